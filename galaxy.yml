@@ -1,0 +1,29 @@
+---
+namespace: npufleet
+name: ascend
+version: 0.1.0
+readme: README.md
+authors:
+  - The npufleet maintainers
+description: Probe, converge and gate fleets of Huawei Ascend NPU and RDMA servers.
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, linux, networking, ascend, npu, rdma, cdi]
+dependencies: {}
+build_ignore:
+  - .ansible
+  - .ansible-lint
+  - .build
+  - .ci
+  - .config
+  - .gitignore
+  - .hypothesis
+  - .mypy_cache
+  - .pytest_cache
+  - .ruff_cache
+  - .yamllint
+  - Makefile
+  - molecule
+  - npufleet-report
+  - pyproject.toml
+  - tests

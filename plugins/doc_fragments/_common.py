@@ -1,0 +1,84 @@
+"""Documentation that several modules share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  root:
+    description:
+      - Where the host's file system is mounted. Every file, vendor tool and library is taken below it.
+      - Paths in results and in generated files stay the host's own.
+    type: path
+    default: /
+"""
+
+    TOOLS = r"""
+options:
+  timeout:
+    description: Seconds that one call of a tool or library may take, with its retries when it is busy.
+    type: float
+    default: 15
+  concurrency:
+    description: How many tool calls may run at once.
+    type: int
+    default: 8
+"""
+
+    SOURCE = r"""
+options:
+  source:
+    description:
+      - How to read the NPUs. V(auto) uses DCMI, and npu-smi where the library is missing or unusable.
+    type: str
+    choices: [auto, dcmi, npu-smi]
+    default: auto
+"""
+
+    TLS = r"""
+options:
+  query_tls:
+    description:
+      - Read every port's TLS switch. By default it is read only where C(/etc/hccn.conf) has C(tls_enable_N),
+        because the query itself writes that key.
+    type: bool
+    default: false
+"""
+
+    PROBE = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: The module changes nothing.
+  diff_mode:
+    description: Shows what changed in diff mode.
+    support: N/A
+"""
+
+    WRITER = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Predicts its changes in check mode, and makes none.
+    support: full
+  diff_mode:
+    description: Shows what changed in diff mode.
+    support: full
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+"""
+
+    CONTROLLER = r"""
+options: {}
+attributes:
+  action:
+    description: Runs on the controller, and opens no connection.
+    support: full
+  check_mode:
+    description: Can run in check mode.
+    support: full
+"""

@@ -1,0 +1,79 @@
+"""Edits that keep the rest of a user's file: one marked section, or some JSON keys."""
+
+from __future__ import annotations
+
+import copy
+import json
+import re
+from typing import Any
+
+from .errors import Facts, HostError
+from .files import without_bom
+
+_BEGIN, _END = "# BEGIN npufleet.ascend", "# END npufleet.ascend"
+_SECTION = re.compile(rf"^\ufeff?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)", re.MULTILINE | re.DOTALL)
+
+
+def split_section(path: str, text: str) -> tuple[str, str | None, str]:
+    """The text before our section, its content, and the text after it."""
+    match = _SECTION.search(text)
+    if text.count(_BEGIN) != bool(match) or text.count(_END) != bool(match):
+        raise HostError(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; mend or delete both")
+    return (text[: match.start()], match.group(1), text[match.end() :]) if match else (text, None, "")
+
+
+def with_section(path: str, text: str, content: str) -> str:
+    """The text with our section set, or without it if `content` is empty."""
+    before, _, after = split_section(path, text)
+    if not content:
+        return before + after
+    separator = "\n" if before and not before.endswith("\n") else ""
+    return f"{before}{separator}{_BEGIN}\n{content}{_END}\n{after}"
+
+
+def json_object(path: str, text: str | None) -> Facts:
+    try:
+        document = json.loads(without_bom(text or "").strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise HostError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(document, dict):
+        raise HostError(f"{path} is not a JSON object")
+    return document
+
+
+def json_text(document: object) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def json_get(document: Facts, key_path: str) -> Any:
+    """`a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
+    value: Any = document
+    for key in key_path.split("/"):
+        value = value.get(key) if isinstance(value, dict) else None
+    return document.get(key_path) if value is None else value
+
+
+def json_with(path: str, document: Facts, values: Facts) -> Facts:
+    """A copy with these key paths set. None removes one."""
+    document = copy.deepcopy(document)
+    for key_path, value in values.items():
+        key, _, rest = key_path.partition("/")
+        if rest:
+            document.pop(key_path, None)
+            inner = document.get(key) or {}
+            if not isinstance(inner, dict):
+                raise HostError(f"{path}: {key} is not an object")
+            value = json_with(path, inner, {rest: value}) or None
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    return document
+
+
+def json_overlay(lower: Facts, upper: Facts) -> Facts:
+    merged = dict(lower)
+    for key, value in upper.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = json_overlay(merged[key], value) if both else value
+    return merged

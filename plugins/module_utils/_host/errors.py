@@ -1,0 +1,38 @@
+"""How host-side code reports what went wrong."""
+
+from __future__ import annotations
+
+from typing import Any, Dict
+
+Facts = Dict[str, Any]
+
+
+class HostError(Exception):
+    """A failure whose message is fit for the operator."""
+
+
+class Gaps:
+    """What a probe could not read (errors) and what it did not try to (skipped)."""
+
+    def __init__(self) -> None:
+        self.errors: list[dict[str, str]] = []
+        self.skipped: list[dict[str, str]] = []
+
+    def error(self, area: str, what: str, why: object) -> None:
+        self.errors.append({"area": area, "what": what, "why": str(why)})
+
+    def skip(self, area: str, what: str, why: object) -> None:
+        self.skipped.append({"area": area, "what": what, "why": str(why)})
+
+    def as_facts(self) -> Facts:
+        # Threads fill the lists in any order; facts must not depend on it.
+        def order(entry: dict[str, str]) -> tuple[str, str]:
+            return entry["area"], entry["what"]
+
+        return {"errors": sorted(self.errors, key=order), "skipped": sorted(self.skipped, key=order)}
+
+
+def excerpt(text: str, limit: int = 200) -> str:
+    """One line of foreign text, short enough for a message."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[:limit] + "..."

@@ -1,0 +1,51 @@
+"""Attributes in sysfs, where an unreadable one is ordinary."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+
+from .files import HostFiles
+
+PCI_ADDRESS = re.compile(r"[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
+
+
+class SysfsFolder:
+    def __init__(self, files: HostFiles, path: str) -> None:
+        self._files = files
+        self.path = files.resolve(path)
+        self.name = posixpath.basename(self.path)
+        self._local = files.local(self.path)
+
+    def text(self, attribute: str) -> str | None:
+        """None where the attribute is absent or the kernel refuses it, as for an empty GID slot."""
+        try:
+            with open(os.path.join(self._local, attribute), encoding="utf-8", errors="replace") as stream:
+                return stream.read().strip() or None
+        except OSError:
+            return None
+
+    def number(self, attribute: str, base: int = 10) -> int | None:
+        try:
+            return int(self.text(attribute) or "", base)
+        except ValueError:
+            return None
+
+    def names(self, folder: str) -> list[str]:
+        return self._files.names(f"{self.path}/{folder}")
+
+    def numbered(self, folder: str) -> list[int]:
+        return sorted(int(name) for name in self.names(folder) if name.isdigit())
+
+    def child(self, path: str) -> SysfsFolder:
+        return SysfsFolder(self._files, f"{self.path}/{path}")
+
+    def link_name(self, link: str) -> str | None:
+        """The last part of a link's target, such as a driver's name."""
+        path = os.path.join(self._local, link)
+        return os.path.basename(os.readlink(path).rstrip("/")) if os.path.islink(path) else None
+
+    def numa_node(self) -> int | None:
+        node = self.number("numa_node")
+        return None if node == -1 else node

@@ -1,0 +1,105 @@
+"""Runs the host's programs: concurrently, each under a deadline, again when busy."""
+
+from __future__ import annotations
+
+import os
+import random
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Callable, Iterable, Sequence, TypeVar
+
+from .errors import HostError, excerpt
+from .files import HostFiles
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_RETRY_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)
+
+
+class UnresponsiveError(HostError):
+    """The program hung or stayed busy, so more calls would only cost more time."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    command: str
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return self.stdout + self.stderr
+
+    def failure(self) -> HostError:
+        if self.status < 0:
+            return HostError(f"`{self.command}` was killed by signal {-self.status}")
+        return HostError(f"`{self.command}` exited with {self.status}: {excerpt(self.text) or 'no output'}")
+
+    def unknown(self) -> HostError:
+        return HostError(f"`{self.command}` printed something unknown: {excerpt(self.text) or 'nothing'}")
+
+
+@dataclass(frozen=True)
+class Runner:
+    files: HostFiles
+    timeout: float
+    concurrency: int
+    library_folders: tuple[str, ...] = ()
+
+    def with_libraries(self, folders: Iterable[str]) -> Runner:
+        return replace(self, library_folders=tuple(folders))
+
+    def each(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+        with ThreadPoolExecutor(max_workers=self.concurrency) as pool:
+            return list(pool.map(work, items))
+
+    def run(self, program: str, arguments: Sequence[object], busy: Sequence[str] = ()) -> Answer:
+        """Run one of the host's programs, again while its output holds one of the `busy` phrases."""
+        words = [str(argument) for argument in arguments]
+        command = " ".join([os.path.basename(program), *words])
+        deadline = time.monotonic() + self.timeout
+        pauses = list(_RETRY_PAUSES)
+        while True:
+            answer = self.launch([self.files.local(program), *words], command, deadline)
+            if not any(phrase in answer.text for phrase in busy):
+                return answer
+            # Jitter keeps the threads that collided from colliding again.
+            pause = pauses.pop(0) * random.uniform(1, 1.5) if pauses else self.timeout
+            if time.monotonic() + pause >= deadline:
+                raise UnresponsiveError(f"`{command}` stayed busy: {excerpt(answer.text)}")
+            time.sleep(pause)
+
+    def launch(self, argv: Sequence[str], command: str, deadline: float) -> Answer:
+        environment = dict(os.environ, LC_ALL="C")
+        if self.library_folders:
+            folders = [*map(self.files.local, self.library_folders), environment.get("LD_LIBRARY_PATH")]
+            environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise HostError(f"`{command}` did not start: {error.strerror}") from error
+        try:
+            stdout, stderr = process.communicate(timeout=deadline - time.monotonic())
+        except subprocess.TimeoutExpired:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            # A process stuck inside the driver ignores SIGKILL, so the wait is bounded too.
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=1)
+            raise UnresponsiveError(f"`{command}` did not answer within {self.timeout:g} s") from None
+        return Answer(command, process.returncode, stdout, stderr)

@@ -1,0 +1,43 @@
+"""Reads the chips through libdcmi, in a child process with a deadline."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+
+from .._host.errors import Facts, Gaps, HostError
+from .._host.tools import Runner
+from . import dcmi_child
+from .generations import Generation
+from .install import Install
+
+
+class NoUsableLibraryError(HostError):
+    """The library is absent, does not load or is too old. That is no fault of the hardware."""
+
+
+def read_chips(
+    runner: Runner, install: Install, generation: Generation | None, gaps: Gaps
+) -> tuple[str | None, list[Facts]]:
+    """The loaded driver's version and the chips."""
+    library = next(filter(runner.files.exists, install.dcmi_paths), None)
+    if library is None:
+        raise NoUsableLibraryError(f"there is no {install.dcmi_paths[0]}")
+    # The child finds this code where we did: inside Ansible's payload.
+    program = f"import sys; sys.path[:] = sys.argv[3:]; from {dcmi_child.__name__} import main; main(*sys.argv[1:3])"
+    arguments = [runner.files.local(library), generation.name if generation else "", *sys.path]
+    answer = runner.launch(
+        [sys.executable, "-BS", "-c", program, *arguments], library, time.monotonic() + runner.timeout
+    )
+    try:
+        report = json.loads(answer.stdout)
+    except ValueError:
+        raise answer.failure() from None
+    if "unusable" in report:
+        raise NoUsableLibraryError(f"{library} is unusable: {report['unusable']}")
+    if "failed" in report:
+        raise HostError(report["failed"])
+    gaps.errors += report["errors"]
+    gaps.skipped += report["skipped"]
+    return report["driver_version"], report["chips"]

@@ -1,0 +1,105 @@
+"""Reads every chip through libdcmi and prints one JSON document. A wedged driver takes only this process."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import resource
+from typing import Any, Callable
+
+from .._host.errors import Facts, Gaps
+from . import generations
+from .chips import HEALTH_STATES, chip_label, new_chip, super_pod
+from .dcmi_abi import Address, BoardInfo, Dcmi, DcmiError, DcmiV2, PcieInfo, text_of
+from .generations import Generation
+
+_COMPATIBILITY = {1: True, 2: False}
+
+
+def main(library_path: str, generation_name: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # The library logs to standard output.
+    with os.fdopen(os.dup(1), "w") as report:
+        os.dup2(2, 1)
+        json.dump(_report(library_path, generations.BY_NAME.get(generation_name)), report)
+
+
+def _report(library_path: str, generation: Generation | None) -> Facts:
+    try:
+        library = ctypes.CDLL(library_path)
+    except OSError as error:
+        return {"unusable": str(error)}
+    refusals = []
+    for interface in (Dcmi, DcmiV2):
+        try:
+            dcmi = interface(library)
+            return _read_host(dcmi, dcmi.cards(), generation)
+        except DcmiError as error:
+            refusals.append(error)
+    faults = [error for error in refusals if not error.unsupported]
+    return {"failed": str(faults[0])} if faults else {"unusable": str(refusals[0])}
+
+
+def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None) -> Facts:
+    gaps = Gaps()
+    chips = []
+    for card in cards:
+        try:
+            addresses = dcmi.addresses(card)
+        except DcmiError as error:
+            gaps.error("listing", f"card {card}", error)
+            continue
+        chips += [_read_chip(dcmi, address, generation, gaps) for address in addresses if dcmi.is_npu(address)]
+    try:
+        version = dcmi.text("driver_version") or None
+    except DcmiError as error:
+        version = None
+        (gaps.skip if error.unsupported else gaps.error)("chip", "loaded driver version", error)
+    return {"driver_version": version, "chips": chips, **gaps.as_facts()}
+
+
+def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps: Gaps) -> Facts:
+    chip = new_chip(*(*address, 0)[:2])
+
+    def read(field: str, reader: Callable[[], Any], optional: bool = False, area: str = "chip") -> Any:
+        try:
+            return reader()
+        except DcmiError as error:
+            (gaps.skip if optional and error.unsupported else gaps.error)(area, f"{chip_label(chip)} {field}", error)
+            return None
+
+    chip["logic_id"] = read("logic_id", lambda: dcmi.logic_id(address), area="listing")
+    chip["physical_id"] = read("physical_id", lambda: dcmi.physical_id(address), area="listing")
+    info = read("name", lambda: dcmi.chip_info(address))
+    chip["name"] = info and text_of(info.name)
+    health = read("health", lambda: dcmi.fill("device_health", address).value)
+    if health in range(len(HEALTH_STATES)):
+        chip["health"] = HEALTH_STATES[health]
+    elif health is not None:
+        gaps.error("chip", f"{chip_label(chip)} health", f"the driver does not know it (state {health:#x})")
+    chip["error_codes"] = read("error_codes", lambda: [f"{code:04X}" for code in dcmi.error_codes(address)], True)
+    chip["memory_mib"], chip["memory_used_mib"] = read("memory", lambda: dcmi.memory(address)) or (None, None)
+    chip["pids"] = read("pids", lambda: dcmi.pids(address), True)
+    pcie = read("bus_id", lambda: dcmi.fill(dcmi.pcie_function, address, PcieInfo), True)
+    if pcie and pcie.vendor:
+        chip["bus_id"] = f"{pcie.domain:04x}:{pcie.bus:02x}:{pcie.slot:02x}.{pcie.function:x}"
+    chip["board_id"] = read("board_id", lambda: dcmi.fill("device_board_info", address, BoardInfo).board_id, True)
+    compatibility = read("firmware_compatible", lambda: dcmi.fill("device_compatibility", address).value, True)
+    chip["firmware_compatible"] = _COMPATIBILITY.get(compatibility)
+    if compatibility is not None and compatibility not in _COMPATIBILITY:
+        gaps.skip("chip", f"{chip_label(chip)} firmware_compatible", "the driver does not know")
+
+    generation = generation or generations.by_chip_name(chip["name"])
+    if generation is None:
+        return chip
+    component, pod_fields = generation.firmware_component, generation.super_pod_fields
+    chip["firmware_version"] = read(
+        "firmware_version", lambda: dcmi.text("device_component_static_version", *address, component), True
+    )
+    if generation.detailed_board:
+        chip["npu_name"] = (info and text_of(info.npu_name)) or None
+        chip["mainboard_id"] = read("mainboard_id", lambda: dcmi.fill("mainboard_id", address).value, True)
+    if pod_fields:
+        chip["super_pod"] = read("super_pod", lambda: super_pod(dcmi.super_pod(address), pod_fields), True)
+    return chip

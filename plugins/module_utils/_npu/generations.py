@@ -1,0 +1,129 @@
+"""What differs between chip generations. Code asks for a property and never compares names."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+# Grammars of hccn_tool.
+ROCE = "roce"
+UB = "ub"
+
+# Which dcmi_component_type npu-smi reports as the firmware version.
+_XLOADER, _IMU, _HILINK = 1, 8, 18
+
+_SHARED_NODES = ("davinci_manager", "dvpp_cmdlist", "devmm_svm", "hisi_hdc")
+# The tool refuses the chips' internal networks as port addresses.
+_INTERNAL_NETWORKS = ("192.168.1.0/24", "192.168.2.0/24")
+
+
+@dataclass(frozen=True)
+class Generation:
+    name: str
+    pci_ids: tuple[int, ...]
+    # Consulted only for chips that are not on PCI: `910B` is a 910A, and `Ascend910` is an A3.
+    chip_names: str
+    usual_counts: tuple[int, ...] = ()
+    firmware_component: int = _HILINK
+    # Has a main board id and an NPU name beside the chip name.
+    detailed_board: bool = False
+    super_pod_fields: tuple[str, ...] = ()
+
+    # The id that is the N of /dev/davinciN and the argument of `hccn_tool -i`.
+    node_id: str = "physical_id"
+    # npu-smi addresses a chip by card and chip, not by one flat id.
+    has_cards: bool = True
+    shared_nodes: tuple[str, ...] = _SHARED_NODES
+    # (name in the container, name on the host), where the host has a node made for containers.
+    container_nodes: tuple[tuple[str, str], ...] = ()
+    ub_libraries: bool = False
+    extra_mounts: tuple[str, ...] = ()
+
+    fabric: str | None = None
+    ipv6: bool = False
+    # Ports that share one network stack need policy routes to answer on the right link.
+    policy_routes: bool = False
+    ports_per_gateway: int = 1
+    reserved_networks: tuple[str, ...] = _INTERNAL_NETWORKS
+    reserved_in_super_pod: tuple[str, ...] = ()
+    source_port_file: bool = False
+
+    ranktable_versions: tuple[str, ...] = ("1.0",)
+    # HCCL takes its own addresses from /etc/hccl_rootinfo.json whenever that file exists.
+    reads_rootinfo: bool = False
+
+
+GENERATIONS = (
+    Generation("310", (0xD100,), r"310|MiniD", firmware_component=_XLOADER),
+    Generation(
+        "310B",
+        (0xD105, 0xD107),
+        r"310B\d*",
+        shared_nodes=(
+            *("davinci_manager", "dvpp_cmdlist", "svm0", "ts_aisle", "upgrade", "sys", "vdec", "vpc"),
+            *("pngd", "venc", "log_drv", "acodec", "ai", "ao", "vo", "hdmi"),
+        ),
+        container_nodes=(("davinci_manager", "davinci_manager_docker"),),
+    ),
+    Generation("310P", (0xD500,), r"310P\d*|I2"),
+    Generation(
+        "910A",
+        (0xD801,),
+        r"910(Pro|Premium)?[AB]",
+        usual_counts=(1, 2, 4, 8),
+        firmware_component=_IMU,
+        fabric=ROCE,
+        policy_routes=True,
+        ports_per_gateway=4,
+    ),
+    Generation(
+        "A2",
+        (0xD802,),
+        r"910B\d\S*|A2G\d+",
+        usual_counts=(1, 2, 4, 8, 16),
+        fabric=ROCE,
+        ipv6=True,
+        source_port_file=True,
+    ),
+    Generation(
+        "A3",
+        (0xD803,),
+        r"Ascend910(_93\d\d)?",
+        usual_counts=(8, 16),
+        detailed_board=True,
+        super_pod_fields=("id", "size", "server_index", "sdid"),
+        fabric=ROCE,
+        ipv6=True,
+        policy_routes=True,
+        reserved_networks=("192.168.0.0/21",),
+        reserved_in_super_pod=("192.0.0.0/8",),
+        source_port_file=True,
+        ranktable_versions=("1.0", "1.2"),
+    ),
+    Generation(
+        "A5",
+        (0xD806,),
+        r"(Ascend)?950\S*",
+        usual_counts=(1, 2, 4, 8, 16),
+        detailed_board=True,
+        super_pod_fields=("id", "size", "type"),
+        node_id="logic_id",
+        has_cards=False,
+        shared_nodes=("davinci_manager", "hisi_hdc"),
+        ub_libraries=True,
+        extra_mounts=("/lib/route.conf", "/etc/hixlep"),
+        fabric=UB,
+        ranktable_versions=("2.0",),
+        reads_rootinfo=True,
+    ),
+)
+
+BY_NAME = {generation.name: generation for generation in GENERATIONS}
+
+
+def by_pci_id(device_id: int) -> Generation | None:
+    return next((generation for generation in GENERATIONS if device_id in generation.pci_ids), None)
+
+
+def by_chip_name(name: str | None) -> Generation | None:
+    return next((generation for generation in GENERATIONS if re.fullmatch(generation.chip_names, name or "")), None)

@@ -1,0 +1,97 @@
+"""Which NPUs a host has: the PCI bus and the driver, checked against each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._host.errors import Facts, Gaps, HostError
+from .._host.tools import Runner
+from . import dcmi, generations, smi
+from .generations import Generation
+from .install import Install
+from .pci import read_pci
+
+
+@dataclass
+class Inventory:
+    pci: list[Facts]
+    has_npus: bool
+    generation: Generation | None = None
+    source: str | None = None
+    driver_version: str | None = None
+    chips: list[Facts] = field(default_factory=list)
+
+    @property
+    def generation_name(self) -> str:
+        if self.generation:
+            return self.generation.name
+        return "unknown" if self.has_npus else "none"
+
+
+def read_inventory(runner: Runner, install: Install, source: str, gaps: Gaps) -> Inventory:
+    pci = read_pci(runner.files)
+    suffixes = (name[len("davinci") :] for name in runner.files.names("/dev", "davinci*"))
+    nodes = sorted(int(suffix) for suffix in suffixes if suffix.isdigit())
+    inventory = Inventory(pci, has_npus=bool(pci or nodes))
+    on_bus = {generations.by_pci_id(int(function["device_id"], 16)) for function in pci} - {None}
+    inventory.generation = next(iter(on_bus)) if len(on_bus) == 1 else None
+
+    driver_gaps = Gaps()
+    _ask_driver(runner, install, source, nodes, inventory, driver_gaps)
+    inventory.has_npus |= bool(inventory.chips)
+    if not inventory.has_npus:
+        # A shared image may carry the driver to a host without NPUs, where its failure means nothing.
+        return Inventory(pci, has_npus=False)
+    gaps.errors += driver_gaps.errors
+    gaps.skipped += driver_gaps.skipped
+
+    candidates = on_bus or {generations.by_chip_name(chip["name"]) for chip in inventory.chips if chip["name"]}
+    inventory.generation = next(iter(candidates)) if len(candidates) == 1 else None
+    if inventory.generation is None:
+        seen = {function["device_id"] for function in pci} | {chip["name"] for chip in inventory.chips}
+        found = ", ".join(sorted(filter(None, seen))) or "device nodes alone"
+        gaps.error("listing", "generation", f"no single known generation has {found}")
+    _match_bus_and_nodes(inventory, gaps)
+    return inventory
+
+
+def _ask_driver(
+    runner: Runner, install: Install, source: str, nodes: list[int], inventory: Inventory, gaps: Gaps
+) -> None:
+    failures = []
+    if source != "npu-smi":
+        try:
+            inventory.driver_version, inventory.chips = dcmi.read_chips(runner, install, inventory.generation, gaps)
+            inventory.source = "dcmi"
+            if not inventory.chips:
+                gaps.error("listing", "NPUs", "the driver lists none")
+            return
+        except HostError as error:
+            failures.append(error)
+    if source != "dcmi":
+        try:
+            found = smi.read_chips(runner, install, inventory.generation, nodes, gaps)
+        except HostError as error:
+            failures.append(error)
+        else:
+            inventory.source, (inventory.driver_version, inventory.chips) = "npu-smi", found
+            if failures and not isinstance(failures[0], dcmi.NoUsableLibraryError):
+                gaps.error("dcmi", "libdcmi", f"{failures[0]}; npu-smi answered instead")
+            return
+    gaps.error("listing", "NPUs", "; ".join(map(str, failures)))
+
+
+def _match_bus_and_nodes(inventory: Inventory, gaps: Gaps) -> None:
+    functions = {function["bus_id"]: function for function in inventory.pci}
+    inventory.chips.sort(key=lambda chip: (chip["card_id"], chip["chip_id"]))
+    for chip in inventory.chips:
+        chip["numa_node"] = functions.get(chip["bus_id"], {}).get("numa_node")
+        if inventory.generation and chip[inventory.generation.node_id] is not None:
+            chip["node"] = f"/dev/davinci{chip[inventory.generation.node_id]}"
+
+    claimed = {chip["bus_id"] for chip in inventory.chips}
+    unclaimed = sorted(set(functions) - claimed)
+    unplaced = sum(chip["bus_id"] is None for chip in inventory.chips)
+    if inventory.source and len(unclaimed) > unplaced:
+        for bus_id in unclaimed:
+            gaps.error("pci", bus_id, "on the PCI bus, but the driver does not list it")

@@ -1,0 +1,53 @@
+"""Assembles the `npufleet_npu` fact."""
+
+from __future__ import annotations
+
+from .._hccn import conf
+from .._hccn.ports import add_ports
+from .._host.errors import Facts, Gaps, HostError
+from .._host.files import HostFiles, UnusableFileError
+from .._host.tools import Runner
+from .container_paths import read_container_paths
+from .install import locate, read_versions
+from .inventory import read_inventory
+
+HOST_RANKTABLE = "/etc/hccl_rootinfo.json"
+
+
+def probe_npus(runner: Runner, source: str, query_tls: bool) -> Facts:
+    files, gaps = runner.files, Gaps()
+    install = locate(files, gaps)
+    runner = runner.with_libraries(install.library_folders)
+    inventory = read_inventory(runner, install, source, gaps)
+    hccn_conf = _read_config(files, conf.PATH, gaps)
+    hccn_conf["interrupted"] = files.exists(conf.PENDING_PATH)
+
+    paths: Facts = {"nodes": [], "mounts": [], "ub_libraries": []}
+    if inventory.generation:
+        add_ports(runner, install, inventory.generation, inventory.chips, hccn_conf["text"] or "", query_tls, gaps)
+        paths = read_container_paths(files, install, inventory.generation, inventory.chips)
+    return {
+        "generation": inventory.generation_name,
+        "source": inventory.source,
+        "driver_version": inventory.driver_version,
+        **read_versions(files, install, gaps),
+        "pci": inventory.pci,
+        "devices": inventory.chips,
+        "hccn_conf": hccn_conf,
+        "ranktable": _read_config(files, HOST_RANKTABLE, gaps),
+        "topology_files": files.matching(f"{install.driver}/topo/950/*.json"),
+        "container_paths": paths,
+        **gaps.as_facts(),
+    }
+
+
+def _read_config(files: HostFiles, path: str, gaps: Gaps) -> Facts:
+    """`defect` says why no program could read the file; an error says why we could not."""
+    config: Facts = {"path": path, "present": files.exists(path), "text": None, "defect": None}
+    try:
+        config["text"] = files.read(path)
+    except UnusableFileError as error:
+        config["defect"] = str(error)
+    except HostError as error:
+        gaps.error("file", path, error)
+    return config

@@ -1,0 +1,52 @@
+"""A port's GID table, and the entry that a job should use."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Collection
+
+from .._host.errors import Facts
+from .._host.files import HostFiles
+from .._host.sysfs import SysfsFolder
+
+ROCE_V2 = "RoCE v2"
+
+
+def read_gids(port: SysfsFolder) -> list[Facts]:
+    gids = []
+    for index in port.numbered("gids"):
+        text = port.text(f"gids/{index}")
+        try:
+            gid = ipaddress.IPv6Address(text or "::")
+        except ValueError:
+            continue
+        # An empty slot is all zeros, or on InfiniBand the bare subnet prefix.
+        if gid.is_unspecified or gid == ipaddress.IPv6Address("fe80::"):
+            continue
+        gids.append(
+            {
+                "index": index,
+                "gid": text,
+                "address": str(gid.ipv4_mapped or gid),
+                "type": port.text(f"gid_attrs/types/{index}"),
+                "netdev": port.text(f"gid_attrs/ndevs/{index}"),
+            }
+        )
+    return gids
+
+
+def local_ipv4_addresses(files: HostFiles) -> set[str]:
+    return set(re.findall(r"([\d.]+)\s+/32 host LOCAL", SysfsFolder(files, "/proc/net").text("fib_trie") or ""))
+
+
+def best_gid(gids: list[Facts], local_addresses: Collection[str]) -> Facts | None:
+    """A routable RoCE v2 entry: the host's own IPv4 address, any IPv4, then IPv6; the lowest index wins a tie."""
+    routable = [
+        gid for gid in gids if gid["type"] == ROCE_V2 and not ipaddress.ip_address(gid["address"]).is_link_local
+    ]
+    return min(
+        routable,
+        key=lambda gid: (gid["address"] not in local_addresses, ":" in gid["address"], gid["index"]),
+        default=None,
+    )

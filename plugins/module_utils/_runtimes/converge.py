@@ -1,0 +1,49 @@
+"""Enables CDI in the runtimes that need it, as far as the operator has agreed."""
+
+from __future__ import annotations
+
+from .._host import edits, writing
+from .._host.errors import Facts, HostError
+from .._host.tools import Runner
+from . import service
+from .configs import Obstacle
+from .status import inspect_runtimes
+
+
+def converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Facts:
+    result: Facts = {"changed": False, "runtimes": [], "restarted": [], "backup_files": [], "diff": [], "warnings": []}
+    for status, obstacle in inspect_runtimes(runner):
+        name = status["name"]
+        if configure and obstacle and obstacle.path:
+            result["changed"] = True
+            # Other keys may hold registry or proxy passwords, so the diff shows only ours.
+            result["diff"].append(writing.file_diff(obstacle.path, *map(edits.json_text, (obstacle.before, obstacle.after))))
+            try:
+                pid = service.running_pid(runner, name)
+            except HostError as error:
+                pid = None
+                result["warnings"].append(f"Restart {name} by hand if it is running: {error}")
+            if not check_mode:
+                result["backup_files"] += _write(runner, name, pid, obstacle.path, obstacle)
+            status.update(cdi="restart-needed" if pid else "enabled", reason="CDI was just enabled" if pid else None)
+        if allow_restart and status["cdi"] == "restart-needed":
+            if not check_mode:
+                service.restart(runner, name)
+            result["changed"] = True
+            result["restarted"].append(name)
+            status.update(cdi="enabled", reason=None)
+        result["runtimes"].append(status)
+    return result
+
+
+def _write(runner: Runner, name: str, pid: str | None, path: str, obstacle: Obstacle) -> list[str]:
+    backups = []
+    original = runner.files.read(path, "surrogateescape")
+    if original:
+        backups.append(writing.backup_name(runner.files, path))
+        writing.write_atomically(runner.files, backups[0], original, like=path)
+    # The debt is noted first, so that a run which dies in between cannot forget it.
+    if pid:
+        service.owe_restart(runner, name, pid)
+    writing.write_atomically(runner.files, path, obstacle.text)
+    return backups

@@ -1,0 +1,47 @@
+"""Restarts a runtime's daemon, and remembers across runs that a restart is owed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._host import writing
+from .._host.errors import HostError
+from .._host.tools import Runner
+
+# systemd itself waits 90 s for a stop, and as long for a start.
+_RESTART_SECONDS = 200
+
+
+def _marker(name: str) -> str:
+    # /run is emptied at boot, which also restarts the daemon.
+    return f"/run/npufleet/{name}.restart"
+
+
+def _systemctl(runner: Runner, *arguments: str) -> str:
+    program = runner.files.program("/usr/bin/systemctl", "/bin/systemctl")
+    if program is None:
+        raise HostError("there is no systemctl")
+    answer = runner.run(program, arguments)
+    if answer.status:
+        raise answer.failure()
+    return answer.stdout
+
+
+def running_pid(runner: Runner, name: str) -> str | None:
+    pid = _systemctl(runner, "show", "--property=MainPID", f"{name}.service").strip().rpartition("=")[2]
+    return None if pid == "0" else pid
+
+
+def owe_restart(runner: Runner, name: str, pid: str) -> None:
+    writing.write_atomically(runner.files, _marker(name), pid)
+
+
+def restart_is_pending(runner: Runner, name: str) -> bool:
+    """True while the process that predates the change is still the daemon."""
+    pid = runner.files.read(_marker(name))
+    return pid is not None and pid == running_pid(runner, name)
+
+
+def restart(runner: Runner, name: str) -> None:
+    _systemctl(replace(runner, timeout=_RESTART_SECONDS), "try-restart", f"{name}.service")
+    writing.remove(runner.files, _marker(name))

@@ -1,0 +1,75 @@
+"""Which container runtimes a host has, and whether each will read our CDI specs."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Callable
+
+from .._host.errors import Facts, HostError
+from .._host.files import HostFiles
+from .._host.tools import Runner
+from . import configs
+from .configs import NotInUseError, Obstacle, Version
+from .service import restart_is_pending
+
+_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
+
+
+@dataclass(frozen=True)
+class _Runtime:
+    name: str
+    programs: tuple[str, ...]
+    # The first release that reads CDI 0.5.0.
+    first_version: Version
+    inspect: Callable[[HostFiles, Version], Obstacle | None]
+
+
+_RUNTIMES = (
+    _Runtime("docker", ("dockerd", "docker"), (25, 0), configs.docker),
+    _Runtime("containerd", ("containerd",), (1, 7), configs.containerd),
+    _Runtime("cri-o", ("crio",), (1, 25), configs.crio),
+    _Runtime("podman", ("podman",), (4, 3), configs.podman),
+)
+
+
+def inspect_runtimes(runner: Runner) -> list[tuple[Facts, Obstacle | None]]:
+    found = runner.each(lambda runtime: _inspect(runner, runtime), _RUNTIMES)
+    return [entry for entry in found if entry]
+
+
+def read_runtimes(runner: Runner) -> list[Facts]:
+    return [status for status, _ in inspect_runtimes(runner)]
+
+
+def _inspect(runner: Runner, runtime: _Runtime) -> tuple[Facts, Obstacle | None] | None:
+    program = runner.files.program(*(f"{folder}/{name}" for name in runtime.programs for folder in _FOLDERS))
+    if program is None:
+        return None
+    status: Facts = {"name": runtime.name, "version": None, "cdi": "unknown", "reason": None}
+    obstacle = None
+    try:
+        answer = runner.run(program, ["--version"])
+        # podman-docker installs a `docker` that is Podman.
+        if runtime.name != "podman" and answer.stdout.startswith("podman"):
+            return None
+        match = re.search(r"\bv?(\d+\.\d+\.\d+)", answer.stdout)
+        if answer.status or not match:
+            raise answer.failure() if answer.status else answer.unknown()
+        status["version"] = match.group(1)
+        version = tuple(map(int, match.group(1).split(".")))
+        obstacle = runtime.inspect(runner.files, version)
+        if version < runtime.first_version:
+            obstacle = None
+            status.update(cdi="too-old", reason=f"CDI needs {'.'.join(map(str, runtime.first_version))} or later")
+        elif obstacle:
+            status.update(cdi="disabled", reason=obstacle.reason)
+        elif restart_is_pending(runner, runtime.name):
+            status.update(cdi="restart-needed", reason="it has not been restarted since CDI was enabled")
+        else:
+            status["cdi"] = "enabled"
+    except NotInUseError as error:
+        status.update(cdi="not-used", reason=str(error))
+    except HostError as error:
+        status["reason"] = str(error)
+    return status, obstacle

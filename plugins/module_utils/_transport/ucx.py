@@ -1,0 +1,41 @@
+"""The installed UCX, and the configuration file that it reads."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from .._host import edits
+from .._host.errors import Facts, Gaps, HostError
+from .._host.tools import Runner
+
+_PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
+
+
+def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Facts:
+    program = runner.files.program(*(f"{folder}/bin/ucx_info" for folder in ((prefix,) if prefix else _PREFIXES)))
+    prefix = prefix or (posixpath.dirname(posixpath.dirname(program)) if program else "/usr")
+    # A UCX outside /usr reads the file below its own prefix, and not /etc/ucx.
+    conf_path = posixpath.normpath(f"{'' if prefix == '/usr' else prefix}/etc/ucx/ucx.conf")
+    ucx: Facts = {"version": None, "random_path": False, "conf_path": conf_path}
+    ucx.update(section=None, site_devices=None, overriding=[])
+    try:
+        if program:
+            answer = runner.run(program, ["-v", "-c"])
+            version = re.search(r"(?:Library version: |UCT version=)(\d+(?:\.\d+)+)", answer.stdout)
+            if answer.status or not version:
+                raise answer.failure() if answer.status else answer.unknown()
+            ucx.update(version=version.group(1), random_path="ROCE_RANDOM_PATH" in answer.stdout)
+        before, ucx["section"], after = edits.split_section(conf_path, runner.files.read(conf_path) or "")
+    except HostError as error:
+        gaps.error("transport", "UCX", error)
+        return ucx
+    ucx["site_devices"] = _settings(before + after).get("UCX_NET_DEVICES")
+    # A later line wins, and a transport's own key beats the general one wherever it stands.
+    specific = [key for key in _settings(before + after) if re.fullmatch(r"UCX_(RC|DC|UD)_\w*ROCE_PATH_FACTOR", key)]
+    ucx["overriding"] = sorted({*specific, *(_settings(after).keys() & _settings(ucx["section"] or "").keys())})
+    return ucx
+
+
+def _settings(text: str) -> dict[str, str]:
+    return dict(re.findall(r"^\ufeff?(UCX_\w+)[ \t]*=[ \t]*(\S*)", text, re.MULTILINE))

@@ -1,0 +1,39 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: hccn_plan
+short_description: Work out and check the device network of a whole fleet
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Turns each host's declaration into ports, and fails with every problem if any host's plan is wrong.
+  - Addresses are also compared with those that hosts outside the play declare in the inventory.
+  - Run it once, after the role P(npufleet.ascend.probe#role). The role P(npufleet.ascend.hccn#role) does both.
+options:
+  hosts:
+    description: The hosts that are about to be changed.
+    type: list
+    elements: str
+    required: true
+extends_documentation_fragment:
+  - npufleet.ascend._common.controller
+"""
+
+EXAMPLES = r"""
+- name: Check the plan
+  npufleet.ascend.hccn_plan:
+    hosts: "{{ ansible_play_batch }}"
+  run_once: true
+"""
+
+RETURN = r"""
+notes:
+  description: Variables that are read and not applied, and what is wrong on hosts that declare nothing.
+  returned: success
+  type: list
+  elements: str
+"""

@@ -1,0 +1,88 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_facts
+short_description: Gather NPU, RDMA and host facts in one execution
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Returns what M(npufleet.ascend.npu_facts) and M(npufleet.ascend.rdma_facts) do, and the host's CDI specs,
+    container runtimes and transport settings. The roles use it.
+options:
+  paths:
+    description: Further paths to look for. Those that exist are listed in C(npufleet_host.existing_paths).
+    type: list
+    elements: str
+    default: []
+  tent_file:
+    description: The site's own TENT file. By default, the one that C(MC_TENT_CONF) names.
+    type: str
+  ucx_prefix:
+    description: Where UCX is installed. By default, the first of the usual places that has C(bin/ucx_info).
+    type: str
+extends_documentation_fragment:
+  - npufleet.ascend._common
+  - npufleet.ascend._common.tools
+  - npufleet.ascend._common.source
+  - npufleet.ascend._common.tls
+  - npufleet.ascend._common.probe
+"""
+
+EXAMPLES = r"""
+- name: Read the whole host from a privileged container
+  npufleet.ascend.node_facts:
+    root: /host
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The facts. C(docs/facts.md) lists every key.
+  returned: always
+  type: dict
+  contains:
+    npufleet_npu:
+      description: See M(npufleet.ascend.npu_facts).
+      type: dict
+    npufleet_rdma:
+      description: See M(npufleet.ascend.rdma_facts).
+      type: dict
+    npufleet_host:
+      description: CDI specs, container runtimes and transport settings.
+      type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import wiring
+from ..module_utils._host.errors import Facts
+from ..module_utils._host.probe import probe_host
+from ..module_utils._npu.probe import probe_npus
+from ..module_utils._rdma.probe import probe_rdma
+
+OPTIONS = {
+    "paths": {"type": "list", "elements": "str", "default": []},
+    "tent_file": {"type": "str"},
+    "ucx_prefix": {"type": "str"},
+}
+
+
+def gather(module: AnsibleModule) -> Facts:
+    runner, params = wiring.runner_for(module), module.params
+    facts = {
+        "npufleet_npu": probe_npus(runner, params["source"], params["query_tls"]),
+        "npufleet_rdma": probe_rdma(runner.files),
+        "npufleet_host": probe_host(runner, params["paths"], params["tent_file"], params["ucx_prefix"]),
+    }
+    return {"changed": False, "ansible_facts": facts}
+
+
+def main() -> None:
+    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS, **OPTIONS}, gather)
+
+
+if __name__ == "__main__":
+    main()
