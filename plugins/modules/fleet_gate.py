@@ -39,6 +39,11 @@ verdict:
   description: V(pass) or V(fail).
   returned: success
   type: str
+blocked:
+  description: The hosts that failed or are unknown.
+  returned: success
+  type: list
+  elements: str
 headline:
   description: The verdict and the host counts in one line.
   returned: success

@@ -32,7 +32,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 notes:
-  description: Variables that are read and not applied, and what is wrong on hosts that declare nothing.
+  description: Variables that are read and not applied, and hosts that were left out of the comparison.
   returned: success
   type: list
   elements: str

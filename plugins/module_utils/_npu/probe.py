@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._hccn import conf
 from .._hccn.ports import add_ports
+from .._host.edits import json_object
 from .._host.errors import Facts, Gaps, HostError
 from .._host.files import HostFiles, UnusableFileError
 from .._host.tools import Runner
@@ -34,11 +35,22 @@ def probe_npus(runner: Runner, source: str, query_tls: bool) -> Facts:
         "pci": inventory.pci,
         "devices": inventory.chips,
         "hccn_conf": hccn_conf,
-        "ranktable": _read_config(files, HOST_RANKTABLE, gaps),
+        "ranktable": _read_ranktable(files, gaps),
         "topology_files": files.matching(f"{install.driver}/topo/950/*.json"),
         "container_paths": paths,
         **gaps.as_facts(),
     }
+
+
+def _read_ranktable(files: HostFiles, gaps: Gaps) -> Facts:
+    ranktable = _read_config(files, HOST_RANKTABLE, gaps)
+    try:
+        path = json_object(HOST_RANKTABLE, ranktable["text"]).get("topo_file_path")
+    except HostError:
+        # The controller says what is wrong with the text.
+        path = None
+    is_path = isinstance(path, str) and path.isprintable()
+    return {**ranktable, "topo_file_exists": files.exists(str(path)) if is_path else None}
 
 
 def _read_config(files: HostFiles, path: str, gaps: Gaps) -> Facts:

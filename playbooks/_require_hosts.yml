@@ -1,0 +1,21 @@
+---
+# Ansible exits with 0 when a play matches no host, which must never pass for success.
+- name: Require hosts
+  hosts: "{{ 'all,localhost' if groups['all'] or ansible_limit is undefined else undef(hint='The inventory is empty') }}"
+  gather_facts: false
+  vars:
+    __npufleet_matching: "{{ query('ansible.builtin.inventory_hostnames', npufleet_hosts | default('all')) }}"
+  tasks:
+    - name: Stop if no host matches  # noqa: run-once[task]
+      run_once: true
+      when: __npufleet_matching | intersect(ansible_play_hosts_all) | length == 0
+      block:
+        - name: Report a failed gate
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            tasks_from: no_hosts.yml
+          when: __npufleet_gates | default(true)
+
+        - name: Fail without hosts
+          ansible.builtin.fail:
+            msg: No host matches. Check the inventory, npufleet_hosts and --limit.

@@ -1,0 +1,47 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ansible.errors import AnsibleActionFail
+
+from ..module_utils._host.edits import json_text
+from ..module_utils._host.errors import Facts
+from ..module_utils._host.writing import file_diff
+from ..plugin_utils._fleet.action import (
+    HOSTS_OPTION,
+    ControllerAction,
+    load_hosts,
+    read_on_controller,
+    write_on_controller,
+)
+from ..plugin_utils._ranktable.job_table import CannotGenerateError, generate
+from ..plugin_utils._ranktable.validation import VERSIONS
+
+
+class ActionModule(ControllerAction):
+    options = {
+        **HOSTS_OPTION,
+        "dest": {"type": "path", "required": True},
+        "devices": {"type": "raw"},
+        "version": {"type": "str", "default": "auto", "choices": ["auto", *VERSIONS]},
+    }
+
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        path = Path(arguments["dest"]).absolute()
+        try:
+            table = generate(load_hosts(arguments["hosts"], task_vars), arguments["devices"], arguments["version"])
+        except CannotGenerateError as error:
+            raise AnsibleActionFail(f"{path} was not written: {error}") from None
+        before, after = read_on_controller(path) if path.exists() else None, json_text(table)
+        if before != after and not self._task.check_mode:
+            write_on_controller(path.resolve(), after)
+        return {
+            "changed": before != after,
+            "dest": str(path),
+            "version": table["version"],
+            "rank_count": table.get("rank_count") or sum(len(server["device"]) for server in table["server_list"]),
+            **({"diff": file_diff(str(path), before, after)} if self._task.diff else {}),
+        }

@@ -1,0 +1,29 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ansible.errors import AnsibleActionFail
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller
+from ..plugin_utils._fleet.text import listed
+from ..plugin_utils._ranktable.live import job_mismatches
+from ..plugin_utils._ranktable.validation import parse
+
+
+class ActionModule(ControllerAction):
+    options = {**HOSTS_OPTION, "src": {"type": "path", "required": True}}
+
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        path = Path(arguments["src"]).absolute()
+        try:
+            table = parse(read_on_controller(path))
+        except ValueError as error:
+            raise AnsibleActionFail(f"{path}: {error}") from None
+        problems = job_mismatches(table, [host for host in load_hosts(arguments["hosts"], task_vars) if not host.failure])
+        if problems:
+            raise AnsibleActionFail(f"{path} does not fit the fleet:\n" + listed(problems, 20, "\n"))
+        return {"version": table["version"]}

@@ -1,0 +1,45 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: cdi_plan
+short_description: Plan a host's NPU CDI spec
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Works out the spec that the role P(npufleet.ascend.cdi#role) writes, or why it refuses to.
+options:
+  _input:
+    description: The variable C(probe_node), which the role P(npufleet.ascend.probe#role) sets.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the result
+  ansible.builtin.debug:
+    msg: "{{ probe_node | npufleet.ascend.cdi_plan }}"
+"""
+
+RETURN = r"""
+_value:
+  description: C(path), C(state), C(spec), C(problems) and C(notes).
+  type: dict
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._cdi.npu import plan
+from ..plugin_utils._fleet.host import Host
+
+
+def cdi_plan(node: Facts) -> Facts:
+    return plan(Host.from_node(node))
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Facts]]:
+        return {"cdi_plan": cdi_plan}

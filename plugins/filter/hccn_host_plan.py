@@ -1,0 +1,52 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: hccn_host_plan
+short_description: Plan one host's device ports
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Merges C(hccn_ports), C(hccn_rails), C(hccn_defaults) and ascend-deployer's variables into the ports
+    of the module M(npufleet.ascend.hccn).
+options:
+  _input:
+    description: The variable C(probe_node), which the role P(npufleet.ascend.probe#role) sets.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the result
+  ansible.builtin.debug:
+    msg: "{{ probe_node | npufleet.ascend.hccn_host_plan }}"
+"""
+
+RETURN = r"""
+_value:
+  description: C(ports), C(problems), C(apply) if the module should run, and else the gate's C(findings) on the ports.
+  type: dict
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.host import Host
+from ..plugin_utils._hccn.declaration import plan
+from ..plugin_utils._rules import hccn
+from ..plugin_utils._rules.engine import judge
+
+
+def hccn_host_plan(node: Facts) -> Facts:
+    host = Host.from_node(node)
+    found = plan(host)
+    findings = [] if found["apply"] else judge([host], hccn.RULES.rules).findings
+    lines = (f"{finding['message']}: {line}" for finding in findings for line in finding["evidence"][host.name][:4])
+    return {**found, "findings": list(lines)}
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Facts]]:
+        return {"hccn_host_plan": hccn_host_plan}

@@ -1,0 +1,45 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: ranktable_plan
+short_description: Judge a host's own ranktable
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Says what is wrong with C(/etc/hccl_rootinfo.json), and whether it is to be moved aside.
+options:
+  _input:
+    description: The variable C(probe_node), which the role P(npufleet.ascend.probe#role) sets.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the result
+  ansible.builtin.debug:
+    msg: "{{ probe_node | npufleet.ascend.ranktable_plan }}"
+"""
+
+RETURN = r"""
+_value:
+  description: C(path), C(quarantine), and C(cause), which is null for a good or absent file.
+  type: dict
+"""
+
+from collections.abc import Callable
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.host import Host
+from ..plugin_utils._ranktable.host_file import plan
+
+
+def ranktable_plan(node: Facts) -> Facts:
+    return plan(Host.from_node(node))
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Facts]]:
+        return {"ranktable_plan": ranktable_plan}

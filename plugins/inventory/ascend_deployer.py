@@ -1,0 +1,77 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: ascend_deployer
+short_description: Read an ascend-deployer inventory_file as it is
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Reads Ansible's INI format with the vendor's additions, which are C(IP-IP) host ranges, C(step_len), and
+    C({ip}) and C({index}) expressions in a range's variables.
+  - Give C(-i) a YAML file with the two options below. Or enable this plugin, and give C(-i) the vendor's file.
+options:
+  plugin:
+    description: Makes Ansible choose this plugin for the YAML file.
+    type: str
+    choices: [npufleet.ascend.ascend_deployer]
+  path:
+    description: The vendor's file, absolute or relative to the YAML file.
+    type: str
+"""
+
+EXAMPLES = r"""
+plugin: npufleet.ascend.ascend_deployer
+path: inventory_file
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory.ini import InventoryModule as IniInventory
+
+from ..module_utils._host.errors import Facts
+from ..module_utils._host.files import without_bom
+from ..plugin_utils._inventory import ranges
+
+
+class InventoryModule(IniInventory):
+    NAME = "npufleet.ascend.ascend_deployer"
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        if path.endswith((".yml", ".yaml")):
+            config = loader.load_from_file(path)
+            if not isinstance(config, dict) or config.get("plugin") != self.NAME or not config.get("path"):
+                raise AnsibleParserError(f"{path} needs 'plugin: {self.NAME}' and 'path: FILE'")
+            path = str(Path(path).parent / Path(config["path"]).expanduser())
+        super().parse(inventory, loader, path, cache)
+
+    def _parse(self, *arguments: Any) -> None:
+        # The lines come last; before ansible-core 2.19 the path precedes them.
+        *leading, lines = arguments
+        super()._parse(*leading, [without_bom(line) for line in lines])
+
+    def _expand_hostpattern(self, hostpattern: str) -> Any:
+        return ([hostpattern], None) if ranges.is_range(hostpattern) else super()._expand_hostpattern(hostpattern)
+
+    def _populate_host_vars(self, hosts: list[str], variables: Facts, group: Any = None, port: Any = None) -> None:
+        if not ranges.is_range(hosts[0]):
+            super()._populate_host_vars(hosts, variables, group, port)
+            return
+        try:
+            addresses = ranges.addresses(hosts[0], variables.pop("step_len", 1))
+        except ValueError as error:
+            raise AnsibleParserError(f"host range {hosts[0]}: {error}") from None
+        for index, address in enumerate(addresses, 1):
+            own = {name: self._expanded(hosts[0], name, value, address, index) for name, value in variables.items()}
+            super()._populate_host_vars([address], own, group, port)
+
+    def _expanded(self, pattern: str, name: str, value: object, address: str, index: int) -> object:
+        try:
+            text = ranges.expand(value, address, index) if isinstance(value, str) else value
+        except ValueError as error:
+            raise AnsibleParserError(f"host range {pattern}: {name} {error}") from None
+        return value if text == value else self._parse_value(text)

@@ -1,0 +1,130 @@
+"""CDI specs as documents: the ones on a host, and the parts of ours."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import yaml
+
+from ...module_utils._host.cdi_files import SPEC_FOLDER
+from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._host.files import without_bom
+from .._fleet.host import Host
+from .._fleet.text import listed
+
+_READ_ONLY = ("ro", "nosuid", "nodev", "rbind", "rprivate")
+
+
+def spec_path(kind: str) -> str:
+    return f"{SPEC_FOLDER}/{kind.replace('/', '-')}.yaml"
+
+
+def mount(host_path: str, container_path: str | None = None, read_only: bool = True) -> Facts:
+    options = ["ro" if read_only else "rw", *_READ_ONLY[1:]]
+    return {"hostPath": host_path, "containerPath": container_path or host_path, "options": options}
+
+
+def document(kind: str, devices: dict[str, list[str]], edits: Facts) -> Facts:
+    """A spec with one device per entry and `all`, at the lowest version that fits."""
+    entries = [
+        {"name": name, "containerEdits": {"deviceNodes": [{"path": path} for path in paths]}}
+        for name, paths in {**devices, "all": [path for paths in devices.values() for path in paths]}.items()
+    ]
+    renames = any("hostPath" in node for node in edits.get("deviceNodes", ()))
+    return {
+        "cdiVersion": "0.5.0" if renames or any(name[0].isdigit() for name in devices) else "0.3.0",
+        "kind": kind,
+        "devices": entries,
+        "containerEdits": {key: value for key, value in edits.items() if value},
+    }
+
+
+def _entries(parent: Any, key: str) -> list[Facts]:
+    value = parent.get(key) if isinstance(parent, dict) else None
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def _text(value: object) -> str:
+    # YAML aliases can make a container enormous once it is printed.
+    return str(value) if isinstance(value, (str, int)) else ""
+
+
+@dataclass(frozen=True)
+class Spec:
+    path: str
+    content: Facts
+    defect: str | None = None
+    missing_paths: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return _text(self.content.get("kind"))
+
+    @property
+    def names(self) -> list[str]:
+        return [_text(device.get("name")) for device in _entries(self.content, "devices")]
+
+    def _edits(self, name: str | None) -> list[Any]:
+        devices = (device for device in _entries(self.content, "devices") if name in (None, _text(device.get("name"))))
+        return [owner.get("containerEdits") for owner in (self.content, *devices)]
+
+    def nodes(self, name: str | None = None) -> list[Facts]:
+        """The device nodes that a container gets with one device, or with all of them."""
+        return [node for edits in self._edits(name) for node in _entries(edits, "deviceNodes")]
+
+    def node_paths(self, name: str | None = None) -> set[str]:
+        return {_text(node.get("hostPath") or node.get("path")) for node in self.nodes(name)}
+
+    @property
+    def mounts(self) -> set[str]:
+        """Host paths."""
+        found = (entry for edits in self._edits(None) for entry in _entries(edits, "mounts"))
+        return {posixpath.normpath(_text(entry.get("hostPath"))) for entry in found}
+
+    @property
+    def environment(self) -> list[str]:
+        edits = self.content.get("containerEdits")
+        entries = edits.get("env") if isinstance(edits, dict) else None
+        return list(map(_text, entries)) if isinstance(entries, list) else []
+
+    def exposes(self, path: str) -> bool:
+        return any(path == folder or path.startswith(folder + "/") for folder in self.mounts)
+
+
+# Most hosts of a fleet hold the same text, and the YAML parser is slow.
+@lru_cache(maxsize=256)
+def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
+    try:
+        content = json.loads(without_bom(text)) if is_json else yaml.safe_load(text)
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        return {}, f"does not parse: {excerpt(str(getattr(error, 'problem', error)))}"
+    if not isinstance(content, dict) or not content.get("cdiVersion") or not _entries(content, "devices"):
+        return {}, "has no cdiVersion or no devices"
+    return content, None
+
+
+def specs_of(host: Host) -> dict[str, Spec]:
+    return {
+        found["path"]: Spec(
+            found["path"], *_load(found["text"], found["path"].endswith(".json")), tuple(found["missing_paths"])
+        )
+        for found in host.system["cdi_specs"]
+    }
+
+
+def rivals(host: Host, ours: Facts) -> Iterator[str]:
+    """The other files in our folder that define a device of this document. A runtime would drop the device."""
+    wanted = Spec(spec_path(ours["kind"]), ours)
+    for spec in specs_of(host).values():
+        shared = [name for name in spec.names if name in wanted.names]
+        if posixpath.dirname(spec.path) == SPEC_FOLDER and spec.path != wanted.path and spec.kind == wanted.kind:
+            if shared:
+                yield (
+                    f"{spec.path} already defines {spec.kind}={listed(shared)}, and runtimes drop a device that two"
+                    " files of one folder define. Remove that file first"
+                )

@@ -1,0 +1,67 @@
+"""One host as the controller sees it: its facts, and the settings that the inventory gives it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._npu.generations import BY_NAME, Generation
+
+
+def plain(value: Any) -> Any:
+    """A copy without Ansible's lazy containers and tagged strings."""
+    return json.loads(json.dumps(value, default=str))
+
+
+@dataclass
+class Host:
+    name: str
+    settings: Facts = field(default_factory=dict)
+    npu: Facts = field(default_factory=dict)
+    rdma: Facts = field(default_factory=dict)
+    system: Facts = field(default_factory=dict)
+    # Why there are no facts.
+    failure: str | None = None
+    converge_failures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_node(cls, node: Facts) -> Host:
+        """From the `probe_node` variable."""
+        node = plain(node)
+        if "failure" in node:
+            return cls(node["name"], failure=node["failure"])
+        facts = node["facts"]
+        return cls(node["name"], node["settings"], facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"])
+
+    @property
+    def generation(self) -> Generation | None:
+        return BY_NAME.get(self.npu["generation"])
+
+    @property
+    def has_npus(self) -> bool:
+        return bool(self.npu["generation"] != "none")
+
+    @cached_property
+    def chips(self) -> dict[int, Facts]:
+        """By physical id, in the order of `npu-smi info -m`."""
+        return {chip["physical_id"]: chip for chip in self.npu["devices"] if chip["physical_id"] is not None}
+
+    @cached_property
+    def ports(self) -> dict[int, Facts]:
+        """The chips' RoCE ports, by physical id."""
+        return {physical_id: chip["port"] for physical_id, chip in self.chips.items() if chip["port"]}
+
+    @cached_property
+    def hcas(self) -> dict[str, Facts]:
+        return {hca["name"]: hca for hca in self.rdma["devices"]}
+
+    def expects(self, key: str) -> Any:
+        return (self.settings["npufleet_expect"] or {}).get(key)
+
+    def errors(self, *areas: str) -> list[str]:
+        """What the probes could not read in these areas."""
+        found = (error for facts in (self.npu, self.rdma, self.system) for error in facts.get("errors", ()))
+        return [f"{error['what']}: {error['why']}" for error in found if error["area"] in areas]

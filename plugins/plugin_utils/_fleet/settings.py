@@ -1,0 +1,56 @@
+"""A host's settings, checked and converted by the roles' own argument specs."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ...module_utils._host.errors import Facts
+
+# Read as they are, because ascend-deployer defines them.
+DEPLOYER_VARIABLES = (
+    *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),
+    *("roce_port", "set_hostname"),
+)
+
+
+class SettingsError(Exception):
+    """A variable does not fit its spec."""
+
+
+@cache
+def options() -> Facts:
+    merged: Facts = {}
+    for path in sorted(Path(__file__).parents[3].glob("roles/*/meta/argument_specs.yml")):
+        merged.update(yaml.safe_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
+    return merged
+
+
+def variable_names(defined: Container[str], prefix: str = "") -> list[str]:
+    """The deployer's names are common words, so they count only beside `deviceip`."""
+    names = [name for name in (*options(), "ansible_host") if name.startswith(prefix)]
+    return [name for name in (*names, *(DEPLOYER_VARIABLES if "deviceip" in defined else ())) if name in defined]
+
+
+def validated(spec: Facts, values: Facts) -> Facts:
+    result = ArgumentSpecValidator(spec).validate(values)
+    if result.error_messages:
+        raise SettingsError("; ".join(result.error_messages))
+    return dict(result.validated_parameters)
+
+
+def settings_from(variables: dict[str, Any]) -> Facts:
+    # A survey field that was left blank arrives as an empty string.
+    given = {name: value for name, value in variables.items() if value is not None and value != ""}
+    own = {name: value for name, value in given.items() if name in options()}
+    return {
+        **validated(options(), own),
+        "given": sorted(own),
+        "ansible_host": given.get("ansible_host"),
+        "deployer": {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given},
+    }

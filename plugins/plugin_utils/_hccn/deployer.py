@@ -1,0 +1,79 @@
+"""Ports from the variables of an ascend-deployer inventory."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Sequence
+
+from ...module_utils._hccn import settings
+from ...module_utils._host.errors import Facts
+from .._fleet.text import comma_list, listed
+
+_NOT_APPLIED = {
+    "roce_port": "roce_port is read and not applied; ascend-deployer does not write it either",
+    "set_hostname": "set_hostname is read and not applied; no host is renamed",
+}
+_STATIC_ARP = "ascend-deployer's static ARP entries are not written; arp_N lines that exist are kept"
+
+
+def notes(variables: Facts, policy_routes: bool) -> list[str]:
+    found = [note for name, note in _NOT_APPLIED.items() if name in variables]
+    return [*found, _STATIC_ARP] if policy_routes and len(comma_list(variables.get("gateways"))) == 1 else found
+
+
+def ports(variables: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
+    """The lists follow `npu-smi info -m`. Without facts, positions stand in for the ids."""
+    addresses, targets, gateways = (comma_list(variables.get(name)) for name in ("deviceip", "detectip", "gateways"))
+    physical_ids = range(len(addresses)) if physical_ids is None else physical_ids
+    for name, values in (("deviceip", addresses), ("detectip", targets or addresses)):
+        if len(values) != len(physical_ids):
+            raise ValueError(
+                f"{name} has {len(values)} addresses, but the host has {len(physical_ids)} NPUs"
+                f" (physical ids {listed(physical_ids)})"
+            )
+    if "netmask" not in variables:
+        raise ValueError("deviceip needs netmask")
+    if len({":" in address for address in (*addresses, *targets, *gateways)}) > 1:
+        raise ValueError("deviceip, detectip and gateways mix IPv4 and IPv6")
+
+    family = settings.IPV6 if ":" in "".join(addresses) else settings.IPV4
+    common = {
+        "routed_networks": comma_list(variables.get("common_network")),
+        "subnet_route": len(set(gateways)) <= 1,
+        **_quality_of_service(variables),
+    }
+    found = []
+    for position, physical_id in enumerate(physical_ids):
+        address = f"{addresses[position]}/{str(variables['netmask']).strip()}"
+        found.append(
+            {
+                "physical_id": physical_id,
+                family.address: address,
+                family.gateway: _gateway(address, gateways),
+                family.netdetect: targets[position] if targets else None,
+                **common,
+            }
+        )
+    return found
+
+
+def _quality_of_service(variables: Facts) -> Facts:
+    found = {}
+    for variable, name in (("bitmap", "pfc"), ("dscp_tc", "dscp_to_tc")):
+        text = ",".join(comma_list(variables.get(variable)))
+        try:
+            found[name] = settings.BY_NAME[name].decode(text) if text else None
+        except ValueError as error:
+            raise ValueError(f"{variable} {text!r} {error}") from None
+    return found
+
+
+def _gateway(address: str, gateways: list[str]) -> str | None:
+    try:
+        network = ipaddress.ip_interface(address).network
+        inside = [gateway for gateway in gateways if ipaddress.ip_address(gateway) in network]
+    except ValueError as error:
+        raise ValueError(f"deviceip, netmask or gateways: {error}") from None
+    if gateways and not inside:
+        raise ValueError(f"each of gateways ({listed(gateways)}) is outside the subnet of deviceip {address}")
+    return inside[0] if inside else None

@@ -1,0 +1,78 @@
+"""Checks the device network plan of a whole fleet, before any host is touched."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...module_utils._hccn.declared import ports_to_settings
+from ...module_utils._hccn.settings import FAMILIES
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .declaration import Declaration, declare, merged_ports
+
+
+def check_plan(hosts: list[Host], others: dict[str, Facts]) -> tuple[list[str], list[str]]:
+    """Problems and notes. `others` holds the settings of inventory hosts that have no facts."""
+    declarations = {host.name: declare(host) for host in hosts}
+    problems = [f"{name}: {problem}" for name, found in declarations.items() for problem in found.problems]
+    noted: dict[str, list[str]] = defaultdict(list)
+    for name, found in declarations.items():
+        for note in found.notes:
+            noted[note].append(name)
+
+    wanted = {name: found.wanted for name, found in declarations.items() if not found.obstacle}
+    unmatched = {host.name: host.settings for host in hosts if declarations[host.name].obstacle}
+    for name, settings in {**others, **unmatched}.items():
+        try:
+            wanted[name] = ports_to_settings(merged_ports(name, settings, None), None)[0]
+        except ValueError as error:
+            noted[f"not compared, because {error}"].append(name)
+    problems += _duplicates(hosts, wanted)
+    problems += _mixed_families(hosts, declarations)
+    return problems, [f"{listed(names, 4)}: {note}" for note, names in noted.items()]
+
+
+def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Iterator[str]:
+    owners: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    gateways = set()
+    for name, ports in wanted.items():
+        for port_id, values in ports.items():
+            for family in FAMILIES:
+                gateways.add(values.get(family.gateway))
+                if family.address in values:
+                    owners[values[family.address]].append((name, port_id))
+    changing = {host.name for host in hosts}
+    for address, places in owners.items():
+        if any(name in changing for name, _ in places):
+            shown = listed((f"{name} port {port_id}" for name, port_id in places), 4, " and ")
+            if len(places) > 1:
+                yield f"{address} is declared twice: for {shown}"
+            elif address in gateways:
+                yield f"{address} is declared for {shown}, and is the gateway of other ports"
+
+    for host in hosts:
+        for port_id, port in host.ports.items():
+            for family in FAMILIES:
+                address = port.get(family.address)
+                # A port that this run readdresses frees its old address.
+                if family.address not in wanted.get(host.name, {}).get(port_id, {}):
+                    for name, other_id in owners.get(address or "", ()):
+                        if name in changing:
+                            yield f"{address} is declared for {name} port {other_id}, but live on {host.name} port {port_id}"
+
+
+def _mixed_families(hosts: list[Host], declarations: dict[str, Declaration]) -> Iterator[str]:
+    only: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for host in hosts:
+        ports = declarations[host.name].wanted.values()
+        versions = [family.version for family in FAMILIES if any(family.address in values for values in ports)]
+        if len(versions) == 1:
+            only[host.npu["generation"]][versions[0]].append(host.name)
+    for generation, names in only.items():
+        if len(names) > 1:
+            yield (
+                f"{generation} hosts mix address families, which HCCL refuses with EI0001: IPv4 on"
+                f" {listed(names[4], 4)} and IPv6 on {listed(names[6], 4)}. Converge separate fabrics with --limit"
+            )

@@ -1,0 +1,67 @@
+"""The host ranges of an ascend-deployer inventory, and the `{...}` expressions in their variables."""
+
+from __future__ import annotations
+
+import ast
+import ipaddress
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+MAX_HOSTS = 65536
+
+_RANGE = re.compile(r"([0-9.]{7,}|[0-9a-fA-F.:]*:[0-9a-fA-F.:]*)-([0-9.]{7,}|[0-9a-fA-F.:]*:[0-9a-fA-F.:]*)")
+# Double braces are Ansible's own.
+_EXPRESSION = re.compile(r"(?<!\{)\{([^{}]+)\}(?!\})")
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+}
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {"int": int, "str": str}
+
+
+def is_range(pattern: str) -> bool:
+    return bool(_RANGE.fullmatch(pattern))
+
+
+def addresses(pattern: str, step: object) -> list[str]:
+    """The last address is always included, whatever the step."""
+    first, last = map(ipaddress.ip_address, pattern.split("-"))
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", str(step)):
+        raise ValueError("step_len is not a whole number above zero")
+    if first.version != last.version or int(first) >= int(last):
+        raise ValueError(f"{first} is not below {last}")
+    if (int(last) - int(first)) // int(str(step)) >= MAX_HOSTS:
+        raise ValueError(f"the range has more than the limit of {MAX_HOSTS} hosts")
+    return [*(str(first + offset) for offset in range(0, int(last) - int(first), int(str(step)))), str(last)]
+
+
+def expand(text: str, ip: str, index: int) -> str:
+    """`index` counts from 1. The error leaves the text out, because it may be a password."""
+    try:
+        names = {"ip": ip, "index": index}
+        return _EXPRESSION.sub(lambda match: str(_value(ast.parse(match[1].strip(), mode="eval").body, names)), text)
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        raise ValueError("holds a {...} that is not arithmetic on ip, index, int() and str()") from None
+
+
+def _value(node: ast.expr, names: dict[str, Any]) -> Any:
+    if isinstance(node, ast.Constant) and isinstance(node.value, (int, float, str)):
+        return node.value
+    if isinstance(node, ast.Name) and node.id in names:
+        return names[node.id]
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return -_value(node.operand, names)
+    if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
+        left, right = _value(node.left, names), _value(node.right, names)
+        # Repeating a string could fill the memory.
+        if isinstance(left, str) == isinstance(right, str):
+            return _ARITHMETIC[type(node.op)](left, right)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _CONVERSIONS:
+        (argument,) = node.args
+        return _CONVERSIONS[node.func.id](_value(argument, names))
+    raise ValueError("unsupported expression")

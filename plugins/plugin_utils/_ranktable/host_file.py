@@ -1,0 +1,67 @@
+"""Judges /etc/hccl_rootinfo.json. The gate, the quarantine and the CDI plan all use this verdict."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._npu.install import DEFAULT_PATH
+from .._fleet.host import Host
+from .._fleet.text import listed
+from . import live, validation
+
+
+@dataclass
+class Verdict:
+    table: Facts | None = None
+    # Why HCCL would refuse the file on this generation.
+    invalid: list[str] = field(default_factory=list)
+    # Where a valid file differs from the hardware.
+    stale: list[str] = field(default_factory=list)
+    # The physical ids that a valid rootinfo file has no entry for.
+    uncovered: list[int] = field(default_factory=list)
+
+    @property
+    def is_bad(self) -> bool:
+        return bool(self.invalid or self.stale)
+
+
+def judge_host_file(host: Host) -> Verdict:
+    file, generation = host.npu["ranktable"], host.generation
+    if generation is None or (file["text"] is None and not file["defect"]):
+        return Verdict()
+    if file["defect"]:
+        return Verdict(invalid=[file["defect"]])
+    try:
+        table = validation.parse(file["text"])
+    except ValueError as error:
+        return Verdict(invalid=[str(error)])
+    verdict = Verdict(table, validation.problems_of(table, generation, is_rootinfo=True))
+    if verdict.invalid:
+        return verdict
+    if generation.reads_rootinfo:
+        if not _topology_resolves(host, table["topo_file_path"]):
+            verdict.invalid = [f"topo_file_path {table['topo_file_path']} does not exist"]
+        verdict.stale = [problem for rank in table["rank_list"] for problem in live.rank_mismatches(rank, host)]
+        verdict.uncovered = sorted(set(host.chips) - {rank["device_id"] for rank in table["rank_list"]})
+    else:
+        directory = live.Directory([host])
+        own = (server for server in table["server_list"] if directory.server(server))
+        verdict.stale = [problem for server in own for problem in live.server_mismatches(server, host)]
+    return verdict
+
+
+def _topology_resolves(host: Host, path: str) -> bool:
+    """Containers see the driver in its usual place too."""
+    install = host.npu["install_path"] or DEFAULT_PATH
+    in_containers = (DEFAULT_PATH + found[len(install) :] for found in host.npu["topology_files"])
+    return bool(host.npu["ranktable"]["topo_file_exists"] or path in in_containers)
+
+
+def plan(host: Host) -> Facts:
+    verdict = judge_host_file(host)
+    return {
+        "path": host.npu["ranktable"]["path"],
+        "cause": listed([*verdict.invalid, *verdict.stale], 3, "; ") if verdict.is_bad else None,
+        "quarantine": verdict.is_bad and host.settings["ranktable_quarantine"],
+    }

@@ -1,0 +1,45 @@
+"""Whether a ranktable is well formed, and of a version that a generation takes."""
+
+from __future__ import annotations
+
+import json
+from typing import NoReturn
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._host.files import without_bom
+from ...module_utils._npu.generations import Generation
+from . import rank_format, server_format
+from .fields import Fields, shown
+
+VERSIONS = ("1.0", "1.2", "2.0")
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def parse(text: str) -> Facts:
+    """ValueError says why HCCL could not read the text. Its parser skips a byte order mark."""
+    if "\0" in text:
+        raise ValueError("the file holds NUL bytes, as a UTF-16 file does")
+    if not without_bom(text).strip():
+        raise ValueError("the file is empty")
+    try:
+        table = json.loads(without_bom(text), parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the file is not valid JSON: {error}") from None
+    if not isinstance(table, dict):
+        raise ValueError(f"the file holds {shown(table)}, not a JSON object")
+    return table
+
+
+def problems_of(table: Facts, generation: Generation | None = None, is_rootinfo: bool = False) -> list[str]:
+    fields = Fields(table, "", [])
+    version = fields.text("version", pattern=r"1\.0|1\.2|2\.0", meaning='"1.0", "1.2" or "2.0"')
+    if version and generation and version not in generation.ranktable_versions:
+        fields.refuse("version", f"is {version}, but {generation.name} takes {' or '.join(generation.ranktable_versions)}")
+    elif version == "2.0":
+        rank_format.check(fields, is_rootinfo)
+    elif version:
+        server_format.check(fields, has_super_pods=version == "1.2")
+    return fields.problems

@@ -1,0 +1,128 @@
+"""Rules about CDI specs and the runtimes that read them."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...module_utils._npu.container_paths import UB_PATTERNS
+from ...module_utils._npu.generations import Generation
+from .._cdi import npu
+from .._cdi.specs import Spec, specs_of
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet
+
+RULES = RuleSet()
+
+_CONVERGE = "Run converge."
+_UB_PREFIXES = tuple(pattern.rstrip("*") for pattern in UB_PATTERNS)
+
+
+def _wants_spec(host: Host) -> bool:
+    return bool(host.has_npus and host.settings["cdi_state"] == "present")
+
+
+@RULES.for_host("cdi-missing", "Run converge, or set cdi_state: absent where containers get their NPUs otherwise.")
+def _missing(host: Host) -> Outcome:
+    """A host with NPUs lacks `/etc/cdi/huawei.com-npu.yaml`. It warns if another file defines the kind."""
+    specs = specs_of(host)
+    if host.has_npus and not _wants_spec(host):
+        yield LeftOut("cdi_state is absent")
+    elif host.has_npus and npu.PATH not in specs and not host.errors("cdi"):
+        others = [spec.path for spec in specs.values() if spec.kind == npu.KIND]
+        if others:
+            fix = "Keep it and set cdi_state: absent, or remove it and run converge."
+            yield Hit("Another program's CDI spec serves the NPUs, and is not checked", listed(others), WARN, fix)
+        else:
+            yield Hit("There is no CDI spec for the NPUs", f"{npu.PATH} does not exist")
+
+
+@RULES.for_host("cdi-stale", _CONVERGE)
+def _stale(host: Host) -> Outcome:
+    """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job."""
+    spec = specs_of(host).get(npu.PATH)
+    if spec is None:
+        return
+    if not _wants_spec(host):
+        yield Hit("A CDI spec is left although no NPU should be offered", npu.PATH, fix="Run converge with cdi_state: absent.")
+    elif spec.defect:
+        yield Hit("Runtimes cannot read the CDI spec", f"{npu.PATH} {spec.defect}")
+    elif host.generation and not host.errors("listing"):
+        for difference in _differences(host, host.generation, spec):
+            yield Hit("The CDI spec is stale", difference)
+
+
+def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str]:
+    driver = npu.driver_folder(host)
+    mode = host.settings["cdi_driver_mount"]
+    if "cdi_driver_mount" not in host.settings["given"]:
+        mode = "tree" if driver in spec.mounts else "minimal"
+    wanted = Spec(npu.PATH, npu.wanted_spec(host, generation, mode))
+
+    if spec.kind != wanted.kind:
+        yield f"its kind is {spec.kind!r}, not {wanted.kind}"
+    if spec.missing_paths:
+        yield f"it names {listed(spec.missing_paths, 4)}, which the host does not have"
+    if sorted(spec.names) != sorted(wanted.names):
+        yield f"it defines {listed(spec.names, 20)}, but the host has {listed(wanted.names, 20)}"
+    elif not spec.missing_paths:
+        wrong = [name for name in wanted.names if spec.node_paths(name) != wanted.node_paths(name)]
+        if wrong:
+            nodes = sorted(spec.node_paths(wrong[0]) ^ wanted.node_paths(wrong[0]))
+            yield f"device {listed(wrong, 4)} lacks or wrongly has {listed(nodes, 4)}"
+    if any(node.get("major") for node in spec.nodes()):
+        yield "it pins major numbers, which move at a reboot"
+    if npu.VENDOR_RUNTIME_OFF not in spec.environment:
+        yield f"it does not set {npu.VENDOR_RUNTIME_OFF}"
+    lacking = sorted(path for path in wanted.mounts if not spec.exposes(path))
+    if lacking:
+        yield f"it does not mount {listed(lacking, 4)}"
+    harmful = [path for path in sorted(spec.mounts - wanted.mounts) if _is_harmful(host, path) and path not in spec.missing_paths]
+    if harmful:
+        yield f"it must not mount {listed(harmful, 4)}"
+
+
+def _is_harmful(host: Host, path: str) -> bool:
+    """Among mounts that the plan lacks. Any other is a site's own."""
+    return path in (host.npu["ranktable"]["path"], npu.driver_folder(host)) or path.startswith(_UB_PREFIXES)
+
+
+@RULES.for_host("cdi-conflict", "Remove one of the files, or stop the program that writes it.")
+def _conflict(host: Host) -> Outcome:
+    """Two specs in one folder define a device, so runtimes drop it. Warns where `/var/run/cdi` overrides `/etc/cdi`."""
+    owners: dict[str, list[str]] = defaultdict(list)
+    for spec in specs_of(host).values():
+        for name in dict.fromkeys(spec.names):
+            owners[f"{spec.kind}={name}"].append(spec.path)
+    devices: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for device, paths in owners.items():
+        if len(paths) > 1:
+            devices[tuple(paths)].append(device)
+    for files, names in devices.items():
+        same_folder = len({posixpath.dirname(path) for path in files}) < len(files)
+        message = "Two CDI specs define one device, so runtimes drop it" if same_folder else "A CDI spec overrides another"
+        yield Hit(message, f"{listed(files, 4, ' and ')}: {listed(names, 2)}", FAIL if same_folder else WARN)
+
+
+@RULES.for_host("cdi-address-source", "Run converge, or have the spec's own generator mount hccn_tool.")
+def _address_source(host: Host) -> Outcome:
+    """An NPU spec gives containers neither `hccn_tool` nor an `hccn.conf` with addresses."""
+    tool = f"{npu.driver_folder(host)}/tools/hccn_tool"
+    file = host.npu["hccn_conf"]
+    sources = [path for path in (tool, "/usr/bin/hccn_tool") if path in host.npu["container_paths"]["mounts"]]
+    sources += [file["path"]] if "address_" in (file["text"] or "") else []
+    for spec in specs_of(host).values() if host.ports else ():
+        if spec.kind == npu.KIND and not any(map(spec.exposes, sources)):
+            evidence = f"{spec.path} exposes neither {tool} nor addresses in {file['path']}"
+            yield Hit("A container has no way to learn its device address", evidence)
+
+
+@RULES.for_host("cdi-runtime", "Run converge with cdi_configure_runtimes and cdi_allow_restart, or upgrade the runtime.")
+def _runtime(host: Host) -> Outcome:
+    """Warns of an installed container runtime that will not read the specs."""
+    for runtime in host.system["runtimes"] if _wants_spec(host) else ():
+        if runtime["cdi"] not in ("enabled", "not-used"):
+            verb = "may" if runtime["cdi"] == "unknown" else "will"
+            yield Hit(f"{runtime['name']} {verb} not read CDI specs", f"{runtime['version'] or 'version unknown'}: {runtime['reason']}", WARN)

@@ -1,0 +1,116 @@
+"""Rules about the NPUs' addresses: in hccn.conf, on the ports, in the inventory and across the fleet."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ...module_utils._hccn import conf
+from ...module_utils._hccn.changes import differences
+from ...module_utils._hccn.settings import FAMILIES, NAMES, live_values, satisfies, shown
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .._hccn.declaration import declare
+from .engine import FAIL, WARN, FleetOutcome, Hit, Outcome, RuleSet, probed
+
+RULES = RuleSet()
+
+_MEND = "Run converge with the ports declared, or with hccn_mend_file: true to write the live values into the file."
+
+
+@lru_cache(maxsize=8192)
+def _stored_values(text: str) -> dict[int, Facts]:
+    return conf.stored_values(text)
+
+
+def _stored(host: Host, port_id: int) -> Facts:
+    return _stored_values(host.npu["hccn_conf"]["text"] or "").get(port_id, {})
+
+
+@RULES.for_host("hccn-syntax", f"Correct the line. {_MEND}")
+def _syntax(host: Host) -> Outcome:
+    """hccn_tool would misread or ignore a line of `/etc/hccn.conf`. A line that does no harm yet warns."""
+    file = host.npu["hccn_conf"]
+    if not host.generation or not host.generation.fabric:
+        return
+    if file["defect"]:
+        fix = "Replace it with an empty file, and run converge. Docker makes a directory when it mounts an absent file."
+        yield Hit("hccn_tool cannot read hccn.conf", file["defect"], fix=fix)
+    for flaw in conf.flaws(file["text"] or ""):
+        message = "hccn_tool misreads hccn.conf" if flaw.misread else "hccn.conf has a line that may mislead hccn_tool"
+        yield Hit(message, f"{conf.PATH} line {flaw.line} {flaw.cause}", FAIL if flaw.misread else WARN)
+
+
+@RULES.for_host("hccn-interrupted", "Run converge, which restores the keys and completes the change.")
+def _interrupted(host: Host) -> Outcome:
+    """A change of the ports was cut short."""
+    if host.npu["hccn_conf"]["interrupted"]:
+        yield Hit("A change of the device network was cut short", f"{conf.PENDING_PATH} exists")
+
+
+@RULES.for_host("hccn-file-live", _MEND, codes=("503900",))
+def _file_against_live(host: Host) -> Outcome:
+    """`/etc/hccn.conf` and a live port disagree. A host without the file passes."""
+    if host.npu["hccn_conf"]["text"] is None or host.generation is None:
+        return
+    # What the port would lose at boot if the file lacks it.
+    needed = {family.address for family in FAMILIES}
+    if host.generation.ports_per_gateway == 1:
+        needed |= {family.gateway for family in FAMILIES}
+    for port_id, port in host.ports.items():
+        stored, live = _stored(host, port_id), live_values(port)
+        for name in filter(live.__contains__, () if stored.get("dhcp") else NAMES):
+            if name in stored:
+                differs = not satisfies(name, live[name], stored[name])
+            else:
+                differs = name in needed and live[name] is not None
+            if differs:
+                evidence = f"port {port_id} {name}: {shown(stored.get(name))} in the file, {shown(live[name])} live"
+                yield Hit("hccn.conf disagrees with the live port", evidence)
+
+
+@RULES.for_host("hccn-gateway", "Declare a gateway within the port's subnet, and run converge.")
+def _gateway(host: Host) -> Outcome:
+    """A port's gateway, in the file or live, lies outside its subnet."""
+    for port_id, port in host.ports.items():
+        for place, values in ((conf.PATH, _stored(host, port_id)), ("live", live_values(port))):
+            for family in FAMILIES:
+                gateway, interface = values.get(family.gateway), family.interface(values)
+                on_link = gateway and gateway.startswith("fe80:")
+                if gateway and interface and not on_link and not family.reaches(values, gateway):
+                    evidence = f"port {port_id} ({place}): {gateway} is not in {interface.network}"
+                    yield Hit("A gateway is outside its port's subnet", evidence)
+
+
+@RULES.for_fleet("hccn-duplicate-address", "Give each port its own address, and run converge.")
+def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
+    """Two ports anywhere in the fleet have one address, now or after the next boot."""
+    owners: dict[str, list[tuple[Host, int]]] = defaultdict(list)
+    for host in probed(hosts):
+        for port_id, port in host.ports.items():
+            found = {values.get(family.address) for values in (port, _stored(host, port_id)) for family in FAMILIES}
+            for address in sorted(filter(None, found)):
+                owners[address].append((host, port_id))
+    for address, places in owners.items():
+        if len(places) > 1:
+            where = listed((f"{host.name} port {port_id}" for host, port_id in places), 4, " and ")
+            for host in {host.name: host for host, _ in places}.values():
+                yield host, Hit("An NPU address is used twice", f"{address} is on {where}")
+
+
+@RULES.for_host("hccn-drift", "Run converge.")
+def _drift(host: Host) -> Outcome:
+    """A port differs from what the inventory declares, or the declaration cannot be applied."""
+    found = declare(host)
+    for problem in found.problems:
+        yield Hit("The declared device network is not valid", problem, fix="Correct the inventory.")
+    for port_id, wanted in found.wanted.items() if not found.problems else ():
+        port, stored = host.ports[port_id], _stored(host, port_id)
+        live = live_values(port)
+        for name in differences(wanted, live, stored):
+            # A failed reading is probe-error's finding. TLS stays unread by choice until the file has its key.
+            if name not in port["unread"] or name == "tls":
+                have = shown({**stored, **live}.get(name))
+                yield Hit("A port differs from the inventory", f"port {port_id} {name}: {have}, not {shown(wanted[name])}")

@@ -1,0 +1,56 @@
+"""Rules about the run itself: whether there is anything to judge."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._fleet.host import Host
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, probed
+
+RULES = RuleSet()
+
+_UNREAD = {
+    "listing": "The NPUs cannot be listed",
+    "dcmi": "libdcmi hangs, crashes or fails",
+    "chip": "A value of an NPU cannot be read",
+    "port": "A value of an NPU's port cannot be read",
+    "hca": "A value of an HCA cannot be read",
+}
+
+
+@RULES.for_fleet("host-unprobed", "Make the host reachable, or mend what the evidence names.")
+def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
+    """Unknown: the host is unreachable, a variable of it is wrong, or its probe failed."""
+    for host in hosts:
+        if host.failure:
+            yield host, Hit("The host could not be probed", host.failure, UNKNOWN)
+
+
+@RULES.for_host("converge-failed", "Mend what the evidence names, and run converge again.")
+def _converge_failed(host: Host) -> Outcome:
+    """A role of the same `converge` run refused or failed."""
+    for failure in host.converge_failures:
+        yield Hit("Converge did not finish", failure)
+
+
+@RULES.for_host("probe-error", "Probe as root. If the error stays, run the named tool by hand and read dmesg.")
+def _probe_error(host: Host) -> Outcome:
+    """Unknown: a tool, library or file that should have answered did not."""
+    for facts in (host.npu, host.rdma, host.system):
+        for error in facts["errors"]:
+            # npu-not-in-driver reports these.
+            if error["area"] != "pci":
+                message = _UNREAD.get(error["area"], "A file or program of the host cannot be read")
+                codes = ("-8020",) if "-8020" in error["why"] else ()
+                yield Hit(message, f"{error['what']}: {error['why']}", UNKNOWN, codes=codes)
+        for skipped in facts["skipped"]:
+            yield LeftOut(f"{skipped['what'].rpartition(' ')[2]} was not read: {skipped['why'].rpartition('`: ')[2]}")
+
+
+@RULES.for_fleet("no-hardware", "Check npufleet_hosts and npufleet_root, and that the cards are seated.")
+def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
+    """Warns of a host with neither NPUs nor HCAs, and fails if no host has any."""
+    bare = [host for host in probed(hosts) if not host.has_npus and not host.hcas]
+    for host in bare:
+        severity = FAIL if len(bare) == len(hosts) else WARN
+        yield host, Hit("There are neither NPUs nor HCAs", "nothing on the PCI bus or in /sys/class/infiniband", severity)

@@ -1,0 +1,103 @@
+"""Rules about the host's HCAs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._fleet.text import comma_list, listed
+from .._transport import allow_list
+from .._transport.state import read_state
+from .engine import FAIL, WARN, Hit, Outcome, RuleSet
+
+RULES = RuleSet()
+
+# The link is up, but no subnet manager has configured the port.
+_UNMANAGED = ("INIT", "ARMED")
+
+
+def _expected(host: Host) -> tuple[int, list[str]]:
+    """`hcas` is a number of working HCAs, or their names."""
+    entries = comma_list(host.expects("hcas"))
+    return (int(entries[0]), []) if len(entries) == 1 and entries[0].isdecimal() else (0, entries)
+
+
+def _required(host: Host) -> set[str]:
+    """The HCAs and ports that the inventory or an allow-list names."""
+    required = set(_expected(host)[1])
+    # transport-drift reports a list that cannot be worked out.
+    with suppress(ValueError):
+        written = read_state(host).allowed
+        chosen = allow_list.choose(host, written)
+        # A selector drops a port that has lost its rate or address, so the written list counts too.
+        by_selector = isinstance(host.settings["transport_devices"], dict)
+        for allowed in (chosen, written if by_selector or chosen is None else None):
+            required.update(allowed.entries if allowed and allowed.origin != allow_list.EVERYTHING else ())
+    return required
+
+
+def _ports(host: Host) -> Iterator[tuple[Facts, Facts, str, bool]]:
+    required = _required(host) if host.hcas else set()
+    for name, hca in host.hcas.items():
+        for port in hca["ports"]:
+            label = f"{name}:{port['number']}"
+            yield hca, port, label, bool(required & {name, label})
+
+
+def _is_up(port: Facts) -> bool:
+    return port["state"] in ("ACTIVE", "ACTIVE_DEFER")
+
+
+@RULES.for_host("rdma-missing", "Check that the card is seated and its driver loaded, or correct npufleet_expect.")
+def _missing(host: Host) -> Outcome:
+    """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
+    count, names = _expected(host)
+    absent = [name for name in names if name.partition(":")[0] not in host.hcas]
+    if absent:
+        yield Hit("An expected HCA is absent", f"no {listed(absent)}; the host has {listed(host.hcas)}")
+    up = [name for name, hca in host.hcas.items() if not hca["virtual_function"] and any(map(_is_up, hca["ports"]))]
+    if len(up) < count:
+        yield Hit("Fewer HCAs are up than expected", f"{len(up)} of {count}: {listed(up)}")
+
+
+def _card(hca: Facts) -> str:
+    return str((hca["bus_id"] or hca["name"]).rpartition(".")[0] or hca["name"])
+
+
+@RULES.for_host("rdma-port-down", "Check the cable and the switch port; on InfiniBand, also the subnet manager.")
+def _port_down(host: Host) -> Outcome:
+    """A port is down that is expected, allow-listed, addressed or cabled, or whose whole card is down while a like
+    card is up. Any other port, and a bond's member, warns."""
+    working = [hca for hca in host.hcas.values() if any(map(_is_up, hca["ports"]))]
+    declared = bool(host.expects("hcas")) or any(required for *_, required in _ports(host))
+    for hca, port, label, required in _ports(host):
+        if _is_up(port) or port["state"] is None or (hca["virtual_function"] and not required):
+            continue
+        # A spare port of a working card is common. Where the inventory names the ports, it has the last word.
+        odd_one_out = any(other["board_id"] == hca["board_id"] for other in working) and _card(hca) not in map(_card, working)
+        evidence = f"{label} is {port['state']} ({port['physical_state']})"
+        if required or (not declared and (port["best_gid"] or port["state"] in _UNMANAGED or odd_one_out)):
+            yield Hit("An RDMA port that should be up is not", evidence)
+        else:
+            fix = "Nothing, if it is a spare. Name the ports that matter in npufleet_expect.hcas or transport_devices."
+            yield Hit("An RDMA port that seems unused is down", evidence, WARN, fix)
+    for name, hca in host.hcas.items():
+        for netdev in hca["netdevs"]:
+            members = netdev["bond"]["members"] if netdev["bond"] else {}
+            down = [member for member, state in members.items() if state == "down"]
+            if down:
+                yield Hit("A bond runs without one of its members", f"{name} ({netdev['name']}): {listed(down)}", WARN)
+
+
+@RULES.for_host("rdma-gid", "Give the HCA's netdev an IP address, or leave the HCA out of transport_devices.")
+def _gid(host: Host) -> Outcome:
+    """An active RoCE port has no routable RoCE v2 GID. It warns where an allow-list leaves the port out."""
+    ports = list(_ports(host))
+    declared = any(required for *_, required in ports)
+    for hca, port, label, required in ports:
+        is_roce = port["link_layer"] == "Ethernet" and hca["node_type"] != "RNIC"
+        if is_roce and _is_up(port) and not port["best_gid"] and (required or not hca["virtual_function"]):
+            gids = listed((f"{gid['address']} ({gid['type']})" for gid in port["gids"]), 4)
+            yield Hit("A RoCE port has no usable GID", f"{label} has only: {gids}", FAIL if required or not declared else WARN)

@@ -1,0 +1,140 @@
+"""Rules about the HCA filter and the other transport settings."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._transport import paths
+from .._cdi.specs import specs_of
+from .._fleet.host import Host
+from .._fleet.text import comma_list, listed
+from .._transport import allow_list, plan
+from .._transport.state import assignments, read_state, written_environment
+from .engine import WARN, Hit, LeftOut, Outcome, RuleSet
+
+RULES = RuleSet()
+
+
+@RULES.for_host("transport-drift", "Run converge, then restart the jobs.")
+def _drift(host: Host) -> Outcome:
+    """A file of the transport role differs from the plan, or there can be no plan."""
+    if not (host.has_npus or host.hcas or written_environment(host)) or host.errors("hca", "transport", "cdi", "listing"):
+        return
+    if not plan.is_managed(host):
+        yield LeftOut("transport_devices is not set, and the transport role has not run")
+        return
+    try:
+        wanted = plan.desired(host)
+    except ValueError as error:
+        yield Hit("The transport settings cannot be planned", str(error), fix="Correct what the evidence names.")
+        return
+    if not written_environment(host):
+        yield Hit("The transport settings have not been written", f"{paths.ENV_FILE} is absent or empty")
+        return
+    for difference in _differences(host, wanted):
+        yield Hit("A transport file differs from the plan", difference)
+
+
+def _changed(place: str, have: dict[str, str], want: dict[str, str]) -> Iterator[str]:
+    for name in dict.fromkeys((*want, *have)):
+        if have.get(name) != want.get(name):
+            # Only our own variables are known to hold no secret.
+            found = have.get(name, "unset") if name in want else "set"
+            yield f"{place}: {name} is {found}, not {want.get(name, 'unset')}"
+
+
+def _json(text: str | None) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text or "null")
+    return "unreadable"
+
+
+def _differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
+    transport = host.system["transport"]
+    files, ucx = transport["files"], transport["ucx"]
+    yield from _changed(paths.ENV_FILE, written_environment(host), wanted.environment)
+    yield from _changed(ucx["conf_path"], assignments(ucx["section"]), wanted.ucx_section)
+    keys = wanted.filters.tent_keys
+    if keys is not None:
+        tent = transport["tent"] or {"whitelist": [], "matrix": None}
+        if tent["whitelist"] != (keys["topology/rdma_whitelist"] or []):
+            yield f"{paths.TENT_FILE}: the whitelist is {listed(tent['whitelist'])}, not {listed(keys['topology/rdma_whitelist'] or ())}"
+        if tent["matrix"] != keys["topology/priority_matrix"]:
+            yield f"{paths.TENT_FILE}: the priority matrix differs"
+        if _json(files[paths.MATRIX_FILE]) != wanted.filters.matrix:
+            yield f"{paths.MATRIX_FILE} is absent, left over or different"
+    lines = re.findall(r"^[^#\n].*", files[paths.SOURCE_PORT_FILE] or "", re.MULTILINE)
+    ports = ",".join(map(str, wanted.source_ports))
+    if lines != ([f"0.0.0.0,0.0.0.0={ports}"] if ports else []):
+        yield f"{paths.SOURCE_PORT_FILE} does not hold the ports of epoch {wanted.state.epoch}: {ports or 'none'}"
+    spec = specs_of(host).get(plan.RDMA_SPEC)
+    if spec is None or spec.content != wanted.spec:
+        yield f"{plan.RDMA_SPEC} {'differs' if spec else 'does not exist'}"
+
+
+@RULES.for_host("transport-filter", "Correct or remove the setting, and declare transport_devices in its place.")
+def _site_filter(host: Host) -> Outcome:
+    """A site's own HCA filter cannot work: it matches no HCA, or its TENT file is absent or broken."""
+    if not host.hcas:
+        return
+    transport = host.system["transport"]
+    if transport["site_tent"] and transport["site_tent"]["defect"]:
+        yield Hit("TENT cannot read its file, and runs without a filter", transport["site_tent"]["defect"])
+    for place, entries in allow_list.site_filters(host):
+        # Mooncake knows no NAME:PORT.
+        names = [entry.partition(":")[0] for entry in entries] if place.startswith(("UCX", "NCCL")) else entries
+        unknown = [name for name in names if name not in host.hcas]
+        evidence = f"{place} gives {listed(entries)}; the host has {listed(host.hcas)}"
+        if len(unknown) == len(names):
+            yield Hit("An HCA filter matches nothing, so traffic falls back to TCP", evidence)
+        elif unknown:
+            yield Hit("An HCA filter names an HCA that does not exist", evidence, WARN)
+    store = transport["environment"].get("MC_MS_FILTERS")
+    if store and not set(comma_list(store["value"])) & set(host.hcas):
+        yield Hit("Mooncake Store's filter matches nothing", f"MC_MS_FILTERS in {store['place']}", WARN)
+
+
+@RULES.for_host("transport-bypass", f"Remove the setting, and let jobs load {paths.ENV_FILE}.")
+def _bypass(host: Host) -> Outcome:
+    """Warns of a setting that bypasses or overrides the allow-list, or that turns TENT on by accident."""
+    if not host.hcas:
+        return
+    transport = host.system["transport"]
+    site: Facts = transport["environment"]
+    switches = [name for name in ("MC_USE_TENT", "MC_USE_TEV1") if name in site]
+    for name in switches:
+        if site[name]["value"].lower() in ("", "0", "false", "off", "no"):
+            yield Hit("Any value turns TENT on, 0 too", f"{name}={site[name]['value']} in {site[name]['place']}", WARN)
+    filters = list(allow_list.site_filters(host))
+    if switches and len(host.hcas) > 1 and not filters and "MC_TE_FILTERS" not in written_environment(host):
+        fix = "Declare transport_devices, and run converge."
+        yield Hit("TENT opens every HCA, whatever device a job names", f"{switches[0]} is set, and MC_TE_FILTERS is not", WARN, fix)
+
+    allowed = None
+    with suppress(ValueError):
+        allowed = read_state(host).allowed
+    if allowed and allowed.origin != allow_list.EVERYTHING:
+        for place, entries in filters:
+            outside = [entry for entry in entries if entry.partition(":")[0] not in allowed.names]
+            if outside:
+                yield Hit("Another filter allows HCAs outside the list", f"{place}: {listed(outside)}", WARN)
+    matrix = site.get("MC_CUSTOM_TOPO_JSON")
+    if matrix and matrix["value"] != paths.MATRIX_FILE and (filters or allowed):
+        yield Hit("A priority matrix bypasses every HCA filter", f"MC_CUSTOM_TOPO_JSON in {matrix['place']}", WARN)
+    if transport["ucx"]["section"] and transport["ucx"]["overriding"]:
+        evidence = f"{transport['ucx']['conf_path']}: {listed(transport['ucx']['overriding'])}"
+        yield Hit("Another line of ucx.conf overrides ours", evidence, WARN)
+
+
+@RULES.for_host("transport-qos", "Make transport_hccl_service_level one of the ports' pfc priorities.")
+def _quality_of_service(host: Host) -> Outcome:
+    """Warns where HCCL's service level is not a priority with flow control on the NPUs' ports."""
+    level = written_environment(host).get("HCCL_RDMA_SL")
+    ports = [key for key, port in host.ports.items() if port.get("pfc") and level not in (None, *map(str, port["pfc"]))]
+    if ports:
+        evidence = f"HCCL_RDMA_SL is {level}; ports {listed(ports)} have pfc {listed(host.ports[ports[0]]['pfc'])}"
+        yield Hit("HCCL sends on a priority without flow control", evidence, WARN)

@@ -1,0 +1,186 @@
+"""Decides which HCAs jobs may use: the inventory's list, else the one that the host has, else all."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._fleet.settings import SettingsError, validated
+from .._fleet.text import comma_list, listed
+
+# Where a list came from.
+INVENTORY, INHERITED, EVERYTHING = "inventory", "inherited", "all"
+
+# What a shell, systemd and --env-file all read the same without quotes.
+SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?")
+_SELECTOR = {
+    "link_layer": {"type": "str"},
+    "min_rate_gbps": {"type": "float"},
+    "subnet": {"type": "list", "elements": "str"},
+    "near_npu": {"type": "raw"},
+}
+
+
+@dataclass(frozen=True)
+class AllowList:
+    # Port numbers by HCA, in the host's order.
+    ports: dict[str, list[int]]
+    origin: str
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.ports)
+
+    @property
+    def entries(self) -> list[str]:
+        return [f"{name}:{number}" for name, numbers in self.ports.items() for number in numbers]
+
+
+def _where(host: Host, origin: str, accepts: Callable[[Facts, Facts], object]) -> AllowList:
+    found = {name: [port["number"] for port in hca["ports"] if accepts(hca, port)] for name, hca in host.hcas.items()}
+    ports = {name: numbers for name, numbers in found.items() if numbers}
+    for name in ports:
+        if not SAFE_NAME.fullmatch(name):
+            raise ValueError(f"the HCA name {name!r} cannot be written into an environment file; rename or omit it")
+    return AllowList(ports, origin)
+
+
+def everything(host: Host) -> AllowList:
+    return _where(host, EVERYTHING, lambda _hca, _port: True)
+
+
+def named(host: Host, entries: list[str], origin: str, place: str) -> AllowList:
+    real = {*host.hcas, *(f"{name}:{port['number']}" for name, hca in host.hcas.items() for port in hca["ports"])}
+    unknown = [entry for entry in entries if entry not in real]
+    if unknown:
+        raise ValueError(f"{place}: no HCA is named {listed(map(repr, unknown))}; the host has {listed(host.hcas, 64)}")
+    return _where(host, origin, lambda hca, port: {hca["name"], f"{hca['name']}:{port['number']}"} & set(entries))
+
+
+def _selected(host: Host, values: Facts) -> AllowList:
+    try:
+        selector = validated(_SELECTOR, values)
+        subnets = [ipaddress.ip_network(subnet.strip(), strict=False) for subnet in selector["subnet"] or ()]
+    except (SettingsError, ValueError) as error:
+        raise ValueError(f"transport_devices: {error}") from None
+    near = _near(host, selector["near_npu"])
+
+    def accepts(hca: Facts, port: Facts) -> bool:
+        addresses = [ipaddress.ip_address(gid["address"]) for gid in port["gids"]]
+        return (
+            (selector["link_layer"] or "").lower() in ("", (port["link_layer"] or "").lower())
+            and (port["rate_gbps"] or 0) >= (selector["min_rate_gbps"] or 0)
+            and (not subnets or any(address in subnet for address in addresses for subnet in subnets))
+            and (near is None or hca["name"] in near)
+        )
+
+    found = _where(host, INVENTORY, accepts)
+    if host.hcas and not found.ports:
+        described = (
+            f"{name} ({port['link_layer']}, {port['rate_gbps']} Gb/s, {(port['best_gid'] or {}).get('address', 'no address')})"
+            for name, hca in host.hcas.items()
+            for port in hca["ports"]
+        )
+        raise ValueError(f"transport_devices selects no HCA; the host has {listed(described)}")
+    return found
+
+
+def _near(host: Host, wanted: object) -> set[str] | None:
+    """True for every NPU, or physical ids."""
+    if str(wanted).lower() in ("none", "false", "no"):
+        return None
+    entries = host.rdma["nearest"]
+    if str(wanted).lower() not in ("true", "yes"):
+        buses = {str(physical_id): chip["bus_id"] for physical_id, chip in host.chips.items()}
+        if host.hcas and not set(comma_list(wanted)) <= set(buses):
+            raise ValueError(f"transport_devices: near_npu is true, or physical ids among {listed(buses)}")
+        entries = [entry for entry in entries if entry["bus_id"] in map(buses.get, comma_list(wanted))]
+    return {name for entry in entries for name in entry["hcas"]}
+
+
+def ucx_entries(text: str) -> list[str]:
+    """`mlx5_[0-2]:1` is three entries."""
+    entries = []
+    for entry in comma_list(text):
+        match = re.fullmatch(r"(.*)\[([0-9]{1,3})-([0-9]{1,3})\](.*)", entry)
+        numbers = range(int(match[2]), int(match[3]) + 1) if match else ()
+        entries += [f"{match[1]}{number}{match[4]}" for number in numbers] if match else [entry]
+    return entries
+
+
+def site_filters(host: Host) -> Iterator[tuple[str, list[str]]]:
+    """The place and the entries of each filter that the site has set, the strongest first."""
+    transport = host.system["transport"]
+    tent = transport["site_tent"] or {"whitelist": [], "blacklist": []}
+
+    def variable(name: str) -> tuple[str, str]:
+        found = transport["environment"].get(name, {"value": "", "place": ""})
+        return f"{name} in {found['place']}", found["value"].strip()
+
+    def without(excluded: list[str]) -> list[str]:
+        return [name for name in host.hcas if name not in excluded]
+
+    place, value = variable("MC_TE_FILTERS")
+    if comma_list(value):
+        yield place, comma_list(value)
+    if tent["whitelist"]:
+        yield tent["place"], tent["whitelist"]
+    place, value = variable("MC_TE_FILTERS_EXCLUDE")
+    if comma_list(value):
+        yield place, without(comma_list(value))
+    elif tent["blacklist"] and not tent["whitelist"]:
+        yield tent["place"], without(tent["blacklist"])
+    in_file = (f"UCX_NET_DEVICES in {transport['ucx']['conf_path']}", transport["ucx"]["site_devices"] or "")
+    for place, value in (variable("UCX_NET_DEVICES"), in_file):
+        # UCX's list may also name netdevs, for TCP.
+        entries = [entry for entry in ucx_entries(value.lstrip("^")) if entry not in host.system["interfaces"]]
+        if entries and value != "all":
+            yield place, without([entry.partition(":")[0] for entry in entries]) if value[0] == "^" else entries
+    place, value = variable("NCCL_IB_HCA")
+    if comma_list(value.lstrip("^=")):
+        yield place, _nccl_entries(host, value)
+
+
+def _nccl_entries(host: Host, value: str) -> list[str]:
+    """Without `=`, NCCL takes each name as a prefix."""
+    exact = value.lstrip("^").startswith("=")
+    patterns = [entry.split(":") for entry in comma_list(value.lstrip("^="))]
+    return [
+        f"{name}:{port['number']}"
+        for name, hca in host.hcas.items()
+        for port in hca["ports"]
+        if value.startswith("^")
+        != any(
+            (name == prefix if exact else name.startswith(prefix)) and number[:1] in ([], [str(port["number"])])
+            for prefix, *number in patterns
+        )
+    ]
+
+
+def choose(host: Host, written: AllowList | None) -> AllowList | None:
+    """None for the empty list, which leaves filters alone. `written` is what an earlier run chose."""
+    declared = host.settings["transport_devices"]
+    if isinstance(declared, dict) and declared:
+        return _selected(host, declared)
+    if declared == EVERYTHING:
+        return everything(host)
+    if declared is not None:
+        entries = [] if declared in ({}, "[]") else comma_list(declared)
+        return named(host, entries, INVENTORY, "transport_devices") if entries else None
+    if not host.hcas:
+        return everything(host)
+
+    for place, entries in site_filters(host):
+        if not entries:
+            raise ValueError(f"{place} leaves none of the host's HCAs ({listed(host.hcas)})")
+        return named(host, entries, INHERITED, place)
+    tent = host.system["transport"]["tent"]
+    if tent and tent["whitelist"] and (written is None or written.names != tent["whitelist"]):
+        return named(host, tent["whitelist"], INHERITED, tent["place"])
+    if written and written.origin != EVERYTHING:
+        return named(host, written.entries, written.origin, "the allow-list of an earlier run")
+    return everything(host)

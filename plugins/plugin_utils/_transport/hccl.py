@@ -1,0 +1,51 @@
+"""HCCL's host interface, traffic class and ports: as declared, else as the site has them, else the defaults."""
+
+from __future__ import annotations
+
+import re
+
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .allow_list import EVERYTHING, SAFE_NAME, AllowList
+
+# Variable, setting, HCCL's own default, and what it accepts.
+_BASE_PORT = ("HCCL_IF_BASE_PORT", "transport_hccl_base_port", 60000, range(1024, 65521))
+_QUALITY = (
+    ("HCCL_RDMA_TC", "transport_hccl_traffic_class", 132, range(0, 253, 4)),
+    ("HCCL_RDMA_SL", "transport_hccl_service_level", 4, range(8)),
+)
+
+
+def variables(host: Host, allowed: AllowList | None) -> dict[str, str]:
+    if host.generation is None:
+        return {}
+    site = host.system["transport"]["environment"]
+    interface = _interface(host, allowed)
+    found = {"HCCL_SOCKET_IFNAME": interface} if interface else {}
+    for name, setting, default, accepted in (_BASE_PORT, *(_QUALITY if host.generation.fabric else ())):
+        value, place = host.settings[setting], setting
+        if value is None and name in site:
+            value, place = site[name]["value"], f"{name} in {site[name]['place']}"
+        found[name] = str(default if value is None else value)
+        if not re.fullmatch(r"[0-9]{1,5}", found[name]) or int(found[name]) not in accepted:
+            kind = f"a multiple of {accepted.step}" if accepted.step > 1 else "a number"
+            raise ValueError(f"{place} is {found[name]!r}, not {kind} from {accepted[0]} to {accepted[-1]}")
+    return found
+
+
+def _interface(host: Host, allowed: AllowList | None) -> str | None:
+    """With `=`, HCCL takes the exact name, not every name that starts with it."""
+    name = host.settings["transport_hccl_interface"]
+    if name and name not in host.system["interfaces"]:
+        raise ValueError(f"transport_hccl_interface: there is no {name!r}; the host has {listed(host.system['interfaces'])}")
+    site = host.system["transport"]["environment"].get("HCCL_SOCKET_IFNAME")
+    if not name and site:
+        # A value that our file cannot hold stays in force where the site has set it.
+        return str(site["value"]) if re.fullmatch(r"[\w.,=^-]+", site["value"], re.ASCII) else None
+    if not name and allowed and allowed.origin != EVERYTHING:
+        ports = (port for hca in allowed.names for port in host.hcas.get(hca, {"ports": ()})["ports"])
+        name = next((port["best_gid"]["netdev"] for port in ports if port["best_gid"]), None)
+    name = name or host.system["default_interface"]
+    if name and not SAFE_NAME.fullmatch(name):
+        raise ValueError(f"the interface {name!r} cannot be written into an environment file; set transport_hccl_interface")
+    return f"={name}" if name else None

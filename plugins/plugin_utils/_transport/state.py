@@ -1,0 +1,49 @@
+"""What an earlier run has left on the host: the epoch, the allow-list and the variables."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+
+from ...module_utils._host.edits import json_text
+from ...module_utils._host.files import without_bom
+from ...module_utils._transport.paths import ENV_FILE, STATE_FILE
+from .._fleet.host import Host
+from .allow_list import AllowList
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class State:
+    epoch: int = 0
+    allowed: AllowList | None = None
+
+    def text(self) -> str:
+        allowed = self.allowed and {"origin": self.allowed.origin, "ports": self.allowed.ports}
+        return json_text({"schema": SCHEMA, "epoch": self.epoch, "allowed": allowed})
+
+
+def read_state(host: Host) -> State:
+    text = host.system["transport"]["files"][STATE_FILE]
+    if text is None:
+        return State()
+    try:
+        stored = json.loads(without_bom(text))
+        if stored["schema"] != SCHEMA:
+            raise ValueError(f"its schema is {stored['schema']}, and this release knows {SCHEMA}")
+        allowed = stored["allowed"]
+        ports = {name: list(map(int, numbers)) for name, numbers in allowed["ports"].items()} if allowed else {}
+        return State(int(stored["epoch"]), AllowList(ports, allowed["origin"]) if allowed else None)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"{STATE_FILE} is not usable ({error}); delete it to start again at epoch 0") from None
+
+
+def assignments(text: str | None) -> dict[str, str]:
+    """Exactly as written: a carriage return or a space would reach the job too."""
+    return dict(re.findall(r"^(\w+)=([^\n]*)", text or "", re.MULTILINE))
+
+
+def written_environment(host: Host) -> dict[str, str]:
+    return assignments(host.system["transport"]["files"][ENV_FILE])

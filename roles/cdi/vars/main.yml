@@ -1,0 +1,3 @@
+---
+__cdi_text: "{{ lookup('ansible.builtin.template', 'spec.yaml.j2', template_vars={'spec': __cdi_plan.spec}) }}"
+__cdi_runtimes: "{{ __cdi_configured.runtimes | default(probe_node.facts.npufleet_host.runtimes) }}"

@@ -1,0 +1,3 @@
+---
+gate_skip_rules: []
+gate_enforce: true

@@ -1,0 +1,5 @@
+---
+- name: Replace an earlier report, which may say pass
+  npufleet.ascend.fleet_gate:
+    hosts: []
+    report_dir: "{{ __gate_report_dir }}"

@@ -1,0 +1,2 @@
+---
+__gate_report_dir: "{{ npufleet_report_dir | default('npufleet-report', true) }}"

@@ -1,0 +1,10 @@
+---
+- name: Probe
+  ansible.builtin.import_role:
+    name: npufleet.ascend.probe
+
+- name: Check the whole plan
+  ansible.builtin.import_tasks: plan.yml
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

@@ -1,0 +1,12 @@
+---
+- name: Check the fleet's device network plan  # noqa: run-once[task]
+  npufleet.ascend.hccn_plan:
+    hosts: "{{ ansible_play_batch }}"
+  register: __hccn_fleet
+  run_once: true
+
+- name: Say what is not applied  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ __hccn_fleet.notes }}"
+  run_once: true
+  when: __hccn_fleet.notes | length > 0

@@ -1,0 +1,5 @@
+---
+probe_source: auto
+probe_timeout: 15
+probe_concurrency: 8
+probe_query_tls: false

@@ -1,0 +1,29 @@
+---
+argument_specs:
+  main:
+    short_description: Read a host's NPUs, HCAs and transport state in one execution
+    description:
+      - Sets the facts C(npufleet_npu), C(npufleet_rdma) and C(npufleet_host), and the variable C(probe_node), which
+        the other roles plan from. It writes nothing.
+    options:
+      npufleet_root:
+        description: Where the host's file system is mounted. Shared by every role.
+        type: str
+        default: /
+      probe_source:
+        description: How to read the NPUs. V(auto) uses DCMI, and npu-smi where the library is missing or unusable.
+        type: str
+        choices: [auto, dcmi, npu-smi]
+        default: auto
+      probe_timeout:
+        description: Seconds that one call of a tool or library may take, with its retries when it is busy.
+        type: float
+        default: 15
+      probe_concurrency:
+        description: How many tool calls may run at once on a host.
+        type: int
+        default: 8
+      probe_query_tls:
+        description: Read every port's TLS switch, although the query writes C(tls_enable_N) to C(/etc/hccn.conf).
+        type: bool
+        default: false

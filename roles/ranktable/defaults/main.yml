@@ -1,0 +1,4 @@
+---
+ranktable_quarantine: false
+ranktable_jobs: []
+ranktable_verify: []

@@ -1,0 +1,5 @@
+---
+transport_matrix: true
+transport_use_tent: false
+transport_path_diversity: true
+transport_source_ports: 4
