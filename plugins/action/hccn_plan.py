@@ -26,7 +26,9 @@ class ActionModule(ControllerAction):
             if name not in probed:
                 variables = task_vars["hostvars"][name]
                 try:
-                    others[name] = settings_from(plain({key: variables[key] for key in variable_names(variables, "hccn_")}))
+                    others[name] = settings_from(
+                        plain({key: variables[key] for key in variable_names(variables, "hccn_")})
+                    )
                 except SettingsError as error:
                     unreadable.append(f"{name}: not compared, because {error}")
         problems, notes = check_plan(hosts, others)

@@ -23,7 +23,9 @@ class ActionModule(ControllerAction):
             table = parse(read_on_controller(path))
         except ValueError as error:
             raise AnsibleActionFail(f"{path}: {error}") from None
-        problems = job_mismatches(table, [host for host in load_hosts(arguments["hosts"], task_vars) if not host.failure])
+        problems = job_mismatches(
+            table, [host for host in load_hosts(arguments["hosts"], task_vars) if not host.failure]
+        )
         if problems:
             raise AnsibleActionFail(f"{path} does not fit the fleet:\n" + listed(problems, 20, "\n"))
         return {"version": table["version"]}

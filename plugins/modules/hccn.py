@@ -12,7 +12,7 @@ author: The npufleet maintainers
 description:
   - Sets what differs with C(hccn_tool), reads it back, and restores the port if that fails.
   - Makes C(/etc/hccn.conf) agree with the ports, keeps its other keys, and leaves a backup beside it.
-  - A setting that is not given stays as it is. The role P(npufleet.ascend.hccn#role) also checks the whole fleet's plan.
+  - A setting that is not given stays as it is. The role P(npufleet.ascend.hccn#role) also checks the fleet's plan.
 options:
   ports:
     description: The desired state. With none, the module only makes the file agree with the live values.

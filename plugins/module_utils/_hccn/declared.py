@@ -68,7 +68,9 @@ def _addresses(given: Facts, family: Family) -> Facts:
         if name in given:
             text = given[name].partition("/")[0] if name == family.address else given[name]
             if (":" in text) != (family.version == 6):
-                raise ValueError(f"{name} {text!r} is not IPv{family.version}: the families are mixed or it is mistyped")
+                raise ValueError(
+                    f"{name} {text!r} is not IPv{family.version}: the families are mixed or it is mistyped"
+                )
             wanted[name] = _decode(name, text)
     if family.address not in wanted:
         if family.gateway in wanted:
@@ -145,8 +147,9 @@ def hardware_problems(wanted: dict[int, Facts], generation: Generation, chips: l
             yield f"port {port_id}: {generation.name} ports have no IPv6"
         address = values.get("address")
         in_pod = chip["super_pod"] and chip["super_pod"]["member"]
+        # An address that is already live has been accepted by the tool, which knows the product best.
+        if address is None or address == chip["port"]["address"]:
+            continue
         for network in (*generation.reserved_networks, *(generation.reserved_in_super_pod if in_pod else ())):
-            # An address that is already live has been accepted by the tool, which knows the product best.
-            if address not in (None, chip["port"]["address"]):
-                if ipaddress.ip_address(address) in ipaddress.ip_network(network):
-                    yield f"port {port_id}: address {address} is in {network}, which {generation.name} reserves"
+            if ipaddress.ip_address(address) in ipaddress.ip_network(network):
+                yield f"port {port_id}: address {address} is in {network}, which {generation.name} reserves"

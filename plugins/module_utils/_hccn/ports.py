@@ -132,7 +132,9 @@ def add_ports(
             try:
                 return tool.query(parse, "-g", f"-{what}", "-i", port_id)
             except HostError as error:
-                (gaps.skip if isinstance(error, UnsupportedError) else gaps.error)("port", f"NPU {port_id} {what}", error)
+                (gaps.skip if isinstance(error, UnsupportedError) else gaps.error)(
+                    "port", f"NPU {port_id} {what}", error
+                )
                 return None
 
         info = ask("dev_info", output.parse_dev_info)

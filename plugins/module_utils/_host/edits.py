@@ -56,7 +56,8 @@ def json_get(document: Facts, key_path: str) -> Any:
 def json_with(path: str, document: Facts, values: Facts) -> Facts:
     """A copy with these key paths set. None removes one."""
     document = copy.deepcopy(document)
-    for key_path, value in values.items():
+    for key_path in values:
+        value = values[key_path]
         key, _, rest = key_path.partition("/")
         if rest:
             document.pop(key_path, None)

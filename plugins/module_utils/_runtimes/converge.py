@@ -17,7 +17,9 @@ def converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: b
         if configure and obstacle and obstacle.path:
             result["changed"] = True
             # Other keys may hold registry or proxy passwords, so the diff shows only ours.
-            result["diff"].append(writing.file_diff(obstacle.path, *map(edits.json_text, (obstacle.before, obstacle.after))))
+            result["diff"].append(
+                writing.file_diff(obstacle.path, *map(edits.json_text, (obstacle.before, obstacle.after)))
+            )
             try:
                 pid = service.running_pid(runner, name)
             except HostError as error:

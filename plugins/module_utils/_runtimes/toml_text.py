@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_HEADER = re.compile(r"^\ufeff?[ \t]*\[\[?((?:[ \t]*(?:[\w-]+|\"[^\"\n]*\"|'[^'\n]*')[ \t]*\.?)+)\]\]?[ \t]*(?:#.*|\r)?$", re.M)
+_HEADER = re.compile(
+    r"^\ufeff?[ \t]*\[\[?((?:[ \t]*(?:[\w-]+|\"[^\"\n]*\"|'[^'\n]*')[ \t]*\.?)+)\]\]?[ \t]*(?:#.*|\r)?$", re.M
+)
 _STRING = r"\"[^\"\n]*\"|'[^'\n]*'"
 _VALUE = rf"\[(?:{_STRING}|#[^\n]*\n|[^\]\"'#])*\]|{_STRING}|[^\s#]+"
 

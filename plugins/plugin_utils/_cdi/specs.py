@@ -122,9 +122,9 @@ def rivals(host: Host, ours: Facts) -> Iterator[str]:
     wanted = Spec(spec_path(ours["kind"]), ours)
     for spec in specs_of(host).values():
         shared = [name for name in spec.names if name in wanted.names]
-        if posixpath.dirname(spec.path) == SPEC_FOLDER and spec.path != wanted.path and spec.kind == wanted.kind:
-            if shared:
-                yield (
-                    f"{spec.path} already defines {spec.kind}={listed(shared)}, and runtimes drop a device that two"
-                    " files of one folder define. Remove that file first"
-                )
+        is_neighbour = posixpath.dirname(spec.path) == SPEC_FOLDER and spec.path != wanted.path
+        if shared and is_neighbour and spec.kind == wanted.kind:
+            yield (
+                f"{spec.path} already defines {spec.kind}={listed(shared)}, and runtimes drop a device that two"
+                " files of one folder define. Remove that file first"
+            )

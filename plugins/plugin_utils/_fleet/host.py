@@ -34,7 +34,9 @@ class Host:
         if "failure" in node:
             return cls(node["name"], failure=node["failure"])
         facts = node["facts"]
-        return cls(node["name"], node["settings"], facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"])
+        return cls(
+            node["name"], node["settings"], facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
+        )
 
     @property
     def generation(self) -> Generation | None:

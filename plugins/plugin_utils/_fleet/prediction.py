@@ -7,7 +7,7 @@ from .host import plain
 
 
 def after_change(node: Facts, result: Facts) -> Facts:
-    node, result = plain(node), plain(result)
+    node, result = dict(plain(node)), plain(result)
     npu = node["facts"]["npufleet_npu"]
     addresses = {entry.pop("physical_id"): entry for entry in result.get("addresses", ())}
     for chip in npu["devices"]:

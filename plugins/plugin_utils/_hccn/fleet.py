@@ -52,15 +52,19 @@ def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Itera
             elif address in gateways:
                 yield f"{address} is declared for {shown}, and is the gateway of other ports"
 
+    for address, holder in _kept_addresses(hosts, wanted):
+        for name, port_id in owners.get(address, ()):
+            if name in changing:
+                yield f"{address} is declared for {name} port {port_id}, but live on {holder}"
+
+
+def _kept_addresses(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Iterator[tuple[str, str]]:
+    """The live addresses that this run does not replace, each with its port."""
     for host in hosts:
         for port_id, port in host.ports.items():
             for family in FAMILIES:
-                address = port.get(family.address)
-                # A port that this run readdresses frees its old address.
-                if family.address not in wanted.get(host.name, {}).get(port_id, {}):
-                    for name, other_id in owners.get(address or "", ()):
-                        if name in changing:
-                            yield f"{address} is declared for {name} port {other_id}, but live on {host.name} port {port_id}"
+                if port.get(family.address) and family.address not in wanted.get(host.name, {}).get(port_id, {}):
+                    yield port[family.address], f"{host.name} port {port_id}"
 
 
 def _mixed_families(hosts: list[Host], declarations: dict[str, Declaration]) -> Iterator[str]:

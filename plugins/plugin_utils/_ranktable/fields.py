@@ -24,7 +24,9 @@ def address_of(text: object) -> str | None:
 
 
 def shown(value: Any) -> str:
-    return {dict: "an object", list: "a list"}.get(type(value)) or excerpt(json.dumps(value), 70)
+    if isinstance(value, (dict, list)):
+        return "an object" if isinstance(value, dict) else "a list"
+    return excerpt(json.dumps(value), 70)
 
 
 class Fields:

@@ -58,7 +58,8 @@ def _members(hosts: list[Host], devices: object) -> list[Member]:
     if isinstance(devices, dict):
         strangers = set(devices) - {host.name for host in hosts}
         _refuse(f"devices names {name}, which is not a host of the job" for name in sorted(strangers))
-    members, causes = [], []
+    members = []
+    causes: list[str] = []
     for host in hosts:
         asked = devices.get(host.name) if isinstance(devices, dict) else devices
         known = {str(physical_id): chip for physical_id, chip in sorted(host.chips.items())}
@@ -121,7 +122,9 @@ def _address_field(members: list[Member], required: bool) -> str | None:
         return name
     _refuse(f"{host.name}: {error}" for host, _ in members for error in host.errors("port")[:1])
     if required:
-        _refuse([f"a job on several servers needs device addresses, but there is no {name} on {listed(lacking[name], 8)}"])
+        _refuse(
+            [f"a job on several servers needs device addresses, but there is no {name} on {listed(lacking[name], 8)}"]
+        )
     return None
 
 

@@ -17,7 +17,9 @@ class Directory:
     """Finds the host that a table's server stands for: by name, else by an address of its NPUs."""
 
     def __init__(self, hosts: list[Host]) -> None:
-        self._by_name = {alias: host for host in hosts for alias in _aliases(host)} | {host.name: host for host in hosts}
+        self._by_name = {alias: host for host in hosts for alias in _aliases(host)} | {
+            host.name: host for host in hosts
+        }
         self._by_address = {address: host for host in hosts for address in _addresses(host)}
 
     def server(self, server: Facts) -> Host | None:
@@ -62,7 +64,7 @@ def server_mismatches(server: Facts, host: Host) -> Iterator[str]:
         address, port = address_of(device.get("device_ip")), chip["port"]
         name = (IPV6 if ":" in (address or "") else IPV4).address
         if address and port and name not in port["unread"] and port.get(name) != address:
-            yield f"device {physical_id} has device_ip {address}, but its port has {port.get(name) or 'no such address'}"
+            yield f"device {physical_id} has device_ip {address}, but its port has {port.get(name) or 'none'}"
         sdid, pod = device.get("super_device_id"), chip["super_pod"]
         if sdid is not None and pod and pod["member"] and str(pod.get("sdid", sdid)) != str(sdid):
             yield f"device {physical_id} has super_device_id {sdid}, but its chip has SDID {pod['sdid']}"
@@ -101,7 +103,9 @@ def job_mismatches(table: Facts, hosts: list[Host]) -> list[str]:
             used[host.name] = servers[server["server_id"]] = host
             problems += (f"{host.name}: {problem}" for problem in server_mismatches(server, host))
     for host in used.values():
-        problems += (f"{host.name}: not compared in full: {error}" for error in host.errors("listing", "pci", "port")[:1])
+        problems += (
+            f"{host.name}: not compared in full: {error}" for error in host.errors("listing", "pci", "port")[:1]
+        )
         if host.generation and table["version"] not in host.generation.ranktable_versions:
             problems.append(f"{host.name}: {host.generation.name} does not take version {table['version']}")
     return [*problems, *(_pod_mismatches(table, servers) if table["version"] == "1.2" else ())]

@@ -40,7 +40,9 @@ def check(table: Fields, is_rootinfo: bool) -> None:
                 level.refuse("net_layer", f"is {layer} after {previous}; layers must increase")
             previous = layer
             if sizes.setdefault((layer, instance), size) != size:
-                level.refuse("rank_addr_list", f"has {size} addresses, other ranks of {instance!r} {sizes[layer, instance]}")
+                level.refuse(
+                    "rank_addr_list", f"has {size} addresses, other ranks of {instance!r} {sizes[layer, instance]}"
+                )
             if layer == 0 and local_id is not None:
                 peers.append(f"{local_id} in {instance}")
     table.unique("local_id of layer 0", peers)

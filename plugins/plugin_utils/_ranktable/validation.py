@@ -37,7 +37,9 @@ def problems_of(table: Facts, generation: Generation | None = None, is_rootinfo:
     fields = Fields(table, "", [])
     version = fields.text("version", pattern=r"1\.0|1\.2|2\.0", meaning='"1.0", "1.2" or "2.0"')
     if version and generation and version not in generation.ranktable_versions:
-        fields.refuse("version", f"is {version}, but {generation.name} takes {' or '.join(generation.ranktable_versions)}")
+        fields.refuse(
+            "version", f"is {version}, but {generation.name} takes {' or '.join(generation.ranktable_versions)}"
+        )
     elif version == "2.0":
         rank_format.check(fields, is_rootinfo)
     elif version:

@@ -32,11 +32,15 @@ def summary(report: Facts, path: str) -> list[str]:
         where = f" on {listed(finding['hosts'], 5)}" if finding["hosts"] else ""
         lines.append(f"{finding['severity'].upper()} {finding['rule']}{where}: {finding['message']}")
         for name, evidence in list(finding["evidence"].items())[:1]:
-            lines.append(f"    {name}: {excerpt(evidence[0], 300)}{f' (and {len(evidence) - 1} more)' * (len(evidence) > 1)}")
+            lines.append(
+                f"    {name}: {excerpt(evidence[0], 300)}{f' (and {len(evidence) - 1} more)' * (len(evidence) > 1)}"
+            )
         if finding["severity"] != WARN:
             lines.append(f"    fix: {finding['fix']}")
     hidden = report["findings"][_MAX_FINDINGS:]
     if hidden:
-        lines.append(f"{counted(len(hidden), 'more finding')}: {listed(dict.fromkeys(item['rule'] for item in hidden), 8)}")
+        lines.append(
+            f"{counted(len(hidden), 'more finding')}: {listed(dict.fromkeys(item['rule'] for item in hidden), 8)}"
+        )
     left_out = f", with {counted(len(report['left_out']), 'check')} left out and why" if report["left_out"] else ""
     return [*lines, f"Full report{left_out}: {path}"]

@@ -46,7 +46,9 @@ def _stale(host: Host) -> Outcome:
     if spec is None:
         return
     if not _wants_spec(host):
-        yield Hit("A CDI spec is left although no NPU should be offered", npu.PATH, fix="Run converge with cdi_state: absent.")
+        yield Hit(
+            "A CDI spec is left although no NPU should be offered", npu.PATH, fix="Run converge with cdi_state: absent."
+        )
     elif spec.defect:
         yield Hit("Runtimes cannot read the CDI spec", f"{npu.PATH} {spec.defect}")
     elif host.generation and not host.errors("listing"):
@@ -79,7 +81,11 @@ def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str
     lacking = sorted(path for path in wanted.mounts if not spec.exposes(path))
     if lacking:
         yield f"it does not mount {listed(lacking, 4)}"
-    harmful = [path for path in sorted(spec.mounts - wanted.mounts) if _is_harmful(host, path) and path not in spec.missing_paths]
+    harmful = [
+        path
+        for path in sorted(spec.mounts - wanted.mounts)
+        if _is_harmful(host, path) and path not in spec.missing_paths
+    ]
     if harmful:
         yield f"it must not mount {listed(harmful, 4)}"
 
@@ -102,7 +108,9 @@ def _conflict(host: Host) -> Outcome:
             devices[tuple(paths)].append(device)
     for files, names in devices.items():
         same_folder = len({posixpath.dirname(path) for path in files}) < len(files)
-        message = "Two CDI specs define one device, so runtimes drop it" if same_folder else "A CDI spec overrides another"
+        message = (
+            "Two CDI specs define one device, so runtimes drop it" if same_folder else "A CDI spec overrides another"
+        )
         yield Hit(message, f"{listed(files, 4, ' and ')}: {listed(names, 2)}", FAIL if same_folder else WARN)
 
 
@@ -119,10 +127,16 @@ def _address_source(host: Host) -> Outcome:
             yield Hit("A container has no way to learn its device address", evidence)
 
 
-@RULES.for_host("cdi-runtime", "Run converge with cdi_configure_runtimes and cdi_allow_restart, or upgrade the runtime.")
+@RULES.for_host(
+    "cdi-runtime", "Run converge with cdi_configure_runtimes and cdi_allow_restart, or upgrade the runtime."
+)
 def _runtime(host: Host) -> Outcome:
     """Warns of an installed container runtime that will not read the specs."""
     for runtime in host.system["runtimes"] if _wants_spec(host) else ():
         if runtime["cdi"] not in ("enabled", "not-used"):
             verb = "may" if runtime["cdi"] == "unknown" else "will"
-            yield Hit(f"{runtime['name']} {verb} not read CDI specs", f"{runtime['version'] or 'version unknown'}: {runtime['reason']}", WARN)
+            yield Hit(
+                f"{runtime['name']} {verb} not read CDI specs",
+                f"{runtime['version'] or 'version unknown'}: {runtime['reason']}",
+                WARN,
+            )

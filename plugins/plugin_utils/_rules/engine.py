@@ -58,7 +58,9 @@ class RuleSet:
 
         return register
 
-    def for_host(self, rule_id: str, fix: str, codes: tuple[str, ...] = ()) -> Callable[[Callable[[Host], Outcome]], None]:
+    def for_host(
+        self, rule_id: str, fix: str, codes: tuple[str, ...] = ()
+    ) -> Callable[[Callable[[Host], Outcome]], None]:
         """The check gets each host that has facts."""
 
         def register(check: Callable[[Host], Outcome]) -> None:

@@ -113,4 +113,6 @@ def _drift(host: Host) -> Outcome:
             # A failed reading is probe-error's finding. TLS stays unread by choice until the file has its key.
             if name not in port["unread"] or name == "tls":
                 have = shown({**stored, **live}.get(name))
-                yield Hit("A port differs from the inventory", f"port {port_id} {name}: {have}, not {shown(wanted[name])}")
+                yield Hit(
+                    "A port differs from the inventory", f"port {port_id} {name}: {have}, not {shown(wanted[name])}"
+                )

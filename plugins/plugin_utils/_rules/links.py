@@ -26,7 +26,8 @@ def _uses_fabric(host: Host) -> bool:
 
 @RULES.for_host("link-down", "Check the optics, the cable and the switch port.", codes=("EI0006", "103900"))
 def _link_down(host: Host) -> Outcome:
-    """An NPU's link is down. It fails where another link is up or `npufleet_expect.device_fabric` is true, else warns."""
+    """An NPU's link is down. It fails where another link of the host is up, unless `npufleet_expect.device_fabric`
+    says otherwise, and warns elsewhere."""
     down = [name for name, link in _links(host).items() if link == "DOWN"]
     if down and _uses_fabric(host):
         yield Hit("An NPU's link is down", listed(down))
@@ -45,7 +46,9 @@ def _link_address(host: Host) -> Outcome:
         yield Hit("An NPU's port has no address", f"physical ids {listed(bare)}", FAIL if blocks else WARN)
 
 
-@RULES.for_host("link-health", "Check the switch's VLAN and gateway, or correct the port's netdetect.", codes=("EI0006",))
+@RULES.for_host(
+    "link-health", "Check the switch's VLAN and gateway, or correct the port's netdetect.", codes=("EI0006",)
+)
 def _link_health(host: Host) -> Outcome:
     """A port whose link is up cannot reach its netdetect address."""
     for port_id, port in host.ports.items():
@@ -53,4 +56,8 @@ def _link_health(host: Host) -> Outcome:
         if target and port["link"] == "UP" and port["net_health"] not in (None, *QUIET_NET_HEALTH):
             # The check restarts whenever its target is set, so this state passes by itself.
             severity = WARN if port["net_health"] == "Detect ip set" else FAIL
-            yield Hit("A port cannot reach its netdetect address", f"port {port_id} to {target}: {port['net_health']}", severity)
+            yield Hit(
+                "A port cannot reach its netdetect address",
+                f"port {port_id} to {target}: {port['net_health']}",
+                severity,
+            )

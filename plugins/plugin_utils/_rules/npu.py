@@ -44,12 +44,15 @@ def _count(host: Host) -> Outcome:
         yield Hit("There are more NPUs than expected", f"{count}, not {expected}", WARN, "Correct npufleet_expect.")
 
 
-@RULES.for_host("npu-health", "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.")
+@RULES.for_host(
+    "npu-health", "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board."
+)
 def _health(host: Host) -> Outcome:
     """A chip reports Alarm or Critical. Warning warns."""
     for chip in host.npu["devices"]:
         if chip["health"] not in ("OK", None):
-            evidence = f"{chip['node'] or chip_label(chip)} ({chip_label(chip)}): error codes {listed(chip['error_codes'] or ())}"
+            codes = listed(chip["error_codes"] or ())
+            evidence = f"{chip['node'] or 'no node'} ({chip_label(chip)}): error codes {codes}"
             yield Hit(f"An NPU's health is {chip['health']}", evidence, WARN if chip["health"] == "Warning" else FAIL)
 
 

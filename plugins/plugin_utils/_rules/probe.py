@@ -53,4 +53,7 @@ def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
     bare = [host for host in probed(hosts) if not host.has_npus and not host.hcas]
     for host in bare:
         severity = FAIL if len(bare) == len(hosts) else WARN
-        yield host, Hit("There are neither NPUs nor HCAs", "nothing on the PCI bus or in /sys/class/infiniband", severity)
+        yield (
+            host,
+            Hit("There are neither NPUs nor HCAs", "nothing on the PCI bus or in /sys/class/infiniband", severity),
+        )

@@ -20,8 +20,8 @@ def _generation(host: Host) -> Outcome:
         path, evidence = host.npu["ranktable"]["path"], listed(verdict.invalid, 3, "; ")
         if generation.reads_rootinfo:
             versions = " or ".join(generation.ranktable_versions)
-            message = f"{path} must be absent or {versions} and valid on {generation.name}, or multi-card jobs die with EI0014"
-            yield Hit(message, evidence)
+            rule = f"{path} must be absent or {versions} and valid on {generation.name}"
+            yield Hit(f"{rule}, or multi-card jobs die with EI0014", evidence)
         else:
             yield Hit(f"{path} is not a valid table for this generation", evidence, WARN)
 

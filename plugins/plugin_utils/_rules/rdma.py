@@ -76,7 +76,9 @@ def _port_down(host: Host) -> Outcome:
         if _is_up(port) or port["state"] is None or (hca["virtual_function"] and not required):
             continue
         # A spare port of a working card is common. Where the inventory names the ports, it has the last word.
-        odd_one_out = any(other["board_id"] == hca["board_id"] for other in working) and _card(hca) not in map(_card, working)
+        odd_one_out = any(other["board_id"] == hca["board_id"] for other in working) and _card(hca) not in map(
+            _card, working
+        )
         evidence = f"{label} is {port['state']} ({port['physical_state']})"
         if required or (not declared and (port["best_gid"] or port["state"] in _UNMANAGED or odd_one_out)):
             yield Hit("An RDMA port that should be up is not", evidence)
@@ -100,4 +102,6 @@ def _gid(host: Host) -> Outcome:
         is_roce = port["link_layer"] == "Ethernet" and hca["node_type"] != "RNIC"
         if is_roce and _is_up(port) and not port["best_gid"] and (required or not hca["virtual_function"]):
             gids = listed((f"{gid['address']} ({gid['type']})" for gid in port["gids"]), 4)
-            yield Hit("A RoCE port has no usable GID", f"{label} has only: {gids}", FAIL if required or not declared else WARN)
+            yield Hit(
+                "A RoCE port has no usable GID", f"{label} has only: {gids}", FAIL if required or not declared else WARN
+            )

@@ -22,7 +22,9 @@ RULES = RuleSet()
 @RULES.for_host("transport-drift", "Run converge, then restart the jobs.")
 def _drift(host: Host) -> Outcome:
     """A file of the transport role differs from the plan, or there can be no plan."""
-    if not (host.has_npus or host.hcas or written_environment(host)) or host.errors("hca", "transport", "cdi", "listing"):
+    if not (host.has_npus or host.hcas or written_environment(host)) or host.errors(
+        "hca", "transport", "cdi", "listing"
+    ):
         return
     if not plan.is_managed(host):
         yield LeftOut("transport_devices is not set, and the transport role has not run")
@@ -61,8 +63,9 @@ def _differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
     keys = wanted.filters.tent_keys
     if keys is not None:
         tent = transport["tent"] or {"whitelist": [], "matrix": None}
-        if tent["whitelist"] != (keys["topology/rdma_whitelist"] or []):
-            yield f"{paths.TENT_FILE}: the whitelist is {listed(tent['whitelist'])}, not {listed(keys['topology/rdma_whitelist'] or ())}"
+        whitelist = keys["topology/rdma_whitelist"] or []
+        if tent["whitelist"] != whitelist:
+            yield f"{paths.TENT_FILE}: the whitelist is {listed(tent['whitelist'])}, not {listed(whitelist)}"
         if tent["matrix"] != keys["topology/priority_matrix"]:
             yield f"{paths.TENT_FILE}: the priority matrix differs"
         if _json(files[paths.MATRIX_FILE]) != wanted.filters.matrix:
@@ -112,7 +115,12 @@ def _bypass(host: Host) -> Outcome:
     filters = list(allow_list.site_filters(host))
     if switches and len(host.hcas) > 1 and not filters and "MC_TE_FILTERS" not in written_environment(host):
         fix = "Declare transport_devices, and run converge."
-        yield Hit("TENT opens every HCA, whatever device a job names", f"{switches[0]} is set, and MC_TE_FILTERS is not", WARN, fix)
+        yield Hit(
+            "TENT opens every HCA, whatever device a job names",
+            f"{switches[0]} is set, and MC_TE_FILTERS is not",
+            WARN,
+            fix,
+        )
 
     allowed = None
     with suppress(ValueError):

@@ -81,7 +81,8 @@ def _selected(host: Host, values: Facts) -> AllowList:
     found = _where(host, INVENTORY, accepts)
     if host.hcas and not found.ports:
         described = (
-            f"{name} ({port['link_layer']}, {port['rate_gbps']} Gb/s, {(port['best_gid'] or {}).get('address', 'no address')})"
+            f"{name} ({port['link_layer']}, {port['rate_gbps']} Gb/s,"
+            f" {port['best_gid']['address'] if port['best_gid'] else 'no address'})"
             for name, hca in host.hcas.items()
             for port in hca["ports"]
         )

@@ -64,5 +64,7 @@ def reroll_notes(host: Host, variables: dict[str, str], has_ports: bool) -> list
         notes.append("This UCX draws a new port for each connection, so a reconnect is enough.")
     elif "UCX_IB_ROCE_PATH_FACTOR" in variables:
         notes.append("UCX has a new path factor. Restart its processes and create its containers anew.")
-        notes.append("Stock UCX cannot move path 0, the only path of an unbonded HCA below NDR. Use another HCA or GID.")
+        notes.append(
+            "Stock UCX cannot move path 0, the only path of an unbonded HCA below NDR. Use another HCA or GID."
+        )
     return notes or ["Nothing can move: the host has neither a RoCE HCA nor NPUs that read MultiQpSrcPort.cfg."]

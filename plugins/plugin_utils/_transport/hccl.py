@@ -37,7 +37,9 @@ def _interface(host: Host, allowed: AllowList | None) -> str | None:
     """With `=`, HCCL takes the exact name, not every name that starts with it."""
     name = host.settings["transport_hccl_interface"]
     if name and name not in host.system["interfaces"]:
-        raise ValueError(f"transport_hccl_interface: there is no {name!r}; the host has {listed(host.system['interfaces'])}")
+        raise ValueError(
+            f"transport_hccl_interface: there is no {name!r}; the host has {listed(host.system['interfaces'])}"
+        )
     site = host.system["transport"]["environment"].get("HCCL_SOCKET_IFNAME")
     if not name and site:
         # A value that our file cannot hold stays in force where the site has set it.
@@ -47,5 +49,7 @@ def _interface(host: Host, allowed: AllowList | None) -> str | None:
         name = next((port["best_gid"]["netdev"] for port in ports if port["best_gid"]), None)
     name = name or host.system["default_interface"]
     if name and not SAFE_NAME.fullmatch(name):
-        raise ValueError(f"the interface {name!r} cannot be written into an environment file; set transport_hccl_interface")
+        raise ValueError(
+            f"the interface {name!r} cannot be written into an environment file; set transport_hccl_interface"
+        )
     return f"={name}" if name else None

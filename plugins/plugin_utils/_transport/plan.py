@@ -79,7 +79,7 @@ def _rdma_spec(host: Host, usable: AllowList, transport: Transport) -> Facts:
     nodes = {name: host.hcas[name]["uverbs"] for name in usable.names if name in host.hcas}
     transport.notes += [f"{name} has no uverbs node, so containers cannot use it" for name in nodes if not nodes[name]]
     devices = {name: [node] for name, node in nodes.items() if node}
-    edits = {
+    edits: Facts = {
         "env": [f"{name}={value}" for name, value in transport.environment.items()],
         "deviceNodes": [{"path": host.rdma["rdma_cm"]}] if devices and host.rdma["rdma_cm"] else [],
         "mounts": [specs.mount(paths.FOLDER)],

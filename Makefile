@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.build/venv/bin
+COLLECTIONS := $(CURDIR)/.build/collections
+
+export PATH := $(BIN):$(PATH)
+export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/bytecode
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: demo test unit integration lint format docs clean
+
+demo: .build/demo.installed
+	@$(BIN)/python -m tests.lab.demo .build/demo
+
+test: lint .build/programs.installed
+	$(BIN)/pytest -n 3 --dist worksteal
+
+unit: .build/test.installed
+	$(BIN)/pytest -n 2 tests/unit
+
+integration: .build/programs.installed
+	$(BIN)/pytest -n 3 --dist worksteal tests/integration
+
+lint: .build/test.installed $(COLLECTIONS)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	ANSIBLE_COLLECTIONS_PATH=$(COLLECTIONS) $(BIN)/ansible-lint --offline --profile production </dev/null
+
+format: .build/test.installed
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+docs: .build/demo.installed
+	$(BIN)/python -m tests.reference_pages
+
+clean:
+	rm -rf .build
+
+$(BIN)/python:
+	$(PYTHON) -m venv .build/venv
+
+.build/demo.installed: tests/requirements/demo.txt | $(BIN)/python
+	$(BIN)/pip install --quiet -r $<
+	@touch $@
+
+.build/test.installed: tests/requirements/test.txt .build/demo.installed
+	$(BIN)/pip install --quiet -r $<
+	@touch $@
+
+.build/programs.installed: tests/lab/programs.py .build/test.installed
+	$(BIN)/python -m tests.lab.programs
+	@touch $@
+
+$(COLLECTIONS):
+	mkdir -p $@/ansible_collections/npufleet
+	ln -s ../../../.. $@/ansible_collections/npufleet/ascend

@@ -1,0 +1,1 @@
+"""Hosts without hardware. Nothing here imports the product."""

@@ -1,0 +1,42 @@
+"""python -m tests.lab build DESCRIPTION FOLDER [--ssh] | destroy FOLDER"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import yaml
+
+from .fleet import Fleet
+from .ssh_host import SshHost, start_fleet
+
+
+def destroy(folder):
+    """Only ever a folder that the lab has built."""
+    if (folder / "hosts").is_dir() and (folder / "inventory.yml").is_file():
+        for host in Fleet(folder):
+            SshHost(host.folder).stop()
+        shutil.rmtree(folder)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.lab")
+    commands = parser.add_subparsers(dest="command", required=True)
+    build = commands.add_parser("build", help="build a fleet in a new folder")
+    build.add_argument("description", type=Path)
+    build.add_argument("folder", type=Path)
+    build.add_argument("--ssh", action="store_true", help="also boot the hosts behind sshd; needs root")
+    commands.add_parser("destroy", help="stop a fleet and delete its folder").add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+
+    if arguments.command == "destroy":
+        destroy(arguments.folder)
+        return
+    arguments.folder.mkdir(parents=True)
+    fleet = Fleet.build(arguments.folder, yaml.safe_load(arguments.description.read_text()))
+    if arguments.ssh:
+        start_fleet(fleet)
+    print(fleet.inventory)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Builds a mixed fleet with faults, and takes it through converge and gate until it passes."""
+
+import json
+import re
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from . import faults
+from .fleet import Fleet
+
+
+def run(fleet, playbook, *arguments):
+    """Shows the gate's summary and the recap. The whole output goes to a log."""
+    print(
+        f"$ ansible-playbook -i {fleet.inventory.name} npufleet.ascend.{playbook} {' '.join(arguments)}\n", flush=True
+    )
+    result = fleet.play(playbook, *arguments, ANSIBLE_DISPLAY_SKIPPED_HOSTS="false", ANSIBLE_FORKS="6")
+    with (fleet.folder / "ansible.log").open("a") as log:
+        log.write(result.stdout)
+    summary = re.search(r'Show the verdict.*?"msg": (\[\n.*?\n    \])', result.stdout, re.DOTALL)
+    if not summary:
+        sys.exit(f"{result.stdout}\nThe playbook did not reach the gate.")
+    print("\n".join(f"  {line}" for line in json.loads(summary[1])))
+    changed = re.findall(r"^(\S+) +: ok=\d+ +changed=([1-9]\d*)", result.stdout, re.MULTILINE)
+    print(f"  Exit status {result.returncode}. Changed: {', '.join(name for name, _ in changed) or 'nothing'}.")
+    return result.returncode
+
+
+def require(fleet, status, expected):
+    found = {
+        (host, item["rule"])
+        for item in fleet.report["findings"]
+        if item["severity"] != "warn"
+        for host in item["hosts"]
+    }
+    if bool(status) != bool(expected) or not expected <= found:
+        sys.exit(f"The demo went wrong: the gate exited with {status}, and missed {sorted(expected - found)}.")
+
+
+def main(folder):
+    started = time.monotonic()
+    story = yaml.safe_load(Path(__file__).with_name("demo.yml").read_text())
+    shutil.rmtree(folder, ignore_errors=True)
+    print("1. Six stand-in hosts, each with a planted fault:\n")
+    fleet = Fleet.build(folder, story)
+    for name, host in story["hosts"].items():
+        planted = ", ".join(f"{fault} {'' if value is True else value}" for fault, value in host["faults"].items())
+        print(f"  {name:<9} {host.get('product', 'RDMA'):<5} {planted}")
+
+    print("\n2. Converge writes what it may. Its gate names what is left.\n")
+    require(fleet, run(fleet, "converge"), set(story["found"].items()))
+
+    print("\n3. The hardware is repaired, and a lost chip returns. Someone edits a2-03 by hand.\n")
+    for name in ("duo-01", "a2-03", "a3-04", "store-06"):
+        fleet[name].repair()
+    for name, drift in story["drift"].items():
+        faults.plant(fleet[name], drift["faults"])
+    require(
+        fleet, run(fleet, "gate"), {(name, rule) for name, drift in story["drift"].items() for rule in drift["found"]}
+    )
+
+    print("\n4. Converge, with consent to move the old ranktable aside and to mend hccn.conf.\n")
+    require(fleet, run(fleet, "converge", "-e", "ranktable_quarantine=true", "-e", "hccn_mend_file=true"), set())
+    print(f"\nDone in {time.monotonic() - started:.0f} s. The hosts, the inventory and ansible.log are in {folder}.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

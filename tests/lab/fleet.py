@@ -1,0 +1,83 @@
+"""Builds a fleet from its description, and runs playbooks on it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from . import faults
+from .host import LabHost
+
+PROJECT = Path(__file__).resolve().parents[2]
+TOOLS = Path(sys.executable).parent
+
+
+class Fleet:
+    def __init__(self, folder):
+        self.folder = Path(folder).absolute()
+        self.inventory = self.folder / "inventory.yml"
+
+    def __getitem__(self, name):
+        return LabHost(self.folder / "hosts" / name)
+
+    def __iter__(self):
+        return (LabHost(folder) for folder in sorted((self.folder / "hosts").iterdir()))
+
+    @classmethod
+    def build(cls, folder, description):
+        """`hosts` describes each host, with its `faults`, `vars` and `groups`. `groups` holds the groups' variables."""
+        fleet = cls(folder)
+        groups = {name: {"vars": values, "hosts": {}} for name, values in description.get("groups", {}).items()}
+        everyone = groups.pop("all", {"vars": {}, "hosts": {}})
+        for name, own in description["hosts"].items():
+            hardware = {key: value for key, value in own.items() if key not in ("faults", "vars", "groups")}
+            host = LabHost.build(fleet.folder / "hosts" / name, **hardware)
+            faults.plant(host, own.get("faults", {}))
+            everyone["hosts"][name] = {"npufleet_root": str(host.root), **own.get("vars", {})}
+            for group in own.get("groups", ()):
+                groups.setdefault(group, {"hosts": {}})["hosts"][name] = {}
+        connection = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+        everyone["vars"] = {**connection, **everyone["vars"]}
+        fleet.inventory.write_text(yaml.safe_dump({"all": {**everyone, "children": groups}}, sort_keys=False))
+        collection = fleet.folder / "collections/ansible_collections/npufleet/ascend"
+        collection.parent.mkdir(parents=True)
+        collection.symlink_to(PROJECT)
+        return fleet
+
+    def run(self, program, *arguments, tools=TOOLS, **variables):
+        environment = {
+            **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))},
+            "ANSIBLE_COLLECTIONS_PATH": str(self.folder / "collections"),
+            "ANSIBLE_HOME": str(self.folder / "ansible"),
+            "ANSIBLE_REMOTE_TMP": str(self.folder / "ansible/remote"),
+            "ANSIBLE_PIPELINING": "true",
+            "ANSIBLE_INJECT_FACT_VARS": "false",
+            "ANSIBLE_NOCOLOR": "true",
+            "LC_ALL": "C.UTF-8",
+            **variables,
+        }
+        return subprocess.run(
+            [Path(tools, program), *map(str, arguments)],
+            cwd=self.folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+            check=False,
+        )
+
+    def play(self, playbook, *arguments, **options):
+        """A playbook of the collection by its name, or a list of plays."""
+        if isinstance(playbook, list):
+            (self.folder / "play.yml").write_text(yaml.safe_dump(playbook, sort_keys=False))
+        name = "play.yml" if isinstance(playbook, list) else f"npufleet.ascend.{playbook}"
+        return self.run("ansible-playbook", "-i", self.inventory, name, *arguments, **options)
+
+    @property
+    def report(self):
+        return json.loads((self.folder / "npufleet-report/gate.json").read_text())

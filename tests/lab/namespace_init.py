@@ -1,0 +1,44 @@
+"""Process 1 of an SSH host: puts the host's tree on the real paths, runs the boot-time restore, and waits."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+
+def mount(*arguments):
+    subprocess.run(["mount", "--no-mtab", *map(str, arguments)], check=True, timeout=30)
+
+
+def main(folder):
+    if os.getpid() != 1:
+        sys.exit("This program mounts over /etc, so it runs only as process 1 of its own namespaces.")
+    root = folder / "root"
+    socket.sethostname(folder.name)
+    # Container runtimes need the machine's control groups.
+    mount("--rbind", "/sys/fs/cgroup", root / "sys/fs/cgroup")
+    for name in ("run", "dev/shm"):
+        mount("-t", "tmpfs", "tmpfs", root / name)
+    mount("-t", "devpts", "-o", "newinstance,ptmxmode=666", "devpts", root / "dev/pts")
+    mount("-t", "overlay", "-o", f"ro,lowerdir={root}/usr:{folder}/hidden:/usr", "overlay", "/usr")
+    for name in ("run", "sys", "dev", "var", "etc"):
+        mount("--rbind", root / name, f"/{name}")
+    os.mkdir("/run/home")
+
+    state = json.loads((folder / "hardware/state.json").read_text())
+    for chip in state["chips"]:
+        if chip["port"]:
+            subprocess.run(
+                ["/usr/bin/hccn_tool", "-i", str(chip["physical"]), "-cfg", "recovery"], check=False, timeout=30
+            )
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    (folder / "booted").touch()
+    while True:
+        signal.pause()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,42 @@
+"""Real programs that judge what the collection writes, and the oldest Ansible and Pythons that it supports."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
+TOOLS = FOLDER / "tools"
+MOONCAKE = FOLDER / "mooncake"
+OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
+OLDEST_CONTROLLER = FOLDER / "controller/bin"
+
+_ENVIRONMENTS = {
+    "tools": ["podman=5.8.2", "runc", "conmon", "ucx=1.22.0", "openssh", "rdma-core", "libnuma", "libcurl"],
+    "host": ["python=3.7"],
+    "controller": ["python=3.9", "pip"],
+}
+
+
+async def _install_environments():
+    import rattler
+
+    for name, specs in _ENVIRONMENTS.items():
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, target_prefix=FOLDER / name, show_progress=False)
+
+
+def _pip(python, *arguments):
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments], check=True, timeout=900)
+
+
+def main():
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
+    _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13")
+    _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""A lab host on the real paths, in its own mount, PID, network and UTS namespaces, behind a real sshd."""
+
+import os
+import select
+import shlex
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from .host import LabHost
+from .programs import TOOLS
+
+_INIT = Path(__file__).with_name("namespace_init.py")
+_DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9), "tty": (5, 0)}
+# The machine's own copies must not show through the host's /usr.
+_HIDDEN = ("docker", "dockerd", "containerd", "crio", "podman", "ucx_info")
+
+
+class SshHost(LabHost):
+    def _install_system(self):
+        self.write("/etc/passwd", "root:x:0:0::/run/home:/bin/sh\nsshd:x:74:74::/var/empty:/bin/false\n")
+        self.write("/etc/group", "root:x:0:\nsshd:x:74:\n")
+        shutil.copy("/etc/ld.so.cache", self.path("/etc"))
+        for folder in ("/var/empty", "/var/tmp", "/sys/fs/cgroup", "/dev/shm", "/dev/pts"):
+            self.path(folder).mkdir(parents=True, exist_ok=True)
+        for name, numbers in _DEVICES.items():
+            self.node(f"/dev/{name}", *numbers)
+        self.link("/dev/ptmx", "/dev/pts/ptmx")
+        for path in (
+            self.folder / "hidden" / folder / name for folder in ("bin", "sbin", "local/bin") for name in _HIDDEN
+        ):
+            if not os.path.lexists(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                os.mknod(path, stat.S_IFCHR, 0)
+
+    def start(self):
+        self._install_system()
+        (self.folder / "booted").unlink(missing_ok=True)
+        namespaces = ["--mount", "--pid", "--net", "--uts", "--mount-proc", "--propagation", "private", "--kill-child"]
+        with (self.folder / "console").open("w") as console:
+            process = subprocess.Popen(
+                ["unshare", *namespaces, sys.executable, "-IS", _INIT, self.folder],
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                start_new_session=True,
+            )
+        (self.folder / "pid").write_text(f"{process.pid}\n")
+        deadline = time.monotonic() + 60
+        while not (self.folder / "booted").exists():
+            if process.poll() is not None or time.monotonic() > deadline:
+                process.kill()
+                raise RuntimeError(f"{self.name} did not boot: {(self.folder / 'console').read_text()}")
+            time.sleep(0.05)
+
+    def _pid(self):
+        """None unless the process is still this host's own."""
+        try:
+            pid = int((self.folder / "pid").read_text())
+            return pid if str(self.folder) in Path(f"/proc/{pid}/cmdline").read_text().split("\0") else None
+        except FileNotFoundError:
+            return None
+
+    def stop(self):
+        pid = self._pid()
+        if pid:
+            handle = os.pidfd_open(pid)
+            os.kill(pid, signal.SIGKILL)
+            select.select([handle], [], [], 30)
+            os.close(handle)
+        (self.folder / "pid").unlink(missing_ok=True)
+
+    def reboot(self):
+        self.stop()
+        self.power_off()
+        self.start()
+
+    def _entry(self):
+        """A shell command that enters the running host, and fails if it is off."""
+        spaces = "--mount=$ns/mnt --net=$ns/net --uts=$ns/uts --pid=$ns/pid_for_children"
+        return f"read -r pid <{shlex.quote(str(self.folder / 'pid'))} && ns=/proc/$pid/ns && exec nsenter {spaces}"
+
+    def run(self, *command):
+        arguments = ["sh", "-c", f'{self._entry()} "$@"', "sh", *map(str, command)]
+        return subprocess.run(
+            arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180, check=False
+        )
+
+    def serve_ssh(self, keys):
+        """The host's entry for an ssh_config. Each connection starts sshd inside the host, so nothing listens."""
+        config = self.folder / "sshd_config"
+        config.write_text(
+            f"HostKey {keys}/host\nAuthorizedKeysFile {keys}/user.pub\nStrictModes no\nPermitRootLogin yes\n"
+        )
+        proxy = self.folder / "connect"
+        proxy.write_text(f"#!/bin/sh\n{self._entry()} {TOOLS}/bin/sshd -i -f {config} -E {self.folder}/sshd.log\n")
+        proxy.chmod(0o755)
+        return f"Host {self.name}\n  ProxyCommand {proxy}\n"
+
+
+def start_fleet(fleet):
+    """Boots every host of a folder fleet, and writes the fleet's ssh_config."""
+    keys = fleet.folder / "keys"
+    keys.mkdir()
+    for name in ("host", "user"):
+        subprocess.run(
+            [TOOLS / "bin/ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / name], check=True, timeout=30
+        )
+    (keys / "known_hosts").write_text("* " + (keys / "host.pub").read_text())
+    hosts = [SshHost(host.folder) for host in fleet]
+    options = ("User root", f"IdentityFile {keys}/user", "IdentitiesOnly yes", f"UserKnownHostsFile {keys}/known_hosts")
+    common = "\n  ".join(("Host *", *options)) + "\n"
+    (fleet.folder / "ssh_config").write_text("".join(host.serve_ssh(keys) for host in hosts) + common)
+    for host in hosts:
+        host.reboot()

@@ -1,0 +1,1 @@
+"""Stand-ins for the vendor's tools. They start often, so they import little."""

@@ -1,0 +1,75 @@
+"""The state of a host's chips. It lives beside the host's tree, as hardware lives beside a file system."""
+
+import fcntl
+import json
+import os
+from contextlib import contextmanager
+
+from . import hccn_queries, npu_smi
+
+HEALTH = ("OK", "Warning", "Alarm", "Critical")
+
+
+def load(folder):
+    with open(os.path.join(folder, "state.json")) as stream:
+        return json.load(stream)
+
+
+@contextmanager
+def locked(folder):
+    with open(os.path.join(folder, "lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def replace(folder, name, text):
+    staged = os.path.join(folder, name + ".new")
+    with open(staged, "w", encoding="utf-8") as stream:
+        stream.write(text)
+    os.replace(staged, os.path.join(folder, name))
+
+
+def _quoted(text):
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def _shell_case(answers):
+    """The launcher answers queries from this, so that only setters pay for a Python start."""
+    branches = (
+        f"{_quoted(arguments)}) printf %s {_quoted(out)}; printf %s {_quoted(err)} >&2; exit {status};;\n"
+        for arguments, (status, out, err) in answers.items()
+    )
+    return 'case "$*" in\n' + "".join(branches) + "esac\n"
+
+
+def _dcmi_table(state):
+    lines = [f"{state['dcmi_api']} {state['dcmi_init']} {state['driver_version']} {int(state['has_mcu'])}"]
+    for chip in state["chips"]:
+        pod = chip["pod"] or {}
+        bus = chip["bus"] and chip["bus"].replace(":", " ").replace(".", " ")
+        fields = (
+            *(chip[key] for key in ("card", "chip", "logic", "physical", "name")),
+            chip["npu_name"] or "-",
+            *(chip[key] for key in ("board_id", "mainboard_id", "pci_id", "memory", "used", "firmware")),
+            int(chip["hbm"]),
+            chip["firmware_component"],
+            HEALTH.index(chip["health"]) if chip["health"] in HEALTH else 0xFFFFFFFF,
+            {"OK": 1, "NOK": 2, "UNKNOWN": 3}[chip["compatibility"]],
+            int(bool(pod)),
+            *(pod.get(key, 0) for key in ("sdid", "size", "id", "server_index", "type")),
+            bus or "ffffffff 0 0 0",
+            len(chip["codes"]),
+            *chip["codes"],
+            len(chip["pids"]),
+            *chip["pids"],
+        )
+        lines.append(" ".join(map(str, fields)))
+    return "\n".join(lines) + "\n"
+
+
+def save(folder, state, ports_only=False):
+    replace(folder, "state.json", json.dumps(state))
+    replace(folder, "hccn_tool.sh", _shell_case(hccn_queries.answers(state)))
+    if not ports_only:
+        replace(folder, "npu-smi.sh", _shell_case(npu_smi.answers(state)))
+        replace(folder, "dcmi.txt", _dcmi_table(state))

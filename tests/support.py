@@ -1,0 +1,129 @@
+"""Runs the product on a lab host within the test's own process, which is far quicker than a playbook."""
+
+import json
+from pathlib import Path
+
+import jinja2
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from plugins.module_utils._hccn import converge as hccn
+from plugins.module_utils._host import file_set
+from plugins.module_utils._host.files import HostFiles
+from plugins.module_utils._host.probe import probe_host
+from plugins.module_utils._host.tools import Runner
+from plugins.module_utils._npu.probe import probe_npus
+from plugins.module_utils._rdma.probe import probe_rdma
+from plugins.modules import hccn as hccn_module
+from plugins.modules import host_files
+from plugins.plugin_utils._cdi import npu as cdi
+from plugins.plugin_utils._fleet.host import Host, plain
+from plugins.plugin_utils._fleet.settings import settings_from
+from plugins.plugin_utils._report.document import build_report
+from plugins.plugin_utils._transport import plan as transport
+
+PROJECT = Path(__file__).parents[1]
+NPU_SPEC = "/etc/cdi/huawei.com-npu.yaml"
+RDMA_SPEC = "/etc/cdi/npufleet.io-rdma.yaml"
+ENV_FILE = "/etc/npufleet/transport.env"
+ROOTINFO = "/etc/hccl_rootinfo.json"
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(list(PROJECT.glob("roles/*/templates"))),
+    trim_blocks=True,
+    keep_trailing_newline=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.filters["to_json"] = json.dumps
+
+
+def runner(lab_host, timeout=30, concurrency=8):
+    return Runner(HostFiles(str(lab_host.root)), timeout, concurrency)
+
+
+def npu_facts(lab_host, source="auto", query_tls=False, **limits):
+    return plain(probe_npus(runner(lab_host, **limits), source, query_tls))
+
+
+def probe(lab_host, **variables):
+    settings = settings_from(variables)
+    paths = [extra["host_path"] for extra in settings["cdi_extra_mounts"]]
+    facts = {
+        "npufleet_npu": npu_facts(lab_host, settings["probe_source"], settings["probe_query_tls"]),
+        "npufleet_rdma": probe_rdma(HostFiles(str(lab_host.root))),
+        "npufleet_host": probe_host(
+            runner(lab_host), paths, settings["transport_tent_file"], settings["transport_ucx_prefix"]
+        ),
+    }
+    return Host.from_node({"name": lab_host.name, "settings": settings, "facts": facts})
+
+
+def _with_defaults(options, **values):
+    result = ArgumentSpecValidator(options).validate(values)
+    assert result.error_messages == []
+    return result.validated_parameters
+
+
+def write_files(lab_host, *files, check_mode=False):
+    entries = _with_defaults(host_files.OPTIONS, files=list(files))["files"]
+    return file_set.converge(HostFiles(str(lab_host.root)), entries, check_mode)
+
+
+def configure_ports(lab_host, *ports, allow_busy=False, check_mode=False, timeout=30):
+    declared = _with_defaults(hccn_module.OPTIONS, ports=list(ports))["ports"]
+    return hccn.converge(runner(lab_host, timeout), declared, "auto", allow_busy, check_mode)
+
+
+def _render(name, **variables):
+    return _TEMPLATES.get_template(name).render(variables)
+
+
+def write_cdi(lab_host, **variables):
+    """Returns the plan, after writing what it says."""
+    plan = cdi.plan(probe(lab_host, **variables))
+    if plan["state"] != "keep":
+        content = _render("spec.yaml.j2", spec=plan["spec"]) if plan["spec"] else ""
+        write_files(lab_host, {"path": plan["path"], "state": plan["state"], "content": content})
+    return plan
+
+
+def write_transport(lab_host, advance=False, **variables):
+    """Returns the plan with the writer's result."""
+    plan = transport.plan(probe(lab_host, **variables), advance)
+    templates = {
+        "source_ports": "MultiQpSrcPort.cfg.j2",
+        "environment": "transport.env.j2",
+        "ucx": "ucx.conf.j2",
+        "spec": "spec.yaml.j2",
+    }
+    rendered = []
+    for name in plan["rendered"]:
+        text = _render(templates[name], spec=plan["spec"], __transport_plan=plan) if plan[name] else ""
+        rendered.append({"path": plan["paths"][name], "section" if name == "ucx" else "content": text})
+    return {**plan, **write_files(lab_host, *plan["files"], *rendered)}
+
+
+def gate(*lab_hosts, **variables):
+    return build_report([probe(lab_host, **variables) for lab_host in lab_hosts])
+
+
+def findings(report):
+    return {finding["rule"]: finding["severity"] for finding in reversed(report["findings"])}
+
+
+def evidence(report, rule):
+    found = (finding for finding in report["findings"] if finding["rule"] == rule)
+    return "\n".join(line for finding in found for lines in finding["evidence"].values() for line in lines)
+
+
+def spec_of(lab_host, path=NPU_SPEC):
+    return yaml.safe_load(lab_host.read(path))
+
+
+def environment_of(lab_host):
+    return dict(line.split("=", 1) for line in lab_host.read(ENV_FILE).splitlines() if not line.startswith("#"))
+
+
+def setters(lab_host):
+    """The changing calls of hccn_tool since the last look."""
+    return [line.removeprefix("hccn_tool ") for line in lab_host.launches() if {"-s", "-a", "-d"} & set(line.split())]
