@@ -39,6 +39,7 @@
     - name: Gate the result
       ansible.builtin.import_role:
         name: npufleet.ascend.gate
+        rolespec_validate: false
       when: not ansible_check_mode
 
     - name: Fail in check mode where a real run would be refused

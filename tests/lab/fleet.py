@@ -47,6 +47,10 @@ class Fleet:
         collection.symlink_to(PROJECT)
         return fleet
 
+    def set_variables(self, host, variables):
+        (self.folder / "host_vars").mkdir(exist_ok=True)
+        (self.folder / "host_vars" / f"{host}.yml").write_text(yaml.safe_dump(variables))
+
     def run(self, program, *arguments, tools=TOOLS, **variables):
         environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))},

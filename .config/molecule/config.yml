@@ -1,0 +1,21 @@
+---
+prerun: false
+dependency:
+  name: galaxy
+  enabled: false
+provisioner:
+  name: ansible
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_EPHEMERAL_DIRECTORY}/lab/collections
+    ANSIBLE_REMOTE_TMP: ${MOLECULE_EPHEMERAL_DIRECTORY}/remote
+    ANSIBLE_INJECT_FACT_VARS: "false"
+    ANSIBLE_PIPELINING: "true"
+    ANSIBLE_DISPLAY_SKIPPED_HOSTS: "false"
+  playbooks:
+    create: ../shared/create.yml
+    converge: ../shared/converge.yml
+    destroy: ../shared/destroy.yml
+verifier:
+  name: testinfra
+  options:
+    p: tests.conftest

@@ -1,0 +1,39 @@
+"""The molecule scenarios and the demo."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.lab.fleet import TOOLS
+from tests.support import PROJECT
+
+
+def run(*command, **environment):
+    result = subprocess.run(
+        command,
+        cwd=PROJECT,
+        env={**os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}", **environment},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1200,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+@pytest.mark.parametrize("scenario", ["default", pytest.param("ssh", marks=pytest.mark.root)])
+def test_molecule(scenario, tmp_path):
+    text = run("molecule", "test", "-s", scenario, MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), NO_COLOR="1")
+    # Molecule passes a verify step that finds no tests.
+    assert len(re.findall(r"\d+ passed", text)) == 2, text
+
+
+def test_the_demo_ends_in_a_passing_gate(tmp_path):
+    text = run(sys.executable, "-m", "tests.lab.demo", tmp_path / "demo")
+    assert [line.split()[1] for line in text.splitlines() if line.startswith("  Gate ")] == ["FAIL:", "FAIL:", "PASS:"]
