@@ -133,7 +133,7 @@ model_name="ds_r1"\t# 模型名称
 
 @pytest.mark.parametrize("versions", VERSIONS)
 def test_an_ascend_deployer_inventory_works_as_windows_saved_it(fleet_of, versions):
-    fleet = fleet_of({name: PAIR for name in ("h1", "h2", "h3")})
+    fleet = fleet_of(dict.fromkeys(("h1", "h2", "h3"), PAIR))
     text = DEPLOYER_INVENTORY.replace("HOSTS", str(fleet.folder / "hosts")).replace("PYTHON", str(TOOLS / "python"))
     (fleet.folder / "inventory_file").write_text(text, encoding="utf-8-sig", newline="\r\n")
     fleet.inventory.write_text(yaml.safe_dump({"plugin": "npufleet.ascend.ascend_deployer", "path": "inventory_file"}))

@@ -31,7 +31,8 @@ def test_names_what_the_tool_would_misread_and_mends_it(text, cause):
 
 
 def test_comments_unknown_keys_and_repeating_keys_are_fine():
-    text = f"# rack 3\n\n{GOOD}address_10=10.0.0.6\nnetmask_10=255.0.0.0\nfuture_key_1=x\narp_1=-i eth1 -s a b\narp_1=-i eth1 -s c d\n"
+    text = f"# rack 3\n\n{GOOD}address_10=10.0.0.6\nnetmask_10=255.0.0.0\nfuture_key_1=x\n"
+    text += "arp_1=-i eth1 -s a b\narp_1=-i eth1 -s c d\n"
     assert conf.flaws(text) == []
     assert conf.stored_values(text)[1] == VALUES[1]
 

@@ -9,9 +9,16 @@ FOREIGN = (
 )
 FULL = {
     "physical_id": 0,
-    **{"address": "10.30.0.5/24", "gateway": "10.30.0.1", "netdetect": "10.30.0.1"},
-    **{"ipv6_address": "fd00:30::5/64", "ipv6_gateway": "fd00:30::1", "ipv6_netdetect": "fd00:30::1"},
-    **{"mtu": 4200, "tls": True, "pfc": [4], "dscp_to_tc": {33: 2}},
+    "address": "10.30.0.5/24",
+    "gateway": "10.30.0.1",
+    "netdetect": "10.30.0.1",
+    "ipv6_address": "fd00:30::5/64",
+    "ipv6_gateway": "fd00:30::1",
+    "ipv6_netdetect": "fd00:30::1",
+    "mtu": 4200,
+    "tls": True,
+    "pfc": [4],
+    "dscp_to_tc": {33: 2},
 }
 
 

@@ -10,9 +10,15 @@ from tests.support import probe
 
 RAILS = [{"subnet": "10.1.0.0/24", "gateway": "10.1.0.1"}, {"subnet": "10.2.0.0/24"}]
 DEPLOYER = {
-    **{"deviceip": "10.1.0.5, 10.2.0.5", "detectip": "10.1.0.1,10.2.0.1", "gateways": "10.2.0.1,10.1.0.1"},
-    **{"netmask": "255.255.255.0", "bitmap": "0,0,0,0,1,0,0,0", "dscp_tc": "33:2,", "common_network": "0.0.0.0/0"},
-    **{"roce_port": 4791, "set_hostname": "worker-1"},
+    "deviceip": "10.1.0.5, 10.2.0.5",
+    "detectip": "10.1.0.1,10.2.0.1",
+    "gateways": "10.2.0.1,10.1.0.1",
+    "netmask": "255.255.255.0",
+    "bitmap": "0,0,0,0,1,0,0,0",
+    "dscp_tc": "33:2,",
+    "common_network": "0.0.0.0/0",
+    "roce_port": 4791,
+    "set_hostname": "worker-1",
 }
 
 
@@ -55,13 +61,14 @@ def test_deployer_lists_follow_the_order_of_the_chips(lab):
     found = declare(probe(lab("910A", cards=[2, 5]), **DEPLOYER))
     assert found.problems == []
     assert found.wanted[5] == {
-        **{"address": "10.2.0.5", "netmask": "255.255.255.0", "gateway": "10.2.0.1", "netdetect": "10.2.0.1"},
-        **{
-            "pfc": [4],
-            "dscp_to_tc": {"33": 2},
-            "policy_sources": ["10.2.0.5"],
-            "policy_routes": ["0.0.0.0/0 via 10.2.0.1"],
-        },
+        "address": "10.2.0.5",
+        "netmask": "255.255.255.0",
+        "gateway": "10.2.0.1",
+        "netdetect": "10.2.0.1",
+        "pfc": [4],
+        "dscp_to_tc": {"33": 2},
+        "policy_sources": ["10.2.0.5"],
+        "policy_routes": ["0.0.0.0/0 via 10.2.0.1"],
     }
     assert [note.split()[0] for note in found.notes] == ["roce_port", "set_hostname"]
 

@@ -105,8 +105,15 @@ def test_reads_a_port(lab):
         "-i 3 -gateway -s gateway 10.20.3.1", "-i 3 -netdetect -s address 10.20.3.1", "-i 3 -tls -s enable 1"
     )
     assert npu_facts(host)["devices"][0]["port"] == {
-        **{"address": "10.20.3.11", "netmask": "255.255.255.0", "gateway": "10.20.3.1", "netdetect": "10.20.3.1"},
-        **{"mtu": 8192, "link": "UP", "net_health": "Success", "tls": True, "unread": []},
+        "address": "10.20.3.11",
+        "netmask": "255.255.255.0",
+        "gateway": "10.20.3.1",
+        "netdetect": "10.20.3.1",
+        "mtu": 8192,
+        "link": "UP",
+        "net_health": "Success",
+        "tls": True,
+        "unread": [],
         "lldp": {"chassis": "02:00:00:00:00:03", "port": "400GE1/0/1", "system": "leaf-3"},
     }
 

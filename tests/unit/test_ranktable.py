@@ -147,7 +147,9 @@ def test_a_subset_of_devices_is_matched_by_physical_id(lab):
     hosts = [lab("A2", name=name, cards=[0, 2, 3], addressed=True) for name in ("n01", "n02")]
     table = generate(list(map(probe, hosts)), {"n01": [2, 3], "n02": "3"})
     assert table == {
-        **{"version": "1.0", "status": "completed", "server_count": "2"},
+        "version": "1.0",
+        "status": "completed",
+        "server_count": "2",
         "server_list": [
             {
                 "server_id": "n01",

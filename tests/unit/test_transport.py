@@ -35,7 +35,10 @@ def test_one_list_becomes_every_setting(lab):
         "MC_CUSTOM_TOPO_JSON": "/etc/npufleet/nic-priority-matrix.json",
         "UCX_NET_DEVICES": "mlx5_1:1,mlx5_10:1",
         "NCCL_IB_HCA": "=mlx5_1:1,mlx5_10:1",
-        **{"HCCL_SOCKET_IFNAME": "=ens1", "HCCL_IF_BASE_PORT": "60000", "HCCL_RDMA_TC": "132", "HCCL_RDMA_SL": "4"},
+        "HCCL_SOCKET_IFNAME": "=ens1",
+        "HCCL_IF_BASE_PORT": "60000",
+        "HCCL_RDMA_TC": "132",
+        "HCCL_RDMA_SL": "4",
         "HCCL_RDMA_QP_PORT_CONFIG_PATH": "/etc/npufleet",
     }
     matrix = {"cpu:0": [["mlx5_10"], ["mlx5_1"]], "cpu:1": [["mlx5_1"], ["mlx5_10"]]}

@@ -14,7 +14,7 @@ from .._rules.engine import FAIL, UNKNOWN, judge
 SCHEMA = 1
 PASS = "pass"
 
-_NO_HOSTS = {
+NO_HOSTS = {
     "rule": "no-hosts",
     "severity": FAIL,
     "hosts": [],
@@ -50,6 +50,6 @@ def build_report(hosts: Sequence[Host], limit: str | None = None) -> Facts:
         "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "limit": limit,
         "hosts": verdicts,
-        "findings": judgement.findings if hosts else [_NO_HOSTS],
+        "findings": judgement.findings if hosts else [NO_HOSTS],
         "left_out": judgement.left_out,
     }

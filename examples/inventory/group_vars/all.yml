@@ -1,0 +1,3 @@
+---
+ansible_become: true
+ansible_pipelining: true

@@ -1,0 +1,2 @@
+---
+transport_devices: [mlx5_0, mlx5_1]

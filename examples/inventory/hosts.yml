@@ -1,0 +1,13 @@
+---
+all:
+  children:
+    a2:
+      hosts:
+        a2-01:
+        a2-02:
+    a5:
+      hosts:
+        a5-01:
+    storage:
+      hosts:
+        store-01:

@@ -1,0 +1,60 @@
+"""Writes the pages that follow from the code: the rule catalogue, and each role's README."""
+
+import re
+from pathlib import Path
+
+import yaml
+
+from plugins.plugin_utils._report.document import NO_HOSTS
+from plugins.plugin_utils._rules.catalogue import RULES
+
+PROJECT = Path(__file__).parents[1]
+_GENERATED = "<!-- Written by `make docs`. -->\n\n"
+_GUIDES = {"probe": "facts"}
+
+
+def _text(description):
+    text = description if isinstance(description, str) else " ".join(description)
+    return re.sub(r"\b[CMOPV]\(([^)#]*)(?:#\w+)?\)", r"`\1`", text)
+
+
+def _table(header, rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def _variables(options, prefix=""):
+    for name, option in options.items():
+        default = (
+            yaml.safe_dump(option["default"], default_flow_style=True).splitlines()[0] if "default" in option else ""
+        )
+        kind = ", ".join(f"`{choice}`" for choice in option.get("choices", ())) or option["type"]
+        yield (
+            f"`{prefix}{name}`",
+            kind,
+            "required" if option.get("required") else default and f"`{default}`",
+            _text(option["description"]),
+        )
+        yield from _variables(option.get("options", {}), f"{name}{'[]' * (option['type'] == 'list')}.")
+
+
+def pages():
+    rows = [(f"`{NO_HOSTS['rule']}`", f"{NO_HOSTS['message']}.", NO_HOSTS["fix"], "")]
+    rows += [(f"`{rule.id}`", rule.summary, rule.fix, ", ".join(rule.codes)) for rule in RULES]
+    found = {
+        PROJECT / "docs/rules.md": f"{_GENERATED}# Rules\n\nA rule fails its host unless its entry says otherwise."
+        " Codes are the errors that a job would show.\n\n" + _table(("Rule", "Finds", "Fix", "Codes"), rows)
+    }
+    for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):
+        role, spec = path.parents[1], yaml.safe_load(path.read_text())["argument_specs"]["main"]
+        guide = f"docs/{_GUIDES.get(role.name, role.name)}.md"
+        found[role / "README.md"] = (
+            f"{_GENERATED}# npufleet.ascend.{role.name}\n\n{_text(spec['description'])}"
+            f" See [{guide}](../../{guide}).\n\n"
+            + _table(("Variable", "Type", "Default", "Meaning"), _variables(spec["options"]))
+        )
+    return found
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text)

@@ -1,0 +1,82 @@
+"""The documentation, the argument specs and the defaults say the same."""
+
+import importlib
+import re
+
+import pytest
+import yaml
+
+from plugins.doc_fragments._common import ModuleDocFragment
+from plugins.module_utils._hccn.declared import PORT_OPTIONS
+from plugins.module_utils._host import wiring
+from plugins.plugin_utils._fleet.settings import options, settings_from
+from tests.reference_pages import pages
+from tests.support import PROJECT, probe
+
+KEYS = ("type", "elements", "default", "required", "choices")
+
+
+def shape(spec):
+    return {
+        name: (
+            {key: option[key] for key in KEYS if key in option},
+            shape(option.get("options", option.get("suboptions", {}))),
+        )
+        for name, option in spec.items()
+    }
+
+
+@pytest.mark.parametrize("role", sorted(path.name for path in (PROJECT / "roles").iterdir()))
+def test_a_roles_defaults_agree_with_its_spec(role):
+    spec = yaml.safe_load((PROJECT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+    own = {name: option for name, option in spec["options"].items() if not name.startswith("npufleet_")}
+    assert all(name.startswith(f"{role}_") for name in own)
+    defaults = yaml.safe_load((PROJECT / "roles" / role / "defaults/main.yml").read_text())
+    assert defaults == {name: option["default"] for name, option in own.items() if "default" in option}
+
+
+def test_the_role_and_the_module_take_the_same_ports():
+    assert shape(options()["hccn_ports"]["options"]) == shape(PORT_OPTIONS)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (PROJECT / "plugins/modules").glob("*.py")))
+def test_a_modules_documentation_agrees_with_its_spec(name, monkeypatch):
+    module = importlib.import_module(f"plugins.modules.{name}")
+    documentation = yaml.safe_load(module.DOCUMENTATION)
+    documented = documentation.get("options", {})
+    for fragment in documentation["extends_documentation_fragment"]:
+        part = fragment.partition("_common")[2].lstrip(".").upper() or "DOCUMENTATION"
+        documented.update(yaml.safe_load(getattr(ModuleDocFragment, part))["options"])
+    if hasattr(module, "main"):
+        spec = dict(wiring.ROOT_OPTIONS)
+        monkeypatch.setattr(wiring, "run", lambda own, _work: spec.update(own))
+        module.main()
+    else:
+        spec = importlib.import_module(f"plugins.action.{name}").ActionModule.options
+    assert shape(documented) == shape(spec)
+
+
+def test_the_generated_pages_are_current():
+    assert [page for page, text in pages().items() if page.read_text() != text] == [], "run `make docs`"
+
+
+def test_every_fact_is_documented(lab):
+    def keys(value):
+        for child in value if isinstance(value, list) else value.values() if isinstance(value, dict) else ():
+            yield from keys(child)
+        yield from (key for key in value if "/" not in key) if isinstance(value, dict) else ()
+
+    hosts = [probe(lab(product, name=product, cards=[0], hcas=1, super_pod=1)) for product in ("A3", "A5")]
+    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]*)`", (PROJECT / "docs/facts.md").read_text()))))
+    assert set(keys([[host.npu, host.rdma, host.system] for host in hosts])) - documented == set()
+
+
+@pytest.mark.parametrize("page", sorted(path.name for path in (PROJECT / "docs").glob("*.md")))
+def test_the_variables_in_a_pages_examples_are_valid(page):
+    text = (PROJECT / "docs" / page).read_text()
+    for example in map(yaml.safe_load, re.findall(r"```yaml\n(# (?:group|host)_vars.*?)```", text, re.DOTALL)):
+        assert settings_from(example)["given"] == sorted(example)
+    named = set(re.findall(r"`((?:probe|gate|cdi|hccn|ranktable|transport)_\w+)", text))
+    plugins = {path.stem for path in PROJECT.glob("plugins/*/*.py")}
+    others = {"probe_node", "gate_result", "hccn_tool", "hccn_conf", "cdi_specs", "cdi_spec_dirs"}
+    assert named - set(options()) - plugins - others == set()
