@@ -136,7 +136,7 @@ CASES = [
         {},
         {"edited": [NPU_SPEC, 'hisi_hdc"', 'hisi_hdc"\n      major: 510']},
     ),
-    ("cdi-stale", "fail", "does not parse", A2, {}, {"edited": [NPU_SPEC, "devices:", "devices: ["]}),
+    ("cdi-stale", "fail", "does not parse at line", A2, {}, {"edited": [NPU_SPEC, "devices:", "devices: ["]}),
     ("cdi-conflict", "fail", "huawei.com/npu=0", A2, {}, {"rival_cdi_spec": "/etc/cdi/other.json"}),
     ("cdi-conflict", "warn", "/var/run/cdi/other.json", A2, {}, {"rival_cdi_spec": "/var/run/cdi/other.json"}),
     ("cdi-address-source", "fail", "exposes neither", A2, {}, {"rival_cdi_spec": NPU_SPEC}),

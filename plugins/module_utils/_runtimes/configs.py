@@ -59,9 +59,14 @@ def docker(files: HostFiles, version: Version) -> Obstacle | None:
 
 def containerd(files: HostFiles, version: Version) -> Obstacle | None:
     text = files.read(_CONTAINERD_CONFIG, "surrogateescape") or "version = 2\n"
+    stray, layout = toml_text.stray_line(text), toml_text.value(text, (), "version") or "1"
+    if stray:
+        raise HostError(f"{_CONTAINERD_CONFIG} line {stray} holds a character that TOML does not allow there")
+    if not layout.isdigit():
+        raise HostError(f"{_CONTAINERD_CONFIG}: version is {layout}, not a number")
     if {"cri", "io.containerd.grpc.v1.cri"} & set(toml_text.strings(text, (), "disabled_plugins") or ()):
         raise NotInUseError("its CRI plugin is disabled, so it only serves another runtime")
-    table = _CRI_TABLES.get(toml_text.value(text, (), "version") or "1", _CRI_TABLES["3"])
+    table = _CRI_TABLES.get(layout, _CRI_TABLES["3"])
     if toml_text.defines_inline(text, table):
         raise HostError(f"{_CONTAINERD_CONFIG} sets its CRI plugin through dotted keys or an inline table")
     for pattern in toml_text.strings(text, (), "imports") or ():

@@ -11,6 +11,13 @@ _STRING = r"\"[^\"\n]*\"|'[^'\n]*'"
 _VALUE = rf"\[(?:{_STRING}|#[^\n]*\n|[^\]\"'#])*\]|{_STRING}|[^\s#]+"
 
 
+def stray_line(text: str) -> int | None:
+    """The first line with a character that TOML allows only in strings and comments."""
+    quoted = r'"""(?:\\.|[^\\])*?"""|' + r"'''.*?'''|" + r'"(?:\\.|[^"\\\n])*"|' + r"'[^'\n]*'"
+    tokens = re.finditer(rf"{quoted}|#[^\r\n]*|\r\n|^\ufeff|([^\w+.:,=\[\]{{}} \t\n-])", text, re.ASCII | re.DOTALL)
+    return next((text.count("\n", 0, token.start()) + 1 for token in tokens if token.group(1)), None)
+
+
 def _parts(name: str) -> tuple[str, ...]:
     return tuple(part.strip("\"'") for part in re.findall(rf"{_STRING}|[\w-]+", name))
 

@@ -101,8 +101,10 @@ class Spec:
 def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
     try:
         content = json.loads(without_bom(text)) if is_json else yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        return {}, f"does not parse at line {error.problem_mark and error.problem_mark.line + 1}: {error.problem}"
     except (ValueError, yaml.YAMLError, RecursionError) as error:
-        return {}, f"does not parse: {excerpt(str(getattr(error, 'problem', error)))}"
+        return {}, f"does not parse: {excerpt(str(error))}"
     if not isinstance(content, dict) or not content.get("cdiVersion") or not _entries(content, "devices"):
         return {}, "has no cdiVersion or no devices"
     return content, None
