@@ -54,24 +54,23 @@ class InventoryModule(IniInventory):
         *leading, lines = arguments
         super()._parse(*leading, [without_bom(line) for line in lines])
 
-    def _expand_hostpattern(self, hostpattern: str) -> Any:
-        return ([hostpattern], None) if ranges.is_range(hostpattern) else super()._expand_hostpattern(hostpattern)
+    def _parse_host_definition(self, line: str) -> Any:
+        # The expressions need the raw line, because splitting it into words would take their quotes.
+        return ([line], None, {}) if ranges.is_range(line.split()[0]) else super()._parse_host_definition(line)
 
     def _populate_host_vars(self, hosts: list[str], variables: Facts, group: Any = None, port: Any = None) -> None:
-        if not ranges.is_range(hosts[0]):
+        pattern, *rest = hosts[0].split(None, 1)
+        if not ranges.is_range(pattern):
             super()._populate_host_vars(hosts, variables, group, port)
             return
         try:
-            addresses = ranges.addresses(hosts[0], variables.pop("step_len", 1))
+            step = self._range_variables(rest, pattern.partition("-")[0], 1).get("step_len", 1)
+            for index, address in enumerate(ranges.addresses(pattern, step), 1):
+                own = self._range_variables(rest, address, index)
+                own.pop("step_len", None)
+                super()._populate_host_vars([address], own, group, port)
         except ValueError as error:
-            raise AnsibleParserError(f"host range {hosts[0]}: {error}") from None
-        for index, address in enumerate(addresses, 1):
-            own = {name: self._expanded(hosts[0], name, value, address, index) for name, value in variables.items()}
-            super()._populate_host_vars([address], own, group, port)
+            raise AnsibleParserError(f"host range {pattern}: {error}") from None
 
-    def _expanded(self, pattern: str, name: str, value: object, address: str, index: int) -> object:
-        try:
-            text = ranges.expand(value, address, index) if isinstance(value, str) else value
-        except ValueError as error:
-            raise AnsibleParserError(f"host range {pattern}: {name} {error}") from None
-        return value if text == value else self._parse_value(text)
+    def _range_variables(self, rest: list[str], address: str, index: int) -> Facts:
+        return dict(super()._parse_host_definition(f"host {ranges.expand(''.join(rest), address, index)}")[2])

@@ -140,3 +140,56 @@ def test_a_failed_change_restores_the_port_and_the_next_run_completes(lab, match
     host.behave()
     assert "failed" not in configure_ports(host, wanted)
     assert host.ports()[0]["gateway"] == "10.9.0.1"
+
+
+def test_a_port_that_boot_has_not_restored_keeps_its_keys_and_gets_them_back(lab):
+    host = lab("A3", cards=[0])
+    configure_ports(host, FULL)
+    live, text = host.ports(), host.read(CONF)
+    host.power_off()
+    assert not configure_ports(host)["changed"]
+    host.misbehave("-cfg status", "print", stdout="config status:START\n")
+    with pytest.raises(HostError, match="still getting its settings back"):
+        configure_ports(host, port(0, FULL["address"]))
+    host.behave()
+    configure_ports(host, port(0, FULL["address"]))
+    assert (host.ports(), host.read(CONF)) == (live, text)
+
+
+def test_other_routes_stay_unless_the_networks_are_declared(lab):
+    host = lab("A3", cards=[0])
+    configure_ports(host, port(0, "10.1.0.5/24", gateway="10.1.0.1"))
+    host.hccn_tool("-i 0 -ip_route -a ip 10.77.0.0 ip_mask 16 via 10.1.0.2 dev eth0 table 100")
+    assert not configure_ports(host, port(0, "10.1.0.5/24"))["changed"]
+    configure_ports(host, port(0, "10.1.0.5/24", gateway="10.1.0.1", routed_networks=["10.0.0.0/8"]))
+    assert sorted(route[0] for route in host.ports()[0]["routes"]) == ["10.0.0.0/8", "10.1.0.0/24"]
+
+
+def test_a_swap_that_fails_halfway_is_undone_whole(lab):
+    host = lab("A2", cards=[0, 1], addressed=True)
+    live, text = host.ports(), host.read(CONF)
+    host.misbehave("-i 1 -ip -s address 10.20.0.11", "print", status=1)
+    assert configure_ports(host, port(0, "10.20.1.11/24"), port(1, "10.20.0.11/24"))["failed"]
+    assert (host.ports(), host.read(CONF)) == (live, text)
+
+
+def test_a_stored_gateway_outside_the_new_subnet_goes(lab):
+    host = lab("A2", cards=[0], addressed=True, planted={"hccn_line": "gateway_0=10.20.0.1"})
+    configure_ports(host, port(0, "10.2.0.5/24"))
+    assert "gateway" not in host.read(CONF)
+
+
+@pytest.mark.parametrize(
+    ("line", "gateways", "cause"),
+    [
+        ("udhcpc_enable_0=1", (None, None), "by DHCP"),
+        ("arp_0=-i eth0 -s 10.20.1.11 02:00:00:00:00:01", (None, None), "tie 10.20.1.11 to port 1"),
+        ("", ("10.20.1.1", "10.20.1.2"), "need the same gateway"),
+    ],
+)
+def test_a_declaration_that_could_not_last_is_refused(lab, line, gateways, cause):
+    host = lab("910A", cards=[0, 1], addressed=True, planted={"hccn_line": line})
+    with pytest.raises(HostError, match=cause):
+        configure_ports(
+            host, port(0, "10.20.1.11/24", gateway=gateways[0]), port(1, "10.20.1.12/24", gateway=gateways[1])
+        )

@@ -69,6 +69,7 @@ def test_deployer_lists_follow_the_order_of_the_chips(lab):
         "dscp_to_tc": {"33": 2},
         "policy_sources": ["10.2.0.5"],
         "policy_routes": ["0.0.0.0/0 via 10.2.0.1"],
+        "keeps_routes": False,
     }
     assert [note.split()[0] for note in found.notes] == ["roce_port", "set_hostname"]
 
@@ -131,7 +132,8 @@ def test_hosts_outside_the_limit_and_live_addresses_count(lab):
     host = probe(lab("A2", cards=[0, 1]), hccn_ports=ports("10.1.0.19/24", "10.20.0.12/24"))
     neighbour = probe(lab("A2", name="n02", cards=[0], addressed=True))
     assert check_plan([host, neighbour], {"n09": settings_from({"hccn_rails": RAILS})})[0] == [
-        "10.1.0.19 is declared twice: for n01 port 0 and n09 port 0",
+        "10.1.0.19 is declared twice: for n01 port 0 and n09 port 0. A host outside this run needs its own"
+        " hccn_host_index or, if it has no ports, hccn_rails: []",
         "10.20.0.12 is declared for n01 port 1, but live on n02 port 0",
     ]
 
@@ -159,3 +161,12 @@ def test_a_host_without_a_driver_stops_only_itself(lab):
 def test_a_name_without_a_number_needs_an_index(name):
     with pytest.raises(ValueError, match="needs hccn_host_index"):
         rails.host_index(name, None)
+
+
+def test_a_busy_host_does_not_free_its_addresses(lab):
+    taker = probe(lab("A2", cards=[0]), hccn_ports=ports("10.20.0.12/24"))
+    busy = lab("A2", name="n02", cards=[0], addressed=True, planted={"busy_npu": 0})
+    assert check_plan([probe(busy, hccn_ports=ports("10.20.0.12/24"))], {})[0] == []
+    moving = {"hccn_ports": ports("10.20.0.13/24")}
+    assert "whose host is busy" in check_plan([taker, probe(busy, **moving)], {})[0][0]
+    assert check_plan([taker, probe(busy, **moving, hccn_allow_busy=True)], {})[0] == []

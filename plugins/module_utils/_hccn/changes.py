@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._host.errors import Facts
-from .settings import FAMILIES, IPV4, NAMES, POLICY_NAMES, satisfies
+from .settings import FAMILIES, IPV4, KEEPS_ROUTES, NAMES, POLICY_NAMES, satisfies
 
 
 def differences(wanted: Facts, live: Facts, stored: Facts) -> list[str]:
@@ -12,26 +12,47 @@ def differences(wanted: Facts, live: Facts, stored: Facts) -> list[str]:
     return [name for name in NAMES if name in wanted and not satisfies(name, have.get(name), wanted[name])]
 
 
-def with_dependents(wanted: Facts, live: Facts) -> Facts:
-    """Add what a new address takes with it although nobody declared it."""
+def awaits_restore(live: Facts, stored: Facts) -> bool:
+    """The file has an address and the port has none, so its other values are the factory's, and not the truth."""
+    return not _has_address(live) and _has_address(stored)
+
+
+def _has_address(values: Facts) -> bool:
+    return any(values.get(family.address) for family in FAMILIES)
+
+
+def completed(wanted: Facts, live: Facts, stored: Facts) -> Facts:
+    """The declared values, and those that must come with them although nobody declared them."""
+    if not (_has_address(wanted) and awaits_restore(live, stored)):
+        return _with_dependents(wanted, live)
+    saved = {name: stored[name] for name in NAMES if name in stored}
+    complete = {**saved, **_with_dependents(wanted, saved)}
+    if "dscp_to_tc" in saved:
+        complete["dscp_to_tc"] = {**saved["dscp_to_tc"], **complete["dscp_to_tc"]}
+    return complete
+
+
+def _with_dependents(wanted: Facts, current: Facts) -> Facts:
+    """A new address takes its gateway, rule and routes with it, as far as they still fit."""
     complete = dict(wanted)
     for family in FAMILIES:
-        gateway = live.get(family.gateway)
+        gateway = current.get(family.gateway)
         if gateway and family.address in wanted and family.gateway not in wanted:
             complete[family.gateway] = gateway if family.reaches(wanted, gateway) else None
-    old, new = live.get("address"), wanted.get("address")
-    if new and old in (live.get("policy_sources") or ()) and "policy_sources" not in wanted and new != old:
-        network = IPV4.interface(wanted)
-        routes = []
-        for route in live.get("policy_routes") or ():
-            via = route.rpartition(" ")[2]
-            if via == old and network:
-                routes.append(f"{network.network} via {new}")
-            elif IPV4.reaches(wanted, via):
-                routes.append(route)
-        complete["policy_sources"] = sorted({*live["policy_sources"], new} - {old})
-        complete["policy_routes"] = sorted(set(routes))
-    return complete
+    old, interface = current.get("address"), IPV4.interface(wanted)
+    if interface is None:
+        return complete
+    new = str(interface.ip)
+    routes = dict(route.split(" via ") for route in current.get("policy_routes") or ())
+    kept = {network: via for network, via in routes.items() if via != old and IPV4.reaches(wanted, via)}
+    if "policy_routes" in wanted and wanted[KEEPS_ROUTES]:
+        kept.update(route.split(" via ") for route in wanted["policy_routes"])
+    elif "policy_routes" not in wanted and old != new and old in (current.get("policy_sources") or ()):
+        kept.update({str(interface.network): new} if old in routes.values() else {})
+        complete["policy_sources"] = sorted({*current["policy_sources"], new} - {old})
+    else:
+        return complete
+    return {**complete, "policy_routes": sorted(f"{network} via {via}" for network, via in kept.items())}
 
 
 def file_values(wanted: Facts, live: Facts, stored: Facts, meant: set[str], own_gateway: bool) -> Facts:
@@ -40,9 +61,14 @@ def file_values(wanted: Facts, live: Facts, stored: Facts, meant: set[str], own_
     if own_gateway:
         needed |= {family.gateway for family in FAMILIES}
     values: Facts = {}
-    if not stored.get("dhcp"):
-        # A key stays when the device has no value: the boot-time restore may simply not have run yet.
+    if not stored.get("dhcp") and not awaits_restore(live, stored):
+        # A key stays when the device has no value, since no reading says that it is wrong.
         values = {name: live[name] for name in meant | needed if live.get(name) is not None}
+    for family in FAMILIES:
+        gateway = values.get(family.gateway, stored.get(family.gateway))
+        # Kept, a gateway outside the new subnet would fail each boot.
+        if gateway and family.address in wanted and not family.reaches(wanted, gateway):
+            values[family.gateway] = None
     for name in POLICY_NAMES:
         if not values.get(name):
             values.pop(name, None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Iterator
 
 from .._host.errors import Facts, Gaps, HostError
 from .._host.tools import Runner
@@ -52,6 +53,12 @@ def converge(runner: Runner, ports: list[Facts], source: str, allow_busy: bool, 
         target = conf.render(file.text, file_values(found))
         if not changing and not file.interrupted and target == (file.on_disk or ""):
             return _result(file, target, found, {}, changed=False)
+        for port_id, port in found.items():
+            if port.device.is_restoring():
+                raise HostError(
+                    f"nothing was changed: port {port_id} is still getting its settings back after a boot. Run again,"
+                    f" or if this lasts, run `hccn_tool -i {port_id} -cfg recovery`"
+                )
         if check_mode:
             return _result(file, target, found, changing, changed=True)
 
@@ -101,11 +108,11 @@ def _survey(runner: Runner, ports: list[Facts], source: str, text: str) -> tuple
     found = {}
     for port_id, chip in chips.items():
         live = live_values(chip["port"])
-        complete = changes.with_dependents(wanted.get(port_id, {}), live)
+        complete = changes.completed(wanted.get(port_id, {}), live, stored.get(port_id, {}))
         found[port_id] = _Port(
             devices[port_id], chip["pids"], live, stored.get(port_id, {}), meant.get(port_id, set()), complete
         )
-    problems += _clashes(found)
+    problems += (*_clashes(found), *_overruled(found, text))
     if problems:
         raise HostError("nothing was changed: " + "; ".join(problems))
     return generation, found
@@ -121,6 +128,18 @@ def _clashes(ports: dict[int, _Port]) -> list[str]:
             if owner != port_id and (family.address in port.wanted or family.address in ports[owner].wanted):
                 clashes.append(f"{address} would be on both port {owner} and port {port_id}")
     return clashes
+
+
+def _overruled(ports: dict[int, _Port], text: str) -> Iterator[str]:
+    """Lines of the file that would defeat a declared address at the next boot."""
+    pinned = {word for line in conf.parse(text) if line.key == "arp" for word in line.value.split()}
+    holders = {port.live.get("address"): port_id for port_id, port in ports.items()}
+    for port_id, port in ports.items():
+        address = port.wanted.get("address")
+        if port.stored.get("dhcp") and any(family.address in port.wanted for family in FAMILIES):
+            yield f"port {port_id} gets its address by DHCP; turn that off with hccn_tool first"
+        if address in pinned and holders.get(address, port_id) != port_id:
+            yield f"arp_N lines of {conf.PATH} tie {address} to port {holders[address]}; delete them first"
 
 
 def _refuse_busy(changing: dict[int, _Port]) -> None:
@@ -140,21 +159,34 @@ def _apply(changing: dict[int, _Port]) -> tuple[dict[int, _Port], str | None]:
     """Stop at the first port that fails, and put it back. Returns the ports that were changed, and the failure."""
     applied: dict[int, _Port] = {}
     live = {port_id: port.live for port_id, port in changing.items()}
-    unfinished = []
+    # The ports of a swap succeed or fail together, or two of them would be left with one address.
+    unfinished: dict[int, _Port] = {}
+    parked = set()
     for port_id, park in changes.safe_order({port_id: port.wanted for port_id, port in changing.items()}, live):
-        port = changing[port_id]
-        unfinished.append(port_id)
+        port = unfinished[port_id] = changing[port_id]
         try:
             if park:
+                parked.add(port_id)
                 live[port_id] = port.device.park(port.live)
                 continue
             port.device.apply(port.wanted, live[port_id], port.stored)
         except HostError as error:
-            outcomes = [_restore(other, changing[other]) for other in dict.fromkeys(reversed(unfinished))]
-            return applied, f"port {port_id}: {error}. {' '.join(outcomes)}"
-        applied[port_id] = port
-        unfinished = [other for other in unfinished if other != port_id]
+            return applied, f"port {port_id}: {error}. {_restore_all(unfinished)}"
+        parked.discard(port_id)
+        if not parked:
+            applied.update(unfinished)
+            unfinished = {}
     return applied, None
+
+
+def _restore_all(ports: dict[int, _Port]) -> str:
+    outcomes = []
+    for port_id, port in ports.items() if len(ports) > 1 else ():
+        try:
+            port.device.park(port.live)
+        except HostError as error:
+            outcomes.append(f"Port {port_id} did not free its address ({error}).")
+    return " ".join([*outcomes, *(_restore(port_id, port) for port_id, port in ports.items())])
 
 
 def _restore(port_id: int, port: _Port) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import itertools
 from collections import Counter
 from typing import Iterator
 
@@ -106,7 +107,11 @@ def _policy(given: Facts, wanted: Facts) -> Facts:
             routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")
         except ValueError as error:
             raise ValueError(f"routed_networks: {error}") from None
-    return {"policy_sources": [wanted["address"]], "policy_routes": sorted(routes)}
+    return {
+        "policy_sources": [wanted["address"]],
+        "policy_routes": sorted(routes),
+        settings.KEEPS_ROUTES: "routed_networks" not in given,
+    }
 
 
 def ports_to_settings(ports: list[Facts], generation: Generation | None) -> tuple[dict[int, Facts], list[str]]:
@@ -135,6 +140,7 @@ def no_port_reason(generation: Generation | None, name: str) -> str | None:
 def hardware_problems(wanted: dict[int, Facts], generation: Generation, chips: list[Facts]) -> Iterator[str]:
     """Why this host's chips cannot take the settings."""
     by_id = {chip["physical_id"]: chip for chip in chips}
+    yield from _gateway_rivals(wanted, generation.ports_per_gateway)
     for port_id, values in sorted(wanted.items()):
         chip = by_id.get(port_id)
         if chip is None:
@@ -153,3 +159,12 @@ def hardware_problems(wanted: dict[int, Facts], generation: Generation, chips: l
         for network in (*generation.reserved_networks, *(generation.reserved_in_super_pod if in_pod else ())):
             if ipaddress.ip_address(address) in ipaddress.ip_network(network):
                 yield f"port {port_id}: address {address} is in {network}, which {generation.name} reserves"
+
+
+def _gateway_rivals(wanted: dict[int, Facts], group_size: int) -> Iterator[str]:
+    """Ports that share a default route would take it from each other at every run."""
+    routed = [(port_id, values) for port_id, values in sorted(wanted.items()) if "gateway" in values]
+    for (one, first), (other, second) in itertools.combinations(routed, 2):
+        rivals = first["gateway"] != second["gateway"] and IPV4.reaches(first, second["gateway"])
+        if rivals and one // group_size == other // group_size:
+            yield f"ports {one} and {other} share a default route, so in one subnet they need the same gateway"

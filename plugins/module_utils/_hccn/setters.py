@@ -25,6 +25,9 @@ class LivePort:
             raise HostError(gaps.errors[0]["why"])
         return reader.port if reader.exists else None
 
+    def is_restoring(self) -> bool:
+        return self._tool.prints("config status:START", "-i", self._id, "-cfg", "status")
+
     def _values(self, names: Collection[str]) -> Facts:
         return live_values(self.read(names) or {"unread": []})
 

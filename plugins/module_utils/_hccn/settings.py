@@ -120,6 +120,8 @@ BY_NAME = {setting.name: setting for setting in SETTINGS}
 # Source addresses and "NETWORK via ADDRESS" entries of the port's own routing table.
 POLICY_NAMES = ("policy_sources", "policy_routes")
 NAMES = (*BY_NAME, *POLICY_NAMES)
+# Beside wanted routes: whether the table's other routes stay.
+KEEPS_ROUTES = "keeps_routes"
 
 
 def satisfies(name: str, have: Any, want: Any) -> bool:

@@ -43,6 +43,10 @@ class HccnTool:
         except ValueError as error:
             raise answer.unknown() from error
 
+    def prints(self, phrase: str, *arguments: object) -> bool:
+        """For a query that not every release has."""
+        return phrase in self._runner.run(self._program, arguments, _BUSY).text
+
     def change(self, *arguments: object) -> None:
         answer = self._run(*arguments)
         if answer.status:

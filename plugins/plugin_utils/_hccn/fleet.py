@@ -12,6 +12,8 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .declaration import Declaration, declare, merged_ports
 
+_OUTSIDE_HINT = ". A host outside this run needs its own hccn_host_index or, if it has no ports, hccn_rails: []"
+
 
 def check_plan(hosts: list[Host], others: dict[str, Facts]) -> tuple[list[str], list[str]]:
     """Problems and notes. `others` holds the settings of inventory hosts that have no facts."""
@@ -48,23 +50,30 @@ def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Itera
         if any(name in changing for name, _ in places):
             shown = listed((f"{name} port {port_id}" for name, port_id in places), 4, " and ")
             if len(places) > 1:
-                yield f"{address} is declared twice: for {shown}"
+                unprobed = any(name not in changing for name, _ in places)
+                yield f"{address} is declared twice: for {shown}{_OUTSIDE_HINT * unprobed}"
             elif address in gateways:
                 yield f"{address} is declared for {shown}, and is the gateway of other ports"
 
-    for address, holder in _kept_addresses(hosts, wanted):
+    for address, holder, place in _kept_addresses(hosts, wanted):
         for name, port_id in owners.get(address, ()):
-            if name in changing:
-                yield f"{address} is declared for {name} port {port_id}, but live on {holder}"
+            if name in changing and not (name == holder.name and _may_refuse(holder)):
+                hint = ", whose host is busy and may keep it" if _may_refuse(holder) else ""
+                yield f"{address} is declared for {name} port {port_id}, but live on {holder.name} port {place}{hint}"
 
 
-def _kept_addresses(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Iterator[tuple[str, str]]:
-    """The live addresses that this run does not replace, each with its port."""
+def _may_refuse(host: Host) -> bool:
+    return not host.settings["hccn_allow_busy"] and any(chip["pids"] != [] for chip in host.chips.values())
+
+
+def _kept_addresses(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Iterator[tuple[str, Host, int]]:
+    """The live addresses that this run may not replace, each with its host and port."""
     for host in hosts:
+        replaced = {} if _may_refuse(host) else wanted.get(host.name, {})
         for port_id, port in host.ports.items():
             for family in FAMILIES:
-                if port.get(family.address) and family.address not in wanted.get(host.name, {}).get(port_id, {}):
-                    yield port[family.address], f"{host.name} port {port_id}"
+                if port.get(family.address) and family.address not in replaced.get(port_id, {}):
+                    yield port[family.address], host, port_id
 
 
 def _mixed_families(hosts: list[Host], declarations: dict[str, Declaration]) -> Iterator[str]:

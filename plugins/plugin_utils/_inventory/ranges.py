@@ -46,7 +46,7 @@ def expand(text: str, ip: str, index: int) -> str:
         names = {"ip": ip, "index": index}
         return _EXPRESSION.sub(lambda match: str(_value(ast.parse(match[1].strip(), mode="eval").body, names)), text)
     except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
-        raise ValueError("holds a {...} that is not arithmetic on ip, index, int() and str()") from None
+        raise ValueError("a variable holds a {...} that is not arithmetic on ip, index, int() and str()") from None
 
 
 def _value(node: ast.expr, names: dict[str, Any]) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...module_utils._hccn import conf
-from ...module_utils._hccn.changes import differences
+from ...module_utils._hccn.changes import completed, differences
 from ...module_utils._hccn.settings import FAMILIES, NAMES, live_values, satisfies, shown
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
@@ -106,9 +106,10 @@ def _drift(host: Host) -> Outcome:
     found = declare(host)
     for problem in found.problems:
         yield Hit("The declared device network is not valid", problem, fix="Correct the inventory.")
-    for port_id, wanted in found.wanted.items() if not found.problems else ():
+    for port_id, declared in found.wanted.items() if not found.problems else ():
         port, stored = host.ports[port_id], _stored(host, port_id)
         live = live_values(port)
+        wanted = completed(declared, live, stored)
         for name in differences(wanted, live, stored):
             # A failed reading is probe-error's finding. TLS stays unread by choice until the file has its key.
             if name not in port["unread"] or name == "tls":

@@ -44,7 +44,7 @@ def answer(folder, tool, arguments, action):
         return npu_smi.answers(hardware.load(folder)).get(arguments, npu_smi.BAD_PARAMETER)
     with hardware.locked(folder):
         state = hardware.load(folder)
-        known = "-g" in arguments.split() and hccn_queries.answers(state).get(arguments)
+        known = {"-g", "status"} & set(arguments.split()) and hccn_queries.answers(state).get(arguments)
         if known:
             return known
         result, port = hccn_setters.execute(state, arguments)

@@ -41,6 +41,7 @@ def _roce(state, chip):
         "-net_health -g": _ok(
             f"net health status: {health if port['link'] == 'UP' or health == 'Init' else 'Socket fail'}\n"
         ),
+        "-cfg status": _ok("config status:SUCCESS\n"),
         "-mtu -g": _ok(f"mtu:{port['mtu']}\n"),
         "-lldp -g": _ok(neighbour if port["link"] == "UP" else ""),
         "-pfc -g": _ok(
