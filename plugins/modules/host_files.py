@@ -40,7 +40,9 @@ options:
           - The other keys are kept, and their values stay out of the diff. A file left without keys is removed.
         type: dict
       json_base:
-        description: A JSON file whose keys, mode and owner are copied before O(files[].json_keys) are set.
+        description:
+          - A JSON file whose other keys are copied, and listed in C(npufleet_copied_keys).
+          - The copy gets that file's owner, and is never easier to read than either file was.
         type: str
 extends_documentation_fragment:
   - npufleet.ascend._common

@@ -134,6 +134,7 @@ def test_the_users_tent_keys_survive_and_stay_secret(lab):
     assert json.loads(host.read(TENT)) == {
         "log_level": "info",
         "metadata": site["metadata"],
+        "npufleet_copied_keys": ["metadata/password"],
         "topology": {"rdma_whitelist": ["mlx5_1"]},
     }
     assert host.path(TENT).stat().st_mode & 0o777 == 0o640
@@ -237,3 +238,44 @@ def test_a_state_file_of_a_later_release_is_refused(lab):
 
 def test_a_name_that_a_shell_would_run_is_refused(lab):
     assert "cannot be written" in write_transport(lab(hcas=[{"name": "a$(b)"}]))["problems"][0]
+
+
+def test_the_copy_of_a_tent_file_follows_its_keys_and_its_privacy(lab):
+    host = lab(hcas=1)
+    host.write("/opt/site/tent.json", '{"a": {"password": "x", "port": 1}}', 0o644)
+    settle(host, transport_tent_file="/opt/site/tent.json")
+    host.path("/opt/site").chmod(0o700)
+    settle(host, transport_tent_file="/opt/site/tent.json")
+    assert host.path(TENT).stat().st_mode & 0o777 == 0o600
+    host.write("/opt/site/tent.json", '{"a": {"port": 2}}')
+    assert "(new value)" in settle(host, transport_tent_file="/opt/site/tent.json")["diff"][0]["after"]
+    assert json.loads(host.read(TENT))["a"] == {"port": 2}
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "value"),
+    [
+        (TENT, '{"topology": {"rdma_blacklist": ["mlx5_0"]}}', "MC_TE_FILTERS", "mlx5_1"),
+        ("/etc/nccl.conf", "NCCL_IB_HCA==mlx5_1\n", "NCCL_IB_HCA", "=mlx5_1:1"),
+        ("/etc/environment", "UCX_NET_DEVICES=eno1\n", "UCX_NET_DEVICES", "eno1"),
+        (UCX, "UCX_NET_DEVICES=mlx5_1:1,eno1\n", "UCX_NET_DEVICES", "mlx5_1:1,eno1"),
+        ("/etc/environment", "HCCL_RDMA_QP_PORT_CONFIG_PATH=/opt\n", "HCCL_RDMA_QP_PORT_CONFIG_PATH", None),
+    ],
+)
+def test_nothing_declared_widens_or_replaces_no_setting_of_the_site(lab, path, text, name, value):
+    host = lab("A2", cards=[0], hcas=2, planted={"file": [path, text]})
+    settle(host)
+    assert environment_of(host).get(name) == value
+
+
+def test_the_sites_matrix_and_number_of_queue_pairs_stay(lab):
+    host = lab("A2", cards=[0], hcas=1, planted={"file": ["/etc/environment", "HCCL_RDMA_QPS_PER_CONNECTION=8\n"]})
+    host.write(TENT, '{"topology": {"priority_matrix": {"npu:0": [["mlx5_0"], []]}}}')
+    assert len(settle(host)["source_ports"]) == 8
+    assert "npu:0" in host.read(TENT)
+
+
+def test_a_reroll_changes_nothing_but_paths(lab):
+    host = lab(hcas=1)
+    settle(host, transport_use_tent=True)
+    assert "Run converge" in write_transport(host, advance=True)["problems"][0]

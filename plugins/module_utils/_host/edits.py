@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import json
 import re
-from typing import Any
+from typing import Any, Iterator
 
 from .errors import Facts, HostError
 from .files import without_bom
 
+_INHERITED = "npufleet_copied_keys"
 _BEGIN, _END = "# BEGIN npufleet.ascend", "# END npufleet.ascend"
 _SECTION = re.compile(rf"^\ufeff?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)", re.MULTILINE | re.DOTALL)
 
@@ -72,9 +73,24 @@ def json_with(path: str, document: Facts, values: Facts) -> Facts:
     return document
 
 
-def json_overlay(lower: Facts, upper: Facts) -> Facts:
+def json_inheriting(path: str, document: Facts, inherited: Facts) -> Facts:
+    """With another file's keys. They are listed, so that one which leaves that file leaves this one too."""
+    names = sorted(_leaves(inherited))
+    earlier = document.get(_INHERITED)
+    gone = set(map(str, earlier if isinstance(earlier, list) else ())) & set(_leaves(document)) - set(names)
+    return json_with(
+        path, _overlay(json_with(path, document, dict.fromkeys(gone)), inherited), {_INHERITED: names or None}
+    )
+
+
+def _leaves(document: Facts) -> Iterator[str]:
+    for key, value in document.items():
+        yield from (f"{key}/{leaf}" for leaf in _leaves(value)) if isinstance(value, dict) and value else [key]
+
+
+def _overlay(lower: Facts, upper: Facts) -> Facts:
     merged = dict(lower)
     for key, value in upper.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = json_overlay(merged[key], value) if both else value
+        merged[key] = _overlay(merged[key], value) if both else value
     return merged

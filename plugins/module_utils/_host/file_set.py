@@ -18,17 +18,21 @@ class _Change:
     text: str | None = None
     like: str | None = None
     moved_to: str | None = None
+    mode: int | None = None
 
 
 def converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts:
-    changes = list(filter(None, (_decide(files, entry) for entry in entries)))
+    changes: list[_Change] = []
+    for entry in entries:
+        is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
+        changes += filter(None, [_decide(files, entry, is_moved)])
     for change in () if check_mode else changes:
         if change.moved_to:
             writing.rename(files, change.path, change.moved_to)
         elif change.text is None:
             writing.remove(files, change.path)
         else:
-            writing.write_atomically(files, change.path, change.text, change.like)
+            writing.write_atomically(files, change.path, change.text, change.like, change.mode)
     return {
         "changed": bool(changes),
         "changed_paths": [change.path for change in changes],
@@ -37,7 +41,7 @@ def converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts:
     }
 
 
-def _decide(files: HostFiles, entry: Facts) -> _Change | None:
+def _decide(files: HostFiles, entry: Facts, is_moved: bool) -> _Change | None:
     path = entry["path"]
     if not path.startswith("/"):
         raise HostError(f"{path} is not an absolute path")
@@ -47,7 +51,7 @@ def _decide(files: HostFiles, entry: Facts) -> _Change | None:
         target = writing.unused_name(files, f"{path}.quarantined")
         return _Change(path, writing.file_diff("location", path + "\n", target + "\n"), moved_to=target)
 
-    before = files.read(path, "surrogateescape")
+    before = None if is_moved else files.read(path, "surrogateescape")
     after: str | None
     if entry["state"] == "absent":
         after = None
@@ -64,18 +68,26 @@ def _decide(files: HostFiles, entry: Facts) -> _Change | None:
 
 
 def _decide_json(files: HostFiles, entry: Facts, text: str | None) -> _Change | None:
-    path, base = entry["path"], entry["json_base"]
-    before = edits.json_object(path, text)
-    inherited = edits.json_object(base, files.read(base, "surrogateescape")) if base else {}
-    after = edits.json_with(path, edits.json_overlay(before, inherited), entry["json_keys"])
-    if after == before:
+    path, base, ours = entry["path"], entry["json_base"], entry["json_keys"]
+    before = after = edits.json_object(path, text)
+    mode = None
+    if base:
+        inherited = edits.json_with(
+            base, edits.json_object(base, files.read(base, "surrogateescape")), dict.fromkeys(ours)
+        )
+        after = edits.json_inheriting(path, before, inherited)
+        mode = writing.private_mode(files, base, path) if inherited else None
+    after = edits.json_with(path, after, ours)
+    if after == before and mode in (None, writing.mode_of(files, path)):
         return None
 
-    def shown(document: Facts) -> str | None:
+    def shown(document: Facts, file_mode: int | None) -> str | None:
         # The user's own keys may hold passwords, so the diff only names them.
-        ours = {key: edits.json_get(document, key) for key in entry["json_keys"]}
-        others = dict.fromkeys(edits.json_with(path, document, dict.fromkeys(ours)), "(not shown)")
-        return edits.json_text({**others, **{key: value for key, value in ours.items() if value}}) if document else None
+        earlier, others = (edits.json_with(path, side, dict.fromkeys(ours)) for side in (before, document))
+        names = {key: "(not shown)" if others[key] == earlier.get(key) else "(new value)" for key in others}
+        values = {key: edits.json_get(document, key) for key in ours if edits.json_get(document, key)}
+        header = f"mode {file_mode:04o}\n" if mode and file_mode else ""
+        return header + edits.json_text({**names, **values}) if document else None
 
-    diff = writing.file_diff(path, shown(before), shown(after))
-    return _Change(path, diff, edits.json_text(after) if after else None, like=base)
+    diff = writing.file_diff(path, shown(before, writing.mode_of(files, path)), shown(after, mode))
+    return _Change(path, diff, edits.json_text(after) if after else None, base if mode else None, mode=mode)

@@ -8,6 +8,7 @@ import stat
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from .errors import HostError
 from .files import HostFiles
@@ -29,8 +30,19 @@ def file_diff(path: str, before: str | None, after: str | None) -> dict[str, str
     }
 
 
-def write_atomically(files: HostFiles, path: str, text: str, like: str | None = None) -> None:
-    """Replace or create a file. It takes mode and owner from `like`, else from itself, else 0644."""
+def mode_of(files: HostFiles, path: str) -> int | None:
+    return stat.S_IMODE(os.stat(files.local(path)).st_mode) if files.exists(path) else None
+
+
+def private_mode(files: HostFiles, source: str, copy: str) -> int:
+    """A mode that lets nobody read the copy who cannot read both files now."""
+    folders = PurePosixPath(files.resolve(source)).parents
+    mode = 0o666 if all((mode_of(files, str(folder)) or 0) & stat.S_IXOTH for folder in folders) else 0o600
+    return mode & (mode_of(files, source) or mode) & (mode_of(files, copy) or mode)
+
+
+def write_atomically(files: HostFiles, path: str, text: str, like: str | None = None, mode: int | None = None) -> None:
+    """Replace or create a file. It takes owner and, by default, mode from `like`, else from itself, else 0644."""
     target = files.local(path)
     model = next((files.local(other) for other in (like, path) if other and files.exists(other)), None)
     try:
@@ -41,7 +53,7 @@ def write_atomically(files: HostFiles, path: str, text: str, like: str | None = 
             with os.fdopen(descriptor, "wb") as stream:
                 stream.write(encode(text))
                 stream.flush()
-                _copy_access(descriptor, model)
+                _copy_access(descriptor, model, mode)
                 os.fsync(descriptor)
             os.replace(staged, target)
         finally:
@@ -84,14 +96,14 @@ def _make_folder(folder: str) -> None:
         os.chmod(folder, 0o755)
 
 
-def _copy_access(descriptor: int, model: str | None) -> None:
+def _copy_access(descriptor: int, model: str | None, mode: int | None) -> None:
     if model is None:
         os.fchmod(descriptor, 0o644)
         return
     status = os.stat(model)
     if os.geteuid() == 0:
         os.fchown(descriptor, status.st_uid, status.st_gid)
-    os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+    os.fchmod(descriptor, mode or stat.S_IMODE(status.st_mode))
 
 
 def _sync_folder(folder: str) -> None:

@@ -133,6 +133,9 @@ def _bypass(host: Host) -> Outcome:
     matrix = site.get("MC_CUSTOM_TOPO_JSON")
     if matrix and matrix["value"] != paths.MATRIX_FILE and (filters or allowed):
         yield Hit("A priority matrix bypasses every HCA filter", f"MC_CUSTOM_TOPO_JSON in {matrix['place']}", WARN)
+    tent = transport["site_tent"]
+    if tent and tent["matrix"] and not tent["path"] and (filters or allowed):
+        yield Hit("A priority matrix bypasses every HCA filter", tent["place"], WARN)
     if transport["ucx"]["section"] and transport["ucx"]["overriding"]:
         evidence = f"{transport['ucx']['conf_path']}: {listed(transport['ucx']['overriding'])}"
         yield Hit("Another line of ucx.conf overrides ours", evidence, WARN)

@@ -162,6 +162,12 @@ def _nccl_entries(host: Host, value: str) -> list[str]:
     ]
 
 
+def _inherited(host: Host, place: str, entries: list[str]) -> AllowList:
+    if not entries:
+        raise ValueError(f"{place} leaves none of the host's HCAs ({listed(host.hcas)})")
+    return named(host, entries, INHERITED, place)
+
+
 def choose(host: Host, written: AllowList | None) -> AllowList | None:
     """None for the empty list, which leaves filters alone. `written` is what an earlier run chose."""
     declared = host.settings["transport_devices"]
@@ -176,12 +182,12 @@ def choose(host: Host, written: AllowList | None) -> AllowList | None:
         return everything(host)
 
     for place, entries in site_filters(host):
-        if not entries:
-            raise ValueError(f"{place} leaves none of the host's HCAs ({listed(host.hcas)})")
-        return named(host, entries, INHERITED, place)
+        return _inherited(host, place, entries)
     tent = host.system["transport"]["tent"]
     if tent and tent["whitelist"] and (written is None or written.names != tent["whitelist"]):
-        return named(host, tent["whitelist"], INHERITED, tent["place"])
+        return _inherited(host, tent["place"], tent["whitelist"])
     if written and written.origin != EVERYTHING:
         return named(host, written.entries, written.origin, "the allow-list of an earlier run")
+    if tent and tent["blacklist"] and not tent["whitelist"]:
+        return _inherited(host, tent["place"], [name for name in host.hcas if name not in tent["blacklist"]])
     return everything(host)

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from ...module_utils._host.errors import Facts
 from ...module_utils._transport import paths
 from .._fleet.host import Host
-from .allow_list import EVERYTHING, INHERITED, AllowList
+from .allow_list import EVERYTHING, INHERITED, INVENTORY, SAFE_NAME, AllowList, ucx_entries
 from .state import assignments, written_environment
 
 VARIABLES = ("MC_TE_FILTERS", "MC_TENT_CONF", "MC_CUSTOM_TOPO_JSON", "UCX_NET_DEVICES", "NCCL_IB_HCA")
 # UCX cuts a longer line of its file, often without a word.
 _MAX_UCX_LINE = 198
-_MAX_ENTRIES = {"UCX_NET_DEVICES": 64, "NCCL_IB_HCA": 32}
 _FIRST_UCX_WITH_RANGES = (1, 22)
 
 
@@ -37,7 +36,8 @@ def left_alone(host: Host) -> Filters:
 
 
 def filters_for(host: Host, allowed: AllowList) -> Filters:
-    site_tent = host.system["transport"]["site_tent"]
+    transport = host.system["transport"]
+    site_tent = transport["site_tent"]
     tent_keys: Facts = {"topology/rdma_whitelist": allowed.names or None, "topology/priority_matrix": None}
     found = Filters(tent_keys=tent_keys)
     # To Mooncake and NCCL an empty list means everything, and to UCX nothing.
@@ -45,24 +45,50 @@ def filters_for(host: Host, allowed: AllowList) -> Filters:
         return found
     found.variables["MC_TE_FILTERS"] = ",".join(allowed.names)
     if site_tent and not site_tent["path"]:
-        found.notes.append(f"{site_tent['place']} is inline JSON, so it stays; MC_TE_FILTERS overrides its list")
+        found.notes.append(
+            f"{site_tent['place']} is inline JSON, so it stays; MC_TE_FILTERS overrides its list, but no matrix"
+        )
     else:
         found.variables["MC_TENT_CONF"] = paths.TENT_FILE
 
     if allowed.origin == EVERYTHING:
-        tent_keys["topology/priority_matrix"] = site_tent and site_tent["matrix"]
+        tent_keys["topology/priority_matrix"] = _users_matrix(transport)
     elif host.settings["transport_matrix"]:
         # A matrix bypasses every filter, so it must name nothing outside the list.
         found.matrix = tent_keys["topology/priority_matrix"] = _matrix(host, allowed.names)
         found.variables["MC_CUSTOM_TOPO_JSON"] = paths.MATRIX_FILE
 
-    for name, limit in _MAX_ENTRIES.items():
-        if len(allowed.entries) <= limit:
-            found.variables[name] = ("=" if name == "NCCL_IB_HCA" else "") + ",".join(allowed.entries)
+    for name, prefix, entries, limit in (
+        ("UCX_NET_DEVICES", "", _ucx_devices(host, allowed), 64),
+        ("NCCL_IB_HCA", "=", allowed.entries, 32),
+    ):
+        if len(entries) <= limit:
+            found.variables[name] = prefix + ",".join(entries)
         elif allowed.origin != EVERYTHING:
-            raise ValueError(f"the allow-list has {len(allowed.entries)} ports, and {name} takes at most {limit}")
+            raise ValueError(f"the allow-list has {len(entries)} ports, and {name} takes at most {limit}")
     _add_ucx_line(host, allowed, found)
     return found
+
+
+def _users_matrix(transport: Facts) -> object:
+    """Ours always has its own file beside it."""
+    own = transport["tent"] if transport["files"][paths.MATRIX_FILE] is None else None
+    return next((tent["matrix"] for tent in (transport["site_tent"], own) if tent and tent["matrix"]), None)
+
+
+def _site_ucx_devices(host: Host) -> list[str]:
+    transport = host.system["transport"]
+    variable = transport["environment"].get("UCX_NET_DEVICES")
+    return ucx_entries(variable["value"] if variable else transport["ucx"]["site_devices"] or "")
+
+
+def _ucx_devices(host: Host, allowed: AllowList) -> list[str]:
+    """The site's TCP interfaces stay. If it has only those, UCX stays off the HCAs unless the inventory speaks."""
+    site = _site_ucx_devices(host)
+    netdevs = [name for name in site if name in host.system["interfaces"] and SAFE_NAME.fullmatch(name)]
+    if site and site[0].startswith("^"):
+        return allowed.entries
+    return netdevs if site and site == netdevs and allowed.origin != INVENTORY else [*allowed.entries, *netdevs]
 
 
 def _matrix(host: Host, names: list[str]) -> Facts:
@@ -77,11 +103,12 @@ def _matrix(host: Host, names: list[str]) -> Facts:
 def _add_ucx_line(host: Host, allowed: AllowList, found: Filters) -> None:
     ucx = host.system["transport"]["ucx"]
     # In the file, a list would also take TCP netdevs from every UCX program of the host.
-    if allowed.origin == EVERYTHING or (allowed.origin == INHERITED and ucx["site_devices"] is not None):
+    if allowed.origin == EVERYTHING or (allowed.origin == INHERITED and _site_ucx_devices(host)):
         return
-    spellings = [",".join(allowed.entries)]
+    entries = _ucx_devices(host, allowed)
+    spellings = [",".join(entries)]
     if tuple(map(int, (ucx["version"] or "0").split("."))) >= _FIRST_UCX_WITH_RANGES:
-        spellings.append(with_ranges(allowed.entries))
+        spellings.append(with_ranges(entries))
     value = next((text for text in spellings if len(f"UCX_NET_DEVICES={text}") <= _MAX_UCX_LINE), None)
     if value:
         found.ucx_section["UCX_NET_DEVICES"] = value

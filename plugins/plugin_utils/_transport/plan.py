@@ -15,6 +15,7 @@ from .allow_list import AllowList
 from .filters import Filters, filters_for, left_alone
 from .state import State, read_state, written_environment
 
+_DEFAULT_PORTS = 4
 RDMA_KIND = "npufleet.io/rdma"
 RDMA_SPEC = specs.spec_path(RDMA_KIND)
 
@@ -67,7 +68,11 @@ def desired(host: Host, advance: bool = False) -> Transport:
 
 
 def _source_ports(host: Host, epoch: int) -> list[int]:
-    count = host.settings["transport_source_ports"]
+    count, site = host.settings["transport_source_ports"], host.system["transport"]["environment"]
+    if count is None:
+        # Our file would replace the site's own, and outrank its number of queue pairs.
+        pairs = site.get("HCCL_RDMA_QPS_PER_CONNECTION", {"value": ""})["value"]
+        count = 0 if "HCCL_RDMA_QP_PORT_CONFIG_PATH" in site else int(pairs) if pairs.isdecimal() else _DEFAULT_PORTS
     if not 0 <= count <= diversity.MAX_PORTS:
         raise ValueError(f"transport_source_ports is {count}, not a number from 0 to {diversity.MAX_PORTS}")
     reads_file = host.generation and host.generation.source_port_file
@@ -103,6 +108,8 @@ def plan(host: Host, advance: bool = False) -> Facts:
         return result
     try:
         found = desired(host, advance)
+        if advance and desired(host).environment != written_environment(host):
+            raise ValueError(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
     except ValueError as error:
         return {**result, "problems": [f"no transport file was changed: {error}"]}
 

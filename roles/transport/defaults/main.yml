@@ -2,4 +2,3 @@
 transport_matrix: true
 transport_use_tent: false
 transport_path_diversity: true
-transport_source_ports: 4

@@ -31,9 +31,10 @@ argument_specs:
         type: bool
         default: true
       transport_source_ports:
-        description: HCCL's source ports, and so its queue pairs, per connection. From 0 to 32; keep it equal on peers.
+        description:
+          - HCCL's source ports, and so its queue pairs, per connection. From 0 to 32; keep it equal on peers.
+          - By default 0 where the site has its own port file, else its C(HCCL_RDMA_QPS_PER_CONNECTION), else 4.
         type: int
-        default: 4
       transport_hccl_interface:
         description:
           - The host interface on which HCCL's ranks meet.
