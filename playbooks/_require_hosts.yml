@@ -6,16 +6,15 @@
   vars:
     __npufleet_matching: "{{ query('ansible.builtin.inventory_hostnames', npufleet_hosts | default('all')) }}"
   tasks:
+    - name: Report a failed gate until this run has its own verdict  # noqa: run-once[task]
+      ansible.builtin.import_role:
+        name: npufleet.ascend.gate
+        tasks_from: no_hosts.yml
+      run_once: true
+      when: __npufleet_reports | default(true)
+
     - name: Stop if no host matches  # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: No host matches. Check the inventory, npufleet_hosts and --limit.
       run_once: true
       when: __npufleet_matching | intersect(ansible_play_hosts_all) | length == 0
-      block:
-        - name: Report a failed gate
-          ansible.builtin.import_role:
-            name: npufleet.ascend.gate
-            tasks_from: no_hosts.yml
-          when: __npufleet_gates | default(true)
-
-        - name: Fail without hosts
-          ansible.builtin.fail:
-            msg: No host matches. Check the inventory, npufleet_hosts and --limit.

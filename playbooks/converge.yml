@@ -1,6 +1,8 @@
 ---
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_reports: "{{ not ansible_check_mode }}"
 
 - name: Converge the fleet
   hosts: "{{ npufleet_hosts | default('all') }}"

@@ -2,7 +2,7 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
-    __npufleet_gates: false
+    __npufleet_reports: false
 
 - name: Draw new RoCE source ports
   hosts: "{{ npufleet_hosts | default('all') }}"

@@ -83,7 +83,7 @@ def write_cdi(lab_host, **variables):
     plan = cdi.plan(probe(lab_host, **variables))
     if plan["state"] != "keep":
         content = _render("spec.yaml.j2", spec=plan["spec"]) if plan["spec"] else ""
-        write_files(lab_host, {"path": plan["path"], "state": plan["state"], "content": content})
+        write_files(lab_host, *plan["set_aside"], {"path": plan["path"], "state": plan["state"], "content": content})
     return plan
 
 

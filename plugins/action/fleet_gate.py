@@ -24,9 +24,12 @@ class ActionModule(ControllerAction):
             raise AnsibleActionFail(str(error)) from error
         path = Path(arguments["report_dir"], "gate.json").absolute()
         write_on_controller(path, json_text(report))
+        blocked = [name for name, verdict in report["hosts"].items() if verdict != PASS]
+        batch = task_vars["ansible_play_batch"]
         return {
             "verdict": report["verdict"],
-            "blocked": [name for name, verdict in report["hosts"].items() if verdict != PASS],
+            "blocked": blocked,
+            "to_fail": sorted(set(blocked) & set(batch)) or (batch if blocked else []),
             "headline": console.headline(report),
             "summary": console.summary(report, str(path)),
             "report": str(path),

@@ -31,6 +31,8 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         path = Path(arguments["dest"]).absolute()
+        if task_vars.get("ansible_limit") and not set(arguments["hosts"]) <= set(task_vars["ansible_play_hosts_all"]):
+            return {"skipped": True, "msg": f"{path} was left as it is, because --limit leaves out hosts of the job"}
         try:
             table = generate(load_hosts(arguments["hosts"], task_vars), arguments["devices"], arguments["version"])
         except CannotGenerateError as error:

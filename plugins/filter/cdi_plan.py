@@ -25,7 +25,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _value:
-  description: C(path), C(state), C(spec), C(problems) and C(notes).
+  description: C(path), C(state), C(spec), C(set_aside), C(problems) and C(notes).
   type: dict
 """
 

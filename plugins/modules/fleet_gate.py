@@ -44,6 +44,11 @@ blocked:
   returned: success
   type: list
   elements: str
+to_fail:
+  description: The blocked hosts that are still in the play or, if they have all left it, the remaining ones.
+  returned: success
+  type: list
+  elements: str
 headline:
   description: The verdict and the host counts in one line.
   returned: success

@@ -12,6 +12,7 @@ author: The npufleet maintainers
 description:
   - Builds a 1.0 or 1.2 table from the hosts' facts, or a 2.0 table from their rootinfo files, and writes it on
     the controller. It fails with the cause where an input is missing, and never writes a placeholder.
+  - Where C(--limit) leaves out a host of the job, the task is skipped and the file stays as it is.
   - Run it once, after the role P(npufleet.ascend.probe#role). The role P(npufleet.ascend.ranktable#role) does both.
 options:
   dest:

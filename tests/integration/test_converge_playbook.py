@@ -108,10 +108,17 @@ def test_each_role_works_alone_with_its_own_variables(fleet_of):
     assert json.loads((fleet.folder / "jobs/a.json").read_text())["server_list"][0]["device"][0]["device_id"] == "1"
 
 
+def test_a_limit_does_not_shrink_a_jobs_table(fleet_of):
+    jobs = [{"dest": "all.json"}, {"dest": "both.json", "hosts": ["n01", "n02"]}, {"dest": "one.json", "hosts": "n01"}]
+    fleet = fleet_of({"n01": PAIR, "n02": PAIR}, all={"ranktable_jobs": jobs})
+    succeeded(fleet.play("converge", "--limit", "n01"))
+    assert [path.name for path in fleet.folder.glob("*.json")] == ["one.json"]
+
+
 DEPLOYER_INVENTORY = """\
 [hccn]
 192.0.2.1-192.0.2.4 step_len=2 ansible_ssh_user="root" deviceip=10.1.0.{index*2},10.2.0.{index*2} \
-detectip=10.1.0.1,10.2.0.1 set_hostname="worker-{index}" npufleet_root=HOSTS/h{index}/root
+detectip=10.1.0.1,10.2.0.1 set_hostname=w-{str(index)+'x'} npufleet_root=HOSTS/h{index}/root
 
 [hccn:vars]
 gateways="10.1.0.1,10.2.0.1"

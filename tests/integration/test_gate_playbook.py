@@ -118,3 +118,17 @@ def test_real_npu_smi_tables_go_through_the_gate(fleet_of, capture):
     fleet.play("gate")
     assert fleet.report["hosts"] == {name: "pass" if table.health == "OK" else "fail" for name, table in tables.items()}
     assert findings(fleet.report) == {"npu-health": "fail"}
+
+
+def test_a_host_that_left_the_play_stops_the_others_too(fleet_of):
+    fleet = fleet_of({"n01": {"hcas": 1}, "n02": {"hcas": 1}})
+    tasks = [{"fail": {}, "when": "inventory_hostname == 'n02'"}, {"import_role": {"name": "npufleet.ascend.gate"}}]
+    result = fleet.play([{"hosts": "all", "gather_facts": False, "tasks": [*tasks, {"debug": {"msg": "LAUNCHED"}}]}])
+    assert ("LAUNCHED" in result.stdout, fleet.report["hosts"]) == (False, {"n01": "pass", "n02": "unknown"})
+
+
+def test_a_run_that_ends_early_leaves_no_earlier_pass(fleet_of):
+    fleet = fleet_of({"n01": {"hcas": 1}})
+    succeeded(fleet.play("gate"))
+    assert "Is it link-down?" in fleet.play("gate", "-e", "gate_skip_rules=link-dwn").stdout
+    assert fleet.report["verdict"] == "fail"

@@ -135,3 +135,21 @@ def test_a_good_spec_survives_a_failed_probe(lab, planted):
 def test_a_host_without_npus_gets_no_spec(lab):
     host = lab(hcas=1)
     assert (write_cdi(host)["problems"], host.path("/etc/cdi").exists()) == ([], False)
+
+
+def test_a_spec_loses_a_chip_only_when_the_inventory_agrees(lab):
+    host = lab("A2", cards=[0, 1])
+    write_cdi(host)
+    faults.plant(host, {"chip_off_bus": 1})
+    assert "it would lose NPU 1" in write_cdi(host)["problems"][0]
+    write_cdi(host, npufleet_expect={"npu_count": 1})
+    assert list(devices(host)) == ["0", "all"]
+
+
+@pytest.mark.parametrize("state", ["present", "absent"])
+def test_someone_elses_file_of_our_name_is_kept(lab, state):
+    host = lab("A2", cards=[0], planted={"rival_cdi_spec": NPU_SPEC})
+    theirs = host.read(NPU_SPEC)
+    write_cdi(host, cdi_state=state)
+    assert (host.read(f"{NPU_SPEC}.quarantined"), host.path(NPU_SPEC).exists()) == (theirs, state == "present")
+    assert write_cdi(host, cdi_state=state)["set_aside"] == []

@@ -252,3 +252,21 @@ def test_a_file_past_the_limit_is_refused(lab):
     with host.path("/etc/hccn.conf").open("wb") as stream:
         stream.truncate(2**33)
     assert npu_facts(host)["hccn_conf"]["defect"] == "/etc/hccn.conf is larger than the limit of 1 MiB"
+
+
+@pytest.mark.parametrize("product", ["A2", "A3", "A5"])
+def test_an_npu_smi_that_knows_no_types_is_no_fault(lab, product):
+    host = lab(product, cards=[0, 1], dcmi=False)
+    host.misbehave("npu-smi info -t", "print", status=215, stdout="Error parameter of -t\n")
+    facts = npu_facts(host)
+    assert (facts["errors"], column(facts, "node")[:2]) == ([], ["/dev/davinci0", "/dev/davinci1"])
+    host.misbehave("npu-smi info -m", "print", status=215)
+    facts = npu_facts(host)
+    assert ({error["area"] for error in facts["errors"]}, column(facts, "node")[1]) == ({"chip"}, "/dev/davinci1")
+
+
+def test_logic_ids_in_another_order_do_not_stand_in_for_physical_ones(lab):
+    host = lab("310P", cards=[0, 1], logic_ids=[2, 3, 0, 1], dcmi=False)
+    with host.changing() as state:
+        state["smi_remaps"] = False
+    assert column(npu_facts(host), "physical_id") == [None] * 4

@@ -49,6 +49,50 @@ CASES = [
     ("npu-health", "fail", "A4025021", A2, {}, {"alarm": 1}),
     ("npu-health", "warn", "80E01801", A2, {}, {"warning": 1}),
     ("npu-device-node", "fail", "/dev/davinci1", A5, {}, {"missing": "/dev/davinci1"}),
+    ("npu-device-node", "warn", "/dev/hisi_hdc", A5, {}, {"missing": "/dev/hisi_hdc"}),
+    (
+        "npu-not-in-driver",
+        "fail",
+        "/dev/davinci2: exists",
+        {"product": "310P", "cards": [0]},
+        {},
+        {"file": ["/dev/davinci2", ""]},
+    ),
+    ("cdi-stale", "fail", "cdiVersion 0.3.0", A2, {}, {"edited": [NPU_SPEC, "0.5.0", "0.3.0"]}),
+    ("cdi-stale", "fail", "'option' in mounts", A2, {}, {"edited": [NPU_SPEC, "options:", "option:"]}),
+    (
+        "cdi-stale",
+        "fail",
+        "not mount /usr/local/Ascend/driver",
+        A2,
+        {},
+        {"edited": [NPU_SPEC, 'containerPath: "/usr/local/Ascend', 'containerPath: "/x']},
+    ),
+    (
+        "cdi-stale",
+        "fail",
+        "/var/run/cdi/a.json names /gone",
+        A2,
+        {},
+        {"rival_cdi_spec": "/var/run/cdi/a.json", "edited": ["/var/run/cdi/a.json", "/dev/davinci0", "/gone"]},
+    ),
+    ("rdma-device-node", "fail", "mlx5_0:1", RDMA, LISTED, {"missing": "/dev/infiniband"}),
+    (
+        "rdma-port-down",
+        "fail",
+        "mlx5_0:1 is DOWN",
+        {"hcas": [{"link_layer": "InfiniBand"}]},
+        {},
+        {"hca_down": "mlx5_0"},
+    ),
+    (
+        "transport-bypass",
+        "warn",
+        "MC_TENT_CONF in",
+        RDMA,
+        LISTED,
+        site("""MC_TENT_CONF='{"topology/priority_matrix": {"cpu:0": []}}'"""),
+    ),
     ("npu-firmware", "fail", "firmware 6.4.0.4.220", A2, {}, {"old_firmware": 0}),
     (
         "npu-expected",
@@ -325,3 +369,19 @@ def test_the_summary_stays_short_and_free_of_control_characters():
         "UNKNOWN host-unprobed on n0, n1, n2, n3, n4 and 4091 more: The host could not be probed",
         "    n0: \\x1b[2Jno route",
     ]
+
+
+def test_a_dead_card_fails_beside_a_peer_that_uses_its_like(converged):
+    hosts = [converged(**A5, name=name, hcas=[{"link_layer": "InfiniBand"}]) for name in ("n01", "n02")]
+    faults.plant(hosts[0], {"hca_down": "mlx5_0"})
+    assert (gate(hosts[0])["verdict"], gate(*hosts)["hosts"]) == ("pass", {"n01": "fail", "n02": "pass"})
+
+
+def test_a_spare_card_without_a_board_id_only_warns(converged):
+    host = converged(**A2, hcas=[{"bus": None}, {"bus": None, "addresses": [], "state": "1: DOWN"}])
+    assert findings(gate(host)) == {"rdma-port-down": "warn"}
+
+
+def test_an_expectation_that_cannot_be_met_fails(converged):
+    report = gate(converged(product="310P", hcas=1), **expect(device_fabric=True, hcas=["mlx5_0:2"]))
+    assert findings(report) == {"link-down": "fail", "rdma-missing": "fail"}

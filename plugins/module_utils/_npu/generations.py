@@ -34,6 +34,8 @@ class Generation:
     # npu-smi addresses a chip by card and chip, not by one flat id.
     has_cards: bool = True
     shared_nodes: tuple[str, ...] = _SHARED_NODES
+    # Those of the shared nodes, beside the manager, that every sound host has.
+    usual_nodes: tuple[str, ...] = ("devmm_svm", "hisi_hdc")
     # (name in the container, name on the host), where the host has a node made for containers.
     container_nodes: tuple[tuple[str, str], ...] = ()
     ub_libraries: bool = False
@@ -63,6 +65,7 @@ GENERATIONS = (
             *("davinci_manager", "dvpp_cmdlist", "svm0", "ts_aisle", "upgrade", "sys", "vdec", "vpc"),
             *("pngd", "venc", "log_drv", "acodec", "ai", "ao", "vo", "hdmi"),
         ),
+        usual_nodes=(),
         container_nodes=(("davinci_manager", "davinci_manager_docker"),),
     ),
     Generation("310P", (0xD500,), r"310P\d*|I2"),
@@ -110,6 +113,7 @@ GENERATIONS = (
         node_id="logic_id",
         has_cards=False,
         shared_nodes=("davinci_manager", "hisi_hdc"),
+        usual_nodes=("hisi_hdc",),
         ub_libraries=True,
         extra_mounts=("/lib/route.conf", "/etc/hixlep"),
         fabric=UB,

@@ -51,7 +51,7 @@ def read_inventory(runner: Runner, install: Install, source: str, gaps: Gaps) ->
         seen = {function["device_id"] for function in pci} | {chip["name"] for chip in inventory.chips}
         found = ", ".join(sorted(filter(None, seen))) or "device nodes alone"
         gaps.error("listing", "generation", f"no single known generation has {found}")
-    _match_bus_and_nodes(inventory, gaps)
+    _match_bus_and_nodes(inventory, nodes, gaps)
     return inventory
 
 
@@ -81,7 +81,7 @@ def _ask_driver(
     gaps.error("listing", "NPUs", "; ".join(map(str, failures)))
 
 
-def _match_bus_and_nodes(inventory: Inventory, gaps: Gaps) -> None:
+def _match_bus_and_nodes(inventory: Inventory, nodes: list[int], gaps: Gaps) -> None:
     functions = {function["bus_id"]: function for function in inventory.pci}
     inventory.chips.sort(key=lambda chip: (chip["card_id"], chip["chip_id"]))
     for chip in inventory.chips:
@@ -95,3 +95,7 @@ def _match_bus_and_nodes(inventory: Inventory, gaps: Gaps) -> None:
     if inventory.source and len(unclaimed) > unplaced:
         for bus_id in unclaimed:
             gaps.error("pci", bus_id, "on the PCI bus, but the driver does not list it")
+    elif inventory.chips and all(chip["node"] for chip in inventory.chips):
+        # The chips of a Duo share one PCI function, so only its node shows a lost one.
+        for node in sorted({f"/dev/davinci{number}" for number in nodes} - {chip["node"] for chip in inventory.chips}):
+            gaps.error("pci", node, "exists, but the driver lists no chip for it")

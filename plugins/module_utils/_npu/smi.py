@@ -12,6 +12,8 @@ from .generations import Generation
 from .install import Install
 
 _BUSY = ("because the device is used",)
+# The second is what a release answers to a type that it does not know.
+_UNSUPPORTED = ("does not support", "Error parameter of -t")
 
 
 class _UnsupportedError(HostError):
@@ -31,7 +33,7 @@ class _NpuSmi:
         except UnresponsiveError as error:
             self._stuck = error
             raise
-        if "does not support" in answer.text:
+        if any(phrase in answer.text for phrase in _UNSUPPORTED):
             raise _UnsupportedError(excerpt(answer.text))
         if answer.status:
             raise answer.failure()
@@ -62,22 +64,26 @@ def read_chips(
     chips = {(chip["card_id"], chip["chip_id"]): chip for chip in overview.chips}
     generation = generation or generations.by_chip_name(overview.chips[0]["name"])
 
-    no_logic_id = "`npu-smi info -m` does not list the chip"
+    unmapped = "`npu-smi info -m` does not list the chip"
     try:
         for ids in smi.ask(smi_output.parse_map, "-m"):
             chip = chips.setdefault((ids["card_id"], ids["chip_id"]), new_chip(ids["card_id"], ids["chip_id"]))
             chip.update({name: value for name, value in ids.items() if value is not None})
     except HostError as error:
-        no_logic_id = str(error)
-    if any(chip["physical_id"] is None for chip in chips.values()):
-        _find_physical_ids(runner, smi, chips, node_numbers)
+        unmapped = str(error)
+    for chip in chips.values() if generation and not generation.has_cards else ():
+        chip["logic_id"] = chip["card_id"]
+    node_id = generation.node_id if generation else "physical_id"
+    if node_id == "physical_id" and any(chip["physical_id"] is None for chip in chips.values()):
+        _find_physical_ids(runner, smi, chips, node_numbers, gaps)
 
     for address, chip in chips.items():
         label = chip_label(chip)
-        if chip["logic_id"] is None:
-            gaps.error("listing", f"{label} logic_id", no_logic_id)
-        if chip["physical_id"] is None:
-            gaps.error("listing", f"{label} physical_id", "npu-smi does not map it to any /dev/davinciN")
+        for name, cause in (("logic_id", unmapped), ("physical_id", "npu-smi does not map it to any /dev/davinciN")):
+            if chip[name] is None:
+                gaps.error(
+                    "listing" if name == node_id else "chip", f"{label} {name}", cause if name == node_id else unmapped
+                )
         for name in ("name", "health", "memory_mib", "bus_id"):
             if chip[name] is None and not (name == "bus_id" and address in overview.off_pci):
                 gaps.error("chip", f"{label} {name}", "`npu-smi info` shows no known value")
@@ -88,7 +94,7 @@ def read_chips(
 
 
 def _find_physical_ids(
-    runner: Runner, smi: _NpuSmi, chips: dict[tuple[int, int], Facts], node_numbers: Sequence[int]
+    runner: Runner, smi: _NpuSmi, chips: dict[tuple[int, int], Facts], node_numbers: Sequence[int], gaps: Gaps
 ) -> None:
     """Before A3 no table shows the physical id, but `phyid-remap` names the chip behind a device node."""
 
@@ -106,12 +112,14 @@ def _find_physical_ids(
 
     # Another id space stands in only where it fits the device nodes and every answer above.
     nodes = set(node_numbers)
-    for space in ("card_id", "logic_id"):
-        ids = {chip[space] for chip in chips.values()}
-        fits_nodes = nodes and None not in ids and len(ids) == len(chips) and (ids <= nodes or nodes <= ids)
-        if fits_nodes and all(chip["physical_id"] in (None, chip[space]) for chip in chips.values()):
+    for space in ("card_id", "logic_id") if any(chip["physical_id"] is None for chip in chips.values()) else ():
+        ids = [chips[address][space] for address in sorted(chips)]
+        # Physical ids rise with card and chip, so ids that do not are another order.
+        fits = nodes and None not in ids and ids == sorted(set(ids)) and (set(ids) <= nodes or nodes <= set(ids))
+        if fits and all(chip["physical_id"] in (None, chip[space]) for chip in chips.values()):
             for chip in chips.values():
                 chip["physical_id"] = chip[space]
+            gaps.skip("chip", "physical_id", f"this npu-smi shows none; each {space} fits a device node, and stands in")
             return
 
 

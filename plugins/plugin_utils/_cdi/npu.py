@@ -69,6 +69,8 @@ def plan(host: Host) -> Facts:
     """`state` is present, absent, or keep where there is nothing to write."""
     result: Facts = {"path": PATH, "state": "keep", "spec": None, "problems": [], "notes": []}
     existing = specs.specs_of(host).get(PATH)
+    # What someone else wrote under this name is moved aside, and never overwritten or deleted.
+    result["set_aside"] = [{"path": PATH, "state": "quarantined"}] if existing and not existing.is_ours else []
     if host.settings["cdi_state"] == "absent":
         return {**result, "state": "absent"}
     if not host.has_npus and existing is None:
@@ -86,6 +88,7 @@ def plan(host: Host) -> Facts:
         for extra in host.settings["cdi_extra_mounts"]
         if extra["host_path"] not in host.system["existing_paths"]
     ]
+    result["notes"] += [f"{PATH} was not ours, and is kept as {PATH}.quarantined"] * len(result["set_aside"])
     return result if result["problems"] else {**result, "state": "present", "spec": spec}
 
 
@@ -98,8 +101,11 @@ def _failed_probe(host: Host, spec: Facts | None, existing: specs.Spec | None) -
     wanted = specs.Spec(PATH, spec)
     present = host.npu["container_paths"]["nodes"]
     absent = [f"{chip['node']} does not exist" for chip in host.npu["devices"] if chip["node"] not in present]
-    if wanted.names == ["all"] or (existing and not set(existing.names) <= set(wanted.names)):
+    lost = [name for name in existing.names if name not in wanted.names] if existing else []
+    if wanted.names == ["all"] or lost:
         yield from (*host.errors("pci"), *absent)
+    if lost and existing and existing.is_ours and host.expects("npu_count") != len(wanted.names) - 1:
+        yield f"it would lose NPU {listed(lost)}. If that is meant, set npufleet_expect.npu_count to the new number"
     if MANAGER not in present:
         yield f"{MANAGER} does not exist"
     if host.npu["install_path"] is None:

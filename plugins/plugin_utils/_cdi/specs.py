@@ -6,7 +6,7 @@ import json
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import yaml
@@ -18,6 +18,16 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 
 _READ_ONLY = ("ro", "nosuid", "nodev", "rbind", "rprivate")
+_SIGNATURE = "Written by npufleet.ascend"
+_VERSIONS = ("0.3.0", "0.4.0", "0.5.0", "0.6.0", "0.7.0", "0.8.0", "1.0.0", "1.1.0")
+# A runtime rejects the whole file for a field that it does not know.
+_FIELDS = {
+    "spec": {"cdiVersion", "kind", "annotations", "devices", "containerEdits"},
+    "devices": {"name", "annotations", "containerEdits"},
+    "containerEdits": {"env", "deviceNodes", "mounts", "hooks", "additionalGids", "intelRdt", "netDevices"},
+    "deviceNodes": {"path", "hostPath", "type", "major", "minor", "fileMode", "permissions", "uid", "gid"},
+    "mounts": {"hostPath", "containerPath", "options", "type"},
+}
 
 
 def spec_path(kind: str) -> str:
@@ -60,6 +70,7 @@ class Spec:
     content: Facts
     defect: str | None = None
     missing_paths: tuple[str, ...] = ()
+    is_ours: bool = True
 
     @property
     def kind(self) -> str:
@@ -80,11 +91,11 @@ class Spec:
     def node_paths(self, name: str | None = None) -> set[str]:
         return {_text(node.get("hostPath") or node.get("path")) for node in self.nodes(name)}
 
-    @property
-    def mounts(self) -> set[str]:
-        """Host paths."""
+    @cached_property
+    def mounts(self) -> dict[str, str]:
+        """Host paths by their path in the container."""
         found = (entry for edits in self._edits(None) for entry in _entries(edits, "mounts"))
-        return {posixpath.normpath(_text(entry.get("hostPath"))) for entry in found}
+        return {_text(item.get("containerPath")).rstrip("/"): _text(item.get("hostPath")).rstrip("/") for item in found}
 
     @property
     def environment(self) -> list[str]:
@@ -92,8 +103,12 @@ class Spec:
         entries = edits.get("env") if isinstance(edits, dict) else None
         return list(map(_text, entries)) if isinstance(entries, list) else []
 
-    def exposes(self, path: str) -> bool:
-        return any(path == folder or path.startswith(folder + "/") for folder in self.mounts)
+    def exposes(self, path: str, inside: str | None = None) -> bool:
+        """Whether a container sees the host's path, anywhere or as `inside`."""
+        return any(
+            f"{path}/".startswith(f"{outer}/") and inside in (None, inner + path[len(outer) :])
+            for inner, outer in self.mounts.items()
+        )
 
 
 # Most hosts of a fleet hold the same text, and the YAML parser is slow.
@@ -107,13 +122,31 @@ def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
         return {}, f"does not parse: {excerpt(str(error))}"
     if not isinstance(content, dict) or not content.get("cdiVersion") or not _entries(content, "devices"):
         return {}, "has no cdiVersion or no devices"
+    unknown = next(_unknown_fields(content, "spec"), None)
+    if unknown:
+        return content, f"has the unknown field {unknown}"
+    numbered = any(name[:1].isdigit() for name in Spec("", content).names)
+    if _text(content["cdiVersion"]).lstrip("v") not in _VERSIONS[2 if numbered else 0 :]:
+        return content, f"has cdiVersion {_text(content['cdiVersion'])}, which is unknown or too low for its names"
     return content, None
+
+
+def _unknown_fields(entry: Facts, kind: str) -> Iterator[str]:
+    for key, value in entry.items():
+        if key not in _FIELDS[kind]:
+            yield f"{key!r} in {kind}"
+        elif key in _FIELDS:
+            for child in [value] if isinstance(value, dict) else _entries(entry, key):
+                yield from _unknown_fields(child, key)
 
 
 def specs_of(host: Host) -> dict[str, Spec]:
     return {
         found["path"]: Spec(
-            found["path"], *_load(found["text"], found["path"].endswith(".json")), tuple(found["missing_paths"])
+            found["path"],
+            *_load(found["text"], found["path"].endswith(".json")),
+            missing_paths=tuple(found["missing_paths"]),
+            is_ours=_SIGNATURE in found["text"].partition("\n")[0],
         )
         for found in host.system["cdi_specs"]
     }

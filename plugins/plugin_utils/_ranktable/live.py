@@ -87,7 +87,8 @@ def job_mismatches(table: Facts, hosts: list[Host]) -> list[str]:
         return problems
     directory = Directory(hosts)
     used: dict[str, Host] = {}
-    for rank in table.get("rank_list", ()) if table["version"] == "2.0" else ():
+    # Only its EIDs say which host a rank is on.
+    for rank in filter(_eids, table["rank_list"]) if table["version"] == "2.0" else ():
         host = directory.rank(rank)
         if host is None:
             problems.append(f"rank {rank['rank_id']}: no probed host has its EIDs")

@@ -8,8 +8,8 @@ from .fields import PORTS, Fields, address_of, shown
 
 _RANKS = range(1, 65537)
 _IDS = range(65)
-# The vendor's own generator writes MESH where its manual asks for TOPO_FILE_DESC.
-_INNER_TYPES = "TOPO_FILE_DESC|MESH"
+# The manual names only the first. HCCL's parser knows the next four, and a vendor sample has MESH.
+_INNER_TYPES = "TOPO_FILE_DESC|1DMESH|2DMESH|A3_SERVER|A2_AX_SERVER|MESH"
 
 
 def check(table: Fields, is_rootinfo: bool) -> None:
@@ -52,9 +52,9 @@ def _level(level: Fields) -> tuple[int | None, str | None, int]:
     layer = level.integer("net_layer", range(8))
     instance = level.text("net_instance_id", pattern=r".{1,1024}", meaning="1 to 1024 characters")
     if layer == 0:
-        level.text("net_type", pattern=_INNER_TYPES, meaning="TOPO_FILE_DESC, which layer 0 needs")
+        level.text("net_type", required=False, pattern=_INNER_TYPES, meaning="TOPO_FILE_DESC, which layer 0 needs")
     else:
-        level.text("net_type", pattern=f"{_INNER_TYPES}|CLOS", meaning="TOPO_FILE_DESC or CLOS")
+        level.text("net_type", required=False, pattern=f"{_INNER_TYPES}|CLOS", meaning="TOPO_FILE_DESC or CLOS")
     level.text("net_attr", required=False)
     entries = list(level.objects("rank_addr_list", range(25)))
     for entry in entries:
@@ -66,7 +66,7 @@ def _level(level: Fields) -> tuple[int | None, str | None, int]:
             if address is not None and (address_of(address) is None or (":" in address) != (kind == "IPV6")):
                 entry.refuse("addr", f"is {shown(address)}, not an {kind} address")
         entry.text("plane_id", required=False)
-        for port in entry.items("ports", range(17)):
+        for port in entry.items("ports", range(1, 17)):
             if not isinstance(port, str) or not re.fullmatch(r"[0-9]+/[0-9]+|d2h", port):
                 entry.refuse("ports", f"holds {shown(port)}, not DIE/PORT or d2h")
     return layer, instance, len(entries)

@@ -18,9 +18,9 @@ NO_HOSTS = {
     "rule": "no-hosts",
     "severity": FAIL,
     "hosts": [],
-    "message": "No host was judged",
+    "message": "No host was judged: none matched, or the run has not reached the gate",
     "evidence": {},
-    "fix": "Check the inventory, npufleet_hosts and --limit.",
+    "fix": "Read the run's output, and check the inventory, npufleet_hosts and --limit.",
     "codes": [],
 }
 # Skipping these would let a fleet pass that nobody has looked at.

@@ -42,7 +42,12 @@ def _missing(host: Host) -> Outcome:
 @RULES.for_host("cdi-stale", _CONVERGE)
 def _stale(host: Host) -> Outcome:
     """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job."""
-    spec = specs_of(host).get(npu.PATH)
+    specs = specs_of(host)
+    for other in specs.values():
+        if other.kind == npu.KIND and other.path != npu.PATH and other.missing_paths:
+            evidence = f"{other.path} names {listed(other.missing_paths, 4)}, which the host does not have"
+            yield Hit("Another program's CDI spec is stale", evidence, fix="Remove it, or have it written again.")
+    spec = specs.get(npu.PATH)
     if spec is None:
         return
     if not _wants_spec(host):
@@ -60,7 +65,7 @@ def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str
     driver = npu.driver_folder(host)
     mode = host.settings["cdi_driver_mount"]
     if "cdi_driver_mount" not in host.settings["given"]:
-        mode = "tree" if driver in spec.mounts else "minimal"
+        mode = "tree" if driver in spec.mounts.values() else "minimal"
     wanted = Spec(npu.PATH, npu.wanted_spec(host, generation, mode))
 
     if spec.kind != wanted.kind:
@@ -78,12 +83,12 @@ def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str
         yield "it pins major numbers, which move at a reboot"
     if npu.VENDOR_RUNTIME_OFF not in spec.environment:
         yield f"it does not set {npu.VENDOR_RUNTIME_OFF}"
-    lacking = sorted(path for path in wanted.mounts if not spec.exposes(path))
+    lacking = [inner for inner, outer in wanted.mounts.items() if not spec.exposes(outer, inner)]
     if lacking:
         yield f"it does not mount {listed(lacking, 4)}"
     harmful = [
         path
-        for path in sorted(spec.mounts - wanted.mounts)
+        for path in sorted(set(spec.mounts.values()) - set(wanted.mounts.values()))
         if _is_harmful(host, path) and path not in spec.missing_paths
     ]
     if harmful:

@@ -29,7 +29,13 @@ def _link_down(host: Host) -> Outcome:
     """An NPU's link is down. It fails where another link of the host is up, unless `npufleet_expect.device_fabric`
     says otherwise, and warns elsewhere."""
     down = [name for name, link in _links(host).items() if link == "DOWN"]
-    if down and _uses_fabric(host):
+    if host.expects("device_fabric") and not _links(host) and not host.errors("listing", "port"):
+        yield Hit(
+            "The NPUs have no links of their own",
+            "npufleet_expect.device_fabric is true",
+            fix="Correct npufleet_expect.",
+        )
+    elif down and _uses_fabric(host):
         yield Hit("An NPU's link is down", listed(down))
     elif down:
         fix = "Nothing, if jobs stay within the host. Otherwise cable it, and set npufleet_expect.device_fabric: true."

@@ -58,11 +58,14 @@ def _health(host: Host) -> Outcome:
 
 @RULES.for_host("npu-device-node", "Reload the driver or reboot, so that it makes the node again.")
 def _device_node(host: Host) -> Outcome:
-    """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`."""
+    """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
     nodes = [chip["node"] for chip in host.npu["devices"] if chip["node"]]
     for node in (*nodes, MANAGER) if nodes else ():
         if node not in host.npu["container_paths"]["nodes"]:
             yield Hit("A device node is missing", f"{node} does not exist")
+    for name in host.generation.usual_nodes if nodes and host.generation else ():
+        if f"/dev/{name}" not in host.npu["container_paths"]["nodes"]:
+            yield Hit("A shared device node is missing", f"/dev/{name} does not exist", WARN)
 
 
 def _numbers(version: str | None) -> tuple[int, ...] | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ...module_utils._host.errors import Facts
@@ -10,7 +10,7 @@ from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list
 from .._transport.state import read_state
-from .engine import FAIL, WARN, Hit, Outcome, RuleSet
+from .engine import FAIL, WARN, FleetOutcome, Hit, Outcome, RuleSet, probed
 
 RULES = RuleSet()
 
@@ -54,7 +54,8 @@ def _is_up(port: Facts) -> bool:
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
     count, names = _expected(host)
-    absent = [name for name in names if name.partition(":")[0] not in host.hcas]
+    present = {*host.hcas, *(label for _, _, label, _ in _ports(host))} if names else set()
+    absent = [name for name in names if name not in present]
     if absent:
         yield Hit("An expected HCA is absent", f"no {listed(absent)}; the host has {listed(host.hcas)}")
     up = [name for name, hca in host.hcas.items() if not hca["virtual_function"] and any(map(_is_up, hca["ports"]))]
@@ -66,21 +67,32 @@ def _card(hca: Facts) -> str:
     return str((hca["bus_id"] or hca["name"]).rpartition(".")[0] or hca["name"])
 
 
-@RULES.for_host("rdma-port-down", "Check the cable and the switch port; on InfiniBand, also the subnet manager.")
-def _port_down(host: Host) -> Outcome:
+def _working(host: Host) -> list[Facts]:
+    return [hca for hca in host.hcas.values() if any(map(_is_up, hca["ports"]))]
+
+
+@RULES.for_fleet("rdma-port-down", "Check the cable and the switch port; on InfiniBand, also the subnet manager.")
+def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
     """A port is down that is expected, allow-listed, addressed or cabled, or whose whole card is down while a like
-    card is up. Any other port, and a bond's member, warns."""
-    working = [hca for hca in host.hcas.values() if any(map(_is_up, hca["ports"]))]
-    declared = bool(host.expects("hcas")) or any(required for *_, required in _ports(host))
-    for hca, port, label, required in _ports(host):
+    card is up in the fleet, or that leaves a host without NPUs with no port at all. Any other port, and a bond's
+    member, warns."""
+    in_use = {(host.npu["generation"], hca["board_id"]) for host in probed(hosts) for hca in _working(host)}
+    for host in probed(hosts):
+        boards = {board for generation, board in in_use if board and generation == host.npu["generation"]}
+        yield from ((host, hit) for hit in _down_ports(host, boards))
+
+
+def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
+    ports, cards = list(_ports(host)), set(map(_card, _working(host)))
+    # Where the inventory names the ports, it has the last word.
+    declared = bool(host.expects("hcas")) or any(required for *_, required in ports)
+    for hca, port, label, required in ports:
         if _is_up(port) or port["state"] is None or (hca["virtual_function"] and not required):
             continue
-        # A spare port of a working card is common. Where the inventory names the ports, it has the last word.
-        odd_one_out = any(other["board_id"] == hca["board_id"] for other in working) and _card(hca) not in map(
-            _card, working
-        )
+        # A spare port of a working card is common.
+        missed = (hca["board_id"] in boards_in_use and _card(hca) not in cards) or not (cards or host.has_npus)
         evidence = f"{label} is {port['state']} ({port['physical_state']})"
-        if required or (not declared and (port["best_gid"] or port["state"] in _UNMANAGED or odd_one_out)):
+        if required or (not declared and (port["best_gid"] or port["state"] in _UNMANAGED or missed)):
             yield Hit("An RDMA port that should be up is not", evidence)
         else:
             fix = "Nothing, if it is a spare. Name the ports that matter in npufleet_expect.hcas or transport_devices."
@@ -105,3 +117,12 @@ def _gid(host: Host) -> Outcome:
             yield Hit(
                 "A RoCE port has no usable GID", f"{label} has only: {gids}", FAIL if required or not declared else WARN
             )
+
+
+@RULES.for_host("rdma-device-node", "Load the kernel module ib_uverbs, and run converge.")
+def _device_node(host: Host) -> Outcome:
+    """An active HCA has no `uverbs` node, so no job can open it. It warns unless it is expected or allow-listed."""
+    for hca, port, label, required in _ports(host):
+        if _is_up(port) and not hca["uverbs"] and (required or not hca["virtual_function"]):
+            severity = FAIL if required or _expected(host)[0] else WARN
+            yield Hit("An HCA has no device node", f"{label} has none in /dev/infiniband", severity)

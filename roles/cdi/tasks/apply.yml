@@ -11,10 +11,7 @@
 - name: Write the NPU spec
   npufleet.ascend.host_files:
     root: "{{ probe_node.settings.npufleet_root }}"
-    files:
-      - path: "{{ __cdi_plan.path }}"
-        state: "{{ __cdi_plan.state }}"
-        content: "{{ __cdi_text if __cdi_plan.spec else '' }}"
+    files: "{{ __cdi_plan.set_aside + [__cdi_file] }}"
   when: __cdi_plan.state != 'keep'
 
 - name: Enable CDI in the container runtimes

@@ -21,5 +21,5 @@
     msg: "{{ gate_result.headline }}"
   when:
     - gate_enforce | bool
-    - inventory_hostname in gate_result.blocked
+    - inventory_hostname in gate_result.to_fail
   any_errors_fatal: true

@@ -2,7 +2,7 @@
 - name: Write the jobs' ranktables  # noqa: run-once[task]
   npufleet.ascend.job_ranktable:
     dest: "{{ __ranktable_job.dest }}"
-    hosts: "{{ __ranktable_job_hosts if __ranktable_job.hosts is defined else ansible_play_hosts_all }}"
+    hosts: "{{ __ranktable_job_hosts if __ranktable_job.hosts is defined else __ranktable_default_hosts }}"
     devices: "{{ __ranktable_job.devices | default(omit) }}"
     version: "{{ __ranktable_job.version | default('auto') | string }}"
   loop: "{{ ranktable_jobs }}"
