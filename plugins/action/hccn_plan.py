@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
@@ -29,7 +29,7 @@ class ActionModule(ControllerAction):
                     others[name] = settings_from(
                         plain({key: variables[key] for key in variable_names(variables, "hccn_")})
                     )
-                except SettingsError as error:
+                except (SettingsError, AnsibleError) as error:
                     unreadable.append(f"{name}: not compared, because {error}")
         problems, notes = check_plan(hosts, others)
         if problems:

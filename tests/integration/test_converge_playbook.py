@@ -65,6 +65,14 @@ def test_a_clash_with_a_host_outside_the_limit_stops_before_any_change(fleet_of)
     assert [host.fingerprint() for host in fleet] == before
 
 
+@pytest.mark.parametrize("versions", VERSIONS)
+def test_a_host_outside_the_limit_whose_plan_needs_its_facts_is_named(fleet_of, versions):
+    outside = {"vars": {"hccn_ports": [{"physical_id": 0, "address": "{{ ansible_facts.site_address }}"}]}}
+    fleet = fleet_of({"n01": PAIR, "n02": outside}, all=RAILS)
+    result = succeeded(fleet.play("converge", "--check", "--limit", "n01", tools=VERSIONS[versions][0]))
+    assert "n02: not compared" in result.stdout
+
+
 def test_a_refusal_fails_its_host_and_stops_nothing_else(fleet_of):
     fleet = fleet_of(
         {"n01": {**PAIR, "faults": {"busy_npu": 1}}, "n02": PAIR, "n03": {"vars": {"npufleet_root": "/nowhere"}}},

@@ -120,11 +120,13 @@ def test_real_npu_smi_tables_go_through_the_gate(fleet_of, capture):
     assert findings(fleet.report) == {"npu-health": "fail"}
 
 
-def test_a_host_that_left_the_play_stops_the_others_too(fleet_of):
-    fleet = fleet_of({"n01": {"hcas": 1}, "n02": {"hcas": 1}})
-    tasks = [{"fail": {}, "when": "inventory_hostname == 'n02'"}, {"import_role": {"name": "npufleet.ascend.gate"}}]
-    result = fleet.play([{"hosts": "all", "gather_facts": False, "tasks": [*tasks, {"debug": {"msg": "LAUNCHED"}}]}])
-    assert ("LAUNCHED" in result.stdout, fleet.report["hosts"]) == (False, {"n01": "pass", "n02": "unknown"})
+@pytest.mark.parametrize(("leaves", "verdict"), [(True, "unknown"), (False, "fail")])
+def test_one_blocked_host_stops_the_others_too(fleet_of, leaves, verdict):
+    fleet = fleet_of({"n01": {"hcas": 1}, "n02": {"hcas": 1, "faults": {"hca_down": "mlx5_0"}}})
+    leave = {"fail": {}, "when": [leaves, "inventory_hostname == 'n02'"]}
+    tasks = [leave, {"import_role": {"name": "npufleet.ascend.gate"}}, {"debug": {"msg": "LAUNCHED"}}]
+    result = fleet.play([{"hosts": "all", "gather_facts": False, "tasks": tasks}])
+    assert ("LAUNCHED" in result.stdout, fleet.report["hosts"]) == (False, {"n01": "pass", "n02": verdict})
 
 
 def test_a_run_that_ends_early_leaves_no_earlier_pass(fleet_of):

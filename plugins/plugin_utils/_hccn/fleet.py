@@ -28,9 +28,11 @@ def check_plan(hosts: list[Host], others: dict[str, Facts]) -> tuple[list[str], 
     unmatched = {host.name: host.settings for host in hosts if declarations[host.name].obstacle}
     for name, settings in {**others, **unmatched}.items():
         try:
-            wanted[name] = ports_to_settings(merged_ports(name, settings, None), None)[0]
+            wanted[name], causes = ports_to_settings(merged_ports(name, settings, None), None)
         except ValueError as error:
-            noted[f"not compared, because {error}"].append(name)
+            causes = [str(error)]
+        for cause in causes[:1]:
+            noted[f"not compared in full, because {cause}"].append(name)
     problems += _duplicates(hosts, wanted)
     problems += _mixed_families(hosts, declarations)
     return problems, [f"{listed(names, 4)}: {note}" for note, names in noted.items()]
