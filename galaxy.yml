@@ -23,6 +23,7 @@ build_ignore:
   - .ruff_cache
   - .yamllint
   - Makefile
+  - collections
   - molecule
   - npufleet-report
   - pyproject.toml

@@ -42,6 +42,8 @@
       ansible.builtin.import_role:
         name: npufleet.ascend.gate
         rolespec_validate: false
+      vars:
+        gate_snapshots: []
       when: not ansible_check_mode
 
     - name: Fail in check mode where a real run would be refused

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from plugins.plugin_utils._report.document import NO_HOSTS
+from plugins.plugin_utils._report.document import RUN_RULES
 from plugins.plugin_utils._rules.catalogue import RULES
 
 PROJECT = Path(__file__).parents[1]
@@ -38,7 +38,7 @@ def _variables(options, prefix=""):
 
 
 def pages():
-    rows = [(f"`{NO_HOSTS['rule']}`", f"{NO_HOSTS['message']}.", NO_HOSTS["fix"], "")]
+    rows = [(f"`{rule_id}`", f"{message}.", fix, "") for rule_id, (message, fix) in RUN_RULES.items()]
     rows += [(f"`{rule.id}`", rule.summary, rule.fix, ", ".join(rule.codes)) for rule in RULES]
     found = {
         PROJECT / "docs/rules.md": f"{_GENERATED}# Rules\n\nA rule fails its host unless its entry says otherwise."

@@ -48,13 +48,12 @@ def npu_facts(lab_host, source="auto", query_tls=False, **limits):
 def probe(lab_host, **variables):
     settings = settings_from(variables)
     paths = [extra["host_path"] for extra in settings["cdi_extra_mounts"]]
-    facts = {
-        "npufleet_npu": npu_facts(lab_host, settings["probe_source"], settings["probe_query_tls"]),
-        "npufleet_rdma": probe_rdma(HostFiles(str(lab_host.root))),
-        "npufleet_host": probe_host(
-            runner(lab_host), paths, settings["transport_tent_file"], settings["transport_ucx_prefix"]
-        ),
-    }
+    npu = npu_facts(lab_host, settings["probe_source"], settings["probe_query_tls"])
+    rdma = probe_rdma(HostFiles(str(lab_host.root)))
+    system = probe_host(
+        runner(lab_host), npu, rdma, paths, settings["transport_tent_file"], settings["transport_ucx_prefix"]
+    )
+    facts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": system}
     return Host.from_node({"name": lab_host.name, "settings": settings, "facts": facts})
 
 

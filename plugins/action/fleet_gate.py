@@ -3,34 +3,67 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timezone
 from pathlib import Path
 
 from ansible.errors import AnsibleActionFail
 
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Facts
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
-from ..plugin_utils._report import console
-from ..plugin_utils._report.document import PASS, build_report
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, write_on_controller
+from ..plugin_utils._report import console, inputs, tower
+from ..plugin_utils._report.document import PASS, Run, build_report
+from ..plugin_utils._report.junit import junit_text
+from ..plugin_utils._report.page import page_text
 
 
 class ActionModule(ControllerAction):
-    options = {**HOSTS_OPTION, "report_dir": {"type": "path", "required": True}}
+    options = {
+        **HOSTS_OPTION,
+        "report_dir": {"type": "path", "required": True},
+        "snapshots": {"type": "list", "elements": "str", "default": []},
+        "snapshot_max_age": {"type": "float", "default": 24},
+        "baseline": {"type": "list", "elements": "str", "default": []},
+        "cabling_plan": {"type": "path"},
+        "codes": {"type": "list", "elements": "str", "default": []},
+        "max_failed": {"type": "raw", "default": 0},
+        "fleet_size": {"type": "int"},
+    }
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        now = datetime.now(timezone.utc)
         try:
-            report = build_report(load_hosts(arguments["hosts"], task_vars), task_vars.get("ansible_limit"))
+            hosts, baseline_names = inputs.gather(arguments, task_vars, now)
+            partial = tower.partial_view(task_vars, arguments["fleet_size"])
+            run = Run(
+                task_vars.get("ansible_limit"),
+                arguments["max_failed"],
+                arguments["codes"],
+                partial,
+                baseline_names,
+                now,
+            )
+            report = build_report(hosts, run)
         except ValueError as error:
             raise AnsibleActionFail(str(error)) from error
         path = Path(arguments["report_dir"], "gate.json").absolute()
-        write_on_controller(path, json_text(report))
+        for suffix, text in (
+            (".json", json_text(report)),
+            (".xml", junit_text(report)),
+            (".html", page_text(report, hosts)),
+        ):
+            write_on_controller(path.with_suffix(suffix), text)
+
         blocked = [name for name, verdict in report["hosts"].items() if verdict != PASS]
         batch = task_vars["ansible_play_batch"]
+        summary = console.summary(report, str(path))
         return {
             "verdict": report["verdict"],
             "blocked": blocked,
-            "to_fail": sorted(set(blocked) & set(batch)) or (batch if blocked else []),
+            "good_hosts": report["good_hosts"],
+            "to_fail": [] if report["verdict"] == PASS else sorted(set(blocked) & set(batch)) or batch,
             "headline": console.headline(report),
-            "summary": console.summary(report, str(path)),
+            "summary": summary,
+            "counts": console.counts(report),
             "report": str(path),
         }

@@ -10,7 +10,8 @@ short_description: Judge a probed fleet and write the report
 version_added: 0.1.0
 author: The npufleet maintainers
 description:
-  - Runs every rule over the hosts' facts and writes C(gate.json) on the controller, in check mode too.
+  - Runs every rule over the hosts' facts and writes C(gate.json), C(gate.xml) and C(gate.html) on the
+    controller, in check mode too.
   - It returns the verdict and does not fail on it. The role P(npufleet.ascend.gate#role) probes first, and fails.
 options:
   hosts:
@@ -22,6 +23,35 @@ options:
     description: The folder of the report, on the controller.
     type: path
     required: true
+  snapshots:
+    description: Files, folders or patterns of snapshots to take the facts from. V(artifacts) means Tower's.
+    type: list
+    elements: str
+    default: []
+  snapshot_max_age:
+    description: Hours after which a host's facts are too old. V(0) accepts any age.
+    type: float
+    default: 24
+  baseline:
+    description: Snapshots to compare with.
+    type: list
+    elements: str
+    default: []
+  cabling_plan:
+    description: A CSV file with the columns host, npu, switch and port.
+    type: path
+  codes:
+    description: Error codes of a job. The findings that explain them come first.
+    type: list
+    elements: str
+    default: []
+  max_failed:
+    description: The number or share of blocked hosts with which the fleet still passes.
+    type: raw
+    default: 0
+  fleet_size:
+    description: The fewest hosts that the whole inventory has.
+    type: int
 extends_documentation_fragment:
   - npufleet.ascend._common.controller
 """
@@ -44,8 +74,17 @@ blocked:
   returned: success
   type: list
   elements: str
+good_hosts:
+  description: The hosts that passed.
+  returned: success
+  type: list
+  elements: str
+counts:
+  description: The hosts by verdict, and the number of warnings and of waived findings.
+  returned: success
+  type: dict
 to_fail:
-  description: The blocked hosts that are still in the play or, if they have all left it, the remaining ones.
+  description: If the fleet fails, the blocked hosts that are still in the play, or without any, the remaining ones.
   returned: success
   type: list
   elements: str

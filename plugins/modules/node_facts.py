@@ -72,11 +72,9 @@ OPTIONS = {
 
 def gather(module: AnsibleModule) -> Facts:
     runner, params = wiring.runner_for(module), module.params
-    facts = {
-        "npufleet_npu": probe_npus(runner, params["source"], params["query_tls"]),
-        "npufleet_rdma": probe_rdma(runner.files),
-        "npufleet_host": probe_host(runner, params["paths"], params["tent_file"], params["ucx_prefix"]),
-    }
+    npu, rdma = probe_npus(runner, params["source"], params["query_tls"]), probe_rdma(runner.files)
+    host = probe_host(runner, npu, rdma, params["paths"], params["tent_file"], params["ucx_prefix"])
+    facts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
     return {"changed": False, "ansible_facts": facts}
 
 

@@ -117,7 +117,7 @@ def test_real_npu_smi_tables_go_through_the_gate(fleet_of, capture):
         fleet[name].lay_out(state)
     fleet.play("gate")
     assert fleet.report["hosts"] == {name: "pass" if table.health == "OK" else "fail" for name, table in tables.items()}
-    assert findings(fleet.report) == {"npu-health": "fail"}
+    assert findings(fleet.report) == {"npu-health": "fail", "npu-ids": "warn", "peer-version": "warn"}
 
 
 @pytest.mark.parametrize(("leaves", "verdict"), [(True, "unknown"), (False, "fail")])

@@ -47,13 +47,15 @@ def build_chips(description):
             sdid = pod["server_index"] << 22 | position << 18 | die << 16 | physical
             chip["pod"] = {**pod, "size": 384, "type": 1, "sdid": sdid}
         if product.fabric == "roce" and description.get("ports", True):
-            cable = {"switch": f"leaf-{physical}", "switch_port": f"400GE1/0/{number}"}
+            cable = {"switch": f"{description.get('rack', '')}leaf-{physical}", "switch_port": f"400GE1/0/{number}"}
             chip["port"] = {
                 **copy.deepcopy(FACTORY),
                 **cable,
                 "link": "UP",
                 "net_health": "Success",
                 "certificate": True,
+                "speed": 200000,
+                "forwards": True,
             }
         if product.fabric == "ub":
             eids = [f"{0x100000:024x}{number:04x}{physical:02x}{index:02x}" for index in range(3)]

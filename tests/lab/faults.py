@@ -2,6 +2,8 @@
 
 import json
 
+from . import sysfs
+
 FAULTS = {}
 
 OLD_RANKTABLE = {
@@ -152,3 +154,40 @@ def edited(host, change):
 @fault
 def file(host, path_and_text):
     host.write(*path_and_text)
+
+
+@fault
+def port(host, change):
+    """A physical id, and what differs on its port or its switch, such as `speed`, `forwards` or `switch`."""
+    physical_id, values = change
+    with host.changing_chip(physical_id) as chip:
+        chip["port"].update(values)
+
+
+@fault
+def swapped_cables(host, physical_ids):
+    one, other = (host.ports()[physical_id] for physical_id in physical_ids)
+    for physical_id, cable in zip(physical_ids, (other, one), strict=True):
+        port(host, (physical_id, {key: cable[key] for key in ("switch", "switch_port")}))
+
+
+@fault
+def driver(host, version):
+    with host.changing() as state:
+        state["driver_version"] = version
+
+
+@fault
+def listener(host, number):
+    sysfs.listen(host, 22, number)
+
+
+@fault
+def writable(host, path):
+    host.path(path).chmod(0o777)
+
+
+@fault
+def logic_id(host, ids):
+    with host.changing_chip(ids[0]) as chip:
+        chip["logic"] = ids[1]

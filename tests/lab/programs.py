@@ -9,11 +9,14 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
 TOOLS = FOLDER / "tools"
 MOONCAKE = FOLDER / "mooncake"
+BROWSER = FOLDER / "browser"
+BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
 OLDEST_CONTROLLER = FOLDER / "controller/bin"
 
 _ENVIRONMENTS = {
     "tools": ["podman=5.8.2", "runc", "conmon", "ucx=1.22.0", "openssh", "rdma-core", "libnuma", "libcurl"],
+    "browser": ["firefox", "geckodriver", "gtk3", "alsa-lib", "xorg-libx11", "xorg-libxtst", "fonts-conda-forge"],
     "host": ["python=3.7"],
     "controller": ["python=3.9", "pip"],
 }
@@ -36,6 +39,7 @@ def main():
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
     _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
+    _pip(sys.executable, "--no-deps", "--no-compile", "--target", BUNDLED_COLLECTIONS, "ansible==12.3.0")
 
 
 if __name__ == "__main__":

@@ -82,11 +82,12 @@ def install_runtimes(tree, hardware, versions):
     for program, version in versions.items():
         tree.write(f"/usr/bin/{program}", f"#!/bin/sh\necho '{_VERSION_LINES[program].format(version)}'\n", 0o755)
         (hardware / f"{'docker' if program == 'dockerd' else program}.service").write_text("1000\n")
+        tree.write("/proc/1000/limits", "Max locked memory         unlimited            unlimited            bytes\n")
     script = f"""#!/bin/sh
 hardware={shlex.quote(str(hardware))}
 printf '%s\\n' "systemctl $*" >>"$hardware/launches"
 for unit; do :; done
-read -r pid <"$hardware/$unit" || pid=0
+read -r pid 2>/dev/null <"$hardware/$unit" || pid=0
 case "$1" in
 show) echo "MainPID=$pid" ;;
 try-restart) [ "$pid" = 0 ] || echo $((pid + 1)) >"$hardware/$unit" ;;

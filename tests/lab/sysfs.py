@@ -3,6 +3,12 @@
 import ipaddress
 
 _EMPTY_GID = ":".join(["0000"] * 8)
+_PCIE_LINK = {
+    "current_link_speed": "16.0 GT/s PCIe",
+    "max_link_speed": "16.0 GT/s PCIe",
+    "current_link_width": 16,
+    "max_link_width": 16,
+}
 
 
 def pci_function(tree, bus_id, driver, **attributes):
@@ -21,20 +27,36 @@ def pci_function(tree, bus_id, driver, **attributes):
     return folder
 
 
+def listen(tree, *ports):
+    rows = (f"0: 00000000:{port:04X} 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 1\n" for port in ports)
+    tree.write("/proc/net/tcp", "sl local_address rem_address st\n" + "".join(rows))
+
+
+def _lay_routes(tree, hcas):
+    rows = ["Iface Destination Gateway Flags RefCnt Use Metric Mask", "eno1 00000000 0100000A 0003 0 0 100 00000000"]
+    subnets = [("eno1", "10.0.0.1"), *((hca["netdev"], address) for hca in hcas for address in hca["addresses"][-1:])]
+    for netdev, address in (entry for entry in subnets if ":" not in entry[1]):
+        network = int.from_bytes(ipaddress.ip_address(address).packed[:3], "little")
+        rows.append(f"{netdev} {network:08X} 00000000 0001 0 0 0 00FFFFFF")
+    tree.write("/proc/net/route", "\n".join(rows) + "\n")
+    for netdev in ("all", *(netdev for netdev, _ in subnets)):
+        tree.attributes(f"/proc/sys/net/ipv4/conf/{netdev}", arp_ignore=0, arp_announce=0, arp_filter=0, rp_filter=0)
+
+
 def lay_board(tree):
     for node in (0, 1):
         tree.attributes(f"/sys/devices/system/node/node{node}", cpulist=f"{48 * node}-{48 * node + 47}")
     for name in ("lo", "eno1"):
         tree.attributes(f"/sys/class/net/{name}", mtu=1500, operstate="up")
-    header = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\tMTU\tWindow\tIRTT\n"
-    tree.write("/proc/net/route", header + "eno1\t00000000\t0100000A\t0003\t0\t0\t100\t00000000\t0\t0\t0\n")
+    tree.attributes("/proc/sys/net/ipv4", ip_local_port_range="32768\t60999", ip_local_reserved_ports="60000-60031")
+    listen(tree, 22)
     # One of the CPU's own engines, which has the vendor and class of an NPU.
     pci_function(tree, "0000:0f:00.0", None, vendor="0x19e5", device="0xa250", **{"class": "0x120000"})
 
 
 def lay_npus(tree, chips):
     for chip in filter(lambda chip: chip["bus"], chips):
-        ids = {"vendor": "0x19e5", "device": f"{chip['pci_id']:#x}", "subsystem_device": "0x0100"}
+        ids = {"vendor": "0x19e5", "device": f"{chip['pci_id']:#x}", "subsystem_device": "0x0100", **_PCIE_LINK}
         pci_function(tree, chip["bus"], "devdrv_device_driver", **ids, **{"class": "0x120000"})
     for bridge in {chip["pci_id"] for chip in chips}:
         pci_function(tree, "0000:0e:00.0", None, vendor="0x19e5", device=f"{bridge:#x}", **{"class": "0x060400"})
@@ -63,6 +85,7 @@ def hca_descriptions(description):
 
 
 def lay_hcas(tree, hcas):
+    _lay_routes(tree, hcas)
     for hca in hcas:
         _lay_hca(tree, hca)
     if hcas:
@@ -75,8 +98,7 @@ def lay_hcas(tree, hcas):
 def _lay_hca(tree, hca):
     name, netdev = hca["name"], hca["netdev"]
     if hca["bus"]:
-        link = {"current_link_speed": "16.0 GT/s PCIe", "max_link_speed": "16.0 GT/s PCIe"}
-        link.update(current_link_width=16, max_link_width=16, sriov_numvfs=None if "parent" in hca else 0)
+        link = {**_PCIE_LINK, "sriov_numvfs": None if "parent" in hca else 0}
         device = pci_function(tree, hca["bus"], "mlx5_core", vendor="0x15b3", device="0x101b", **link)
         tree.attributes(f"{device}/net/{hca.get('bond', [netdev])[0]}", mtu=4200)
         if "parent" in hca:

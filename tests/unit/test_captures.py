@@ -21,7 +21,6 @@ NOT_READ = (
     "npu-smi-topo/",
     "npu-smi-list/",
     "npu-smi-error/topo",
-    "hccn-tool/ping",
     "hccn-tool/route",
 )
 
@@ -72,6 +71,8 @@ def _dev_info(text):
 
 
 READINGS = {
+    "hccn-tool/ping-ok.txt": (output.parse_ping, {"sent": 3, "received": 3}),
+    "hccn-tool/ping-partial-loss.txt": (output.parse_ping, {"sent": 3, "received": 2}),
     "npu-smi-map/910a.txt": (_ids, [(number, 0, number, None) for number in range(8)]),
     "npu-smi-map/a3-minus-one-mcu.txt": (_ids, [(0, 0, 0, 0), (0, 1, 1, 1), (1, 0, 2, 2), (1, 1, 3, 3)]),
     "npu-smi-map/950dt.txt": (_ids, [(0, 0, 0, 0), (1, 0, 1, 1)]),

@@ -110,6 +110,7 @@ def test_reads_a_port(lab):
         "gateway": "10.20.3.1",
         "netdetect": "10.20.3.1",
         "mtu": 8192,
+        "speed_mbps": 200000,
         "link": "UP",
         "net_health": "Success",
         "tls": True,

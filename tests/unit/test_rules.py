@@ -6,7 +6,7 @@ import pytest
 
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.console import summary
-from plugins.plugin_utils._report.document import build_report
+from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._rules.catalogue import RULES
 from tests.lab import faults
 from tests.support import (
@@ -21,10 +21,12 @@ from tests.support import (
     write_cdi,
     write_transport,
 )
+from tests.unit.test_fleet_rules import COVERED
 
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 A5 = {"product": "A5", "cards": [0, 1]}
 ROOTED = {**A5, "rootinfo": True}
+DOCKER = {**A2, "runtimes": {"dockerd": "28.3.0"}}
 RDMA = {"hcas": 2}
 LISTED = {"transport_devices": ["mlx5_0"]}
 CONF, TENT = "/etc/hccn.conf", "/etc/npufleet/tent.json"
@@ -92,6 +94,73 @@ CASES = [
         RDMA,
         LISTED,
         site("""MC_TENT_CONF='{"topology/priority_matrix": {"cpu:0": []}}'"""),
+    ),
+    (
+        "npu-expected",
+        "fail",
+        "found 23.0.7",
+        A2,
+        expect(chip="910b3", min_driver_version="24.1.rc2"),
+        {"driver": "23.0.7"},
+    ),
+    ("npu-busy", "fail", "NPU 1: pid 4242", A2, expect(idle=True), {"busy_npu": 1}),
+    ("npu-busy", "warn", "NPU 1: pid 4242", A2, {"gate_codes": "-8020"}, {"busy_npu": 1}),
+    ("npu-ids", "fail", "0,2 for 2 NPUs", A2, {}, site("ASCEND_RT_VISIBLE_DEVICES=0,2")),
+    ("npu-ids", "warn", "physical 1 is logic 5", A2, {}, {"logic_id": [1, 5]}),
+    ("cable-direct", "warn", "ports 0", A2, {}, {"port": [0, {"switch_port": "eth0"}]}),
+    ("container-runtime", "fail", "engines: none", DOCKER, expect(containers=True), {"missing": "/usr/bin/dockerd"}),
+    (
+        "container-memlock",
+        "warn",
+        "docker may lock 65536",
+        DOCKER,
+        {},
+        {"edited": ["/proc/1000/limits", "unlimited", "65536"]},
+    ),
+    (
+        "container-libraries",
+        "fail",
+        "lib64/driver",
+        A2,
+        {},
+        {"edited": [NPU_SPEC, "Ascend/driver", "Ascend/driver/tools"]},
+    ),
+    ("container-mounts", "warn", "/usr/local/bin", A2, {}, {"writable": "/usr/local/bin"}),
+    ("hccl-ports", "fail", "60003", A2, {}, {"listener": 60003}),
+    ("hccl-ports", "warn", "32768-60999", A2, {}, {"file": ["/proc/sys/net/ipv4/ip_local_reserved_ports", "60000"]}),
+    ("hccl-interface", "fail", "=eno1", A2, {}, {"missing": "/sys/class/net/eno1"}),
+    (
+        "hccl-interface",
+        "warn",
+        "br0, not eno1",
+        {**A2, **RDMA},
+        {},
+        {"missing": ENV_FILE, "edited": ["/proc/net/route", "ens0", "br0"]},
+    ),
+    ("rdma-arp", "fail", "ens1 in 10.100.0.0/24", RDMA, {}, {"edited": ["/proc/net/route", "0000650A", "0000640A"]}),
+    (
+        "rdma-gid-foreign",
+        "fail",
+        "GID 3 is 10.101.0.11",
+        RDMA,
+        {},
+        {"edited": ["/proc/net/fib_trie", "10.101.", "10.9."]},
+    ),
+    (
+        "rdma-gid-foreign",
+        "warn",
+        "GID 5 is its own",
+        {"hcas": [{"addresses": ["10.1.0.5", "10.2.0.5"]}]},
+        {},
+        {"edited": ["/proc/net/fib_trie", "10.1.", "10.9."]},
+    ),
+    (
+        "pcie-degraded",
+        "warn",
+        "NPU 0000:13:00.0: x4 at 16",
+        A2,
+        {},
+        {"file": ["/sys/bus/pci/devices/0000:13:00.0/current_link_width", "4"]},
     ),
     ("npu-firmware", "fail", "firmware 6.4.0.4.220", A2, {}, {"old_firmware": 0}),
     (
@@ -287,7 +356,7 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
 
 
 def test_every_rule_has_a_case():
-    assert {rule.id for rule in RULES} - {case[0] for case in CASES} == {
+    assert {rule.id for rule in RULES} - {case[0] for case in CASES} - COVERED == {
         "host-unprobed",
         "no-hardware",
         "converge-failed",
@@ -303,7 +372,7 @@ def test_every_rule_has_a_case():
         {**A2, "planted": {"missing": CONF}},
         {**A2, "planted": {"busy_npu": 0}},
         {**A2, "ports": False, "addressed": False},
-        {**A2, "cards": [0, 1, 3, 4], "install_path": "/opt/npu"},
+        {**A2, "install_path": "/opt/npu"},
         {"product": "A3", "super_pod": 1},
         {**ROOTED, "install_path": "/opt/npu"},
         {"hcas": [{"addresses": ["fd00::5"]}, {"link_layer": "InfiniBand"}, {"node_type": "4: RNIC", "addresses": []}]},
@@ -363,7 +432,7 @@ def test_a_skipped_rule_is_listed_and_a_mistyped_one_refused(lab):
 
 
 def test_the_summary_stays_short_and_free_of_control_characters():
-    report = build_report([Host(f"n{number}", failure="\x1b[2Jno route") for number in range(4096)], limit="rack*")
+    report = build_report([Host(f"n{number}", failure="\x1b[2Jno route") for number in range(4096)], Run(limit="rack*"))
     assert summary(report, "gate.json")[:3] == [
         "Gate FAIL: 4096 hosts (4096 unknown), within --limit rack*",
         "UNKNOWN host-unprobed on n0, n1, n2, n3, n4 and 4091 more: The host could not be probed",
@@ -385,3 +454,9 @@ def test_a_spare_card_without_a_board_id_only_warns(converged):
 def test_an_expectation_that_cannot_be_met_fails(converged):
     report = gate(converged(product="310P", hcas=1), **expect(device_fabric=True, hcas=["mlx5_0:2"]))
     assert findings(report) == {"link-down": "fail", "rdma-missing": "fail"}
+
+
+def test_rails_in_one_subnet_pass_with_their_arp_settings(converged):
+    host = converged(hcas=[{"addresses": ["10.1.0.5"]}, {"addresses": ["10.1.0.6"]}])
+    host.attributes("/proc/sys/net/ipv4/conf/all", arp_ignore=2, rp_filter=2)
+    assert findings(gate(host)) == {}

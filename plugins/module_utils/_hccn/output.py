@@ -51,6 +51,18 @@ def parse_net_health(text: str) -> Facts:
     return {"net_health": _value(r"net health status\s*:\s*(\S.*)$", text)}
 
 
+def parse_speed(text: str) -> Facts:
+    return {"speed_mbps": whole_number(_value(r"Speed\s*:\s*(\d+|Unknown)", text))}
+
+
+def parse_ping(text: str) -> Facts:
+    summary = re.search(r"(\d+) packets transmitted, (\d+) received", text)
+    if summary:
+        return {"sent": int(summary.group(1)), "received": int(summary.group(2))}
+    _value(r"(?i)(unreachable|time out)", text)
+    return {"sent": 1, "received": 0}
+
+
 def parse_mtu(text: str) -> Facts:
     return {"mtu": int(_value(r"mtu\s*:\s*(\d+)", text))}
 

@@ -77,8 +77,9 @@ class PortReader:
         if self.port["net_health"] not in (None, *QUIET_NET_HEALTH):
             # A failed check means something only where it has a target.
             self._read_netdetect([family.netdetect for family in (IPV4, IPV6) if self.port.get(family.address)])
-        self.port["lldp"] = None
+        self.port.update(lldp=None, speed_mbps=None)
         if self.port["link"] == "UP":
+            self._read(("speed_mbps",), output.parse_speed, "-speed", "-g")
             self._read(("lldp",), output.parse_lldp, "-lldp", "-g")
 
 

@@ -25,7 +25,7 @@ class HccnTool:
             raise HostError(f"there is no {install.hccn_tool_paths[0]}")
         self._runner, self._program = runner, program
 
-    def _run(self, *arguments: object) -> Answer:
+    def ask(self, *arguments: object) -> Answer:
         answer = self._runner.run(self._program, arguments, _BUSY)
         if answer.status and any(phrase in answer.text for phrase in _UNSUPPORTED):
             raise UnsupportedError(f"`{answer.command}`: {excerpt(answer.text)}")
@@ -33,7 +33,7 @@ class HccnTool:
 
     def query(self, parse: Callable[[str], Facts], *arguments: object) -> Facts | None:
         """None if the device says that the setting is not set."""
-        answer = self._run(*arguments)
+        answer = self.ask(*arguments)
         if any(phrase in answer.text for phrase in _UNSET):
             return None
         if answer.status:
@@ -48,6 +48,6 @@ class HccnTool:
         return phrase in self._runner.run(self._program, arguments, _BUSY).text
 
     def change(self, *arguments: object) -> None:
-        answer = self._run(*arguments)
+        answer = self.ask(*arguments)
         if answer.status:
             raise answer.failure()

@@ -3,33 +3,46 @@
 from __future__ import annotations
 
 import os
+import stat
+from pathlib import PurePosixPath
 
 from .._runtimes.status import read_runtimes
 from .._transport.probe import read_transport
 from .cdi_files import read_specs
 from .errors import Facts, Gaps
+from .files import HostFiles
+from .network import read_network
 from .sysfs import SysfsFolder
 from .tools import Runner
+from .writing import mode_of
+
+_VENDOR_RUNTIME = "/usr/local/Ascend/Ascend-Docker-Runtime/ascend-docker-runtime"
 
 
-def probe_host(runner: Runner, paths: list[str], tent_file: str | None, ucx_prefix: str | None) -> Facts:
+def probe_host(
+    runner: Runner, npu: Facts, rdma: Facts, paths: list[str], tent_file: str | None, ucx_prefix: str | None
+) -> Facts:
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
+    pids = sorted({pid for chip in npu["devices"] for pid in chip["pids"] or ()})
     return {
         "hostname": (files.read_or_report("/etc/hostname", gaps, "host") or "").strip() or None,
         "architecture": os.uname().machine,
         "numa_nodes": sorted(int(name[len("node") :]) for name in nodes),
         "interfaces": files.names("/sys/class/net"),
-        "default_interface": _default_interface(SysfsFolder(files, "/proc/net").text("route") or ""),
+        **read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"])),
+        "processes": {str(pid): SysfsFolder(files, f"/proc/{pid}").text("comm") for pid in pids},
         "existing_paths": list(filter(files.exists, paths)),
+        "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
         "runtimes": read_runtimes(runner),
+        "vendor_runtime": files.exists(_VENDOR_RUNTIME),
         "transport": read_transport(runner, tent_file, ucx_prefix, gaps),
         **gaps.as_facts(),
     }
 
 
-def _default_interface(routes: str) -> str | None:
-    rows = (line.split() for line in routes.splitlines()[1:])
-    defaults = [(int(row[6]), row[0]) for row in rows if len(row) > 7 and row[1] == row[7] == "00000000"]
-    return min(defaults)[1] if defaults else None
+def _writable_by_all(files: HostFiles, mounts: list[str]) -> list[str]:
+    sources = (PurePosixPath(files.resolve(path)) for path in mounts)
+    paths = {str(path) for source in sources for path in (source, *source.parents)}
+    return sorted(path for path in paths if (mode_of(files, path) or 0) & (stat.S_IWOTH | stat.S_ISVTX) == stat.S_IWOTH)

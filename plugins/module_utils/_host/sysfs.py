@@ -32,6 +32,21 @@ class SysfsFolder:
         except ValueError:
             return None
 
+    def leading_number(self, attribute: str) -> float | None:
+        match = re.match(r"\d+(\.\d+)?", self.text(attribute) or "")
+        if not match:
+            return None
+        number = float(match.group())
+        return int(number) if number.is_integer() else number
+
+    def pcie_link(self) -> dict[str, float | None]:
+        return {
+            "speed_gts": self.leading_number("current_link_speed"),
+            "max_speed_gts": self.leading_number("max_link_speed"),
+            "width": self.number("current_link_width"),
+            "max_width": self.number("max_link_width"),
+        }
+
     def names(self, folder: str) -> list[str]:
         return self._files.names(f"{self.path}/{folder}")
 

@@ -28,6 +28,7 @@ def read_pci(files: HostFiles) -> list[Facts]:
                     "numa_node": folder.numa_node(),
                     "driver": folder.link_name("driver"),
                     "sysfs_path": folder.path,
+                    "pcie": folder.pcie_link(),
                 }
             )
     return functions

@@ -59,13 +59,6 @@ def _state(text: str | None) -> str | None:
     return text and text.rpartition(":")[2].strip()
 
 
-def _leading_number(text: str | None) -> float | None:
-    match = re.match(r"\d+(\.\d+)?", text or "")
-    if not match:
-        return None
-    return float(match.group()) if match.group(1) and float(match.group(1)) else int(float(match.group()))
-
-
 def _read_hca(files: HostFiles, name: str, nodes: list[str], local_addresses: Collection[str], gaps: Gaps) -> Facts:
     folder = SysfsFolder(files, f"{_CLASS}/{name}")
     device = folder.child("device")
@@ -77,12 +70,6 @@ def _read_hca(files: HostFiles, name: str, nodes: list[str], local_addresses: Co
         gaps.error("hca", f"{name} ports", f"{_CLASS}/{name}/ports lists none")
     # The GID table names the bond or VLAN that carries the traffic; the device knows only its own netdev.
     netdevs = [*(gid["netdev"] for port in ports for gid in port["gids"]), *device.names("net"), folder.text("parent")]
-    pcie = {
-        "speed_gts": _leading_number(device.text("current_link_speed")),
-        "max_speed_gts": _leading_number(device.text("max_link_speed")),
-        "width": device.number("current_link_width"),
-        "max_width": device.number("max_link_width"),
-    }
     return {
         "name": name,
         "driver": device.link_name("driver"),
@@ -93,7 +80,7 @@ def _read_hca(files: HostFiles, name: str, nodes: list[str], local_addresses: Co
         "bus_id": device.name if on_pci else None,
         "sysfs_path": device.path if on_pci else folder.path,
         "numa_node": device.numa_node(),
-        "pcie": pcie if on_pci else None,
+        "pcie": device.pcie_link() if on_pci else None,
         "virtual_function": device.link_name("physfn") is not None,
         "physical_function": device.link_name("physfn"),
         "virtual_functions": device.number("sriov_numvfs"),
@@ -111,7 +98,7 @@ def _read_port(folder: SysfsFolder, hca: str, local_addresses: Collection[str], 
         "number": int(folder.name),
         "state": _state(folder.text("state")),
         "physical_state": _state(folder.text("phys_state")),
-        "rate_gbps": _leading_number(folder.text("rate")),
+        "rate_gbps": folder.leading_number("rate"),
         "link_layer": folder.text("link_layer"),
         "gids": gids,
         "best_gid": best_gid(gids, local_addresses),

@@ -12,6 +12,10 @@ from .._host.tools import Runner
 _RESTART_SECONDS = 200
 
 
+def _unit(name: str) -> str:
+    return f"{name.replace('-', '')}.service"
+
+
 def _marker(name: str) -> str:
     # /run is emptied at boot, which also restarts the daemon.
     return f"/run/npufleet/{name}.restart"
@@ -28,7 +32,7 @@ def _systemctl(runner: Runner, *arguments: str) -> str:
 
 
 def running_pid(runner: Runner, name: str) -> str | None:
-    pid = _systemctl(runner, "show", "--property=MainPID", f"{name}.service").strip().rpartition("=")[2]
+    pid = _systemctl(runner, "show", "--property=MainPID", _unit(name)).strip().rpartition("=")[2]
     return None if pid == "0" else pid
 
 
@@ -43,5 +47,5 @@ def restart_is_pending(runner: Runner, name: str) -> bool:
 
 
 def restart(runner: Runner, name: str) -> None:
-    _systemctl(replace(runner, timeout=_RESTART_SECONDS), "try-restart", f"{name}.service")
+    _systemctl(replace(runner, timeout=_RESTART_SECONDS), "try-restart", _unit(name))
     writing.remove(runner.files, _marker(name))

@@ -8,10 +8,11 @@ from typing import Callable
 
 from .._host.errors import Facts, HostError
 from .._host.files import HostFiles
+from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from . import configs
 from .configs import NotInUseError, Obstacle, Version
-from .service import restart_is_pending
+from .service import restart_is_pending, running_pid
 
 _FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
 
@@ -39,7 +40,19 @@ def inspect_runtimes(runner: Runner) -> list[tuple[Facts, Obstacle | None]]:
 
 
 def read_runtimes(runner: Runner) -> list[Facts]:
-    return [status for status, _ in inspect_runtimes(runner)]
+    return [{**status, "memlock": _memlock(runner, status["name"])} for status, _ in inspect_runtimes(runner)]
+
+
+def _memlock(runner: Runner, name: str) -> str | None:
+    """The running daemon's own limit. None where there is no daemon, or no systemd to name it."""
+    try:
+        pid = running_pid(runner, name)
+    except HostError:
+        return None
+    match = re.search(
+        r"^Max locked memory +(\w+)", SysfsFolder(runner.files, f"/proc/{pid}").text("limits") or "", re.M
+    )
+    return match.group(1) if pid and match else None
 
 
 def _inspect(runner: Runner, runtime: _Runtime) -> tuple[Facts, Obstacle | None] | None:

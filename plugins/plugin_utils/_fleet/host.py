@@ -10,6 +10,8 @@ from typing import Any
 from ...module_utils._host.errors import Facts
 from ...module_utils._npu.generations import BY_NAME, Generation
 
+_FACTS = ("npufleet_npu", "npufleet_rdma", "npufleet_host")
+
 
 def plain(value: Any) -> Any:
     """A copy without Ansible's lazy containers and tagged strings."""
@@ -26,17 +28,38 @@ class Host:
     # Why there are no facts.
     failure: str | None = None
     converge_failures: list[str] = field(default_factory=list)
+    # The site's own checks, the pings that the host sent, its earlier self, and its rows of the cabling plan.
+    checks: list[Facts] = field(default_factory=list)
+    pings: list[Facts] | None = None
+    baseline: Host | None = None
+    cabling: dict[int, tuple[str, str]] | None = None
 
     @classmethod
     def from_node(cls, node: Facts) -> Host:
         """From the `probe_node` variable."""
         node = plain(node)
-        if "failure" in node:
-            return cls(node["name"], failure=node["failure"])
-        facts = node["facts"]
-        return cls(
-            node["name"], node["settings"], facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
-        )
+        return cls.from_record(node["name"], node.get("settings", {}), node)
+
+    @classmethod
+    def from_record(cls, name: str, settings: Facts, record: Facts) -> Host:
+        npu, rdma, system = (record.get("facts", {}).get(key, {}) for key in _FACTS)
+        return cls(name, settings, npu, rdma, system, record.get("failure"), checks=record.get("checks", []))
+
+    def record(self) -> Facts:
+        """What a snapshot keeps. Settings are left out, since the inventory of the day counts."""
+        if self.failure:
+            return {"failure": self.failure}
+        return {"facts": dict(zip(_FACTS, (self.npu, self.rdma, self.system))), "checks": self.checks}
+
+    @cached_property
+    def fabric(self) -> tuple[object, ...]:
+        """Hosts with the same key can share a job."""
+        return self.npu["generation"], self.expects("fabric")
+
+    @cached_property
+    def product(self) -> tuple[object, ...]:
+        chips = (chip for chip in self.npu["devices"] if chip["name"])
+        return (*self.fabric, *next(((chip["name"], chip["npu_name"]) for chip in chips), ()))
 
     @property
     def generation(self) -> Generation | None:
@@ -61,7 +84,7 @@ class Host:
         return {hca["name"]: hca for hca in self.rdma["devices"]}
 
     def expects(self, key: str) -> Any:
-        return (self.settings["npufleet_expect"] or {}).get(key)
+        return (self.settings.get("npufleet_expect") or {}).get(key)
 
     def errors(self, *areas: str) -> list[str]:
         """What the probes could not read in these areas."""

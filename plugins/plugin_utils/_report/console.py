@@ -6,28 +6,36 @@ from collections import Counter
 
 from ...module_utils._host.errors import Facts, excerpt
 from .._fleet.text import counted, listed
-from .._rules.engine import FAIL, UNKNOWN, WARN
+from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .document import PASS
 
-_MAX_FINDINGS = 15
+_MAX_FINDINGS = 10
+
+
+def counts(report: Facts) -> dict[str, int]:
+    """Hosts by verdict, and the findings that do not block."""
+    hosts, findings = Counter(report["hosts"].values()), Counter(item["severity"] for item in report["findings"])
+    return {**{key: hosts[key] for key in (PASS, FAIL, UNKNOWN)}, "warnings": findings[WARN], WAIVED: findings[WAIVED]}
 
 
 def headline(report: Facts) -> str:
-    counts = Counter(report["hosts"].values())
-    parts = [f"{counts[verdict]} {verdict}" for verdict in (PASS, FAIL, UNKNOWN) if counts[verdict]]
-    warnings = sum(finding["severity"] == WARN for finding in report["findings"])
+    number = counts(report)
+    parts = [f"{number[verdict]} {verdict}" for verdict in (PASS, FAIL, UNKNOWN) if number[verdict]]
+    warnings = number["warnings"]
     return "".join(
         (
             f"Gate {report['verdict'].upper()}: {counted(len(report['hosts']), 'host')}",
             f" ({', '.join(parts)})" if parts else "",
             f", {counted(warnings, 'warning')}" if warnings else "",
+            f", {number[WAIVED]} waived" if number[WAIVED] else "",
+            f", up to {report['tolerated']} tolerated" if report["tolerated"] else "",
             f", within --limit {excerpt(report['limit'], 60)}" if report["limit"] else "",
         )
     )
 
 
 def summary(report: Facts, path: str) -> list[str]:
-    lines = [headline(report)]
+    lines = [headline(report), *report["explanations"]]
     for finding in report["findings"][:_MAX_FINDINGS]:
         where = f" on {listed(finding['hosts'], 5)}" if finding["hosts"] else ""
         lines.append(f"{finding['severity'].upper()} {finding['rule']}{where}: {finding['message']}")
@@ -35,7 +43,7 @@ def summary(report: Facts, path: str) -> list[str]:
             lines.append(
                 f"    {name}: {excerpt(evidence[0], 300)}{f' (and {len(evidence) - 1} more)' * (len(evidence) > 1)}"
             )
-        if finding["severity"] != WARN:
+        if finding["severity"] in (FAIL, UNKNOWN):
             lines.append(f"    fix: {finding['fix']}")
     hidden = report["findings"][_MAX_FINDINGS:]
     if hidden:
@@ -43,4 +51,7 @@ def summary(report: Facts, path: str) -> list[str]:
             f"{counted(len(hidden), 'more finding')}: {listed(dict.fromkeys(item['rule'] for item in hidden), 8)}"
         )
     left_out = f", with {counted(len(report['left_out']), 'check')} left out and why" if report["left_out"] else ""
-    return [*lines, f"Full report{left_out}: {path}"]
+    lines += (
+        [f"{counted(len(report['changes']), 'change')} since the baseline"] if report["changes"] is not None else []
+    )
+    return [*lines, f"Full report{left_out}: {path}, and gate.html beside it"]

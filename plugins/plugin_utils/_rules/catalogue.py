@@ -2,8 +2,37 @@
 
 from __future__ import annotations
 
-from . import cdi, hccn, links, npu, probe, ranktable, rdma, transport
-
-RULES = tuple(
-    rule for subject in (probe, npu, hccn, links, ranktable, cdi, rdma, transport) for rule in subject.RULES.rules
+from . import (
+    cabling,
+    cdi,
+    containers,
+    fabric,
+    hccn,
+    links,
+    network,
+    npu,
+    peers,
+    probe,
+    ranktable,
+    rdma,
+    transport,
+    wear,
 )
+
+_SUBJECTS = (
+    probe,
+    npu,
+    hccn,
+    links,
+    cabling,
+    peers,
+    fabric,
+    ranktable,
+    cdi,
+    containers,
+    rdma,
+    network,
+    transport,
+    wear,
+)
+RULES = tuple(rule for subject in _SUBJECTS for rule in subject.RULES.rules)

@@ -10,6 +10,7 @@ from .._fleet.host import Host
 
 FAIL, UNKNOWN, WARN = "fail", "unknown", "warn"
 SEVERITIES = (FAIL, UNKNOWN, WARN)
+WAIVED = "waived"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Rule:
     fix: str
     codes: tuple[str, ...]
     check: Callable[[Sequence[Host]], FleetOutcome]
+
+
+Policy = Callable[[Rule, Host, "Hit | LeftOut"], "Hit | LeftOut"]
 
 
 class RuleSet:
@@ -83,38 +87,37 @@ class Judgement:
     left_out: list[Facts] = field(default_factory=list)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Hosts and switches supply some of the text, and it ends up on a terminal."""
     return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def judge(hosts: Sequence[Host], rules: Iterable[Rule]) -> Judgement:
+def judge(hosts: Sequence[Host], rules: Iterable[Rule], policy: Policy | None = None) -> Judgement:
     judgement = Judgement()
     for rule in rules:
         evidence: dict[Hit, dict[str, list[str]]] = {}
         reasons: dict[str, dict[str, None]] = {}
-        for host, outcome in rule.check(hosts):
-            if rule.id in host.settings.get("gate_skip_rules", ()):
-                reasons.setdefault("gate_skip_rules names it", {})[host.name] = None
-            elif isinstance(outcome, LeftOut):
+        for host, found in rule.check(hosts):
+            outcome = policy(rule, host, found) if policy else found
+            if isinstance(outcome, LeftOut):
                 reasons.setdefault(outcome.reason, {})[host.name] = None
             else:
                 lines = evidence.setdefault(replace(outcome, evidence=""), {}).setdefault(host.name, [])
-                lines.append(_printable(outcome.evidence))
+                lines.append(printable(outcome.evidence))
         judgement.findings += [
             {
                 "rule": rule.id,
                 "severity": hit.severity,
                 "hosts": list(by_host),
-                "message": _printable(hit.message),
+                "message": printable(hit.message),
                 "evidence": by_host,
-                "fix": hit.fix or rule.fix,
+                "fix": printable(hit.fix or rule.fix),
                 "codes": list(rule.codes if hit.codes is None else hit.codes),
             }
             for hit, by_host in evidence.items()
         ]
         judgement.left_out += [
-            {"rule": rule.id, "reason": _printable(reason), "hosts": list(names)} for reason, names in reasons.items()
+            {"rule": rule.id, "reason": printable(reason), "hosts": list(names)} for reason, names in reasons.items()
         ]
-    judgement.findings.sort(key=lambda finding: SEVERITIES.index(finding["severity"]))
+    judgement.findings.sort(key=lambda finding: (*SEVERITIES, WAIVED).index(finding["severity"]))
     return judgement

@@ -84,7 +84,7 @@ def _gateway(host: Host) -> Outcome:
                     yield Hit("A gateway is outside its port's subnet", evidence)
 
 
-@RULES.for_fleet("hccn-duplicate-address", "Give each port its own address, and run converge.")
+@RULES.for_fleet("hccn-duplicate-address", "Give each port its own address, and run converge.", codes=("EI0006",))
 def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     """Two ports anywhere in the fleet have one address, now or after the next boot."""
     owners: dict[str, list[tuple[Host, int]]] = defaultdict(list)

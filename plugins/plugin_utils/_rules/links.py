@@ -19,7 +19,7 @@ def _links(host: Host) -> dict[str, str | None]:
     return links
 
 
-def _uses_fabric(host: Host) -> bool:
+def uses_fabric(host: Host) -> bool:
     declared = host.expects("device_fabric")
     return "UP" in _links(host).values() if declared is None else bool(declared)
 
@@ -35,7 +35,7 @@ def _link_down(host: Host) -> Outcome:
             "npufleet_expect.device_fabric is true",
             fix="Correct npufleet_expect.",
         )
-    elif down and _uses_fabric(host):
+    elif down and uses_fabric(host):
         yield Hit("An NPU's link is down", listed(down))
     elif down:
         fix = "Nothing, if jobs stay within the host. Otherwise cable it, and set npufleet_expect.device_fabric: true."
@@ -48,7 +48,7 @@ def _link_address(host: Host) -> Outcome:
     known = {port_id: port for port_id, port in host.ports.items() if "address" not in port["unread"]}
     bare = [port_id for port_id, port in known.items() if not any(port.get(family.address) for family in FAMILIES)]
     if bare and (len(bare) < len(known) or host.expects("device_fabric")):
-        blocks = _uses_fabric(host) and not host.settings["hccn_allow_partial"]
+        blocks = uses_fabric(host) and not host.settings["hccn_allow_partial"]
         yield Hit("An NPU's port has no address", f"physical ids {listed(bare)}", FAIL if blocks else WARN)
 
 

@@ -93,10 +93,11 @@ def _firmware(host: Host) -> Outcome:
 
 @RULES.for_host("npu-expected", "Bring the host to its group's state, or correct its group or npufleet_expect.")
 def _expected(host: Host) -> Outcome:
-    """The generation, the loaded driver or the running firmware differs from `npufleet_expect`."""
+    """The generation, chip, loaded driver or running firmware is not what `npufleet_expect` asks for."""
     firmware = {chip["firmware_version"] or host.npu["firmware_version"] for chip in host.npu["devices"]}
     for key, found in (
         ("generation", {host.npu["generation"]}),
+        ("chip", {chip["name"] for chip in host.npu["devices"]} or {None}),
         ("driver_version", {host.npu["driver_version"]}),
         ("firmware_version", firmware or {None}),
     ):
@@ -104,3 +105,12 @@ def _expected(host: Host) -> Outcome:
         if expected and {str(value).lower() for value in found} != {expected.lower()}:
             values = listed(sorted(value or "unknown" for value in found))
             yield Hit(f"The {key.replace('_', ' ')} is not the expected {expected}", f"found {values}")
+    minimum, loaded = host.expects("min_driver_version"), host.npu["driver_version"]
+    if minimum and _release(loaded or "") < _release(minimum):
+        yield Hit(f"The driver is older than the required {minimum}", f"found {loaded or 'none'}")
+
+
+def _release(version: str) -> list[tuple[int, int]]:
+    """24.1.rc3 comes after 24.1, and before 24.1.0."""
+    parts = re.findall(r"([a-z]*)(\d+)", version.lower())
+    return [(0 if letters else 1, int(number)) for letters, number in parts]

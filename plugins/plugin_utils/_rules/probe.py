@@ -20,7 +20,7 @@ _UNREAD = {
 
 @RULES.for_fleet("host-unprobed", "Make the host reachable, or mend what the evidence names.")
 def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
-    """Unknown: the host is unreachable, a variable of it is wrong, or its probe failed."""
+    """Unknown: the host is unreachable, has a wrong variable or a failed probe, or its snapshot is absent or old."""
     for host in hosts:
         if host.failure:
             yield host, Hit("The host could not be probed", host.failure, UNKNOWN)
@@ -33,7 +33,9 @@ def _converge_failed(host: Host) -> Outcome:
         yield Hit("Converge did not finish", failure)
 
 
-@RULES.for_host("probe-error", "Probe as root. If the error stays, run the named tool by hand and read dmesg.")
+@RULES.for_host(
+    "probe-error", "Probe as root. If the error stays, run the named tool by hand and read dmesg.", ("-8020", "-8005")
+)
 def _probe_error(host: Host) -> Outcome:
     """Unknown: a tool, library or file that should have answered did not."""
     for facts in (host.npu, host.rdma, host.system):
@@ -41,7 +43,7 @@ def _probe_error(host: Host) -> Outcome:
             # npu-not-in-driver reports these.
             if error["area"] != "pci":
                 message = _UNREAD.get(error["area"], "A file or program of the host cannot be read")
-                codes = ("-8020",) if "-8020" in error["why"] else ()
+                codes = tuple(code for code in ("-8020", "-8005") if code in error["why"])
                 yield Hit(message, f"{error['what']}: {error['why']}", UNKNOWN, codes=codes)
         for skipped in facts["skipped"]:
             yield LeftOut(f"{skipped['what'].rpartition(' ')[2]} was not read: {skipped['why'].rpartition('`: ')[2]}")

@@ -47,3 +47,9 @@ def assignments(text: str | None) -> dict[str, str]:
 
 def written_environment(host: Host) -> dict[str, str]:
     return assignments(host.system["transport"]["files"][ENV_FILE])
+
+
+def effective_variable(host: Host, name: str) -> str | None:
+    """Ours, else the site's."""
+    site = host.system["transport"]["environment"].get(name, {})
+    return written_environment(host).get(name) or site.get("value") or None

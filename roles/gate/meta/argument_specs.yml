@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Judge a fleet of Ascend and RDMA hosts, and report
     description:
-      - Probes every host of the play afresh, writes C(gate.json), prints a summary, and ends the run unless the
+      - Probes every host of the play afresh, writes the reports, prints a summary, and ends the run unless the
         fleet passes. It also reads the other roles' variables, to find drift. Do not use it with C(serial).
       - The result of M(npufleet.ascend.fleet_gate) is left in C(gate_result).
     options:
@@ -19,6 +19,21 @@ argument_specs:
             description: The chips' generation.
             type: str
             choices: ["310", 310B, 310P, 910A, A2, A3, A5, none]
+          chip:
+            description: The chips' name, such as V(910B3).
+            type: str
+          fabric:
+            description: A name of your own. Hosts are compared and pinged only within one generation and fabric.
+            type: str
+          containers:
+            description: Whether jobs run in containers, so that a runtime must be able to hand out NPUs.
+            type: bool
+          idle:
+            description: Whether no process may hold an NPU, as before a launch.
+            type: bool
+          min_driver_version:
+            description: The oldest driver that the jobs' images accept.
+            type: str
           npu_count:
             description: The number of chips. A card with two chips counts twice.
             type: int
@@ -39,6 +54,76 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gate_rules:
+        description: The only rules that count on this host. By default, all.
+        type: list
+        elements: str
+        default: []
+      gate_severity:
+        description: V(fail) or V(warn) by rule id, in place of the rule's own severity.
+        type: dict
+        default: {}
+      gate_waivers:
+        description: Findings that are shown, and do not block until a date.
+        type: list
+        elements: dict
+        default: []
+        options:
+          rule:
+            description: The rule's id.
+            type: str
+            required: true
+          reason:
+            description: Why it is waived.
+            type: str
+            required: true
+          expires:
+            description: The last day on which it holds, in UTC, as YYYY-MM-DD.
+            type: raw
+            required: true
+          hosts:
+            description: Host names. By default, every host that has this variable.
+            type: list
+            elements: str
+      gate_max_failed:
+        description: The number or share of blocked hosts with which the fleet still passes, such as V(3) or V(2%).
+        type: raw
+        default: 0
+      gate_codes:
+        description: Error codes of a job that died. The findings that explain them come first.
+        type: list
+        elements: str
+        default: []
+      gate_ping:
+        description: Ping between the NPUs. That sends traffic, and costs a second execution per host.
+        type: bool
+        default: false
+      gate_cabling_plan:
+        description: A CSV file on the controller with the columns host, npu, switch and port.
+        type: str
+      gate_tasks:
+        description: The absolute path of a task file that runs after the probe and sets C(gate_checks).
+        type: str
+      gate_snapshots:
+        description: Files, folders or patterns of snapshots to judge, with no host contact. V(artifacts) means Tower's.
+        type: list
+        elements: str
+        default: []
+      gate_snapshot_max_age:
+        description: Hours after which a snapshot's host is unknown. V(0) accepts any age.
+        type: float
+        default: 24
+      gate_baseline:
+        description: Earlier snapshots, to show what changed and which error counters grew.
+        type: list
+        elements: str
+        default: []
+      gate_fleet_size:
+        description: The fewest hosts that the whole inventory has. A job that sees fewer cannot pass.
+        type: int
+      gate_snapshot_artifact:
+        description: Whether C(collect) also publishes its snapshot as an artifact. By default it does under Tower.
+        type: bool
       gate_enforce:
         description: Fail unless the fleet passes. With V(false), the play goes on and can read C(gate_result).
         type: bool

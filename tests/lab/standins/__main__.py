@@ -42,6 +42,10 @@ def kill_caller():
 def answer(folder, tool, arguments, action):
     if tool == "npu-smi":
         return npu_smi.answers(hardware.load(folder)).get(arguments, npu_smi.BAD_PARAMETER)
+    if " -ping " in arguments:
+        from .switches import ping
+
+        return ping(folder, arguments)
     with hardware.locked(folder):
         state = hardware.load(folder)
         known = {"-g", "status"} & set(arguments.split()) and hccn_queries.answers(state).get(arguments)

@@ -42,6 +42,7 @@ def _roce(state, chip):
             f"net health status: {health if port['link'] == 'UP' or health == 'Init' else 'Socket fail'}\n"
         ),
         "-cfg status": _ok("config status:SUCCESS\n"),
+        "-speed -g": _ok(f"Speed: {port['speed']} Mb/s\n" if port["link"] == "UP" else "Speed: Unknown!\n"),
         "-mtu -g": _ok(f"mtu:{port['mtu']}\n"),
         "-lldp -g": _ok(neighbour if port["link"] == "UP" else ""),
         "-pfc -g": _ok(

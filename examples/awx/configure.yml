@@ -1,0 +1,135 @@
+---
+# Needs the collection awx.awx, and CONTROLLER_HOST with a token in the environment.
+- name: Set up npufleet in AWX
+  hosts: localhost
+  gather_facts: false
+  vars:
+    organization: Default
+    inventory: Ascend fleet
+    credential: Ascend fleet SSH
+    # The hosts that the inventory has at least. A job that sees fewer cannot pass.
+    fleet_size: 1
+  tasks:
+    - name: Add the project
+      awx.awx.project:
+        name: npufleet
+        organization: "{{ organization }}"
+        scm_type: git
+        scm_url: "{{ repository_url }}"
+        wait: true
+
+    - name: Add the gate
+      awx.awx.job_template:
+        <<: &template
+          project: npufleet
+          organization: "{{ organization }}"
+          inventory: "{{ inventory }}"
+          credentials: ["{{ credential }}"]
+          become_enabled: true
+          forks: 100
+        name: npufleet gate
+        playbook: playbooks/gate.yml
+        ask_limit_on_launch: true
+        extra_vars:
+          gate_fleet_size: "{{ fleet_size }}"
+        survey_enabled: true
+        survey_spec:
+          name: Gate
+          description: What to look for
+          spec:
+            - {variable: gate_codes, question_name: Error codes of the job that died, type: text, required: false}
+            - {variable: gate_max_failed, question_name: Hosts that may fail, type: text, required: false, default: "0"}
+            - variable: gate_ping
+              question_name: Ping between the NPUs
+              type: multiplechoice
+              required: true
+              choices: ["false", "true"]
+              default: "false"
+
+    - name: Add the check of converge
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet converge check
+        playbook: playbooks/converge.yml
+        job_type: check
+        diff_mode: true
+
+    - name: Add converge
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet converge
+        playbook: playbooks/converge.yml
+        diff_mode: true
+
+    - name: Add the sliced collection
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet collect
+        playbook: playbooks/collect.yml
+        job_slice_count: 4
+
+    - name: Add the gate on snapshots
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet gate on snapshots
+        playbook: playbooks/gate.yml
+        extra_vars:
+          gate_snapshots: artifacts
+          gate_fleet_size: "{{ fleet_size }}"
+
+    - name: Add the end of a failure branch
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet fail
+        playbook: examples/awx/fail.yml
+
+    # The gate always follows: it names the hosts of a slice that died.
+    - name: Add the workflow that gates a large fleet
+      awx.awx.workflow_job_template:
+        name: npufleet fleet gate
+        organization: "{{ organization }}"
+        workflow_nodes:
+          - identifier: collect
+            unified_job_template: {name: npufleet collect, type: job_template}
+            related: {always_nodes: [{identifier: judge}]}
+          - identifier: judge
+            unified_job_template: {name: npufleet gate on snapshots, type: job_template}
+
+    - name: Run it each night
+      awx.awx.schedule:
+        name: Nightly gate
+        organization: "{{ organization }}"
+        unified_job_template: npufleet fleet gate
+        rrule: DTSTART:20260101T020000Z RRULE:FREQ=DAILY;INTERVAL=1
+
+    - name: Add the workflow that changes the fleet
+      awx.awx.workflow_job_template:
+        name: npufleet change
+        organization: "{{ organization }}"
+        survey_enabled: true
+        survey_spec:
+          name: Change
+          description: What converge may do
+          spec:
+            - {variable: npufleet_hosts, question_name: Host pattern, type: text, required: true, default: all}
+            - variable: ranktable_quarantine
+              question_name: Move a bad ranktable aside
+              type: multiplechoice
+              required: true
+              choices: ["false", "true"]
+              default: "false"
+        workflow_nodes:
+          - identifier: check
+            unified_job_template: {name: npufleet converge check, type: job_template}
+            related: {success_nodes: [{identifier: approve}], failure_nodes: [{identifier: failed}]}
+          - identifier: approve
+            unified_job_template: {name: Apply the diff, type: workflow_approval, timeout: 86400}
+            related: {success_nodes: [{identifier: converge}], failure_nodes: [{identifier: failed}]}
+          - identifier: converge
+            unified_job_template: {name: npufleet converge, type: job_template}
+            related: {success_nodes: [{identifier: gate}], failure_nodes: [{identifier: failed}]}
+          - identifier: gate
+            unified_job_template: {name: npufleet gate, type: job_template}
+            related: {failure_nodes: [{identifier: failed}]}
+          - identifier: failed
+            unified_job_template: {name: npufleet fail, type: job_template}

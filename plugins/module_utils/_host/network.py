@@ -1,0 +1,46 @@
+"""The host's own network state, from /proc."""
+
+from __future__ import annotations
+
+import ipaddress
+import sys
+from typing import Iterable
+
+from .._rdma.gids import local_ipv4_addresses
+from .errors import Facts
+from .files import HostFiles
+from .sysfs import SysfsFolder
+
+_ARP_SETTINGS = ("arp_ignore", "arp_announce", "arp_filter", "rp_filter")
+_LISTENING = "0A"
+
+
+def read_network(files: HostFiles, netdevs: Iterable[str]) -> Facts:
+    net, sysctl = SysfsFolder(files, "/proc/net"), SysfsFolder(files, "/proc/sys/net/ipv4")
+
+    def rows(name: str) -> list[list[str]]:
+        return [row for row in map(str.split, (net.text(name) or "").splitlines()[1:]) if len(row) > 7]
+
+    routes = rows("route")
+    defaults = [(int(row[6]), row[0]) for row in routes if row[1] == row[7] == "00000000"]
+    subnets: dict[str, list[str]] = {}
+    for row in routes:
+        if row[2] == "00000000" and row[7] not in ("00000000", "FFFFFFFF"):
+            subnets.setdefault(row[0], []).append(str(ipaddress.ip_network(f"{_ipv4(row[1])}/{_ipv4(row[7])}", False)))
+    sockets = (row for name in ("tcp", "tcp6") for row in rows(name) if row[3] == _LISTENING)
+    return {
+        "default_interface": min(defaults)[1] if defaults else None,
+        "subnets": subnets,
+        "addresses": sorted(local_ipv4_addresses(files)),
+        "listening_ports": sorted({int(row[1].rpartition(":")[2], 16) for row in sockets}),
+        "ephemeral_ports": [int(port) for port in (sysctl.text("ip_local_port_range") or "").split()] or None,
+        "reserved_ports": sysctl.text("ip_local_reserved_ports") or "",
+        "arp": {
+            name: {key: sysctl.number(f"conf/{name}/{key}") for key in _ARP_SETTINGS} for name in ("all", *netdevs)
+        },
+    }
+
+
+def _ipv4(word: str) -> ipaddress.IPv4Address:
+    """The kernel prints the address as a number in its own byte order."""
+    return ipaddress.IPv4Address(int(word, 16).to_bytes(4, sys.byteorder))

@@ -1,0 +1,70 @@
+"""Reduces failed pings to the fewest and smallest causes that explain them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from .ports import End
+
+Pair = tuple[End, End]
+# From the smallest to the largest. Where two explain the same pings, the smaller wins.
+PORT, HOST, LEAF_PAIR, UPLINK, LEAF, PATH = range(6)
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: int
+    name: str
+    hosts: tuple[str, ...]
+    failed: int
+    # Other suspects that explain exactly the same pings.
+    rivals: tuple[str, ...] = ()
+
+
+def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
+    pings: dict[tuple[int, str], set[Pair]] = defaultdict(set)
+    owners: dict[tuple[int, str], set[str]] = defaultdict(set)
+    for pair in reached:
+        crosses = pair[0].leaf != pair[1].leaf and pair[0].leaf and pair[1].leaf
+        for end in pair:
+            suspects = [(PORT, str(end)), (HOST, end.host), *([(LEAF, end.leaf)] if end.leaf else [])]
+            if crosses:
+                suspects += [
+                    (UPLINK, str(end.leaf)),
+                    (LEAF_PAIR, " and ".join(sorted(str(side.leaf) for side in pair))),
+                ]
+            for suspect in suspects:
+                pings[suspect].add(pair)
+                owners[suspect].add(end.host)
+
+    # A suspect is cleared by any ping that passes through it.
+    groups: dict[frozenset[Pair], list[tuple[int, str]]] = defaultdict(list)
+    for suspect in sorted(pings):
+        if not any(map(reached.get, pings[suspect])):
+            groups[frozenset(pings[suspect])].append(suspect)
+    chosen = _smallest_cover(groups)
+    causes = []
+    for explained in chosen:
+        equals = [suspect for suspect in groups[explained] if suspect[0] == groups[explained][0][0]]
+        for kind, name in equals:
+            rivals = tuple(other for _, other in equals if other != name)
+            causes.append(Cause(kind, name, tuple(sorted(owners[kind, name])), len(explained), rivals))
+    covered = {pair for explained in chosen for pair in explained}
+    unexplained = (pair for pair, passed in reached.items() if not passed and pair not in covered)
+    return [*causes, *(Cause(PATH, f"{one} to {other}", (one.host, other.host), 1) for one, other in unexplained)]
+
+
+def _smallest_cover(groups: dict[frozenset[Pair], list[tuple[int, str]]]) -> list[frozenset[Pair]]:
+    chosen = []
+    times: Counter[Pair] = Counter()
+    for explained in sorted(groups, key=lambda explained: (-len(explained), groups[explained][0])):
+        if not all(times[pair] for pair in explained):
+            chosen.append(explained)
+            times.update(explained)
+    # A large suspect that was chosen first may turn out to be only the sum of smaller ones.
+    for explained in sorted(chosen, key=lambda explained: groups[explained][0], reverse=True):
+        if all(times[pair] > 1 for pair in explained):
+            chosen.remove(explained)
+            times.subtract(explained)
+    return chosen

@@ -1,0 +1,50 @@
+"""Chooses pings whose number grows linearly with the ports, yet which tell a port from a host and from a leaf."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from .ports import End
+
+# Each port pings its next two peers, so that four pings depend on it and no peer shares them all.
+_RING_STEPS = (1, 2)
+_LEAF_PINGS_PER_PORT = 2
+
+
+@dataclass
+class PingPlan:
+    pairs: list[tuple[End, End]] = field(default_factory=list)
+    # Ports with no peer on their rail, and ports of rails with more leaf pairs than the budget covers.
+    alone: list[End] = field(default_factory=list)
+    partly_covered: list[End] = field(default_factory=list)
+
+
+def plan_pings(ends: list[End]) -> PingPlan:
+    rails = defaultdict(list)
+    for end in ends:
+        rails[end.rail].append(end)
+    plan = PingPlan()
+    for rail in rails.values():
+        rail.sort(key=lambda end: (end.leaf or "", end.host))
+        ring = ((end, rail[(index + step) % len(rail)]) for index, end in enumerate(rail) for step in _RING_STEPS)
+        crossings, is_complete = _leaf_pairs(rail)
+        plan.pairs += (pair for pair in dict.fromkeys((*ring, *crossings)) if pair[0].address != pair[1].address)
+        plan.alone += rail if len(rail) == 1 else ()
+        plan.partly_covered += () if is_complete else rail
+    return plan
+
+
+def _leaf_pairs(rail: list[End]) -> tuple[list[tuple[End, End]], bool]:
+    """Each leaf pings the leaves at distance 1, 2, ... from it, and takes turns among its ports."""
+    members = defaultdict(list)
+    for end in rail:
+        if end.leaf:
+            members[end.leaf].append(end)
+    leaves, farthest = list(members.values()), len(members) // 2
+    pairs = []
+    for index, ports in enumerate(leaves):
+        for distance in range(1, min(farthest, _LEAF_PINGS_PER_PORT * len(ports)) + 1):
+            others = leaves[(index + distance) % len(leaves)]
+            pairs.append((ports[distance % len(ports)], others[distance % len(others)]))
+    return pairs, all(farthest <= _LEAF_PINGS_PER_PORT * len(ports) for ports in leaves)

@@ -1,0 +1,34 @@
+"""gate.xml: one test case for each host, and one for the fleet."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from ...module_utils._host.errors import Facts
+from .._rules.engine import FAIL, UNKNOWN, printable
+from .console import headline
+
+_ELEMENTS = {FAIL: "failure", UNKNOWN: "error"}
+
+
+def junit_text(report: Facts) -> str:
+    texts: dict[str | None, list[str]] = defaultdict(list)
+    rules: dict[str | None, list[str]] = defaultdict(list)
+    for finding in report["findings"]:
+        for name, evidence in finding["evidence"].items() or [(None, [])]:
+            title = f"{finding['severity'].upper()} {finding['rule']}: {finding['message']}"
+            texts[name].append("\n  ".join([title, *evidence, f"fix: {finding['fix']}"]))
+            rules[name] += [finding["rule"]] if finding["severity"] in _ELEMENTS else []
+    cases = {None: report["verdict"], **report["hosts"]}
+    verdicts = list(cases.values())
+    suite = Element("testsuite", name="npufleet gate", timestamp=report["created"], tests=str(len(cases)))
+    suite.attrib.update(failures=str(verdicts.count(FAIL)), errors=str(verdicts.count(UNKNOWN)))
+    for name, verdict in cases.items():
+        case = SubElement(suite, "testcase", classname="hosts" if name else "fleet", name=printable(name or "verdict"))
+        if verdict in _ELEMENTS:
+            message = ", ".join(dict.fromkeys(rules[name])) if name else headline(report)
+            SubElement(case, _ELEMENTS[verdict], message=printable(message)).text = "\n".join(texts[name])
+        elif texts[name]:
+            SubElement(case, "system-out").text = "\n".join(texts[name])
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>{tostring(suite, encoding="unicode")}</testsuites>\n'

@@ -1,0 +1,63 @@
+"""gate.html. The data travels as JSON, and the page's script only ever sets it as text."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from string import Template
+
+from ...module_utils._host.errors import Facts
+from .._fabric.ports import switch_of
+from .._fleet.host import Host
+from .._ranktable.live import super_pod_of
+from .console import headline
+
+
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _npus(host: Host) -> list[list[object]]:
+    """Rows of physical id, logic id, health, link, address and cable. Lists, since there may be 65,536."""
+    rows: list[list[object]] = []
+    for key, chip in host.chips.items():
+        port = chip["port"]
+        links = [port["link"]] if port else [entry["link"] for entry in chip["ub"]["ports"]] if chip["ub"] else []
+        cable = f"{switch_of(port)} {port['lldp']['port']}" if port and port["lldp"] else None
+        address = port and (port["address"] or port.get("ipv6_address"))
+        rows.append(
+            [
+                key,
+                chip["logic_id"],
+                chip["health"],
+                "DOWN" if "DOWN" in links else next(iter(links), None),
+                address,
+                cable,
+            ]
+        )
+    return rows + [[None, None, "missing", None, None, error] for error in host.errors("pci")]
+
+
+def _tile(host: Host) -> Facts:
+    if host.failure:
+        return {"name": host.name, "group": "Not probed", "about": "", "npus": []}
+    pod = super_pod_of(host)
+    group = host.npu["generation"] + ("" if pod is None else f", super pod {pod}") if host.has_npus else "No NPUs"
+    about = [f"driver {host.npu['driver_version']}"] * host.has_npus + [f"HCAs {', '.join(host.hcas)}"] * bool(
+        host.hcas
+    )
+    return {"name": host.name, "group": group, "about": "; ".join(about), "npus": _npus(host)}
+
+
+def page_text(report: Facts, hosts: Sequence[Host]) -> str:
+    data = json.dumps({**report, "headline": headline(report), "tiles": list(map(_tile, hosts))}, separators=(",", ":"))
+    script = _asset("page.js")
+    return Template(_asset("page.html")).substitute(
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=data.replace("<", "\\u003c"),
+    )

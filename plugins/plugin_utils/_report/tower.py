@@ -1,0 +1,15 @@
+"""Whether a Tower job sees only a part of its inventory."""
+
+from __future__ import annotations
+
+from ...module_utils._host.errors import Facts
+
+
+def partial_view(task_vars: Facts, fleet_size: int | None) -> str | None:
+    """AWX passes no slice number. It runs the slices in a workflow job that has their template's own name."""
+    for prefix in ("awx", "tower"):
+        workflow = task_vars.get(f"{prefix}_workflow_job_name")
+        if workflow and workflow == task_vars.get(f"{prefix}_job_template_name"):
+            return "its workflow has the job template's own name, as that of a sliced job has"
+    size = len(task_vars["groups"]["all"])
+    return f"{size} of {fleet_size} hosts" if fleet_size and size < fleet_size else None

@@ -1,0 +1,77 @@
+"""Rules about what a job's container finds."""
+
+from __future__ import annotations
+
+from .._cdi import npu
+from .._cdi.specs import specs_of
+from .._fleet.host import Host
+from .._fleet.text import comma_list, listed
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet
+
+RULES = RuleSet()
+
+
+@RULES.for_host("container-runtime", "Install a runtime that reads CDI, or enable it with cdi_configure_runtimes.")
+def _runtime(host: Host) -> Outcome:
+    """With `npufleet_expect.containers`: no engine can hand out NPUs, through CDI or the vendor's runtime."""
+    engines = [runtime for runtime in host.system["runtimes"] if runtime["cdi"] != "not-used"]
+    works = any(engine["cdi"] == "enabled" or host.system["vendor_runtime"] for engine in engines)
+    if host.has_npus and not works and host.expects("containers"):
+        found = listed(f"{engine['name']} (CDI {engine['cdi']})" for engine in engines)
+        yield Hit("No container runtime can hand out NPUs", f"engines: {found}; no ascend-docker-runtime")
+    elif host.has_npus and not works and host.expects("containers") is None:
+        yield LeftOut("npufleet_expect.containers is not set, so a host without a runtime passes")
+
+
+@RULES.for_host("container-memlock", "Set LimitMEMLOCK=infinity in a drop-in of the daemon's unit, and restart it.")
+def _memlock(host: Host) -> Outcome:
+    """Warns of a running container daemon whose limit on locked memory, which containers inherit, is not unlimited."""
+    for runtime in host.system["runtimes"] if host.has_npus or host.hcas else ():
+        if runtime["memlock"] not in (None, "unlimited"):
+            yield Hit(
+                "Containers cannot pin much memory", f"{runtime['name']} may lock {runtime['memlock']} bytes", WARN
+            )
+
+
+@RULES.for_host("container-libraries", "Run converge, or have the spec's own generator mount the driver's lib64.")
+def _libraries(host: Host) -> Outcome:
+    """An NPU spec does not give containers libdcmi and the driver's other libraries."""
+    folder = f"{npu.driver_folder(host)}/lib64/driver"
+    for spec in specs_of(host).values() if host.npu["install_path"] else ():
+        if spec.kind == npu.KIND and not spec.exposes(folder):
+            yield Hit("A container gets no driver libraries", f"{spec.path} does not mount {folder}")
+
+
+@RULES.for_host("container-mounts", "Take the write permission from other users.")
+def _mounts(host: Host) -> Outcome:
+    """Warns where anyone may write to a path that containers mount. The vendor's runtime refuses such a path."""
+    if host.system["writable_paths"]:
+        yield Hit("Anyone may change what containers mount", listed(host.system["writable_paths"]), WARN)
+
+
+@RULES.for_host("npu-busy", "Stop the process or container that holds the NPU.", codes=("-8020", "-8005", "16666"))
+def _busy(host: Host) -> Outcome:
+    """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
+    for key, chip in host.chips.items():
+        holders = listed(f"{pid} ({host.system['processes'].get(str(pid)) or 'unnamed'})" for pid in chip["pids"] or ())
+        if chip["pids"] and (host.expects("idle") or {"-8020", "-8005", "16666"} & set(host.settings["gate_codes"])):
+            yield Hit("A process holds an NPU", f"NPU {key}: pid {holders}", FAIL if host.expects("idle") else WARN)
+        elif chip["pids"] is None and host.expects("idle"):
+            yield LeftOut("the driver does not list processes")
+
+
+@RULES.for_host(
+    "npu-ids", "Give ASCEND_RT_VISIBLE_DEVICES logic ids, which count from 0 without gaps.", codes=("107001",)
+)
+def _ids(host: Host) -> Outcome:
+    """`ASCEND_RT_VISIBLE_DEVICES` names an id at or above the chip count. Warns where logic and physical ids differ."""
+    visible = host.system["transport"]["environment"].get("ASCEND_RT_VISIBLE_DEVICES")
+    count = len(host.npu["devices"])
+    if visible and count and any(key.isdecimal() and int(key) >= count for key in comma_list(visible["value"])):
+        yield Hit("A visible device does not exist", f"{visible['place']} gives {visible['value']} for {count} NPUs")
+    moved = [
+        f"{key} is logic {chip['logic_id']}" for key, chip in host.chips.items() if chip["logic_id"] not in (None, key)
+    ]
+    if moved:
+        fix = "Nothing, if jobs take the ids from the facts. CANN wants logic ids, and ranktables physical ones."
+        yield Hit("Logic and physical ids differ", f"physical {listed(moved)}", WARN, fix)

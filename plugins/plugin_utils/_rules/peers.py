@@ -1,0 +1,147 @@
+"""Comparisons among hosts that can work together."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from ...module_utils._hccn.settings import FAMILIES, shown
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, RuleSet, probed
+from .links import uses_fabric
+
+RULES = RuleSet()
+
+# A group of peers, a host, the part of it that was read, and the value.
+Reading = tuple[Hashable, Host, str, object]
+
+
+def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[tuple[Host, Hit]]:
+    """The minority of each group. Without a majority, everyone is named."""
+    groups = defaultdict(list)
+    for group, host, part, value in readings:
+        if value is not None:
+            groups[group].append((host, part, shown(value)))
+    for members in groups.values():
+        counts = Counter(value for _, _, value in members).most_common()
+        usual, number = counts[0]
+        has_majority = 2 * number > len(members)
+        split = listed((f"{count} have {value}" for value, count in counts), 4)
+        odd = defaultdict(list)
+        for host, part, value in members:
+            if value != usual or not has_majority:
+                odd[host.name, value].append((host, part))
+        for (_, value), found in odd.items():
+            parts = listed(part for _, part in found)
+            if has_majority:
+                yield (
+                    found[0][0],
+                    Hit(
+                        f"{what} differs from the peers'",
+                        f"{parts}: {value}, but {number} others have {usual}",
+                        severity,
+                    ),
+                )
+            else:
+                yield (
+                    found[0][0],
+                    Hit(
+                        f"{what} differs among peers, and there is no majority", f"{parts}: {value}; {split}", severity
+                    ),
+                )
+
+
+def _fabric_ports(hosts: Sequence[Host], name: str) -> Iterator[Reading]:
+    for host in filter(uses_fabric, probed(hosts)):
+        yield from ((host.product, host, f"port {key}", port.get(name)) for key, port in host.ports.items())
+
+
+@RULES.for_fleet(
+    "peer-tls", "Declare one `tls` value in hccn_defaults, and run converge.", codes=("EI0016", "EI0006", "561000")
+)
+def _tls(hosts: Sequence[Host]) -> FleetOutcome:
+    """The TLS switch differs among the ports of one fabric."""
+    readings = [(host.fabric, host, part, value) for _, host, part, value in _fabric_ports(hosts, "tls")]
+    for host in filter(uses_fabric, probed(hosts)):
+        readings += (
+            (host.fabric, host, f"NPU {key}", chip["ub"]["tls"]) for key, chip in host.chips.items() if chip["ub"]
+        )
+    yield from odd_ones(readings, "The TLS switch", FAIL)
+    switched_on = {group for group, _, _, value in readings if value}
+    for group, host in {
+        (group, host.name): (group, host) for group, host, _, value in readings if value is None
+    }.values():
+        if group in switched_on:
+            fix = "Run the gate with probe_query_tls: true."
+            yield host, Hit("TLS is on elsewhere, and was not read here", "hccn.conf has no tls_enable_N", UNKNOWN, fix)
+        else:
+            yield host, LeftOut("TLS was not read; probe_query_tls: true allows it")
+
+
+@RULES.for_fleet("peer-family", "Give every port an address of one family, and run converge.", codes=("EI0001",))
+def _family(hosts: Sequence[Host]) -> FleetOutcome:
+    """Some ports of one fabric have only IPv4, and others only IPv6."""
+    readings: list[Reading] = []
+    for host in filter(uses_fabric, probed(hosts)):
+        for key, port in host.ports.items():
+            versions = [f"IPv{family.version}" for family in FAMILIES if port.get(family.address)]
+            readings.append((host.fabric, host, f"port {key}", versions[0] if len(versions) == 1 else None))
+    return odd_ones(readings, "The address family", FAIL)
+
+
+@RULES.for_fleet("peer-sdid", "Give each server of the super pod its own server index.", codes=("EI0014",))
+def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
+    """Two chips of one super pod have the same SDID."""
+    owners = defaultdict(list)
+    for host in probed(hosts):
+        for key, chip in host.chips.items():
+            pod = chip["super_pod"]
+            if pod and pod["member"] and "sdid" in pod:
+                owners[host.fabric, pod["id"], pod["sdid"]].append((host, key))
+    for (_, pod_id, sdid), chips in owners.items():
+        where = listed((f"{host.name} NPU {key}" for host, key in chips), 4, " and ") if len(chips) > 1 else None
+        for host, _ in chips if where else ():
+            yield host, Hit("An SDID is used twice within a super pod", f"pod {pod_id}: {sdid} is on {where}")
+
+
+@RULES.for_fleet("peer-version", "Finish the upgrade, or keep these hosts out of the others' jobs.")
+def _versions(hosts: Sequence[Host]) -> FleetOutcome:
+    """Warns where the loaded driver differs within a generation, or the firmware within a product."""
+    with_npus = [host for host in probed(hosts) if host.generation]
+    yield from odd_ones(
+        ((host.fabric, host, "driver", host.npu["driver_version"]) for host in with_npus), "The driver version", WARN
+    )
+    chips = (
+        (host.product, host, f"NPU {key}", chip["firmware_version"])
+        for host in with_npus
+        for key, chip in host.chips.items()
+    )
+    yield from odd_ones(chips, "The firmware version", WARN)
+
+
+def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, object, object]]:
+    """Like cards in the same place of like hosts. Storage and compute cards may well differ."""
+    for host in probed(hosts):
+        for name, hca in host.hcas.items():
+            for port in (port for port in hca["ports"] if port["state"] == "ACTIVE"):
+                group = (host.product, name, port["number"], hca["board_id"], port["link_layer"])
+                yield group, host, f"{name}:{port['number']}", port["rate_gbps"], (hca["netdevs"] or [{}])[0].get("mtu")
+
+
+@RULES.for_fleet("peer-mtu", "Set one MTU on every port of the fabric.", codes=("EI0006",))
+def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
+    """The MTU of an NPU's port, or of an HCA's netdev, differs from its peers'."""
+    yield from odd_ones(_fabric_ports(hosts, "mtu"), "An NPU port's MTU", FAIL)
+    yield from odd_ones(
+        ((group, host, part, mtu) for group, host, part, _, mtu in _active_hcas(hosts)), "An HCA's MTU", FAIL
+    )
+
+
+@RULES.for_fleet("peer-rate", "Check the optics, the cable and the switch port's speed.")
+def _rate(hosts: Sequence[Host]) -> FleetOutcome:
+    """The rate of an NPU's port, or of an HCA's, differs from its peers'."""
+    yield from odd_ones(_fabric_ports(hosts, "speed_mbps"), "An NPU port's rate in Mb/s", FAIL)
+    yield from odd_ones(
+        ((group, host, part, rate) for group, host, part, rate, _ in _active_hcas(hosts)), "An HCA's rate in Gb/s", FAIL
+    )

@@ -1,0 +1,46 @@
+"""A site's own checks, as rules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._fleet.settings import SettingsError, validated
+from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
+
+PREFIX = "site-"
+_CHECK = {
+    "id": {"type": "str", "required": True},
+    "passed": {"type": "bool", "required": True},
+    "message": {"type": "str", "required": True},
+    "evidence": {"type": "str", "default": "the site's check did not pass"},
+    "fix": {"type": "str", "default": "Ask the check's owner."},
+    "severity": {"type": "str", "default": FAIL, "choices": list(SEVERITIES)},
+}
+
+
+def _checks(host: Host) -> list[Facts]:
+    try:
+        spec = {"gate_checks": {"type": "list", "elements": "dict", "options": _CHECK}}
+        checks: list[Facts] = validated(spec, {"gate_checks": host.checks})["gate_checks"] if host.checks else []
+    except SettingsError as error:
+        raise ValueError(f"{host.name}: {error}") from None
+    for check in checks:
+        if not check["id"].startswith(PREFIX):
+            raise ValueError(f"{host.name}: gate_checks: the id {check['id']!r} does not start with {PREFIX}")
+    return checks
+
+
+def _hits(results: list[tuple[Host, Facts]], _hosts: Sequence[Host]) -> FleetOutcome:
+    failed = ((host, check) for host, check in results if not check["passed"])
+    return ((host, Hit(check["message"], check["evidence"], check["severity"], check["fix"])) for host, check in failed)
+
+
+def site_rules(hosts: Sequence[Host]) -> list[Rule]:
+    results: dict[str, list[tuple[Host, Facts]]] = {}
+    for host in hosts:
+        for check in _checks(host):
+            results.setdefault(check["id"], []).append((host, check))
+    return [Rule(rule_id, "", "", (), partial(_hits, found)) for rule_id, found in results.items()]

@@ -1,0 +1,39 @@
+"""Rules about hardware that works, but worse than it did or could."""
+
+from __future__ import annotations
+
+from .._fleet.host import Host
+from .engine import WARN, Hit, LeftOut, Outcome, RuleSet
+
+RULES = RuleSet()
+
+
+@RULES.for_host("pcie-degraded", "Reseat the card, unless its slot is slower by design.")
+def _pcie(host: Host) -> Outcome:
+    """Warns of an NPU or HCA whose PCIe link is narrower or slower than the device allows."""
+    links = {f"NPU {function['bus_id']}": function["pcie"] for function in host.npu["pci"]}
+    links.update({name: hca["pcie"] for name, hca in host.hcas.items() if hca["pcie"] and not hca["virtual_function"]})
+    for name, link in links.items():
+        if any(link[key] and link[key] < (link[f"max_{key}"] or 0) for key in ("width", "speed_gts")):
+            now, best = (f"x{link[prefix + 'width']} at {link[prefix + 'speed_gts']} GT/s" for prefix in ("", "max_"))
+            yield Hit("A PCIe link is degraded", f"{name}: {now}, of {best}", WARN)
+
+
+def _counters(host: Host) -> dict[str, int]:
+    ports = ((name, port) for name, hca in host.hcas.items() for port in hca["ports"])
+    return {f"{name}:{port['number']} {key}": count for name, port in ports for key, count in port["counters"].items()}
+
+
+@RULES.for_host(
+    "rdma-counters", "Check the cable and optics for link and symbol errors, and PFC and ECN for the others."
+)
+def _growth(host: Host) -> Outcome:
+    """With `gate_baseline`: warns of an HCA's error counter that has grown."""
+    if host.hcas and host.baseline is None:
+        yield LeftOut("no gate_baseline holds the host, and totals say nothing")
+    before = _counters(host.baseline) if host.baseline else {}
+    for name, count in _counters(host).items():
+        # A counter that fell has been reset, so all of it is new.
+        earlier = before.get(name, count) if before.get(name, 0) <= count else 0
+        if count > earlier:
+            yield Hit("An error counter has grown since the baseline", f"{name}: {count - earlier} more", WARN)

@@ -1,0 +1,95 @@
+"""Snapshots: a fleet's facts as a file, or compressed into a Tower artifact."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._host.files import without_bom
+from .._fleet.host import Host
+
+FORMAT, SCHEMA = "npufleet-snapshot", 1
+ARTIFACT_PREFIX = "npufleet_snapshot_"
+MAX_BYTES = 256 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Entry:
+    created: datetime
+    source: str
+    record: Facts
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def part_name(hosts: Sequence[Host]) -> str:
+    """Tower tells a slice nothing about itself, and of artifacts with one key keeps only the last."""
+    return _digest(sorted(host.name for host in hosts))[:12]
+
+
+def dump(hosts: Sequence[Host], now: datetime) -> str:
+    records = {host.name: host.record() for host in hosts}
+    header = {"format": FORMAT, "schema": SCHEMA, "created": now.isoformat(), "digest": _digest(records)}
+    return json.dumps({**header, "hosts": records}, separators=(",", ":")) + "\n"
+
+
+def pack(text: str) -> str:
+    return base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+def unpack(source: str, packed: object) -> str:
+    try:
+        return zlib.decompressobj().decompress(base64.b64decode(str(packed)), MAX_BYTES).decode()
+    except (ValueError, zlib.error) as error:
+        raise ValueError(f"{source} is not a packed snapshot: {error}") from None
+
+
+def load(source: str, text: str) -> dict[str, Entry]:
+    try:
+        snapshot = json.loads(without_bom(text))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{source} is truncated, or is not JSON: {error}") from None
+    if not isinstance(snapshot, dict) or snapshot.get("format") != FORMAT:
+        raise ValueError(f"{source} is not a snapshot of the playbook collect")
+    if snapshot.get("schema") != SCHEMA:
+        raise ValueError(f"{source} has schema {snapshot.get('schema')!r}, and this release reads {SCHEMA}; upgrade it")
+    try:
+        created = datetime.fromisoformat(snapshot["created"])
+        is_whole = created.tzinfo and snapshot["digest"] == _digest(snapshot["hosts"])
+    except (KeyError, TypeError, ValueError):
+        is_whole = False
+    if not is_whole:
+        raise ValueError(f"{source} was damaged or edited after it was collected")
+    return {name: Entry(created, source, record) for name, record in snapshot["hosts"].items()}
+
+
+def newest(texts: Iterable[tuple[str, str]]) -> dict[str, Entry]:
+    """Each host's latest entry, even if that is a failure."""
+    entries: dict[str, Entry] = {}
+    for source, text in texts:
+        for name, entry in load(source, text).items():
+            if name not in entries or entry.created > entries[name].created:
+                entries[name] = entry
+    return entries
+
+
+def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float) -> Host:
+    """The snapshot's facts under today's settings."""
+    if host.failure:
+        return host
+    if entry is None:
+        return Host(host.name, host.settings, failure="no snapshot holds it")
+    if max_age_hours and now - entry.created > timedelta(hours=max_age_hours):
+        cause = f"its facts in {entry.source} are from {entry.created:%Y-%m-%d %H:%M} UTC"
+        return Host(
+            host.name, host.settings, failure=f"{cause}, older than gate_snapshot_max_age ({max_age_hours:g} h)"
+        )
+    return Host.from_record(host.name, host.settings, entry.record)

@@ -1,0 +1,31 @@
+"""Finds the snapshots that a variable names."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...module_utils._host.errors import Facts
+from .._fleet.action import read_on_controller
+from .format import ARTIFACT_PREFIX, Entry, newest, unpack
+
+ARTIFACTS = "artifacts"
+
+
+def read_snapshots(sources: list[str], task_vars: Facts) -> dict[str, Entry]:
+    return newest(found for source in sources for found in _texts(source.strip(), task_vars))
+
+
+def _texts(source: str, task_vars: Facts) -> Iterator[tuple[str, str]]:
+    if source == ARTIFACTS:
+        yield from ((key, unpack(key, task_vars[key])) for key in sorted(task_vars) if key.startswith(ARTIFACT_PREFIX))
+        return
+    path = Path(source).expanduser()
+    if path.is_dir():
+        paths = sorted(path.glob("snapshot-*.json"))
+    else:
+        paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
+    if not paths:
+        raise ValueError(f"there is no snapshot at {path.absolute()}")
+    yield from ((str(found), read_on_controller(found)) for found in paths)

@@ -1,0 +1,19 @@
+---
+- name: Run the site's checks, and keep a failure for the gate
+  block:
+    - name: Run gate_tasks
+      ansible.builtin.include_tasks: "{{ gate_tasks }}"
+      when: gate_tasks | default('') | length > 0
+
+    - name: Keep the results
+      ansible.builtin.set_fact:
+        __gate_checks: "{{ gate_checks }}"
+  rescue:
+    - name: Keep the failure
+      ansible.builtin.set_fact:
+        __gate_checks:
+          - id: site-tasks
+            passed: false
+            severity: unknown
+            message: The site's checks did not finish
+            evidence: "{{ ansible_failed_result.msg | default('a task failed') }}"

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+import yaml
+
+from tests.integration.outputs import succeeded
+from tests.integration.test_converge_playbook import VERSIONS
+from tests.lab import faults
+from tests.support import evidence, findings
+
+A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
+ODD = "<b>{{ 6 * 7 }}$(id)"
+
+
+@pytest.mark.parametrize("versions", VERSIONS)
+def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
+    tools, arguments = VERSIONS[versions]
+    variables = {
+        "cdi_state": "absent",
+        "gate_ping": "true",
+        "gate_cabling_plan": "plan.csv",
+        "npufleet_expect": {"idle": True},
+    }
+    fleet = fleet_of({"n01": A2, "n02": A2, "n03": A2, "a<i>&'b": {"hcas": 1}}, all=variables)
+    (fleet.folder / "plan.csv").write_text("Host;NPU;Switch;Port\r\nn01;0;leaf-0;400GE1/0/1\r\n")
+    check = {"id": "site-motd", "passed": "{{ not motd.stat.exists }}", "message": "A note was left"}
+    tasks = [
+        {"stat": {"path": "{{ npufleet_root }}/etc/motd"}, "register": "motd"},
+        {"set_fact": {"gate_checks": [check]}},
+    ]
+    (fleet.folder / "checks.yml").write_text(yaml.safe_dump(tasks))
+
+    def play(name, *more):
+        return fleet.play(name, *arguments, "-e", f"gate_tasks={fleet.folder}/checks.yml", *more, tools=tools)
+
+    succeeded(play("collect", "-e", "npufleet_report_dir=before"))
+    faults.plant(fleet["n01"], {"port": [0, {"switch": ODD}], "busy_npu": 1, "file": ["/proc/4242/comm", ODD]})
+    faults.plant(fleet["n02"], {"port": [1, {"forwards": False}]})
+    fleet["n03"].write("/etc/motd", "")
+    result = play("gate", "-e", "gate_baseline=before", "-e", "gate_codes=EI0006")
+    assert result.returncode == 2, result.stdout
+    assert findings(fleet.report) == dict.fromkeys(("cable-plan", "fabric-ping", "npu-busy", "site-motd"), "fail"), (
+        result.stdout
+    )
+    assert evidence(fleet.report, "fabric-ping") == "n02 port 1: 4 pings failed, and none passed"
+    assert (f"port 0 is on {ODD}" in result.stdout, f"pid 4242 ({ODD})" in result.stdout) == (True, True)
+    assert "EI0006 may be explained by cable-plan, fabric-ping" in result.stdout
+    assert [change["after"] for change in fleet.report["changes"]] == [f"{ODD} 400GE1/0/1"]
+    succeeded(play("gate", "-e", "gate_max_failed=75%", "-e", "gate_ping=no"))
+
+    for host in fleet:
+        host.launches()
+    succeeded(play("gate", "-e", "gate_snapshots=before"))
+    assert (len(fleet.report["hosts"]), [host.launches() for host in fleet]) == (4, [[]] * 4)
+    (path,) = (fleet.folder / "before").iterdir()
+    path.write_text(json.dumps({**json.loads(path.read_text()), "schema": 9}))
+    assert "has schema 9" in play("gate", "-e", "gate_snapshots=before").stdout
+    assert fleet.report["verdict"] == "fail"

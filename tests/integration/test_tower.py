@@ -1,0 +1,185 @@
+"""Jobs under ansible-runner, from a copy of this repository as an AWX project."""
+
+import json
+import os
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from plugins.plugin_utils._fleet.settings import settings_from
+from tests.integration.test_gate_playbook import AWAY
+from tests.lab.fleet import TOOLS
+from tests.lab.programs import BUNDLED_COLLECTIONS
+from tests.support import PROJECT
+
+TASKS = yaml.safe_load((PROJECT / "examples/awx/configure.yml").read_text())[0]["tasks"]
+GOOD, BAD = {"hcas": 1}, {"hcas": 1, "faults": {"hca_down": "mlx5_0"}}
+TOWER = {"awx_job_id": 1, "npufleet_report_dir": "{{ lookup('env', 'AWX_ISOLATED_DATA_DIR') }}"}
+
+
+def call(*command, cwd, data=b"", **variables):
+    environment = {**os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}", **variables}
+    return subprocess.run(command, cwd=cwd, env=environment, input=data, capture_output=True, timeout=600, check=False)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """As AWX prepares one: the checkout, and what its collections/requirements.yml asks for."""
+    folder = tmp_path_factory.mktemp("awx")
+    shutil.copytree(PROJECT, folder / "project", ignore=shutil.ignore_patterns(".*", "tests", "__pycache__"))
+    command = (
+        "ansible-galaxy",
+        "collection",
+        "install",
+        "--offline",
+        "-r",
+        "collections/requirements.yml",
+        "-p",
+        folder / "collections",
+    )
+    result = call(*command, cwd=folder / "project", ANSIBLE_HOME=str(folder / "home"))
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def job(project, fleet, playbook, variables=None, hosts=None, limit=None):
+    """Through transmit, worker and process. Returns the status, the artifacts, and the folder that came back."""
+    folder = fleet.folder / f"job-{len(list(fleet.folder.glob('job-*')))}"
+    shutil.copytree(project / "project", folder / "in/project")
+    inventory = yaml.safe_load(fleet.inventory.read_text())
+    inventory["all"]["hosts"] = {
+        name: own for name, own in inventory["all"]["hosts"].items() if hosts is None or name in hosts
+    }
+    environment = {
+        "ANSIBLE_COLLECTIONS_PATH": str(project / "collections"),
+        "ANSIBLE_HOME": str(folder / "home"),
+        "ANSIBLE_PIPELINING": "true",
+    }
+    for path, content in (
+        ("inventory/hosts.yml", inventory),
+        ("env/extravars", {**TOWER, **(variables or {})}),
+        ("env/envvars", environment),
+    ):
+        (folder / "in" / path).parent.mkdir(exist_ok=True)
+        (folder / "in" / path).write_text(yaml.safe_dump(content))
+    sent = call("ansible-runner", "transmit", "in", "-p", playbook, *(["--limit", limit] if limit else []), cwd=folder)
+    worked = call(
+        "ansible-runner", "worker", "--private-data-dir", folder / "node", "--delete", cwd=folder, data=sent.stdout
+    )
+    (folder / "out").mkdir()
+    call("ansible-runner", "process", "out", cwd=folder, data=worked.stdout)
+    assert not (folder / "node").exists()
+    artifacts = next((folder / "out").rglob("status")).parent
+    events = (json.loads(path.read_text()) for path in (folder / "out").rglob("job_events/*.json"))
+    stats = next(event["event_data"]["artifact_data"] for event in events if event["event"] == "playbook_on_stats")
+    return (artifacts / "status").read_text(), stats, artifacts
+
+
+@pytest.mark.parametrize(
+    ("hosts", "limit", "verdict", "failed"),
+    [
+        ({"a": GOOD, "b": GOOD}, None, "pass", []),
+        ({"a": GOOD, "b": BAD}, None, "fail", ["b"]),
+        ({"a": GOOD, "b": {"vars": AWAY}}, None, "fail", ["b"]),
+        ({"a": {"vars": AWAY}, "b": {"vars": AWAY}}, None, "fail", ["a", "b"]),
+        ({}, None, "fail", []),
+        ({"a": GOOD, "b": BAD}, "a", "pass", []),
+    ],
+    ids=["good", "bad", "unreachable", "all-unreachable", "empty", "limit"],
+)
+def test_status_artifacts_and_report(project, fleet_of, hosts, limit, verdict, failed):
+    status, stats, folder = job(project, fleet_of(hosts), "playbooks/gate.yml", limit=limit)
+    published, seen = stats["npufleet_gate"], [limit] if limit else list(hosts)
+    assert (status, published["verdict"], published["failed_hosts"]) == (
+        {"pass": "successful", "fail": "failed"}[verdict],
+        verdict,
+        failed,
+    )
+    assert (published["good_hosts"], published["counts"]["pass"]) == (
+        [name for name in seen if name not in failed],
+        len(seen) - len(failed),
+    )
+    assert list(json.loads((folder / "gate.json").read_text())["hosts"]) == seen
+    assert ElementTree.parse(folder / "gate.xml").getroot()[0].get("tests") == str(len(seen) + 1)
+    assert (folder / "gate.html").read_text().startswith("<!doctype html>")
+
+
+def test_slices_collect_and_one_job_judges_the_whole(project, fleet_of):
+    twin = {"product": "A2", "cards": [0], "addressed": True, "number": 1}
+    fleet = fleet_of({"a": twin, "b": twin, "c": GOOD, "d": GOOD}, all={"cdi_state": "absent"})
+    sliced = {"awx_workflow_job_name": "npufleet gate", "awx_job_template_name": "npufleet gate"}
+    for variables in (sliced, {"gate_fleet_size": "4"}):
+        status, stats, _ = job(project, fleet, "playbooks/gate.yml", variables, hosts=["a", "c"])
+        assert (status, "partial-fleet" in stats["npufleet_gate"]["summary"][1]) == ("failed", True)
+
+    # A workflow merges its parents' artifacts by top-level key. The slice of d has died.
+    merged = {}
+    for part in (["a", "c"], ["b"]):
+        status, stats, _ = job(project, fleet, "playbooks/collect.yml", hosts=part)
+        assert status == "successful"
+        merged.update(stats)
+    shutil.rmtree(fleet.folder / "hosts")
+    status, stats, folder = job(project, fleet, "playbooks/gate.yml", {**merged, "gate_snapshots": "artifacts"})
+    assert (status, stats["npufleet_gate"]["good_hosts"]) == ("failed", ["c"])
+    report = json.loads((folder / "gate.json").read_text())
+    assert [(item["rule"], item["hosts"]) for item in report["findings"]] == [
+        ("hccn-duplicate-address", ["a", "b"]),
+        ("host-unprobed", ["d"]),
+    ]
+    assert job(project, fleet, "examples/awx/fail.yml", stats)[0] == "failed"
+
+
+def _spec(options):
+    keys = ("type", "elements", "required", "choices", "aliases")
+    return {
+        name: {
+            **{key: option[key] for key in keys if key in option},
+            **({"options": _spec(option["suboptions"])} if "suboptions" in option else {}),
+        }
+        for name, option in options.items()
+    }
+
+
+def test_the_awx_examples_fit_the_real_modules(tmp_path):
+    calls = [(module, task[module]) for task in TASKS for module in task if module.startswith("awx.")]
+    result = call(
+        "ansible-doc",
+        "--json",
+        *{module for module, _ in calls},
+        cwd=tmp_path,
+        ANSIBLE_COLLECTIONS_PATH=str(BUNDLED_COLLECTIONS),
+        ANSIBLE_HOME=str(tmp_path),
+    )
+    manuals = json.loads(result.stdout)
+    for module, arguments in calls:
+        assert ArgumentSpecValidator(_spec(manuals[module]["doc"]["options"])).validate(arguments).error_messages == []
+        assert "playbook" not in arguments or (PROJECT / arguments["playbook"]).is_file()
+        answers = {
+            item["variable"]: item.get("default", "x") for item in arguments.get("survey_spec", {}).get("spec", ())
+        }
+        assert set(answers) - set(settings_from(answers)["given"]) <= {"npufleet_hosts"}
+
+
+def test_every_failure_branch_ends_in_a_job_that_fails():
+    templates = {
+        task["awx.awx.job_template"]["name"]: task["awx.awx.job_template"]["playbook"]
+        for task in TASKS
+        if "awx.awx.job_template" in task
+    }
+    nodes = {
+        node["identifier"]: node
+        for task in TASKS
+        for node in task.get("awx.awx.workflow_job_template", {}).get("workflow_nodes", ())
+    }
+    ends = [
+        nodes[edge["identifier"]]
+        for node in nodes.values()
+        for edge in node.get("related", {}).get("failure_nodes", ())
+    ]
+    assert [(templates[end["unified_job_template"]["name"]], "related" in end) for end in ends] == [
+        ("examples/awx/fail.yml", False)
+    ] * 4

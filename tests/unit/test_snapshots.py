@@ -1,0 +1,67 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from plugins.plugin_utils._fleet.host import Host
+from plugins.plugin_utils._fleet.settings import settings_from
+from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._snapshot import format as snapshot
+from tests.lab import faults
+from tests.support import PROJECT, findings, probe
+
+NOW = datetime(2027, 1, 15, tzinfo=UTC)
+
+
+def restored(name, entries, max_age=24):
+    return snapshot.restore(Host(name, settings_from({})), entries.get(name), NOW, max_age)
+
+
+def test_a_snapshot_gives_the_same_report_as_the_live_host(lab):
+    host = probe(lab("A3", cards=[0], hcas=1, addressed=True, planted={"stale_address": 1}))
+    text = snapshot.unpack("artifact", snapshot.pack(snapshot.dump([host], NOW)))
+    assert build_report([restored("n01", snapshot.load("a", text))], Run(now=NOW)) == build_report([host], Run(now=NOW))
+
+
+def test_a_stored_snapshot_of_schema_1_is_still_judged():
+    entries = snapshot.load("stored", (PROJECT / "tests/stored/snapshot-schema-1.json").read_text())
+    report = build_report([restored(name, entries, max_age=0) for name in entries])
+    assert findings(report) == {"cdi-missing": "fail", "hccn-file-live": "fail", "host-unprobed": "unknown"}
+
+
+def test_the_newest_entry_counts_and_an_old_or_absent_one_is_unknown(lab):
+    good, away = probe(lab(hcas=1)), Host("n01", failure="unreachable")
+    parts = [("new", snapshot.dump([away], NOW)), ("old", snapshot.dump([good], NOW - timedelta(hours=25)))]
+    assert restored("n01", snapshot.newest(parts)).failure == "unreachable"
+    assert "older than gate_snapshot_max_age" in restored("n01", snapshot.newest(parts[1:])).failure
+    assert restored("n01", snapshot.newest(parts[1:]), max_age=26).failure is None
+    assert restored("n02", snapshot.newest(parts)).failure == "no snapshot holds it"
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-20], "is truncated"),
+        (lambda _: json.dumps({"schema": 1, "hosts": {}}), "not a snapshot of the playbook collect"),
+        (lambda text: text.replace('"schema":1', '"schema":2'), "has schema 2"),
+        (lambda text: text.replace("unreachable", "fine"), "damaged or edited"),
+        (lambda text: snapshot.unpack("a.json", snapshot.pack(text)[:40]), "truncated"),
+    ],
+)
+def test_a_bad_snapshot_is_refused(damage, cause):
+    with pytest.raises(ValueError, match=f"a.json .*{cause}"):
+        snapshot.load("a.json", damage(snapshot.dump([Host("n01", failure="unreachable")], NOW)))
+
+
+def test_changes_since_the_baseline(lab):
+    host = lab("A2", cards=[0], addressed=True)
+    baseline = probe(host)
+    faults.plant(host, {"driver": "25.2.0"})
+    now = probe(host)
+    now.baseline = baseline
+    changes = build_report([now, Host("new", failure="away")], Run(baseline_names={"n01", "gone"}))["changes"]
+    assert [tuple(change.values()) for change in changes] == [
+        ("n01", "driver", "24.1.rc3", "25.2.0"),
+        ("new", "host", "absent", "present"),
+        ("gone", "host", "present", "not in this run"),
+    ]
