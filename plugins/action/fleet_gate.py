@@ -61,7 +61,7 @@ class ActionModule(ControllerAction):
             "verdict": report["verdict"],
             "blocked": blocked,
             "good_hosts": report["good_hosts"],
-            "to_fail": [] if report["verdict"] == PASS else sorted(set(blocked) & set(batch)) or batch,
+            "to_fail": [] if report["verdict"] == PASS else sorted(set(blocked) & set(batch)) or batch or blocked,
             "headline": console.headline(report),
             "summary": summary,
             "counts": console.counts(report),

@@ -31,7 +31,7 @@ def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
     (fleet.folder / "checks.yml").write_text(yaml.safe_dump(tasks))
 
     def play(name, *more):
-        return fleet.play(name, *arguments, "-e", f"gate_tasks={fleet.folder}/checks.yml", *more, tools=tools)
+        return fleet.play(name, *arguments, "-e", "gate_tasks=checks.yml", *more, tools=tools)
 
     succeeded(play("collect", "-e", "npufleet_report_dir=before"))
     faults.plant(fleet["n01"], {"port": [0, {"switch": ODD}], "busy_npu": 1, "file": ["/proc/4242/comm", ODD]})
@@ -50,9 +50,20 @@ def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
 
     for host in fleet:
         host.launches()
-    succeeded(play("gate", "-e", "gate_snapshots=before"))
+    assert "gate_ping needs the hosts" in play("gate", "-e", "gate_snapshots=before").stdout
+    succeeded(play("gate", "-e", "gate_snapshots=before gate_ping=false"))
     assert (len(fleet.report["hosts"]), [host.launches() for host in fleet]) == (4, [[]] * 4)
     (path,) = (fleet.folder / "before").iterdir()
     path.write_text(json.dumps({**json.loads(path.read_text()), "schema": 9}))
-    assert "has schema 9" in play("gate", "-e", "gate_snapshots=before").stdout
+    assert "has schema 9" in play("gate", "-e", "gate_snapshots=before gate_ping=false").stdout
     assert fleet.report["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("text", [None, "not: [a task list"])
+def test_site_tasks_that_cannot_run_never_pass(fleet_of, text):
+    fleet = fleet_of({"n01": {"hcas": 1}, "n02": {"hcas": 1}})
+    if text:
+        (fleet.folder / "checks.yml").write_text(text)
+    result = fleet.play("gate", "-e", "gate_tasks=checks.yml")
+    assert (result.returncode != 0, fleet.report["verdict"]) == (True, "fail"), result.stdout
+    assert text or "there is no file" in evidence(fleet.report, "site-tasks")

@@ -19,7 +19,7 @@ RATE = "/sys/class/infiniband/mlx5_0/ports/1/rate"
 
 
 def judge(lab_hosts, ping=False, cabling=None, **variables):
-    hosts = [probe(host, **BARE, **variables) for host in lab_hosts]
+    hosts = [probe(host, **BARE, **variables, gate_ping=ping) for host in lab_hosts]
     pairs = plan_pings(pingable_ends(hosts)).pairs
     for host, lab_host in zip(hosts, lab_hosts, strict=True):
         share = [
@@ -55,6 +55,12 @@ CASES = [
     ),
     ("cable-peers", "warn", "port 0 is on leaf-1 400GE1/0/2, which serves port 1", {"port": [0, {"switch": "leaf-1"}]}),
     ("fabric-ping", "fail", "n02 port 1: 4 pings failed", {"port": [1, {"forwards": False}]}),
+    (
+        "fabric-ping",
+        "fail",
+        "port 0: link UP, address 10.99.0.2",
+        {"hccn_tool": "-i 0 -ip -s address 10.99.0.2 netmask 255.255.255.0"},
+    ),
     ("fabric-ping", "warn", "port 0 to n03 port 0: 2 of 3 came back", {"port": [0, {"loses": 1}]}),
 ]
 COVERED = {*(case[0] for case in CASES), "peer-family", "peer-sdid", "cable-plan", "rdma-counters"}
@@ -139,7 +145,9 @@ def test_cables_against_a_plan(trio):
     "text",
     [
         "host,npu,switch,port\nn01,0,leaf,GE1/0/1\n",
-        '\ufeffsep=;\r\nRack 3;;;\r\n\r\nNote;Switch port;"Host Name";NPU;Switch\r\n"a;\nb";GE1/0/1 ;N01;0,0;leaf\r\n;;;;\r\n',
+        "host,npu,switch,port\nn01\uff0c\uff10,leaf,GE1/0/1\n",
+        '\ufeffsep=;\r\nRack 3;;;\r\n\r\nNote;Switch port;"Host Name";NPU;Switch\r\n'
+        '"a;\nb";GE1/0/1 ;N01;0,0;leaf\r\n;;;;\r\n',
         "Server\tNPU ID\tLeaf\tInterface\rn01\tNPU0\tleaf\tGE1/0/1",
     ],
 )
@@ -203,6 +211,7 @@ def test_pings_grow_linearly_and_cover_ports_and_leaf_pairs(hosts, per_leaf, com
 def test_failed_pings_reduce_to_one_cause(kind, name, breaks):
     found = causes.find_causes({pair: not breaks(*pair) for pair in plan_pings(ends_of(16, 4)).pairs})
     assert [(cause.kind, cause.name, cause.rivals) for cause in found] == [(kind, name, ())]
+    assert len(found[0].hosts) == {causes.LEAF: 4, causes.UPLINK: 4, causes.LEAF_PAIR: 8}.get(kind, 1)
 
 
 def test_two_hosts_cannot_tell_whose_port_it_is():
@@ -247,3 +256,9 @@ def test_random_faults_in_a_random_fleet_are_named_on_their_host_and_port(lab, s
     assert {name for name, verdict in report["hosts"].items() if verdict != "pass"} == {name for name, _, _ in expected}
     for name, rule, words in expected:
         assert (named(report, rule), words in evidence(report, rule)) == ([name], True)
+
+
+def test_a_host_with_every_link_down_fails_once_pings_are_asked_for(trio):
+    hosts = trio()
+    faults.plant(hosts[1], {"link_down": [0, 1]})
+    assert (judge(hosts)["verdict"], named(judge(hosts, ping=True), "fabric-ping")) == ("pass", ["n02"])

@@ -111,3 +111,13 @@ def test_junit_has_a_case_for_each_host_and_keeps_text_as_text(sick, lab):
         ('<a href="x">&\\x07', ["error"]),
     ]
     assert (suite[1][0].get("message"), "]]></error>" in suite[3][0].text) == ("npu-health, cdi-missing", True)
+
+
+def test_policy_cannot_widen_by_accident(sick, lab):
+    assert build_report([sick(**waiver("2027-01-15", hosts=[]))], Run(now=NOW))["verdict"] == "fail"
+    mute = lab("A2", name="mute", cards=[0])
+    mute.misbehave("-link", "print")
+    assert findings(build_report([probe(mute, gate_rules="link-down")])) == {"probe-error": "unknown"}
+    with pytest.raises(ValueError, match="is not a rule"):
+        build_report([sick(gate_rules="site-typo"), Host("away", failure="unreachable")])
+    assert build_report([sick(gate_skip_rules="site-elsewhere")], Run(limit="n01"))["hosts"] == {"n01": "fail"}

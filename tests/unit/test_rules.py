@@ -104,7 +104,7 @@ CASES = [
         {"driver": "23.0.7"},
     ),
     ("npu-busy", "fail", "NPU 1: pid 4242", A2, expect(idle=True), {"busy_npu": 1}),
-    ("npu-busy", "warn", "NPU 1: pid 4242", A2, {"gate_codes": "-8020"}, {"busy_npu": 1}),
+    ("npu-busy", "warn", "NPU 1: pid 4242", A2, {"gate_codes": "EI0006, -8020"}, {"busy_npu": 1}),
     ("npu-ids", "fail", "0,2 for 2 NPUs", A2, {}, site("ASCEND_RT_VISIBLE_DEVICES=0,2")),
     ("npu-ids", "warn", "physical 1 is logic 5", A2, {}, {"logic_id": [1, 5]}),
     ("cable-direct", "warn", "ports 0", A2, {}, {"port": [0, {"switch_port": "eth0"}]}),

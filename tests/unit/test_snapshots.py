@@ -65,3 +65,11 @@ def test_changes_since_the_baseline(lab):
         ("new", "host", "absent", "present"),
         ("gone", "host", "present", "not in this run"),
     ]
+
+
+def test_a_snapshot_without_the_sites_checks_cannot_pass_for_them(lab):
+    entry = snapshot.load("a", snapshot.dump([probe(lab(hcas=1))], NOW))["n01"]
+    assert (
+        "without gate_tasks"
+        in snapshot.restore(Host("n01", settings_from({"gate_tasks": "c.yml"})), entry, NOW, 0).failure
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 
 from ...module_utils._host.files import without_bom
 
@@ -27,8 +28,10 @@ def _header(cells: list[str]) -> list[int] | None:
 def parse_plan(source: str, text: str) -> Plan:
     if "\0" in text or "\ufffd" in text:
         raise ValueError(f"{source} is not UTF-8 text; save it as CSV UTF-8")
+    # Chinese input methods type full-width digits and commas.
+    text = unicodedata.normalize("NFKC", without_bom(text))
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(without_bom(text), newline=""), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         try:
             rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:

@@ -24,7 +24,8 @@ class Cause:
 
 def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
     pings: dict[tuple[int, str], set[Pair]] = defaultdict(set)
-    owners: dict[tuple[int, str], set[str]] = defaultdict(set)
+    owners: dict[tuple[int, str], set[tuple[int, str]]] = defaultdict(set)
+    members: dict[tuple[int, str], set[str]] = defaultdict(set)
     for pair in reached:
         crosses = pair[0].leaf != pair[1].leaf and pair[0].leaf and pair[1].leaf
         for end in pair:
@@ -36,7 +37,10 @@ def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
                 ]
             for suspect in suspects:
                 pings[suspect].add(pair)
-                owners[suspect].add(end.host)
+                # A fault of a leaf hits all its hosts, also those whose own pings stay below it.
+                owners[suspect].add((HOST, end.host) if suspect[0] in (PORT, HOST) else (LEAF, str(end.leaf)))
+            members[HOST, end.host].add(end.host)
+            members[LEAF, str(end.leaf)].add(end.host)
 
     # A suspect is cleared by any ping that passes through it.
     groups: dict[frozenset[Pair], list[tuple[int, str]]] = defaultdict(list)
@@ -49,7 +53,8 @@ def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
         equals = [suspect for suspect in groups[explained] if suspect[0] == groups[explained][0][0]]
         for kind, name in equals:
             rivals = tuple(other for _, other in equals if other != name)
-            causes.append(Cause(kind, name, tuple(sorted(owners[kind, name])), len(explained), rivals))
+            hosts = sorted({host for owner in owners[kind, name] for host in members[owner]})
+            causes.append(Cause(kind, name, tuple(hosts), len(explained), rivals))
     covered = {pair for explained in chosen for pair in explained}
     unexplained = (pair for pair, passed in reached.items() if not passed and pair not in covered)
     return [*causes, *(Cause(PATH, f"{one} to {other}", (one.host, other.host), 1) for one, other in unexplained)]

@@ -15,8 +15,7 @@ _LEAF_PINGS_PER_PORT = 2
 @dataclass
 class PingPlan:
     pairs: list[tuple[End, End]] = field(default_factory=list)
-    # Ports with no peer on their rail, and ports of rails with more leaf pairs than the budget covers.
-    alone: list[End] = field(default_factory=list)
+    # The ports of rails with more leaf pairs than the budget covers.
     partly_covered: list[End] = field(default_factory=list)
 
 
@@ -30,7 +29,6 @@ def plan_pings(ends: list[End]) -> PingPlan:
         ring = ((end, rail[(index + step) % len(rail)]) for index, end in enumerate(rail) for step in _RING_STEPS)
         crossings, is_complete = _leaf_pairs(rail)
         plan.pairs += (pair for pair in dict.fromkeys((*ring, *crossings)) if pair[0].address != pair[1].address)
-        plan.alone += rail if len(rail) == 1 else ()
         plan.partly_covered += () if is_complete else rail
     return plan
 

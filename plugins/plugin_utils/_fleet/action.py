@@ -41,7 +41,7 @@ def load_hosts(names: list[str], task_vars: Facts) -> list[Host]:
         if "probe_node" in variables:
             hosts.append(Host.from_node(variables["probe_node"]))
             hosts[-1].converge_failures = plain(variables.get("__gate_converge_failures", []))
-            hosts[-1].checks = plain(variables.get("__gate_checks", []))
+            hosts[-1].checks = plain(variables.get("__gate_checks"))
             hosts[-1].pings = plain(variables.get("__gate_pinged", {}).get("pings"))
         else:
             hosts.append(Host(name, failure="it is not in this play, left it after a failure, or was not probed"))

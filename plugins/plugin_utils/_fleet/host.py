@@ -29,7 +29,7 @@ class Host:
     failure: str | None = None
     converge_failures: list[str] = field(default_factory=list)
     # The site's own checks, the pings that the host sent, its earlier self, and its rows of the cabling plan.
-    checks: list[Facts] = field(default_factory=list)
+    checks: list[Facts] | None = None
     pings: list[Facts] | None = None
     baseline: Host | None = None
     cabling: dict[int, tuple[str, str]] | None = None
@@ -43,7 +43,7 @@ class Host:
     @classmethod
     def from_record(cls, name: str, settings: Facts, record: Facts) -> Host:
         npu, rdma, system = (record.get("facts", {}).get(key, {}) for key in _FACTS)
-        return cls(name, settings, npu, rdma, system, record.get("failure"), checks=record.get("checks", []))
+        return cls(name, settings, npu, rdma, system, record.get("failure"), checks=record.get("checks"))
 
     def record(self) -> Facts:
         """What a snapshot keeps. Settings are left out, since the inventory of the day counts."""

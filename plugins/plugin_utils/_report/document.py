@@ -66,7 +66,7 @@ def _explanation(code: str, rules: Sequence[Rule], judgement: Judgement) -> str:
 def build_report(hosts: Sequence[Host], run: Run | None = None) -> Facts:
     run = run or Run()
     rules = [*RULES, *site_rules(hosts)]
-    check_policy(hosts, rules)
+    check_policy(hosts, rules, is_limited=bool(run.limit))
     judgement = judge(hosts, rules, partial(apply_policy, run.now.date()))
     verdicts = dict.fromkeys((host.name for host in hosts), PASS)
     for severity in (UNKNOWN, FAIL):

@@ -19,6 +19,8 @@ def gather(arguments: Facts, task_vars: Facts, now: datetime) -> tuple[list[Host
     """The hosts, and the names in the baseline."""
     hosts = load_hosts(arguments["hosts"], task_vars)
     if arguments["snapshots"]:
+        if any(host.settings.get("gate_ping") for host in hosts):
+            raise ValueError("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
         entries = read_snapshots(arguments["snapshots"], task_vars)
         hosts = [restore(host, entries.get(host.name), now, arguments["snapshot_max_age"]) for host in hosts]
     baseline = read_snapshots(arguments["baseline"], task_vars)

@@ -54,7 +54,9 @@ def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
     for key, chip in host.chips.items():
         holders = listed(f"{pid} ({host.system['processes'].get(str(pid)) or 'unnamed'})" for pid in chip["pids"] or ())
-        if chip["pids"] and (host.expects("idle") or {"-8020", "-8005", "16666"} & set(host.settings["gate_codes"])):
+        if chip["pids"] and (
+            host.expects("idle") or {"-8020", "-8005", "16666"} & set(comma_list(host.settings["gate_codes"]))
+        ):
             yield Hit("A process holds an NPU", f"NPU {key}: pid {holders}", FAIL if host.expects("idle") else WARN)
         elif chip["pids"] is None and host.expects("idle"):
             yield LeftOut("the driver does not list processes")

@@ -39,7 +39,7 @@ def _link_down(host: Host) -> Outcome:
         yield Hit("An NPU's link is down", listed(down))
     elif down:
         fix = "Nothing, if jobs stay within the host. Otherwise cable it, and set npufleet_expect.device_fabric: true."
-        yield Hit("NPU links are down on a host that seems not to use them", listed(down), WARN, fix, ())
+        yield Hit("NPU links are down on a host that seems not to use them", listed(down), WARN, fix)
 
 
 @RULES.for_host("link-address", "Declare the port's address, and run converge.")

@@ -14,6 +14,8 @@ from .engine import FAIL, WAIVED, WARN, Hit, LeftOut, Rule
 
 # Without these, a fleet could pass that nobody has looked at.
 _FIXED = ("host-unprobed", "no-hardware")
+# These say that a chosen rule had nothing to go on, so gate_rules keeps them.
+_UNREAD = ("probe-error", "site-tasks")
 
 
 def _expiry(waiver: Facts) -> date:
@@ -23,10 +25,10 @@ def _expiry(waiver: Facts) -> date:
         raise ValueError(f"gate_waivers: expires is {waiver['expires']!r}, not a date such as 2027-01-15") from None
 
 
-def check_policy(hosts: Sequence[Host], rules: Sequence[Rule]) -> None:
-    known = [rule.id for rule in rules]
+def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_limited: bool) -> None:
+    known = [*(rule.id for rule in rules), *_UNREAD]
     # A site's check is known only from the hosts that ran it.
-    open_ended = any(host.failure for host in hosts)
+    open_ended = is_limited or any(host.failure for host in hosts)
     for host in (host for host in hosts if host.settings):
         settings = host.settings
         named = {
@@ -35,7 +37,8 @@ def check_policy(hosts: Sequence[Host], rules: Sequence[Rule]) -> None:
         }
         try:
             for variable, rule_id in ((variable, rule_id) for variable, ids in named.items() for rule_id in ids):
-                if rule_id not in known and not (open_ended and rule_id.startswith("site-")):
+                may_be_unseen = open_ended and rule_id.startswith("site-") and variable != "gate_rules"
+                if rule_id not in known and not may_be_unseen:
                     near = "".join(f" Is it {other}?" for other in difflib.get_close_matches(rule_id, known, 1))
                     raise ValueError(f"{variable}: {rule_id!r} is not a rule.{near}")
                 if rule_id in _FIXED and variable != "gate_rules":
@@ -56,12 +59,13 @@ def apply_policy(today: date, rule: Rule, host: Host, outcome: Hit | LeftOut) ->
         return outcome
     if rule.id in settings["gate_skip_rules"]:
         return LeftOut("gate_skip_rules names it")
-    if settings["gate_rules"] and rule.id not in settings["gate_rules"]:
+    if settings["gate_rules"] and rule.id not in (*settings["gate_rules"], *_UNREAD):
         return LeftOut("gate_rules does not name it")
     if isinstance(outcome, LeftOut):
         return outcome
     hit = replace(outcome, severity=settings["gate_severity"].get(rule.id, outcome.severity))
-    waivers = [w for w in settings["gate_waivers"] if w["rule"] == rule.id and host.name in (w["hosts"] or [host.name])]
+    own = (waiver for waiver in settings["gate_waivers"] if waiver["hosts"] is None or host.name in waiver["hosts"])
+    waivers = [waiver for waiver in own if waiver["rule"] == rule.id]
     if not waivers:
         return hit
     waiver = max(waivers, key=_expiry)

@@ -92,4 +92,6 @@ def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float
         return Host(
             host.name, host.settings, failure=f"{cause}, older than gate_snapshot_max_age ({max_age_hours:g} h)"
         )
+    if host.settings["gate_tasks"] and "facts" in entry.record and entry.record["checks"] is None:
+        return Host(host.name, host.settings, failure=f"{entry.source} was collected without gate_tasks")
     return Host.from_record(host.name, host.settings, entry.record)

@@ -102,7 +102,7 @@ argument_specs:
         description: A CSV file on the controller with the columns host, npu, switch and port.
         type: str
       gate_tasks:
-        description: The absolute path of a task file that runs after the probe and sets C(gate_checks).
+        description: A task file on the controller that runs after the probe and sets C(gate_checks).
         type: str
       gate_snapshots:
         description: Files, folders or patterns of snapshots to judge, with no host contact. V(artifacts) means Tower's.

@@ -35,10 +35,16 @@
     msg: "{{ gate_result.summary }}"
   run_once: true
 
+# Apart from the result, which is as long as the fleet and which each host would otherwise walk.
+- name: Note the hosts to fail  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    __gate_to_fail: "{{ gate_result.to_fail }}"
+  run_once: true
+
 - name: Stop unless the fleet passes
   ansible.builtin.fail:
     msg: "{{ gate_result.headline }}"
   when:
     - gate_enforce | bool
-    - inventory_hostname in gate_result.to_fail
+    - inventory_hostname in __gate_to_fail
   any_errors_fatal: true

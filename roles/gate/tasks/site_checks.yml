@@ -1,8 +1,14 @@
 ---
 - name: Run the site's checks, and keep a failure for the gate
   block:
+    # Ansible cannot rescue an include that finds no file.
+    - name: Require the task file
+      ansible.builtin.fail:
+        msg: "gate_tasks: there is no file {{ gate_tasks | realpath }}"
+      when: gate_tasks | default('') | length > 0 and gate_tasks is not file
+
     - name: Run gate_tasks
-      ansible.builtin.include_tasks: "{{ gate_tasks }}"
+      ansible.builtin.include_tasks: "{{ gate_tasks | realpath }}"
       when: gate_tasks | default('') | length > 0
 
     - name: Keep the results
