@@ -3,17 +3,10 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-import tempfile
-from pathlib import Path
-
-from ansible import constants
-
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fabric.ping_plan import plan_pings
 from ..plugin_utils._fabric.ports import pingable_ends
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, share_out
 
 
 class ActionModule(ControllerAction):
@@ -25,8 +18,4 @@ class ActionModule(ControllerAction):
         shares: dict[str, list[Facts]] = {host.name: [] for host in hosts}
         for source, target in pairs:
             shares[source.host].append({"physical_id": source.physical_id, "address": target.address})
-        # In files, because every host would walk the whole of a registered plan. Ansible removes the folder.
-        folder = tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP)
-        for name, pings in shares.items():
-            Path(folder, hashlib.sha256(name.encode()).hexdigest()).write_text(json.dumps(pings), encoding="utf-8")
-        return {"folder": folder, "count": len(pairs)}
+        return {"folder": share_out(shares), "count": len(pairs)}

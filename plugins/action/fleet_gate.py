@@ -6,8 +6,6 @@ from __future__ import annotations
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ansible.errors import AnsibleActionFail
-
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, write_on_controller
@@ -32,20 +30,12 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         now = datetime.now(timezone.utc)
-        try:
-            hosts, baseline_names = inputs.gather(arguments, task_vars, now)
-            partial = tower.partial_view(task_vars, arguments["fleet_size"])
-            run = Run(
-                task_vars.get("ansible_limit"),
-                arguments["max_failed"],
-                arguments["codes"],
-                partial,
-                baseline_names,
-                now,
-            )
-            report = build_report(hosts, run)
-        except ValueError as error:
-            raise AnsibleActionFail(str(error)) from error
+        hosts, baseline_names = inputs.gather(arguments, task_vars, now)
+        partial = tower.partial_view(task_vars, arguments["fleet_size"])
+        limit = task_vars.get("ansible_limit")
+        report = build_report(
+            hosts, Run(limit, arguments["max_failed"], arguments["codes"], partial, baseline_names, now)
+        )
         path = Path(arguments["report_dir"], "gate.json").absolute()
         for suffix, text in (
             (".json", json_text(report)),

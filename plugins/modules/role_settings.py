@@ -12,6 +12,12 @@ author: The npufleet maintainers
 description:
   - Reads the variables of this collection's roles as the current host sees them, and checks and converts them
     by the roles' argument specs. The roles call it, so that a writer and the gate agree on the desired state.
+options:
+  roles:
+    description: The roles whose variables are read.
+    type: list
+    elements: str
+    default: [probe, gate, cdi, hccn, ranktable, transport]
 extends_documentation_fragment:
   - npufleet.ascend._common.controller
 """

@@ -46,6 +46,9 @@ def build_chips(description):
             )
             sdid = pod["server_index"] << 22 | position << 18 | die << 16 | physical
             chip["pod"] = {**pod, "size": 384, "type": 1, "sdid": sdid}
+        if "chassis" in description:
+            chip["pod"]["chassis"] = description["chassis"]
+            chip["mainboard_id"] &= 0x1F
         if product.fabric == "roce" and description.get("ports", True):
             cable = {"switch": f"{description.get('rack', '')}leaf-{physical}", "switch_port": f"400GE1/0/{number}"}
             chip["port"] = {

@@ -9,14 +9,19 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
 TOOLS = FOLDER / "tools"
 MOONCAKE = FOLDER / "mooncake"
+KUBERNETES = FOLDER / "kubernetes"
+SLURM = FOLDER / "slurm"
 BROWSER = FOLDER / "browser"
 BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
 OLDEST_CONTROLLER = FOLDER / "controller/bin"
 
+_CONTROLLER_NEEDS = FOLDER.parents[1] / "meta/ee-requirements.txt"
 _ENVIRONMENTS = {
     "tools": ["podman=5.8.2", "runc", "conmon", "ucx=1.22.0", "openssh", "rdma-core", "libnuma", "libcurl"],
     "browser": ["firefox", "geckodriver", "gtk3", "alsa-lib", "xorg-libx11", "xorg-libxtst", "fonts-conda-forge"],
+    "kubernetes": ["kubernetes-server=1.34.3", "etcd"],
+    "slurm": ["slurm=22.05.9", "munge"],
     "host": ["python=3.7"],
     "controller": ["python=3.9", "pip"],
 }
@@ -37,7 +42,7 @@ def _pip(python, *arguments):
 def main():
     shutil.rmtree(FOLDER, ignore_errors=True)
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
-    _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13")
+    _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13", "-r", _CONTROLLER_NEEDS)
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
     _pip(sys.executable, "--no-deps", "--no-compile", "--target", BUNDLED_COLLECTIONS, "ansible==12.3.0")
 

@@ -107,7 +107,7 @@ def _lay_hca(tree, hca):
     if hca["bus"]:
         tree.attributes(folder, fw_ver="20.43.1014", board_id="MT_0000000223")
         tree.link(f"{folder}/device", device)
-    tree.attributes(folder, node_guid="0a7f:bc12:45ef:d23b", node_type=hca.get("node_type", "1: CA"))
+    tree.attributes(folder, node_guid=hca.get("guid", "0a7f:bc12:45ef:d23b"), node_type=hca.get("node_type", "1: CA"))
     tree.link(f"/sys/class/infiniband/{name}", folder)
     tree.attributes(f"/sys/class/infiniband_verbs/uverbs{hca['uverbs']}", ibdev=name)
     tree.node(f"/dev/infiniband/uverbs{hca['uverbs']}")

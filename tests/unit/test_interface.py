@@ -13,6 +13,7 @@ from plugins.plugin_utils._fleet.settings import options, settings_from
 from tests.reference_pages import pages
 from tests.support import PROJECT, probe
 
+ROLES = tuple(sorted(path.name for path in (PROJECT / "roles").iterdir()))
 KEYS = ("type", "elements", "default", "required", "choices")
 
 
@@ -26,12 +27,14 @@ def shape(spec):
     }
 
 
-@pytest.mark.parametrize("role", sorted(path.name for path in (PROJECT / "roles").iterdir()))
+@pytest.mark.parametrize("role", ROLES)
 def test_a_roles_defaults_agree_with_its_spec(role):
     spec = yaml.safe_load((PROJECT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
     own = {name: option for name, option in spec["options"].items() if not name.startswith("npufleet_")}
     assert all(name.startswith(f"{role}_") for name in own)
     defaults = yaml.safe_load((PROJECT / "roles" / role / "defaults/main.yml").read_text())
+    # Its templates may use facts, so it cannot be checked when the role starts.
+    defaults.pop("node_labels_extra", None)
     assert defaults == {name: option["default"] for name, option in own.items() if "default" in option}
 
 
@@ -75,8 +78,9 @@ def test_every_fact_is_documented(lab):
 def test_the_variables_in_a_pages_examples_are_valid(page):
     text = (PROJECT / "docs" / page).read_text()
     for example in map(yaml.safe_load, re.findall(r"```yaml\n(# (?:group|host)_vars.*?)```", text, re.DOTALL)):
-        assert settings_from(example)["given"] == sorted(example)
-    named = set(re.findall(r"`((?:probe|gate|cdi|hccn|ranktable|transport)_\w+)", text))
+        assert settings_from(example, ROLES)["given"] == sorted(example)
+    named = set(re.findall(rf"`((?:{'|'.join(ROLES)})_\w+)", text))
     plugins = {path.stem for path in PROJECT.glob("plugins/*/*.py")}
     others = {"probe_node", "gate_result", "gate_checks", "hccn_tool", "hccn_conf", "cdi_specs", "cdi_spec_dirs"}
-    assert named - set(options()) - plugins - others == set()
+    others |= {"node_labels_extra", "topology_result", "driver_version", "topology_files"}
+    assert named - set(options(ROLES)) - plugins - others == set()

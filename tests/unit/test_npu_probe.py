@@ -51,6 +51,7 @@ def test_reads_each_generation_and_writes_nothing(lab, source, product, name, co
         ("A3", {"cards": [0, 2], "super_pod": 7}),
         ("A3", {"cards": [0]}),
         ("A5", {**ODD_IDS, "super_pod": 2}),
+        ("A5", {"cards": [0, 1], "super_pod": 2, "chassis": 3}),
     ],
 )
 def test_both_sources_give_the_same_facts(lab, product, description):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import selectors
 import signal
 import subprocess
 import time
@@ -22,7 +23,7 @@ _RETRY_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 class UnresponsiveError(HostError):
-    """The program hung or stayed busy, so more calls would only cost more time."""
+    """The program hung, flooded or stayed busy, so more calls would only cost more time."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Runner:
     timeout: float
     concurrency: int
     library_folders: tuple[str, ...] = ()
+    max_output: int = 4 * 1024 * 1024
 
     def with_libraries(self, folders: Iterable[str]) -> Runner:
         return replace(self, library_folders=tuple(folders))
@@ -87,19 +89,43 @@ class Runner:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
-                encoding="utf-8",
-                errors="replace",
                 start_new_session=True,
             )
         except OSError as error:
             raise HostError(f"`{command}` did not start: {error.strerror}") from error
         try:
-            stdout, stderr = process.communicate(timeout=deadline - time.monotonic())
+            stdout, stderr = self._outputs(process, command, deadline)
+            return Answer(command, process.wait(max(deadline - time.monotonic(), 0)), stdout, stderr)
         except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            # A process stuck inside the driver ignores SIGKILL, so the wait is bounded too.
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=1)
             raise UnresponsiveError(f"`{command}` did not answer within {self.timeout:g} s") from None
-        return Answer(command, process.returncode, stdout, stderr)
+        finally:
+            _end(process)
+
+    def _outputs(self, process: subprocess.Popen[bytes], command: str, deadline: float) -> list[str]:
+        """As `communicate`, which would take a flood until the memory is gone."""
+        outputs = {stream.fileno(): bytearray() for stream in (process.stdout, process.stderr) if stream}
+        with selectors.DefaultSelector() as selector:
+            for descriptor in outputs:
+                selector.register(descriptor, selectors.EVENT_READ)
+            while selector.get_map():
+                if time.monotonic() > deadline:
+                    raise subprocess.TimeoutExpired(command, self.timeout)
+                for key, _events in selector.select(deadline - time.monotonic()):
+                    chunk = os.read(key.fd, 65536)
+                    outputs[key.fd] += chunk
+                    if not chunk:
+                        selector.unregister(key.fd)
+                if sum(map(len, outputs.values())) > self.max_output:
+                    raise UnresponsiveError(f"`{command}` printed more than the limit of {self.max_output >> 20} MiB")
+        return [output.decode("utf-8", "replace").replace("\r\n", "\n") for output in outputs.values()]
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        # A process stuck inside the driver ignores SIGKILL, so the wait is bounded too.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+    for stream in filter(None, (process.stdout, process.stderr)):
+        stream.close()

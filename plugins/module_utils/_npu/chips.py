@@ -13,6 +13,8 @@ _FIELDS = (
 )
 _NO_SUPER_POD = 0xFFFFFFFF
 _MAX_SERVERS_IN_POD = 48
+# Clear on the boards of a pod, whose chassis is a rack.
+_SERVER_BOARD_BITS = 0xE0
 
 
 def new_chip(card_id: int, chip_id: int) -> Facts:
@@ -23,6 +25,8 @@ def chip_label(chip: Facts) -> str:
     return f"card {chip['card_id']} chip {chip['chip_id']}"
 
 
-def super_pod(values: Facts, fields: tuple[str, ...]) -> Facts:
+def super_pod(values: Facts, fields: tuple[str, ...], mainboard_id: int | None) -> Facts:
+    is_racked = mainboard_id is not None and not mainboard_id & _SERVER_BOARD_BITS
+    values = {**values, "rack": values.get("chassis_id") if is_racked else None}
     pod = {field: values[field] for field in fields}
     return {**pod, "member": pod["id"] != _NO_SUPER_POD and pod.get("server_index", 0) < _MAX_SERVERS_IN_POD}

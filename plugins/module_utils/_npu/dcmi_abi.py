@@ -175,7 +175,7 @@ class Dcmi:
     def super_pod(self, address: Address) -> dict[str, int]:
         info, size = SuperPodInfo(), c_uint(ctypes.sizeof(SuperPodInfo))
         self.get("device_info", *address, _CHIP_INFO_COMMAND, _SUPER_POD_SUBCOMMAND, byref(info), byref(size))
-        return {name: getattr(info, name) for name in ("sdid", "size", "id", "server_index", "type")}
+        return {name: getattr(info, name) for name in ("sdid", "size", "id", "server_index", "chassis_id", "type")}
 
 
 class DcmiV2(Dcmi):

@@ -101,5 +101,7 @@ def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps
         chip["npu_name"] = (info and text_of(info.npu_name)) or None
         chip["mainboard_id"] = read("mainboard_id", lambda: dcmi.fill("mainboard_id", address).value, True)
     if pod_fields:
-        chip["super_pod"] = read("super_pod", lambda: super_pod(dcmi.super_pod(address), pod_fields), True)
+        chip["super_pod"] = read(
+            "super_pod", lambda: super_pod(dcmi.super_pod(address), pod_fields, chip["mainboard_id"]), True
+        )
     return chip

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Container
 
 # Grammars of hccn_tool.
 ROCE = "roce"
@@ -28,6 +29,8 @@ class Generation:
     # Has a main board id and an NPU name beside the chip name.
     detailed_board: bool = False
     super_pod_fields: tuple[str, ...] = ()
+    # MindCluster's label accelerator-type, with the board ids and chip counts that have it.
+    accelerator_types: tuple[tuple[str, Container[int], Container[int]], ...] = ()
 
     # The id that is the N of /dev/davinciN and the argument of `hccn_tool -i`.
     node_id: str = "physical_id"
@@ -75,6 +78,11 @@ GENERATIONS = (
         r"910(Pro|Premium)?[AB]",
         usual_counts=(1, 2, 4, 8),
         firmware_component=_IMU,
+        accelerator_types=(
+            ("module", (0x02, 0x21, 0x24, 0x27, 0x28), range(5, 9)),
+            ("half", (0x02, 0x21, 0x24, 0x27, 0x28), range(1, 5)),
+            ("card", (0x01, 0x03, 0x06), range(1, 9)),
+        ),
         fabric=ROCE,
         policy_routes=True,
         ports_per_gateway=4,
@@ -84,6 +92,11 @@ GENERATIONS = (
         (0xD802,),
         r"910B\d\S*|A2G\d+",
         usual_counts=(1, 2, 4, 8, 16),
+        accelerator_types=(
+            ("module-910b-8", (*range(0x30, 0x35), 0x38), range(1, 9)),
+            ("module-910b-16", range(0x50, 0x54), range(1, 17)),
+            ("card-910b-2", range(0x10, 0x14), range(1, 9)),
+        ),
         fabric=ROCE,
         ipv6=True,
         source_port_file=True,
@@ -95,6 +108,10 @@ GENERATIONS = (
         usual_counts=(8, 16),
         detailed_board=True,
         super_pod_fields=("id", "size", "server_index", "sdid"),
+        accelerator_types=(
+            ("module-a3-16", (0xB1, 0xB3), range(1, 17)),
+            ("module-a3-16-super-pod", (0xB0, 0xB2), range(9, 17)),
+        ),
         fabric=ROCE,
         ipv6=True,
         policy_routes=True,
@@ -109,7 +126,7 @@ GENERATIONS = (
         r"(Ascend)?950\S*",
         usual_counts=(1, 2, 4, 8, 16),
         detailed_board=True,
-        super_pod_fields=("id", "size", "type"),
+        super_pod_fields=("id", "size", "type", "rack"),
         node_id="logic_id",
         has_cards=False,
         shared_nodes=("davinci_manager", "hisi_hdc"),

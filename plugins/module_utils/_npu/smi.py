@@ -151,6 +151,6 @@ def _add_details(smi: _NpuSmi, chip: Facts, generation: Generation | None, gaps:
         fields = generation.super_pod_fields
         chip["super_pod"] = smi.detail(
             f"{label} super_pod",
-            lambda text: super_pod(smi_output.parse_super_pod(text), fields),
+            lambda text: super_pod(smi_output.parse_super_pod(text), fields, chip["mainboard_id"]),
             *("-t", "spod-info", *own),
         )

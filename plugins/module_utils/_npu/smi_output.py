@@ -199,7 +199,7 @@ def parse_error_codes(text: str) -> list[str]:
 
 def parse_super_pod(text: str) -> dict[str, int]:
     keys = {"sdid": "SDID", "size": "Super Pod Size", "id": "Super Pod ID"}
-    keys.update(server_index="Server Index", type="Super Pod Type")
+    keys.update(server_index="Server Index", type="Super Pod Type", chassis_id="Chassis ID")
     fields = parse_fields(text)
     return {name: int(fields[key]) for name, key in keys.items() if key in fields}
 

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._host.errors import Facts
 from .host import Host, plain
+from .settings import HOST_ROLES, SettingsError, settings_from, variable_names
 
 HOSTS_OPTION = {"hosts": {"type": "list", "elements": "str", "required": True}}
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
 
 class ControllerAction(ActionBase):
+    """The pure code refuses with a ValueError, whose message is fit for the operator."""
+
     _requires_connection = False
     options: ClassVar[Facts] = {}
 
@@ -28,10 +35,26 @@ class ControllerAction(ActionBase):
     def run(self, tmp: Any = None, task_vars: Facts | None = None) -> Facts:
         super().run(tmp, task_vars)
         _, arguments = self.validate_argument_spec(self.options)
-        return {"changed": False, **self.work(plain(arguments), task_vars or {})}
+        try:
+            return {"changed": False, **self.work(plain(arguments), task_vars or {})}
+        except ValueError as error:
+            return {"changed": False, "failed": True, "msg": str(error)}
+
+    def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES) -> Facts:
+        values = {name: self._templar.template(task_vars[name]) for name in variable_names(task_vars, roles=roles)}
+        try:
+            return settings_from(plain(values), roles)
+        except SettingsError as error:
+            raise SettingsError(f"a variable of this host is wrong: {error}") from None
+
+    def environment(self) -> dict[str, str]:
+        """As a module would get it: the controller's own, below the play's and the task's."""
+        given: Facts = {}
+        self._compute_environment_string(given)
+        return {**os.environ, **{name: str(value) for name, value in given.items()}}
 
 
-def load_hosts(names: list[str], task_vars: Facts) -> list[Host]:
+def load_hosts(names: list[str], task_vars: Facts, *extras: str) -> list[Host]:
     """Only what this run has probed counts, so the fact cache is never read."""
     active = set(task_vars["ansible_play_hosts"])
     hosts = []
@@ -45,7 +68,16 @@ def load_hosts(names: list[str], task_vars: Facts) -> list[Host]:
             hosts[-1].pings = plain(variables.get("__gate_pinged", {}).get("pings"))
         else:
             hosts.append(Host(name, failure="it is not in this play, left it after a failure, or was not probed"))
+        hosts[-1].extras = {extra: plain(variables.get(extra, {})) for extra in extras}
     return hosts
+
+
+def share_out(shares: Mapping[str, object]) -> str:
+    """A folder with a JSON file for each host, since every host would walk the whole of a registered result."""
+    folder = tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP)
+    for name, share in shares.items():
+        Path(folder, hashlib.sha256(name.encode()).hexdigest()).write_text(json.dumps(share), encoding="utf-8")
+    return str(folder)
 
 
 def read_on_controller(path: Path) -> str:

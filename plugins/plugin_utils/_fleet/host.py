@@ -33,6 +33,8 @@ class Host:
     pings: list[Facts] | None = None
     baseline: Host | None = None
     cabling: dict[int, tuple[str, str]] | None = None
+    # Further variables that a role has registered, by name.
+    extras: Facts = field(default_factory=dict)
 
     @classmethod
     def from_node(cls, node: Facts) -> Host:

@@ -7,33 +7,37 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._host.errors import Facts
 
+# The roles that a host's state is judged by. Their settings travel with its facts.
+HOST_ROLES = ("probe", "gate", "cdi", "hccn", "ranktable", "transport")
 # Read as they are, because ascend-deployer defines them.
 DEPLOYER_VARIABLES = (
     *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),
     *("roce_port", "set_hostname"),
 )
+_FOREIGN_VARIABLES = ("ansible_host", "set_hostname")
 
 
-class SettingsError(Exception):
+class SettingsError(ValueError):
     """A variable does not fit its spec."""
 
 
 @cache
-def options() -> Facts:
+def options(roles: tuple[str, ...] = HOST_ROLES) -> Facts:
     merged: Facts = {}
-    for path in sorted(Path(__file__).parents[3].glob("roles/*/meta/argument_specs.yml")):
-        merged.update(yaml.safe_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
+    for role in roles:
+        path = Path(__file__).parents[3] / "roles" / role / "meta/argument_specs.yml"
+        merged.update(yaml_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
     return merged
 
 
-def variable_names(defined: Container[str], prefix: str = "") -> list[str]:
+def variable_names(defined: Container[str], prefix: str = "", roles: tuple[str, ...] = HOST_ROLES) -> list[str]:
     """The deployer's names are common words, so they count only beside `deviceip`."""
-    names = [name for name in (*options(), "ansible_host") if name.startswith(prefix)]
+    names = [name for name in (*options(roles), *_FOREIGN_VARIABLES) if name.startswith(prefix)]
     return [name for name in (*names, *(DEPLOYER_VARIABLES if "deviceip" in defined else ())) if name in defined]
 
 
@@ -44,13 +48,13 @@ def validated(spec: Facts, values: Facts) -> Facts:
     return dict(result.validated_parameters)
 
 
-def settings_from(variables: dict[str, Any]) -> Facts:
+def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES) -> Facts:
     # A survey field that was left blank arrives as an empty string.
     given = {name: value for name, value in variables.items() if value is not None and value != ""}
-    own = {name: value for name, value in given.items() if name in options()}
+    own = {name: value for name, value in given.items() if name in options(roles)}
     return {
-        **validated(options(), own),
+        **validated(options(roles), own),
+        **{name: given.get(name) for name in _FOREIGN_VARIABLES},
         "given": sorted(own),
-        "ansible_host": given.get("ansible_host"),
         "deployer": {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given},
     }

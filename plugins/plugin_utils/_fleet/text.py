@@ -1,7 +1,8 @@
-"""Lists in messages."""
+"""Lists and amounts, as people write and read them."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 
@@ -19,3 +20,11 @@ def comma_list(value: object) -> list[str]:
     """A list as INI files, surveys and environment variables give it, or as YAML does."""
     items = value if isinstance(value, list) else str("" if value is None else value).split(",")
     return [str(item).strip() for item in items if str(item).strip()]
+
+
+def amount(variable: str, limit: object, hosts: int, at_least: int = 0) -> int:
+    """A number of hosts, or a share that is rounded down to no less than `at_least`."""
+    match = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,2}(?:\.[0-9]+)?) ?%", str(limit).strip())
+    if not match:
+        raise ValueError(f"{variable} is {limit!r}, not a number of hosts or a share below 100%, such as 2%")
+    return int(match[1]) if match[1] else max(int(hosts * float(match[2]) // 100), at_least if float(match[2]) else 0)

@@ -9,10 +9,10 @@ from functools import partial
 
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
-from .._fleet.text import listed
+from .._fleet.text import amount, listed
 from .._rules.catalogue import RULES
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, Judgement, Rule, judge
-from .._rules.policy import apply_policy, check_policy, tolerated
+from .._rules.policy import apply_policy, check_policy
 from .._rules.site import site_rules
 from .changes import changes_since
 
@@ -80,7 +80,7 @@ def build_report(hosts: Sequence[Host], run: Run | None = None) -> Facts:
         [_run_finding("partial-fleet", run.partial)] if run.partial else [] if hosts else [_run_finding("no-hosts")]
     )
     good = [host for host in hosts if verdicts[host.name] == PASS]
-    allowed = tolerated(run.max_failed, len(hosts))
+    allowed = amount("gate_max_failed", run.max_failed, len(hosts))
     passes = not about_run and len(hosts) - len(good) <= allowed and any(host.has_npus or host.hcas for host in good)
     return {
         "schema": SCHEMA,

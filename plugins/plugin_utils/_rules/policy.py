@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -72,11 +71,3 @@ def apply_policy(today: date, rule: Rule, host: Host, outcome: Hit | LeftOut) ->
     if _expiry(waiver) < today:
         return replace(hit, evidence=f"{hit.evidence} (its waiver expired on {_expiry(waiver)})")
     return replace(hit, severity=WAIVED, message=f"{hit.message}. Waived until {_expiry(waiver)}: {waiver['reason']}")
-
-
-def tolerated(limit: object, hosts: int) -> int:
-    """A number, or a share that is rounded down."""
-    match = re.fullmatch(r"([0-9]+)|([0-9]{1,2}(?:\.[0-9]+)?) ?%", str(limit).strip())
-    if not match:
-        raise ValueError(f"gate_max_failed is {limit!r}, not a number of hosts or a share below 100%, such as 2%")
-    return int(match[1]) if match[1] else int(hosts * float(match[2]) // 100)

@@ -43,11 +43,11 @@ static int start(int wanted_api)
     if (!table || fscanf(table, "%d %d %63s %d", &api, &outcome, driver, &has_mcu) != 4) return INTERNAL;
     for (count = 0; count < 64; count++) {
         struct chip *c = &chips[count];
-        if (fscanf(table, "%d %d %d %d %31s %31s %d %d %d %llu %llu %63s %d %d %u %d %d %u %u %u %u %u %x %x %x %x %d",
+        if (fscanf(table, "%d %d %d %d %31s %31s %d %d %d %llu %llu %63s %d %d %u %d %d %u %u %u %u %u %u %x %x %x %x %d",
                    &c->card, &c->chip, &c->logic, &c->physical, c->name, c->npu_name, &c->board, &c->mainboard,
                    &c->pci_id, &c->memory, &c->used, c->firmware, &c->hbm, &c->component, &c->health,
                    &c->compatibility, &c->in_pod, &c->pod.sdid, &c->pod.size, &c->pod.id, &c->pod.server,
-                   &c->pod.type, &c->domain, &c->bus, &c->slot, &c->function, &c->codes) != 27) break;
+                   &c->pod.chassis, &c->pod.type, &c->domain, &c->bus, &c->slot, &c->function, &c->codes) != 28) break;
         for (int i = 0; i < c->codes; i++) fscanf(table, "%x", &c->code[i]);
         fscanf(table, "%d", &c->pids);
         for (int i = 0; i < c->pids; i++) fscanf(table, "%d", &c->pid[i]);

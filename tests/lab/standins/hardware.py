@@ -56,7 +56,7 @@ def _dcmi_table(state):
             HEALTH.index(chip["health"]) if chip["health"] in HEALTH else 0xFFFFFFFF,
             {"OK": 1, "NOK": 2, "UNKNOWN": 3}[chip["compatibility"]],
             int(bool(pod)),
-            *(pod.get(key, 0) for key in ("sdid", "size", "id", "server_index", "type")),
+            *(pod.get(key, 0) for key in ("sdid", "size", "id", "server_index", "chassis", "type")),
             bus or "ffffffff 0 0 0",
             len(chip["codes"]),
             *chip["codes"],

@@ -109,7 +109,7 @@ def _super_pod(pod, flat):
         ("SDID", None if flat else pod["sdid"]),
         ("Super Pod Size", pod["size"]),
         ("Super Pod ID", pod["id"]),
-        ("Server Index", pod["server_index"]),
+        ("Chassis ID", pod["chassis"]) if "chassis" in pod else ("Server Index", pod["server_index"]),
         ("Super Pod Type", pod["type"] if flat else None),
     )
 

@@ -1,0 +1,25 @@
+---
+# Bind each role that you need to the user or service account of your kubeconfig.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: npufleet-labels
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: npufleet-topology
+rules:
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, create, patch, delete]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [topologies], verbs: [list, create, patch, delete]}
+---
+# Beside npufleet-labels, for the drain of a roll.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: npufleet-drain
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

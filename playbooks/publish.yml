@@ -1,0 +1,30 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+
+- name: Publish the fleet to its schedulers
+  hosts: "{{ npufleet_hosts | default('all') }}"
+  gather_facts: false
+  tasks:
+    - name: Gate, for each host's verdict
+      ansible.builtin.import_role:
+        name: npufleet.ascend.gate
+        rolespec_validate: false
+      vars:
+        gate_enforce: false
+        gate_snapshots: []
+
+    - name: Discover the topology
+      ansible.builtin.import_role:
+        name: npufleet.ascend.topology
+        tasks_from: discover.yml
+
+    - name: Label the Nodes
+      ansible.builtin.import_role:
+        name: npufleet.ascend.node_labels
+        tasks_from: apply.yml
+
+    - name: Install the topology
+      ansible.builtin.import_role:
+        name: npufleet.ascend.topology
+        tasks_from: install.yml

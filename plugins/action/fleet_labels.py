@@ -1,0 +1,47 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller, share_out
+from ..plugin_utils._fleet.identity import identity_of
+from ..plugin_utils._kubernetes.api import Api, credentials
+from ..plugin_utils._labels import nfd
+from ..plugin_utils._labels.fleet import label_nodes
+from ..plugin_utils._labels.keys import label_keys
+from ..plugin_utils._labels.values import wanted_labels
+from ..plugin_utils._topology.graph import Graph
+
+_OWN = "__node_labels_own"
+
+
+class ActionModule(ControllerAction):
+    options = {
+        **HOSTS_OPTION,
+        "topology": {"type": "path"},
+        "passed": {"type": "list", "elements": "str", "default": []},
+        "blocked": {"type": "list", "elements": "str", "default": []},
+    }
+
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        settings = self.settings(task_vars, ("topology", "node_labels"))
+        keys, folder = label_keys(settings), arguments["topology"]
+        graph = Graph.from_text(read_on_controller(Path(folder, "topology.json"))) if folder else None
+        verdicts = {**dict.fromkeys(arguments["passed"], True), **dict.fromkeys(arguments["blocked"], False)}
+        hosts = load_hosts(arguments["hosts"], task_vars, _OWN)
+        wanted = {
+            host.name: wanted_labels(host, keys, host.extras[_OWN].get("extra", {}), graph, verdicts.get(host.name))
+            for host in hosts
+            if not host.failure
+        }
+        if settings["node_labels_target"] == "nfd":
+            if settings["node_labels_taint"]:
+                raise ValueError("node_labels_taint needs the API, and node_labels_target is nfd")
+            return {"folder": share_out({name: nfd.files(name, own) for name, own in wanted.items()})}
+
+        api = Api(credentials(settings, self.environment()), self._task.check_mode)
+        result = label_nodes(api, [identity_of(host, host.extras[_OWN]) for host in hosts], wanted, settings)
+        return {key: value for key, value in result.items() if key != "diff" or self._task.diff}

@@ -1,0 +1,37 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import yaml
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
+from ..plugin_utils._labels.keys import label_keys
+from ..plugin_utils._topology import picture, resources, slurm
+from ..plugin_utils._topology.build import READ, SEEN, build_graph
+from ..plugin_utils._topology.inputs import sources_in
+
+
+class ActionModule(ControllerAction):
+    options = HOSTS_OPTION
+
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        settings = self.settings(task_vars, ("gate", "topology", "node_labels"))
+        sources = sources_in(settings, task_vars, arguments["hosts"], self.environment())
+        in_play = set(task_vars["ansible_play_hosts_all"])
+        hosts = load_hosts([name for name in arguments["hosts"] if name in in_play], task_vars, READ, SEEN)
+        graph = build_graph(hosts, sources)
+        files = {
+            "topology.json": graph.text(),
+            "topology.html": picture.page_text(graph),
+            "volcano.yaml": yaml.safe_dump_all(resources.hypernodes(graph), sort_keys=False),
+            "kueue.yaml": yaml.safe_dump_all(resources.kueue_topologies(graph, label_keys(settings)), sort_keys=False),
+            **slurm.files(graph, settings["topology_slurm_plugin"], settings["topology_block_sizes"]),
+        }
+        folder = Path(settings["npufleet_report_dir"], "partial" if graph.partial else "").absolute()
+        for name, text in files.items():
+            write_on_controller(folder / name, text)
+        return {"folder": str(folder), "partial": graph.partial, "summary": picture.summary(graph, str(folder))}

@@ -1,0 +1,36 @@
+"""Reads the output of ibnetdiscover."""
+
+from __future__ import annotations
+
+import re
+
+from .._host.errors import Facts, HostError, excerpt
+from .._host.files import without_bom
+
+_NODE = re.compile(r'(Switch|Ca|Rt)\s+\d+\s+"([SHR]-[0-9a-fA-F]+)"')
+_LINK = re.compile(r'\[\d+\][^"]*"([SHR]-[0-9a-fA-F]+)"[^#]*(?:#[^"]*"([^"]*)")?')
+
+
+def parse(source: str, text: str) -> Facts:
+    """`switches` has each switch's peers among them. `ends` has each HCA's GUID, description and switch."""
+    switches: dict[str, list[str]] = {}
+    ends, node = [], None
+    for number, line in enumerate(map(str.strip, without_bom(text).splitlines()), 1):
+        header, link = _NODE.match(line), _LINK.match(line)
+        if header:
+            node = header[2]
+            if header[1] == "Switch":
+                switches.setdefault(node, [])
+        elif line.startswith("[") and not (link and node):
+            raise HostError(f"{source}, line {number}: this is no link of ibnetdiscover: {excerpt(line)}")
+        elif link and node in switches:
+            if link[1].startswith("H"):
+                ends.append([link[1][2:].lower(), link[2] or "", node])
+            elif link[1].startswith("S"):
+                switches[node].append(link[1])
+    if node is None:
+        raise HostError(f"{source} is not the output of ibnetdiscover: {excerpt(text) or 'it is empty'}")
+    unlisted = sorted({peer for peers in switches.values() for peer in peers} - set(switches))
+    if unlisted:
+        raise HostError(f"{source} is cut short: it links to {unlisted[0]}, and does not list that switch")
+    return {"switches": switches, "ends": ends}

@@ -1,0 +1,75 @@
+"""Asks the tools that know a host's neighbours: lldpctl, ibnetdiscover and nvidia-smi."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import replace
+
+from .._host.errors import Facts, Gaps, HostError
+from .._host.tools import Answer, Runner
+from . import ibnetdiscover
+
+_FOLDERS = ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin", "/sbin", "/bin")
+_CLIQUE = re.compile(r"([0-9a-fA-F-]+), *([0-9]+)")
+_MAX_FABRIC_BYTES = 64 * 1024 * 1024
+
+
+def _ask(runner: Runner, name: str, *arguments: object) -> Answer | None:
+    """None where the program is not installed."""
+    program = runner.files.program(*(f"{folder}/{name}" for folder in _FOLDERS))
+    answer = runner.run(program, arguments) if program else None
+    if answer and answer.status:
+        raise answer.failure()
+    return answer
+
+
+def _lldp(runner: Runner) -> dict[str, str]:
+    answer = _ask(runner, "lldpctl", "-f", "json0")
+    if answer is None:
+        return {}
+    try:
+        peers = (peer for part in json.loads(answer.stdout)["lldp"] for peer in part.get("interface", ()))
+        chassis = ((peer["name"], peer["chassis"][0]) for peer in peers)
+        return {name: str((switch.get("name") or switch["id"])[0]["value"]) for name, switch in chassis}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise answer.unknown() from None
+
+
+def _clique(runner: Runner) -> str | None:
+    answer = _ask(runner, "nvidia-smi", "--query-gpu=fabric.clusterUuid,fabric.cliqueId", "--format=csv,noheader")
+    rows = {line.strip() for line in answer.stdout.splitlines() if line.strip()} if answer else set()
+    if answer is None or all("N/A" in row for row in rows):
+        return None
+    match = _CLIQUE.fullmatch(min(rows))
+    if len(rows) > 1 or not match:
+        raise answer.unknown()
+    # A GPU outside any NVLink domain may report a UUID of zeros.
+    return f"{match[1]}.{match[2]}" if match[1].strip("0-") else None
+
+
+def _fabric(runner: Runner, port: str) -> Facts:
+    hca, _, number = port.partition(":")
+    answer = _ask(replace(runner, max_output=_MAX_FABRIC_BYTES), "ibnetdiscover", "-C", hca, "-P", number or 1)
+    if answer is None:
+        raise HostError("ibnetdiscover is not installed; it comes with infiniband-diags")
+    return ibnetdiscover.parse(f"`{answer.command}`", answer.stdout)
+
+
+def probe_neighbours(runner: Runner, lldp: bool, nvidia_smi: bool, infiniband_ports: list[str]) -> Facts:
+    gaps = Gaps()
+    found: Facts = {"lldp": {}, "clique": None}
+    for key, wanted, read in (("lldp", lldp, _lldp), ("clique", nvidia_smi, _clique)):
+        try:
+            if wanted:
+                found[key] = read(runner)
+        except HostError as error:
+            gaps.error("topology", key, error)
+    # One after another: each is a sweep of the whole subnet.
+    found["fabrics"] = []
+    for port in infiniband_ports:
+        try:
+            found["fabrics"].append(_fabric(runner, port))
+        except HostError as error:
+            gaps.error("topology", "fabrics", error)
+    return {**found, "errors": gaps.errors}

@@ -1,0 +1,66 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_labels
+short_description: Label the Nodes of a probed fleet in one call
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - The role P(npufleet.ascend.node_labels#role) calls it, and its variables are the settings.
+  - In check mode the server judges each write as a dry run.
+requirements:
+  - kubernetes, with the API
+options:
+  hosts:
+    description: The hosts. One that this run has not probed keeps its labels.
+    type: list
+    elements: str
+    required: true
+  topology:
+    description: The folder that M(npufleet.ascend.fleet_topology) wrote. Without it, tiers and domains stay.
+    type: path
+  passed:
+    description: The hosts that passed the gate. One in neither list keeps its verdict and its taint.
+    type: list
+    elements: str
+    default: []
+  blocked:
+    description: The hosts that did not.
+    type: list
+    elements: str
+    default: []
+extends_documentation_fragment:
+  - npufleet.ascend._common.controller
+"""
+
+EXAMPLES = r"""
+- name: Label the Nodes of a probed fleet in one call
+  npufleet.ascend.fleet_labels:
+    hosts: "{{ ansible_play_hosts_all }}"
+  run_once: true
+"""
+
+RETURN = r"""
+changed_nodes:
+  description: The Nodes that were written.
+  returned: with the API
+  type: list
+  elements: str
+unmatched:
+  description: Why a host has no Node, by host.
+  returned: with the API
+  type: dict
+summary:
+  description: A few lines for the console.
+  returned: with the API
+  type: list
+  elements: str
+folder:
+  description: A temporary folder with each host's files.
+  returned: with Node Feature Discovery
+  type: str
+"""

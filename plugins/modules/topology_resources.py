@@ -1,0 +1,39 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: topology_resources
+short_description: Install the topology for Volcano or Kueue
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Applies the objects that M(npufleet.ascend.fleet_topology) wrote, and deletes those of ours that are gone from them.
+requirements:
+  - kubernetes
+options:
+  folder:
+    description: The folder of that module's files.
+    type: path
+    required: true
+  scheduler:
+    description: Whose objects to install.
+    type: str
+    required: true
+    choices: [volcano, kueue]
+extends_documentation_fragment:
+  - npufleet.ascend._common.controller
+"""
+
+EXAMPLES = r"""
+- name: Install the topology for Volcano or Kueue
+  npufleet.ascend.topology_resources:
+    folder: "{{ topology_result.folder }}"
+    scheduler: volcano
+  run_once: true
+"""
+
+RETURN = r"""
+"""

@@ -1,0 +1,174 @@
+"""The official client, set up as kubernetes.core does it, with deadlines and plain errors."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from ansible.module_utils.basic import missing_required_lib
+
+from ...module_utils._host.errors import Facts, excerpt
+
+try:
+    import urllib3
+    from kubernetes import client, config, dynamic
+except ImportError:
+    HAS_CLIENT = False
+else:
+    HAS_CLIENT = True
+
+MANAGER = "npufleet"
+WORKERS = 8
+_PAGE = 500
+_SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER = 10, 60
+_MAX_PAUSE = 10
+_ATTEMPTS = 3
+# The client's attribute, and the K8S_AUTH_ variables that set it. The first spelling wins.
+_SPELLINGS = {
+    "verify_ssl": ("VALIDATE_CERTS", "VERIFY_SSL"),
+    "ssl_ca_cert": ("CA_CERT", "SSL_CA_CERT"),
+    "cert_file": ("CLIENT_CERT", "CERT_FILE"),
+    "key_file": ("CLIENT_KEY", "KEY_FILE"),
+    **{name: (name.upper(),) for name in ("kubeconfig", "context", "host", "api_key", "username", "password")},
+    **{name: (name.upper(),) for name in ("proxy", "no_proxy", "impersonate_user")},
+}
+
+
+class ApiError(ValueError):
+    """`status` is None where the server gave no answer."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def credentials(settings: Facts, environment: Mapping[str, str]) -> Facts:
+    found = (
+        (name, environment.get(f"K8S_AUTH_{word}")) for name, words in _SPELLINGS.items() for word in reversed(words)
+    )
+    own = (("kubeconfig", settings["npufleet_kubeconfig"]), ("context", settings["npufleet_kube_context"]))
+    return {name: value for name, value in (*found, *own) if value}
+
+
+def _configuration(given: Facts) -> Any:
+    settings = client.Configuration()
+    is_complete = "host" in given and any(
+        set(needed) <= set(given) for needed in (["api_key"], ["username", "password"], ["cert_file", "key_file"])
+    )
+    try:
+        if not is_complete and "KUBERNETES_SERVICE_HOST" in os.environ and not {"kubeconfig", "context"} & set(given):
+            config.load_incluster_config(settings)
+        elif not is_complete:
+            config.load_kube_config(given.get("kubeconfig"), given.get("context"), settings, persist_config=False)
+    except Exception as error:  # noqa: BLE001 - the loader raises many kinds, and a parser's may quote a token
+        cause = error if isinstance(error, (config.ConfigException, OSError)) else type(error).__name__
+        raise ApiError(
+            f"cannot use {given.get('kubeconfig', 'the default kubeconfig')} ({cause});"
+            " set npufleet_kubeconfig or the K8S_AUTH_ variables"
+        ) from None
+    for name in {"host", "ssl_ca_cert", "cert_file", "key_file", "proxy", "no_proxy"} & set(given):
+        setattr(settings, name, given[name].rstrip("/"))
+    if "verify_ssl" in given:
+        settings.verify_ssl = given["verify_ssl"].lower() not in ("0", "false", "no")
+    if "api_key" in given or {"username", "password"} <= set(given):
+        basic = urllib3.make_headers(basic_auth=f"{given.get('username')}:{given.get('password')}")["authorization"]
+        header = f"Bearer {given['api_key']}" if "api_key" in given else basic
+        settings.api_key = dict.fromkeys(("authorization", "BearerToken"), header)
+        settings.refresh_api_key_hook = None
+    return settings
+
+
+def _retries() -> Any:
+    class Retry(urllib3.Retry):
+        def parse_retry_after(self, retry_after: str) -> float:
+            return float(min(super().parse_retry_after(retry_after), _MAX_PAUSE))
+
+    # Every write of ours can be repeated.
+    busy = (429, 502, 503, 504)
+    return Retry(
+        6,
+        connect=2,
+        read=2,
+        other=0,
+        status_forcelist=busy,
+        allowed_methods=None,
+        backoff_factor=0.25,
+        raise_on_status=False,
+    )
+
+
+class Api:
+    def __init__(self, given: Facts, dry_run: bool = False) -> None:
+        if not HAS_CLIENT:
+            raise ApiError(missing_required_lib("kubernetes"))
+        settings = _configuration(given)
+        settings.retries, settings.connection_pool_maxsize = _retries(), WORKERS
+        transport = client.ApiClient(settings)
+        if "impersonate_user" in given:
+            transport.set_default_header("Impersonate-User", given["impersonate_user"])
+        # Our paths are fixed, so discovery would only cost calls and write a cache.
+        self._client = dynamic.DynamicClient(transport, discoverer=lambda *_: None)
+        self._server = str(urllib3.util.parse_url(settings.host)._replace(auth=None))
+        self._writing = {"dryRun": "All"} if dry_run else {}
+
+    def _call(self, method: str, path: str, query: Facts, body: Facts | None = None, kind: str | None = None) -> Facts:
+        try:
+            answer = self._client.request(
+                method,
+                path,
+                body=body,
+                query_params=list(query.items()),
+                content_type=kind,
+                serialize=False,
+                _request_timeout=(_SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER),
+            )
+            return dict(json.loads(answer.data))
+        except client.ApiException as error:
+            cause = excerpt(_message(error), 400)
+            raise ApiError(
+                f"{self._server} refused {method} {path} with {error.status}: {cause}", error.status or None
+            ) from None
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            cause = excerpt(str(getattr(error, "reason", error)))
+            raise ApiError(f"{self._server} did not answer {method} {path}: {cause}") from None
+
+    def get(self, path: str) -> Facts:
+        return self._call("GET", path, {})
+
+    def items(self, path: str, **selectors: str) -> list[Facts]:
+        found: list[Facts] = []
+        token, attempts = "", _ATTEMPTS
+        while True:
+            try:
+                page = self._call("GET", path, {**selectors, "limit": _PAGE, "continue": token})
+            except ApiError as error:
+                attempts -= 1
+                if error.status != HTTPStatus.GONE or not attempts:
+                    raise
+                found, token = [], ""
+                continue
+            found += page["items"]
+            token = page["metadata"].get("continue")
+            if not token:
+                return found
+
+    def apply(self, path: str, body: Facts, force: bool = False) -> Facts:
+        query = {**self._writing, "fieldManager": MANAGER, "force": str(force).lower()}
+        return self._call("PATCH", path, query, body, "application/apply-patch+yaml")
+
+    def merge(self, path: str, body: Facts) -> Facts:
+        query = {**self._writing, "fieldManager": MANAGER}
+        return self._call("PATCH", path, query, body, "application/merge-patch+json")
+
+    def delete(self, path: str) -> None:
+        self._call("DELETE", path, self._writing)
+
+
+def _message(error: Any) -> str:
+    try:
+        return str(json.loads(error.body)["message"])
+    except (TypeError, ValueError, KeyError):
+        return str(error.reason)

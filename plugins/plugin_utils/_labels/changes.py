@@ -1,0 +1,88 @@
+"""What must change on each Node, worked out from its labels and their owners."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._host.writing import file_diff
+from .._kubernetes.api import MANAGER
+from .._kubernetes.nodes import labels_of, name_of
+from .keys import PREFIX
+from .values import Wanted
+
+TAINT = {"key": f"{PREFIX}gate-failed", "effect": "NoSchedule"}
+
+
+@dataclass
+class Change:
+    node: Facts
+    # All the labels that we apply, or None if they need no write.
+    applied: dict[str, str] | None
+    after: dict[str, str]
+    conflicts: list[str] = field(default_factory=list)
+    # Whether it gets or loses the taint.
+    taint: bool | None = None
+
+    def diff(self) -> Facts:
+        before = labels_of(self.node)
+        keys = sorted(key for key in {*before, *self.after} if before.get(key) != self.after.get(key))
+
+        def side(labels: Mapping[str, str], has_taint: bool) -> str:
+            lines = "".join(f"{key}={labels[key]}\n" for key in keys if key in labels)
+            return lines + f"taint {TAINT['key']}:{TAINT['effect']}\n" * has_taint
+
+        return file_diff(
+            f"Node {name_of(self.node)}", side(before, self.taint is False), side(self.after, self.taint is True)
+        )
+
+
+def _owners(node: Facts) -> dict[str, set[str]]:
+    """Our own applied labels have the owner ''."""
+    owners = defaultdict(set)
+    for entry in node["metadata"].get("managedFields", ()):
+        is_ours = (entry["manager"], entry["operation"]) == (MANAGER, "Apply")
+        for key in entry.get("fieldsV1", {}).get("f:metadata", {}).get("f:labels", {}):
+            if key.startswith("f:"):
+                owners[key[2:]].add("" if is_ours else entry["manager"])
+    return owners
+
+
+def label_change(node: Facts, wanted: Wanted, force: bool) -> Change:
+    before, owners = labels_of(node), _owners(node)
+    ours = {key for key in before if "" in owners[key]}
+    labels = {**{key: before[key] for key in ours & wanted.kept_keys}, **wanted.labels}
+    contested = [
+        key for key in labels if before.get(key, labels[key]) != labels[key] and owners[key] != {""} and not force
+    ]
+    conflicts = [
+        f"{name_of(node)}: {', '.join(sorted(owners[key] - {''})) or 'another owner'}"
+        f" has set {key}={before[key]}, not {labels[key]}"
+        for key in contested
+    ]
+    applied = {key: value for key, value in labels.items() if key not in contested}
+    after = {**{key: value for key, value in before.items() if owners[key] != {""}}, **applied}
+    return Change(node, applied if after != before or ours - set(applied) else None, after, conflicts)
+
+
+def other_taints(node: Facts) -> list[Facts]:
+    return [taint for taint in node["spec"].get("taints", ()) if taint["key"] != TAINT["key"]]
+
+
+def _is_tainted(node: Facts) -> bool:
+    return len(other_taints(node)) != len(node["spec"].get("taints", ()))
+
+
+def plan_taints(changes: Sequence[tuple[Change, bool | None]], nodes: Sequence[Facts], cap: int) -> str | None:
+    """Takes each Node with whether it should be tainted. Returns why no new taint is set, if so."""
+    for change, wanted in changes:
+        change.taint = wanted if wanted is not None and wanted != _is_tainted(change.node) else None
+    new = [change for change, _ in changes if change.taint]
+    total = sum(map(_is_tainted, nodes)) + len(new) - sum(change.taint is False for change, _ in changes)
+    if not new or total <= cap:
+        return None
+    for change in new:
+        change.taint = None
+    return f"{total} Nodes would be tainted, and node_labels_max_tainted allows {cap}, so no taint was added"

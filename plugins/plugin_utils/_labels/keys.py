@@ -1,0 +1,74 @@
+"""The key of each label."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ...module_utils._host.errors import Facts
+from .._kubernetes.names import is_label_key
+
+PREFIX = "npufleet.io/"
+HARDWARE = (
+    "generation",
+    "chip",
+    "npu_count",
+    "npu_memory_gib",
+    "driver_version",
+    "firmware_version",
+    "rdma",
+    "rdma_link_layer",
+)
+TIERS = tuple(f"tier_{level}" for level in range(16))
+TOPOLOGY = (*TIERS, "domain", "sub_domain")
+VERDICT = "gate"
+
+_NVIDIA = "network.topology.nvidia.com/"
+PRESETS: dict[str, dict[str, str | None]] = {
+    "topograph": {
+        **{name: f"fabric.topograph.run/{name.replace('_', '-')}" for name in TIERS},
+        "domain": "accelerator.topograph.run/domain",
+        "sub_domain": "accelerator.topograph.run/sub-domain",
+    },
+    "topograph-0.5": {
+        **dict.fromkeys(TOPOLOGY),
+        **{name: _NVIDIA + word for name, word in zip(("domain", *TIERS), ("accelerator", "leaf", "spine", "core"))},
+    },
+    "mindcluster": {
+        "accelerator_type": "accelerator-type",
+        "host_arch": "host-arch",
+        "worker_selector": "workerselector",
+        "worker_role": "node-role.kubernetes.io/worker",
+        "noded": "nodeDEnable",
+    },
+}
+# The vendor's device plugin overwrites these whenever it starts.
+_VENDOR_KEYS = (
+    *("accelerator", "servertype", "infer-card-type", "node.kubernetes.io/npu.chip.name"),
+    *("mind-cluster/npu-chip-memory", "huawei.com/driver.version"),
+    *(f"huawei.com/topotree.{name}" for name in ("superpodid", "serverid", "rackid")),
+    *(f"huawei.com/{chip}-{state}" for chip in ("Ascend910", "npu") for state in ("Recover", "NetworkRecover")),
+)
+
+
+def check_key(variable: str, key: str) -> None:
+    if not is_label_key(key):
+        raise ValueError(f"{variable}: {key!r} is not a valid key of a label")
+    if key in _VENDOR_KEYS:
+        raise ValueError(f"{variable}: {key} belongs to the vendor's device plugin")
+
+
+def label_keys(settings: Facts) -> dict[str, str]:
+    """By the label's name. One without a key is not written."""
+    keys: Facts = {name: PREFIX + name.replace("_", "-") for name in (*HARDWARE, VERDICT, *TOPOLOGY)}
+    for preset in settings["node_labels_presets"]:
+        keys.update(PRESETS[preset])
+    for name, key in settings["node_labels_keys"].items():
+        if name not in (*keys, *PRESETS["mindcluster"]):
+            raise ValueError(f"node_labels_keys: there is no label {name!r}; a site's own go in node_labels_extra")
+        keys[name] = key
+    chosen = {name: str(key) for name, key in keys.items() if key}
+    for key, uses in Counter(chosen.values()).items():
+        check_key("node_labels_keys", key)
+        if uses > 1:
+            raise ValueError(f"node_labels_keys: {uses} labels have the key {key}")
+    return chosen

@@ -1,0 +1,99 @@
+"""The labels that a host should have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._kubernetes.names import label_value
+from .._kubernetes.nodes import as_text
+from .._topology.graph import Graph
+from .keys import TIERS, TOPOLOGY, VERDICT, check_key
+
+_ARCHITECTURES = {"x86_64": "huawei-x86", "aarch64": "huawei-arm"}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """By subject. One that this run knows nothing about is None, and its labels stay as they are."""
+
+    subjects: dict[str, dict[str, str] | None]
+    kept_keys: frozenset[str]
+    passes: bool | None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {key: value for labels in self.subjects.values() for key, value in (labels or {}).items()}
+
+
+def _agreed(values: Iterable[Any]) -> Any:
+    """None where a value could not be read."""
+    found = set(values)
+    return None if None in found or not found else found.pop() if len(found) == 1 else "mixed"
+
+
+def _accelerator_type(host: Host) -> str | None:
+    board, count = _agreed(chip["board_id"] for chip in host.chips.values()), len(host.chips)
+    kinds = host.generation.accelerator_types if host.generation else ()
+    return next((name for name, boards, counts in kinds if board in boards and count in counts), None)
+
+
+def _hardware(host: Host) -> Facts:
+    chips = host.npu["devices"]
+    layers = {port["link_layer"] for hca in host.hcas.values() for port in hca["ports"] if port["state"] == "ACTIVE"}
+    found = {"generation": host.npu["generation"], "rdma": bool(layers), "rdma_link_layer": _agreed(layers)}
+    if not host.has_npus:
+        return found
+    return {
+        **found,
+        "chip": _agreed(chip["name"] for chip in chips),
+        "npu_count": len(chips) or None,
+        "npu_memory_gib": _agreed(chip["memory_mib"] and chip["memory_mib"] // 1024 for chip in chips),
+        "driver_version": host.npu["driver_version"],
+        "firmware_version": _agreed(chip["firmware_version"] for chip in chips),
+        "accelerator_type": _accelerator_type(host),
+        "host_arch": _ARCHITECTURES.get(host.system["architecture"]),
+        "worker_selector": "dls-worker-node",
+        "worker_role": "worker",
+        "noded": "on",
+    }
+
+
+def _own(host: Host, extra: object, keys: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(extra, dict):
+        raise ValueError(f"{host.name}: node_labels_extra is not a map of keys to values")
+    for key, value in extra.items():
+        check_key(f"{host.name}: node_labels_extra", key)
+        if key in keys.values() or isinstance(value, (dict, list)):
+            raise ValueError(f"{host.name}: node_labels_extra: {key} is one of the role's own, or has no plain value")
+    return {key: label_value(as_text(value)) for key, value in extra.items() if value is not None}
+
+
+def wanted_labels(
+    host: Host, keys: Mapping[str, str], extra: object, graph: Graph | None, passes: bool | None
+) -> Wanted:
+    def labelled(values: Facts) -> dict[str, str]:
+        return {
+            keys[name]: label_value(as_text(value))
+            for name, value in values.items()
+            if name in keys and value is not None
+        }
+
+    place = graph.hosts.get(host.name) if graph and not graph.partial else None
+    topology = None
+    if graph and place and place.is_seen:
+        topology = labelled({**dict(zip(TIERS, place.tiers)), "domain": place.domain, "sub_domain": place.sub_domain})
+        topology.pop(graph.domain_label or "", None)
+    subjects = {
+        "hardware": {**labelled(_hardware(host)), **_own(host, extra, keys)},
+        "topology": topology,
+        "gate": None if passes is None else labelled({VERDICT: "pass" if passes else "fail"}),
+    }
+    kept = [*(TOPOLOGY if topology is None else ()), *([VERDICT] if passes is None else ())]
+    kept_keys = {keys[name] for name in kept if name in keys} | (
+        {graph.domain_label} if graph and graph.domain_label else set()
+    )
+    return Wanted(subjects, frozenset(kept_keys), passes)

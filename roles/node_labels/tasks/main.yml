@@ -1,0 +1,8 @@
+---
+- name: Probe
+  ansible.builtin.import_role:
+    name: npufleet.ascend.probe
+    tasks_from: attempt.yml
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

@@ -1,0 +1,8 @@
+---
+- name: Write the files for Node Feature Discovery
+  npufleet.ascend.host_files:
+    root: "{{ probe_node.settings.npufleet_root }}"
+    files: "{{ lookup('ansible.builtin.file', __node_labels_result.folder ~ '/' ~ inventory_hostname | hash('sha256')) | from_json }}"
+  when:
+    - node_labels_target == 'nfd'
+    - "'failure' not in probe_node"

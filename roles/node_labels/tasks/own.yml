@@ -1,0 +1,10 @@
+---
+- name: Read the host's names and its own labels
+  ansible.builtin.set_fact:
+    __node_labels_own:
+      npufleet_node_name: "{{ npufleet_node_name | default('') }}"
+      set_hostname: "{{ set_hostname | default('') }}"
+      topology_instance: "{{ topology_instance | default('') }}"
+      topology_region: "{{ topology_region | default('') }}"
+      extra: "{{ node_labels_extra }}"
+  when: "'failure' not in probe_node"

@@ -1,0 +1,31 @@
+---
+- name: Install the topology  # noqa: run-once[task]
+  run_once: true
+  when: __topology_settings.topology_install | length > 0
+  block:
+    - name: Refuse to install a partial view
+      ansible.builtin.fail:
+        msg: "The topology was not installed, because {{ topology_result.partial }}"
+      when: topology_result.partial is truthy
+
+    - name: Require Slurm's host
+      ansible.builtin.fail:
+        msg: Set npufleet_slurm_host to the inventory host that has Slurm's configuration
+      when: __topology_slurm_files | length > 0 and __topology_settings.npufleet_slurm_host not in groups.all
+
+    - name: Install Slurm's files
+      npufleet.ascend.slurm_files:
+        root: "{{ hostvars[__topology_settings.npufleet_slurm_host].npufleet_root | default('/') }}"
+        timeout: "{{ __topology_settings.topology_timeout }}"
+        folder: "{{ __topology_settings.topology_slurm_dir }}"
+        files: "{{ dict(__topology_slurm_files | zip(__topology_slurm_texts)) }}"
+      delegate_to: "{{ __topology_settings.npufleet_slurm_host or inventory_hostname }}"
+      when: __topology_slurm_files | length > 0
+
+    - name: Install the objects of Volcano and Kueue
+      npufleet.ascend.topology_resources:
+        folder: "{{ topology_result.folder }}"
+        scheduler: "{{ __topology_scheduler }}"
+      loop: "{{ __topology_settings.topology_install | difference(__topology_slurm_files) | sort }}"
+      loop_control:
+        loop_var: __topology_scheduler
