@@ -65,7 +65,9 @@ def lab(tmp_path):
 
 @pytest.fixture
 def fleet_of(tmp_path):
-    return lambda hosts, **groups: Fleet.build(tmp_path, {"hosts": hosts, "groups": groups})
+    yield lambda hosts, **groups: Fleet.build(tmp_path, {"hosts": hosts, "groups": groups})
+    if (tmp_path / "hosts").is_dir():
+        Fleet(tmp_path).stop()
 
 
 @pytest.fixture

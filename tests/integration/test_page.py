@@ -3,6 +3,8 @@ from selenium.webdriver.common.by import By
 
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.page import page_text
+from plugins.plugin_utils._topology import picture
+from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.browser import copy_of, firefox
 from tests.support import probe
 
@@ -48,6 +50,18 @@ def test_the_page_shows_and_filters_and_keeps_text_as_text(browser, lab, tmp_pat
         ["n02"],
     )
     assert texts(browser, "img, [src], [href]") == []
+
+
+def test_the_picture_nests_hosts_in_their_switches_and_keeps_text_as_text(browser, tmp_path):
+    places = {
+        ODD: Place("n1", tiers=[ODD, "spine"], domain=ODD, rails={"npu0": f'"{ODD}'}),
+        "n2": Place("n2", gaps=[ODD]),
+    }
+    (tmp_path / "topology.html").write_text(picture.page_text(Graph(places)))
+    browser.get((tmp_path / "topology.html").as_uri())
+    assert texts(browser, "#fabric h3") == ["No known switch 1 host", "spine 1 host", f"{ODD} 1 host"]
+    assert texts(browser, "#fabric section section span, #domains span, li") == [f"n2: {ODD}", ODD, ODD]
+    assert texts(browser, "img, script") == []
 
 
 def test_a_fleet_of_4096_hosts_costs_one_element_a_host(browser, lab, tmp_path):

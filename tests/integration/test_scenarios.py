@@ -27,7 +27,7 @@ def run(*command, **environment):
     return result.stdout
 
 
-@pytest.mark.parametrize("scenario", ["default", pytest.param("ssh", marks=pytest.mark.root)])
+@pytest.mark.parametrize("scenario", ["default", "kubernetes", pytest.param("ssh", marks=pytest.mark.root)])
 def test_molecule(scenario, tmp_path):
     text = run("molecule", "test", "-s", scenario, MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), NO_COLOR="1")
     # Molecule passes a verify step that finds no tests.

@@ -7,14 +7,13 @@ from pathlib import Path
 import yaml
 
 from .fleet import Fleet
-from .ssh_host import SshHost, start_fleet
+from .ssh_host import start_fleet
 
 
 def destroy(folder):
     """Only ever a folder that the lab has built."""
     if (folder / "hosts").is_dir() and (folder / "inventory.yml").is_file():
-        for host in Fleet(folder):
-            SshHost(host.folder).stop()
+        Fleet(folder).stop()
         shutil.rmtree(folder)
 
 
@@ -33,6 +32,7 @@ def main():
         return
     arguments.folder.mkdir(parents=True)
     fleet = Fleet.build(arguments.folder, yaml.safe_load(arguments.description.read_text()))
+    fleet.start_schedulers()
     if arguments.ssh:
         start_fleet(fleet)
     print(fleet.inventory)

@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from . import faults
+from .daemon import stop_all
 from .host import LabHost
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -42,10 +43,37 @@ class Fleet:
         connection = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         everyone["vars"] = {**connection, **everyone["vars"]}
         fleet.inventory.write_text(yaml.safe_dump({"all": {**everyone, "children": groups}}, sort_keys=False))
+        (fleet.folder / "description.json").write_text(json.dumps(description))
         collection = fleet.folder / "collections/ansible_collections/npufleet/ascend"
         collection.parent.mkdir(parents=True)
         collection.symlink_to(PROJECT)
         return fleet
+
+    @property
+    def cluster(self):
+        from .cluster import Cluster
+
+        return Cluster(self.folder / "kubernetes")
+
+    @property
+    def slurm(self):
+        from .slurm import Slurm
+
+        return Slurm(self["head"])
+
+    def start_schedulers(self):
+        """`kubernetes` has the RBAC roles to bind. `slurm` lists its nodes, and its controller is the host `head`."""
+        description = json.loads((self.folder / "description.json").read_text())
+        if "kubernetes" in description:
+            self.cluster.start(description["hosts"], description["kubernetes"])
+        if "slurm" in description:
+            self.slurm.start(description["slurm"])
+
+    def stop(self):
+        for folder in (self.folder, *self.folder.glob("kubernetes"), *self.folder.glob("hosts/*/slurm")):
+            stop_all(folder)
+        for host in self:
+            stop_all(host.folder)
 
     def set_variables(self, host, variables):
         (self.folder / "host_vars").mkdir(exist_ok=True)

@@ -35,6 +35,8 @@ class LabHost(Tree):
         software.install_runtimes(host, host.hardware, description.get("runtimes", {}))
         if "ucx" in description:
             software.install_ucx(host, **description["ucx"])
+        if "lldp" in description:
+            software.install_lldpd(host, description["lldp"])
         host.fit_hardware()
         if description.get("addressed"):
             host.address_ports()

@@ -1,6 +1,7 @@
 """What is installed on a host: the driver with its tools, container runtimes and UCX."""
 
 import functools
+import json
 import shlex
 import shutil
 import subprocess
@@ -95,6 +96,32 @@ try-restart) [ "$pid" = 0 ] || echo $((pid + 1)) >"$hardware/$unit" ;;
 esac
 """
     tree.write("/usr/bin/systemctl", script, 0o755)
+
+
+def _printing(tree, path, text):
+    tree.write(path, f"#!/bin/sh\nprintf %s {shlex.quote(text)}\n", 0o755)
+
+
+def install_lldpd(tree, switches):
+    """By interface. The format json0 has a list at every level."""
+    interfaces = [
+        {
+            "name": name,
+            "via": "LLDP",
+            "chassis": [{"id": [{"type": "mac", "value": "02:00:00:00:00:01"}], "name": [{"value": switch}]}],
+            "port": [{"id": [{"type": "ifname", "value": "100GE1/0/1"}]}],
+        }
+        for name, switch in switches.items()
+    ]
+    _printing(tree, "/usr/sbin/lldpctl", json.dumps({"lldp": [{"interface": interfaces} if interfaces else {}]}))
+
+
+def install_nvidia_smi(tree, clique):
+    _printing(tree, "/usr/bin/nvidia-smi", f"{clique}\n" * 4)
+
+
+def install_ibnetdiscover(tree, output):
+    _printing(tree, "/usr/sbin/ibnetdiscover", output)
 
 
 def install_ucx(tree, version, random_path=False):

@@ -1,16 +1,14 @@
 """A lab host on the real paths, in its own mount, PID, network and UTS namespaces, behind a real sshd."""
 
 import os
-import select
 import shlex
 import shutil
-import signal
 import stat
 import subprocess
 import sys
-import time
 from pathlib import Path
 
+from .daemon import Daemon
 from .host import LabHost
 from .programs import TOOLS
 
@@ -41,38 +39,12 @@ class SshHost(LabHost):
         self._install_system()
         (self.folder / "booted").unlink(missing_ok=True)
         namespaces = ["--mount", "--pid", "--net", "--uts", "--mount-proc", "--propagation", "private", "--kill-child"]
-        with (self.folder / "console").open("w") as console:
-            process = subprocess.Popen(
-                ["unshare", *namespaces, sys.executable, "-IS", _INIT, self.folder],
-                stdin=subprocess.DEVNULL,
-                stdout=console,
-                stderr=console,
-                start_new_session=True,
-            )
-        (self.folder / "pid").write_text(f"{process.pid}\n")
-        deadline = time.monotonic() + 60
-        while not (self.folder / "booted").exists():
-            if process.poll() is not None or time.monotonic() > deadline:
-                process.kill()
-                raise RuntimeError(f"{self.name} did not boot: {(self.folder / 'console').read_text()}")
-            time.sleep(0.05)
-
-    def _pid(self):
-        """None unless the process is still this host's own."""
-        try:
-            pid = int((self.folder / "pid").read_text())
-            return pid if str(self.folder) in Path(f"/proc/{pid}/cmdline").read_text().split("\0") else None
-        except FileNotFoundError:
-            return None
+        Daemon(self.folder, "init").start(
+            "unshare", *namespaces, sys.executable, "-IS", _INIT, self.folder, is_ready=(self.folder / "booted").exists
+        )
 
     def stop(self):
-        pid = self._pid()
-        if pid:
-            handle = os.pidfd_open(pid)
-            os.kill(pid, signal.SIGKILL)
-            select.select([handle], [], [], 30)
-            os.close(handle)
-        (self.folder / "pid").unlink(missing_ok=True)
+        Daemon(self.folder, "init").stop()
 
     def reboot(self):
         self.stop()
@@ -82,7 +54,7 @@ class SshHost(LabHost):
     def _entry(self):
         """A shell command that enters the running host, and fails if it is off."""
         spaces = "--mount=$ns/mnt --net=$ns/net --uts=$ns/uts --pid=$ns/pid_for_children"
-        return f"read -r pid <{shlex.quote(str(self.folder / 'pid'))} && ns=/proc/$pid/ns && exec nsenter {spaces}"
+        return f"read -r pid <{shlex.quote(str(self.folder / 'init.pid'))} && ns=/proc/$pid/ns && exec nsenter {spaces}"
 
     def run(self, *command):
         arguments = ["sh", "-c", f'{self._entry()} "$@"', "sh", *map(str, command)]

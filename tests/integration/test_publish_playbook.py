@@ -1,0 +1,66 @@
+import json
+
+import pytest
+from ClusterShell.NodeSet import NodeSet
+
+from tests.integration.outputs import recap, succeeded
+from tests.lab import infiniband, software
+from tests.lab.programs import OLDEST_CONTROLLER, OLDEST_HOST_PYTHON
+
+
+def graph_of(fleet):
+    return json.loads((fleet.folder / "npufleet-report/topology.json").read_text())["hosts"]
+
+
+@pytest.mark.root
+def test_slurm_loads_the_tree_and_agrees_with_the_graph(fleet_of):
+    racks = {"n01": "r1-", "n02": "r1-", "n10": "r2 "}
+    hosts = {name: {"product": "A2", "cards": [0, 1], "rack": rack, "groups": ["npus"]} for name, rack in racks.items()}
+    fleet = fleet_of(
+        {**hosts, "duo": {"product": "310P", "cards": [0], "groups": ["npus"]}, "head": {}},
+        npus={
+            "topology_hosts": "npus",
+            "topology_upper_tiers": ["spine"],
+            "topology_install": ["topology.conf", "gres.conf"],
+            "npufleet_slurm_host": "head",
+            "node_labels_target": "none",
+        },
+    )
+    slurm = fleet.slurm.start([*racks, "duo"])
+    fleet["head"].write("/etc/slurm/gres.conf", "# The site's own\n")
+    assert sum(recap(succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))).values()) == 1
+
+    rows = [
+        dict(word.split("=") for word in line.split())
+        for line in slurm.run("scontrol", "show", "topology").splitlines()
+    ]
+    loaded = {(int(row["Level"]), frozenset(NodeSet(row["Nodes"]))) for row in rows}
+    below = {}
+    for name, place in graph_of(fleet).items():
+        for level, switch in (*enumerate(place["tiers"] or ["unplaced"]), (2, "root")):
+            below.setdefault((level, switch), set()).add(name)
+    assert loaded == {(level, frozenset(names)) for (level, _), names in below.items()}
+    assert len(loaded) == 5
+    assert fleet["head"].read("/etc/slurm/topology.conf.npufleet-previous").startswith("SwitchName=flat")
+    assert {"# The site's own", "NodeName=n[01-02,10] Name=npu Type=910b3 File=/dev/davinci[0-1]"} <= set(
+        fleet["head"].read("/etc/slurm/gres.conf").splitlines()
+    )
+    assert sum(recap(succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))).values()) == 0
+
+
+def test_the_oldest_ansible_sweeps_infiniband_and_writes_files_for_nfd(fleet_of):
+    fleet = fleet_of(
+        {name: {"hcas": [{"link_layer": "InfiniBand"}]} for name in ("n01", "n02")},
+        all={
+            "ansible_python_interpreter": str(OLDEST_HOST_PYTHON),
+            "topology_provider": "infiniband",
+            "node_labels_target": "nfd",
+            "node_labels_extra": {"site.example/name": "{{ inventory_hostname }}"},
+        },
+    )
+    cables = [("leaf", "n01 mlx5_0"), ("leaf", "n02 mlx5_0")]
+    software.install_ibnetdiscover(fleet["n01"], infiniband.ibnetdiscover(cables))
+    succeeded(fleet.play("publish", tools=OLDEST_CONTROLLER))
+    folder = "/etc/kubernetes/node-feature-discovery/features.d"
+    assert fleet["n02"].read(f"{folder}/npufleet-topology") == f"npufleet.io/tier-0=S-{infiniband.guid('leaf')}\n"
+    assert "site.example/name=n02\n" in fleet["n02"].read(f"{folder}/npufleet-hardware")

@@ -1,0 +1,113 @@
+"""Outputs: from the graph to each scheduler's format."""
+
+import re
+from collections import Counter
+
+import pytest
+import yaml
+from ClusterShell.NodeSet import NodeSet
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.plugin_utils._labels.keys import label_keys
+from plugins.plugin_utils._topology import resources, slurm
+from plugins.plugin_utils._topology.graph import Graph, Place
+from tests.graphs import settings_of
+
+
+def graph(*places):
+    return Graph({f"n{at}": Place(f"n{at}", f"n{at}", **place) for at, place in enumerate(places, 1)})
+
+
+@st.composite
+def graphs(draw):
+    def place(leaf, domain, rack):
+        tiers = [f"Leaf {leaf}", f"spine/{leaf // 2}", "core"][: 1 + leaf // 2] if leaf is not None else []
+        return {"tiers": tiers, "domain": domain, "sub_domain": domain and rack and f"{domain}-{rack}"}
+
+    one = st.builds(place, st.none() | st.integers(0, 5), *[st.sampled_from([None, "a", "B"])] * 2)
+    return graph(*draw(st.lists(one, min_size=1, max_size=30)))
+
+
+def test_the_files_of_slurm():
+    chips = {"chip": "910B3", "devices": ["/dev/davinci0", "/dev/davinci1", "/dev/davinci4"]}
+    files = slurm.files(
+        graph(*[{"tiers": ["l1", "s"], "domain": "a", **chips}] * 2, {"tiers": ["l2", "s"], "domain": "b"}, {}),
+        "tree",
+        [],
+    )
+    assert files["topology.conf"].splitlines()[1:] == [
+        "SwitchName=npufleet-root Switches=no-topology,s",
+        "SwitchName=no-topology Nodes=n4",
+        "SwitchName=s Switches=l[1-2]",
+        "SwitchName=l1 Nodes=n[1-2]",
+        "SwitchName=l2 Nodes=n3",
+    ]
+    assert files["gres.conf"] == "NodeName=n[1-2] Name=npu Type=910b3 File=/dev/davinci[0-1,4]\n"
+    tree, block = yaml.safe_load(files["topology.yaml"])
+    assert (list(tree), tree["cluster_default"]) == (["topology", "cluster_default", "tree"], True)
+    assert block["block"] == {
+        "block_sizes": [1, 2],
+        "blocks": [{"block": "a", "nodes": "n[1-2]"}, {"block": "b", "nodes": "n3"}],
+    }
+
+
+def test_blocks_are_split_and_padded_to_the_given_sizes():
+    text = slurm.files(graph(*[{"domain": "a"}] * 5, {"domain": "b"}, {}), "block", [2, 8])["topology.conf"]
+    assert text.splitlines()[1:] == [
+        "# In no domain: n7",
+        *("BlockName=a.1 Nodes=n[1-2]", "BlockName=a.2 Nodes=n[3-4]", "BlockName=a.3 Nodes=n5", "BlockName=a.empty3"),
+        *("BlockName=b Nodes=n6", "BlockName=b.empty1", "BlockName=b.empty2", "BlockName=b.empty3"),
+        "BlockSizes=2,8",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("places", "sizes", "cause"),
+    [
+        ([{}], [], "no host is in an accelerator domain"),
+        *(([{}], bad, "power of two") for bad in ([2, 6], [4, 4], [0, 2])),
+    ],
+)
+def test_blocks_that_slurm_would_refuse_are_refused(places, sizes, cause):
+    with pytest.raises(ValueError, match=cause):
+        slurm.files(graph(*places), "block", sizes)
+
+
+@given(st.sets(st.from_regex(r"[ab]([0-9]{1,2}-?[c]?)?[0-9]{0,11}", fullmatch=True), min_size=1, max_size=12))
+def test_a_hostlist_gives_back_its_names_and_has_ranges_only_at_the_end(names):
+    text = slurm.hostlist(names)
+    assert (set(NodeSet(text)), re.search(r"\][^,]", text)) == (names, None)
+
+
+@given(graphs())
+def test_slurms_tree_has_one_root_and_every_host_once(found):
+    rows = slurm.switches(found)
+    assert sorted(name for row in rows for name in NodeSet(row.get("nodes"))) == sorted(found.hosts)
+    assert sorted(name for row in rows for name in NodeSet(row.get("children"))) == sorted(
+        row["switch"] for row in rows[1:]
+    )
+
+
+@given(graphs())
+def test_hypernodes_form_a_forest_that_holds_every_placed_host(found):
+    specs = {item["metadata"]["name"]: item["spec"] for item in resources.hypernodes(found)}
+    parents = Counter()
+    for name, spec in specs.items():
+        assert re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name)
+        assert len({member["type"] for member in spec["members"]}) == 1
+        for member in spec["members"]:
+            child = member["selector"]["exactMatch"]["name"]
+            parents[child] += 1
+            assert member["type"] == "Node" or specs[child]["tier"] < spec["tier"]
+    assert set(parents.values()) <= {1}
+    assert set(parents) - set(specs) == {name for name, place in found.hosts.items() if place.tiers or place.domain}
+
+
+def test_kueues_levels_are_the_label_keys_from_the_widest():
+    found = graph({"tiers": ["l1", "s", "c"], "domain": "a"}, {"tiers": ["l2", "t"]})
+    topologies = resources.kueue_topologies(found, label_keys(settings_of(node_labels_presets="topograph")))
+    assert [[level["nodeLabel"] for level in item["spec"]["levels"]] for item in topologies] == [
+        ["fabric.topograph.run/tier-1", "fabric.topograph.run/tier-0", "kubernetes.io/hostname"],
+        ["accelerator.topograph.run/domain", "kubernetes.io/hostname"],
+    ]
