@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Facts
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, write_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._report import console, inputs, tower
 from ..plugin_utils._report.document import PASS, Run, build_report
 from ..plugin_utils._report.junit import junit_text
@@ -30,7 +30,8 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         now = datetime.now(timezone.utc)
-        hosts, baseline_names = inputs.gather(arguments, task_vars, now)
+        load = self.hosts_with_settings if arguments["snapshots"] else load_hosts
+        hosts, baseline_names = inputs.gather(load(arguments["hosts"], task_vars), arguments, task_vars, now)
         partial = tower.partial_view(task_vars, arguments["fleet_size"])
         limit = task_vars.get("ansible_limit")
         report = build_report(

@@ -11,7 +11,7 @@ version_added: 0.1.0
 author: The npufleet maintainers
 description:
   - Reads the variables of this collection's roles as the current host sees them, and checks and converts them
-    by the roles' argument specs. The roles call it, so that a writer and the gate agree on the desired state.
+    by the roles' argument specs.
 options:
   roles:
     description: The roles whose variables are read.

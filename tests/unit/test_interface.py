@@ -32,7 +32,7 @@ def test_a_roles_defaults_agree_with_its_spec(role):
     spec = yaml.safe_load((PROJECT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
     own = {name: option for name, option in spec["options"].items() if not name.startswith("npufleet_")}
     assert all(name.startswith(f"{role}_") for name in own)
-    defaults = yaml.safe_load((PROJECT / "roles" / role / "defaults/main.yml").read_text())
+    defaults = yaml.safe_load((PROJECT / "roles" / role / "defaults/main.yml").read_text()) if own else {}
     # Its templates may use facts, so it cannot be checked when the role starts.
     defaults.pop("node_labels_extra", None)
     assert defaults == {name: option["default"] for name, option in own.items() if "default" in option}

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible import constants
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._host.errors import Facts
 from .host import Host, plain
-from .settings import HOST_ROLES, SettingsError, settings_from, variable_names
+from .settings import HOST_ROLES, SettingsError, read_settings
 
 HOSTS_OPTION = {"hosts": {"type": "list", "elements": "str", "required": True}}
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -39,13 +39,28 @@ class ControllerAction(ActionBase):
             return {"changed": False, **self.work(plain(arguments), task_vars or {})}
         except ValueError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES) -> Facts:
-        values = {name: self._templar.template(task_vars[name]) for name in variable_names(task_vars, roles=roles)}
-        try:
-            return settings_from(plain(values), roles)
-        except SettingsError as error:
-            raise SettingsError(f"a variable of this host is wrong: {error}") from None
+    def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES, overrides: Facts | None = None) -> Facts:
+        return read_settings(self._templar, task_vars, roles, overrides)
+
+    def hosts_with_settings(self, names: list[str], task_vars: Facts) -> list[Host]:
+        """Without facts. A task for each host would cost more than judging its snapshot."""
+        manager, play = self._task.get_variable_manager(), self._task.get_play()
+        # Given no lists of the play's hosts, Ansible would make them anew for each host.
+        lists = {"_hosts": names[:1], "_hosts_all": names[:1]}
+        hosts = []
+        for name in names:
+            variables = manager.get_vars(play, manager._inventory.get_host(name), self._task, **lists)
+            variables.update({key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all")})
+            self._templar.available_variables = variables
+            try:
+                hosts.append(Host(name, self.settings(variables)))
+            except (SettingsError, AnsibleError) as error:
+                hosts.append(Host(name, failure=str(error)))
+        self._templar.available_variables = task_vars
+        return hosts
 
     def environment(self) -> dict[str, str]:
         """As a module would get it: the controller's own, below the play's and the task's."""
@@ -54,15 +69,15 @@ class ControllerAction(ActionBase):
         return {**os.environ, **{name: str(value) for name, value in given.items()}}
 
 
-def load_hosts(names: list[str], task_vars: Facts, *extras: str) -> list[Host]:
+def load_hosts(names: list[str], task_vars: Facts, *extras: str, in_play_only: bool = True) -> list[Host]:
     """Only what this run has probed counts, so the fact cache is never read."""
-    active = set(task_vars["ansible_play_hosts"])
+    active = set(task_vars["ansible_play_hosts"] if in_play_only else names)
     hosts = []
     for name in dict.fromkeys(names):
         # Raw, because templating every fact of every host costs more than judging them.
         variables = task_vars["hostvars"].raw_get(name) if name in active else {}
         if "probe_node" in variables:
-            hosts.append(Host.from_node(variables["probe_node"]))
+            hosts.append(Host.from_node({**variables["probe_node"], "name": name}))
             hosts[-1].converge_failures = plain(variables.get("__gate_converge_failures", []))
             hosts[-1].checks = plain(variables.get("__gate_checks"))
             hosts[-1].pings = plain(variables.get("__gate_pinged", {}).get("pings"))

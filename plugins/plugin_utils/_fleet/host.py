@@ -40,6 +40,9 @@ class Host:
     def from_node(cls, node: Facts) -> Host:
         """From the `probe_node` variable."""
         node = plain(node)
+        if "facts" not in node:
+            # Ansible fails some tasks before their action has run.
+            return cls(node.get("name", ""), failure=node.get("failure") or node.get("msg", "it was not probed"))
         return cls.from_record(node["name"], node.get("settings", {}), node)
 
     @classmethod

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
@@ -20,6 +22,7 @@ DEPLOYER_VARIABLES = (
     *("roce_port", "set_hostname"),
 )
 _FOREIGN_VARIABLES = ("ansible_host", "set_hostname")
+_TEMPLATE = re.compile(r"\{[{%#]")
 
 
 class SettingsError(ValueError):
@@ -58,3 +61,20 @@ def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES
         "given": sorted(own),
         "deployer": {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given},
     }
+
+
+@cache
+def _settings_from_text(variables: str, roles: tuple[str, ...]) -> Facts:
+    """Most hosts of a fleet have the same values."""
+    return settings_from(json.loads(variables), roles)
+
+
+def read_settings(templar: Any, variables: Facts, roles: tuple[str, ...], overrides: Facts | None) -> Facts:
+    values = {name: variables[name] for name in variable_names(variables, roles=roles)}
+    text = json.dumps({**values, **(overrides or {})}, default=str)
+    if _TEMPLATE.search(text):
+        text = json.dumps({**templar.template(values), **(overrides or {})}, default=str)
+    try:
+        return _settings_from_text(text, roles)
+    except SettingsError as error:
+        raise SettingsError(f"a variable of this host is wrong: {error}") from None

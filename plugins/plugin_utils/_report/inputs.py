@@ -9,15 +9,16 @@ from pathlib import Path
 
 from ...module_utils._host.errors import Facts
 from .._fabric.cabling_plan import parse_plan
-from .._fleet.action import load_hosts, read_on_controller
+from .._fleet.action import read_on_controller
 from .._fleet.host import Host
 from .._snapshot.format import restore
 from .._snapshot.sources import read_snapshots
 
 
-def gather(arguments: Facts, task_vars: Facts, now: datetime) -> tuple[list[Host], Collection[str] | None]:
+def gather(
+    hosts: list[Host], arguments: Facts, task_vars: Facts, now: datetime
+) -> tuple[list[Host], Collection[str] | None]:
     """The hosts, and the names in the baseline."""
-    hosts = load_hosts(arguments["hosts"], task_vars)
     if arguments["snapshots"]:
         if any(host.settings.get("gate_ping") for host in hosts):
             raise ValueError("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")

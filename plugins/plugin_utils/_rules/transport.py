@@ -37,7 +37,7 @@ def _drift(host: Host) -> Outcome:
     if not written_environment(host):
         yield Hit("The transport settings have not been written", f"{paths.ENV_FILE} is absent or empty")
         return
-    for difference in _differences(host, wanted):
+    for difference in differences(host, wanted):
         yield Hit("A transport file differs from the plan", difference)
 
 
@@ -55,7 +55,7 @@ def _json(text: str | None) -> object:
     return "unreadable"
 
 
-def _differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
+def differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
     transport = host.system["transport"]
     files, ucx = transport["files"], transport["ucx"]
     yield from _changed(paths.ENV_FILE, written_environment(host), wanted.environment)

@@ -18,12 +18,12 @@
   npufleet.ascend.cdi_runtimes:
     root: "{{ probe_node.settings.npufleet_root }}"
     timeout: "{{ probe_node.settings.probe_timeout }}"
-    configure: "{{ cdi_configure_runtimes }}"
-    allow_restart: "{{ cdi_allow_restart }}"
+    configure: "{{ probe_node.settings.cdi_configure_runtimes }}"
+    allow_restart: "{{ probe_node.settings.cdi_allow_restart }}"
   register: __cdi_configured
   when:
-    - cdi_configure_runtimes | bool or cdi_allow_restart | bool
-    - cdi_state == 'present'
+    - probe_node.settings.cdi_configure_runtimes or probe_node.settings.cdi_allow_restart
+    - probe_node.settings.cdi_state == 'present'
 
 - name: Say which runtimes will read the spec
   ansible.builtin.debug:

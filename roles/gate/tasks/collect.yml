@@ -1,6 +1,11 @@
 ---
-- name: Observe
-  ansible.builtin.import_tasks: observe.yml
+- name: Probe afresh
+  ansible.builtin.import_role:
+    name: npufleet.ascend.probe
+    tasks_from: attempt.yml
+
+- name: Run the site's own checks
+  ansible.builtin.import_tasks: checks.yml
 
 - name: Save the snapshot  # noqa: run-once[task]
   npufleet.ascend.fleet_snapshot:

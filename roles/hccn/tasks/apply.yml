@@ -15,7 +15,7 @@
     timeout: "{{ probe_node.settings.probe_timeout }}"
     concurrency: "{{ probe_node.settings.probe_concurrency }}"
     ports: "{{ __hccn_plan.ports }}"
-    allow_busy: "{{ hccn_allow_busy }}"
+    allow_busy: "{{ probe_node.settings.hccn_allow_busy }}"
   register: __hccn_result
   when: __hccn_plan.apply
 

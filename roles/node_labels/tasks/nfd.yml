@@ -5,4 +5,4 @@
     files: "{{ lookup('ansible.builtin.file', __node_labels_result.folder ~ '/' ~ inventory_hostname | hash('sha256')) | from_json }}"
   when:
     - node_labels_target == 'nfd'
-    - "'failure' not in probe_node"
+    - "'facts' in probe_node"

@@ -7,4 +7,4 @@
       topology_instance: "{{ topology_instance | default('') }}"
       topology_region: "{{ topology_region | default('') }}"
       extra: "{{ node_labels_extra }}"
-  when: "'failure' not in probe_node"
+  when: "'facts' in probe_node"

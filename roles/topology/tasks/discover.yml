@@ -20,7 +20,7 @@
   register: __topology_seen
   ignore_unreachable: true
   when:
-    - "'failure' not in probe_node"
+    - "'facts' in probe_node"
     - __topology_lldp | bool or __topology_plan.nvidia_smi or __topology_sweeps | length > 0
 
 - name: Build the topology  # noqa: run-once[task]

@@ -1,0 +1,47 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: host_probe
+short_description: Read one host's settings and facts for the roles
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Checks the host's variables, and runs M(npufleet.ascend.node_facts) with them. The roles register the result as
+    C(probe_node), so that a writer and the gate plan from the same state.
+options:
+  by_generation:
+    description: Variables that replace the host's own, by the generation that the probe finds.
+    type: dict
+    default: {}
+  set_facts:
+    description: Set the facts as Ansible facts too.
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - npufleet.ascend._common.probe
+"""
+
+EXAMPLES = r"""
+- name: Probe
+  npufleet.ascend.host_probe:
+  register: probe_node
+"""
+
+RETURN = r"""
+settings:
+  description: The value of each variable.
+  returned: success
+  type: dict
+facts:
+  description: C(npufleet_npu), C(npufleet_rdma) and C(npufleet_host).
+  returned: success
+  type: dict
+failure:
+  description: Why there are no facts.
+  returned: failure
+  type: str
+"""
