@@ -7,51 +7,33 @@ from __future__ import annotations
 
 import fcntl
 import os
-import posixpath
-import time
-from contextlib import contextmanager
-from typing import Callable, Iterator
+import stat
+from typing import Callable
 
-from .._host import writing
-from .._host.errors import HostError
+from .._host import locks, writing
+from .._host.errors import HostError, os_failure
 from .._host.files import HostFiles
 from . import conf
 
+_HOLDER = f"another program has locked {conf.PATH}"
 
-@contextmanager
-def _locked(local_path: str, flags: int, timeout: float, holder: str) -> Iterator[int]:
-    descriptor = os.open(local_path, flags, 0o644)
-    try:
-        deadline = time.monotonic() + timeout
-        while True:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise HostError(f"{holder} for more than {timeout:g} s") from None
-                time.sleep(0.05)
-        yield descriptor
-    finally:
-        os.close(descriptor)
+
+def read_conf(files: HostFiles, timeout: float, errors: str = "replace") -> str | None:
+    """Under the lock, because the tool empties the file before each write."""
+    if not stat.S_ISREG(files.mode(conf.PATH) or 0):
+        return files.read(conf.PATH)
+    with locks.held(files, conf.PATH, fcntl.LOCK_SH, timeout, _HOLDER):
+        return files.read(conf.PATH, errors)
 
 
 class ConfFile:
     def __init__(self, files: HostFiles, timeout: float) -> None:
         self._files, self._timeout = files, timeout
-        self.on_disk = files.read(conf.PATH, "surrogateescape")
+        self.on_disk = read_conf(files, timeout, "surrogateescape")
         saved = files.read(conf.PENDING_PATH, "surrogateescape")
         self.interrupted = saved is not None
         # What the file holds once the keys that an interrupted run lost are back.
         self.text = (self.on_disk or "") if saved is None else conf.merge(saved, self.on_disk or "")
-
-    @staticmethod
-    @contextmanager
-    def exclusive(files: HostFiles, timeout: float) -> Iterator[None]:
-        """One run at a time. The lock is on the folder, since the setters need the file's own."""
-        folder = files.local(posixpath.dirname(conf.PATH))
-        with _locked(folder, os.O_RDONLY, timeout, "another run has been changing the device network"):
-            yield
 
     def begin(self) -> None:
         """Save the copy, and give the setters a file that they can read and append to."""
@@ -70,21 +52,21 @@ class ConfFile:
         return backup
 
     def _rewrite(self, rewrite: Callable[[str], str]) -> None:
-        local, holder = self._files.local(conf.PATH), f"another program has locked {conf.PATH}"
         try:
-            with _locked(local, os.O_RDWR | os.O_CREAT, self._timeout, holder) as descriptor:
+            with open(os.open(self._files.local(conf.PATH), os.O_RDWR | os.O_CREAT, 0o644), "wb") as stream:
+                locks.acquire(stream.fileno(), fcntl.LOCK_EX, self._timeout, _HOLDER)
                 if self.on_disk is None:
-                    os.fchmod(descriptor, 0o644)
+                    os.fchmod(stream.fileno(), 0o644)
                 current = self._files.read(conf.PATH, "surrogateescape") or ""
                 text = rewrite(current)
                 if text != current:
-                    with os.fdopen(descriptor, "wb", closefd=False) as stream:
-                        # Emptied first, a write that is cut short leaves whole lines and one stump, never a mix.
-                        stream.truncate(0)
-                        stream.write(writing.encode(text))
-                    os.fsync(descriptor)
+                    # Emptied first, a write that is cut short leaves whole lines and one stump, never a mix.
+                    stream.truncate(0)
+                    stream.write(writing.encode(text))
+                    stream.flush()
+                    os.fsync(stream.fileno())
         except OSError as error:
             raise HostError(
-                f"cannot write {conf.PATH}: {error.strerror}. Its keys are safe in {conf.PENDING_PATH},"
+                f"{os_failure(f'cannot write {conf.PATH}', error)}. Its keys are safe in {conf.PENDING_PATH},"
                 " and the next run restores them"
             ) from error

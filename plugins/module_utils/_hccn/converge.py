@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Iterator
 
 from .._host.errors import Facts, Gaps, HostError
+from .._host.locks import one_writer
 from .._host.tools import Runner
 from .._host.writing import file_diff
 from .._npu.generations import Generation
 from .._npu.install import locate
 from .._npu.inventory import read_inventory
 from . import changes, conf, declared
-from .conf_file import ConfFile
+from .conf_file import ConfFile, read_conf
 from .ports import disown_shared_gateways
 from .setters import LivePort
 from .settings import FAMILIES, live_values, shown
@@ -34,7 +35,7 @@ class _Port:
 
 
 def converge(runner: Runner, ports: list[Facts], source: str, allow_busy: bool, check_mode: bool) -> Facts:
-    with ConfFile.exclusive(runner.files, runner.timeout):
+    with one_writer(runner.files, runner.timeout):
         file = ConfFile(runner.files, runner.timeout)
         if "\0" in file.text:
             raise HostError(f"{conf.PATH} holds NUL bytes, as a UTF-16 file does; save it as plain text")
@@ -91,7 +92,7 @@ def _survey(runner: Runner, ports: list[Facts], source: str, text: str) -> tuple
     tool = HccnTool(runner, install)
     devices = {chip["physical_id"]: LivePort(tool, chip["physical_id"], generation) for chip in inventory.chips}
     # The TLS query writes its key when the file on disk lacks it, and check mode must not write.
-    on_disk = conf.stored_values(runner.files.read(conf.PATH) or "")
+    on_disk = conf.stored_values(read_conf(runner.files, runner.timeout) or "")
 
     def read(chip: Facts) -> None:
         port_id = chip["physical_id"]

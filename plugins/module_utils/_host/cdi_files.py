@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
+from functools import partial
+from itertools import filterfalse
 
 from .errors import Facts, Gaps
 from .files import HostFiles
@@ -18,17 +20,21 @@ _PATH = re.compile(r"""\b(?:hostPath|path)["']?\s*:\s*(?:("(?:[^"\\\n]|\\.)*")|'
 
 
 def read_specs(files: HostFiles, gaps: Gaps) -> list[Facts]:
-    specs = []
-    for folder in FOLDERS:
-        for name in files.names(folder):
-            path = f"{folder}/{name}"
-            if not name.endswith((".json", ".yaml")) or files.is_dir(path):
-                continue
-            text = files.read_or_report(path, gaps, "cdi")
-            if text is not None and any(vendor in text or vendor in name for vendor in _VENDORS):
-                missing = sorted(found for found in _paths(text) if not files.exists(found))
-                specs.append({"path": path, "text": text, "missing_paths": missing})
-    return specs
+    paths = [
+        f"{folder}/{name}"
+        for folder in FOLDERS
+        for name in gaps.attempt("cdi", folder, partial(files.names, folder), [])
+        if name.endswith((".json", ".yaml"))
+    ]
+    specs = (gaps.attempt("cdi", path, partial(_read_spec, files, path), None) for path in paths)
+    return list(filter(None, specs))
+
+
+def _read_spec(files: HostFiles, path: str) -> Facts | None:
+    text = None if files.is_dir(path) else files.read(path)
+    if text is None or not any(vendor in text or vendor in path for vendor in _VENDORS):
+        return None
+    return {"path": path, "text": text, "missing_paths": sorted(filterfalse(files.exists, _paths(text)))}
 
 
 def _paths(text: str) -> set[str]:

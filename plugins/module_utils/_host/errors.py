@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, Dict
+import os
+from typing import Any, Callable, Dict, TypeVar
 
 Facts = Dict[str, Any]
+Value = TypeVar("Value")
+Other = TypeVar("Other")
 
 
 class HostError(Exception):
     """A failure whose message is fit for the operator."""
+
+
+def os_failure(what: str, error: OSError) -> HostError:
+    hint = " (this login is not root; use become)" if isinstance(error, PermissionError) and os.geteuid() else ""
+    return HostError(f"{what}: {error.strerror}{hint}")
 
 
 class Gaps:
@@ -24,6 +32,13 @@ class Gaps:
     def skip(self, area: str, what: str, why: object) -> None:
         self.skipped.append({"area": area, "what": what, "why": str(why)})
 
+    def attempt(self, area: str, what: str, read: Callable[[], Value], unread: Other) -> Value | Other:
+        try:
+            return read()
+        except HostError as error:
+            self.error(area, what, error)
+            return unread
+
     def as_facts(self) -> Facts:
         # Threads fill the lists in any order; facts must not depend on it.
         def order(entry: dict[str, str]) -> tuple[str, str]:
@@ -34,5 +49,5 @@ class Gaps:
 
 def excerpt(text: str, limit: int = 200) -> str:
     """One line of foreign text, short enough for a message."""
-    line = " ".join(text.split())
+    line = " ".join(text.split(None, limit)[:limit])
     return line if len(line) <= limit else line[:limit] + "..."

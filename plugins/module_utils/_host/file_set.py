@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from . import edits, writing
+from . import edits, locks, writing
 from .errors import Facts, HostError
 from .files import HostFiles
 
@@ -22,6 +22,11 @@ class _Change:
 
 
 def converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts:
+    with locks.one_writer(files):
+        return _converge(files, entries, check_mode)
+
+
+def _converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts:
     changes: list[_Change] = []
     for entry in entries:
         is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
@@ -46,7 +51,7 @@ def _decide(files: HostFiles, entry: Facts, is_moved: bool) -> _Change | None:
     if not path.startswith("/"):
         raise HostError(f"{path} is not an absolute path")
     if entry["state"] == "quarantined":
-        if not os.path.lexists(files.local_entry(path)):
+        if not (files.exists(path) or os.path.islink(files.local_entry(path))):
             return None
         target = writing.unused_name(files, f"{path}.quarantined")
         return _Change(path, writing.file_diff("location", path + "\n", target + "\n"), moved_to=target)

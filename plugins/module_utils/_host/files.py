@@ -2,31 +2,44 @@
 
 from __future__ import annotations
 
+import errno
 import fnmatch
 import os
 import posixpath
 import stat
 
-from .errors import Gaps, HostError
+from .errors import Gaps, HostError, excerpt, os_failure
 
 MAX_FILE_BYTES = 1024 * 1024
-_MAX_LINKS = 40
+# The kernel's own limits.
+_MAX_LINKS, _MAX_PATH = 40, 4095
 
 
 class UnusableFileError(HostError):
-    """The path exists, but is not a file that its reader could take."""
+    """The path is not a file that its reader could take, whoever asks."""
+
+
+def _to_system(path: str) -> str:
+    """Names are UTF-8, as in the files that hold them, whatever the login's locale."""
+    return os.fsdecode(path.encode("utf-8", "surrogateescape"))
+
+
+def _from_system(name: str) -> str:
+    return os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
 class HostFiles:
     """Takes the host's own absolute paths, and keeps every access below the root."""
 
     def __init__(self, root: str) -> None:
-        if not os.path.isdir(root):
+        self._prefix = _from_system(os.path.realpath(_to_system(root))).rstrip("/")
+        if not self.is_dir("/"):
             raise HostError(f"root {root} is not a directory; check npufleet_root")
-        self._prefix = os.path.realpath(root).rstrip("/")
 
     def resolve(self, path: str) -> str:
         """Follow links as the host would: an absolute target starts at its root, not at ours."""
+        if "\0" in path or len(path) > _MAX_PATH:
+            raise UnusableFileError(f"{excerpt(path, 60)!r} is no path: it holds NUL or is too long")
         pending = path.split("/")[::-1]
         resolved, links = "", 0
         while pending:
@@ -34,10 +47,12 @@ class HostFiles:
             if name == "..":
                 resolved = resolved.rpartition("/")[0]
             elif name not in ("", "."):
-                candidate = f"{self._prefix}{resolved}/{name}"
-                if links < _MAX_LINKS and os.path.islink(candidate):
+                candidate = _to_system(f"{self._prefix}{resolved}/{name}")
+                if os.path.islink(candidate):
                     links += 1
-                    target = os.readlink(candidate)
+                    if links > _MAX_LINKS:
+                        raise UnusableFileError(f"{path} is a loop of symbolic links")
+                    target = _from_system(os.readlink(candidate))
                     if target.startswith("/"):
                         resolved = ""
                         if target.startswith(self._prefix + "/"):
@@ -47,28 +62,42 @@ class HostFiles:
                     resolved += "/" + name
         return resolved or "/"
 
+    def same(self, one: str, other: str) -> bool:
+        return self.resolve(one) == self.resolve(other)
+
     def local(self, path: str) -> str:
         """Where this process finds the host's path."""
-        return self._prefix + self.resolve(path)
+        return _to_system(self._prefix + self.resolve(path))
 
     def local_entry(self, path: str) -> str:
         """Like `local`, but a final link is the entry itself."""
         folder, name = posixpath.split(path)
-        return os.path.join(self.local(folder), name)
+        return os.path.join(self.local(folder), _to_system(name))
+
+    def mode(self, path: str) -> int | None:
+        """Type and permissions, or None if absent. What this login may not look at is an error, and not absent."""
+        try:
+            return os.stat(self.local(path)).st_mode
+        except (FileNotFoundError, NotADirectoryError, UnusableFileError):
+            return None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                return None
+            raise os_failure(path, error) from error
 
     def exists(self, path: str) -> bool:
-        return os.path.exists(self.local(path))
+        return self.mode(path) is not None
 
     def is_dir(self, path: str) -> bool:
-        return os.path.isdir(self.local(path))
+        return stat.S_ISDIR(self.mode(path) or 0)
 
     def names(self, folder: str, pattern: str = "*") -> list[str]:
         try:
-            return sorted(fnmatch.filter(os.listdir(self.local(folder)), pattern))
+            return sorted(fnmatch.filter(map(_from_system, os.listdir(self.local(folder))), pattern))
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
-            raise HostError(f"{folder}: {error.strerror}") from error
+            raise os_failure(folder, error) from error
 
     def matching(self, pattern: str) -> list[str]:
         """Existing paths that match a pattern with wildcards in its last part."""
@@ -77,11 +106,20 @@ class HostFiles:
         return [path for path in paths if self.exists(path)]
 
     def program(self, *candidates: str) -> str | None:
-        """The first candidate that can be run."""
+        """The first candidate that can be run. None if there is none, and an error if this login may run none."""
+        refusals = []
         for path in candidates:
-            local = self.local(path)
-            if os.path.isfile(local) and os.access(local, os.X_OK):
-                return path
+            try:
+                if stat.S_ISREG(self.mode(path) or 0):
+                    if os.access(self.local(path), os.X_OK):
+                        return path
+                    refusals.append(
+                        os_failure(f"cannot run {path}", PermissionError(errno.EACCES, "Permission denied"))
+                    )
+            except HostError as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
         return None
 
     def read(self, path: str, errors: str = "replace") -> str | None:
@@ -96,17 +134,13 @@ class HostFiles:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            raise HostError(f"{path}: {error.strerror}") from error
+            raise os_failure(path, error) from error
         if len(content) > MAX_FILE_BYTES:
             raise UnusableFileError(f"{path} is larger than the limit of 1 MiB")
         return content.decode("utf-8", errors)
 
     def read_or_report(self, path: str, gaps: Gaps, area: str) -> str | None:
-        try:
-            return self.read(path)
-        except HostError as error:
-            gaps.error(area, path, error)
-            return None
+        return gaps.attempt(area, path, lambda: self.read(path), None)
 
 
 def without_bom(text: str) -> str:

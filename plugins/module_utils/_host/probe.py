@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from functools import partial
 from pathlib import PurePosixPath
 
 from .._runtimes.status import read_runtimes
@@ -32,11 +33,11 @@ def probe_host(
         "interfaces": files.names("/sys/class/net"),
         **read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"])),
         "processes": {str(pid): SysfsFolder(files, f"/proc/{pid}").text("comm") for pid in pids},
-        "existing_paths": list(filter(files.exists, paths)),
+        "existing_paths": [path for path in paths if gaps.attempt("cdi", path, partial(files.exists, path), False)],
         "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
         "runtimes": read_runtimes(runner),
-        "vendor_runtime": files.exists(_VENDOR_RUNTIME),
+        "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),
         "transport": read_transport(runner, tent_file, ucx_prefix, gaps),
         **gaps.as_facts(),
     }

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Callable, Iterable, Sequence, TypeVar
 
-from .errors import HostError, excerpt
+from .errors import HostError, excerpt, os_failure
 from .files import HostFiles
 
 Item = TypeVar("Item")
@@ -92,7 +92,7 @@ class Runner:
                 start_new_session=True,
             )
         except OSError as error:
-            raise HostError(f"`{command}` did not start: {error.strerror}") from error
+            raise os_failure(f"`{command}` did not start", error) from error
         try:
             stdout, stderr = self._outputs(process, command, deadline)
             return Answer(command, process.wait(max(deadline - time.monotonic(), 0)), stdout, stderr)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Callable
 
 from ansible.module_utils.basic import AnsibleModule
@@ -15,6 +16,7 @@ TOOL_OPTIONS = {
     "timeout": {"type": "float", "default": 15},
     "concurrency": {"type": "int", "default": 8},
 }
+_MAX_OPTION = 86400
 NPU_OPTIONS = {
     "source": {"type": "str", "default": "auto", "choices": ["auto", "dcmi", "npu-smi"]},
     "query_tls": {"type": "bool", "default": False},
@@ -23,8 +25,8 @@ NPU_OPTIONS = {
 
 def runner_for(module: AnsibleModule) -> Runner:
     for name in TOOL_OPTIONS:
-        if module.params[name] <= 0:
-            raise HostError(f"{name} must be above zero, not {module.params[name]}")
+        if not 0 < module.params[name] <= _MAX_OPTION:
+            raise HostError(f"{name} must be above zero and at most {_MAX_OPTION}, not {module.params[name]}")
     return Runner(HostFiles(module.params["root"]), module.params["timeout"], module.params["concurrency"])
 
 
@@ -35,6 +37,8 @@ def run(options: Facts, work: Callable[[AnsibleModule], Facts]) -> None:
         result = work(module)
     except HostError as error:
         result = {"failed": True, "msg": str(error)}
+    # A name or variable that is not UTF-8 would make Ansible refuse the whole result.
+    result = json.loads(json.dumps(result, ensure_ascii=False).encode("utf-8", "replace"))
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if not module._diff:

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from .errors import HostError
+from .errors import os_failure
 from .files import HostFiles
 
 
@@ -31,7 +31,8 @@ def file_diff(path: str, before: str | None, after: str | None) -> dict[str, str
 
 
 def mode_of(files: HostFiles, path: str) -> int | None:
-    return stat.S_IMODE(os.stat(files.local(path)).st_mode) if files.exists(path) else None
+    mode = files.mode(path)
+    return None if mode is None else stat.S_IMODE(mode)
 
 
 def private_mode(files: HostFiles, source: str, copy: str) -> int:
@@ -61,21 +62,21 @@ def write_atomically(files: HostFiles, path: str, text: str, like: str | None = 
                 os.unlink(staged)
         _sync_folder(os.path.dirname(target))
     except OSError as error:
-        raise HostError(f"cannot write {path}: {error.strerror}") from error
+        raise os_failure(f"cannot write {path}", error) from error
 
 
 def remove(files: HostFiles, path: str) -> None:
     try:
         os.unlink(files.local_entry(path))
     except OSError as error:
-        raise HostError(f"cannot remove {path}: {error.strerror}") from error
+        raise os_failure(f"cannot remove {path}", error) from error
 
 
 def rename(files: HostFiles, path: str, new_path: str) -> None:
     try:
         os.rename(files.local_entry(path), files.local_entry(new_path))
     except OSError as error:
-        raise HostError(f"cannot move {path} to {new_path}: {error.strerror}") from error
+        raise os_failure(f"cannot move {path} to {new_path}", error) from error
 
 
 def unused_name(files: HostFiles, path: str) -> str:

@@ -68,8 +68,9 @@ def read_versions(files: HostFiles, install: Install, gaps: Gaps) -> Facts:
     folders = dict.fromkeys((install.path, DEFAULT_PATH))
     toolkits = (_info(files, f"{folder}/{name}", gaps) for folder in folders for name in _CANN_FILES)
     ranges = re.findall(r"\[\s*([^,\]\s]+)\s*,\s*([^,\]\s]+)\s*\]", driver.get("compatible_version_fw", ""))
+    has_driver = gaps.attempt("install", install.driver, lambda: files.is_dir(install.driver), False)
     return {
-        "install_path": install.path if files.is_dir(install.driver) else None,
+        "install_path": install.path if has_driver else None,
         "installed_driver_version": driver.get("Version"),
         "firmware_version": firmware.get("Version"),
         "compatible_firmware": [list(bounds) for bounds in ranges],

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Callable
+
 from .._hccn import conf
+from .._hccn.conf_file import read_conf
 from .._hccn.ports import add_ports
 from .._host.edits import json_object
 from .._host.errors import Facts, Gaps, HostError
@@ -20,13 +24,15 @@ def probe_npus(runner: Runner, source: str, query_tls: bool) -> Facts:
     install = locate(files, gaps)
     runner = runner.with_libraries(install.library_folders)
     inventory = read_inventory(runner, install, source, gaps)
-    hccn_conf = _read_config(files, conf.PATH, gaps)
+    hccn_conf = _read_config(conf.PATH, lambda: read_conf(files, runner.timeout), gaps)
     hccn_conf["interrupted"] = files.exists(conf.PENDING_PATH)
 
     paths: Facts = {"nodes": [], "mounts": [], "ub_libraries": []}
     if inventory.generation:
         add_ports(runner, install, inventory.generation, inventory.chips, hccn_conf["text"] or "", query_tls, gaps)
-        paths = read_container_paths(files, install, inventory.generation, inventory.chips)
+        read_paths = partial(read_container_paths, files, install, inventory.generation, inventory.chips)
+        paths = gaps.attempt("install", "the driver's files", read_paths, paths)
+    topologies = f"{install.driver}/topo/950/*.json"
     return {
         "generation": inventory.generation_name,
         "source": inventory.source,
@@ -36,28 +42,29 @@ def probe_npus(runner: Runner, source: str, query_tls: bool) -> Facts:
         "devices": inventory.chips,
         "hccn_conf": hccn_conf,
         "ranktable": _read_ranktable(files, gaps),
-        "topology_files": files.matching(f"{install.driver}/topo/950/*.json"),
+        "topology_files": gaps.attempt("install", topologies, lambda: files.matching(topologies), []),
         "container_paths": paths,
         **gaps.as_facts(),
     }
 
 
 def _read_ranktable(files: HostFiles, gaps: Gaps) -> Facts:
-    ranktable = _read_config(files, HOST_RANKTABLE, gaps)
+    ranktable = _read_config(HOST_RANKTABLE, lambda: files.read(HOST_RANKTABLE), gaps)
     try:
         path = json_object(HOST_RANKTABLE, ranktable["text"]).get("topo_file_path")
     except HostError:
         # The controller says what is wrong with the text.
         path = None
-    is_path = isinstance(path, str) and path.isprintable()
-    return {**ranktable, "topo_file_exists": files.exists(str(path)) if is_path else None}
+    exists = gaps.attempt("file", path, partial(files.exists, path), None) if isinstance(path, str) else None
+    return {**ranktable, "topo_file_exists": exists}
 
 
-def _read_config(files: HostFiles, path: str, gaps: Gaps) -> Facts:
+def _read_config(path: str, read: Callable[[], str | None], gaps: Gaps) -> Facts:
     """`defect` says why no program could read the file; an error says why we could not."""
-    config: Facts = {"path": path, "present": files.exists(path), "text": None, "defect": None}
+    config: Facts = {"path": path, "present": True, "text": None, "defect": None}
     try:
-        config["text"] = files.read(path)
+        config["text"] = read()
+        config["present"] = config["text"] is not None
     except UnusableFileError as error:
         config["defect"] = str(error)
     except HostError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._host import edits, writing
+from .._host import edits, locks, writing
 from .._host.errors import Facts, HostError
 from .._host.tools import Runner
 from . import service
@@ -11,6 +11,11 @@ from .status import inspect_runtimes
 
 
 def converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Facts:
+    with locks.one_writer(runner.files):
+        return _converge(runner, configure, allow_restart, check_mode)
+
+
+def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Facts:
     result: Facts = {"changed": False, "runtimes": [], "restarted": [], "backup_files": [], "diff": [], "warnings": []}
     for status, obstacle in inspect_runtimes(runner):
         name = status["name"]

@@ -56,17 +56,17 @@ def _memlock(runner: Runner, name: str) -> str | None:
 
 
 def _inspect(runner: Runner, runtime: _Runtime) -> tuple[Facts, Obstacle | None] | None:
-    program = runner.files.program(*(f"{folder}/{name}" for name in runtime.programs for folder in _FOLDERS))
-    if program is None:
-        return None
     status: Facts = {"name": runtime.name, "version": None, "cdi": "unknown", "reason": None}
     obstacle = None
     try:
+        program = runner.files.program(*(f"{folder}/{name}" for name in runtime.programs for folder in _FOLDERS))
+        if program is None:
+            return None
         answer = runner.run(program, ["--version"])
         # podman-docker installs a `docker` that is Podman.
         if runtime.name != "podman" and answer.stdout.startswith("podman"):
             return None
-        match = re.search(r"\bv?(\d+\.\d+\.\d+)", answer.stdout)
+        match = re.search(r"\bv?(\d{1,9}\.\d{1,9}\.\d{1,9})", answer.stdout)
         if answer.status or not match:
             raise answer.failure() if answer.status else answer.unknown()
         status["version"] = match.group(1)

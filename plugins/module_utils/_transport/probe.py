@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from .._host import edits
 from .._host.errors import Facts, Gaps, HostError
 from .._host.tools import Runner
@@ -22,12 +24,13 @@ def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None
         site_tent = _tent(runner, None, f"MC_TENT_CONF in {variable['place']}", variable["value"])
     else:
         tent_file = tent_file or (variable["value"] if variable else None)
-        if tent_file and files.resolve(tent_file) != files.resolve(paths.TENT_FILE):
+        if tent_file and not gaps.attempt("transport", "TENT", partial(files.same, tent_file, paths.TENT_FILE), True):
             site_tent = _tent(runner, tent_file, tent_file)
+    has_own = gaps.attempt("transport", paths.TENT_FILE, partial(files.exists, paths.TENT_FILE), False)
     return {
         "environment": environment,
         "files": {path: files.read_or_report(path, gaps, "transport") for path in _TEXT_FILES},
-        "tent": _tent(runner, paths.TENT_FILE, paths.TENT_FILE) if files.exists(paths.TENT_FILE) else None,
+        "tent": _tent(runner, paths.TENT_FILE, paths.TENT_FILE) if has_own else None,
         "site_tent": site_tent,
         "ucx": read_ucx(runner, ucx_prefix, gaps),
     }
@@ -40,6 +43,8 @@ def _tent(runner: Runner, path: str | None, place: str, text: str | None = None)
         text = runner.files.read(path) if path else text
         if text is None:
             raise HostError(f"the TENT file {path} does not exist, so TENT runs without its filter")
+        if "\ufffd" in text:
+            raise HostError(f"{place} is not UTF-8 text, so TENT runs without its filter")
         document = edits.json_object(place, text)
         for name in ("whitelist", "blacklist"):
             names = edits.json_get(document, f"topology/rdma_{name}") or []

@@ -13,7 +13,8 @@ _PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
 
 
 def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Facts:
-    program = runner.files.program(*(f"{folder}/bin/ucx_info" for folder in ((prefix,) if prefix else _PREFIXES)))
+    candidates = [f"{folder}/bin/ucx_info" for folder in ((prefix,) if prefix else _PREFIXES)]
+    program = gaps.attempt("transport", "ucx_info", lambda: runner.files.program(*candidates), None)
     prefix = prefix or (posixpath.dirname(posixpath.dirname(program)) if program else "/usr")
     # A UCX outside /usr reads the file below its own prefix, and not /etc/ucx.
     conf_path = posixpath.normpath(f"{'' if prefix == '/usr' else prefix}/etc/ucx/ucx.conf")
@@ -22,7 +23,7 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Facts:
     try:
         if program:
             answer = runner.run(program, ["-v", "-c"])
-            version = re.search(r"(?:Library version: |UCT version=)(\d+(?:\.\d+)+)", answer.stdout)
+            version = re.search(r"(?:Library version: |UCT version=)(\d{1,9}(?:\.\d{1,9})+)", answer.stdout)
             if answer.status or not version:
                 raise answer.failure() if answer.status else answer.unknown()
             ucx.update(version=version.group(1), random_path="ROCE_RANDOM_PATH" in answer.stdout)

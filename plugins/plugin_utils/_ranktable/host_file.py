@@ -55,7 +55,8 @@ def _topology_resolves(host: Host, path: str) -> bool:
     """Containers see the driver in its usual place too."""
     install = host.npu["install_path"] or DEFAULT_PATH
     in_containers = (DEFAULT_PATH + found[len(install) :] for found in host.npu["topology_files"])
-    return bool(host.npu["ranktable"]["topo_file_exists"] or path in in_containers)
+    # None: the probe could not look, and says so itself. That must not get the file quarantined.
+    return host.npu["ranktable"]["topo_file_exists"] is not False or path in in_containers
 
 
 def plan(host: Host) -> Facts:

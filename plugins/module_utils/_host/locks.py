@@ -1,0 +1,46 @@
+"""Locks that keep two runs, or a run and the vendor's tool, out of each other's way."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+from contextlib import contextmanager
+from typing import Iterator
+
+from .errors import HostError, os_failure
+from .files import HostFiles
+
+
+def acquire(descriptor: int, kind: int, timeout: float, holder: str) -> None:
+    """The lock ends when the descriptor is closed."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise HostError(f"{holder} for more than {timeout:g} s") from None
+            time.sleep(0.05)
+
+
+@contextmanager
+def held(files: HostFiles, path: str, kind: int, timeout: float, holder: str) -> Iterator[None]:
+    try:
+        # Opening a FIFO would otherwise wait for a writer.
+        descriptor = os.open(files.local(path), os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as error:
+        raise os_failure(path, error) from error
+    try:
+        acquire(descriptor, kind, timeout, holder)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def one_writer(files: HostFiles, timeout: float = 300) -> Iterator[None]:
+    """The lock is on a folder, so it needs no space and leaves nothing. The wait outlasts a daemon's restart."""
+    with held(files, "/etc", fcntl.LOCK_EX, timeout, "another run has been changing this host"):
+        yield
