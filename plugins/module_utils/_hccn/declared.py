@@ -151,6 +151,8 @@ def hardware_problems(wanted: dict[int, Facts], generation: Generation, chips: l
             continue
         if not generation.ipv6 and any(name.startswith("ipv6") for name in values):
             yield f"port {port_id}: {generation.name} ports have no IPv6"
+        if len(values.get("pfc", ())) > generation.max_pfc_priorities:
+            yield f"port {port_id}: {generation.name} ports take at most {generation.max_pfc_priorities} pfc priorities"
         address = values.get("address")
         in_pod = chip["super_pod"] and chip["super_pod"]["member"]
         # An address that is already live has been accepted by the tool, which knows the product best.

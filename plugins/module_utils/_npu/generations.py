@@ -49,6 +49,7 @@ class Generation:
     # Ports that share one network stack need policy routes to answer on the right link.
     policy_routes: bool = False
     ports_per_gateway: int = 1
+    max_pfc_priorities: int = 8
     reserved_networks: tuple[str, ...] = _INTERNAL_NETWORKS
     reserved_in_super_pod: tuple[str, ...] = ()
     source_port_file: bool = False
@@ -99,6 +100,7 @@ GENERATIONS = (
         ),
         fabric=ROCE,
         ipv6=True,
+        max_pfc_priorities=4,
         source_port_file=True,
     ),
     Generation(
@@ -114,6 +116,7 @@ GENERATIONS = (
         ),
         fabric=ROCE,
         ipv6=True,
+        max_pfc_priorities=4,
         policy_routes=True,
         reserved_networks=("192.168.0.0/21",),
         reserved_in_super_pod=("192.0.0.0/8",),
