@@ -46,15 +46,20 @@ class InventoryModule(IniInventory):
             config = loader.load_from_file(path)
             if not isinstance(config, dict) or config.get("plugin") != self.NAME or not config.get("path"):
                 raise AnsibleParserError(f"{path} needs 'plugin: {self.NAME}' and 'path: FILE'")
-            path = str(Path(path).parent / Path(config["path"]).expanduser())
+            path = str(Path(path).parent / Path(str(config["path"])).expanduser())
         super().parse(inventory, loader, path, cache)
 
     def _parse(self, *arguments: Any) -> None:
         # The lines come last; before ansible-core 2.19 the path precedes them.
         *leading, lines = arguments
+        if any("\0" in line for line in lines):
+            raise AnsibleParserError("the inventory holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
         super()._parse(*leading, [without_bom(line) for line in lines])
 
     def _parse_host_definition(self, line: str) -> Any:
+        mistyped = ranges.mistyped(line.split()[0])
+        if mistyped:
+            raise AnsibleParserError(mistyped)
         # The expressions need the raw line, because splitting it into words would take their quotes.
         return ([line], None, {}) if ranges.is_range(line.split()[0]) else super()._parse_host_definition(line)
 

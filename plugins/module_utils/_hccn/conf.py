@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,10 +20,11 @@ PENDING_PATH = "/etc/hccn.conf.npufleet-pending"
 _MAX_LINE_BYTES = 382
 _REPEATING = ("ip_rule", "ip_route", "arp", "IPv6neigh")
 _KEY = re.compile(r"(.+)_(0|[1-9][0-9]{0,3})")
-_IPV4 = r"\d{1,3}(?:\.\d{1,3}){3}"
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
 _POLICY = {
-    "ip_rule": re.compile(rf"add (from|to) ({_IPV4}) table (\d+)"),
-    "ip_route": re.compile(rf"add ({_IPV4}/\d+) via ({_IPV4}) dev eth\d+ table (\d+)"),
+    "ip_rule": re.compile(rf"add (from|to) ({_IPV4}) table ([0-9]{{1,10}})"),
+    "ip_route": re.compile(rf"add ({_IPV4}/[0-9]{{1,2}}) via ({_IPV4}) dev eth[0-9]+ table ([0-9]{{1,10}})"),
 }
 _SPELLINGS = {key.lower(): key for key in (*settings.BY_KEY, *_REPEATING)}
 
@@ -84,7 +86,7 @@ def stored_values(text: str) -> dict[int, Facts]:
         values = ports.setdefault(line.port, {})
         entry = _policy_entry(line)
         if entry:
-            values[entry[0]] = sorted([*values.get(entry[0], []), entry[1]])
+            bisect.insort(values.setdefault(entry[0], []), entry[1])
         elif line.key in settings.BY_KEY:
             with suppress(ValueError):
                 setting = settings.BY_KEY[line.key]
@@ -163,14 +165,14 @@ def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
 
 def render(text: str, wanted: Mapping[int, Facts]) -> str:
     """The file with these values, and with every other line kept. None removes a setting."""
-    lines = parse(re.sub(r"\r+$", "", text.lstrip("\ufeff"), flags=re.MULTILINE))
+    lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip("\ufeff").split("\n")))
     for port, values in sorted(wanted.items()):
         for name in filter(values.__contains__, settings.NAMES):
             old = [index for index, line in enumerate(lines) if line.port == port and _setting_of(line) == name]
             new = [_parse_line(raw) for raw in _spell(port, name, values[name])]
             if sorted(lines[index].raw for index in old) != sorted(line.raw for line in new):
                 at = old[0] if old else len(lines)
-                lines = [line for index, line in enumerate(lines) if index not in old]
+                lines = [line for line in lines if line.port != port or _setting_of(line) != name]
                 lines[at:at] = new
         if values.get("address"):
             lines = [line for line in lines if line.port != port or not _is_stranded_route(line, values)]
@@ -199,10 +201,7 @@ def _spell(port: int, name: str, value: object) -> list[str]:
 def _is_stranded_route(line: Line, values: Facts) -> bool:
     """The tool drops a route whose next hop is outside the port's subnet; kept, it would fail each boot."""
     match = _POLICY["ip_route"].fullmatch(line.value) if line.key == "ip_route" else None
-    try:
-        return match is not None and not settings.IPV4.reaches(values, match.group(2))
-    except ValueError:
-        return False
+    return match is not None and not settings.IPV4.reaches(values, match.group(2))
 
 
 def merge(saved: str, current: str, ignore_ports: Collection[int] = ()) -> str:

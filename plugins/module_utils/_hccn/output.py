@@ -56,7 +56,7 @@ def parse_speed(text: str) -> Facts:
 
 
 def parse_ping(text: str) -> Facts:
-    summary = re.search(r"(\d+) packets transmitted, (\d+) received", text)
+    summary = re.search(r"\b(\d+) packets transmitted, (\d+) received", text)
     if summary:
         return {"sent": int(summary.group(1)), "received": int(summary.group(2))}
     _value(r"(?i)(unreachable|time out)", text)
@@ -72,11 +72,11 @@ def parse_tls(text: str) -> Facts:
 
 
 def parse_pfc(text: str) -> Facts:
-    return {"pfc": settings.priorities(",".join(_value(r"^\s*enabled(.*)$", text).split()))}
+    return {"pfc": settings.priorities(",".join(_value(r"^[ \t]*enabled(.*)$", text).split()))}
 
 
 def parse_dscp(text: str) -> Facts:
-    pairs = re.findall(r"^\s*(\d+)[ \t]+(\d+)\s*$", text, re.MULTILINE)
+    pairs = re.findall(r"^[ \t]*(\d+)[ \t]+(\d+)[ \t\r]*$", text, re.MULTILINE)
     if not pairs:
         raise ValueError("there is no dscp and tc table")
     return {"dscp_to_tc": {dscp: int(traffic_class) for dscp, traffic_class in pairs if int(traffic_class)}}
@@ -90,7 +90,7 @@ def parse_rules(text: str, table: int) -> Facts:
 def parse_routes(text: str) -> Facts:
     _value(r"(ip route table:)", text)
     routes = []
-    for target, via in re.findall(r"^\s*(default|[\d./]+) via ([\d.]+)", text, re.MULTILINE):
+    for target, via in re.findall(r"^[ \t]*(default|[\d./]+) via ([\d.]+)", text, re.MULTILINE):
         network = "0.0.0.0/0" if target == "default" else target if "/" in target else f"{target}/32"
         routes.append(f"{network} via {via}")
     return {"policy_routes": sorted(routes)}
@@ -100,8 +100,8 @@ def parse_lldp(text: str) -> Facts:
     """A switch that says nothing gives no peer. The values are the switch's own text."""
 
     def field(title: str, labelled: bool) -> str | None:
-        label = r"(?:[A-Za-z ]+: )?" if labelled else ""
-        match = re.search(rf"^\s*{title} TLV\s*\n[ \t]+{label}(\S.*)$", text, re.MULTILINE)
+        label = r"(?:[A-Za-z][A-Za-z ]*: )?" if labelled else ""
+        match = re.search(rf"^[ \t]*{title} TLV\s*\n[ \t]+{label}(\S.*)$", text, re.MULTILINE)
         return match.group(1).strip() if match else None
 
     peer = {

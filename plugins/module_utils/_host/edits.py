@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any, Iterator
 
+from . import strict_json
 from .errors import Facts, HostError
 from .files import without_bom
 
@@ -17,7 +18,9 @@ _SECTION = re.compile(rf"^\ufeff?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)
 
 def split_section(path: str, text: str) -> tuple[str, str | None, str]:
     """The text before our section, its content, and the text after it."""
-    match = _SECTION.search(text)
+    if "\0" in text:
+        raise HostError(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
+    match = _SECTION.search(text) if text.count(_BEGIN) == 1 else None
     if text.count(_BEGIN) != bool(match) or text.count(_END) != bool(match):
         raise HostError(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; mend or delete both")
     return (text[: match.start()], match.group(1), text[match.end() :]) if match else (text, None, "")
@@ -34,8 +37,8 @@ def with_section(path: str, text: str, content: str) -> str:
 
 def json_object(path: str, text: str | None) -> Facts:
     try:
-        document = json.loads(without_bom(text or "").strip() or "{}")
-    except (ValueError, RecursionError) as error:
+        document = strict_json.loads(text) if text and without_bom(text).strip() else {}
+    except ValueError as error:
         raise HostError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict):
         raise HostError(f"{path} is not a JSON object")

@@ -10,9 +10,9 @@ from .._host.sysfs import PCI_ADDRESS
 from .chips import HEALTH_STATES, new_chip
 
 _NOT_NPUS = ("mcu", "3559")
-_MAP_HEADERS = re.compile(r"NPU ID|Slot ID|Chip (?:Logic ID|Phy-ID|Physical ID|ID|Name)|\S+(?: \S+)*?(?=\s\s|\t|$)")
+_MAP_HEADERS = re.compile(r"NPU ID|Slot ID|Chip (?:Logic ID|Phy-ID|Physical ID|ID|Name)|\S+(?: \S+)*")
 _SPACED_LABELS = re.compile(r"(?:NPU|Chip) (?:ID|Util\S*)|\S+")
-_USAGE = re.compile(r"(\d+)/(\d+)")
+_USAGE = re.compile(r"([0-9]{1,20})/([0-9]{1,20})")
 
 
 @dataclass
@@ -51,7 +51,7 @@ def parse_overview(text: str) -> Overview:
     if end == 0 or end % height:
         raise ValueError(f"the table has {end} rows, but its header gives each chip {height}")
 
-    version = re.search(r"\|.*\bVersion\s*:\s*([^\s|]+)", text)
+    version = re.search(r"^[^|\n]*\|.*\bVersion\s*:\s*([^\s|]+)", text, re.MULTILINE)
     overview = Overview(version.group(1) if version else None)
     for first in range(0, end, height):
         values: dict[str, str] = {}
@@ -72,7 +72,7 @@ def parse_overview(text: str) -> Overview:
 
 def _labelled(header: str, cell: str) -> dict[str, str]:
     """Pair the labels of one header cell with the values below them."""
-    values = re.sub(r"\s*/\s*", "/", cell).split()
+    values = "/".join(part.strip() for part in cell.split("/")).split()
     for labels in (re.split(r"\s{2,}|(?<=\))\s+", header), _SPACED_LABELS.findall(header)):
         if len(labels) == len(values):
             return dict(zip(labels, values))
@@ -179,7 +179,7 @@ def parse_board(text: str) -> Facts:
         raise ValueError("there is no NPU ID")
 
     def hexadecimal(key: str) -> int | None:
-        match = re.match(r"0x[0-9a-fA-F]+", fields.get(key, ""))
+        match = re.match(r"0x[0-9a-fA-F]{1,16}\b", fields.get(key, ""))
         return int(match.group(), 16) if match else None
 
     return {

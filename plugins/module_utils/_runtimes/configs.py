@@ -8,9 +8,9 @@ from typing import Tuple
 
 from .._host import edits
 from .._host.cdi_files import FOLDERS, SPEC_FOLDER
-from .._host.errors import Facts, HostError
+from .._host.errors import Facts, HostError, excerpt
 from .._host.files import HostFiles
-from . import toml_text
+from .toml_text import Toml
 
 Version = Tuple[int, ...]
 
@@ -49,6 +49,8 @@ def _obstacle(path: str, text: str, before: Facts, after: Facts) -> Obstacle | N
 def docker(files: HostFiles, version: Version) -> Obstacle | None:
     config = edits.json_object(_DOCKER_CONFIG, files.read(_DOCKER_CONFIG, "surrogateescape"))
     before = {key: edits.json_get(config, key) for key in ("features/cdi", "cdi-spec-dirs")}
+    if not isinstance(before["features/cdi"], (bool, type(None))):
+        raise HostError(f"{_DOCKER_CONFIG}: features.cdi is not true or false without quotes")
     after: Facts = {}
     if not (version >= (28, 2) if before["features/cdi"] is None else before["features/cdi"]):
         after["features/cdi"] = True
@@ -58,23 +60,23 @@ def docker(files: HostFiles, version: Version) -> Obstacle | None:
 
 
 def containerd(files: HostFiles, version: Version) -> Obstacle | None:
-    text = files.read(_CONTAINERD_CONFIG, "surrogateescape") or "version = 2\n"
-    stray, layout = toml_text.stray_line(text), toml_text.value(text, (), "version") or "1"
-    if stray:
-        raise HostError(f"{_CONTAINERD_CONFIG} line {stray} holds a character that TOML does not allow there")
+    toml = Toml(_CONTAINERD_CONFIG, files.read(_CONTAINERD_CONFIG, "surrogateescape") or "version = 2\n")
+    layout = toml.value((), "version") or "1"
     if not layout.isdigit():
-        raise HostError(f"{_CONTAINERD_CONFIG}: version is {layout}, not a number")
-    if {"cri", "io.containerd.grpc.v1.cri"} & set(toml_text.strings(text, (), "disabled_plugins") or ()):
+        raise HostError(f"{_CONTAINERD_CONFIG}: version is {excerpt(layout)}, not a number")
+    if {"cri", "io.containerd.grpc.v1.cri"} & set(toml.strings((), "disabled_plugins") or ()):
         raise NotInUseError("its CRI plugin is disabled, so it only serves another runtime")
     table = _CRI_TABLES.get(layout, _CRI_TABLES["3"])
-    if toml_text.defines_inline(text, table):
+    if toml.defines_inline(table):
         raise HostError(f"{_CONTAINERD_CONFIG} sets its CRI plugin through dotted keys or an inline table")
-    for pattern in toml_text.strings(text, (), "imports") or ():
+    for pattern in toml.strings((), "imports") or ():
         for path in files.matching(pattern if pattern.startswith("/") else f"/etc/containerd/{pattern}"):
             if path != _CONTAINERD_CONFIG and table[1] in (files.read(path) or ""):
                 raise HostError(f"{_CONTAINERD_CONFIG} imports {path}, which may replace its CRI settings")
 
-    enabled, folders = toml_text.value(text, table, "enable_cdi"), toml_text.strings(text, table, "cdi_spec_dirs")
+    enabled, folders = toml.value(table, "enable_cdi"), toml.strings(table, "cdi_spec_dirs")
+    if enabled not in (None, "true", "false"):
+        raise HostError(f"{_CONTAINERD_CONFIG}: enable_cdi is {excerpt(enabled or '')}, not true or false")
     before = {"enable_cdi": enabled and enabled == "true", "cdi_spec_dirs": folders}
     after: Facts = {}
     if not (version >= (2,) if enabled is None else enabled == "true"):
@@ -82,13 +84,13 @@ def containerd(files: HostFiles, version: Version) -> Obstacle | None:
     if _lacks_folder(folders):
         after["cdi_spec_dirs"] = [SPEC_FOLDER, *(folders or FOLDERS[1:])]
     for key, value in after.items():
-        text = toml_text.with_value(text, table, key, json.dumps(value))
-    return _obstacle(_CONTAINERD_CONFIG, text, before, after)
+        toml = toml.with_value(table, key, json.dumps(value, ensure_ascii=False))
+    return _obstacle(_CONTAINERD_CONFIG, toml.text, before, after)
 
 
 def _folder_setting(files: HostFiles, main: str, drop_ins: str, table: tuple[str, ...]) -> Obstacle | None:
     for path in reversed([main, *files.matching(drop_ins)]):
-        folders = toml_text.strings(files.read(path) or "", table, "cdi_spec_dirs")
+        folders = Toml(path, files.read(path) or "").strings(table, "cdi_spec_dirs")
         if folders is not None:
             return Obstacle(f"cdi_spec_dirs in {path} lacks {SPEC_FOLDER}") if _lacks_folder(folders) else None
     return None

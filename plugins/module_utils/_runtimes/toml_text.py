@@ -3,69 +3,121 @@
 from __future__ import annotations
 
 import re
+from typing import Tuple
 
-_HEADER = re.compile(
-    r"^\ufeff?[ \t]*\[\[?((?:[ \t]*(?:[\w-]+|\"[^\"\n]*\"|'[^'\n]*')[ \t]*\.?)+)\]\]?[ \t]*(?:#.*|\r)?$", re.M
-)
-_STRING = r"\"[^\"\n]*\"|'[^'\n]*'"
-_VALUE = rf"\[(?:{_STRING}|#[^\n]*\n|[^\]\"'#])*\]|{_STRING}|[^\s#]+"
+from .._host.errors import HostError, excerpt
+from .._host.strict_json import MAX_DEPTH
 
+Name = Tuple[str, ...]
 
-def stray_line(text: str) -> int | None:
-    """The first line with a character that TOML allows only in strings and comments."""
-    quoted = r'"""(?:\\.|[^\\])*?"""|' + r"'''.*?'''|" + r'"(?:\\.|[^"\\\n])*"|' + r"'[^'\n]*'"
-    tokens = re.finditer(rf"{quoted}|#[^\r\n]*|\r\n|^\ufeff|([^\w+.:,=\[\]{{}} \t\n-])", text, re.ASCII | re.DOTALL)
-    return next((text.count("\n", 0, token.start()) + 1 for token in tokens if token.group(1)), None)
+_STRING = r'"(?:\\.|[^"\\\n])*"|' + r"'[^'\n]*'"
+_LONG_STRING = r'"""(?:\\[\s\S]|[^\\])*?"{3,5}|' + r"'''[\s\S]*?'{3,5}"
+_PART = rf"[A-Za-z0-9_-]+|{_STRING}"
+_NAME = rf"(?:{_PART})(?:[ \t]*\.[ \t]*(?:{_PART})){{0,{MAX_DEPTH - 1}}}"
+_COMMENT = r"#[^\r\n]*"
 
-
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(part.strip("\"'") for part in re.findall(rf"{_STRING}|[\w-]+", name))
-
-
-def _body(text: str, table: tuple[str, ...]) -> tuple[int, int] | None:
-    """Where the table's own keys stand."""
-    headers = list(_HEADER.finditer(text))
-    names = [(), *(_parts(header.group(1)) for header in headers)]
-    starts = [0, *(header.end() for header in headers)]
-    ends = [*(header.start() for header in headers), len(text)]
-    return next(((start, end) for name, start, end in zip(names, starts, ends) if name == table), None)
+_HEADER = re.compile(rf"\[(\[)?[ \t]*({_NAME})[ \t]*\](?(1)\])")
+_KEY = re.compile(rf"({_NAME})[ \t]*=[ \t]*")
+_SCALAR = re.compile(rf"{_LONG_STRING}|(?!\"\"\"|''')(?:{_STRING})|[A-Za-z0-9_+.:-]+(?: [0-9][0-9Zz+.:-]*)?")
+_BETWEEN = re.compile(rf"[ \t\n,=]+|\r\n|{_COMMENT}")
+_INDENT = re.compile(r"[ \t]*")
+_LINE_END = re.compile(rf"[ \t]*(?:{_COMMENT})?(\r?\n|\Z)")
 
 
-def _find(text: str, table: tuple[str, ...], key: str) -> re.Match[str] | None:
-    body = _body(text, table)
-    pattern = re.compile(rf"^\ufeff?[ \t]*[\"']?{key}[\"']?[ \t]*=[ \t]*({_VALUE})", re.M)
-    return pattern.search(text, *body) if body else None
+def _parts(name: str) -> Name:
+    return tuple(part[1:-1] if part[0] in "\"'" else part for part in re.findall(_PART, name))
 
 
-def value(text: str, table: tuple[str, ...], key: str) -> str | None:
-    match = _find(text, table, key)
-    return match.group(1) if match else None
+class Toml:
+    """One pass finds each table and value. What it cannot follow is an error, so that no edit is a guess."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self._path, self.text = path, text
+        # Where each header's line ends, and where each value stands, by its table and key.
+        self._tables: dict[Name, int] = {}
+        self._values: dict[tuple[Name, Name], slice] = {}
+        table: Name = ()
+        at = int(text.startswith("\ufeff"))
+        while at < len(text):
+            at = self._expect(_INDENT, at).end()
+            header, key = _HEADER.match(text, at), _KEY.match(text, at)
+            if header:
+                table, at = _parts(header.group(2)), header.end()
+                # Each entry of an array of tables, and each table below one, may repeat the names of the last.
+                entry = next((name for name in _prefixes(table) if (*name, "[]") in self._tables), None)
+                if header.group(1) or entry:
+                    self._tables[(*(entry or table), "[]")] = at
+                    table = (*table, "[]", str(at))
+                if table in self._tables:
+                    raise self._refusal(at, f"opens [{excerpt(header.group(2))}] a second time")
+                self._tables[table] = self._expect(_LINE_END, at).start(1)
+            elif key:
+                if (table, _parts(key.group(1))) in self._values:
+                    raise self._refusal(at, f"sets {excerpt(key.group(1))} a second time")
+                at = self._value_end(key.end())
+                self._values[table, _parts(key.group(1))] = slice(key.end(), at)
+            at = self._expect(_LINE_END, at).end()
+
+    def _refusal(self, at: int, cause: str) -> HostError:
+        number = self.text.count("\n", 0, at) + 1
+        return HostError(f"{self._path} line {number} {cause}")
+
+    def _expect(self, pattern: re.Pattern[str], at: int) -> re.Match[str]:
+        match = pattern.match(self.text, at)
+        if not match:
+            # The line itself may hold a password.
+            odd = re.compile(r"[^\n]*?([^\t\n -~])(?<!\r(?=\n))").match(self.text, at)
+            raise self._refusal(at, "is not valid TOML" + (f": it holds {odd.group(1)!a}" if odd else ""))
+        return match
+
+    def _value_end(self, start: int) -> int:
+        at = start
+        closers: list[str] = []
+        while True:
+            sign = self.text[at : at + 1]
+            between = _BETWEEN.match(self.text, at) if closers else None
+            if sign in ("[", "{"):
+                closers.append("]" if sign == "[" else "}")
+                if len(closers) > MAX_DEPTH:
+                    raise self._refusal(at, f"is nested deeper than the limit of {MAX_DEPTH} levels")
+                at += 1
+            elif closers and not sign:
+                raise self._refusal(start, f"lacks its closing {closers[0]}")
+            elif [sign] == closers[-1:]:
+                closers.pop()
+                at += 1
+            else:
+                at = (between or self._expect(_SCALAR, at)).end()
+            if not closers:
+                return at
+
+    def value(self, table: Name, key: str) -> str | None:
+        place = self._values.get((table, (key,)))
+        return self.text[place] if place else None
+
+    def strings(self, table: Name, key: str) -> list[str] | None:
+        array = self.value(table, key)
+        if array is None:
+            return None
+        return [token[1:-1] for token in re.findall(rf"{_STRING}|#.*", array) if not token.startswith("#")]
+
+    def defines_inline(self, table: Name) -> bool:
+        """Whether a dotted key or an inline table reaches into the table, which this class cannot follow."""
+        outside = ((*own, *key) for own, key in self._values if len(own) < len(table))
+        return any(name[: len(table)] == table[: len(name)] for name in outside)
+
+    def with_value(self, table: Name, key: str, literal: str) -> Toml:
+        place, newline = self._values.get((table, (key,))), "\r\n" if "\r\n" in self.text else "\n"
+        line = f"{newline}  {key} = {literal}"
+        if place:
+            start, end, new = place.start, place.stop, literal
+        elif table in self._tables:
+            start, end, new = self._tables[table], self._tables[table], line
+        else:
+            header = ".".join(f'"{part}"' if "." in part else part for part in table)
+            start, end, new = len(self.text), len(self.text), f"{newline}[{header}]{line}{newline}"
+        return Toml(self._path, self.text[:start] + new + self.text[end:])
 
 
-def strings(text: str, table: tuple[str, ...], key: str) -> list[str] | None:
-    array = value(text, table, key)
-    if array is None:
-        return None
-    return [token[1:-1] for token in re.findall(rf"{_STRING}|#.*", array) if not token.startswith("#")]
-
-
-def defines_inline(text: str, table: tuple[str, ...]) -> bool:
-    """Whether a dotted key or an inline table reaches into the table, which this module cannot follow."""
-    for depth in range(len(table)):
-        body = _body(text, table[:depth])
-        key = re.compile(rf"^[ \t]*[\"']?{re.escape(table[depth])}[\"']?[ \t]*[.=]", re.M)
-        if body and key.search(text, *body):
-            return True
-    return False
-
-
-def with_value(text: str, table: tuple[str, ...], key: str, literal: str) -> str:
-    match = _find(text, table, key)
-    if match:
-        return text[: match.start(1)] + literal + text[match.end(1) :]
-    body = _body(text, table)
-    if body:
-        ending = "\r" if text[: body[0]].endswith("\r") else ""
-        return f"{text[: body[0]]}\n  {key} = {literal}{ending}{text[body[0] :]}"
-    header = ".".join(f'"{part}"' if "." in part else part for part in table)
-    return f"{text}\n[{header}]\n  {key} = {literal}\n"
+def _prefixes(name: Name) -> list[Name]:
+    return [name[:length] for length in range(1, len(name) + 1)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 
 from .._host.errors import Facts, HostError, excerpt
@@ -13,9 +14,12 @@ _LINK = re.compile(r'\[\d+\][^"]*"([SHR]-[0-9a-fA-F]+)"[^#]*(?:#[^"]*"([^"]*)")?
 
 def parse(source: str, text: str) -> Facts:
     """`switches` has each switch's peers among them. `ends` has each HCA's GUID, description and switch."""
+    if "\0" in text:
+        raise HostError(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     switches: dict[str, list[str]] = {}
     ends, node = [], None
-    for number, line in enumerate(map(str.strip, without_bom(text).splitlines()), 1):
+    # A node chooses its own description, so only the usual line ends count.
+    for number, line in enumerate(map(str.strip, io.StringIO(without_bom(text), newline=None)), 1):
         header, link = _NODE.match(line), _LINK.match(line)
         if header:
             node = header[2]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from functools import partial
+from typing import Iterator
 
 from .._host.errors import Gaps
 from .._host.files import HostFiles, without_bom
@@ -16,8 +18,10 @@ _NAMES = (
     *("HCCL_SOCKET_IFNAME", "HCCL_IF_BASE_PORT", "HCCL_RDMA_TC", "HCCL_RDMA_SL"),
     *("HCCL_RDMA_QP_PORT_CONFIG_PATH", "HCCL_RDMA_QPS_PER_CONNECTION", "HCCL_IF_IP", "ASCEND_RT_VISIBLE_DEVICES"),
 )
-_NCCL_FILE = "/etc/nccl.conf"
-_ASSIGNMENT = re.compile(r"\s*(?:export\s+)?(\w+)=(.*)")
+_NCCL_FILE, _PAM_FILE, _PROFILES = "/etc/nccl.conf", "/etc/environment", "/etc/profile.d/*.sh"
+# The kernel's limit for one variable.
+_MAX_LINE = 128 * 1024
+_ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)=(.*)")
 
 
 def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, dict[str, str]]:
@@ -31,23 +35,45 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, dict[str, str]]:
     if os.environ.get("NPUFLEET_TRANSPORT") != paths.ENV_FILE:
         own = (name for name in _NAMES if name in os.environ)
         found.update({name: {"value": os.environ[name], "place": "the environment"} for name in own})
-    for path in ("/etc/environment", *files.matching("/etc/profile.d/*.sh")):
-        if files.resolve(path) == files.resolve(paths.ENV_FILE):
+    for path in (_PAM_FILE, *gaps.attempt("transport", _PROFILES, lambda: files.matching(_PROFILES), [])):
+        if gaps.attempt("transport", path, partial(files.same, path, paths.ENV_FILE), True):
             continue
         text = without_bom(files.read_or_report(path, gaps, "transport") or "")
         for number, line in enumerate(text.splitlines(), 1):
-            match = _ASSIGNMENT.fullmatch(line)
-            value = _literal(match.group(2)) if match and match.group(1) in _NAMES else None
-            if match and value is not None:
-                found[match.group(1)] = {"value": value, "place": f"{path}:{number}"}
+            if not any(name in line for name in _NAMES):
+                continue
+            if len(line) > _MAX_LINE:
+                gaps.error("transport", f"{path}:{number}", "the line is longer than the limit of 128 KiB")
+                continue
+            for name, value in (_pam_assignment if path == _PAM_FILE else _shell_assignments)(line):
+                # Only a shell could work these values out.
+                if name in _NAMES and "$" not in value and "`" not in value:
+                    found[name] = {"value": value, "place": f"{path}:{number}"}
     return found
 
 
-def _literal(text: str) -> str | None:
-    """None for a value that only a shell could work out."""
-    if "$" in text or "`" in text:
-        return None
+def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:
+    """pam_env takes the rest of the line, so inline JSON keeps its quotes."""
+    match = _ASSIGNMENT.fullmatch(line.partition("#")[0].strip())
+    if match:
+        name, value = match.groups()
+        yield name, value[1:-1] if value[:1] in "\"'" and value[:1] == value[-1:] else value
+
+
+def _shell_assignments(line: str) -> Iterator[tuple[str, str]]:
+    """`export A=1 B=2; C=3` sets three variables, and `A=1 command` sets none."""
     try:
-        return " ".join(shlex.split(text, comments=True)).rstrip(";")
+        words = shlex.split(line, comments=True)
     except ValueError:
-        return None
+        # A quote that goes on in the next line.
+        return
+    statements: list[list[str]] = [[]]
+    for word in words:
+        statements[-1] += filter(None, [word.rstrip(";")])
+        statements += [[]] if word.endswith(";") else []
+    for statement in statements:
+        matches = [_ASSIGNMENT.fullmatch(word) for word in statement]
+        if statement[:1] != ["export"] and not all(matches):
+            # What follows a command may depend on it, as in `if ...; then`.
+            return
+        yield from ((match.group(1), match.group(2)) for match in matches if match)

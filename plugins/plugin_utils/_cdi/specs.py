@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-import yaml
-
 from ...module_utils._host.cdi_files import SPEC_FOLDER
-from ...module_utils._host.errors import Facts, excerpt
-from ...module_utils._host.files import without_bom
+from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.text import listed
+from . import spec_text
 
 _READ_ONLY = ("ro", "nosuid", "nodev", "rbind", "rprivate")
 _SIGNATURE = "Written by npufleet.ascend"
@@ -115,11 +112,9 @@ class Spec:
 @lru_cache(maxsize=256)
 def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
     try:
-        content = json.loads(without_bom(text)) if is_json else yaml.safe_load(text)
-    except yaml.MarkedYAMLError as error:
-        return {}, f"does not parse at line {error.problem_mark and error.problem_mark.line + 1}: {error.problem}"
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        return {}, f"does not parse: {excerpt(str(error))}"
+        content = spec_text.parse(text, is_json)
+    except ValueError as error:
+        return {}, str(error)
     if not isinstance(content, dict) or not content.get("cdiVersion") or not _entries(content, "devices"):
         return {}, "has no cdiVersion or no devices"
     unknown = next(_unknown_fields(content, "spec"), None)

@@ -6,11 +6,22 @@ import csv
 import io
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from ...module_utils._host.files import without_bom
 
 Plan = dict[tuple[str, int], tuple[str, str]]
+Row = tuple[int, list[str]]
 
+MAX_CHARACTERS = 16 * 1024 * 1024
+_MAX_HEADER_ROW = 100
+_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+# What a spreadsheet makes of a port such as 1/1/1 or 1/49, in English or in Chinese.
+_DATE = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?-[A-Z][a-z]{2}|[\d年]+月[\d日]*"
+    r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)-\d\d"
+)
 _COLUMNS = {
     "host": ("host", "hostname", "server", "node"),
     "npu": ("npu", "npuid", "physicalid"),
@@ -19,32 +30,60 @@ _COLUMNS = {
 }
 
 
+def _typed(text: str) -> str:
+    """Chinese input methods type full-width digits and commas, and pasted text brings invisible characters."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).strip()
+
+
 def _header(cells: list[str]) -> list[int] | None:
     names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
     found = [[index for index, name in enumerate(names) if name in aliases] for aliases in _COLUMNS.values()]
     return [indexes[0] for indexes in found] if all(len(indexes) == 1 for indexes in found) else None
 
 
+def _rows(source: str, text: str, delimiter: str) -> Iterator[Row]:
+    """Each row with the line that it starts on."""
+    # The last row is this empty line, unless a quote that is never closed has swallowed it.
+    reader = csv.reader(chain(io.StringIO(text, newline=""), ["\n"]), delimiter=delimiter, skipinitialspace=True)
+    number = following = 1
+    try:
+        for cells in reader:
+            number, following = following, reader.line_num + 1
+            yield number, cells
+    except csv.Error as error:
+        raise ValueError(f"{source} line {following}: {error}; is a quote left open?") from None
+    if cells:
+        raise ValueError(f"{source} line {number}: a quote is never closed")
+
+
+def _cells(cells: list[str], delimiter: str, width: int) -> list[str]:
+    """A full-width comma parts cells only in a row that lacks some. Elsewhere it is text, as in a remark."""
+    typed = list(map(_typed, cells))
+    return typed if len(cells) >= width else [part.strip() for cell in typed for part in cell.split(delimiter)]
+
+
 def parse_plan(source: str, text: str) -> Plan:
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"{source} is larger than the limit of {MAX_CHARACTERS >> 20} MiB")
     if "\0" in text or "\ufffd" in text:
         raise ValueError(f"{source} is not UTF-8 text; save it as CSV UTF-8")
-    # Chinese input methods type full-width digits and commas.
-    text = unicodedata.normalize("NFKC", without_bom(text))
+    refusal = ValueError(f"{source} has no header row with each of the columns {', '.join(_COLUMNS)} once")
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise ValueError(f"{source} line {reader.line_num}: {error}") from None
+        rows = _rows(source, without_bom(text), delimiter)
         # Title rows may stand above the header.
-        for position, (_, cells) in enumerate(rows):
-            columns = _header(cells)
-            if columns:
-                return _entries(source, rows[position + 1 :], columns)
-    raise ValueError(f"{source} has no header row with each of the columns {', '.join(_COLUMNS)} once")
+        headers = (_header(_cells(cells, delimiter, len(_COLUMNS))) for _, cells in islice(rows, _MAX_HEADER_ROW))
+        try:
+            columns = next(filter(None, headers), None)
+        except ValueError as error:
+            # With the wrong delimiter, a closing quote can look like an opening one.
+            columns, refusal = None, error
+        if columns:
+            filled = ((number, _cells(row, delimiter, max(columns) + 1)) for number, row in rows if any(row))
+            return _entries(source, filled, columns)
+    raise refusal
 
 
-def _entries(source: str, rows: list[tuple[int, list[str]]], columns: list[int]) -> Plan:
+def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
     plan: Plan = {}
     lines: dict[object, int] = {}
     for number, cells in rows:
@@ -57,7 +96,7 @@ def _entries(source: str, rows: list[tuple[int, list[str]]], columns: list[int])
                 f"npu is {npu!r}, not a physical id" if all(values) else f"{list(_COLUMNS)[values.index('')]} is empty"
             )
             raise ValueError(f"{source} line {number}: {cause}")
-        if re.fullmatch(r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?-[A-Z][a-z]{2}", port):
+        if _DATE.fullmatch(port):
             raise ValueError(f"{source} line {number}: port {port!r} looks like a date; format the column as text")
         end = (host.lower(), int(physical_id[1]))
         for key, what in ((end, f"{host} NPU {end[1]}"), (same_port(switch, port), f"{switch} {port}")):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 from collections.abc import Sequence
 
 from ...module_utils._hccn import settings
@@ -23,6 +24,10 @@ def notes(variables: Facts, policy_routes: bool) -> list[str]:
 
 def ports(variables: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
     """The lists follow `npu-smi info -m`. Without facts, positions stand in for the ids."""
+    for name in ("deviceip", "detectip", "gateways"):
+        odd = re.search(r"[^0-9A-Fa-f.:,]", ",".join(comma_list(variables.get(name))))
+        if odd:
+            raise ValueError(f"{name} holds {odd[0]!r}; give addresses alone, with plain commas between them")
     addresses, targets, gateways = (comma_list(variables.get(name)) for name in ("deviceip", "detectip", "gateways"))
     physical_ids = range(len(addresses)) if physical_ids is None else physical_ids
     for name, values in (("deviceip", addresses), ("detectip", targets or addresses)):

@@ -11,7 +11,9 @@ from typing import Any
 
 MAX_HOSTS = 65536
 
-_RANGE = re.compile(r"([0-9.]{7,}|[0-9a-fA-F.:]*:[0-9a-fA-F.:]*)-([0-9.]{7,}|[0-9a-fA-F.:]*:[0-9a-fA-F.:]*)")
+_ADDRESS = r"(?:[0-9.]{7,}|[0-9a-fA-F.]*:[0-9a-fA-F.:]*)"
+_RANGE = re.compile(f"{_ADDRESS}-{_ADDRESS}")
+_QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(\s#.*)""")
 # Double braces are Ansible's own.
 _EXPRESSION = re.compile(r"(?<!\{)\{([^{}]+)\}(?!\})")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -28,6 +30,14 @@ def is_range(pattern: str) -> bool:
     return bool(_RANGE.fullmatch(pattern))
 
 
+def mistyped(pattern: str) -> str | None:
+    """Why this is no range, if it was meant as one. Ansible would take it for the name of a single host."""
+    match = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,3}){3})[-~\u2010-\u2015\u2212\uff0d\uff5e][0-9.]+", pattern)
+    if match and not is_range(pattern):
+        return f"{pattern} is no host range; write two whole addresses, with a plain hyphen between them"
+    return None
+
+
 def addresses(pattern: str, step: object) -> list[str]:
     """The last address is always included, whatever the step."""
     first, last = map(ipaddress.ip_address, pattern.split("-"))
@@ -35,13 +45,14 @@ def addresses(pattern: str, step: object) -> list[str]:
         raise ValueError("step_len is not a whole number above zero")
     if first.version != last.version or int(first) >= int(last):
         raise ValueError(f"{first} is not below {last}")
-    if (int(last) - int(first)) // int(str(step)) >= MAX_HOSTS:
+    if int(last) - int(first) > int(str(step)) * (MAX_HOSTS - 1):
         raise ValueError(f"the range has more than the limit of {MAX_HOSTS} hosts")
     return [*(str(first + offset) for offset in range(0, int(last) - int(first), int(str(step)))), str(last)]
 
 
 def expand(text: str, ip: str, index: int) -> str:
     """`index` counts from 1. The error leaves the text out, because it may be a password."""
+    text = _QUOTED_OR_COMMENT.sub(lambda match: "" if match[1] else match[0], f" {text}")[1:]
     try:
         names = {"ip": ip, "index": index}
         return _EXPRESSION.sub(lambda match: str(_value(ast.parse(match[1].strip(), mode="eval").body, names)), text)

@@ -10,6 +10,7 @@ from ...module_utils._host.errors import Facts
 from ...module_utils._npu.generations import Generation
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
+from .._inventory.values import from_text
 from .host_file import judge_host_file
 from .live import super_pod_of
 from .validation import problems_of
@@ -30,7 +31,7 @@ def _refuse(causes: Iterable[str]) -> None:
 def generate(hosts: list[Host], devices: object = None, version: str = "auto") -> Facts:
     """`devices` is None, one list of physical ids, or such a list by host."""
     generation = _one_generation(hosts)
-    members = _members(hosts, devices)
+    members = _members(hosts, from_text("devices", devices))
     if version == "auto":
         in_pods = all(super_pod_of(host) is not None for host in hosts)
         version = generation.ranktable_versions[-1 if in_pods else 0]

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from typing import NoReturn
-
+from ...module_utils._host import strict_json
 from ...module_utils._host.errors import Facts
 from ...module_utils._host.files import without_bom
 from ...module_utils._npu.generations import Generation
@@ -14,19 +12,17 @@ from .fields import Fields, shown
 VERSIONS = ("1.0", "1.2", "2.0")
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON value")
-
-
 def parse(text: str) -> Facts:
     """ValueError says why HCCL could not read the text. Its parser skips a byte order mark."""
     if "\0" in text:
         raise ValueError("the file holds NUL bytes, as a UTF-16 file does")
+    if "\ufffd" in text:
+        raise ValueError("the file is not UTF-8 text")
     if not without_bom(text).strip():
         raise ValueError("the file is empty")
     try:
-        table = json.loads(without_bom(text), parse_constant=_refuse_constant)
-    except (ValueError, RecursionError) as error:
+        table = strict_json.loads(text)
+    except ValueError as error:
         raise ValueError(f"the file is not valid JSON: {error}") from None
     if not isinstance(table, dict):
         raise ValueError(f"the file holds {shown(table)}, not a JSON object")

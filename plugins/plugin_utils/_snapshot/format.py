@@ -47,12 +47,17 @@ def pack(text: str) -> str:
 
 def unpack(source: str, packed: object) -> str:
     try:
-        return zlib.decompressobj().decompress(base64.b64decode(str(packed)), MAX_BYTES).decode()
+        content = zlib.decompressobj().decompress(base64.b64decode(str(packed)), MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
+        return content.decode()
     except (ValueError, zlib.error) as error:
         raise ValueError(f"{source} is not a packed snapshot: {error}") from None
 
 
 def load(source: str, text: str) -> dict[str, Entry]:
+    if "\0" in text:
+        raise ValueError(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
         snapshot = json.loads(without_bom(text))
     except (ValueError, RecursionError) as error:
@@ -64,7 +69,7 @@ def load(source: str, text: str) -> dict[str, Entry]:
     try:
         created = datetime.fromisoformat(snapshot["created"])
         is_whole = created.tzinfo and snapshot["digest"] == _digest(snapshot["hosts"])
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, RecursionError):
         is_whole = False
     if not is_whole:
         raise ValueError(f"{source} was damaged or edited after it was collected")
@@ -87,7 +92,7 @@ def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float
         return host
     if entry is None:
         return Host(host.name, host.settings, failure="no snapshot holds it")
-    if max_age_hours and now - entry.created > timedelta(hours=max_age_hours):
+    if max_age_hours and (now - entry.created) / timedelta(hours=1) > max_age_hours:
         cause = f"its facts in {entry.source} are from {entry.created:%Y-%m-%d %H:%M} UTC"
         return Host(
             host.name, host.settings, failure=f"{cause}, older than gate_snapshot_max_age ({max_age_hours:g} h)"

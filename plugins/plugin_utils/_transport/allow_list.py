@@ -11,12 +11,15 @@ from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.settings import SettingsError, validated
 from .._fleet.text import comma_list, listed
+from .._inventory.values import from_text
 
 # Where a list came from.
 INVENTORY, INHERITED, EVERYTHING = "inventory", "inherited", "all"
 
 # What a shell, systemd and --env-file all read the same without quotes.
 SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?")
+# UCX itself takes 64 entries. Ranges past this stay as they are, and so name no HCA.
+_MAX_EXPANDED = 1024
 _SELECTOR = {
     "link_layer": {"type": "str"},
     "min_rate_gbps": {"type": "float"},
@@ -105,9 +108,9 @@ def _near(host: Host, wanted: object) -> set[str] | None:
 
 def ucx_entries(text: str) -> list[str]:
     """`mlx5_[0-2]:1` is three entries."""
-    entries = []
+    entries: list[str] = []
     for entry in comma_list(text):
-        match = re.fullmatch(r"(.*)\[([0-9]{1,3})-([0-9]{1,3})\](.*)", entry)
+        match = re.fullmatch(r"(.*)\[([0-9]{1,3})-([0-9]{1,3})\](.*)", entry) if len(entries) < _MAX_EXPANDED else None
         numbers = range(int(match[2]), int(match[3]) + 1) if match else ()
         entries += [f"{match[1]}{number}{match[4]}" for number in numbers] if match else [entry]
     return entries
@@ -170,13 +173,13 @@ def _inherited(host: Host, place: str, entries: list[str]) -> AllowList:
 
 def choose(host: Host, written: AllowList | None) -> AllowList | None:
     """None for the empty list, which leaves filters alone. `written` is what an earlier run chose."""
-    declared = host.settings["transport_devices"]
+    declared = from_text("transport_devices", host.settings["transport_devices"])
     if isinstance(declared, dict) and declared:
         return _selected(host, declared)
     if declared == EVERYTHING:
         return everything(host)
     if declared is not None:
-        entries = [] if declared in ({}, "[]") else comma_list(declared)
+        entries = [] if declared == {} else comma_list(declared)
         return named(host, entries, INVENTORY, "transport_devices") if entries else None
     if not host.hcas:
         return everything(host)
