@@ -10,7 +10,7 @@ import os
 import re
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import pytest
@@ -96,11 +96,13 @@ def damaged(text, edits):
     return "".join(tokens)
 
 
-@dataclass(repr=False)
+@dataclass
 class Hosts:
     a3: LabHost
     a5: LabHost
-    answers: dict
+    answers: dict = field(repr=False)
+    # Those of a sound host. Damage brings further ones.
+    commands: list = field(repr=False)
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +127,8 @@ def hosts(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Runner, "launch", remembering)
         support.gate(a3, a5)
-        yield Hosts(a3, a5, answers)
+        judge_and_plan(a3)
+        yield Hosts(a3, a5, answers, sorted(answers))
 
 
 def judge_and_plan(host):
@@ -152,7 +155,7 @@ def test_a_damaged_file_of_a_host(hosts, path, edits):
 @given(choice=st.integers(0, 9999), edits=EDITS)
 def test_a_damaged_answer_of_a_tool(hosts, choice, edits):
     a3, a5, answers = hosts.a3, hosts.a5, hosts.answers
-    argv = sorted(answers)[choice % len(answers)]
+    argv = hosts.commands[choice % len(hosts.commands)]
     original = answers[argv]
     answers[argv] = replace(original, stdout=damaged(original.stdout, edits))
     try:

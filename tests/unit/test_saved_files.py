@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from plugins.module_utils._hccn import conf
+from plugins.module_utils._hccn import conf, output
 from plugins.module_utils._host import edits
 from plugins.module_utils._host.errors import HostError
 from plugins.module_utils._runtimes.converge import converge
@@ -118,6 +118,12 @@ def test_the_sites_variables_are_read_as_at_login(lab, path, line, expected):
 def test_a_rule_that_is_no_rule_is_a_flaw_and_no_value(value):
     text = f"ip_rule_0={value}\n"
     assert (conf.stored_values(text), len(conf.flaws(text))) == ({0: {}}, 1)
+
+
+@pytest.mark.parametrize("route", ["default via 10.9", "10.9/24 via 10.9.0.1"])
+def test_a_route_that_is_cut_short_is_not_read(route):
+    with pytest.raises(ValueError, match=r"IPv4|octets"):
+        output.parse_routes(f"ip route table:\n{route}\n")
 
 
 @pytest.mark.parametrize(("product", "allowed"), [("910A", True), ("A2", False), ("A3", False)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 
 from .._host.errors import Facts
@@ -84,7 +85,8 @@ def parse_dscp(text: str) -> Facts:
 
 def parse_rules(text: str, table: int) -> Facts:
     _value(r"(ip rule table:)", text)
-    return {"policy_sources": sorted(set(re.findall(rf"from ([\d.]+)(?:/32)? lookup {table}\b", text)))}
+    sources = re.findall(rf"from ([\d.]+)(?:/32)? lookup {table}\b", text)
+    return {"policy_sources": sorted(set(map(settings.ipv4, sources)))}
 
 
 def parse_routes(text: str) -> Facts:
@@ -92,7 +94,7 @@ def parse_routes(text: str) -> Facts:
     routes = []
     for target, via in re.findall(r"^[ \t]*(default|[\d./]+) via ([\d.]+)", text, re.MULTILINE):
         network = "0.0.0.0/0" if target == "default" else target if "/" in target else f"{target}/32"
-        routes.append(f"{network} via {via}")
+        routes.append(f"{ipaddress.IPv4Network(network)} via {settings.ipv4(via)}")
     return {"policy_routes": sorted(routes)}
 
 
