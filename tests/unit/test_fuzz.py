@@ -10,7 +10,7 @@ import os
 import re
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -96,13 +96,13 @@ def damaged(text, edits):
     return "".join(tokens)
 
 
-@dataclass
 class Hosts:
-    a3: LabHost
-    a5: LabHost
-    answers: dict = field(repr=False)
-    # Those of a sound host. Damage brings further ones.
-    commands: list = field(repr=False)
+    """No dataclass, whose every field a failure would print."""
+
+    def __init__(self, a3, a5, answers):
+        self.a3, self.a5, self.answers = a3, a5, answers
+        # Those of a sound host. Damage brings further ones.
+        self.commands = sorted(answers)
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +128,7 @@ def hosts(tmp_path_factory):
         patch.setattr(Runner, "launch", remembering)
         support.gate(a3, a5)
         judge_and_plan(a3)
-        yield Hosts(a3, a5, answers, sorted(answers))
+        yield Hosts(a3, a5, answers)
 
 
 def judge_and_plan(host):

@@ -81,3 +81,10 @@ def test_containerd_keeps_its_settings_and_comments(lab, text):
     expected["plugins"][CRI]["enable_cdi"] = True
     assert (tomllib.loads(host.read(TOML)), "# ours" in host.read(TOML)) == (expected, True)
     assert not run(host, configure=True)["changed"]
+
+
+def test_a_systemctl_that_names_no_process_owes_no_restart(lab):
+    host = lab(runtimes={"dockerd": "26.1.4"})
+    host.write("/usr/bin/systemctl", "#!/bin/sh\necho Running in chroot, ignoring request.\n", 0o755)
+    result = run(host, configure=True, allow_restart=True)
+    assert (result["restarted"], "Restart docker by hand" in result["warnings"][0]) == ([], True)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from .._host import writing
-from .._host.errors import HostError
+from .._host.errors import HostError, excerpt
 from .._host.tools import Runner
 
 # systemd itself waits 90 s for a stop, and as long for a start.
@@ -33,6 +34,8 @@ def _systemctl(runner: Runner, *arguments: str) -> str:
 
 def running_pid(runner: Runner, name: str) -> str | None:
     pid = _systemctl(runner, "show", "--property=MainPID", _unit(name)).strip().rpartition("=")[2]
+    if not re.fullmatch(r"[0-9]{1,10}", pid):
+        raise HostError(f"systemctl gives {excerpt(pid, 60)!r} as the process of {_unit(name)}")
     return None if pid == "0" else pid
 
 
