@@ -1,4 +1,4 @@
-"""Real programs that judge what the collection writes, and the oldest Ansible and Pythons that it supports."""
+"""Real programs that judge what the collection writes, and the oldest and newest Ansible that it supports."""
 
 import asyncio
 import shutil
@@ -15,6 +15,8 @@ BROWSER = FOLDER / "browser"
 BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
 OLDEST_CONTROLLER = FOLDER / "controller/bin"
+# Holds ansible-core and nothing else.
+NEWEST_CONTROLLER = FOLDER / "newest/bin"
 
 _CONTROLLER_NEEDS = FOLDER.parents[1] / "meta/ee-requirements.txt"
 _ENVIRONMENTS = {
@@ -24,6 +26,7 @@ _ENVIRONMENTS = {
     "slurm": ["slurm=22.05.9", "munge"],
     "host": ["python=3.7"],
     "controller": ["python=3.9", "pip"],
+    "newest": ["python=3.14", "pip"],
 }
 
 
@@ -43,6 +46,7 @@ def main():
     shutil.rmtree(FOLDER, ignore_errors=True)
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
     _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13", "-r", _CONTROLLER_NEEDS)
+    _pip(NEWEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.22.0")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
     _pip(sys.executable, "--no-deps", "--no-compile", "--target", BUNDLED_COLLECTIONS, "ansible==12.3.0")
 
