@@ -99,7 +99,7 @@ def _make_folder(folder: str) -> None:
 
 def _copy_access(descriptor: int, model: str | None, mode: int | None) -> None:
     if model is None:
-        os.fchmod(descriptor, 0o644)
+        os.fchmod(descriptor, mode or 0o644)
         return
     status = os.stat(model)
     if os.geteuid() == 0:

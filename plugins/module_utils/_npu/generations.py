@@ -24,6 +24,8 @@ class Generation:
     pci_ids: tuple[int, ...]
     # Consulted only for chips that are not on PCI: `910B` is a 910A, and `Ascend910` is an A3.
     chip_names: str
+    # The word in the name of a driver or firmware package that says which chip it is for.
+    package_words: tuple[str, ...]
     usual_counts: tuple[int, ...] = ()
     firmware_component: int = _HILINK
     # Has a main board id and an NPU name beside the chip name.
@@ -60,11 +62,12 @@ class Generation:
 
 
 GENERATIONS = (
-    Generation("310", (0xD100,), r"310|MiniD", firmware_component=_XLOADER),
+    Generation("310", (0xD100,), r"310|MiniD", ("310", "ascend310", "3000", "3010"), firmware_component=_XLOADER),
     Generation(
         "310B",
         (0xD105, 0xD107),
         r"310B\d*",
+        ("310b",),
         shared_nodes=(
             *("davinci_manager", "dvpp_cmdlist", "svm0", "ts_aisle", "upgrade", "sys", "vdec", "vpc"),
             *("pngd", "venc", "log_drv", "acodec", "ai", "ao", "vo", "hdmi"),
@@ -72,11 +75,12 @@ GENERATIONS = (
         usual_nodes=(),
         container_nodes=(("davinci_manager", "davinci_manager_docker"),),
     ),
-    Generation("310P", (0xD500,), r"310P\d*|I2"),
+    Generation("310P", (0xD500,), r"310P\d*|I2", ("310p",)),
     Generation(
         "910A",
         (0xD801,),
         r"910(Pro|Premium)?[AB]",
+        ("910",),
         usual_counts=(1, 2, 4, 8),
         firmware_component=_IMU,
         accelerator_types=(
@@ -92,6 +96,7 @@ GENERATIONS = (
         "A2",
         (0xD802,),
         r"910B\d\S*|A2G\d+",
+        ("910b",),
         usual_counts=(1, 2, 4, 8, 16),
         accelerator_types=(
             ("module-910b-8", (*range(0x30, 0x35), 0x38), range(1, 9)),
@@ -107,6 +112,7 @@ GENERATIONS = (
         "A3",
         (0xD803,),
         r"Ascend910(_93\d\d)?",
+        ("a3",),
         usual_counts=(8, 16),
         detailed_board=True,
         super_pod_fields=("id", "size", "server_index", "sdid"),
@@ -127,6 +133,7 @@ GENERATIONS = (
         "A5",
         (0xD806,),
         r"(Ascend)?950\S*",
+        ("a5", "950"),
         usual_counts=(1, 2, 4, 8, 16),
         detailed_board=True,
         super_pod_fields=("id", "size", "type", "rack"),

@@ -1,0 +1,98 @@
+"""Brings a package to the host, and lets only one with the right checksum stand under its name."""
+
+from __future__ import annotations
+
+import hashlib
+import http.client
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import replace
+from typing import IO, Callable
+
+from ansible.module_utils.urls import open_url
+
+from .._host import stored
+from .._host.errors import HostError, excerpt, os_failure
+from .._host.files import HostFiles
+from .._host.tools import Runner
+
+FOLDER = f"{stored.FOLDER}/packages"
+MAX_PACKAGE_BYTES = 8 << 30
+_SECONDS_TO_ANSWER = 60
+
+
+def path_of(name: str) -> str:
+    if "/" in name or name.startswith("."):
+        raise HostError(f"{name!r} is not the name of a package")
+    return f"{FOLDER}/{name}"
+
+
+def checksum_of(path: str, like: str) -> str:
+    algorithm = like.partition(":")[0]
+    digest = hashlib.new(algorithm)
+    with open(path, "rb") as stream:
+        for chunk in iter(lambda: stream.read(1 << 20), b""):
+            digest.update(chunk)
+    return f"{algorithm}:{digest.hexdigest()}"
+
+
+def is_staged(files: HostFiles, name: str, checksum: str) -> bool:
+    try:
+        return files.exists(path_of(name)) and checksum_of(files.local(path_of(name)), checksum) == checksum
+    except OSError as error:
+        raise os_failure(path_of(name), error) from error
+
+
+def _copy(source: IO[bytes], target: IO[bytes], name: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for chunk in iter(lambda: source.read(1 << 16), b""):
+        target.write(chunk)
+        if target.tell() > MAX_PACKAGE_BYTES:
+            raise HostError(f"{name} is larger than the limit of 8 GiB")
+        if time.monotonic() > deadline:
+            raise HostError(f"{name} did not arrive within {seconds:g} s")
+    target.flush()
+    os.fsync(target.fileno())
+
+
+def stage(runner: Runner, name: str, checksum: str, source: Callable[[], IO[bytes]], check_itself: bool) -> None:
+    folder = runner.files.local(FOLDER)
+    try:
+        os.makedirs(os.path.dirname(folder), 0o755, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".npufleet-", dir=folder) as waiting_room:
+            arrived = os.path.join(waiting_room, name)
+            with source() as stream, open(arrived, "wb") as target:
+                _copy(stream, target, name, runner.timeout)
+            found = checksum_of(arrived, checksum)
+            if found != checksum:
+                raise HostError(f"{name} has the checksum {found}, not {checksum}")
+            if check_itself:
+                _run_own_check(runner, arrived, name)
+            os.replace(arrived, runner.files.local(path_of(name)))
+    except (OSError, http.client.HTTPException, ValueError) as error:
+        # The text of some errors quotes the address, which may hold a token.
+        cause = error if isinstance(error, OSError) else type(error).__name__
+        raise HostError(f"cannot stage {name}: {excerpt(str(cause))}") from None
+
+
+def download(url: str) -> IO[bytes]:
+    stream: IO[bytes] = open_url(url, timeout=_SECONDS_TO_ANSWER)
+    return stream
+
+
+def _run_own_check(runner: Runner, local: str, name: str) -> None:
+    """It tests the archive and the architecture, and installs nothing."""
+    deadline = time.monotonic() + runner.timeout
+    answer = runner.launch(["bash", local, "--nox11", "--check"], f"{name} --check", deadline)
+    if answer.status:
+        raise replace(answer, stdout=answer.stdout[-150:]).failure()
+
+
+def clear(files: HostFiles) -> None:
+    try:
+        shutil.rmtree(files.local(FOLDER))
+    except OSError as error:
+        raise os_failure(f"cannot remove {FOLDER}", error) from error

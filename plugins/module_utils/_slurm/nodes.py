@@ -1,0 +1,53 @@
+"""Drains and resumes Slurm's nodes. A node that someone else has drained keeps their reason, and stays drained."""
+
+from __future__ import annotations
+
+from .._host.errors import Facts, HostError, excerpt
+from .._host.tools import Runner
+from . import tools
+
+OURS = "npufleet: "
+_DRAINED = ("drained", "draining", "fail", "failing")
+_AT_WORK = ("allocated", "mixed", "completing", "draining", "failing")
+_IN_SERVICE = ("idle", "allocated", "mixed", "completing", "reserved", "planned")
+# Each is a call to the controller, and they only name what the roll waits for.
+_MAX_JOB_QUERIES = 16
+
+
+def _read(runner: Runner) -> dict[str, Facts]:
+    nodes = {}
+    for line in tools.run(runner, "sinfo", "--noheader", "--all", "--Node", "--format=%N|%T|%E").splitlines():
+        if line.count("|") < 2:
+            raise HostError(f"sinfo printed something unknown: {excerpt(line)}")
+        name, state, reason = line.split("|", 2)
+        base = state.rstrip("*~#!%$@^-+")
+        nodes[name] = {
+            "state": state,
+            "reason": "" if reason == "none" else reason,
+            "drained": base in _DRAINED,
+            "ours": base in _DRAINED and reason.startswith(OURS),
+            "busy": base in _AT_WORK,
+            "in_service": base in _IN_SERVICE and not set(state) & set("*$^"),
+        }
+    return nodes
+
+
+def update(runner: Runner, drain: dict[str, str], resume: list[str], jobs_of: list[str], check_mode: bool) -> Facts:
+    nodes = _read(runner)
+    for name in {*drain, *resume, *jobs_of} - set(nodes):
+        raise HostError(f"Slurm has no node {name} in any partition")
+    changes: dict[tuple[str, ...], list[str]] = {}
+    for name, text in drain.items():
+        reason = OURS + excerpt(text.replace('"', "'"))
+        if not nodes[name]["drained"] or (nodes[name]["ours"] and nodes[name]["reason"] != reason):
+            changes.setdefault(("State=DRAIN", f"Reason={reason}"), []).append(name)
+    for name in (name for name in resume if nodes[name]["ours"]):
+        changes.setdefault(("State=RESUME",), []).append(name)
+    if changes and not check_mode:
+        for words, names in changes.items():
+            tools.run(runner, "scontrol", "update", f"NodeName={','.join(names)}", *words)
+        nodes = _read(runner)
+    for name in [name for name in jobs_of if nodes[name]["busy"]][:_MAX_JOB_QUERIES]:
+        nodes[name]["jobs"] = tools.run(runner, "squeue", "--noheader", "--all", "--format=%i", "-w", name).split()
+    diff = [{"prepared": f"{','.join(names)}: {' '.join(words)}"} for words, names in changes.items()]
+    return {"changed": bool(changes), "nodes": nodes, "diff": diff}

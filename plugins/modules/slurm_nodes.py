@@ -1,0 +1,72 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: slurm_nodes
+short_description: Read, drain and resume Slurm's nodes
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - "Our reasons start with C(npufleet:). A node that is drained for another reason keeps it, and is never resumed."
+options:
+  drain:
+    description: The reason for each node to drain, by its name.
+    type: dict
+    default: {}
+  resume:
+    description: The nodes to resume.
+    type: list
+    elements: str
+    default: []
+  jobs_of:
+    description: The nodes whose jobs to name. Only the first 16 busy ones are asked for.
+    type: list
+    elements: str
+    default: []
+extends_documentation_fragment:
+  - npufleet.ascend._common
+  - npufleet.ascend._common.tools
+  - npufleet.ascend._common.writer
+"""
+
+EXAMPLES = r"""
+- name: Drain a node
+  npufleet.ascend.slurm_nodes:
+    drain: {n07: new firmware}
+"""
+
+RETURN = r"""
+nodes:
+  description: Every node of every partition, by its name.
+  returned: success
+  type: dict
+  sample: {n07: {state: drained, reason: "npufleet: x", drained: true, ours: true, busy: false, in_service: false}}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import wiring
+from ..module_utils._host.errors import Facts
+from ..module_utils._slurm.nodes import update
+
+OPTIONS = {
+    "drain": {"type": "dict", "default": {}},
+    "resume": {"type": "list", "elements": "str", "default": []},
+    "jobs_of": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def apply(module: AnsibleModule) -> Facts:
+    params = module.params
+    return update(wiring.runner_for(module), params["drain"], params["resume"], params["jobs_of"], module.check_mode)
+
+
+def main() -> None:
+    wiring.run({**wiring.TOOL_OPTIONS, **OPTIONS}, apply)
+
+
+if __name__ == "__main__":
+    main()
