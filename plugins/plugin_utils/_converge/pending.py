@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from ...module_utils._hccn import changes, conf
 from ...module_utils._hccn.settings import live_values
+from ...module_utils._host.errors import Facts
 from ...module_utils._transport import paths
 from .._cdi import npu as cdi
 from .._cdi.specs import specs_of
@@ -62,6 +63,11 @@ _CHECKS = {"hccn": _hccn, "ranktable": _ranktable, "cdi": _cdi, "transport": _tr
 def pending(host: Host, roles: Collection[str] = _CHECKS) -> list[str]:
     """The roles that would change or refuse something."""
     return [role for role, has_work in _CHECKS.items() if role in roles and has_work(host)]
+
+
+def refusals(host: Host, roles: Collection[str]) -> list[str]:
+    plans: dict[str, Callable[[Host], Facts]] = {"hccn": declaration.plan, "cdi": cdi.plan, "transport": transport.plan}
+    return [f"{role}: {problem}" for role in plans if role in roles for problem in plans[role](host)["problems"]]
 
 
 def has_work(host: Host, roles: Collection[str]) -> bool:

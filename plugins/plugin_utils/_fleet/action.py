@@ -45,7 +45,7 @@ class ControllerAction(ActionBase):
     def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES, overrides: Facts | None = None) -> Facts:
         return read_settings(self._templar, task_vars, roles, overrides)
 
-    def hosts_with_settings(self, names: list[str], task_vars: Facts) -> list[Host]:
+    def hosts_with_settings(self, names: list[str], task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES) -> list[Host]:
         """Without facts. A task for each host would cost more than judging its snapshot."""
         manager, play = self._task.get_variable_manager(), self._task.get_play()
         # Given no lists of the play's hosts, Ansible would make them anew for each host.
@@ -56,7 +56,7 @@ class ControllerAction(ActionBase):
             variables.update({key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all")})
             self._templar.available_variables = variables
             try:
-                hosts.append(Host(name, self.settings(variables)))
+                hosts.append(Host(name, self.settings(variables, roles)))
             except (SettingsError, AnsibleError) as error:
                 hosts.append(Host(name, failure=str(error)))
         self._templar.available_variables = task_vars

@@ -12,6 +12,11 @@ def listed(items: Iterable[object], limit: int = 16, separator: str = ", ") -> s
     return separator.join(words[:limit]) + more if words else "none"
 
 
+def printable(text: str) -> str:
+    """Hosts and switches supply some of the text, and it ends up on a terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
+from .._fleet.text import printable
 
 FAIL, UNKNOWN, WARN = "fail", "unknown", "warn"
 SEVERITIES = (FAIL, UNKNOWN, WARN)
@@ -85,11 +86,6 @@ def probed(hosts: Sequence[Host]) -> Iterator[Host]:
 class Judgement:
     findings: list[Facts] = field(default_factory=list)
     left_out: list[Facts] = field(default_factory=list)
-
-
-def printable(text: str) -> str:
-    """Hosts and switches supply some of the text, and it ends up on a terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def judge(hosts: Sequence[Host], rules: Iterable[Rule], policy: Policy | None = None) -> Judgement:

@@ -1,0 +1,67 @@
+"""What a host's facts say about its driver: the versions that run, who uses it, and what works."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...module_utils._npu.chips import chip_label
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .package import Package
+
+
+def running(host: Host, kind: str) -> str | None:
+    """The loaded driver, or the chips' own firmware. The version on disk proves neither."""
+    if kind == "driver":
+        return str(host.npu["driver_version"]) if host.npu["driver_version"] else None
+    versions = {chip["firmware_version"] or "unknown" for chip in host.npu["devices"]}
+    return ", ".join(sorted(versions)) or None
+
+
+def versions(host: Host) -> dict[str, str | None]:
+    return {kind: running(host, kind) for kind in ("driver", "firmware")}
+
+
+def is_running(host: Host, kind: str, version: str) -> bool:
+    return (running(host, kind) or "").lower() == version.lower()
+
+
+def due(host: Host, packages: Iterable[Package]) -> list[Package]:
+    """In the vendor's order: the driver first on a host that has none, and otherwise the firmware."""
+    on_disk = (host.npu["installed_driver_version"] or "").lower()
+    found = [
+        package
+        for package in packages
+        if not is_running(host, package.kind, package.version)
+        # The next boot would load another.
+        or (package.kind == "driver" and on_disk != package.version.lower())
+    ]
+    first = "firmware" if host.npu["driver_version"] else "driver"
+    return sorted(found, key=lambda package: package.kind != first)
+
+
+def users(host: Host) -> str:
+    """Empty only if every chip that the driver lists is known to be idle."""
+    # A driver whose tools a failed upgrade has removed cannot be asked. Its installer looks for itself.
+    is_bound = any(function["driver"] for function in host.npu["pci"])
+    if is_bound and host.npu["installed_driver_version"] and host.errors("listing"):
+        return f"the driver to say who uses it ({host.errors('listing')[0]})"
+    names = host.system["processes"]
+    found = [f"process {pid} ({names[pid] or 'no name'})" for pid in sorted(names, key=int)]
+    found += [f"the process list of {chip_label(chip)}" for chip in host.npu["devices"] if chip["pids"] is None]
+    return listed(found, 4) if found else ""
+
+
+def signs_of_life(host: Host) -> list[str]:
+    """What works now, and so must work again after a reboot."""
+    signs = [f"NPU {physical_id}" for physical_id in host.chips]
+    for physical_id, port in host.ports.items():
+        signs += [f"the link of port {physical_id}"] * (port["link"] == "UP")
+        signs += [f"the address of port {physical_id}"] * bool(port["address"] or port.get("ipv6_address"))
+    for physical_id, chip in host.chips.items():
+        up = [port for port in (chip["ub"] or {}).get("ports") or () if port["link"] == "UP"]
+        signs += [f"the UB links of NPU {physical_id}"] * bool(up)
+    for name, hca in host.hcas.items():
+        signs += [f"the link of {name}"] * any(port["state"] == "ACTIVE" for port in hca["ports"])
+        signs += [f"the address of {name}"] * any(port["best_gid"] for port in hca["ports"])
+    return signs

@@ -1,0 +1,28 @@
+"""Waits that end, and that say what they are for."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from ansible.utils.display import Display
+
+from .text import printable
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 15.0
+
+
+def say(line: str) -> None:
+    """At once, where a task's result would come only when it ends."""
+    Display().display(printable(line))
+
+
+def wait(label: str, seconds: float, awaited: Callable[[], str]) -> str:
+    """Asks until nothing is awaited. Returns what still is at the deadline."""
+    deadline, pause, said = time.monotonic() + seconds, _FIRST_PAUSE, ""
+    while (left := awaited()) and time.monotonic() < deadline:
+        if left != said:
+            say(f"{label}: waiting for {left}")
+        time.sleep(max(min(pause, deadline - time.monotonic()), 0))
+        pause, said = min(pause * 1.5, _LONGEST_PAUSE), left
+    return left

@@ -1,0 +1,120 @@
+"""The content of rollout-plan.json."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime, timezone
+
+from ...module_utils._host.errors import Facts
+from .._driver import state as driver
+from .._fleet.text import amount, counted, listed
+from .survey import AT_TARGET, DUE, Subject, digest_of, package_problems, survey
+from .targets import GENERATIONS, generation_named
+from .waves import Candidate, NoRoomError, plan_waves
+
+SCHEMA = 1
+# What an approval covers, beside the hosts. Consents and deadlines may be given later.
+_LIMITS = ("rollout_max_unavailable", "rollout_max_failed", "rollout_drain", "rollout_rollback")
+
+
+def _order(settings: Facts) -> list[str]:
+    named = (generation_named(word, "rollout_order") for word in settings["rollout_order"])
+    return list(dict.fromkeys((*named, *GENERATIONS)))
+
+
+def _as_approved(subject: Subject, record: Facts, approved: str | None) -> Facts:
+    """A host that the approved roll itself has changed counts as it was then."""
+    journal = subject.journal
+    is_on_course = record["status"] == AT_TARGET or (record["status"] == DUE and subject.is_unfinished)
+    if journal and journal["plan"] == approved and is_on_course:
+        return {**journal["record"], "target": record["target"]}
+    return record
+
+
+def _grouped(causes: Iterator[tuple[str, str]]) -> list[str]:
+    hosts = defaultdict(list)
+    for name, cause in causes:
+        hosts[cause].append(name)
+    return [f"{listed(names, 4)}: {cause}" for cause, names in hosts.items()]
+
+
+def _notes(subjects: Sequence[Subject]) -> Iterator[tuple[str, str]]:
+    for one in subjects:
+        packaged = {package.kind for package in one.target.packages} if one.target else set()
+        for kind, version in one.target.versions.items() if one.target else ():
+            if kind not in packaged and not driver.is_running(one.host, kind, version):
+                yield one.host.name, f"the {kind} stays {driver.running(one.host, kind)}, as {version} has no package"
+        if one.node and one.node.is_held and not one.node.is_ours:
+            yield one.host.name, "cordoned or drained by someone else, and stays so"
+        if one.is_unfinished and not one.target:
+            yield one.host.name, "an earlier roll has left it out of service, and this one cannot finish it"
+
+
+def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | None = None) -> tuple[Facts, Facts]:
+    """The plan, and the records that its digest covers."""
+    records, order = survey(subjects), _order(settings)
+    due = [one for one in subjects if records[one.host.name]["status"] == DUE]
+    if problems := _grouped((one.host.name, cause) for one in due for cause in package_problems(one, settings)):
+        raise ValueError("No host was touched:\n" + listed(problems, 10, "\n"))
+
+    # Login and storage hosts would widen a share, although they take no jobs.
+    counting = [one for one in subjects if one.target or one.host.failure or one.host.has_npus]
+    budget = amount("rollout_max_unavailable", settings["rollout_max_unavailable"], len(counting), at_least=1)
+    candidates = [
+        Candidate(
+            one.host.name,
+            one.host.npu["generation"],
+            one.domain,
+            records[one.host.name]["down"],
+            one.is_unfinished and (one.is_out_for_us or not records[one.host.name]["work"]),
+            bool(one.journal and one.journal["canary"]),
+        )
+        for one in due
+    ]
+    down = [one.host.name for one in counting if records[one.host.name]["down"]]
+    try:
+        waves = plan_waves(candidates, order, budget, sum(records[name]["status"] != DUE for name in down))
+    except NoRoomError:
+        causes = _grouped((name, records[name]["reason"] or "out of service") for name in down)
+        raise ValueError(
+            f"rollout_max_unavailable allows {counted(budget, 'host')}, with {len(down)} down already:\n"
+            + listed(causes, 10, "\n")
+        ) from None
+
+    covered = {one.host.name: _as_approved(one, records[one.host.name], approved) for one in subjects}
+    # The text of a reason may hold a process id or a time.
+    essence = {name: {**record, "reason": None} for name, record in covered.items()}
+    plan = {
+        "schema": SCHEMA,
+        "digest": digest_of([essence, order, [str(settings[name]) for name in _LIMITS]]),
+        "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "max_unavailable": budget,
+        "max_failed": amount("rollout_max_failed", settings["rollout_max_failed"], len(counting)),
+        "down": down,
+        "targets": _targets(due),
+        "waves": list(map(asdict, waves)),
+        "hosts": records,
+        "notes": _grouped(_notes(subjects)),
+    }
+    return plan, covered
+
+
+def _targets(due: Sequence[Subject]) -> dict[str, list[str]]:
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for one in due:
+        packages = one.target.packages if one.target else ()
+        found[one.host.npu["generation"]].update({f"{each.kind} {each.version}": None for each in packages})
+    return {generation: list(versions) for generation, versions in found.items()}
+
+
+def differences(earlier: Mapping[str, Facts], now: Mapping[str, Facts]) -> list[str]:
+    def causes() -> Iterator[tuple[str, str]]:
+        for name in {**earlier, **now}:
+            if name not in earlier or name not in now:
+                yield name, "new" if name in now else "gone"
+            elif keys := [key for key in now[name] if key != "reason" and earlier[name].get(key) != now[name][key]]:
+                yield name, f"other {', '.join(keys)}"
+
+    return _grouped(causes()) or ["the order, the limits or the way to drain"]

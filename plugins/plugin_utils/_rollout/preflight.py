@@ -1,0 +1,63 @@
+"""The checks of a roll's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from ...module_utils._host.errors import Facts
+from .._fleet.host import Host
+from .._fleet.text import listed
+
+_PER_HOST = ("rollout_targets", "rollout_domain")
+_SHARED = ("npufleet_report_dir", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host")
+_TASK_FILES = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tasks", "rollout_release_tasks")
+
+
+def fleet_settings(hosts: Sequence[Host], inventory: Collection[str]) -> Facts:
+    """The variables that hold for the whole roll. They contain no package, whose URL may be secret."""
+    for host in (host for host in hosts if host.failure):
+        raise ValueError(f"{host.name}: {host.failure}")
+    first = hosts[0]
+    names = [name for name in first.settings if name.startswith(("rollout_", *_SHARED)) and name not in _PER_HOST]
+    for host, name in ((host, name) for host in hosts for name in names):
+        if host.settings[name] != first.settings[name]:
+            raise ValueError(f"{name} differs between {first.name} and {host.name}; a roll has one value for it")
+    settings = {name: first.settings[name] for name in names}
+    if not any(host.settings["rollout_targets"] for host in hosts):
+        raise ValueError("rollout_targets is empty; declare a target for at least one generation")
+    if settings["rollout_drain"] == "slurm" and settings["npufleet_slurm_host"] not in inventory:
+        raise ValueError("Set npufleet_slurm_host to the inventory host that runs scontrol")
+    if settings["rollout_drain"] == "tasks" and not all(settings[name] for name in _TASK_FILES[2:]):
+        raise ValueError("rollout_drain is tasks, so it needs rollout_drain_tasks and rollout_release_tasks")
+    for name in filter(settings.get, _TASK_FILES):
+        settings[name] = str(Path(settings[name]).absolute())
+        if not Path(settings[name]).is_file():
+            raise ValueError(f"{name}: there is no file {settings[name]}")
+    if settings["rollout_labels"] is None:
+        settings["rollout_labels"] = settings["rollout_drain"] == "kubernetes"
+    return settings
+
+
+def missing_consents(plan: Facts, settings: Facts) -> list[str]:
+    work = {part for wave in plan["waves"] for name in wave["hosts"] for part in plan["hosts"][name]["work"]}
+    missing = []
+    if plan["waves"] and not settings["rollout_drain"]:
+        missing.append("The roll needs rollout_drain: kubernetes, slurm, tasks, or none where nothing schedules jobs")
+    if work & {"driver", "firmware"} and not settings["rollout_allow_reboot"]:
+        missing.append("The roll needs rollout_allow_reboot, since a package may ask for a reboot")
+    return missing
+
+
+def limit_notes(domains: Collection[str | None], outside: Mapping[str, str | None]) -> list[str]:
+    """`outside` has the domain of each host that --limit leaves out, as far as it could be found."""
+    notes = []
+    for domain in sorted(filter(None, set(domains) & set(outside.values()))):
+        others = [name for name, own in outside.items() if own == domain]
+        notes.append(f"--limit splits the domain {domain}: {listed(others, 4)} not in this roll")
+    unknown = [name for name, own in outside.items() if own is None]
+    if unknown and any(domains):
+        notes.append(
+            f"--limit may split a domain: {listed(unknown, 4)} not in this roll, and in no domain that is known"
+        )
+    return notes + ["Hosts outside --limit do not count as down"] * bool(outside)

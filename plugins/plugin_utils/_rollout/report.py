@@ -1,0 +1,118 @@
+"""The plan and the outcome of a roll, in a few lines and as rollout-report.json."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+
+from ...module_utils._host.edits import json_text
+from ...module_utils._host.errors import Facts, excerpt
+from .._fleet.action import write_on_controller
+from .._fleet.text import counted, listed, printable
+from .roll import DONE, FAILED, RUNNING, Roll, title
+from .survey import AT_TARGET, DUE, HELD, NO_TARGET, UNREACHABLE
+
+SCHEMA = 1
+NOT_REACHED = "not-reached"
+_MAX_WAVES, _MAX_LINES = 40, 20
+
+
+def _lines(texts: Mapping[str, str]) -> list[str]:
+    hosts = defaultdict(list)
+    for name, text in texts.items():
+        hosts[text].append(name)
+    lines = [f"{listed(names, 5)}: {text}" for text, names in hosts.items()]
+    return lines[:_MAX_LINES] + [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
+
+
+def _left_out(record: Facts) -> str:
+    if record["status"] == NO_TARGET:
+        return f"left alone, as {record['generation']} has no target"
+    return "at its target" if record["status"] == AT_TARGET else f"{record['status']}: {excerpt(record['reason'], 300)}"
+
+
+def _wave_lines(plan: Facts) -> Iterator[str]:
+    waves = plan["waves"]
+    for number, wave in enumerate(waves[:_MAX_WAVES], 1):
+        work = dict.fromkeys(part for name in wave["hosts"] for part in plan["hosts"][name]["work"])
+        hosts = f"{counted(len(wave['hosts']), 'host')} ({listed(wave['hosts'], 3)})"
+        yield f"wave {number}/{len(waves)}, {title(wave)}: {hosts}: {', '.join(work) or 'only its last steps'}"
+    if len(waves) > _MAX_WAVES:
+        yield f"and {len(waves) - _MAX_WAVES} more waves"
+
+
+def plan_summary(plan: Facts, path: Path) -> list[str]:
+    records = plan["hosts"]
+    due = sum(record["status"] == DUE for record in records.values())
+    lines = [
+        f"Plan: {due} of {counted(len(records), 'host')} in {counted(len(plan['waves']), 'wave')};"
+        f" at most {plan['max_unavailable']} unavailable, of which {len(plan['down'])} down already;"
+        f" {plan['max_failed']} may fail",
+        *(f"{name}: {', '.join(versions) or 'configuration alone'}" for name, versions in plan["targets"].items()),
+        *_wave_lines(plan),
+        *_lines({name: _left_out(record) for name, record in records.items() if record["status"] != DUE}),
+        *plan["notes"][:_MAX_LINES],
+        f"Digest: {plan['digest']}",
+        f"Full plan: {path}",
+    ]
+    return list(map(printable, lines))
+
+
+def _host(record: Facts, outcome: Facts) -> Facts:
+    untouched = NOT_REACHED if record["status"] == DUE else record["status"]
+    return {
+        "generation": record["generation"],
+        "domain": record["domain"],
+        "wave": outcome.get("wave"),
+        "state": outcome.get("state", untouched),
+        "reason": outcome.get("reason", record["reason"]),
+        "rollback": outcome.get("rollback"),
+        "work": record["work"],
+        "before": outcome.get("before", record["versions"]),
+        "after": outcome.get("after") if outcome else record["versions"],
+    }
+
+
+def write_report(roll: Roll, is_over: bool) -> tuple[Facts, Path]:
+    """Also before each wave, so that a run which is cut short leaves one."""
+    hosts = {name: _host(record, roll.outcomes.get(name, {})) for name, record in roll.plan["hosts"].items()}
+    counts = Counter(host["state"] for host in hosts.values())
+    is_complete = set(counts) <= {DONE, AT_TARGET, NO_TARGET}
+    ending = "stopped" if roll.stopped else "complete" if is_complete else "incomplete"
+    canaries = [f"the canary of {generation} failed" for generation in dict.fromkeys(roll.stopped_generations)]
+    report = {
+        "schema": SCHEMA,
+        "verdict": ending if is_over else RUNNING,
+        "reason": roll.stopped or "; ".join(canaries) or None,
+        "digest": roll.plan["digest"],
+        "started": roll.lock["started"],
+        "written": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "counts": dict(counts),
+        "hosts": hosts,
+    }
+    path = Path(roll.settings["npufleet_report_dir"], "rollout-report.json").absolute()
+    write_on_controller(path, json_text(report))
+    return report, path
+
+
+def _story(host: Facts) -> str:
+    before, after = host["before"] or {}, host["after"] or {}
+    moves = [f"{kind} {before[kind]} -> {after[kind]}" for kind in after if before.get(kind) != after[kind]]
+    if host["state"] == DONE:
+        return f"done: {', '.join(moves) or 'configuration'}"
+    parts = [excerpt(host["reason"] or "", 400), *moves, host["rollback"]]
+    return ": ".join(filter(None, (host["state"], "; ".join(filter(None, parts)))))
+
+
+def report_summary(report: Facts, path: Path) -> list[str]:
+    states = (FAILED, HELD, UNREACHABLE, NOT_REACHED, DONE)
+    counts = ", ".join(f"{number} {state}" for state, number in report["counts"].items())
+    told = {name: _story(host) for state in states for name, host in report["hosts"].items() if host["state"] == state}
+    lines = [
+        f"Roll {report['verdict'].upper()}: {counts}" + f"; {report['reason']}" * bool(report["reason"]),
+        *_lines(told),
+        f"Each host, before and after: {path}",
+    ]
+    return list(map(printable, lines))

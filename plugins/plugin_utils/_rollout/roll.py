@@ -1,0 +1,78 @@
+"""A roll in progress, as the controller keeps it between tasks. The hosts' journals outlive it; this does not."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ansible import constants
+
+from ...module_utils._host.errors import Facts
+from .._fleet.action import write_on_controller
+from .._fleet.text import counted, listed
+
+RUNNING, DONE, FAILED = "running", "done", "failed"
+
+
+def _path() -> Path:
+    return Path(constants.DEFAULT_LOCAL_TMP, "npufleet-roll.json")
+
+
+@dataclass
+class Roll:
+    plan: Facts
+    settings: Facts
+    lock: Facts
+    # The ids of the rolls whose locks and journals this one may replace, with its own.
+    replaces: list[str]
+    # By host: the name of its node, and what the digest covers.
+    nodes: dict[str, str]
+    records: dict[str, Facts]
+    # By host: its state, wave, reason, and versions before and after.
+    outcomes: dict[str, Facts] = field(default_factory=dict)
+    stopped: str | None = None
+    stopped_generations: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls) -> Roll:
+        if not _path().exists():
+            raise ValueError("no roll has been planned in this run")
+        return cls(**json.loads(_path().read_text(encoding="utf-8")))
+
+    def save(self) -> None:
+        write_on_controller(_path(), json.dumps(asdict(self)))
+
+    def wave_of(self, name: str) -> Facts:
+        waves = self.plan["waves"]
+        number, wave = next((number, wave) for number, wave in enumerate(waves, 1) if name in wave["hosts"])
+        return {**wave, "number": number, "label": f"wave {number}/{len(waves)}, {title(wave)}"}
+
+    def in_state(self, *states: str) -> list[str]:
+        return [name for name, outcome in self.outcomes.items() if outcome["state"] in states]
+
+    def fail(self, name: str, reason: str) -> None:
+        self.outcomes.setdefault(name, {}).update(state=FAILED, reason=reason)
+
+    def judge_failures(self, wave: Facts | None = None) -> None:
+        failed, allowed = self.in_state(FAILED), self.plan["max_failed"]
+        if wave and wave["canary"] and set(failed) & set(wave["hosts"]):
+            self.stopped_generations.append(wave["generation"])
+        if len(failed) > allowed and not self.stopped:
+            self.stopped = f"{listed(failed, 4)} failed, and rollout_max_failed allows {counted(allowed, 'host')}"
+
+    def fitting(self, names: Iterable[str], down: set[str]) -> list[str]:
+        """Those that can go now. A host that is down already takes no room."""
+        room, admitted = self.plan["max_unavailable"] - len(down), []
+        for name in names:
+            if name in down or room > 0:
+                admitted.append(name)
+                room -= name not in down
+        return admitted
+
+
+def title(wave: Facts) -> str:
+    generation, domain = wave["generation"], wave["domain"] or ""
+    marks = (mark for mark in ("canary", "resumed") if wave[mark])
+    return " ".join(filter(None, (generation, domain.removeprefix(f"{generation.lower()}-"), *marks)))

@@ -1,0 +1,88 @@
+"""The variable rollout_targets."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from dataclasses import dataclass
+from functools import cache
+
+from ansible.module_utils.common.validation import check_type_dict
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._npu.generations import BY_NAME
+from .._driver.package import PACKAGE_OPTIONS, Package, package_of
+from .._fleet.settings import HOST_ROLES, options, settings_from, validated
+
+GENERATIONS = (*BY_NAME, "none")
+_KINDS = ("driver", "firmware")
+_OPTIONS = {
+    **{kind: {"type": "dict", "options": PACKAGE_OPTIONS} for kind in _KINDS},
+    "rollback_drivers": {"type": "list", "elements": "dict", "default": [], "options": PACKAGE_OPTIONS},
+    "settings": {"type": "dict", "default": {}},
+}
+_ROLES = (*HOST_ROLES, "node_labels", "driver")
+
+
+@dataclass(frozen=True)
+class Target:
+    # By kind. A version may come without a package.
+    versions: dict[str, str]
+    packages: list[Package]
+    rollback_drivers: list[Package]
+    settings: Facts
+
+    def way_back(self, version: str | None) -> Package | None:
+        return next((one for one in self.rollback_drivers if one.version.lower() == (version or "").lower()), None)
+
+
+def _is_setting(name: str) -> bool:
+    if name.startswith("driver_"):
+        return name.endswith("_timeout") and name in options(_ROLES)
+    return name == "node_labels_extra" or (name in options(_ROLES) and name != "npufleet_root")
+
+
+def _target(given: object) -> Target:
+    if not isinstance(given, dict):
+        raise ValueError(f"it takes a map of {', '.join(_OPTIONS)}")
+    values = validated(_OPTIONS, {key: value for key, value in given.items() if value is not None})
+    for name in (name for name in values["settings"] if not _is_setting(name)):
+        near = difflib.get_close_matches(name, list(filter(_is_setting, options(_ROLES))), 1)
+        raise ValueError(f"settings cannot hold {name}" + "".join(f". Is it {other}?" for other in near))
+    settings_from(values["settings"], _ROLES)
+    return Target(
+        {kind: values[kind]["version"] for kind in _KINDS if values[kind] and values[kind]["version"]},
+        list(filter(None, (package_of(kind, values[kind]) for kind in _KINDS))),
+        list(filter(None, (package_of("driver", one) for one in values["rollback_drivers"]))),
+        values["settings"],
+    )
+
+
+def generation_named(word: str, variable: str) -> str:
+    found = next((name for name in GENERATIONS if name.lower() == word.strip().lower()), None)
+    if found is None:
+        raise ValueError(f"{variable}: {word!r} is not a generation; there are {', '.join(GENERATIONS)}")
+    return found
+
+
+@cache
+def _parse(text: str) -> dict[str, Target]:
+    try:
+        declared = check_type_dict(json.loads(text) or {})
+    except TypeError:
+        raise ValueError("rollout_targets is not a map of generations") from None
+    targets = {}
+    for word, given in declared.items():
+        generation = generation_named(str(word), "rollout_targets")
+        if generation in targets:
+            raise ValueError(f"rollout_targets names {generation} twice")
+        try:
+            targets[generation] = _target({} if given is None else given)
+        except ValueError as error:
+            raise ValueError(f"rollout_targets.{word}: {error}") from None
+    return targets
+
+
+def parse_targets(given: object) -> dict[str, Target]:
+    """Most hosts of a fleet have the same."""
+    return _parse(json.dumps(given, default=str))

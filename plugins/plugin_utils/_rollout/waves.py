@@ -1,0 +1,77 @@
+"""Orders hosts into waves: by generation, a canary first, one failure domain at a time, within the budget."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    generation: str
+    domain: str | None = None
+    # Out of service already, so its turn takes nothing from the budget.
+    is_down: bool = False
+    # An earlier roll has left it out of service, and it returns with its wave.
+    is_resumed: bool = False
+    was_canary: bool = False
+
+
+@dataclass(frozen=True)
+class Wave:
+    generation: str
+    domain: str | None
+    hosts: list[str]
+    canary: bool = False
+    resumed: bool = False
+
+
+class NoRoomError(ValueError):
+    """The hosts that are down use up the budget."""
+
+
+def natural(text: str | None) -> list[tuple[int, str]]:
+    """n2 comes before n10."""
+    parts = re.split(r"([0-9]{1,18})", text or "")
+    return [*((int(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)), (-1, text or "")]
+
+
+def _by_domain(candidates: Iterable[Candidate], order: Sequence[str]) -> list[list[Candidate]]:
+    def place(one: Candidate) -> tuple[int, list[tuple[int, str]]]:
+        return order.index(one.generation), natural(one.domain)
+
+    # A host in service makes the better canary, since it was fit for jobs.
+    ordered = sorted(candidates, key=lambda one: (*place(one), one.is_down, natural(one.name)))
+    return [list(group) for _, group in itertools.groupby(ordered, lambda one: (one.generation, one.domain))]
+
+
+def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: int, others_down: int) -> list[Wave]:
+    waves = [
+        Wave(
+            group[0].generation,
+            group[0].domain,
+            [one.name for one in group],
+            canary=any(one.was_canary for one in group),
+            resumed=True,
+        )
+        for group in _by_domain((one for one in candidates if one.is_resumed), order)
+    ]
+    fresh = [one for one in candidates if not one.is_resumed]
+    room = budget - others_down - sum(one.is_down for one in fresh)
+    if room < 1 and not all(one.is_down for one in fresh):
+        raise NoRoomError
+    sizes: dict[str, int] = {}
+    for group in map(deque, _by_domain(fresh, order)):
+        generation, domain = group[0].generation, group[0].domain
+        while group:
+            limit = 2 * sizes[generation] if generation in sizes else 1
+            hosts: list[str] = []
+            while group and len(hosts) < limit and (group[0].is_down or len(hosts) < room):
+                hosts.append(group.popleft().name)
+            waves.append(Wave(generation, domain, hosts, canary=generation not in sizes))
+            sizes[generation] = max(sizes.get(generation, 0), len(hosts))
+    return waves

@@ -1,0 +1,7 @@
+---
+driver_allow_reboot: false
+driver_stage_timeout: 1800
+driver_idle_timeout: 300
+driver_install_timeout: 3600
+driver_reboot_timeout: 1800
+driver_return_timeout: 600
