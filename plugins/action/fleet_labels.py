@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller, share_out
+from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.identity import identity_of
 from ..plugin_utils._kubernetes.api import Api, credentials
 from ..plugin_utils._labels import nfd
@@ -24,10 +25,14 @@ class ActionModule(ControllerAction):
         "topology": {"type": "path"},
         "passed": {"type": "list", "elements": "str", "default": []},
         "blocked": {"type": "list", "elements": "str", "default": []},
+        "in_roll": {"type": "bool", "default": False},
     }
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
-        settings = self.settings(task_vars, ("topology", "node_labels"))
+        from_target = plain(task_vars.get("probe_node", {}).get("settings", {}).get("from_target"))
+        settings = self.settings(task_vars, ("topology", "node_labels"), from_target if arguments["in_roll"] else None)
+        if settings["node_labels_target"] == "none":
+            return {"summary": []}
         keys, folder = label_keys(settings), arguments["topology"]
         graph = Graph.from_text(read_on_controller(Path(folder, "topology.json"))) if folder else None
         verdicts = {**dict.fromkeys(arguments["passed"], True), **dict.fromkeys(arguments["blocked"], False)}

@@ -33,6 +33,10 @@ options:
     type: list
     elements: str
     default: []
+  in_roll:
+    description: The hosts are of one generation, whose target's settings count.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - npufleet.ascend._common.controller
 """

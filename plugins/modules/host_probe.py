@@ -13,10 +13,10 @@ description:
   - Checks the host's variables, and runs M(npufleet.ascend.node_facts) with them. The roles register the result as
     C(probe_node), so that a writer and the gate plan from the same state.
 options:
-  by_generation:
-    description: Variables that replace the host's own, by the generation that the probe finds.
-    type: dict
-    default: {}
+  use_targets:
+    description: Act as if C(probe_use_targets) were set.
+    type: bool
+    default: false
   set_facts:
     description: Set the facts as Ansible facts too.
     type: bool

@@ -47,7 +47,7 @@ def test_a_modules_documentation_agrees_with_its_spec(name, monkeypatch):
     module = importlib.import_module(f"plugins.modules.{name}")
     documentation = yaml.safe_load(module.DOCUMENTATION)
     documented = documentation.get("options", {})
-    for fragment in documentation["extends_documentation_fragment"]:
+    for fragment in documentation.get("extends_documentation_fragment", ()):
         part = fragment.partition("_common")[2].lstrip(".").upper() or "DOCUMENTATION"
         documented.update(yaml.safe_load(getattr(ModuleDocFragment, part))["options"])
     if hasattr(module, "main"):

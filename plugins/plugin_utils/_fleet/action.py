@@ -45,7 +45,9 @@ class ControllerAction(ActionBase):
     def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES, overrides: Facts | None = None) -> Facts:
         return read_settings(self._templar, task_vars, roles, overrides)
 
-    def hosts_with_settings(self, names: list[str], task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES) -> list[Host]:
+    def hosts_with_settings(
+        self, names: list[str], task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES
+    ) -> list[Host]:
         """Without facts. A task for each host would cost more than judging its snapshot."""
         manager, play = self._task.get_variable_manager(), self._task.get_play()
         # Given no lists of the play's hosts, Ansible would make them anew for each host.

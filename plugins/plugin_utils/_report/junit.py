@@ -6,7 +6,8 @@ from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ...module_utils._host.errors import Facts
-from .._rules.engine import FAIL, UNKNOWN, printable
+from .._fleet.text import printable
+from .._rules.engine import FAIL, UNKNOWN
 from .console import headline
 
 _ELEMENTS = {FAIL: "failure", UNKNOWN: "error"}

@@ -46,6 +46,12 @@ def is_live(lock: Facts, held: Mapping[str, Facts | None], take_over: Iterable[s
     return 2 * sum(votes) >= len(votes)
 
 
+def rivals(held: Mapping[str, Facts | None], journals: Iterable[Facts | None], take_over: Iterable[str]) -> list[Facts]:
+    """A roll from another inventory has other lock hosts, and shows only in the journals of its wave."""
+    at_work = (journal["roll"] for journal in journals if journal and journal["state"] == "running")
+    return [lock for lock in (*filter(None, held.values()), *at_work) if is_live(lock, held, list(take_over))]
+
+
 def refusal(lock: Facts) -> str:
     return (
         f"The roll {lock['id']}, started on {lock['controller']} at {lock['started']}, holds this fleet."

@@ -59,8 +59,7 @@ def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | Non
     if problems := _grouped((one.host.name, cause) for one in due for cause in package_problems(one, settings)):
         raise ValueError("No host was touched:\n" + listed(problems, 10, "\n"))
 
-    # Login and storage hosts would widen a share, although they take no jobs.
-    counting = [one for one in subjects if one.target or one.host.failure or one.host.has_npus]
+    counting = [one for one in subjects if one.counts]
     budget = amount("rollout_max_unavailable", settings["rollout_max_unavailable"], len(counting), at_least=1)
     candidates = [
         Candidate(

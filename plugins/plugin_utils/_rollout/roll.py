@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from ansible import constants
 from ...module_utils._host.errors import Facts
 from .._fleet.action import write_on_controller
 from .._fleet.text import counted, listed
+from .locks import new_lock
+from .survey import Subject
 
 RUNNING, DONE, FAILED = "running", "done", "failed"
 
@@ -30,6 +32,8 @@ class Roll:
     # By host: the name of its node, and what the digest covers.
     nodes: dict[str, str]
     records: dict[str, Facts]
+    # The hosts that an earlier roll has gated, and that only await their release and soak.
+    gated: list[str]
     # By host: its state, wave, reason, and versions before and after.
     outcomes: dict[str, Facts] = field(default_factory=dict)
     stopped: str | None = None
@@ -70,6 +74,34 @@ class Roll:
                 admitted.append(name)
                 room -= name not in down
         return admitted
+
+
+def begin(
+    plan: Facts,
+    records: Facts,
+    subjects: Sequence[Subject],
+    settings: Facts,
+    lock_hosts: list[str],
+    held: Mapping[str, Facts | None],
+) -> Roll:
+    """Every lock in `held` is that of a dead roll."""
+    dead = {lock["id"]: lock for lock in held.values() if lock}
+    lock = new_lock(lock_hosts, [one.host.name for one in subjects if one.host.failure])
+    gated = [
+        one.host.name
+        for one in subjects
+        if one.journal
+        and (one.journal["step"], one.journal["state"]) in (("release", RUNNING), ("soak", RUNNING))
+        and not plan["hosts"][one.host.name]["work"]
+    ]
+    nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}
+    roll = Roll(plan, settings, lock, [lock["id"], *dead], nodes, records, gated)
+    for one in (one for one in subjects if one.host.failure):
+        # It may be in the middle of its turn, so going on could take a second domain out.
+        if one.is_unfinished or any(one.host.name not in earlier["down"] for earlier in dead.values()):
+            roll.fail(one.host.name, f"it has not come back from an earlier roll: {one.host.failure}")
+    roll.judge_failures()
+    return roll
 
 
 def title(wave: Facts) -> str:

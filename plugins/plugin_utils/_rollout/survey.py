@@ -41,6 +41,11 @@ class Subject:
     obstacle: str | None = None
 
     @property
+    def counts(self) -> bool:
+        """Towards the budget. Login and storage hosts would widen a share, although they take no jobs."""
+        return bool(self.target or self.host.failure or self.host.has_npus)
+
+    @property
     def is_unfinished(self) -> bool:
         """An earlier roll has taken it out of service, or has not seen its soak out."""
         begun = self.journal and self.journal["step"] not in (STEPS[0], STEPS[-1])

@@ -8,8 +8,7 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from .._fleet.text import counted, listed
-from .._rules.engine import printable
+from .._fleet.text import counted, listed, printable
 from .graph import Graph, Place
 
 _MAX_GAPS = 8

@@ -4,5 +4,5 @@
     root: "{{ probe_node.settings.npufleet_root }}"
     files: "{{ lookup('ansible.builtin.file', __node_labels_result.folder ~ '/' ~ inventory_hostname | hash('sha256')) | from_json }}"
   when:
-    - node_labels_target == 'nfd'
+    - "'folder' in __node_labels_result"
     - "'facts' in probe_node"

@@ -6,5 +6,5 @@
       set_hostname: "{{ set_hostname | default('') }}"
       topology_instance: "{{ topology_instance | default('') }}"
       topology_region: "{{ topology_region | default('') }}"
-      extra: "{{ node_labels_extra }}"
+      extra: "{{ probe_node.settings.from_target.node_labels_extra | default(node_labels_extra) }}"
   when: "'facts' in probe_node"

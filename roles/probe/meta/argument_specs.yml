@@ -27,3 +27,8 @@ argument_specs:
         description: Read every port's TLS switch, although the query writes C(tls_enable_N) to C(/etc/hccn.conf).
         type: bool
         default: false
+      probe_use_targets:
+        description: Lay the C(settings) of the generation's entry in C(rollout_targets) over the host's variables, as
+          a roll does. With it, C(gate) and C(converge) agree with a fleet that has been rolled.
+        type: bool
+        default: false

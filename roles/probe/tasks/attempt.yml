@@ -2,7 +2,7 @@
 # For plays that end in the gate: a host that cannot be probed stays in the play, and the gate blocks on it.
 - name: Probe the host
   npufleet.ascend.host_probe:
-    by_generation: "{{ __probe_by_generation | default({}) }}"
+    use_targets: "{{ __probe_for_roll is defined }}"
     set_facts: "{{ gate_tasks | default('') | length > 0 or gate_checks is defined }}"
   register: probe_node
   ignore_errors: true

@@ -1,0 +1,14 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_reports: false
+
+- name: Plan a roll
+  hosts: "{{ npufleet_hosts | default('all') }}"
+  gather_facts: false
+  tasks:
+    - name: Plan
+      ansible.builtin.import_role:
+        name: npufleet.ascend.rollout
+        tasks_from: plan.yml

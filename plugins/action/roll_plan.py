@@ -1,0 +1,80 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ..module_utils._host.edits import json_text
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_controller
+from ..plugin_utils._fleet.text import listed
+from ..plugin_utils._report.tower import partial_view
+from ..plugin_utils._rollout import locks, preflight
+from ..plugin_utils._rollout.action import K8S_DRAIN, RollAction
+from ..plugin_utils._rollout.plan import build_plan, differences
+from ..plugin_utils._rollout.report import plan_summary
+from ..plugin_utils._rollout.roll import begin
+from ..plugin_utils._rollout.subjects import JOURNAL, subjects_of
+
+_ROLES = ("rollout", "topology", "converge")
+
+
+class ActionModule(RollAction):
+    options = {
+        **HOSTS_OPTION,
+        "locks": {"type": "list", "elements": "dict", "required": True},
+        "outside": {"type": "list", "elements": "str", "default": []},
+        "begin": {"type": "bool", "default": False},
+    }
+
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        declared = self.hosts_with_settings(arguments["hosts"], task_vars, _ROLES)
+        settings = preflight.fleet_settings(declared, task_vars["groups"]["all"])
+        hosts = load_hosts(arguments["hosts"], task_vars, JOURNAL)
+        if partial := partial_view(task_vars, self.settings(task_vars, ("gate",))["gate_fleet_size"]):
+            raise ValueError(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
+        if settings["rollout_drain"] == "kubernetes" and not self._has_module(K8S_DRAIN):
+            raise ValueError("rollout_drain is kubernetes, so the controller needs the collection kubernetes.core")
+        subjects = subjects_of(hosts, declared, self.scheduler(settings, task_vars), settings["rollout_domain_by"])
+
+        held, is_rolling = locks.answers(arguments["locks"]), arguments["begin"]
+        live = locks.rivals(held, (one.journal for one in subjects), [settings["rollout_take_over"]])
+        if live and is_rolling:
+            raise ValueError(locks.refusal(live[0]))
+        artifact = self._templar.template(task_vars.get("npufleet_rollout_plan") or {})
+        digits = (settings["rollout_digest"] or artifact.get("digest") or "").strip().lower().removeprefix("sha256:")
+        approved = f"sha256:{digits}" if digits and is_rolling else None
+        plan, records = build_plan(subjects, settings, approved)
+        path = Path(settings["npufleet_report_dir"], "rollout-plan.json").absolute()
+        if approved and approved != plan["digest"]:
+            raise ValueError(f"The fleet has changed since its plan was approved. {_changes(path, approved, records)}")
+        consents = preflight.missing_consents(plan, settings)
+        if consents and is_rolling:
+            raise ValueError(". ".join(consents))
+
+        others = self.hosts_with_settings(arguments["outside"], task_vars, ("rollout",))
+        outside = {host.name: host.settings.get("rollout_domain") for host in others}
+        limit_notes = preflight.limit_notes({wave["domain"] for wave in plan["waves"]}, outside)
+        plan["notes"] = [*map(locks.refusal, live[:1]), *consents, *limit_notes, *plan["notes"]]
+        write_on_controller(path, json_text(plan))
+        result = {"digest": plan["digest"], "waves": plan["waves"], "summary": plan_summary(plan, path)}
+        if not is_rolling:
+            return result
+        roll = begin(plan, records, subjects, settings, [one["item"] for one in arguments["locks"]], held)
+        roll.save()
+        return {**result, "lock": roll.lock, "replaces": roll.replaces}
+
+    def _has_module(self, name: str) -> bool:
+        return bool(self._shared_loader_obj.module_loader.find_plugin_with_context(name).resolved)
+
+
+def _changes(path: Path, approved: str, records: Facts) -> str:
+    """The approved plan tells what differs, where this controller still has it."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        earlier = json.loads(path.read_text(encoding="utf-8"))
+        if earlier["digest"] == approved:
+            return f"{listed(differences(earlier['hosts'], records), 10, '; ')}. Run rollout_plan again"
+    return "Run rollout_plan again"

@@ -1,0 +1,22 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.action import ControllerAction
+from ..plugin_utils._rollout.report import report_summary, write_report
+from ..plugin_utils._rollout.roll import FAILED, RUNNING, Roll
+
+
+class ActionModule(ControllerAction):
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        roll = Roll.load()
+        for name in roll.in_state(RUNNING):
+            roll.fail(name, "it left the play before its turn was over")
+        report, path = write_report(roll, is_over=True)
+        return {
+            **{key: report[key] for key in ("verdict", "reason", "digest", "counts")},
+            "failed_hosts": roll.in_state(FAILED),
+            "summary": report_summary(report, path),
+        }

@@ -1,0 +1,54 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: roll_wave
+short_description: Take one step for all hosts of a wave
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Serves the role C(rollout), after M(npufleet.ascend.roll_plan) in the same run.
+  - It does not fail, since Ansible would fail every host of the play with it. It returns the failures by host.
+options:
+  step:
+    description: The step. V(list) only returns the hosts that are still going.
+    type: str
+    choices: [admit, gate_before, hold, drain, gate_after, list, release, soak, gate_soaked, settle]
+    required: true
+  hosts:
+    description: By default, the admitted hosts that have not failed.
+    type: list
+    elements: str
+  locks:
+    description: For V(admit), the results of M(npufleet.ascend.rollout_lock) on each lock host.
+    type: list
+    elements: dict
+    default: []
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: none
+    details: In check mode the role only plans.
+"""
+
+EXAMPLES = r"""
+- name: Cordon the wave
+  npufleet.ascend.roll_wave:
+    step: hold
+  run_once: true
+"""
+
+RETURN = r"""
+failures:
+  description: The reason of each host that has failed in this step.
+  returned: success
+  type: dict
+admitted:
+  description: The hosts that go now.
+  returned: for V(admit)
+  type: list
+  elements: str
+"""

@@ -1,0 +1,43 @@
+"""Joins each host's facts with its target, its journal, its node and its domain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._fleet.host import Host
+from .._fleet.identity import identity_of
+from .domains import domains_of
+from .scheduler import Scheduler
+from .survey import Subject
+from .targets import parse_targets
+
+# The variable in which the role registers a host's journal.
+JOURNAL = "__rollout_journal"
+
+
+def subjects_of(hosts: Sequence[Host], declared: Sequence[Host], scheduler: Scheduler, domain_by: str) -> list[Subject]:
+    """`declared` has the same hosts, with the variables of the roles rollout, topology and converge."""
+    own = {host.name: host.settings for host in declared}
+    nodes, unmatched = scheduler.match([identity_of(host, own[host.name]) for host in hosts])
+    named = {name: settings["rollout_domain"] for name, settings in own.items()}
+    domains = {**named, **domains_of([host for host in hosts if not host.failure], named, domain_by)}
+    subjects = []
+    for host in hosts:
+        settings, read = own[host.name], host.extras[JOURNAL]
+        try:
+            targets = parse_targets(settings["rollout_targets"])
+        except ValueError as error:
+            raise ValueError(f"{host.name}: {error}") from None
+        unread = None if "journal" in read else f"its journal cannot be read: {read.get('msg')}"
+        subjects.append(
+            Subject(
+                host,
+                None if host.failure else targets.get(host.npu["generation"]),
+                settings["npufleet_converge_roles"],
+                read.get("journal"),
+                nodes.get(host.name),
+                domains[host.name],
+                unread or unmatched.get(host.name),
+            )
+        )
+    return subjects

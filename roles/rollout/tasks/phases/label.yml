@@ -1,0 +1,33 @@
+---
+- name: Publish the wave's labels
+  when: __rollout_settings.rollout_labels
+  block:
+    - name: List the hosts that have passed  # noqa: run-once[task]
+      npufleet.ascend.roll_wave:
+        step: list
+      register: __rollout_step
+      run_once: true
+
+    - name: Read the host's names and its own labels
+      ansible.builtin.import_role:
+        name: npufleet.ascend.node_labels
+        tasks_from: own.yml
+
+    - name: Label the Nodes  # noqa: run-once[task] var-naming[no-role-prefix]
+      npufleet.ascend.fleet_labels:
+        hosts: "{{ __rollout_step.hosts }}"
+        passed: "{{ __rollout_step.hosts }}"
+        in_roll: true
+      register: __node_labels_result
+      run_once: true
+      failed_when: false
+
+    - name: Fail each host of the wave with that task, and no other
+      ansible.builtin.fail:
+        msg: "the labels were not published: {{ __node_labels_result.msg }}"
+      when: "'msg' in __node_labels_result"
+
+    - name: Write the files for Node Feature Discovery
+      ansible.builtin.import_role:
+        name: npufleet.ascend.node_labels
+        tasks_from: nfd.yml

@@ -1,0 +1,63 @@
+---
+- name: Probe with the targets' settings
+  ansible.builtin.import_role:
+    name: npufleet.ascend.probe
+    tasks_from: attempt.yml
+  vars:
+    __probe_for_roll: true
+
+# The plan holds back a host whose journal cannot be read.
+- name: Read the journal
+  npufleet.ascend.rollout_journal:
+    root: "{{ probe_node.settings.npufleet_root }}"
+  register: __rollout_journal
+  ignore_unreachable: true
+  failed_when: false
+  when: "'facts' in probe_node"
+
+- name: Check the device network plan
+  ansible.builtin.import_role:
+    name: npufleet.ascend.hccn
+    tasks_from: plan.yml
+
+- name: Require lock hosts that the inventory has  # noqa: run-once[task]
+  ansible.builtin.fail:
+    msg: "rollout_lock_hosts: the inventory has no {{ __rollout_lock_hosts | difference(groups.all) | join(', ') }}"
+  run_once: true
+  when: __rollout_lock_hosts is not subset(groups.all)
+
+# One lock host that answers is enough, and the plan refuses if there is none.
+- name: Read the lock  # noqa: run-once[task]
+  npufleet.ascend.rollout_lock:
+    root: "{{ hostvars[item].npufleet_root | default('/') }}"
+  delegate_to: "{{ item }}"
+  loop: "{{ __rollout_lock_hosts }}"
+  register: __rollout_locks
+  run_once: true
+  ignore_unreachable: true
+  failed_when: false
+
+- name: Plan the roll  # noqa: run-once[task]
+  npufleet.ascend.roll_plan:
+    hosts: "{{ ansible_play_hosts_all }}"
+    locks: "{{ __rollout_locks.results }}"
+    outside: "{{ __rollout_fleet | difference(ansible_play_hosts_all) | sort if ansible_limit is defined else [] }}"
+    begin: "{{ __rollout_begins | default(false) }}"
+  delegate_to: "{{ __rollout_scheduler_host }}"
+  register: rollout_plan_result
+  run_once: true
+
+- name: Publish the plan as a Tower artifact  # noqa: run-once[task]
+  ansible.builtin.set_stats:
+    data:
+      npufleet_rollout_plan:
+        digest: "{{ rollout_plan_result.digest }}"
+        waves: "{{ rollout_plan_result.waves }}"
+        summary: "{{ rollout_plan_result.summary }}"
+    aggregate: false
+  run_once: true
+
+- name: Show the plan  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ rollout_plan_result.summary }}"
+  run_once: true
