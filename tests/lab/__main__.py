@@ -1,12 +1,14 @@
-"""python -m tests.lab build DESCRIPTION FOLDER [--ssh] | destroy FOLDER"""
+"""python -m tests.lab build DESCRIPTION FOLDER [--ssh] | replay BUNDLE FOLDER | destroy FOLDER"""
 
 import argparse
+import json
 import shutil
 from pathlib import Path
 
 import yaml
 
 from .fleet import Fleet
+from .replay import replay
 from .ssh_host import start_fleet
 
 
@@ -24,11 +26,20 @@ def main():
     build.add_argument("description", type=Path)
     build.add_argument("folder", type=Path)
     build.add_argument("--ssh", action="store_true", help="also boot the hosts behind sshd; needs root")
+    captured = commands.add_parser("replay", help="build a captured host in a new folder")
+    captured.add_argument("bundle", type=Path)
+    captured.add_argument("folder", type=Path)
     commands.add_parser("destroy", help="stop a fleet and delete its folder").add_argument("folder", type=Path)
     arguments = parser.parse_args()
 
     if arguments.command == "destroy":
         destroy(arguments.folder)
+        return
+    if arguments.command == "replay":
+        try:
+            print(replay(json.loads(arguments.bundle.read_text()), arguments.folder).inventory)
+        except (OSError, ValueError) as error:
+            parser.exit(1, f"cannot replay {arguments.bundle}: {error}\n")
         return
     arguments.folder.mkdir(parents=True)
     fleet = Fleet.build(arguments.folder, yaml.safe_load(arguments.description.read_text()))

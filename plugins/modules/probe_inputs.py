@@ -1,0 +1,73 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: probe_inputs
+short_description: Record what the probes read, with identifying values replaced
+version_added: 0.1.0
+author: The npufleet maintainers
+description:
+  - Runs the probes of M(npufleet.ascend.node_facts), and returns the files and tool output that they read.
+  - Names and addresses are replaced on the host, and configuration files are cut down to the keys that matter.
+    C(docs/capture.md) says what is not replaced.
+  - Pass the bundle through P(npufleet.ascend.capture_renamed#filter) before it is shared.
+options:
+  names:
+    description: The host's other names, such as the inventory's. They are replaced wherever they stand.
+    type: list
+    elements: str
+    default: []
+  tent_file:
+    description: The site's own TENT file. By default, the one that C(MC_TENT_CONF) names.
+    type: str
+  ucx_prefix:
+    description: Where UCX is installed. By default, the first of the usual places that has C(bin/ucx_info).
+    type: str
+extends_documentation_fragment:
+  - npufleet.ascend._common
+  - npufleet.ascend._common.tools
+  - npufleet.ascend._common.source
+  - npufleet.ascend._common.probe
+"""
+
+EXAMPLES = r"""
+- name: Record the probes' inputs
+  npufleet.ascend.probe_inputs:
+    names: ["{{ inventory_hostname }}"]
+  register: recorded
+"""
+
+RETURN = r"""
+bundle:
+  description: What the probes read. C(docs/capture.md) lists its keys.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._capture.bundle import capture
+from ..module_utils._host import wiring
+from ..module_utils._host.errors import Facts
+
+OPTIONS = {
+    "source": wiring.NPU_OPTIONS["source"],
+    "names": {"type": "list", "elements": "str", "default": []},
+    "tent_file": {"type": "str"},
+    "ucx_prefix": {"type": "str"},
+}
+
+
+def record(module: AnsibleModule) -> Facts:
+    return {"changed": False, "bundle": capture(wiring.runner_for(module), module.params)}
+
+
+def main() -> None:
+    wiring.run({**wiring.TOOL_OPTIONS, **OPTIONS}, record)
+
+
+if __name__ == "__main__":
+    main()

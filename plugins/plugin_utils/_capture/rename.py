@@ -1,0 +1,34 @@
+"""Source ports and the path factor are hashes of the inventory's name, so they would confirm a guess of it."""
+
+from __future__ import annotations
+
+import re
+
+from ...module_utils._host.errors import Facts
+from ...module_utils._transport.paths import SOURCE_PORT_FILE, STATE_FILE
+from .._transport.diversity import FIRST_PORT, MAX_PORTS, path_factor, source_ports
+
+NAME = "captured"
+
+
+def renamed(bundle: Facts, name: str) -> Facts:
+    """A value that fits the host becomes the one that fits NAME. Any other becomes the lowest, and is still drift."""
+
+    def text_of(path: str) -> str:
+        return "\n".join(bundle["entries"].get(path, {}).get("text", ()))
+
+    stored = re.search(r'"epoch": *(\d+)', text_of(STATE_FILE))
+    epoch = int(stored[1]) if stored else 0
+    ports = dict(zip(source_ports(name, epoch, MAX_PORTS), source_ports(NAME, epoch, MAX_PORTS)))
+    factors = {path_factor(name, epoch, 1): path_factor(NAME, epoch, 1)}
+
+    def lines_of(path: str) -> list[str]:
+        text = text_of(path)
+        if path == SOURCE_PORT_FILE:
+            text = re.sub(r"(?<=[=,])\d{5}\b", lambda match: str(ports.get(int(match[0]), FIRST_PORT)), text)
+        elif "UCX_IB_ROCE_RANDOM_PATH=y" not in text:
+            text = re.sub(r"(?<=UCX_IB_ROCE_PATH_FACTOR=)\d+", lambda match: str(factors.get(int(match[0]), 1)), text)
+        return text.split("\n")
+
+    texts = {path: {**entry, "text": lines_of(path)} for path, entry in bundle["entries"].items() if "text" in entry}
+    return {**bundle, "entries": {**bundle["entries"], **texts}}

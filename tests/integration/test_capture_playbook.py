@@ -1,0 +1,32 @@
+import json
+import subprocess
+import sys
+
+from tests.integration.outputs import succeeded
+from tests.lab.fleet import Fleet
+from tests.lab.programs import OLDEST_CONTROLLER, OLDEST_HOST_PYTHON
+from tests.lab.software import has_compiler
+from tests.support import PROJECT, findings, gate
+
+
+def test_the_gate_finds_a_captured_hosts_faults_in_its_replay(fleet_of, tmp_path):
+    faults = {"alarm": 1, "stale_address": 0}
+    fleet = fleet_of({"quokka-07": {"product": "A2", "cards": [0, 1], "hcas": 1, "addressed": True, "faults": faults}})
+    host = fleet["quokka-07"]
+    host.write("/etc/hccn.conf", host.read("/etc/hccn.conf") + "key={{ 6 * 7 }}\n")
+    before = host.fingerprint()
+    oldest = f"ansible_python_interpreter={OLDEST_HOST_PYTHON}"
+    succeeded(fleet.play("capture", "-e", oldest, tools=OLDEST_CONTROLLER))
+    assert host.fingerprint() == before
+    (bundle,) = (fleet.folder / "npufleet-report").iterdir()
+    text = bundle.read_text()
+    assert [value for value in ("quokka", "=10.20.0.", "leaf-0") if value in bundle.name + text] == []
+    assert "key={{ 6 * 7 }}" in text
+    assert bool(json.loads(text)["dcmi"].get("calls")) == has_compiler()
+
+    command = [sys.executable, "-m", "tests.lab", "replay", bundle, tmp_path / "replay"]
+    subprocess.run(command, cwd=PROJECT, check=True, timeout=300)
+    replayed = Fleet(tmp_path / "replay")
+    assert replayed.play("gate").returncode == 2
+    assert findings(replayed.report) == findings(gate(host))
+    assert {"npu-health", "hccn-file-live"} <= set(findings(replayed.report))
