@@ -9,10 +9,11 @@ description: Probe, converge and gate fleets of Huawei Ascend NPU and RDMA serve
 license:
   - GPL-3.0-or-later
 tags: [infrastructure, linux, networking, ascend, npu, rdma, cdi]
+# Galaxy requires the key, and there is no public repository.
+repository: unpublished
 dependencies: {}
 build_ignore:
   - .ansible
-  - .ansible-lint
   - .build
   - .ci
   - .config

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: capture_renamed
 short_description: Replace the values of a capture that follow from the host's name
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 positional: name
 description:
   - The RoCE source ports and the UCX path factor become those of a host that is named V(captured).

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: cdi_plan
 short_description: Plan a host's NPU CDI spec
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Works out the spec that the role P(npufleet.ascend.cdi#role) writes, or why it refuses to.
 options:

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: hccn_host_plan
 short_description: Plan one host's device ports
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Merges C(hccn_ports), C(hccn_rails), C(hccn_defaults) and ascend-deployer's variables into the ports
     of the module M(npufleet.ascend.hccn).

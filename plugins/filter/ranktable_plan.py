@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: ranktable_plan
 short_description: Judge a host's own ranktable
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Says what is wrong with C(/etc/hccl_rootinfo.json), and whether it is to be moved aside.
 options:

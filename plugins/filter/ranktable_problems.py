@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: ranktable_problems
 short_description: Validate a ranktable
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Checks a 1.0, 1.2 or 2.0 table field by field, and on request against a generation or against live facts.
 options:

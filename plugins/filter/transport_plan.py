@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: transport_plan
 short_description: Plan a host's transport settings
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Works out the files that the role P(npufleet.ascend.transport#role) writes, or why it refuses to.
 options:

@@ -1,4 +1,5 @@
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -7,7 +8,7 @@ DOCUMENTATION = r"""
 name: ascend_deployer
 short_description: Read an ascend-deployer inventory_file as it is
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Reads Ansible's INI format with the vendor's additions, which are C(IP-IP) host ranges, C(step_len), and
     C({ip}) and C({index}) expressions in a range's variables.

@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: cdi_runtimes
 short_description: Enable CDI in Docker and containerd
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Reports whether Docker, containerd, CRI-O and Podman will read the specs in C(/etc/cdi).
   - Edits only the CDI keys of C(daemon.json) or C(config.toml), and leaves a backup beside the file.

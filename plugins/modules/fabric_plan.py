@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: fabric_plan
 short_description: Choose the pings that test a fleet's device fabric
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Plans at most four pings for each port, and leaves each host's share in a file on the controller.
   - The role P(npufleet.ascend.gate#role) calls it once, with C(gate_ping).

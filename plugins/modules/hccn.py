@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: hccn
 short_description: Configure the RoCE ports of Ascend NPUs
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Sets what differs with C(hccn_tool), reads it back, and restores the port if that fails.
   - Makes C(/etc/hccn.conf) agree with the ports, keeps its other keys, and leaves a backup beside it.

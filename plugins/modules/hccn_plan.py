@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: hccn_plan
 short_description: Work out and check the device network of a whole fleet
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Turns each host's declaration into ports, and fails with every problem if any host's plan is wrong.
   - Addresses are also compared with those that hosts outside the play declare in the inventory.

@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: host_files
 short_description: Write several small files atomically in one execution
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Decides every change first, then stages each file in its own folder under a name that no CDI runtime loads.
   - New files get mode 0644 and new folders 0755. An existing file keeps its mode and owner.

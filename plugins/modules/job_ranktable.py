@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: job_ranktable
 short_description: Write the ranktable of a job
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Builds a 1.0 or 1.2 table from the hosts' facts, or a 2.0 table from their rootinfo files, and writes it on
     the controller. It fails with the cause where an input is missing, and never writes a placeholder.

@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: node_facts
 short_description: Gather NPU, RDMA and host facts in one execution
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Returns what M(npufleet.ascend.npu_facts) and M(npufleet.ascend.rdma_facts) do, and the host's CDI specs,
     container runtimes and transport settings. The roles use it.

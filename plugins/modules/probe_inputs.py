@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: probe_inputs
 short_description: Record what the probes read, with identifying values replaced
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Runs the probes of M(npufleet.ascend.node_facts), and returns the files and tool output that they read.
   - Names and addresses are replaced on the host, and configuration files are cut down to the keys that matter.

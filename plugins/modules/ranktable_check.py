@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: ranktable_check
 short_description: Check a job's ranktable against the live fleet
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Validates a 1.0, 1.2 or 2.0 table field by field, then against the generation, addresses, SDIDs and super pods
     of the hosts that it names. It fails with each problem.

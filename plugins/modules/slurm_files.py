@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: slurm_files
 short_description: Install Slurm's topology files, and reconfigure it
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Runs C(scontrol reconfigure) only if a file has changed since Slurm last did so for us.
   - A replaced file is kept as C(NAME.npufleet-previous). C(gres.conf) gets a marked section, and keeps the rest.

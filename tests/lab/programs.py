@@ -1,9 +1,11 @@
 """Real programs that judge what the collection writes, and the oldest and newest Ansible that it supports."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
@@ -17,6 +19,11 @@ OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
 OLDEST_CONTROLLER = FOLDER / "controller/bin"
 # Holds ansible-core and nothing else.
 NEWEST_CONTROLLER = FOLDER / "newest/bin"
+# galaxy-importer, antsibull-docs and ansible-test, which keeps an environment for each test below its home folder.
+PUBLISHING = FOLDER / "publishing/bin"
+SANITY_HOME = FOLDER / "sanity"
+# The changelog test is for antsibull-changelog's files, and there are none.
+SANITY = ("sanity", "--python", "{}.{}".format(*sys.version_info), "--skip-test", "changelog")
 
 _CONTROLLER_NEEDS = FOLDER.parents[1] / "meta/ee-requirements.txt"
 _ENVIRONMENTS = {
@@ -42,6 +49,25 @@ def _pip(python, *arguments):
     subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments], check=True, timeout=900)
 
 
+def _install_publishing():
+    subprocess.run([sys.executable, "-m", "venv", PUBLISHING.parent], check=True, timeout=300)
+    # The newest ansible-test takes a part of pylint from outside PyPI. tests/sanity names this release too.
+    tools = ("ansible-core==2.19.15", "galaxy-importer==0.4.44", "antsibull-docs==2.28.0")
+    _pip(PUBLISHING / "python", "--no-compile", *tools)
+    # ansible-test would download a script that installs pip, unless it finds one here.
+    bootstrap = SANITY_HOME / ".ansible/test/cache/get_pip_24_2.py"
+    bootstrap.parent.mkdir(parents=True)
+    bootstrap.write_text("import ensurepip\n\nensurepip.bootstrap()\n")
+    with tempfile.TemporaryDirectory() as folder:
+        collection = Path(folder, "ansible_collections/npufleet/ascend")
+        # It prepares only the tests that have files to check.
+        for part in ("plugins", "meta"):
+            shutil.copytree(FOLDER.parents[1] / part, collection / part)
+        command = [PUBLISHING / "ansible-test", *SANITY, "--prime-venvs"]
+        environment = {**os.environ, "HOME": str(SANITY_HOME)}
+        subprocess.run(command, cwd=collection, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=900)
+
+
 def main():
     shutil.rmtree(FOLDER, ignore_errors=True)
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
@@ -49,6 +75,7 @@ def main():
     _pip(NEWEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.22.0")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
     _pip(sys.executable, "--no-deps", "--no-compile", "--target", BUNDLED_COLLECTIONS, "ansible==12.3.0")
+    _install_publishing()
 
 
 if __name__ == "__main__":

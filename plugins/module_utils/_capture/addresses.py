@@ -108,4 +108,4 @@ class Addresses:
         old = re.sub(r"\W", "", text)
         width = 4 * len(old)
         digits = iter(f"{int(old, 16) and self._flipped(int(old, 16), width, range(width)):0{len(old)}x}")
-        return re.sub(r"\w", lambda _: next(digits), text)
+        return re.sub(r"\w", lambda __: next(digits), text)

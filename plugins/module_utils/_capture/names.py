@@ -42,7 +42,7 @@ class Names:
 
     def _label(self, label: str) -> str:
         # Two switches must not become one. A long search means that the few names of this shape are used up.
-        draws = ("".join(map(_like, label)) for _ in range(100))
+        draws = ("".join(map(_like, label)) for __ in range(100))
         if label not in self._table:
             free = (draw for draw in draws if draw != label and draw not in self._table.values())
             self._table[label] = next(free, masked(label))
