@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: has_work
 short_description: Tell whether converge may have work on a host
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - False only where the host's facts show that none of the roles would change or refuse anything.
 positional: roles

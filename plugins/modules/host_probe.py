@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: host_probe
 short_description: Read one host's settings and facts for the roles
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Checks the host's variables, and runs M(npufleet.ascend.node_facts) with them. The roles register the result as
     C(probe_node), so that a writer and the gate plan from the same state.

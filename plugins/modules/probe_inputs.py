@@ -14,7 +14,7 @@ description:
   - Runs the probes of M(npufleet.ascend.node_facts), and returns the files and tool output that they read.
   - Names and addresses are replaced on the host, and configuration files are cut down to the keys that matter.
     C(docs/capture.md) says what is not replaced.
-  - Pass the bundle through P(npufleet.ascend.capture_renamed#filter) before it is shared.
+  - Some values are hashes of the host's name. To get a bundle for sharing, use M(npufleet.ascend.host_capture).
 options:
   names:
     description: The host's other names, such as the inventory's. They are replaced wherever they stand.

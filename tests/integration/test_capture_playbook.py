@@ -19,6 +19,7 @@ def test_the_gate_finds_a_captured_hosts_faults_in_its_replay(fleet_of, tmp_path
     succeeded(fleet.play("capture", "-e", oldest, tools=OLDEST_CONTROLLER))
     assert host.fingerprint() == before
     (bundle,) = (fleet.folder / "npufleet-report").iterdir()
+    assert bundle.stat().st_mode & 0o777 == 0o600
     text = bundle.read_text()
     assert [value for value in ("quokka", "=10.20.0.", "leaf-0") if value in bundle.name + text] == []
     assert "key={{ 6 * 7 }}" in text

@@ -40,6 +40,8 @@ def main():
             print(replay(json.loads(arguments.bundle.read_text()), arguments.folder).inventory)
         except (OSError, ValueError) as error:
             parser.exit(1, f"cannot replay {arguments.bundle}: {error}\n")
+        except (AttributeError, KeyError, TypeError) as error:
+            parser.exit(1, f"cannot replay {arguments.bundle}: it is damaged ({error!r})\n")
         return
     arguments.folder.mkdir(parents=True)
     fleet = Fleet.build(arguments.folder, yaml.safe_load(arguments.description.read_text()))

@@ -124,6 +124,47 @@ def test_a_converged_host_keeps_its_findings(lab, tmp_path, planted):
     assert replayed.read(ENV_FILE) != host.read(ENV_FILE)
 
 
+CRI = '[plugins."io.containerd.grpc.v1.cri"]'
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "/etc/profile.d/site.sh",
+            "\ufeff\nexport KEY=hunter2 HCCL_RDMA_TC=132 HCCL_RDMA_SL='4'; NCCL_IB_HCA=mlx5_0\r\n",
+        ),
+        ("/etc/profile.d/site.sh", "HCCL_RDMA_TC=132 hunter2\nHCCL_RDMA_SL=$(hunter2)\nexport UCX_NET_DEVICES=all"),
+        ("/etc/profile.d/site.sh", """export MC_TENT_CONF='{"a": "hunter2", "topology/rdma_blacklist": ["mlx5_0"]}'"""),
+        ("/etc/environment", '\nMC_TENT_CONF={"a": "hunter2", "topology": {"rdma_whitelist": ["mlx5_0"]}}\n'),
+        ("/etc/containerd/config.toml", f'version = 2\n{CRI}\nkey = "hunter2"\nenable_cdi = true\n'),
+        ("/etc/containerd/config.toml", 'version = 2\nplugins."io.containerd.grpc.v1.cri".key = "hunter2"\n'),
+        ("/etc/containerd/config.toml", "version = 2\n\nkey hunter2\n"),
+        ("/etc/ucx/ucx.conf", "KEY=hunter2\0"),
+    ],
+)
+def test_a_file_that_is_cut_down_gives_the_same_facts(lab, tmp_path, path, text):
+    host = lab(hcas=1, runtimes={"containerd": "1.7.20"}, ucx={"version": "1.18.0"})
+
+    def facts(one):
+        system = probe(one).system
+        return system["transport"], system["runtimes"], system["errors"]
+
+    without = facts(host)
+    host.write(path, text)
+    bundle = bundle_of(host)
+    assert facts(replay(bundle, tmp_path / "replay")[NAME]) == facts(host) != without
+    assert "hunter2" not in json.dumps(bundle)
+
+
+def test_a_path_that_cannot_be_read_is_named_and_the_rest_is_captured(lab):
+    host = lab("A2", cards=[0], dcmi=False)
+    host.link(ROOTINFO, ROOTINFO)
+    bundle = bundle_of(host)
+    assert bundle["unreadable"] == {ROOTINFO: f"{ROOTINFO} is a loop of symbolic links"}
+    assert "/dev/davinci0" in bundle["entries"]
+
+
 def test_a_hung_tool_hangs_in_the_replay(lab, tmp_path):
     host = lab("A2", cards=[0], dcmi=False)
     host.misbehave("-link -g", "hang")

@@ -8,18 +8,20 @@ import shlex
 
 from .._host import edits
 from .._host.errors import HostError
-from .._runtimes import toml_text
-from .._runtimes.configs import _CRI_TABLES
-from .._transport.environment import _NAMES, _literal
+from .._host.files import without_bom
+from .._runtimes.configs import CRI_TABLES
+from .._runtimes.toml_text import Toml
+from .._transport.environment import MAX_LINE, NAMES, PAM_FILE, set_by
 
-VARIABLES = (*_NAMES, "NPUFLEET_TRANSPORT")
+VARIABLES = (*NAMES, "NPUFLEET_TRANSPORT")
 
 _VARIABLE = "|".join((*VARIABLES, "ASCEND_VISIBLE_DEVICES", r"UCX_\w*ROCE_(?:PATH_FACTOR|RANDOM_PATH)"))
 _ASSIGNMENT = re.compile(
     rf"""\ufeff?\s*(?:export\s+)?(?:{_VARIABLE})[ \t]*=[ \t]*(?:"[^"$`]*"|'[^']*'|[^\s;$`'"]*)(?:\r|(?=[\s;]|$))"""
 )
 _OUR_LINE = (
-    r"# (?:(?:Written by|BEGIN|END) npufleet\.ascend|Load it with `set -a|A section of its own, so)[^\n]*|\[npufleet\]"
+    r"\ufeff?# (?:(?:Written by|BEGIN|END) npufleet\.ascend|Load it with `set -a|A section of its own, so)[^\n]*"
+    r"|\[npufleet\]"
 )
 _JSON_KEYS = (
     *("features/cdi", "cdi-spec-dirs"),
@@ -50,36 +52,46 @@ def variable(name: str, value: str) -> str:
     return json_keys(value) if name == "MC_TENT_CONF" and "{" in value else value
 
 
-def assignments(text: str) -> str:
+def login_file(path: str, text: str) -> str:
     """Other lines are left blank, because the facts give line numbers."""
 
     def reduced(line: str) -> str:
-        inline = re.fullmatch(r"\ufeff?\s*(?:export\s+)?MC_TENT_CONF\s*=([^#]*\{.*)", line)
-        if inline:
-            value = _literal(inline.group(1))
-            return "" if value is None else f"MC_TENT_CONF={shlex.quote(json_keys(value))}"
-        kept = _ASSIGNMENT.match(line) or re.fullmatch(_OUR_LINE, line)
-        return kept.group() if kept else ""
+        if not any(name in line for name in NAMES) or len(line) > MAX_LINE:
+            return ""
+        # pam_env drops one pair of quotes, and knows no escapes.
+        quote = "'{}'".format if path == PAM_FILE else shlex.quote
+        words = [f"{name}={quote(variable(name, value))}" for name, value in set_by(path, line).items()]
+        return " ".join(["export", *words]) if words else ""
 
-    return "\n".join(map(reduced, text.split("\n")))
+    return "\n".join(map(reduced, without_bom(text).splitlines()))
+
+
+def assignments(text: str) -> str:
+    """A file of `KEY=value` lines that no shell reads."""
+    if "\0" in text:
+        return "\0"
+    kept = (_ASSIGNMENT.match(line) or re.fullmatch(_OUR_LINE, line) for line in text.split("\n"))
+    return "\n".join(match.group() if match else "" for match in kept)
 
 
 def toml_keys(text: str) -> str:
-    stray = toml_text.stray_line(text)
-    if stray:
-        return "\n" * (stray - 1) + "? left out: a stray character\n"
+    try:
+        toml = Toml("", text)
+    except HostError as error:
+        # The refusal starts with the line's number.
+        return "\n" * (int(re.findall(r"\d+", str(error))[0]) - 1) + "? left out: not valid TOML\n"
     lines = ["# reduced"] if text else []
-    if any(toml_text.defines_inline(text, table) for table in _CRI_TABLES.values()):
+    if any(map(toml.defines_inline, CRI_TABLES.values())):
         lines.append("plugins = {}")
-    for table in ((), *_CRI_TABLES.values(), ("crio", "runtime"), ("engine",)):
+    for table in ((), *CRI_TABLES.values(), ("crio", "runtime"), ("engine",)):
         # An imported file matters as soon as it names a table.
         if table and table[-1] in text:
             lines.append(f"[{'.'.join(map(json.dumps, table))}]")
         for key in ("version", "enable_cdi", "disabled_plugins", "imports", "cdi_spec_dirs"):
-            value = toml_text.value(text, table, key)
+            value = toml.value(table, key)
             if value is not None:
                 # An array may hold comments.
-                lines.append(f"{key} = {json.dumps(toml_text.strings(text, table, key)) if value[0] == '[' else value}")
+                lines.append(f"{key} = {json.dumps(toml.strings(table, key)) if value[0] == '[' else value}")
     return "\n".join(lines)
 
 

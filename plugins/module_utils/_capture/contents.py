@@ -6,9 +6,10 @@ import posixpath
 import re
 
 from .._hccn import conf
-from .._host.cdi_files import _VENDORS, FOLDERS
+from .._host.cdi_files import FOLDERS, VENDORS
 from .._npu.probe import HOST_RANKTABLE
 from .._transport import paths
+from .._transport.environment import NCCL_FILE, PAM_FILE
 from . import configs
 from .addresses import Addresses, is_address
 from .names import Names, masked
@@ -30,8 +31,10 @@ def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
     if path in (paths.STATE_FILE, paths.MATRIX_FILE, paths.SOURCE_PORT_FILE) or path.startswith("/run/npufleet/"):
         return text
     if posixpath.dirname(path) in FOLDERS:
-        return configs.cdi_spec(text) if any(name in path + text for name in _VENDORS) else ""
-    if path in ("/etc/environment", "/etc/nccl.conf", paths.ENV_FILE) or path.endswith((".sh", "/ucx.conf")):
+        return configs.cdi_spec(text) if any(name in path + text for name in VENDORS) else ""
+    if path == PAM_FILE or path.endswith(".sh"):
+        return configs.login_file(path, text)
+    if path in (NCCL_FILE, paths.ENV_FILE) or path.endswith("/ucx.conf"):
         return configs.assignments(text)
     if path.startswith(("/etc/containerd/", "/etc/crio/", "/etc/containers/")) or path.endswith(".toml"):
         return configs.toml_keys(text)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import stat
 import sys
@@ -22,10 +21,10 @@ _TYPES = {stat.S_IFDIR: "folder", stat.S_IFREG: "file"}
 
 class RecordingFiles(HostFiles):
     def __init__(self, root: str) -> None:
-        super().__init__(root)
         self.asked: set[str] = set()
         self.texts: dict[str, str] = {}
         self.failures: dict[str, str] = {}
+        super().__init__(root)
 
     def resolve(self, path: str) -> str:
         self.asked.add(path)
@@ -57,12 +56,17 @@ class RecordingFiles(HostFiles):
                 continue
             seen.add(path)
             folder, name = posixpath.split(path)
-            entry, target = posixpath.normpath(posixpath.join(self.resolve(folder), name)), self.resolve(path)
-            pending += [folder, target]
+            pending.append(folder)
+            try:
+                entry, target = posixpath.normpath(posixpath.join(self.resolve(folder), name)), self.resolve(path)
+                mode = self.mode(entry) if entry == target else None
+            except HostError as error:
+                self.failures[path] = str(error)
+                continue
+            pending.append(target)
             if entry != target:
                 entries[entry] = {"type": "link", "target": target}
-            elif self.exists(entry):
-                mode = os.stat(self.local(entry)).st_mode
+            elif mode is not None:
                 entries[entry] = {"type": _TYPES.get(stat.S_IFMT(mode), "node"), "mode": f"{stat.S_IMODE(mode):04o}"}
         return entries
 

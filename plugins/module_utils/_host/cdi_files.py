@@ -15,7 +15,7 @@ SPEC_FOLDER = "/etc/cdi"
 # A later folder wins, device by device.
 FOLDERS = (SPEC_FOLDER, "/var/run/cdi")
 
-_VENDORS = ("huawei.com", "ascend.com", "npufleet.io")
+VENDORS = ("huawei.com", "ascend.com", "npufleet.io")
 _PATH = re.compile(r"""\b(?:hostPath|path)["']?\s*:\s*(?:("(?:[^"\\\n]|\\.)*")|'([^'\n]*)'|(/[^\s,}]*))""")
 
 
@@ -32,7 +32,7 @@ def read_specs(files: HostFiles, gaps: Gaps) -> list[Facts]:
 
 def _read_spec(files: HostFiles, path: str) -> Facts | None:
     text = None if files.is_dir(path) else files.read(path)
-    if text is None or not any(vendor in text or vendor in path for vendor in _VENDORS):
+    if text is None or not any(vendor in text or vendor in path for vendor in VENDORS):
         return None
     return {"path": path, "text": text, "missing_paths": sorted(filterfalse(files.exists, _paths(text)))}
 

@@ -16,7 +16,7 @@ Version = Tuple[int, ...]
 
 _DOCKER_CONFIG = "/etc/docker/daemon.json"
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
-_CRI_TABLES = {
+CRI_TABLES = {
     "1": ("plugins", "cri"),
     "2": ("plugins", "io.containerd.grpc.v1.cri"),
     "3": ("plugins", "io.containerd.cri.v1.runtime"),
@@ -66,7 +66,7 @@ def containerd(files: HostFiles, version: Version) -> Obstacle | None:
         raise HostError(f"{_CONTAINERD_CONFIG}: version is {excerpt(layout)}, not a number")
     if {"cri", "io.containerd.grpc.v1.cri"} & set(toml.strings((), "disabled_plugins") or ()):
         raise NotInUseError("its CRI plugin is disabled, so it only serves another runtime")
-    table = _CRI_TABLES.get(layout, _CRI_TABLES["3"])
+    table = CRI_TABLES.get(layout, CRI_TABLES["3"])
     if toml.defines_inline(table):
         raise HostError(f"{_CONTAINERD_CONFIG} sets its CRI plugin through dotted keys or an inline table")
     for pattern in toml.strings((), "imports") or ():

@@ -12,15 +12,15 @@ from .._host.errors import Gaps
 from .._host.files import HostFiles, without_bom
 from . import paths
 
-_NAMES = (
+NAMES = (
     *("MC_TE_FILTERS", "MC_TE_FILTERS_EXCLUDE", "MC_MS_FILTERS", "MC_TENT_CONF", "MC_CUSTOM_TOPO_JSON"),
     *("MC_USE_TENT", "MC_USE_TEV1", "UCX_NET_DEVICES", "NCCL_IB_HCA"),
     *("HCCL_SOCKET_IFNAME", "HCCL_IF_BASE_PORT", "HCCL_RDMA_TC", "HCCL_RDMA_SL"),
     *("HCCL_RDMA_QP_PORT_CONFIG_PATH", "HCCL_RDMA_QPS_PER_CONNECTION", "HCCL_IF_IP", "ASCEND_RT_VISIBLE_DEVICES"),
 )
-_NCCL_FILE, _PAM_FILE, _PROFILES = "/etc/nccl.conf", "/etc/environment", "/etc/profile.d/*.sh"
+NCCL_FILE, PAM_FILE, _PROFILES = "/etc/nccl.conf", "/etc/environment", "/etc/profile.d/*.sh"
 # The kernel's limit for one variable.
-_MAX_LINE = 128 * 1024
+MAX_LINE = 128 * 1024
 _ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)=(.*)")
 
 
@@ -28,28 +28,33 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, dict[str, str]]:
     """Each variable's value and place. As at login, a later file wins."""
     found = {}
     # NCCL's own file is raw text, and yields to the environment.
-    nccl = re.search(r"^NCCL_IB_HCA=(.*)", files.read_or_report(_NCCL_FILE, gaps, "transport") or "", re.MULTILINE)
+    nccl = re.search(r"^NCCL_IB_HCA=(.*)", files.read_or_report(NCCL_FILE, gaps, "transport") or "", re.MULTILINE)
     if nccl:
-        found["NCCL_IB_HCA"] = {"value": nccl.group(1), "place": _NCCL_FILE}
+        found["NCCL_IB_HCA"] = {"value": nccl.group(1), "place": NCCL_FILE}
     # A session that has loaded our own file says nothing about the site.
     if os.environ.get("NPUFLEET_TRANSPORT") != paths.ENV_FILE:
-        own = (name for name in _NAMES if name in os.environ)
+        own = (name for name in NAMES if name in os.environ)
         found.update({name: {"value": os.environ[name], "place": "the environment"} for name in own})
-    for path in (_PAM_FILE, *gaps.attempt("transport", _PROFILES, lambda: files.matching(_PROFILES), [])):
+    for path in (PAM_FILE, *gaps.attempt("transport", _PROFILES, lambda: files.matching(_PROFILES), [])):
         if gaps.attempt("transport", path, partial(files.same, path, paths.ENV_FILE), True):
             continue
         text = without_bom(files.read_or_report(path, gaps, "transport") or "")
         for number, line in enumerate(text.splitlines(), 1):
-            if not any(name in line for name in _NAMES):
+            if not any(name in line for name in NAMES):
                 continue
-            if len(line) > _MAX_LINE:
+            if len(line) > MAX_LINE:
                 gaps.error("transport", f"{path}:{number}", "the line is longer than the limit of 128 KiB")
                 continue
-            for name, value in (_pam_assignment if path == _PAM_FILE else _shell_assignments)(line):
-                # Only a shell could work these values out.
-                if name in _NAMES and "$" not in value and "`" not in value:
-                    found[name] = {"value": value, "place": f"{path}:{number}"}
+            for name, value in set_by(path, line).items():
+                found[name] = {"value": value, "place": f"{path}:{number}"}
     return found
+
+
+def set_by(path: str, line: str) -> dict[str, str]:
+    """The transport variables that one line of a login file sets."""
+    pairs = (_pam_assignment if path == PAM_FILE else _shell_assignments)(line)
+    # Only a shell could work the other values out.
+    return {name: value for name, value in pairs if name in NAMES and "$" not in value and "`" not in value}
 
 
 def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:

@@ -106,13 +106,15 @@ def read_on_controller(path: Path) -> str:
         raise AnsibleActionFail(f"cannot read {path} on the controller: {error.strerror}") from error
 
 
-def write_on_controller(path: Path, text: str) -> None:
+def write_on_controller(path: Path, text: str, mode: int | None = None) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".npufleet-", dir=path.parent) as folder:
             staged = Path(folder, path.name)
             staged.write_text(text, encoding="utf-8")
-            if path.exists():
+            if mode is not None:
+                staged.chmod(mode)
+            elif path.exists():
                 shutil.copymode(path, staged)
             os.replace(staged, path)
     except OSError as error:

@@ -46,12 +46,19 @@ class HostAction(ControllerAction):
 def probe_question(settings: Facts, check_mode: bool) -> Facts:
     """The options of node_facts."""
     return {
+        **probe_options(settings),
+        "query_tls": settings["probe_query_tls"] and not check_mode,
+        "paths": [mount["host_path"] for mount in settings["cdi_extra_mounts"]],
+    }
+
+
+def probe_options(settings: Facts) -> Facts:
+    """What every module that runs the probes is given."""
+    return {
         "root": settings["npufleet_root"],
         "source": settings["probe_source"],
         "timeout": settings["probe_timeout"],
         "concurrency": settings["probe_concurrency"],
-        "query_tls": settings["probe_query_tls"] and not check_mode,
-        "paths": [mount["host_path"] for mount in settings["cdi_extra_mounts"]],
         "tent_file": settings["transport_tent_file"],
         "ucx_prefix": settings["transport_ucx_prefix"],
     }
