@@ -39,7 +39,7 @@ class ConfFile:
         """Save the copy, and give the setters a file that they can read and append to."""
         if not self.interrupted:
             writing.write_atomically(self._files, conf.PENDING_PATH, self.text, like=conf.PATH)
-        self._rewrite(lambda _: conf.render(self.text, {}))
+        self._rewrite(lambda __: conf.render(self.text, {}))
 
     def finish(self, rewrite: Callable[[str], str]) -> str | None:
         """Write the final text. The copy becomes the backup, whose path is returned."""

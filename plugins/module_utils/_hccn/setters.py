@@ -121,5 +121,5 @@ def _entry_changes(name: str, todo: Facts, live: Facts) -> tuple[list[str], list
 
 
 def _route_target(route: str) -> tuple[str, ...]:
-    address, _, prefix = route.partition(" ")[0].partition("/")
+    address, __, prefix = route.partition(" ")[0].partition("/")
     return "ip", address, "ip_mask", prefix

@@ -28,7 +28,7 @@ def split_section(path: str, text: str) -> tuple[str, str | None, str]:
 
 def with_section(path: str, text: str, content: str) -> str:
     """The text with our section set, or without it if `content` is empty."""
-    before, _, after = split_section(path, text)
+    before, __, after = split_section(path, text)
     if not content:
         return before + after
     separator = "\n" if before and not before.endswith("\n") else ""
@@ -62,7 +62,7 @@ def json_with(path: str, document: Facts, values: Facts) -> Facts:
     document = copy.deepcopy(document)
     for key_path in values:
         value = values[key_path]
-        key, _, rest = key_path.partition("/")
+        key, __, rest = key_path.partition("/")
         if rest:
             document.pop(key_path, None)
             inner = document.get(key) or {}

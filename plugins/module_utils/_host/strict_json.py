@@ -37,7 +37,7 @@ def loads(text: str) -> Any:
         if escape.group(1):
             raise ValueError(f"{escape.group()} is half of a character")
     level = [document]
-    for _ in range(MAX_DEPTH + 1):
+    for __ in range(MAX_DEPTH + 1):
         containers = [value for value in level if isinstance(value, (dict, list))]
         level = [child for value in containers for child in (value.values() if isinstance(value, dict) else value)]
     if containers:

@@ -21,7 +21,7 @@ MINIMAL_DRIVER_PARTS = ("lib64", "include", "topo", "version.info", "tools/hccn_
 
 
 def read_container_paths(files: HostFiles, install: Install, generation: Generation, chips: list[Facts]) -> Facts:
-    names = (*generation.shared_nodes, *(host_name for _, host_name in generation.container_nodes))
+    names = (*generation.shared_nodes, *(host_name for __, host_name in generation.container_nodes))
     nodes = [*(chip["node"] for chip in chips if chip["node"]), *(f"/dev/{name}" for name in names)]
     for path in UB_NODE_PATHS:
         nodes += [path, *files.matching(f"{path}/*")]

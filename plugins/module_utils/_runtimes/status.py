@@ -40,7 +40,7 @@ def inspect_runtimes(runner: Runner) -> list[tuple[Facts, Obstacle | None]]:
 
 
 def read_runtimes(runner: Runner) -> list[Facts]:
-    return [{**status, "memlock": _memlock(runner, status["name"])} for status, _ in inspect_runtimes(runner)]
+    return [{**status, "memlock": _memlock(runner, status["name"])} for status, __ in inspect_runtimes(runner)]
 
 
 def _memlock(runner: Runner, name: str) -> str | None:

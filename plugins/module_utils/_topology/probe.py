@@ -49,7 +49,7 @@ def _clique(runner: Runner) -> str | None:
 
 
 def _fabric(runner: Runner, port: str) -> Facts:
-    hca, _, number = port.partition(":")
+    hca, __, number = port.partition(":")
     answer = _ask(replace(runner, max_output=_MAX_FABRIC_BYTES), "ibnetdiscover", "-C", hca, "-P", number or 1)
     if answer is None:
         raise HostError("ibnetdiscover is not installed; it comes with infiniband-diags")

@@ -46,7 +46,7 @@ def _checked(root: yaml.Node) -> yaml.Node:
             raise ValueError(_TOO_DEEP)
         children = node.value
         if isinstance(node, yaml.MappingNode):
-            _refuse_repeats([key for key, _ in node.value])
+            _refuse_repeats([key for key, __ in node.value])
             children = [child for pair in node.value for child in pair]
         count += len(children)
         if count > MAX_VALUES:

@@ -60,7 +60,7 @@ def _transport(host: Host) -> bool:
 _CHECKS = {"hccn": _hccn, "ranktable": _ranktable, "cdi": _cdi, "transport": _transport}
 
 
-def pending(host: Host, roles: Collection[str] = _CHECKS) -> list[str]:
+def pending(host: Host, roles: Collection[str] = tuple(_CHECKS)) -> list[str]:
     """The roles that would change or refuse something."""
     return [role for role, has_work in _CHECKS.items() if role in roles and has_work(host)]
 

@@ -71,7 +71,7 @@ def parse_plan(source: str, text: str) -> Plan:
     for delimiter in ",;\t|":
         rows = _rows(source, without_bom(text), delimiter)
         # Title rows may stand above the header.
-        headers = (_header(_cells(cells, delimiter, len(_COLUMNS))) for _, cells in islice(rows, _MAX_HEADER_ROW))
+        headers = (_header(_cells(cells, delimiter, len(_COLUMNS))) for __, cells in islice(rows, _MAX_HEADER_ROW))
         try:
             columns = next(filter(None, headers), None)
         except ValueError as error:

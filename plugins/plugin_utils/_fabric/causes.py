@@ -52,7 +52,7 @@ def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
     for explained in chosen:
         equals = [suspect for suspect in groups[explained] if suspect[0] == groups[explained][0][0]]
         for kind, name in equals:
-            rivals = tuple(other for _, other in equals if other != name)
+            rivals = tuple(other for __, other in equals if other != name)
             hosts = sorted({host for owner in owners[kind, name] for host in members[owner]})
             causes.append(Cause(kind, name, tuple(hosts), len(explained), rivals))
     covered = {pair for explained in chosen for pair in explained}

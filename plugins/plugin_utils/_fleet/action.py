@@ -34,7 +34,7 @@ class ControllerAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Facts | None = None) -> Facts:
         super().run(tmp, task_vars)
-        _, arguments = self.validate_argument_spec(self.options)
+        __, arguments = self.validate_argument_spec(self.options)
         try:
             return {"changed": False, **self.work(plain(arguments), task_vars or {})}
         except ValueError as error:

@@ -49,10 +49,10 @@ def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Itera
                     owners[values[family.address]].append((name, port_id))
     changing = {host.name for host in hosts}
     for address, places in owners.items():
-        if any(name in changing for name, _ in places):
+        if any(name in changing for name, __ in places):
             shown = listed((f"{name} port {port_id}" for name, port_id in places), 4, " and ")
             if len(places) > 1:
-                unprobed = any(name not in changing for name, _ in places)
+                unprobed = any(name not in changing for name, __ in places)
                 yield f"{address} is declared twice: for {shown}{_OUTSIDE_HINT * unprobed}"
             elif address in gateways:
                 yield f"{address} is declared for {shown}, and is the gateway of other ports"

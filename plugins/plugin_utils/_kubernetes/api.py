@@ -110,7 +110,7 @@ class Api:
         if "impersonate_user" in given:
             transport.set_default_header("Impersonate-User", given["impersonate_user"])
         # Our paths are fixed, so discovery would only cost calls and write a cache.
-        self._client = dynamic.DynamicClient(transport, discoverer=lambda *_: None)
+        self._client = dynamic.DynamicClient(transport, discoverer=lambda *__: None)
         self._server = str(urllib3.util.parse_url(settings.host)._replace(auth=None))
         self._writing = {"dryRun": "All"} if dry_run else {}
 

@@ -79,8 +79,8 @@ def plan_taints(changes: Sequence[tuple[Change, bool | None]], nodes: Sequence[F
     """Takes each Node with whether it should be tainted. Returns why no new taint is set, if so."""
     for change, wanted in changes:
         change.taint = wanted if wanted is not None and wanted != _is_tainted(change.node) else None
-    new = [change for change, _ in changes if change.taint]
-    total = sum(map(_is_tainted, nodes)) + len(new) - sum(change.taint is False for change, _ in changes)
+    new = [change for change, __ in changes if change.taint]
+    total = sum(map(_is_tainted, nodes)) + len(new) - sum(change.taint is False for change, __ in changes)
     if not new or total <= cap:
         return None
     for change in new:

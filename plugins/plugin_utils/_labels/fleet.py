@@ -28,10 +28,10 @@ def label_nodes(api: Api, identities: Sequence[Identity], wanted: Mapping[str, W
     ]
     cap = amount("node_labels_max_tainted", settings["node_labels_max_tainted"], len(found.nodes), at_least=1)
     capped = plan_taints(planned, nodes, cap)
-    due = [change for change, _ in planned if change.applied is not None or change.taint is not None]
+    due = [change for change, __ in planned if change.applied is not None or change.taint is not None]
     made, errors = write(api, due, force)
 
-    conflicts = [line for change, _ in planned for line in change.conflicts]
+    conflicts = [line for change, __ in planned for line in change.conflicts]
     if conflicts:
         errors += [f"{counted(len(conflicts), 'label')} not set; node_labels_force takes them over", *conflicts]
     errors += filter(None, [capped])

@@ -42,7 +42,7 @@ class Fields:
         if key not in self.values:
             if required:
                 self.refuse(key, "is missing")
-        elif type(self.values[key]) is not kind:
+        elif not isinstance(self.values[key], kind) or isinstance(self.values[key], bool):
             self.refuse(key, f"is {shown(self.values[key])}, not {noun}")
         else:
             return self.values[key]

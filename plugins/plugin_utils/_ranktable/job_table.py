@@ -101,7 +101,7 @@ def _server_table(members: list[Member], version: str) -> Facts:
     table = {"version": version, "status": "completed", "server_count": str(len(servers)), "server_list": servers}
     if version == "1.2":
         table["super_pod_list"] = [
-            {"super_pod_id": str(pod_id), "server_list": [{"server_id": _server_id(host)} for host, _ in pod]}
+            {"super_pod_id": str(pod_id), "server_list": [{"server_id": _server_id(host)} for host, __ in pod]}
             for pod_id, pod in pods.items()
         ]
     return table
@@ -121,7 +121,7 @@ def _address_field(members: list[Member], required: bool) -> str | None:
     name = min(lacking, key=lambda key: len(lacking[key]))
     if not lacking[name]:
         return name
-    _refuse(f"{host.name}: {error}" for host, _ in members for error in host.errors("port")[:1])
+    _refuse(f"{host.name}: {error}" for host, __ in members for error in host.errors("port")[:1])
     if required:
         _refuse(
             [f"a job on several servers needs device addresses, but there is no {name} on {listed(lacking[name], 8)}"]

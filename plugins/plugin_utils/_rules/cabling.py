@@ -65,7 +65,7 @@ def _against_peers(hosts: Sequence[Host]) -> FleetOutcome:
     for members in groups.values():
         rails: dict[str, Counter[int]] = defaultdict(Counter)
         for host in members:
-            for key, (switch, _) in _cables(host).items():
+            for key, (switch, __) in _cables(host).items():
                 rails[switch][key] += 1
         yield from ((host, hit) for host in members for hit in _strays(host, rails))
 

@@ -36,7 +36,7 @@ def _ping(hosts: Sequence[Host]) -> FleetOutcome:
         yield from ((host, LeftOut("no pings were sent; gate_ping: true sends them")) for host in known.values())
         return
     plan = plan_pings(pingable_ends(known.values()))
-    yield from _unpinged(list(known.values()), {(end.host, end.physical_id) for end, _ in plan.pairs})
+    yield from _unpinged(list(known.values()), {(end.host, end.physical_id) for end, __ in plan.pairs})
     yield from (
         (known[end.host], LeftOut("a rail has too many leaves to ping every pair")) for end in plan.partly_covered
     )

@@ -96,7 +96,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     for address, places in owners.items():
         if len(places) > 1:
             where = listed((f"{host.name} port {port_id}" for host, port_id in places), 4, " and ")
-            for host in {host.name: host for host, _ in places}.values():
+            for host in {host.name: host for host, __ in places}.values():
                 yield host, Hit("An NPU address is used twice", f"{address} is on {where}")
 
 

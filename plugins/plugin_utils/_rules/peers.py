@@ -24,7 +24,7 @@ def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[
         if value is not None:
             groups[group].append((host, part, shown(value)))
     for members in groups.values():
-        counts = Counter(value for _, _, value in members).most_common()
+        counts = Counter(value for __, __, value in members).most_common()
         usual, number = counts[0]
         has_majority = 2 * number > len(members)
         split = listed((f"{count} have {value}" for value, count in counts), 4)
@@ -32,8 +32,8 @@ def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[
         for host, part, value in members:
             if value != usual or not has_majority:
                 odd[host.name, value].append((host, part))
-        for (_, value), found in odd.items():
-            parts = listed(part for _, part in found)
+        for (__, value), found in odd.items():
+            parts = listed(part for __, part in found)
             if has_majority:
                 yield (
                     found[0][0],
@@ -62,15 +62,15 @@ def _fabric_ports(hosts: Sequence[Host], name: str) -> Iterator[Reading]:
 )
 def _tls(hosts: Sequence[Host]) -> FleetOutcome:
     """The TLS switch differs among the ports of one fabric."""
-    readings = [(host.fabric, host, part, value) for _, host, part, value in _fabric_ports(hosts, "tls")]
+    readings = [(host.fabric, host, part, value) for __, host, part, value in _fabric_ports(hosts, "tls")]
     for host in filter(uses_fabric, probed(hosts)):
         readings += (
             (host.fabric, host, f"NPU {key}", chip["ub"]["tls"]) for key, chip in host.chips.items() if chip["ub"]
         )
     yield from odd_ones(readings, "The TLS switch", FAIL)
-    switched_on = {group for group, _, _, value in readings if value}
+    switched_on = {group for group, __, __, value in readings if value}
     for group, host in {
-        (group, host.name): (group, host) for group, host, _, value in readings if value is None
+        (group, host.name): (group, host) for group, host, __, value in readings if value is None
     }.values():
         if group in switched_on:
             fix = "Run the gate with probe_query_tls: true."
@@ -99,9 +99,9 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
             pod = chip["super_pod"]
             if pod and pod["member"] and "sdid" in pod:
                 owners[host.fabric, pod["id"], pod["sdid"]].append((host, key))
-    for (_, pod_id, sdid), chips in owners.items():
+    for (__, pod_id, sdid), chips in owners.items():
         where = listed((f"{host.name} NPU {key}" for host, key in chips), 4, " and ") if len(chips) > 1 else None
-        for host, _ in chips if where else ():
+        for host, __ in chips if where else ():
             yield host, Hit("An SDID is used twice within a super pod", f"pod {pod_id}: {sdid} is on {where}")
 
 
@@ -134,7 +134,7 @@ def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
     """The MTU of an NPU's port, or of an HCA's netdev, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "mtu"), "An NPU port's MTU", FAIL)
     yield from odd_ones(
-        ((group, host, part, mtu) for group, host, part, _, mtu in _active_hcas(hosts)), "An HCA's MTU", FAIL
+        ((group, host, part, mtu) for group, host, part, __, mtu in _active_hcas(hosts)), "An HCA's MTU", FAIL
     )
 
 
@@ -143,5 +143,7 @@ def _rate(hosts: Sequence[Host]) -> FleetOutcome:
     """The rate of an NPU's port, or of an HCA's, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "speed_mbps"), "An NPU port's rate in Mb/s", FAIL)
     yield from odd_ones(
-        ((group, host, part, rate) for group, host, part, rate, _ in _active_hcas(hosts)), "An HCA's rate in Gb/s", FAIL
+        ((group, host, part, rate) for group, host, part, rate, __ in _active_hcas(hosts)),
+        "An HCA's rate in Gb/s",
+        FAIL,
     )

@@ -54,7 +54,7 @@ def _is_up(port: Facts) -> bool:
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
     count, names = _expected(host)
-    present = {*host.hcas, *(label for _, _, label, _ in _ports(host))} if names else set()
+    present = {*host.hcas, *(label for __, __, label, __ in _ports(host))} if names else set()
     absent = [name for name in names if name not in present]
     if absent:
         yield Hit("An expected HCA is absent", f"no {listed(absent)}; the host has {listed(host.hcas)}")
@@ -85,7 +85,7 @@ def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
 def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
     ports, cards = list(_ports(host)), set(map(_card, _working(host)))
     # Where the inventory names the ports, it has the last word.
-    declared = bool(host.expects("hcas")) or any(required for *_, required in ports)
+    declared = bool(host.expects("hcas")) or any(required for *__, required in ports)
     for hca, port, label, required in ports:
         if _is_up(port) or port["state"] is None or (hca["virtual_function"] and not required):
             continue
@@ -109,7 +109,7 @@ def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
 def _gid(host: Host) -> Outcome:
     """An active RoCE port has no routable RoCE v2 GID. It warns where an allow-list leaves the port out."""
     ports = list(_ports(host))
-    declared = any(required for *_, required in ports)
+    declared = any(required for *__, required in ports)
     for hca, port, label, required in ports:
         is_roce = port["link_layer"] == "Ethernet" and hca["node_type"] != "RNIC"
         if is_roce and _is_up(port) and not port["best_gid"] and (required or not hca["virtual_function"]):
