@@ -36,7 +36,8 @@
 - name: Stop unless the fleet passes  # noqa: run-once[task]
   ansible.builtin.fail:
     msg: "{{ __gate_headline }}"
-  run_once: "{{ __gate_is_offline or not gate_enforce | bool or __gate_to_fail | length == 0 }}"
+  # Ansible works this out even where `when` skips the whole gate.
+  run_once: "{{ __gate_is_offline or not gate_enforce | bool or __gate_to_fail | default([]) | length == 0 }}"
   when:
     - gate_enforce | bool
     - inventory_hostname in __gate_to_fail or (__gate_is_offline and __gate_to_fail | length > 0)
