@@ -2,21 +2,24 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.integration.outputs import succeeded
 from tests.lab.fleet import Fleet
-from tests.lab.programs import OLDEST_CONTROLLER, OLDEST_HOST_PYTHON
+from tests.lab.programs import VERSIONS
 from tests.lab.software import has_compiler
 from tests.support import PROJECT, findings, gate
 
 
-def test_the_gate_finds_a_captured_hosts_faults_in_its_replay(fleet_of, tmp_path):
+@pytest.mark.parametrize("versions", VERSIONS)
+def test_the_gate_finds_a_captured_hosts_faults_in_its_replay(fleet_of, tmp_path, versions):
+    tools, python = VERSIONS[versions]
     faults = {"alarm": 1, "stale_address": 0}
     fleet = fleet_of({"quokka-07": {"product": "A2", "cards": [0, 1], "hcas": 1, "addressed": True, "faults": faults}})
     host = fleet["quokka-07"]
     host.write("/etc/hccn.conf", host.read("/etc/hccn.conf") + "key={{ 6 * 7 }}\n")
     before = host.fingerprint()
-    oldest = f"ansible_python_interpreter={OLDEST_HOST_PYTHON}"
-    succeeded(fleet.play("capture", "-e", oldest, tools=OLDEST_CONTROLLER))
+    succeeded(fleet.play("capture", "-e", f"ansible_python_interpreter={python}", tools=tools))
     assert host.fingerprint() == before
     (bundle,) = (fleet.folder / "npufleet-report").iterdir()
     assert bundle.stat().st_mode & 0o777 == 0o600

@@ -5,22 +5,18 @@ import yaml
 
 from tests.integration.outputs import diffs, recap, succeeded
 from tests.lab.fleet import TOOLS
-from tests.lab.programs import OLDEST_CONTROLLER, OLDEST_HOST_PYTHON
+from tests.lab.programs import VERSIONS
 from tests.support import ENV_FILE, NPU_SPEC, ROOTINFO, environment_of, evidence, findings, spec_of
 
 PAIR = {"product": "A2", "cards": [0, 1]}
 RAILS = {"hccn_rails": [{"subnet": "10.1.0.0/24", "physical_ids": [0, 1]}]}
 JINJA = "{{ 6 * 7 }}"
-VERSIONS = {
-    "newest": (TOOLS, []),
-    "oldest": (OLDEST_CONTROLLER, ["-e", f"ansible_python_interpreter={OLDEST_HOST_PYTHON}"]),
-}
 
 
 @pytest.mark.parametrize("versions", VERSIONS)
 def test_every_playbook_on_the_newest_and_oldest_ansible_and_python(fleet_of, versions):
     """The oldest is ansible-core 2.15 on Python 3.9, with hosts on Python 3.7."""
-    tools, arguments = VERSIONS[versions]
+    tools, python = VERSIONS[versions]
     hosts = {
         "n01": {**PAIR, "hcas": 2, "runtimes": {"dockerd": "26.1.4"}, "vars": {"transport_devices": "mlx5_1"}},
         "n02": {"product": "A5", "cards": [0], "dcmi": False, "faults": {"old_ranktable": True}},
@@ -31,7 +27,7 @@ def test_every_playbook_on_the_newest_and_oldest_ansible_and_python(fleet_of, ve
     fleet["n02"].write(f"/usr/lib64/liburma-{JINJA}.so", "")
 
     def play(name, *more):
-        return succeeded(fleet.play(name, *arguments, *more, tools=tools))
+        return succeeded(fleet.play(name, "-e", f"ansible_python_interpreter={python}", *more, tools=tools))
 
     before = [host.fingerprint() for host in fleet]
     predicted = play("converge", "--check", "--diff")
@@ -54,6 +50,12 @@ def test_every_playbook_on_the_newest_and_oldest_ansible_and_python(fleet_of, ve
     assert "cannot move path 0" in rerolled.stdout
     assert recap(play("converge", "-e", "ranktable_verify=hccl.json")) == {"n01": 0, "n02": 0}
     assert (fleet.report["verdict"], fleet.report["findings"]) == ("pass", [])
+
+    play("collect")
+    (snapshot,) = fleet.folder.glob("npufleet-report/snapshot-*.json")
+    fleet["n01"].path(NPU_SPEC).unlink()
+    play("gate", "-e", json.dumps({"gate_snapshots": [str(snapshot)]}))
+    assert fleet.report["hosts"] == {"n01": "pass", "n02": "pass"}
 
 
 def test_a_clash_with_a_host_outside_the_limit_stops_before_any_change(fleet_of):

@@ -1,11 +1,13 @@
 import json
+from pathlib import Path
 
+import ClusterShell
 import pytest
 from ClusterShell.NodeSet import NodeSet
 
 from tests.integration.outputs import recap, succeeded
 from tests.lab import infiniband, software
-from tests.lab.programs import OLDEST_CONTROLLER, OLDEST_HOST_PYTHON
+from tests.lab.programs import VERSIONS
 
 
 def graph_of(fleet):
@@ -48,11 +50,13 @@ def test_slurm_loads_the_tree_and_agrees_with_the_graph(fleet_of):
     assert sum(recap(succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))).values()) == 0
 
 
-def test_the_oldest_ansible_sweeps_infiniband_and_writes_files_for_nfd(fleet_of):
+@pytest.mark.parametrize("versions", VERSIONS)
+def test_infiniband_is_swept_and_files_are_written_for_nfd(fleet_of, versions):
+    tools, python = VERSIONS[versions]
     fleet = fleet_of(
         {name: {"hcas": [{"link_layer": "InfiniBand"}]} for name in ("n01", "n02")},
         all={
-            "ansible_python_interpreter": str(OLDEST_HOST_PYTHON),
+            "ansible_python_interpreter": str(python),
             "topology_provider": "infiniband",
             "node_labels_target": "nfd",
             "node_labels_extra": {"site.example/name": "{{ inventory_hostname }}"},
@@ -60,7 +64,11 @@ def test_the_oldest_ansible_sweeps_infiniband_and_writes_files_for_nfd(fleet_of)
     )
     cables = [("leaf", "n01 mlx5_0"), ("leaf", "n02 mlx5_0")]
     software.install_ibnetdiscover(fleet["n01"], infiniband.ibnetdiscover(cables))
-    succeeded(fleet.play("publish", tools=OLDEST_CONTROLLER))
+    # The newest controller has no optional library, and the topology needs this one.
+    libraries = fleet.folder / "libraries"
+    libraries.mkdir()
+    (libraries / "ClusterShell").symlink_to(Path(ClusterShell.__file__).parent)
+    succeeded(fleet.play("publish", tools=tools, PYTHONPATH=str(libraries)))
     folder = "/etc/kubernetes/node-feature-discovery/features.d"
     assert fleet["n02"].read(f"{folder}/npufleet-topology") == f"npufleet.io/tier-0=S-{infiniband.guid('leaf')}\n"
     assert "site.example/name=n02\n" in fleet["n02"].read(f"{folder}/npufleet-hardware")

@@ -19,6 +19,11 @@ OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
 OLDEST_CONTROLLER = FOLDER / "controller/bin"
 # Holds ansible-core and nothing else.
 NEWEST_CONTROLLER = FOLDER / "newest/bin"
+# A controller, and the Python of its hosts.
+VERSIONS = {
+    "oldest": (OLDEST_CONTROLLER, OLDEST_HOST_PYTHON),
+    "newest": (NEWEST_CONTROLLER, NEWEST_CONTROLLER / "python"),
+}
 # galaxy-importer, antsibull-docs and ansible-test, which keeps an environment for each test below its home folder.
 PUBLISHING = FOLDER / "publishing/bin"
 SANITY_HOME = FOLDER / "sanity"
