@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: driver_package
 short_description: Stage a driver or firmware package, and start or watch its installer
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the role C(driver), which knows the order and the checks. Packages and records are in C(/var/lib/npufleet).
   - The installer runs apart from the connection. O(timeout) bounds a download, and the wait for an installer.

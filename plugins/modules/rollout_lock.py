@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: rollout_lock
 short_description: Read, take or give up the lock of a roll
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the role C(rollout). The lock is C(/var/lib/npufleet/rollout-lock.json).
   - Nothing changes while a roll that O(replaces) does not name holds it. With no options, the module only reads.

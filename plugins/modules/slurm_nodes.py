@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: slurm_nodes
 short_description: Read, drain and resume Slurm's nodes
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - "Our reasons start with C(npufleet:). A node that is drained for another reason keeps it, and is never resumed."
 options:
