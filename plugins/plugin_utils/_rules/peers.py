@@ -24,7 +24,7 @@ def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[
         if value is not None:
             groups[group].append((host, part, shown(value)))
     for members in groups.values():
-        counts = Counter(value for __, __, value in members).most_common()
+        counts = Counter(value for *__, value in members).most_common()
         usual, number = counts[0]
         has_majority = 2 * number > len(members)
         split = listed((f"{count} have {value}" for value, count in counts), 4)
@@ -68,7 +68,7 @@ def _tls(hosts: Sequence[Host]) -> FleetOutcome:
             (host.fabric, host, f"NPU {key}", chip["ub"]["tls"]) for key, chip in host.chips.items() if chip["ub"]
         )
     yield from odd_ones(readings, "The TLS switch", FAIL)
-    switched_on = {group for group, __, __, value in readings if value}
+    switched_on = {group for group, _host, _part, value in readings if value}
     for group, host in {
         (group, host.name): (group, host) for group, host, __, value in readings if value is None
     }.values():
@@ -101,7 +101,7 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
                 owners[host.fabric, pod["id"], pod["sdid"]].append((host, key))
     for (__, pod_id, sdid), chips in owners.items():
         where = listed((f"{host.name} NPU {key}" for host, key in chips), 4, " and ") if len(chips) > 1 else None
-        for host, __ in chips if where else ():
+        for host, _key in chips if where else ():
             yield host, Hit("An SDID is used twice within a super pod", f"pod {pod_id}: {sdid} is on {where}")
 
 

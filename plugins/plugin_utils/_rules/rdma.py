@@ -54,7 +54,7 @@ def _is_up(port: Facts) -> bool:
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
     count, names = _expected(host)
-    present = {*host.hcas, *(label for __, __, label, __ in _ports(host))} if names else set()
+    present = {*host.hcas, *(label for _hca, _port, label, _required in _ports(host))} if names else set()
     absent = [name for name in names if name not in present]
     if absent:
         yield Hit("An expected HCA is absent", f"no {listed(absent)}; the host has {listed(host.hcas)}")
