@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: driver_step
 short_description: Take one step of a driver and firmware installation
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the roles C(driver) and C(rollout). It plans from C(probe_node), and takes its deadlines from the variables
     of the role C(driver).
