@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: roll_packages
 short_description: Pick a generation's packages from the targets of a roll
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the role C(rollout).
 positional: generation, previous

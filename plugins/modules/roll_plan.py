@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: roll_plan
 short_description: Plan a roll, and save the plan
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the role C(rollout), whose variables it reads. It writes C(rollout-plan.json), and changes no host.
   - With Slurm, delegate it to C(npufleet_slurm_host).

@@ -1,5 +1,6 @@
 #!/usr/bin/python
 # Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ DOCUMENTATION = r"""
 module: roll_wave
 short_description: Take one step for all hosts of a wave
 version_added: 0.1.0
-author: The npufleet maintainers
+author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the role C(rollout), after M(npufleet.ascend.roll_plan) in the same run.
   - It does not fail, since Ansible would fail every host of the play with it. It returns the failures by host.

@@ -49,7 +49,7 @@ def package_of(kind: str, given: Facts | None) -> Package | None:
     if not version or not checksum:
         raise ValueError(f"the {kind} has a package, so it needs a version and a checksum too")
     # Also a whole line of sha256sum.
-    label, _, digits = checksum.split()[0].lower().rpartition(":")
+    label, __, digits = checksum.split()[0].lower().rpartition(":")
     algorithm = _ALGORITHMS.get(len(digits))
     if not (algorithm and label in ("", algorithm) and re.fullmatch("[0-9a-f]+", digits)):
         raise ValueError(f"the {kind}'s checksum is not a SHA-256 or SHA-512, as in sha256:HEX")

@@ -62,4 +62,4 @@ def before(hosts: Sequence[Host], work: dict[str, Collection[str]]) -> dict[str,
 def after(hosts: Sequence[Host], peers: Sequence[Host], is_in_service: bool) -> dict[str, str]:
     names = {host.name for host in hosts}
     rules = (rule for rule in (*RULES, *site_rules(hosts)) if not (is_in_service and rule.id in _ABOUT_JOBS))
-    return _blocking([*peers, *hosts], rules, lambda name, _: name in names)
+    return _blocking([*peers, *hosts], rules, lambda name, __: name in names)

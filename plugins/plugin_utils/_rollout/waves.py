@@ -46,7 +46,7 @@ def _by_domain(candidates: Iterable[Candidate], order: Sequence[str]) -> list[li
 
     # A host in service makes the better canary, since it was fit for jobs.
     ordered = sorted(candidates, key=lambda one: (*place(one), one.is_down, natural(one.name)))
-    return [list(group) for _, group in itertools.groupby(ordered, lambda one: (one.generation, one.domain))]
+    return [list(group) for __, group in itertools.groupby(ordered, lambda one: (one.generation, one.domain))]
 
 
 def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: int, others_down: int) -> list[Wave]:
