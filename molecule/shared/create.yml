@@ -5,7 +5,7 @@
   tasks:
     - name: Build the scenario's fleet
       ansible.builtin.command:
-        argv: "{{ lab_command + (['--ssh'] if lookup('env', 'MOLECULE_SCENARIO_NAME') == 'ssh' else []) }}"
+        argv: "{{ lab_command + (['--ssh'] if lookup('env', 'MOLECULE_SCENARIO_NAME') is match('ssh|roll') else []) }}"
         chdir: "{{ lookup('env', 'MOLECULE_PROJECT_DIRECTORY') }}"
         creates: "{{ molecule_ephemeral_directory }}/lab"
       vars:

@@ -4,13 +4,13 @@
 from __future__ import annotations
 
 from ..module_utils._host.errors import Facts
+from ..module_utils._rollout.journal import STEPS
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.remote import HostAction
 from ..plugin_utils._rollout import journal as journals
 from ..plugin_utils._rollout.roll import Roll
 from ..plugin_utils._rollout.rollback import files_to_keep
 from ..plugin_utils._rollout.subjects import JOURNAL
-from ..plugin_utils._rollout.survey import STEPS
 
 
 class ActionModule(HostAction):

@@ -4,9 +4,10 @@
 from __future__ import annotations
 
 from ..module_utils._host.errors import Facts
+from ..module_utils._rollout.journal import FAILED, RUNNING
 from ..plugin_utils._fleet.action import ControllerAction
 from ..plugin_utils._rollout.report import report_summary, write_report
-from ..plugin_utils._rollout.roll import FAILED, RUNNING, Roll
+from ..plugin_utils._rollout.roll import Roll
 
 
 class ActionModule(ControllerAction):

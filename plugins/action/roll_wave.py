@@ -8,11 +8,12 @@ from functools import partial
 from ansible.errors import AnsibleError
 
 from ..module_utils._host.errors import Facts
+from ..module_utils._rollout.journal import RUNNING
 from ..plugin_utils._fleet.action import load_hosts
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._rollout.action import RollAction
 from ..plugin_utils._rollout.report import write_report
-from ..plugin_utils._rollout.roll import RUNNING, Roll
+from ..plugin_utils._rollout.roll import Roll
 from ..plugin_utils._rollout.subjects import JOURNAL
 from ..plugin_utils._rollout.targets import parse_targets
 from ..plugin_utils._rollout.turn import Turn

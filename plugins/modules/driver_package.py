@@ -67,12 +67,12 @@ running:
   returned: for V(started) and V(watched)
   type: bool
 outcomes:
-  description: By kind, the C(name) and C(checksum) of the last package, its C(failure), and whether it owes a C(reboot).
+  description: By kind, the last package's C(name), C(checksum) and C(failure), and whether it owes a C(reboot).
   returned: for V(started) and V(watched)
   type: dict
 """
 
-from functools import partial
+from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -109,8 +109,8 @@ def apply(module: AnsibleModule) -> Facts:
     is_staged = staging.is_staged(files, name, checksum)
     changed = not is_staged and bool(params["url"] or params["src"])
     if changed and not module.check_mode:
-        source = partial(staging.download, params["url"]) if params["url"] else partial(open, params["src"], "rb")
-        staging.stage(runner, name, checksum, source, check_itself=params["kind"] == "driver")
+        url = params["url"] or Path(params["src"]).absolute().as_uri()
+        staging.stage(runner, name, checksum, url, check_itself=params["kind"] == "driver")
     return {"changed": changed, "staged": is_staged or changed}
 
 

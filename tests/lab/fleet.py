@@ -79,22 +79,25 @@ class Fleet:
         (self.folder / "host_vars").mkdir(exist_ok=True)
         (self.folder / "host_vars" / f"{host}.yml").write_text(yaml.safe_dump(variables))
 
-    def run(self, program, *arguments, tools=TOOLS, **variables):
-        environment = {
+    def environment(self, **variables):
+        return {
             **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))},
-            "ANSIBLE_COLLECTIONS_PATH": str(self.folder / "collections"),
+            "ANSIBLE_COLLECTIONS_PATH": f"{self.folder}/collections",
             "ANSIBLE_HOME": str(self.folder / "ansible"),
             "ANSIBLE_REMOTE_TMP": str(self.folder / "ansible/remote"),
+            "ANSIBLE_SSH_CONTROL_PATH_DIR": str(self.folder / "ssh"),
             "ANSIBLE_PIPELINING": "true",
             "ANSIBLE_INJECT_FACT_VARS": "false",
             "ANSIBLE_NOCOLOR": "true",
             "LC_ALL": "C.UTF-8",
             **variables,
         }
+
+    def run(self, program, *arguments, tools=TOOLS, **variables):
         return subprocess.run(
             [Path(tools, program), *map(str, arguments)],
             cwd=self.folder,
-            env=environment,
+            env=self.environment(**variables),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -110,6 +113,9 @@ class Fleet:
         name = "play.yml" if isinstance(playbook, list) else f"npufleet.ascend.{playbook}"
         return self.run("ansible-playbook", "-i", self.inventory, name, *arguments, **options)
 
+    def saved(self, name):
+        return json.loads((self.folder / f"npufleet-report/{name}.json").read_text())
+
     @property
     def report(self):
-        return json.loads((self.folder / "npufleet-report/gate.json").read_text())
+        return self.saved("gate")

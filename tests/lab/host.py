@@ -28,6 +28,7 @@ class LabHost(Tree):
         description.setdefault("number", int(digits.group()) if digits else 1)
         (host.hardware / "description.json").write_text(json.dumps(description))
         host.write("/etc/hostname", host.name + "\n")
+        host.write("/etc/lab", host.hardware)
         host.path("/run").mkdir()
         host.link("/var/run", "/run")
         if "product" in description:
@@ -121,8 +122,10 @@ class LabHost(Tree):
 
     def power_off(self):
         with self.changing() as state:
+            installed = state.pop("next_boot", {})
+            state["driver_version"] = installed.get("driver", state["driver_version"])
             for chip in state["chips"]:
-                chip["pids"] = []
+                chip.update(pids=[], firmware=installed.get("firmware", chip["firmware"]))
                 if chip["port"]:
                     chip["port"].update(hccn_setters.FACTORY)
 
@@ -151,3 +154,15 @@ class LabHost(Tree):
         lines = log.read_text().splitlines() if log.exists() else []
         log.unlink(missing_ok=True)
         return lines
+
+    def events(self):
+        """Each installation and reboot, after its time."""
+        log = self.hardware / "events"
+        rows = (line.split(" ", 1) for line in log.read_text().splitlines()) if log.exists() else ()
+        return [(float(when), text) for when, text in rows]
+
+    def history(self):
+        return [text.partition(" --")[0] for _, text in self.events()]
+
+    def versions(self):
+        return self.state["driver_version"], *{chip["firmware"] for chip in self.state["chips"]}

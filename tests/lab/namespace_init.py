@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 
@@ -27,6 +28,8 @@ def main(folder):
     for name in ("run", "sys", "dev", "var", "etc"):
         mount("--rbind", root / name, f"/{name}")
     os.mkdir("/run/home")
+    Path("/run/boot_id").write_text(f"{uuid.uuid4()}\n")
+    mount("--bind", "/run/boot_id", "/proc/sys/kernel/random/boot_id")
 
     state = json.loads((folder / "hardware/state.json").read_text())
     for chip in state["chips"]:

@@ -6,14 +6,19 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+import yaml
 
 from .daemon import Daemon
 from .host import LabHost
 from .programs import TOOLS
+from .standins import hardware
 
 _INIT = Path(__file__).with_name("namespace_init.py")
 _DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9), "tty": (5, 0)}
+_REBOOT = "reboot-asked"
 # The machine's own copies must not show through the host's /usr.
 _HIDDEN = ("docker", "dockerd", "containerd", "crio", "podman", "ucx_info")
 
@@ -22,6 +27,7 @@ class SshHost(LabHost):
     def _install_system(self):
         self.write("/etc/passwd", "root:x:0:0::/run/home:/bin/sh\nsshd:x:74:74::/var/empty:/bin/false\n")
         self.write("/etc/group", "root:x:0:\nsshd:x:74:\n")
+        self.write("/usr/sbin/shutdown", f"#!/bin/sh\n: >{shlex.quote(str(self.folder / _REBOOT))}\n", 0o755)
         shutil.copy("/etc/ld.so.cache", self.path("/etc"))
         for folder in ("/var/empty", "/var/tmp", "/sys/fs/cgroup", "/dev/shm", "/dev/pts"):
             self.path(folder).mkdir(parents=True, exist_ok=True)
@@ -51,6 +57,19 @@ class SshHost(LabHost):
         self.power_off()
         self.start()
 
+    def die_at_next_reboot(self):
+        (self.folder / "stays-off").touch()
+
+    def reboot_if_asked(self):
+        if (self.folder / _REBOOT).exists():
+            (self.folder / _REBOOT).unlink()
+            hardware.log_event(self.hardware, "reboot")
+            if (self.folder / "stays-off").exists():
+                (self.folder / "stays-off").unlink()
+                self.stop()
+            else:
+                self.reboot()
+
     def _entry(self):
         """A shell command that enters the running host, and fails if it is off."""
         spaces = "--mount=$ns/mnt --net=$ns/net --uts=$ns/uts --pid=$ns/pid_for_children"
@@ -67,6 +86,7 @@ class SshHost(LabHost):
         config = self.folder / "sshd_config"
         config.write_text(
             f"HostKey {keys}/host\nAuthorizedKeysFile {keys}/user.pub\nStrictModes no\nPermitRootLogin yes\n"
+            "Subsystem sftp internal-sftp\n"
         )
         proxy = self.folder / "connect"
         proxy.write_text(f"#!/bin/sh\n{self._entry()} {TOOLS}/bin/sshd -i -f {config} -E {self.folder}/sshd.log\n")
@@ -75,7 +95,7 @@ class SshHost(LabHost):
 
 
 def start_fleet(fleet):
-    """Boots every host of a folder fleet, and writes the fleet's ssh_config."""
+    """Boots every host of a folder fleet but Slurm's `head`, and has the inventory reach them through SSH."""
     keys = fleet.folder / "keys"
     keys.mkdir()
     for name in ("host", "user"):
@@ -83,9 +103,29 @@ def start_fleet(fleet):
             [TOOLS / "bin/ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / name], check=True, timeout=30
         )
     (keys / "known_hosts").write_text("* " + (keys / "host.pub").read_text())
-    hosts = [SshHost(host.folder) for host in fleet]
+    hosts = [SshHost(host.folder) for host in fleet if host.name != "head"]
     options = ("User root", f"IdentityFile {keys}/user", "IdentitiesOnly yes", f"UserKnownHostsFile {keys}/known_hosts")
     common = "\n  ".join(("Host *", *options)) + "\n"
     (fleet.folder / "ssh_config").write_text("".join(host.serve_ssh(keys) for host in hosts) + common)
     for host in hosts:
         host.reboot()
+    inventory = yaml.safe_load(fleet.inventory.read_text())
+    access = {"ansible_connection": "ssh", "ansible_ssh_common_args": f"-F {fleet.folder}/ssh_config"}
+    for host in hosts:
+        inventory["all"]["hosts"][host.name].update(access, npufleet_root="/")
+    fleet.inventory.write_text(yaml.safe_dump(inventory, sort_keys=False))
+    Daemon(fleet.folder, "power").start(sys.executable, "-m", __name__, fleet.folder, cwd=Path(__file__).parents[2])
+    return fleet
+
+
+def _supply_power(folder):
+    """Reboots each host whose `shutdown` has been run."""
+    hosts = [SshHost(own) for own in (folder / "hosts").iterdir()]
+    while True:
+        for host in hosts:
+            host.reboot_if_asked()
+        time.sleep(0.3)
+
+
+if __name__ == "__main__":
+    _supply_power(Path(sys.argv[1]))

@@ -60,7 +60,7 @@ def _quiet(files: HostFiles, seconds: float) -> Iterator[int]:
 
 def _outcome(files: HostFiles, kind: str) -> Facts | None:
     """The record of the last start, with its `failure` and whether a `reboot` is still owed."""
-    record = stored.read(files, _path(kind, "json"), "name", "checksum", "attempt", "boot_id")
+    record = stored.read(files, _path(kind, "json"), dict.fromkeys(("name", "checksum", "attempt", "boot_id"), str))
     if record is None:
         return None
     status = (files.read(_path(kind, "status")) or "").strip()

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import time
 from dataclasses import replace
-from typing import IO, Callable
+from typing import IO
 
 from ansible.module_utils.urls import open_url
 
@@ -57,14 +57,14 @@ def _copy(source: IO[bytes], target: IO[bytes], name: str, seconds: float) -> No
     os.fsync(target.fileno())
 
 
-def stage(runner: Runner, name: str, checksum: str, source: Callable[[], IO[bytes]], check_itself: bool) -> None:
+def stage(runner: Runner, name: str, checksum: str, url: str, check_itself: bool) -> None:
     folder = runner.files.local(FOLDER)
     try:
         os.makedirs(os.path.dirname(folder), 0o755, exist_ok=True)
         os.makedirs(folder, 0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".npufleet-", dir=folder) as waiting_room:
             arrived = os.path.join(waiting_room, name)
-            with source() as stream, open(arrived, "wb") as target:
+            with open_url(url, timeout=_SECONDS_TO_ANSWER) as stream, open(arrived, "wb") as target:
                 _copy(stream, target, name, runner.timeout)
             found = checksum_of(arrived, checksum)
             if found != checksum:
@@ -76,11 +76,6 @@ def stage(runner: Runner, name: str, checksum: str, source: Callable[[], IO[byte
         # The text of some errors quotes the address, which may hold a token.
         cause = error if isinstance(error, OSError) else type(error).__name__
         raise HostError(f"cannot stage {name}: {excerpt(str(cause))}") from None
-
-
-def download(url: str) -> IO[bytes]:
-    stream: IO[bytes] = open_url(url, timeout=_SECONDS_TO_ANSWER)
-    return stream
 
 
 def _run_own_check(runner: Runner, local: str, name: str) -> None:

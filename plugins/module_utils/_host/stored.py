@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 from . import edits, strict_json, writing
-from .errors import Facts, HostError
+from .errors import Facts, HostError, excerpt
 from .files import HostFiles
 
 FOLDER = "/var/lib/npufleet"
 SCHEMA = 1
 
 
-def read(files: HostFiles, path: str, *keys: str) -> Facts | None:
+def _check(value: object, shape: object, name: str) -> None:
+    """A shape is a type, a list of the values allowed, or a map of shapes."""
+    if isinstance(shape, dict) and isinstance(value, dict):
+        for key, inner in shape.items():
+            if key not in value:
+                raise ValueError(f"it has no {key}")
+            _check(value[key], inner, key)
+    elif not (value in shape if isinstance(shape, list) else isinstance(shape, type) and isinstance(value, shape)):
+        raise ValueError(f"its {name} is {excerpt(repr(value), 40)}")
+
+
+def read(files: HostFiles, path: str, shape: Facts) -> Facts | None:
     text = files.read(path)
     if text is None:
         return None
@@ -20,8 +31,7 @@ def read(files: HostFiles, path: str, *keys: str) -> Facts | None:
             raise ValueError("it has no schema")
         if record["schema"] != SCHEMA:
             raise HostError(f"{path} has schema {record['schema']!r}, so it needs a newer release of npufleet.ascend")
-        for key in set(keys) - set(record):
-            raise ValueError(f"it has no {key}")
+        _check(record, shape, "text")
     except ValueError as error:
         raise HostError(f"{path} is damaged ({error}); move it aside") from None
     return {key: value for key, value in record.items() if key != "schema"}

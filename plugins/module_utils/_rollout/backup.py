@@ -33,7 +33,7 @@ def keep(files: HostFiles, paths: list[str]) -> None:
 def restore(files: HostFiles, check_mode: bool) -> list[str]:
     """Returns the paths that differed."""
     with locks.one_writer(files):
-        index = stored.read(files, _INDEX, "modes")
+        index = stored.read(files, _INDEX, {"modes": dict})
         if index is None:
             raise HostError(f"{_INDEX} is missing, so there are no files to restore")
         texts = {

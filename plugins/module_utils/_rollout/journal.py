@@ -5,13 +5,26 @@ from __future__ import annotations
 from .._host import locks, stored
 from .._host.errors import Facts, HostError
 from .._host.files import HostFiles
+from . import lock
 
 PATH = f"{stored.FOLDER}/rollout-journal.json"
-_KEYS = ("roll", "plan", "record", "canary", "step", "state", "reason", "before")
+# In their order.
+STEPS = ("stage", "drain", "install", "converge", "release", "soak", "done")
+RUNNING, DONE, FAILED = "running", "done", "failed"
+_SHAPE = {
+    "roll": lock.SHAPE,
+    "plan": str,
+    "record": {"generation": str},
+    "canary": bool,
+    "step": list(STEPS),
+    "state": [RUNNING, DONE, FAILED],
+    "reason": object,
+    "before": {"versions": {"driver": object, "firmware": object}, "signs_of_life": list, "ports": list},
+}
 
 
 def read(files: HostFiles) -> Facts | None:
-    return stored.read(files, PATH, *_KEYS)
+    return stored.read(files, PATH, _SHAPE)
 
 
 def write(files: HostFiles, journal: Facts, replaces: list[str], check_mode: bool) -> Facts:

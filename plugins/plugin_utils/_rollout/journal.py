@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, STEPS
 from .._fleet.host import Host
-from .roll import DONE, FAILED, RUNNING, Roll
+from .roll import Roll
 from .rollback import state_before
-from .survey import STEPS
 
 
 def advanced(earlier: Facts | None, step: str, roll: Roll, host: Host) -> tuple[Facts, bool]:

@@ -11,6 +11,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from ...module_utils._host.errors import Facts
+from ...module_utils._rollout.journal import RUNNING
 
 
 def _place() -> str | None:
@@ -48,7 +49,7 @@ def is_live(lock: Facts, held: Mapping[str, Facts | None], take_over: Iterable[s
 
 def rivals(held: Mapping[str, Facts | None], journals: Iterable[Facts | None], take_over: Iterable[str]) -> list[Facts]:
     """A roll from another inventory has other lock hosts, and shows only in the journals of its wave."""
-    at_work = (journal["roll"] for journal in journals if journal and journal["state"] == "running")
+    at_work = (journal["roll"] for journal in journals if journal and journal["state"] == RUNNING)
     return [lock for lock in (*filter(None, held.values()), *at_work) if is_live(lock, held, list(take_over))]
 
 

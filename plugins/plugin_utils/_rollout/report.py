@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._rollout.journal import DONE, FAILED, RUNNING
 from .._fleet.action import write_on_controller
 from .._fleet.text import counted, listed, printable
-from .roll import DONE, FAILED, RUNNING, Roll, title
+from .roll import Roll, title
 from .survey import AT_TARGET, DUE, HELD, NO_TARGET, UNREACHABLE
 
 SCHEMA = 1

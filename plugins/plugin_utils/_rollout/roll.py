@@ -10,12 +10,11 @@ from pathlib import Path
 from ansible import constants
 
 from ...module_utils._host.errors import Facts
+from ...module_utils._rollout.journal import FAILED, RUNNING
 from .._fleet.action import write_on_controller
 from .._fleet.text import counted, listed
 from .locks import new_lock
 from .survey import Subject
-
-RUNNING, DONE, FAILED = "running", "done", "failed"
 
 
 def _path() -> Path:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...module_utils._host.errors import Facts
+from ...module_utils._rollout.journal import STEPS
 from .._converge.pending import pending, refusals
 from .._driver import state as driver
 from .._driver.package import misfit, verify_on_controller
@@ -17,8 +18,6 @@ from .scheduler import Node
 from .targets import Target
 
 DUE, AT_TARGET, NO_TARGET, HELD, UNREACHABLE = "due", "at-target", "no-target", "held", "unreachable"
-# A journal's steps, in their order.
-STEPS = ("stage", "drain", "install", "converge", "release", "soak", "done")
 _OUT_OF_SERVICE = STEPS[1:5]
 _WRITERS = ("cdi_", "hccn_", "ranktable_", "transport_", "deployer", "from_target")
 

@@ -7,14 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, STEPS
 from .._driver import state as driver
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._fleet.waiting import say, wait
 from . import gates, locks
-from .roll import DONE, FAILED, RUNNING, Roll
+from .roll import Roll
 from .scheduler import Scheduler
-from .survey import AT_TARGET, DUE, STEPS, work_of
+from .survey import AT_TARGET, DUE, work_of
 from .targets import Target
 
 # Enough to outvote a wave's odd host, without judging the fleet for each wave.

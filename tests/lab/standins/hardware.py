@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import time
 from contextlib import contextmanager
 
 from . import hccn_queries, npu_smi
@@ -27,6 +28,12 @@ def replace(folder, name, text):
     with open(staged, "w", encoding="utf-8") as stream:
         stream.write(text)
     os.replace(staged, os.path.join(folder, name))
+
+
+def log_event(folder, text):
+    """What an observer beside the rack would see, with the time."""
+    with open(os.path.join(folder, "events"), "a") as log:
+        print(time.time(), text, file=log)
 
 
 def _quoted(text):
