@@ -27,11 +27,18 @@ def run(*command, **environment):
     return result.stdout
 
 
-@pytest.mark.parametrize("scenario", ["default", "kubernetes", pytest.param("ssh", marks=pytest.mark.root)])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        *(pytest.param(name, marks=pytest.mark.root) for name in ("roll_kubernetes", "roll_slurm", "ssh")),
+        *("default", "kubernetes"),
+    ],
+)
 def test_molecule(scenario, tmp_path):
     text = run("molecule", "test", "-s", scenario, MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), NO_COLOR="1")
     # Molecule passes a verify step that finds no tests.
-    assert len(re.findall(r"\d+ passed", text)) == 2, text
+    steps = (PROJECT / "molecule" / scenario / "molecule.yml").read_text().count("- verify ")
+    assert len(re.findall(r"\d+ passed", text)) == steps, text
 
 
 def test_the_demo_ends_in_a_passing_gate(tmp_path):

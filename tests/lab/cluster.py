@@ -118,6 +118,10 @@ class Cluster:
         stop_all(self.folder)
 
     def call(self, method, path, body=None):
+        with self.open(method, path, body) as answer:
+            return json.load(answer)
+
+    def open(self, method, path, body=None, timeout=60):
         """As the administrator. A PATCH is a merge patch."""
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self.token('admin')}", "Content-Type": kind, "User-Agent": "admin"}
@@ -125,8 +129,7 @@ class Cluster:
         opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self.tls)
         )
-        with opener.open(request, timeout=60) as answer:
-            return json.load(answer)
+        return opener.open(request, timeout=timeout)
 
     def add_node(self, name):
         """With an annotation, as a kubelet registers it. The server tracks no owners of an object without fields."""
@@ -175,3 +178,38 @@ class Cluster:
         )
         Daemon(self.folder, "scheduler").start(KUBERNETES / "bin/kube-scheduler", *common)
         Daemon(self.folder, "kubelets").start(sys.executable, "-m", "tests.lab.kubelets", self.folder, cwd=_PROJECT)
+
+    def deploy(self, name, replicas, min_available, nodes=None):
+        """Pods that spread over the Nodes, or over some, under a disruption budget."""
+        selector = {"matchLabels": {"app": name}}
+        apart = {"labelSelector": selector, "topologyKey": "kubernetes.io/hostname"}
+        spec = {
+            "containers": [{"name": "main", "image": "lab"}],
+            "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}},
+            "nodeSelector": {name: "yes"},
+        }
+        for node in nodes or self.nodes():
+            self.set_labels(node, {name: "yes", "kubernetes.io/hostname": node})
+        template = {"metadata": {"labels": selector["matchLabels"]}, "spec": spec}
+        replica_set = {"replicas": replicas, "selector": selector, "template": template}
+        self.call(
+            "POST", "/apis/apps/v1/namespaces/default/replicasets", {"metadata": {"name": name}, "spec": replica_set}
+        )
+        budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+        self.call(
+            "POST", budgets, {"metadata": {"name": name}, "spec": {"selector": selector, "minAvailable": min_available}}
+        )
+        wait_for(lambda: self.call("GET", f"{budgets}/{name}")["status"]["currentHealthy"] == replicas)
+
+    def pods(self):
+        """The Node of each pod that has one."""
+        pods = self.call("GET", PODS)["items"]
+        return {pod["metadata"]["name"]: pod["spec"]["nodeName"] for pod in pods if "nodeName" in pod["spec"]}
+
+    def cordon(self, name, is_cordoned=True):
+        self.call("PATCH", f"{NODES}/{name}", {"spec": {"unschedulable": is_cordoned or None}})
+
+    def cordoned(self):
+        """Each such Node, with the reason that a roll has left on it."""
+        nodes = (node for node in self.nodes().values() if node["spec"].get("unschedulable"))
+        return {node["metadata"]["name"]: node["metadata"]["annotations"].get("npufleet.io/rollout") for node in nodes}

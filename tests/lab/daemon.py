@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -44,6 +45,18 @@ class Daemon:
             select.select([handle], [], [], 30)
             os.close(handle)
         self.pid_file.unlink(missing_ok=True)
+
+
+def kill_with_children(pid):
+    """Ansible's workers have sessions of their own, so a process group would miss them."""
+    with suppress(ProcessLookupError, FileNotFoundError):
+        os.kill(pid, signal.SIGSTOP)
+        children = [
+            int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in path.read_text().split()
+        ]
+        os.kill(pid, signal.SIGKILL)
+        for child in children:
+            kill_with_children(child)
 
 
 def stop_all(folder):

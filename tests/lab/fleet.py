@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from . import faults
-from .daemon import stop_all
+from .daemon import kill_with_children, stop_all
 from .host import LabHost
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -112,6 +112,20 @@ class Fleet:
             (self.folder / "play.yml").write_text(yaml.safe_dump(playbook, sort_keys=False))
         name = "play.yml" if isinstance(playbook, list) else f"npufleet.ascend.{playbook}"
         return self.run("ansible-playbook", "-i", self.inventory, name, *arguments, **options)
+
+    def play_until(self, text, playbook, *arguments, **variables):
+        """Kills the controller, as a power cut would, once it has printed a text. False if it ended first."""
+        command = [TOOLS / "ansible-playbook", "-i", self.inventory, f"npufleet.ascend.{playbook}", *arguments]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        environment = self.environment(PYTHONUNBUFFERED="1", **variables)
+        with subprocess.Popen(command, cwd=self.folder, env=environment, text=True, **streams) as process:
+            with (self.folder / "killed.log").open("a") as log:
+                for line in process.stdout:
+                    log.write(line)
+                    if text in line:
+                        kill_with_children(process.pid)
+                        return True
+        return False
 
     def saved(self, name):
         return json.loads((self.folder / f"npufleet-report/{name}.json").read_text())

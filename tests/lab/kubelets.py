@@ -1,4 +1,7 @@
-"""Stands in for every kubelet of a cluster: a scheduled pod becomes ready, and a deleted one goes."""
+"""Stands in for every kubelet of a cluster: a scheduled pod becomes ready, and a deleted one goes.
+
+It logs the Nodes that have running pods.
+"""
 
 import sys
 import time
@@ -11,8 +14,15 @@ _READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "statu
 
 
 def main(cluster):
+    seen = None
     while True:
-        for pod in cluster.call("GET", PODS)["items"]:
+        pods = cluster.call("GET", PODS)["items"]
+        is_up = {pod["spec"].get("nodeName") for pod in pods if pod["status"]["phase"] == "Running"}
+        if is_up != seen:
+            seen = is_up
+            with (cluster.folder / "pods.log").open("a") as log:
+                print(time.time(), *sorted(is_up), file=log)
+        for pod in pods:
             path = f"{PODS}/{pod['metadata']['name']}"
             # The pod may have gone since the list.
             with suppress(urllib.error.HTTPError):

@@ -49,6 +49,7 @@ class Slurm:
             *(f"PluginDir={folder}/plugins:{SLURM}/lib/slurm", "TopologyPlugin=topology/tree", "GresTypes=npu"),
             *("ProctrackType=proctrack/linuxproc", "DebugFlags=NO_CONF_HASH", "ReturnToService=1"),
             *(f"NodeName={name} NodeAddr=127.0.0.1 Port={port}" for port, name in enumerate(nodes, _FIRST_PORT)),
+            f"SlurmctldLogFile={folder}/slurmctld.log",
             "PartitionName=all Nodes=ALL Default=YES",
             "PartitionName=second Nodes=ALL",
         ]

@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import sys
 import time
+from contextlib import suppress
 
 from . import hardware
 from .__main__ import misbehaviour
@@ -38,6 +40,17 @@ def _refusal(package, state, flags, is_installed):
     return None
 
 
+def _drop_connections():
+    """Only on an SSH host, whose process list holds nothing but its own."""
+    with open("/proc/1/cmdline") as init:
+        if "namespace_init.py" not in init.read():
+            sys.exit("This is no SSH host of the lab.")
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError), open(f"/proc/{pid}/comm") as name:
+            if name.read().startswith("sshd"):
+                os.kill(int(pid), signal.SIGKILL)
+
+
 def _install(folder, package, flags):
     kind, version, state = package["kind"], package["version"], hardware.load(folder)
     home = f"{state['root']}/usr/local/Ascend/{kind}"
@@ -45,6 +58,8 @@ def _install(folder, package, flags):
         _end(1, kind, refusal)
     hardware.log_event(folder, f"install {kind} {version} {' '.join(flags)}")
     rule = misbehaviour(folder, f"installer {kind} {version}")
+    if rule.get("action") == "drop-ssh":
+        _drop_connections()
     os.makedirs(home, exist_ok=True)
     # Emptied where the real one deletes it, since an SSH host's overlay would miss a new file.
     with open(f"{home}/version.info", "w") as info:

@@ -1,0 +1,142 @@
+"""Rolls that go wrong, on SSH hosts behind a real kube-apiserver."""
+
+import json
+
+import pytest
+
+from tests.integration.outputs import failed, states, succeeded
+from tests.lab import observer, packages
+from tests.lab.programs import BUNDLED_COLLECTIONS
+from tests.lab.ssh_host import SshHost, start_fleet
+
+pytestmark = pytest.mark.root
+
+OLD, NEW = ("24.1.rc3", "7.5.0.1.129"), packages.NEWER["A2"]
+JOURNAL = "/var/lib/npufleet/rollout-journal.json"
+INSTALLED = [f"install firmware {NEW[1]}", f"install driver {NEW[0]}"]
+
+
+class Lab:
+    def __init__(self, fleet_of, folder):
+        self.target = {**packages.newer(folder, "A2"), "settings": {"hccn_defaults": {"mtu": 4200}}}
+        self.variables = {
+            "npufleet_kubeconfig": f"{folder}/kubernetes/operator.kubeconfig",
+            "rollout_drain": "kubernetes",
+            "rollout_allow_reboot": True,
+            "rollout_lock_hosts": ["head"],
+            "rollout_soak": 0,
+        }
+        hosts = {name: {"product": "A2", "cards": [0], "addressed": True} for name in ("n01", "n02")}
+        self.fleet = start_fleet(fleet_of({**hosts, "head": {}}))
+        self.cluster = self.fleet.cluster.start(hosts, ["npufleet-labels", "npufleet-drain"])
+        self.canary, self.later = SshHost(self.fleet["n01"].folder), self.fleet["n02"]
+        self.untouched, self.watch = self.later.fingerprint(), observer.NodeWatch(self.cluster)
+        self.environment = {"ANSIBLE_COLLECTIONS_PATH": f"{folder}/collections:{BUNDLED_COLLECTIONS}"}
+
+    def arguments(self, **variables):
+        return "-e", json.dumps({**self.variables, "rollout_targets": {"A2": self.target}, **variables})
+
+    def roll(self, **variables):
+        return self.fleet.play("rollout", *self.arguments(**variables), **self.environment)
+
+    def stops(self, cause, is_drained=True, **variables):
+        failed(self.roll(**variables), "Roll STOPPED")
+        assert states(self.fleet) == {"n01": "failed", "n02": "not-reached", "head": "no-target"}
+        outcome = self.fleet.saved("rollout-report")["hosts"]["n01"]
+        assert cause in outcome["reason"]
+        explained = {name: cause in reason for name, reason in self.cluster.cordoned().items()}
+        assert explained == ({"n01": True} if is_drained else {})
+        assert (self.later.fingerprint(), [name for _, name, _ in self.watch.changes if name == "n02"]) == (
+            self.untouched,
+            [],
+        )
+        return outcome
+
+
+@pytest.fixture
+def lab(fleet_of, tmp_path):
+    return Lab(fleet_of, tmp_path)
+
+
+def test_a_bad_checksum_and_a_blocked_drain_stop_the_roll_before_any_change(lab):
+    good = lab.target["driver"]
+    lab.target["driver"] = {**good, "package": f"file://{good['package']}", "checksum": "0" * 64}
+    lab.stops("has the checksum", is_drained=False)
+
+    lab.target["driver"] = good
+    lab.cluster.run_pods()
+    lab.cluster.deploy("database", replicas=1, min_available=1, nodes=["n01"])
+    pods = lab.cluster.pods()
+    lab.stops("would violate the pod's disruption budget", rollout_drain_timeout=2)
+    assert (lab.cluster.pods(), lab.canary.events()) == (pods, [])
+
+    # Someone takes the Node back into service, and then out for a reason of their own.
+    lab.cluster.call("DELETE", "/apis/policy/v1/namespaces/default/poddisruptionbudgets/database")
+    lab.cluster.cordon("n01", False)
+    lab.cluster.cordon("n01")
+    succeeded(lab.roll(npufleet_hosts="n01"))
+    assert (lab.cluster.cordoned(), lab.canary.versions()) == ({"n01": None}, NEW)
+
+
+def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_returns_stays_drained(lab):
+    lab.target["rollback_drivers"] = [packages.build(lab.fleet.folder, "A2", "driver", OLD[0])]
+    lab.canary.misbehave(f"installer driver {NEW[0]}", "fail", times=1)
+    outcome = lab.stops("exited with 1", rollout_rollback=True)
+    assert (outcome["rollback"], lab.canary.versions()) == ("rolled back, except for the firmware", (OLD[0], NEW[1]))
+    assert lab.canary.history() == [*INSTALLED, f"install driver {OLD[0]}", "reboot"]
+
+    lab.canary.die_at_next_reboot()
+    lab.stops("Timed out waiting", driver_reboot_timeout=3)
+    failed(lab.roll(rollout_max_unavailable=2), "Roll STOPPED", "it has not come back from an earlier roll")
+    assert (lab.later.fingerprint(), list(lab.cluster.cordoned())) == (lab.untouched, ["n01"])
+
+
+def test_a_gate_that_fails_afterwards_stops_the_roll_and_a_rerun_installs_nothing_again(lab, tmp_path):
+    spoil = {"ansible.builtin.file": {"path": "/dev/davinci0", "state": "absent"}}
+    (tmp_path / "spoil.yml").write_text(json.dumps([spoil]))
+    lab.stops("the gate after its change: npu-device-node", rollout_before_tasks="spoil.yml")
+    assert json.loads(lab.canary.read(JOURNAL))["state"] == "failed"
+    lab.canary.node("/dev/davinci0")
+    succeeded(lab.roll(npufleet_hosts="n01"))
+    assert (lab.cluster.cordoned(), lab.canary.history()) == ({}, [*INSTALLED, "reboot"])
+
+
+# The controller dies as it prints each of these. Each later run must get past the point where the last one died.
+DEATHS = (
+    "Admit the wave",
+    "Note the step drain",
+    "Evict the pods",
+    "installing Ascend-hdk-910b-npu-firmware",
+    "driver : Reboot",
+    "Wait for the hardware",
+    "Plan the NPU spec",
+    "Label the Nodes",
+    "Note the step soak",
+    "Give up the lock",
+)
+
+
+def end_state(lab, host):
+    files = [path for path in host.fingerprint() if path.startswith(("/etc/cdi", "/etc/npufleet", "/var/lib/"))]
+    journal, node = json.loads(host.read(JOURNAL)), lab.cluster.nodes()[host.name]
+    return (
+        (host.versions(), host.history(), [(port["mtu"], bool(port["address"])) for port in host.ports().values()]),
+        (sorted(files), host.read("/etc/cdi/huawei.com-npu.yaml")),
+        (journal["step"], journal["state"], journal["before"]["versions"]),
+        (node["spec"], node["metadata"]["labels"], node["metadata"]["annotations"]),
+    )
+
+
+def test_a_controller_killed_at_each_step_ends_where_an_unbroken_roll_does(lab):
+    succeeded(lab.roll(npufleet_hosts="n02"))
+    lab.canary.misbehave("installer", "slow", seconds=3)
+    succeeded(lab.fleet.play("rollout_plan", *lab.arguments(), **lab.environment))
+    arguments = lab.arguments(rollout_digest=lab.fleet.saved("rollout-plan")["digest"])
+    for text in DEATHS:
+        was_killed = lab.fleet.play_until(text, "rollout", *arguments, **lab.environment)
+        assert was_killed, (text, (lab.fleet.folder / "killed.log").read_text()[-6000:])
+    succeeded(lab.fleet.play("rollout", *arguments, **lab.environment))
+    assert end_state(lab, lab.canary) == end_state(lab, lab.later)
+    assert lab.canary.history() == [*INSTALLED, "reboot"]
+    assert not lab.fleet["head"].path("/var/lib/npufleet/rollout-lock.json").exists()
+    observer.assert_limits_held(lab.fleet, lab.watch.changes, 1, {"n01": 1, "n02": 2})

@@ -1,0 +1,130 @@
+"""Rolls of configuration alone, on folder hosts."""
+
+import json
+
+import pytest
+
+from tests.integration.outputs import failed, recap, states, succeeded
+from tests.lab import faults, packages
+from tests.lab.programs import VERSIONS
+from tests.lab.ssh_host import start_fleet
+from tests.support import NPU_SPEC
+
+A2, A3 = ({"product": product, "cards": [0], "addressed": True} for product in ("A2", "A3"))
+COMMON = {"rollout_targets": {"A2": {}, "A3": {}}, "rollout_drain": "none", "rollout_soak": 0}
+LOCK = "/var/lib/npufleet/rollout-lock.json"
+
+
+def extra(**variables):
+    return "-e", json.dumps(variables)
+
+
+def task_file(fleet, name, task):
+    (fleet.folder / name).write_text(json.dumps([task]))
+    return name
+
+
+def logging(fleet, word):
+    line = {"path": str(fleet.folder / "hooks.log"), "line": f"{{{{ inventory_hostname }}}} {word}", "create": True}
+    return task_file(fleet, f"{word}.yml", {"ansible.builtin.lineinfile": line, "throttle": 1})
+
+
+def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
+    rows = {"n01": "row-1", "n02": "row-1", "n03": ""}
+    fleet = fleet_of({name: {**A2, "vars": {"rollout_domain": row}} for name, row in rows.items()}, all=COMMON)
+    before = [host.fingerprint() for host in fleet]
+    limited = succeeded(fleet.play("rollout", "--check", "--limit", "n01")).stdout
+    assert "--limit splits the domain row-1: n02 not in this roll" in limited
+    assert "--limit may split the domain row-1: it leaves out n03" in limited
+    succeeded(fleet.play("rollout_plan"))
+    plan = fleet.saved("rollout-plan")
+    assert (plan["schema"], [wave["hosts"] for wave in plan["waves"]]) == (1, [["n03"], ["n01"], ["n02"]])
+
+    failed(fleet.play("rollout", "-e", "rollout_drain="), "needs rollout_drain")
+    failed(fleet.play("rollout", "-e", "gate_fleet_size=4"), "needs the whole inventory")
+    faults.plant(fleet["n02"], {"driver": "24.1.0"})
+    artifact = extra(npufleet_rollout_plan={"digest": plan["digest"]})
+    failed(fleet.play("rollout", *artifact), "has changed since its plan was approved. n02: other versions")
+    assert [host.fingerprint() for host in fleet] == before
+
+
+def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
+    fleet = fleet_of({"n01": A2, "n02": A2}, all=COMMON)
+    second = f"ansible-playbook -i {fleet.inventory} npufleet.ascend.rollout --limit n02"
+    meddle = {
+        "ansible.builtin.command": f"{{{{ ansible_playbook_python | dirname }}}}/{second}",
+        "register": "second",
+        "failed_when": "second.rc != 2 or 'holds this fleet' not in second.stdout",
+    }
+    hook = extra(rollout_before_tasks=task_file(fleet, "meddle.yml", meddle))
+    assert fleet.play_until("Note the step converge", "rollout", "--limit", "n01", *hook)
+
+    # As a controller elsewhere finds it.
+    for host, path in ((fleet["n01"], LOCK), (fleet["n02"], LOCK), (fleet["n01"], LOCK.replace("lock", "journal"))):
+        host.write(path, host.read(path).replace("pid:[", "another:["))
+    take_over = f"rollout_take_over={json.loads(fleet['n01'].read(LOCK))['id']}"
+    failed(fleet.play("rollout", "--limit", "n01"), take_over)
+    assert "canary resumed" in succeeded(fleet.play("rollout", "--limit", "n01", "-e", take_over)).stdout
+    assert [(host.path(NPU_SPEC).exists(), host.path(LOCK).exists()) for host in fleet] == [
+        (True, False),
+        (False, False),
+    ]
+
+
+def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):
+    settings = {"hccn_ports": [{"physical_id": 0, "address": "10.30.0.9/24", "mtu": 4200}]}
+    fleet = fleet_of({"n01": A2, "n02": A2, "n03": A3}, all=COMMON)
+    fleet.set_variables("n01", {"rollout_targets": {"A2": {"settings": settings}}})
+    refuse = {"ansible.builtin.fail": {"msg": "{{ '{{ 6 * 7 }}' }} is too slow"}, "when": "inventory_hostname == 'n01'"}
+    ports, untouched = fleet["n01"].ports(), fleet["n02"].fingerprint()
+    variables = extra(
+        rollout_max_failed="1",
+        rollout_max_unavailable="2",
+        rollout_rollback="true",
+        rollout_lock_hosts="n01, n03",
+        rollout_after_tasks=task_file(fleet, "refuse.yml", refuse),
+    )
+    failed(fleet.play("rollout", *variables), "Roll INCOMPLETE", "the canary of A2 failed")
+    assert states(fleet) == {"n01": "failed", "n02": "not-reached", "n03": "done"}
+    outcome = fleet.saved("rollout-report")["hosts"]["n01"]
+    assert (outcome["reason"], outcome["rollback"]) == ("{{ 6 * 7 }} is too slow", "rolled back")
+    assert (fleet["n01"].ports(), fleet["n01"].path(NPU_SPEC).exists()) == (ports, False)
+    assert fleet["n02"].fingerprint() == untouched
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_role_alone_keeps_the_order_of_waves_and_hooks(fleet_of, version):
+    tools, python = VERSIONS[version]
+    fleet = fleet_of({"n01": A2, "n02": A3}, all={**COMMON, "ansible_python_interpreter": str(python)})
+    steps = ("drain", "before", "after", "release")
+    variables = {
+        **{f"rollout_{word}_tasks": logging(fleet, word) for word in steps},
+        "rollout_drain": "tasks", "rollout_order": "A3", "rollout_soak": "1",
+        "rollout_targets": {"A2": {"settings": {"cdi_driver_mount": "minimal"}}, "A3": {}},
+    }
+    play = [{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.rollout"]}]
+    succeeded(fleet.play(play, *extra(**variables), tools=tools))
+    expected = [f"{name} {word}" for name in ("n02", "n01") for word in steps]
+    assert (fleet.folder / "hooks.log").read_text().splitlines() == expected
+    assert set(recap(succeeded(fleet.play("rollout", *extra(**variables), tools=tools))).values()) == {0}
+    succeeded(fleet.play("gate", *extra(**variables, probe_use_targets=True), tools=tools))
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_package_survives_a_dropped_connection(fleet_of, tmp_path, version):
+    tools, python = VERSIONS[version]
+    fleet = start_fleet(fleet_of({"n01": A2}, all={**COMMON, "ansible_python_interpreter": str(python)}))
+    host, (driver, firmware) = fleet["n01"], packages.newer(tmp_path, "A2").values()
+    host.misbehave("installer", "drop-ssh", seconds=2)
+    play = [{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.driver"]}]
+    declared = extra(**{f"driver_{key}": value for key, value in driver.items()}, driver_allow_reboot=True)
+    options = {"tools": tools, "ANSIBLE_PIPELINING": str(version == "newest")}
+
+    assert "driver: 24.1.rc3 -> 25.2.0" in succeeded(fleet.play(play, *declared, "--check", "--diff", **options)).stdout
+    assert host.events() == []
+    assert "waiting for the host, which is unreachable" in succeeded(fleet.play(play, *declared, **options)).stdout
+    assert recap(succeeded(fleet.play(play, *declared, **options))) == {"n01": 0}
+    targets = extra(rollout_targets={"A2": {"driver": driver, "firmware": firmware}}, rollout_allow_reboot=True)
+    succeeded(fleet.play("rollout", *targets, **options))
+    assert host.history() == ["install driver 25.2.0", "reboot", f"install firmware {firmware['version']}", "reboot"]
