@@ -77,6 +77,25 @@
           gate_snapshots: artifacts
           gate_fleet_size: "{{ fleet_size }}"
 
+    - name: Add the publication of labels and topology
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet publish
+        playbook: playbooks/publish.yml
+        diff_mode: true
+
+    - name: Add the plan of a roll
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet rollout plan
+        playbook: playbooks/rollout_plan.yml
+
+    - name: Add the roll
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet rollout
+        playbook: playbooks/rollout.yml
+
     - name: Add the end of a failure branch
       awx.awx.job_template:
         <<: *template
@@ -127,6 +146,47 @@
             related: {success_nodes: [{identifier: converge}], failure_nodes: [{identifier: failed}]}
           - identifier: converge
             unified_job_template: {name: npufleet converge, type: job_template}
+            related: {success_nodes: [{identifier: gate}], failure_nodes: [{identifier: failed}]}
+          - identifier: gate
+            unified_job_template: {name: npufleet gate, type: job_template}
+            related: {failure_nodes: [{identifier: failed}]}
+          - identifier: failed
+            unified_job_template: {name: npufleet fail, type: job_template}
+
+    # The plan's artifact carries its digest to the roll.
+    - name: Add the workflow that rolls the fleet forward
+      awx.awx.workflow_job_template:
+        name: npufleet roll forward
+        organization: "{{ organization }}"
+        extra_vars:
+          gate_fleet_size: "{{ fleet_size }}"
+          probe_use_targets: true
+        survey_enabled: true
+        survey_spec:
+          name: Roll
+          description: The targets and the drain are in the inventory
+          spec:
+            - variable: rollout_max_unavailable
+              question_name: Hosts that may be out of service at once
+              type: text
+              required: true
+              default: 10%
+            - variable: rollout_allow_reboot
+              question_name: Reboot hosts
+              type: multiplechoice
+              required: true
+              choices: ["false", "true"]
+              default: "false"
+            - {variable: rollout_take_over, question_name: Id of a roll that has died, type: text, required: false}
+        workflow_nodes:
+          - identifier: plan
+            unified_job_template: {name: npufleet rollout plan, type: job_template}
+            related: {success_nodes: [{identifier: approve}], failure_nodes: [{identifier: failed}]}
+          - identifier: approve
+            unified_job_template: {name: Roll these waves, type: workflow_approval, timeout: 86400}
+            related: {success_nodes: [{identifier: roll}], failure_nodes: [{identifier: failed}]}
+          - identifier: roll
+            unified_job_template: {name: npufleet rollout, type: job_template}
             related: {success_nodes: [{identifier: gate}], failure_nodes: [{identifier: failed}]}
           - identifier: gate
             unified_job_template: {name: npufleet gate, type: job_template}

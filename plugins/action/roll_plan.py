@@ -10,6 +10,7 @@ from pathlib import Path
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_controller
+from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._rollout import locks, preflight
@@ -44,7 +45,8 @@ class ActionModule(RollAction):
         live = locks.rivals(held, (one.journal for one in subjects), [settings["rollout_take_over"]])
         if live and is_rolling:
             raise ValueError(locks.refusal(live[0]))
-        artifact = self._templar.template(task_vars.get("npufleet_rollout_plan") or {})
+        # Never templated, since its summary quotes hosts.
+        artifact = plain(task_vars.get("npufleet_rollout_plan") or {})
         digits = (settings["rollout_digest"] or artifact.get("digest") or "").strip().lower().removeprefix("sha256:")
         approved = f"sha256:{digits}" if digits and is_rolling else None
         plan, records = build_plan(subjects, settings, approved)

@@ -99,7 +99,9 @@ def test_the_role_alone_keeps_the_order_of_waves_and_hooks(fleet_of, version):
     steps = ("drain", "before", "after", "release")
     variables = {
         **{f"rollout_{word}_tasks": logging(fleet, word) for word in steps},
-        "rollout_drain": "tasks", "rollout_order": "A3", "rollout_soak": "1",
+        "rollout_drain": "tasks",
+        "rollout_order": "A3",
+        "rollout_soak": "1",
         "rollout_targets": {"A2": {"settings": {"cdi_driver_mount": "minimal"}}, "A3": {}},
     }
     play = [{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.rollout"]}]

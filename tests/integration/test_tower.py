@@ -161,7 +161,9 @@ def test_the_awx_examples_fit_the_real_modules(tmp_path):
         answers = {
             item["variable"]: item.get("default", "x") for item in arguments.get("survey_spec", {}).get("spec", ())
         }
-        assert set(answers) - set(settings_from(answers)["given"]) <= {"npufleet_hosts"}
+        assert set(answers) - set(settings_from(answers, ("gate", "ranktable", "rollout"))["given"]) <= {
+            "npufleet_hosts"
+        }
 
 
 def test_every_failure_branch_ends_in_a_job_that_fails():
@@ -170,16 +172,13 @@ def test_every_failure_branch_ends_in_a_job_that_fails():
         for task in TASKS
         if "awx.awx.job_template" in task
     }
-    nodes = {
-        node["identifier"]: node
-        for task in TASKS
-        for node in task.get("awx.awx.workflow_job_template", {}).get("workflow_nodes", ())
-    }
-    ends = [
-        nodes[edge["identifier"]]
-        for node in nodes.values()
-        for edge in node.get("related", {}).get("failure_nodes", ())
-    ]
+    ends = []
+    for task in TASKS:
+        nodes = {
+            node["identifier"]: node for node in task.get("awx.awx.workflow_job_template", {}).get("workflow_nodes", ())
+        }
+        edges = (edge for node in nodes.values() for edge in node.get("related", {}).get("failure_nodes", ()))
+        ends += [nodes[edge["identifier"]] for edge in edges]
     assert [(templates[end["unified_job_template"]["name"]], "related" in end) for end in ends] == [
         ("examples/awx/fail.yml", False)
-    ] * 4
+    ] * 8

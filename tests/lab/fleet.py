@@ -118,13 +118,15 @@ class Fleet:
         command = [TOOLS / "ansible-playbook", "-i", self.inventory, f"npufleet.ascend.{playbook}", *arguments]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         environment = self.environment(PYTHONUNBUFFERED="1", **variables)
-        with subprocess.Popen(command, cwd=self.folder, env=environment, text=True, **streams) as process:
-            with (self.folder / "killed.log").open("a") as log:
-                for line in process.stdout:
-                    log.write(line)
-                    if text in line:
-                        kill_with_children(process.pid)
-                        return True
+        with (
+            subprocess.Popen(command, cwd=self.folder, env=environment, text=True, **streams) as process,
+            (self.folder / "killed.log").open("a") as log,
+        ):
+            for line in process.stdout:
+                log.write(line)
+                if text in line:
+                    kill_with_children(process.pid)
+                    return True
         return False
 
     def saved(self, name):

@@ -37,7 +37,10 @@ def test_three_generations_roll_within_the_budgets_and_a_second_roll_does_nothin
     for host in fleet:
         driver, firmware = packages.NEWER[host.description["product"]]
         assert host.history() == [f"install firmware {firmware}", f"install driver {driver}", "reboot"]
-        assert (host.versions(), cluster.labels(host.name)["npufleet.io/driver"]) == ((driver, firmware), driver)
+        assert (host.versions(), cluster.labels(host.name)["npufleet.io/driver-version"]) == (
+            (driver, firmware),
+            driver,
+        )
         for moment, _ in host.events():
             assert host.name not in [nodes for when, *nodes in with_pods if float(when) <= moment][-1]
     assert cluster.labels("a5-07")["site.example/fabric"] == "ub"
