@@ -1,4 +1,4 @@
-"""Builds a mixed fleet with faults, and takes it through converge and gate until it passes."""
+"""Builds a mixed fleet with faults, and takes it through converge and gate until it passes. Then plans a roll."""
 
 import json
 import re
@@ -9,21 +9,21 @@ from pathlib import Path
 
 import yaml
 
-from . import faults
+from . import faults, packages
 from .fleet import Fleet
 
 
 def run(fleet, playbook, *arguments):
-    """Shows the gate's summary and the recap. The whole output goes to a log."""
+    """Shows the playbook's summary and the recap. The whole output goes to a log."""
     print(
         f"$ ansible-playbook -i {fleet.inventory.name} npufleet.ascend.{playbook} {' '.join(arguments)}\n", flush=True
     )
     result = fleet.play(playbook, *arguments, ANSIBLE_DISPLAY_SKIPPED_HOSTS="false", ANSIBLE_FORKS="6")
     with (fleet.folder / "ansible.log").open("a") as log:
         log.write(result.stdout)
-    summary = re.search(r'Show the verdict.*?"msg": (\[\n.*?\n    \])', result.stdout, re.DOTALL)
+    summary = re.search(r'Show the (?:verdict|plan).*?"msg": (\[\n.*?\n    \])', result.stdout, re.DOTALL)
     if not summary:
-        sys.exit(f"{result.stdout}\nThe playbook did not reach the gate.")
+        sys.exit(f"{result.stdout}\nThe playbook did not reach its summary.")
     print("\n".join(f"  {line}" for line in json.loads(summary[1])))
     changed = re.findall(r"^(\S+) +: ok=\d+ +changed=([1-9]\d*)", result.stdout, re.MULTILINE)
     print(f"  Exit status {result.returncode}. Changed: {', '.join(name for name, _ in changed) or 'nothing'}.")
@@ -65,6 +65,13 @@ def main(folder):
 
     print("\n4. Converge, with consent to move the old ranktable aside and to mend hccn.conf.\n")
     require(fleet, run(fleet, "converge", "-e", "ranktable_quarantine=true", "-e", "hccn_mend_file=true"), set())
+
+    print("\n5. New drivers and firmware have come for three generations. The plan of their roll changes nothing.\n")
+    targets = {product: packages.newer(fleet.folder, product) for product in packages.NEWER}
+    roll = {"rollout_targets": targets, "rollout_order": ["A5"], "rollout_drain": "none", "rollout_allow_reboot": True}
+    (fleet.folder / "roll.yml").write_text(yaml.safe_dump(roll))
+    if run(fleet, "rollout_plan", "-e", "@roll.yml"):
+        sys.exit("The demo went wrong: there is no plan.")
     print(f"\nDone in {time.monotonic() - started:.0f} s. The hosts, the inventory and ansible.log are in {folder}.")
 
 

@@ -74,7 +74,9 @@ def test_every_fact_is_documented(lab):
     assert set(keys([[host.npu, host.rdma, host.system] for host in hosts])) - documented == {"all", "eno1", "ens0"}
 
 
-@pytest.mark.parametrize("page", sorted(path.name for path in (PROJECT / "docs").glob("*.md")))
+@pytest.mark.parametrize(
+    "page", sorted(str(path.relative_to(PROJECT / "docs")) for path in PROJECT.glob("docs/**/*.md"))
+)
 def test_the_variables_in_a_pages_examples_are_valid(page):
     text = (PROJECT / "docs" / page).read_text()
     for example in map(yaml.safe_load, re.findall(r"```yaml\n(# (?:group|host)_vars.*?)```", text, re.DOTALL)):
@@ -82,5 +84,13 @@ def test_the_variables_in_a_pages_examples_are_valid(page):
     named = set(re.findall(rf"`((?:{'|'.join(ROLES)})_\w+)", text))
     plugins = {path.stem for path in PROJECT.glob("plugins/*/*.py")}
     others = {"probe_node", "gate_result", "gate_checks", "hccn_tool", "hccn_conf", "cdi_specs", "cdi_spec_dirs"}
-    others |= {"node_labels_extra", "topology_result", "driver_version", "topology_files"}
+    others |= {"node_labels_extra", "topology_result", "driver_version", "topology_files", "rollout_plan"}
     assert named - set(options(ROLES)) - plugins - others == set()
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in (PROJECT / "README.md", *PROJECT.glob("docs/**/*.md"), *PROJECT.glob("roles/*/README.md")):
+        for path, anchor in re.findall(r"\]\(([^)#:]+)(?:#([^)]+))?\)", page.read_text()):
+            assert (page.parent / path).exists(), f"{page.name}: {path}"
+            headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], f"{page.name}: {anchor}"
