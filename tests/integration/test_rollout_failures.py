@@ -94,7 +94,7 @@ def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_retu
 def test_a_gate_that_fails_afterwards_stops_the_roll_and_a_rerun_installs_nothing_again(lab, tmp_path):
     spoil = {"ansible.builtin.file": {"path": "/dev/davinci0", "state": "absent"}}
     (tmp_path / "spoil.yml").write_text(json.dumps([spoil]))
-    lab.stops("the gate after its change: npu-device-node", rollout_before_tasks="spoil.yml")
+    lab.stops("the gate after its change", rollout_before_tasks="spoil.yml")
     assert json.loads(lab.canary.read(JOURNAL))["state"] == "failed"
     lab.canary.node("/dev/davinci0")
     succeeded(lab.roll(npufleet_hosts="n01"))
