@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/bytecode
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test unit integration lint format docs clean
+.PHONY: demo test unit integration bench lint format docs clean
 
 demo: .build/demo.installed
 	@$(BIN)/python -m tests.lab.demo .build/demo
@@ -19,6 +19,9 @@ unit: .build/test.installed
 
 integration: .build/programs.installed
 	$(BIN)/pytest -n 3 --dist worksteal tests/integration
+
+bench: .build/programs.installed
+	@$(BIN)/python -m tests.bench $(BENCH)
 
 lint: .build/test.installed $(COLLECTIONS)
 	$(BIN)/ruff check

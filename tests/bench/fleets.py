@@ -1,0 +1,97 @@
+"""The fleets that are measured. All are converged, and declare their rails, HCAs and expected hardware."""
+
+import json
+import re
+
+from plugins.plugin_utils._fleet.host import Host
+from plugins.plugin_utils._hccn.declaration import declare
+from plugins.plugin_utils._transport import diversity
+from tests import support
+from tests.lab.fleet import Fleet
+from tests.lab.products import PRODUCTS
+
+_HOSTS_PER_RACK, _HOSTS_PER_POD = 16, 48
+_FIRST_ADDRESS = 10
+
+
+def names(count):
+    return [f"n{number:05}" for number in range(1, count + 1)]
+
+
+def variables(product):
+    chips = PRODUCTS[product].cards * PRODUCTS[product].chips_per_card
+    rails = [
+        {"subnet": f"10.{20 + rail}.0.0/16", "gateway": f"10.{20 + rail}.0.1", "offset": _FIRST_ADDRESS}
+        for rail in range(chips)
+    ]
+    return {
+        "npufleet_expect": {"generation": product, "npu_count": chips, "device_fabric": True},
+        "hccn_rails": rails,
+        "transport_devices": ["mlx5_0", "mlx5_1"],
+    }
+
+
+def _address_end(number):
+    return "{}.{}".format(*divmod(_FIRST_ADDRESS + number, 256))
+
+
+def _description(product, number):
+    # The lab numbers an HCA's address within a /24.
+    own = {"product": product, "number": number % 200, "rack": f"r{number // _HOSTS_PER_RACK}-", "hcas": 2}
+    return {**own, **({"super_pod": 0} if product == "A3" else {})}
+
+
+def _converge(lab_host, product, number):
+    """Within this process, since the playbook would take longer than what is measured."""
+    given = variables(product)
+    if product == "A3":
+        support.configure_ports(lab_host, *declare(support.probe(lab_host, **given)).ports)
+    else:
+        for port in lab_host.ports():
+            lab_host.hccn_tool(
+                f"-i {port} -ip -s address 10.{20 + port}.{_address_end(number)} netmask 255.255.0.0",
+                f"-i {port} -gateway -s gateway 10.{20 + port}.0.1",
+            )
+    support.write_cdi(lab_host, **given)
+    support.write_transport(lab_host, **given)
+    lab_host.launches()
+
+
+def live(folder, product, count):
+    hosts = {name: _description(product, number) for number, name in enumerate(names(count), 1)}
+    fleet = Fleet.build(folder, {"hosts": hosts, "groups": {"all": variables(product)}})
+    for number, lab_host in enumerate(fleet, 1):
+        _converge(lab_host, product, number)
+    return fleet
+
+
+def listed_only(folder, count, **given):
+    """An inventory whose hosts are never contacted."""
+    fleet = Fleet.build(folder, {"hosts": {}, "groups": {"all": given}})
+    inventory = fleet.inventory.read_text()
+    fleet.inventory.write_text(inventory.replace("hosts: {}", f"hosts: {{'n[00001:{count:05}]': }}", 1))
+    return fleet
+
+
+def copies(lab_host, count):
+    """The first host's facts for each of `count`, with its own addresses, cables, pod, source ports and UCX factor."""
+    model = support.probe(lab_host, **variables(lab_host.description["product"]))
+    text = json.dumps(model.record())
+
+    def own_values(name):
+        ports = ",".join(map(str, diversity.source_ports(name, 0, 4)))
+        return name, f"={ports}", f"PATH_FACTOR={diversity.path_factor(name, 0, 1)}"
+
+    for number, name in enumerate(names(count), 1):
+        own = re.sub(rf"\b(10\.[23]\d)\.{_address_end(1)}\b", rf"\1.{_address_end(number)}", text)
+        for before, after in zip(own_values(model.name), own_values(name), strict=True):
+            own = own.replace(before, after)
+        host = Host.from_record(name, model.settings, json.loads(own))
+        pod, server = divmod(number - 1, _HOSTS_PER_POD)
+        rack, slot = divmod(number - 1, _HOSTS_PER_RACK)
+        for key, chip in host.chips.items():
+            chip["port"]["lldp"].update(system=f"r{rack}-leaf-{key}", port=f"400GE1/0/{slot}")
+            if chip["super_pod"]:
+                sdid = server << 22 | chip["super_pod"]["sdid"] % (1 << 22)
+                chip["super_pod"].update(id=pod, server_index=server, sdid=sdid)
+        yield host

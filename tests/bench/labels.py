@@ -1,0 +1,55 @@
+"""The role node_labels against one kubernetes.core.k8s task for each host, on a real kube-apiserver."""
+
+import json
+
+from tests.lab.programs import BUNDLED_COLLECTIONS
+
+from . import fleets, table
+from .running import START
+
+_NODES, _SAMPLE = 1000, 48
+_ROLE = {"ansible.builtin.import_role": {"name": "npufleet.ascend.node_labels", "tasks_from": "apply.yml"}}
+# Either way needs the facts, so they are in place before the clock starts.
+_FACTS = {"ansible.builtin.set_fact": {"probe_node": "{{ lookup('file', inventory_hostname ~ '.json') | from_json }}"}}
+
+
+def _task_for_each_host(kubeconfig, labels):
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "{{ inventory_hostname }}", "labels": labels}}
+    return {"kubernetes.core.k8s": {"kubeconfig": str(kubeconfig), "state": "patched", "definition": node}}
+
+
+def _compare(folder, controller, hosts):
+    count, sample = len(hosts), min(_SAMPLE, len(hosts))
+    fleet = fleets.listed_only(folder, count, ansible_python_interpreter=str(controller.python))
+    for host in hosts:
+        (folder / f"{host.name}.json").write_text(json.dumps({**host.record(), "settings": host.settings}))
+    cluster, libraries = fleet.cluster, controller.libraries()
+
+    def play(*tasks, limit="all"):
+        access = ("-e", f"npufleet_kubeconfig={cluster.kubeconfig()}", "--limit", limit)
+        return controller.play(fleet, list(tasks), *access, collections=[BUNDLED_COLLECTIONS], PYTHONPATH=libraries)[0]
+
+    try:
+        cluster.start(fleets.names(count))
+        ours = play(_FACTS, START, _ROLE)
+        assert len(cluster.writes()) == count
+        table.figure(controller, f"`node_labels`, {count} Nodes", ours)
+
+        # Other values under other keys, so that every task has as much to write.
+        labels = {f"other.{key}": value for key, value in cluster.labels(hosts[0].name).items()}
+        task = _task_for_each_host(cluster.kubeconfig("admin"), labels)
+        play(task, limit=hosts[-1].name)
+        theirs = play(START, task, limit=f"all[0:{sample - 1}]")
+        assert labels.items() <= cluster.labels(hosts[sample - 1].name).items()
+        table.figure(controller, f"One `kubernetes.core.k8s` task each, {sample} Nodes", theirs)
+        table.ratio(controller, "Faster for each Node (at least 10)", theirs * (count / sample) / ours)
+    finally:
+        cluster.stop()
+
+
+def run(folder, controllers, scaled):
+    (model,) = fleets.live(folder / "model", "A2", 1)
+    hosts = list(fleets.copies(model, scaled(_NODES)))
+    for controller in controllers:
+        (folder / controller.name).mkdir()
+        _compare(folder / controller.name, controller, hosts)

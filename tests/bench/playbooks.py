@@ -1,0 +1,32 @@
+"""`gate`, and `converge` with nothing to change, against a play of one ping on the same A2 hosts."""
+
+from . import fleets, standins, table
+from .running import least
+
+_HOSTS = 64
+_REPEATS = 2
+_TARGETS = {"gate": 2, "converge": 4}
+_PING = [{"ansible.builtin.ping": {}}]
+
+
+def _unchanged(controller, fleet, playbook):
+    for host in fleet:
+        host.launches()
+    cost, output = controller.play(fleet, playbook)
+    assert "changed: [" not in output, output[-4000:]
+    return cost
+
+
+def run(folder, controllers, scaled):
+    count = scaled(_HOSTS)
+    fleet = fleets.live(folder, "A2", count)
+    for controller in controllers:
+        # In turns, so that a busy minute does not fall on one of them alone.
+        rounds = [[_unchanged(controller, fleet, play) for play in (_PING, *_TARGETS)] for _ in range(_REPEATS)]
+        ping, *costs = map(least, zip(*rounds, strict=True))
+        table.figure(controller, f"One `ping` task, {count} hosts", ping)
+        for (name, target), cost in zip(_TARGETS.items(), costs, strict=True):
+            table.figure(controller, f"`{name}`", cost)
+            table.ratio(controller, f"`{name}` to `ping` (at most {target})", cost / ping)
+    cost, launches = standins.replay(fleet)
+    table.figure("", f"Of each of these runs: {launches} launches of stand-ins, replayed in a row", cost)
