@@ -108,8 +108,8 @@ class Spec:
         )
 
 
-# Most hosts of a fleet hold the same text, and the YAML parser is slow.
-@lru_cache(maxsize=256)
+# The YAML parser is slow. Hosts share their texts, but for the thousand path factors in the RDMA spec.
+@lru_cache(maxsize=8192)
 def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
     try:
         content = spec_text.parse(text, is_json)
