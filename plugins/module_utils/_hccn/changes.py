@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._host.errors import Facts
-from .settings import FAMILIES, IPV4, KEEPS_ROUTES, NAMES, POLICY_NAMES, satisfies
+from .settings import FAMILIES, IPV4, KEEPS_ROUTES, NAMES, POLICY_NAMES, satisfies, subnet
 
 
 def differences(wanted: Facts, live: Facts, stored: Facts) -> list[str]:
@@ -39,16 +39,15 @@ def _with_dependents(wanted: Facts, current: Facts) -> Facts:
         gateway = current.get(family.gateway)
         if gateway and family.address in wanted and family.gateway not in wanted:
             complete[family.gateway] = gateway if family.reaches(wanted, gateway) else None
-    old, interface = current.get("address"), IPV4.interface(wanted)
-    if interface is None:
+    old, new, mask = current.get("address"), wanted.get("address"), wanted.get("netmask")
+    if new is None or mask is None:
         return complete
-    new = str(interface.ip)
     routes = dict(route.split(" via ") for route in current.get("policy_routes") or ())
     kept = {network: via for network, via in routes.items() if via != old and IPV4.reaches(wanted, via)}
     if "policy_routes" in wanted and wanted[KEEPS_ROUTES]:
         kept.update(route.split(" via ") for route in wanted["policy_routes"])
     elif "policy_routes" not in wanted and old != new and old in (current.get("policy_sources") or ()):
-        kept.update({str(interface.network): new} if old in routes.values() else {})
+        kept.update({str(subnet(f"{new}/{mask}")): new} if old in routes.values() else {})
         complete["policy_sources"] = sorted({*current["policy_sources"], new} - {old})
     else:
         return complete

@@ -6,7 +6,8 @@ import bisect
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Collection, Iterator, Mapping
+from functools import lru_cache
+from typing import Collection, Iterator, Mapping, NamedTuple
 
 from .._host.errors import Facts
 from . import settings
@@ -29,18 +30,14 @@ _POLICY = {
 _SPELLINGS = {key.lower(): key for key in (*settings.BY_KEY, *_REPEATING)}
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     raw: str
     # What the author meant: the key without its id, the id and the value, free of stray characters.
     key: str | None = None
     port: int | None = None
     value: str = ""
-
-    @property
-    def is_seen(self) -> bool:
-        """Whether hccn_tool finds the key on this line."""
-        return self.key is not None and self.raw.startswith(f"{self.key}_{self.port}=")
+    # Whether hccn_tool finds the key on this line.
+    is_seen: bool = False
 
     @property
     def identity(self) -> object:
@@ -53,12 +50,15 @@ def parse(text: str) -> list[Line]:
     return [_parse_line(raw) for raw in re.findall(r"([^\n]*)\n", text if text[-1:] in ("", "\n") else text + "\n")]
 
 
+# Half of a file's lines are the same on every host.
+@lru_cache(maxsize=1024)
 def _parse_line(raw: str) -> Line:
     name, sign, value = raw.lstrip("\ufeff").partition("=")
     match = _KEY.fullmatch(name.strip())
     if not sign or not match or name.lstrip().startswith("#"):
         return Line(raw)
-    return Line(raw, _SPELLINGS.get(match.group(1).lower(), match.group(1)), int(match.group(2)), value.strip())
+    key, port = _SPELLINGS.get(match.group(1).lower(), match.group(1)), int(match.group(2))
+    return Line(raw, key, port, value.strip(), raw.startswith(f"{key}_{port}="))
 
 
 def _join(lines: list[Line]) -> str:

@@ -10,7 +10,7 @@ from typing import Iterator
 from .._host.errors import Facts
 from .._npu.generations import ROCE, Generation
 from . import settings
-from .settings import FAMILIES, IPV4, IPV6, Family
+from .settings import FAMILIES, IPV4, IPV6, Family, parsed_address
 
 PORT_OPTIONS = {
     "physical_id": {"type": "int", "required": True},
@@ -63,6 +63,13 @@ def _decode(name: str, text: str) -> object:
         raise ValueError(f"{name} {text!r} {error}") from None
 
 
+def _network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    """By way of its first address, so that the ports of one subnet share one parsed network."""
+    own = parsed_address(address)
+    bits = settings.subnet(f"{'::' if own.version == 6 else '0.0.0.0'}/{mask}").netmask
+    return settings.subnet(f"{type(own)(int(own) & int(bits))}/{mask}")
+
+
 def _addresses(given: Facts, family: Family) -> Facts:
     wanted: Facts = {}
     for name in (family.address, family.gateway, family.netdetect):
@@ -79,29 +86,31 @@ def _addresses(given: Facts, family: Family) -> Facts:
         return wanted
 
     try:
-        interface = ipaddress.ip_interface(f"{wanted[family.address]}/{given[family.address].split('/', 1)[1].strip()}")
+        network = _network_of(wanted[family.address], given[family.address].split("/", 1)[1].strip())
     except (IndexError, ValueError):
         raise ValueError(f"{family.address} {given[family.address]!r} needs a valid /PREFIX or /NETMASK") from None
-    network = interface.network
     wanted[family.mask] = str(network.netmask) if family is IPV4 else network.prefixlen
     for name in filter(wanted.__contains__, (family.address, family.gateway)):
-        address = ipaddress.ip_address(wanted[name])
+        address = parsed_address(wanted[name])
         if address not in network:
             raise ValueError(f"{name} {address} is outside the subnet {network}")
         if address.is_loopback or address.is_multicast or address.is_unspecified or address.is_reserved:
             raise ValueError(f"{name} {address} is in a reserved range")
-        if family is IPV4 and network.prefixlen < 31 and address in (network[0], network[-1]):
+        if (
+            family is IPV4
+            and network.prefixlen < 31
+            and address in (network.network_address, network.broadcast_address)
+        ):
             raise ValueError(f"{name} {address} is the network or broadcast address of {network}")
     if wanted.get(family.gateway) == wanted[family.address]:
-        raise ValueError(f"{family.address} {interface.ip} is also the gateway")
+        raise ValueError(f"{family.address} {wanted[family.address]} is also the gateway")
     return wanted
 
 
 def _policy(given: Facts, wanted: Facts) -> Facts:
     routes = set()
     if given.get("subnet_route", True):
-        subnet = ipaddress.ip_network(f"{wanted['address']}/{wanted['netmask']}", strict=False)
-        routes.add(f"{subnet} via {wanted['address']}")
+        routes.add(f"{_network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
     for network in given.get("routed_networks", ["0.0.0.0/0"]) if "gateway" in wanted else ():
         try:
             routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")
@@ -167,6 +176,6 @@ def _gateway_rivals(wanted: dict[int, Facts], group_size: int) -> Iterator[str]:
     """Ports that share a default route would take it from each other at every run."""
     routed = [(port_id, values) for port_id, values in sorted(wanted.items()) if "gateway" in values]
     for (one, first), (other, second) in itertools.combinations(routed, 2):
-        rivals = first["gateway"] != second["gateway"] and IPV4.reaches(first, second["gateway"])
-        if rivals and one // group_size == other // group_size:
+        is_shared = one // group_size == other // group_size
+        if is_shared and first["gateway"] != second["gateway"] and IPV4.reaches(first, second["gateway"]):
             yield f"ports {one} and {other} share a default route, so in one subnet they need the same gateway"

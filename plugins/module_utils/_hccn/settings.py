@@ -6,6 +6,7 @@ import ipaddress
 import re
 import socket
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Callable
 
 from .._host.errors import Facts
@@ -14,6 +15,14 @@ MTU_RANGE = range(68, 9703)
 MIN_IPV6_MTU = 1280
 # The vendor's deployer uses the same tables, so its hosts need no change.
 _FIRST_POLICY_TABLE = 100
+
+# ipaddress parses slowly, and the gate meets each address and each gateway of a fleet many times.
+parsed_address = lru_cache(maxsize=1024)(ipaddress.ip_address)
+
+
+@lru_cache(maxsize=1024)
+def subnet(text: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    return ipaddress.ip_network(text, strict=False)
 
 
 @dataclass(frozen=True)
@@ -31,8 +40,10 @@ class Family:
         return None if address is None or mask is None else ipaddress.ip_interface(f"{address}/{mask}")
 
     def reaches(self, values: Facts, target: str) -> bool:
-        interface = self.interface(values)
-        return interface is not None and ipaddress.ip_address(target) in interface.network
+        address, mask = values.get(self.address), values.get(self.mask)
+        if address is None or mask is None or parsed_address(target).version != self.version:
+            return False
+        return parsed_address(address) in subnet(f"{target}/{mask}")
 
 
 IPV4 = Family(4, "address", "netmask", "gateway", "netdetect")
@@ -47,7 +58,8 @@ def policy_table(port_id: int) -> int:
 def _address(text: str, family: socket.AddressFamily, version: int) -> str:
     # inet_pton is what hccn_tool calls; old Pythons' ipaddress accepts leading zeros that it refuses.
     try:
-        return str(ipaddress.ip_address(socket.inet_pton(family, text)))
+        packed = socket.inet_pton(family, text)
+        return socket.inet_ntoa(packed) if version == 4 else str(ipaddress.ip_address(packed))
     except (OSError, ValueError):
         raise ValueError(f"is not an IPv{version} address") from None
 
@@ -60,6 +72,7 @@ def ipv6(text: str) -> str:
     return _address(text, socket.AF_INET6, 6)
 
 
+@lru_cache(maxsize=64)
 def netmask(text: str) -> str:
     host_bits = ~int(ipaddress.ip_address(ipv4(text))) & 0xFFFFFFFF
     if host_bits & (host_bits + 1):
