@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from functools import lru_cache
 
 from ...module_utils._hccn.settings import IPV4, IPV6
 from ...module_utils._host.errors import Facts
+
+# Every host has the same few rails.
+_network = lru_cache(maxsize=1024)(ipaddress.ip_network)
 
 
 def host_index(name: str, declared: int | None) -> int:
@@ -25,7 +29,7 @@ def ports(rails: list[Facts], index: int) -> list[Facts]:
     found = []
     for position, rail in enumerate(rails):
         try:
-            network = ipaddress.ip_network(rail["subnet"].strip())
+            network = _network(rail["subnet"].strip())
         except ValueError as error:
             raise ValueError(f"hccn_rails[{position}].subnet: {error}") from None
         family = IPV4 if network.version == 4 else IPV6

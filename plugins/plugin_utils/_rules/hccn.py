@@ -77,9 +77,10 @@ def _gateway(host: Host) -> Outcome:
     for port_id, port in host.ports.items():
         for place, values in ((conf.PATH, _stored(host, port_id)), ("live", live_values(port))):
             for family in FAMILIES:
-                gateway, interface = values.get(family.gateway), family.interface(values)
-                on_link = gateway and gateway.startswith("fe80:")
-                if gateway and interface and not on_link and not family.reaches(values, gateway):
+                gateway = values.get(family.gateway)
+                is_stray = gateway and not gateway.startswith("fe80:") and not family.reaches(values, gateway)
+                interface = family.interface(values) if is_stray else None
+                if interface:
                     evidence = f"port {port_id} ({place}): {gateway} is not in {interface.network}"
                     yield Hit("A gateway is outside its port's subnet", evidence)
 
