@@ -39,7 +39,7 @@ def least(costs):
     return Cost(min(one.wall for one in costs), min(one.cpu for one in costs), max(one.mib for one in costs))
 
 
-def measure(folder, *command, mark="", status=0, **variables):
+def measure(folder, *command, mark="", **variables):
     """Returns the cost and the output."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     result = Path(folder, "cost.json")
@@ -52,7 +52,7 @@ def measure(folder, *command, mark="", status=0, **variables):
         text=True,
         check=False,
     )
-    assert finished.returncode == status, finished.stdout[-4000:]
+    assert finished.returncode == 0, finished.stdout[-4000:]
     return Cost(**json.loads(result.read_text())), finished.stdout
 
 
