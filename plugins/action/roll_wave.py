@@ -57,13 +57,15 @@ class ActionModule(RollAction):
 
     def _take(self, turn: Turn, step: str, names: list[str], task_vars: Facts) -> Facts:
         load = partial(load_hosts, task_vars=task_vars, in_play_only=False)
-        if step == "gate_before":
-            declared = self.hosts_with_settings(names, task_vars, ("rollout", "converge"))
+        if step in ("gate_before", "gate_after"):
+            hosts, declared = load(names), self.hosts_with_settings(names, task_vars, ("rollout", "converge"))
             generation, roles = turn.wave["generation"], declared[0].settings["npufleet_converge_roles"]
             targets = {host.name: parse_targets(host.settings["rollout_targets"])[generation] for host in declared}
-            return {"failures": turn.gate_before(load(names), targets, roles)}
-        if step in ("gate_after", "gate_soaked"):
-            return {"failures": turn.gate_after(load(names), load, soaked=step == "gate_soaked")}
+            if step == "gate_before":
+                return {"failures": turn.gate_before(hosts, targets, roles)}
+            return {"failures": {**turn.work_left(hosts, targets, roles), **turn.gate_after(hosts, load, soaked=False)}}
+        if step == "gate_soaked":
+            return {"failures": turn.gate_after(load(names), load, soaked=True)}
         if step == "hold":
             return {"changed": turn.hold(names)}
         if step == "drain":

@@ -66,7 +66,7 @@ def test_a_bad_checksum_and_a_blocked_drain_stop_the_roll_before_any_change(lab)
     lab.target["driver"] = good
     lab.cluster.run_pods()
     lab.cluster.deploy("database", replicas=1, min_available=1, nodes=["n01"])
-    pods = lab.cluster.pods()
+    daemons, pods = lab.cluster.run_everywhere("network"), lab.cluster.pods()
     lab.stops("would violate the pod's disruption budget", rollout_drain_timeout=2)
     assert (lab.cluster.pods(), lab.canary.events()) == (pods, [])
 
@@ -76,6 +76,7 @@ def test_a_bad_checksum_and_a_blocked_drain_stop_the_roll_before_any_change(lab)
     lab.cluster.cordon("n01")
     succeeded(lab.roll(npufleet_hosts="n01"))
     assert (lab.cluster.cordoned(), lab.canary.versions()) == ({"n01": None}, NEW)
+    assert set(lab.cluster.pods()) == daemons
 
 
 def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_returns_stays_drained(lab):

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from plugins.module_utils._slurm import nodes as slurm_nodes
+from tests import support
 from tests.integration.outputs import failed, recap, states, succeeded
 from tests.lab import faults, packages
 from tests.lab.programs import VERSIONS
@@ -130,3 +132,15 @@ def test_a_package_survives_a_dropped_connection(fleet_of, tmp_path, version):
     targets = extra(rollout_targets={"A2": {"driver": driver, "firmware": firmware}}, rollout_allow_reboot=True)
     succeeded(fleet.play("rollout", *targets, **options))
     assert host.history() == ["install driver 25.2.0", "reboot", f"install firmware {firmware['version']}", "reboot"]
+
+
+@pytest.mark.root
+def test_slurm_nodes_that_someone_else_has_taken_out_keep_their_state_and_reason(fleet_of):
+    fleet = fleet_of({"head": {}})
+    slurm, runner = fleet.slurm.start(["n01", "n02"]), support.runner(fleet["head"])
+    slurm.run("scontrol", "update", "NodeName=n01", "State=DOWN", "Reason=bad PSU")
+    slurm.run("scontrol", "update", "NodeName=n02", "State=DRAIN", "Reason=bad DIMM")
+    before = slurm.states()
+    slurm_nodes.update(runner, {"n01": "wave 1", "n02": "wave 1"}, [], [], check_mode=False)
+    slurm_nodes.update(runner, {}, ["n01", "n02"], [], check_mode=False)
+    assert slurm.states() == before

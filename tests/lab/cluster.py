@@ -174,7 +174,7 @@ class Cluster:
         """The real scheduler and controllers of replicas and budgets, and a stand-in for the kubelets."""
         common = (f"--kubeconfig={self.kubeconfig('admin')}", "--secure-port=0", "--leader-elect=false")
         Daemon(self.folder, "controllers").start(
-            KUBERNETES / "bin/kube-controller-manager", *common, "--controllers=disruption,replicaset"
+            KUBERNETES / "bin/kube-controller-manager", *common, "--controllers=daemonset,disruption,replicaset"
         )
         Daemon(self.folder, "scheduler").start(KUBERNETES / "bin/kube-scheduler", *common)
         Daemon(self.folder, "kubelets").start(sys.executable, "-m", "tests.lab.kubelets", self.folder, cwd=_PROJECT)
@@ -200,6 +200,16 @@ class Cluster:
             "POST", budgets, {"metadata": {"name": name}, "spec": {"selector": selector, "minAvailable": min_available}}
         )
         wait_for(lambda: self.call("GET", f"{budgets}/{name}")["status"]["currentHealthy"] == replicas)
+
+    def run_everywhere(self, name):
+        """A DaemonSet with local data, as network plugins have. Returns its pods."""
+        spec = {"containers": [{"name": "main", "image": "lab"}], "volumes": [{"name": "tmp", "emptyDir": {}}]}
+        template = {"metadata": {"labels": {"app": name}}, "spec": spec}
+        daemon_set = {"selector": {"matchLabels": {"app": name}}, "template": template}
+        path = "/apis/apps/v1/namespaces/default/daemonsets"
+        self.call("POST", path, {"metadata": {"name": name}, "spec": daemon_set})
+        wait_for(lambda: self.call("GET", f"{path}/{name}")["status"]["numberReady"] == len(self.nodes()))
+        return {pod for pod in self.pods() if pod.startswith(name)}
 
     def pods(self):
         """The Node of each pod that has one."""

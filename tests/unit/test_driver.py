@@ -91,6 +91,8 @@ def test_an_upgrade_takes_the_firmware_first_and_counts_only_once_it_runs(host, 
         f"install firmware {NEW[1]} --nox11 --upgrade --quiet",
         f"install driver {NEW[0]} --nox11 --upgrade --quiet",
     ]
+    with pytest.raises(ValueError, match="has not rebooted"):
+        steps(host, target).verify(signs)
     again = install(host, target)
     assert (again["changed"], again["reboot"], len(host.events())) == (False, True, 2)
     reboot(host)
@@ -176,6 +178,7 @@ def test_an_address_that_does_not_return_is_named(host, target):
     signs = signs_of_life(support.probe(host))
     install(host, target)
     host.power_off()
+    host.write(BOOT_ID, "2")
     faults.plant(host, {"hca_down": "mlx5_0"})
     with pytest.raises(ValueError, match=r"for the address of port 0, the address of port 1, the link of mlx5_0$"):
         steps(host, target).verify(signs)

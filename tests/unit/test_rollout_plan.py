@@ -318,3 +318,46 @@ def test_the_pending_roles_are_those_whose_writers_would_change_the_host(a2, pla
     support.write_cdi(host, **variables)
     support.write_transport(host, **variables)
     assert (host.fingerprint() != before) == bool({"cdi", "transport"} & set(roles))
+
+
+def test_a_host_whose_npus_an_earlier_roll_has_lost_counts_as_failed(a2, lab):
+    one = a2()
+    journal = failed(advanced(None, "install", roll_of(subject(one)), probe(one))[0], "waited for NPU 0")
+    roll = roll_of(subject(lab(None, "bare"), journal=journal), subject(a2("n02")))
+    assert (roll.plan["hosts"]["bare"]["status"], roll.plan["down"]) == ("held", ["bare"])
+    assert roll.stopped.startswith("bare failed")
+
+
+def test_resumed_hosts_get_a_canary_if_their_target_has_changed(a2, tmp_path):
+    hosts = [a2(f"n{number}") for number in range(3)]
+    first = roll_of(*map(subject, hosts))
+    journals = {host: failed(advanced(None, "drain", first, probe(host))[0], "a reason") for host in hosts[1:]}
+
+    def waves(target):
+        plan = plan_of(*(subject(host, target, journal=journal) for host, journal in journals.items()))
+        return [(wave["hosts"], wave["canary"]) for wave in plan["waves"]]
+
+    assert waves({}) == [(["n1", "n2"], False)]
+    assert waves(packages.newer(tmp_path, "A2")) == [(["n1"], True), (["n2"], False)]
+
+
+def test_a_host_that_broke_after_its_gate_is_gated_again(a2):
+    host = a2()
+    journal = advanced(None, "release", roll_of(subject(host)), probe(host))[0]
+    assert roll_of(subject(converged(host), journal=journal)).gated == ["n01"]
+    faults.plant(host, {"alarm": 0})
+    assert roll_of(subject(host, journal=journal)).gated == []
+
+
+def test_a_turn_fails_a_node_that_went_down_and_a_change_that_was_skipped(a2):
+    class Cluster(Scheduler):
+        def nodes(self):
+            return {"n01": Node("n01", in_service=False, state="down bad PSU")}
+
+    host = a2()
+    one = subject(host, node=Node("n01", True))
+    roll, targets = roll_of(one), {"n01": one.target}
+    turn = Turn(roll, roll.wave_of("n01"), Cluster())
+    assert turn.gate_before([one.host], targets, ROLES)["n01"].startswith("its node is down bad PSU")
+    assert turn.work_left([one.host], targets, ROLES) == {"n01": "its change has left work undone: cdi, transport"}
+    assert turn.work_left([probe(converged(host))], targets, ROLES) == {}

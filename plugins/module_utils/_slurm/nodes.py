@@ -1,4 +1,4 @@
-"""Drains and resumes Slurm's nodes. A node that someone else has drained keeps their reason, and stays drained."""
+"""Drains and resumes Slurm's nodes. A node that someone else has drained or set down stays so, with their reason."""
 
 from __future__ import annotations
 
@@ -39,7 +39,9 @@ def update(runner: Runner, drain: dict[str, str], resume: list[str], jobs_of: li
     changes: dict[tuple[str, ...], list[str]] = {}
     for name, text in drain.items():
         reason = OURS + excerpt(text.replace('"', "'"))
-        if not nodes[name]["drained"] or (nodes[name]["ours"] and nodes[name]["reason"] != reason):
+        node = nodes[name]
+        is_free = not (node["drained"] or (node["state"].startswith("down") and node["reason"]))
+        if is_free or (node["reason"].startswith(OURS) and (node["reason"] != reason or not node["drained"])):
             changes.setdefault(("State=DRAIN", f"Reason={reason}"), []).append(name)
     for name in (name for name in resume if nodes[name]["ours"]):
         changes.setdefault(("State=RESUME",), []).append(name)

@@ -115,6 +115,8 @@ class Steps:
 
         if self.check_mode:
             return {}
+        if _owes_reboot(self._earlier_outcomes()):
+            raise ValueError("the host has not rebooted since the installation")
         if left := self._await_facts("driver_return_timeout", missing):
             raise ValueError(f"waited driver_return_timeout for {left}")
         wrong = state.due(self.host, self.packages)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import json
 import os
@@ -34,6 +35,8 @@ class ControllerAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Facts | None = None) -> Facts:
         super().run(tmp, task_vars)
+        # The worker ends with this task, and the collector would keep walking a fleet's facts and copying their pages.
+        gc.set_threshold(1_000_000)
         __, arguments = self.validate_argument_spec(self.options)
         try:
             return {"changed": False, **self.work(plain(arguments), task_vars or {})}

@@ -30,6 +30,8 @@ class RollAction(HostAction):
                 "name": name,
                 "kubeconfig": settings["npufleet_kubeconfig"],
                 "context": settings["npufleet_kube_context"],
+                # Only a DaemonSet's pods have this label. k8s_drain would refuse or evict those that have an emptyDir.
+                "pod_selectors": ["!pod-template-generation"],
                 "delete_options": {"ignore_daemonsets": True, **(settings["rollout_drain_options"] or {})},
             }
             return self.call(K8S_DRAIN, options, task_vars)

@@ -48,8 +48,6 @@ def _notes(subjects: Sequence[Subject]) -> Iterator[tuple[str, str]]:
                 yield one.host.name, f"the {kind} stays {driver.running(one.host, kind)}, as {version} has no package"
         if one.node and one.node.is_held and not one.node.is_ours:
             yield one.host.name, "cordoned or drained by someone else, and stays so"
-        if one.is_unfinished and not one.target:
-            yield one.host.name, "an earlier roll has left it out of service, and this one cannot finish it"
 
 
 def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | None = None) -> tuple[Facts, Facts]:
@@ -69,6 +67,7 @@ def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | Non
             records[one.host.name]["down"],
             one.is_unfinished and (one.is_out_for_us or not records[one.host.name]["work"]),
             bool(one.journal and one.journal["canary"]),
+            bool(one.journal and one.journal["record"].get("target") != records[one.host.name]["target"]),
         )
         for one in due
     ]

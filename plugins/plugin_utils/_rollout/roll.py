@@ -13,8 +13,9 @@ from ...module_utils._host.errors import Facts
 from ...module_utils._rollout.journal import FAILED, RUNNING
 from .._fleet.action import write_on_controller
 from .._fleet.text import counted, listed
+from . import gates
 from .locks import new_lock
-from .survey import Subject
+from .survey import DUE, Subject
 
 
 def _path() -> Path:
@@ -86,19 +87,24 @@ def begin(
     """Every lock in `held` is that of a dead roll."""
     dead = {lock["id"]: lock for lock in held.values() if lock}
     lock = new_lock(lock_hosts, [one.host.name for one in subjects if one.host.failure])
-    gated = [
-        one.host.name
+    passed = [
+        one.host
         for one in subjects
         if one.journal
         and (one.journal["step"], one.journal["state"]) in (("release", RUNNING), ("soak", RUNNING))
         and not plan["hosts"][one.host.name]["work"]
     ]
+    # A host may have broken since, and then takes its whole turn again.
+    broken = gates.before(passed, {host.name: () for host in passed})
+    gated = [host.name for host in passed if host.name not in broken]
     nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}
     roll = Roll(plan, settings, lock, [lock["id"], *dead], nodes, records, gated)
-    for one in (one for one in subjects if one.host.failure):
+    for one in subjects:
+        record = plan["hosts"][one.host.name]
+        vanished = one.host.failure and any(one.host.name not in earlier["down"] for earlier in dead.values())
         # It may be in the middle of its turn, so going on could take a second domain out.
-        if one.is_unfinished or any(one.host.name not in earlier["down"] for earlier in dead.values()):
-            roll.fail(one.host.name, f"it has not come back from an earlier roll: {one.host.failure}")
+        if vanished or (one.is_unfinished and record["status"] != DUE):
+            roll.fail(one.host.name, f"it has not come back from an earlier roll: {record['reason']}")
     roll.judge_failures()
     return roll
 

@@ -17,6 +17,12 @@ class Node:
     is_ours: bool = False
     state: str = ""
 
+    @property
+    def obstacle(self) -> str | None:
+        if self.in_service or self.is_held:
+            return None
+        return f"its node is {self.state}, and may return to service at any time, since nobody has drained it"
+
 
 class Scheduler:
     """All but `match` go by the names of nodes."""

@@ -43,7 +43,7 @@ class Slurm(Scheduler):
         nodes, left = self._slurm_nodes(jobs_of=list(names))["nodes"], {}
         for name in names:
             if not nodes[name]["drained"]:
-                left[name] = "a drain, since someone has resumed the node"
+                left[name] = f"a drain, since the node has become {nodes[name]['state']}"
             elif nodes[name]["busy"]:
                 left[name] = f"job {listed(nodes[name]['jobs'], 3)}" if nodes[name].get("jobs") else "its jobs"
         return left

@@ -42,7 +42,7 @@ class Subject:
     @property
     def counts(self) -> bool:
         """Towards the budget. Login and storage hosts would widen a share, although they take no jobs."""
-        return bool(self.target or self.host.failure or self.host.has_npus)
+        return bool(self.target or self.host.failure or self.host.has_npus or self.is_unfinished)
 
     @property
     def is_unfinished(self) -> bool:
@@ -69,8 +69,8 @@ def _obstacle(subject: Subject, work: list[str]) -> str | None:
     node = subject.node
     if subject.obstacle or subject.is_unfinished:
         return subject.obstacle
-    if node and not (node.in_service or node.is_held):
-        return f"its node is {node.state}, and may return to service at any time, since nobody has drained it"
+    if node and node.obstacle:
+        return node.obstacle
     # A host without a driver has no plan for anything else yet.
     has_no_driver = "driver" in work and not subject.host.npu["installed_driver_version"]
     return None if has_no_driver else next(iter(refusals(subject.host, subject.roles)), None)
@@ -89,6 +89,8 @@ def _record(subject: Subject, work: list[str], fault: str | None) -> Facts:
     reason = None
     if host.failure:
         status, reason = UNREACHABLE, host.failure
+    elif target is None and subject.is_unfinished:
+        status, reason = HELD, f"its last roll is unfinished, and {host.npu['generation']}, as it is now, has no target"
     elif target is None:
         status = NO_TARGET
     elif not (work or subject.is_unfinished or (subject.obstacle and subject.node)):

@@ -71,6 +71,10 @@ class Turn:
                 failures[host.name] = f"it is {host.npu['generation']} now, and was planned as another generation"
         # A resumed host is in the middle of its change, and may well look broken.
         fresh = [] if self.wave["resumed"] else [host for host in hosts if host.name not in failures]
+        nodes = self.scheduler.nodes()
+        for host in (host for host in fresh if self.roll.nodes[host.name] in nodes):
+            if cause := nodes[self.roll.nodes[host.name]].obstacle:
+                failures[host.name] = cause
         faults = gates.before(fresh, {host.name: work_of(host, targets[host.name], roles) for host in fresh})
         return {**failures, **{name: f"the gate before its turn: {cause}" for name, cause in faults.items()}}
 
@@ -104,6 +108,11 @@ class Turn:
         peers = [name for name in at_target if records[name]["generation"] == self.wave["generation"]][-_MAX_PEERS:]
         faults = gates.after(hosts, [peer for peer in load(peers) if not peer.failure], is_in_service=soaked)
         return {name: f"the gate after its {'soak' if soaked else 'change'}: {cause}" for name, cause in faults.items()}
+
+    def work_left(self, hosts: Sequence[Host], targets: Mapping[str, Target], roles: list[str]) -> dict[str, str]:
+        """Ansible skips the tasks for which a host is unreachable, and a gate may pass without their work."""
+        left = {host.name: work_of(host, targets[host.name], roles) for host in hosts if not host.failure}
+        return {name: f"its change has left work undone: {', '.join(work)}" for name, work in left.items() if work}
 
     def release(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:
         """The next domain must not go out before the scheduler has this one back."""

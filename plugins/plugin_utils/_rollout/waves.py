@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 
@@ -19,6 +19,8 @@ class Candidate:
     # An earlier roll has left it out of service, and it returns with its wave.
     is_resumed: bool = False
     was_canary: bool = False
+    # Its target is not the one that the earlier roll's canary has tried.
+    is_retargeted: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,19 @@ def _by_domain(candidates: Iterable[Candidate], order: Sequence[str]) -> list[li
     return [list(group) for __, group in itertools.groupby(ordered, lambda one: (one.generation, one.domain))]
 
 
+def _resumed_waves(candidates: Sequence[Candidate], order: Sequence[str]) -> Iterator[Wave]:
+    untried = {one.generation for one in candidates if one.is_retargeted}
+    for group in _by_domain(candidates, order):
+        generation, domain, hosts = group[0].generation, group[0].domain, [one.name for one in group]
+        if generation in untried:
+            untried.remove(generation)
+            yield Wave(generation, domain, [hosts.pop(0)], canary=True, resumed=True)
+        if hosts:
+            yield Wave(generation, domain, hosts, canary=any(one.was_canary for one in group), resumed=True)
+
+
 def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: int, others_down: int) -> list[Wave]:
-    waves = [
-        Wave(
-            group[0].generation,
-            group[0].domain,
-            [one.name for one in group],
-            canary=any(one.was_canary for one in group),
-            resumed=True,
-        )
-        for group in _by_domain((one for one in candidates if one.is_resumed), order)
-    ]
+    waves = list(_resumed_waves([one for one in candidates if one.is_resumed], order))
     fresh = [one for one in candidates if not one.is_resumed]
     room = budget - others_down - sum(one.is_down for one in fresh)
     if room < 1 and not all(one.is_down for one in fresh):
