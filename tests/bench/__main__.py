@@ -4,10 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import growth, labels, playbooks, snapshots, table
+from . import growth, labels, planning, playbooks, probe, snapshots, table
 from .running import CONTROLLERS, Controller
 
-_BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in (playbooks, growth, snapshots, labels)}
+_MODULES = (playbooks, probe, growth, snapshots, planning, labels)
+_BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in _MODULES}
 
 
 def main():

@@ -67,6 +67,7 @@ def live(folder, product, count):
 
 def listed_only(folder, count, **given):
     """An inventory whose hosts are never contacted."""
+    folder.mkdir(exist_ok=True)
     fleet = Fleet.build(folder, {"hosts": {}, "groups": {"all": given}})
     inventory = fleet.inventory.read_text()
     fleet.inventory.write_text(inventory.replace("hosts: {}", f"hosts: {{'n[00001:{count:05}]': }}", 1))
@@ -95,3 +96,11 @@ def copies(lab_host, count):
                 sdid = server << 22 | chip["super_pod"]["sdid"] % (1 << 22)
                 chip["super_pod"].update(id=pod, server_index=server, sdid=sdid)
         yield host
+
+
+def as_if_probed(folder, hosts, **more):
+    """A task that gives each host what the probe would have registered."""
+    for host in hosts:
+        (folder / f"{host.name}.json").write_text(json.dumps({**host.record(), "settings": host.settings}))
+    node = "{{ lookup('file', inventory_hostname ~ '.json') | from_json }}"
+    return {"ansible.builtin.set_fact": {"probe_node": node, **more}}

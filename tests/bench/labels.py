@@ -1,7 +1,5 @@
 """The role node_labels against one kubernetes.core.k8s task for each host, on a real kube-apiserver."""
 
-import json
-
 from tests.lab.programs import BUNDLED_COLLECTIONS
 
 from . import fleets, table
@@ -9,8 +7,6 @@ from .running import START
 
 _NODES, _SAMPLE = 1000, 48
 _ROLE = {"ansible.builtin.import_role": {"name": "npufleet.ascend.node_labels", "tasks_from": "apply.yml"}}
-# Either way needs the facts, so they are in place before the clock starts.
-_FACTS = {"ansible.builtin.set_fact": {"probe_node": "{{ lookup('file', inventory_hostname ~ '.json') | from_json }}"}}
 
 
 def _task_for_each_host(kubeconfig, labels):
@@ -21,8 +17,6 @@ def _task_for_each_host(kubeconfig, labels):
 def _compare(folder, controller, hosts):
     count, sample = len(hosts), min(_SAMPLE, len(hosts))
     fleet = fleets.listed_only(folder, count, ansible_python_interpreter=str(controller.python))
-    for host in hosts:
-        (folder / f"{host.name}.json").write_text(json.dumps({**host.record(), "settings": host.settings}))
     cluster, libraries = fleet.cluster, controller.libraries()
 
     def play(*tasks, limit="all"):
@@ -31,7 +25,8 @@ def _compare(folder, controller, hosts):
 
     try:
         cluster.start(fleets.names(count))
-        ours = play(_FACTS, START, _ROLE)
+        # Either way needs the facts, so they are in place before the clock starts.
+        ours = play(fleets.as_if_probed(folder, hosts), START, _ROLE)
         assert len(cluster.writes()) == count
         table.figure(controller, f"`node_labels`, {count} Nodes", ours)
 
@@ -51,5 +46,4 @@ def run(folder, controllers, scaled):
     (model,) = fleets.live(folder / "model", "A2", 1)
     hosts = list(fleets.copies(model, scaled(_NODES)))
     for controller in controllers:
-        (folder / controller.name).mkdir()
         _compare(folder / controller.name, controller, hosts)

@@ -1,8 +1,10 @@
-"""meter.py RESULT MARK COMMAND...: runs a command, and saves what it and its children cost after it printed MARK.
+"""meter.py RESULT MARK COMMAND...: runs a command, and saves what it and its children cost, from each MARK to the next.
 
-It is a small process of its own, because Linux starts a child's peak memory at its parent's.
+The end counts as one, and without a MARK so does the start. The meter is a small process of its own, because Linux
+starts a child's peak memory at its parent's.
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -35,21 +37,19 @@ def _sample(pid, samples):
 
 
 def main(result, mark, *command):
-    start, cpu_before, samples = time.monotonic(), 0, []
+    readings, samples = [] if mark else [(time.monotonic(), 0)], []
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     threading.Thread(target=_sample, args=(process.pid, samples), daemon=True).start()
     for line in process.stdout:
         if mark and mark in line:
-            start, cpu_before, mark = time.monotonic(), _cpu_so_far(process.pid), None
+            readings.append((time.monotonic(), _cpu_so_far(process.pid)))
         sys.stdout.write(line)
     _, status, usage = os.wait4(process.pid, 0)
-    cost = {
-        "wall": time.monotonic() - start,
-        "cpu": usage.ru_utime + usage.ru_stime - cpu_before,
-        "mib": max([usage.ru_maxrss, *samples]) / 1024,
-    }
-    Path(result).write_text(json.dumps(cost))
-    sys.exit(f"the command never printed {mark!r}" if mark else os.waitstatus_to_exitcode(status))
+    readings.append((time.monotonic(), usage.ru_utime + usage.ru_stime))
+    mib = max([usage.ru_maxrss, *samples]) / 1024
+    laps = [(end[0] - start[0], end[1] - start[1], mib) for start, end in itertools.pairwise(readings)]
+    Path(result).write_text(json.dumps(laps))
+    sys.exit(os.waitstatus_to_exitcode(status) if laps else f"the command never printed {mark!r}")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from tests.lab.fleet import PROJECT
 
 FORKS = 8
 CONTROLLERS = {"oldest": programs.OLDEST_CONTROLLER, "newest": programs.NEWEST_CONTROLLER}
-# The task from which a play is timed, if it has one.
+# A play that has this task is timed from there, and each further one starts a new lap.
 START = {"name": "Start the clock", "ansible.builtin.debug": {"msg": "now"}, "run_once": True}
 # A Python that finds no bytecode compiles its library at each start, which would slow the baselines most.
 _NOT_INHERITED = ("ANSIBLE_", "K8S_AUTH_", "PYTHON")
@@ -40,7 +40,7 @@ def least(costs):
 
 
 def measure(folder, *command, mark="", **variables):
-    """Returns the cost and the output."""
+    """Returns the cost of each lap, then the output."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     result = Path(folder, "cost.json")
     finished = subprocess.run(
@@ -53,7 +53,7 @@ def measure(folder, *command, mark="", **variables):
         check=False,
     )
     assert finished.returncode == 0, finished.stdout[-4000:]
-    return Cost(**json.loads(result.read_text())), finished.stdout
+    return *(Cost(*lap) for lap in json.loads(result.read_text())), finished.stdout
 
 
 def packages(name, python, *arguments):

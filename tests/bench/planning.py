@@ -1,0 +1,39 @@
+"""The controller's tasks that plan a roll and build the topology, for 4,096 A3 hosts against 410."""
+
+from plugins.plugin_utils._fleet.settings import settings_from
+
+from . import fleets, table
+from .running import START
+
+_SIZES = (410, 4096)
+_WORK = {
+    "Planning a roll": {
+        "npufleet.ascend.roll_plan": {"hosts": "{{ groups.all }}", "locks": [{"item": "n00001", "lock": None}]}
+    },
+    "Building the topology": {"npufleet.ascend.fleet_topology": {"hosts": "{{ groups.all }}"}},
+}
+
+
+def _costs(folder, controller, hosts):
+    fleet = fleets.listed_only(folder, len(hosts), rollout_targets={"A3": {}}, rollout_drain="none")
+    read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, ("topology",))}}
+    timed = [task for work in _WORK.values() for task in (START, {**work, "run_once": True})]
+    tasks = [fleets.as_if_probed(folder, hosts, **read), *timed, START]
+    *costs, _recap, _ = controller.play(fleet, tasks, PYTHONPATH=controller.libraries())
+    assert sum(len(wave["hosts"]) for wave in fleet.saved("rollout-plan")["waves"]) == len(hosts)
+    assert len(fleet.saved("topology")["hosts"]) == len(hosts)
+    return costs
+
+
+def run(folder, controllers, scaled):
+    (model,) = fleets.live(folder / "model", "A3", 1)
+    # Every host is due.
+    model.remove("/etc/cdi/huawei.com-npu.yaml")
+    small, large = map(scaled, _SIZES)
+    hosts = list(fleets.copies(model, large))
+    for controller in controllers:
+        costs = [_costs(folder / f"{controller.name}-{count}", controller, hosts[:count]) for count in (small, large)]
+        for work, few, many in zip(_WORK, *costs, strict=True):
+            table.figure(controller, f"{work}, {small} hosts", few)
+            table.figure(controller, f"{work}, {large} hosts", many)
+            table.ratio(controller, f"{large} to {small} hosts (at most 12)", many / few, with_memory=True)
