@@ -12,6 +12,7 @@ _OF_A_CHIP = {
     "device_board_info": (16,),
     "mainboard_id": (4,),
     "device_health": (4,),
+    "device_network_health": (4,),
     "device_compatibility": (4,),
     "device_errorcode_v2": (4, 512, 0),
     "device_error_code_list": (4, 512, 0),

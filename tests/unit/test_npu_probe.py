@@ -272,3 +272,11 @@ def test_logic_ids_in_another_order_do_not_stand_in_for_physical_ones(lab):
     with host.changing() as state:
         state["smi_remaps"] = False
     assert column(npu_facts(host), "physical_id") == [None] * 4
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_either_source_gives_the_network_health_and_dcmi_saves_its_launch(lab, source):
+    host = lab("A2", planted={"unreachable_target": 1}, addressed=True, **ODD_IDS)
+    ports = column(npu_facts(host, source), "port")
+    assert [port["net_health"] for port in ports] == ["Init", "Receive timeout", "Init", "Init"]
+    assert sum("-net_health" in line for line in host.launches()) == (0 if source == "dcmi" else 4)

@@ -9,6 +9,7 @@ from .._host.errors import Facts, Gaps, HostError
 from .._host.tools import Runner, UnresponsiveError
 from .._npu.generations import ROCE, Generation
 from .._npu.install import Install
+from .._npu.inventory import Inventory
 from . import conf, output
 from .settings import IPV4, IPV6, policy_table
 from .tool import HccnTool, UnsupportedError
@@ -71,9 +72,11 @@ class PortReader:
             if name in names and name not in self.port:
                 self._read((name,), partial(output.parse_netdetect, name=name), "-netdetect", *flags, "-g")
 
-    def read_link(self) -> None:
+    def read_link(self, net_health: str | None) -> None:
         self._read(("link",), output.parse_link, "-link", "-g")
-        self._read(("net_health",), output.parse_net_health, "-net_health", "-g")
+        self.port["net_health"] = net_health
+        if net_health is None:
+            self._read(("net_health",), output.parse_net_health, "-net_health", "-g")
         if self.port["net_health"] not in (None, *QUIET_NET_HEALTH):
             # A failed check means something only where it has a target.
             self._read_netdetect([family.netdetect for family in (IPV4, IPV6) if self.port.get(family.address)])
@@ -95,17 +98,17 @@ def disown_shared_gateways(ports: dict[int, Facts], generation: Generation) -> N
 
 
 def add_ports(
-    runner: Runner,
-    install: Install,
-    generation: Generation,
-    chips: list[Facts],
-    conf_text: str,
-    query_tls: bool,
-    gaps: Gaps,
+    runner: Runner, install: Install, inventory: Inventory, conf_text: str, query_tls: bool, gaps: Gaps
 ) -> None:
-    """Set `port` on each chip that has a RoCE port, and `ub` on each that has UB ports."""
-    by_id = {chip[generation.node_id]: chip for chip in chips if chip[generation.node_id] is not None}
-    if generation.fabric is None or not by_id:
+    """Set `port` on each chip that has a RoCE port, and `ub` on each that has UB ports.
+
+    A chip gets one query at a time, since it may answer a second with "busy".
+    """
+    generation = inventory.generation
+    if generation is None or generation.fabric is None:
+        return
+    by_id = {chip[generation.node_id]: chip for chip in inventory.chips if chip[generation.node_id] is not None}
+    if not by_id:
         return
     try:
         tool = HccnTool(runner, install)
@@ -119,7 +122,7 @@ def add_ports(
         reader = PortReader(tool, port_id, gaps)
         extra = meant.get(port_id, set()) - {"tls"}
         reader.read_settings(generation, extra | {"tls"} if query_tls or port_id in tls_keys else extra)
-        reader.read_link()
+        reader.read_link(inventory.net_health.get(port_id))
         if not reader.exists:
             return None
         if "tls" not in reader.port:

@@ -6,6 +6,7 @@ import ctypes
 import json
 import os
 import resource
+from contextlib import suppress
 from typing import Any, Callable
 
 from .._host.errors import Facts, Gaps
@@ -15,6 +16,11 @@ from .dcmi_abi import Address, BoardInfo, Dcmi, DcmiError, DcmiV2, PcieInfo, tex
 from .generations import Generation
 
 _COMPATIBILITY = {1: True, 2: False}
+# hccn_tool makes the same call of the driver, and has these words for its answers.
+_NET_HEALTH = (
+    *("Success", "Socket fail", "Receive timeout", "Unreachable", "Time exceeded"),
+    *("Fault", "Init", "Thread error", "Detect ip set", "Unknown"),
+)
 
 
 def main(library_path: str, generation_name: str) -> None:
@@ -100,6 +106,10 @@ def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps
     if generation.detailed_board:
         chip["npu_name"] = (info and text_of(info.npu_name)) or None
         chip["mainboard_id"] = read("mainboard_id", lambda: dcmi.fill("mainboard_id", address).value, True)
+    if generation.fabric == generations.ROCE:
+        # It only saves a launch: without it, hccn_tool is asked and says what is wrong.
+        with suppress(DcmiError, IndexError):
+            chip["net_health"] = _NET_HEALTH[dcmi.fill("device_network_health", address).value]
     if pod_fields:
         chip["super_pod"] = read(
             "super_pod", lambda: super_pod(dcmi.super_pod(address), pod_fields, chip["mainboard_id"]), True

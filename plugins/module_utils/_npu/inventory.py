@@ -20,6 +20,8 @@ class Inventory:
     source: str | None = None
     driver_version: str | None = None
     chips: list[Facts] = field(default_factory=list)
+    # By physical id, where DCMI has told it.
+    net_health: dict[int, str | None] = field(default_factory=dict)
 
     @property
     def generation_name(self) -> str:
@@ -63,6 +65,7 @@ def _ask_driver(
         try:
             inventory.driver_version, inventory.chips = dcmi.read_chips(runner, install, inventory.generation, gaps)
             inventory.source = "dcmi"
+            inventory.net_health = {chip["physical_id"]: chip.pop("net_health", None) for chip in inventory.chips}
             if not inventory.chips:
                 gaps.error("listing", "NPUs", "the driver lists none")
             return

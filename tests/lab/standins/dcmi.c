@@ -22,7 +22,7 @@ struct pod_info { u32 sdid, size, id, server, chassis, type, reserved[6]; };
 struct process_info { int pid; u64 bytes; };
 
 static struct chip {
-    int card, chip, logic, physical, board, mainboard, pci_id, hbm, component, compatibility, in_pod, codes, pids;
+    int card, chip, logic, physical, board, mainboard, pci_id, hbm, component, compatibility, in_pod, detect, codes, pids;
     char name[32], npu_name[32], firmware[64];
     u64 memory, used;
     u32 health, domain, bus, slot, function, code[128];
@@ -43,11 +43,12 @@ static int start(int wanted_api)
     if (!table || fscanf(table, "%d %d %63s %d", &api, &outcome, driver, &has_mcu) != 4) return INTERNAL;
     for (count = 0; count < 64; count++) {
         struct chip *c = &chips[count];
-        if (fscanf(table, "%d %d %d %d %31s %31s %d %d %d %llu %llu %63s %d %d %u %d %d %u %u %u %u %u %u %x %x %x %x %d",
+        if (fscanf(table, "%d %d %d %d %31s %31s %d %d %d %llu %llu %63s %d %d %u %d %d %u %u %u %u %u %u %x %x %x %x %d %d",
                    &c->card, &c->chip, &c->logic, &c->physical, c->name, c->npu_name, &c->board, &c->mainboard,
                    &c->pci_id, &c->memory, &c->used, c->firmware, &c->hbm, &c->component, &c->health,
                    &c->compatibility, &c->in_pod, &c->pod.sdid, &c->pod.size, &c->pod.id, &c->pod.server,
-                   &c->pod.chassis, &c->pod.type, &c->domain, &c->bus, &c->slot, &c->function, &c->codes) != 28) break;
+                   &c->pod.chassis, &c->pod.type, &c->domain, &c->bus, &c->slot, &c->function, &c->detect,
+                   &c->codes) != 29) break;
         for (int i = 0; i < c->codes; i++) fscanf(table, "%x", &c->code[i]);
         fscanf(table, "%d", &c->pids);
         for (int i = 0; i < c->pids; i++) fscanf(table, "%d", &c->pid[i]);
@@ -143,6 +144,7 @@ BOTH(device_pcie_info_v2, device_pcie_info, (struct pcie_info *out),
      *out = (struct pcie_info){0x19e5, 0x19e5, c->pci_id, 0x100, c->domain, c->bus, c->slot, c->function, ""})
 BOTH(device_hbm_info, device_hbm_info, (struct hbm_info *out),
      if (!c->hbm) return UNSUPPORTED; *out = (struct hbm_info){c->memory, 1600, c->used, 40, 0})
+V1(device_network_health, (int *out), if (c->detect < 0) return UNSUPPORTED; *out = c->detect)
 V1(device_memory_info_v3, (struct memory_info *out),
    *out = (struct memory_info){.size = c->hbm ? 0 : c->memory, .available = c->hbm ? 0 : c->memory - c->used})
 /* Like the real one, it writes 64 entries and takes no capacity. */

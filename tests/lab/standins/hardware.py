@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from . import hccn_queries, npu_smi
 
 HEALTH = ("OK", "Warning", "Alarm", "Critical")
+_DETECT_RESULTS = {"Success": 0, "Socket fail": 1, "Receive timeout": 2, "Init": 6}
 
 
 def load(folder):
@@ -65,6 +66,7 @@ def _dcmi_table(state):
             int(bool(pod)),
             *(pod.get(key, 0) for key in ("sdid", "size", "id", "server_index", "chassis", "type")),
             bus or "ffffffff 0 0 0",
+            _DETECT_RESULTS[hccn_queries.net_health(chip["port"])] if chip["port"] else -1,
             len(chip["codes"]),
             *chip["codes"],
             len(chip["pids"]),
@@ -77,6 +79,6 @@ def _dcmi_table(state):
 def save(folder, state, ports_only=False):
     replace(folder, "state.json", json.dumps(state))
     replace(folder, "hccn_tool.sh", _shell_case(hccn_queries.answers(state)))
+    replace(folder, "dcmi.txt", _dcmi_table(state))
     if not ports_only:
         replace(folder, "npu-smi.sh", _shell_case(npu_smi.answers(state)))
-        replace(folder, "dcmi.txt", _dcmi_table(state))

@@ -22,10 +22,15 @@ def stack_of(state, chip):
     return [other for other in state["chips"] if other["physical"] // size == chip["physical"] // size]
 
 
+def net_health(port):
+    if not (port["netdetect"] or port["IPv6netdetect"]):
+        return "Init"
+    return port["net_health"] if port["link"] == "UP" else "Socket fail"
+
+
 def _roce(state, chip):
     number, port = chip["physical"], chip["port"]
     owner = next((other for other in stack_of(state, chip) if other["port"]["gateway"]), None)
-    health = "Init" if not (port["netdetect"] or port["IPv6netdetect"]) else port["net_health"]
     rules = "".join(f"32765:\tfrom {source} lookup {table}\n" for source, table in port["rules"])
     neighbour = (
         f"Chassis ID TLV\n\tMAC: 02:00:00:00:00:{number:02x}\nPort ID TLV\n\tIfname: {port['switch_port']}\n"
@@ -38,9 +43,7 @@ def _roce(state, chip):
         else _NO_GATEWAY,
         "-netdetect -g": _ok(f"netdetect address: {port['netdetect'] or '0.0.0.0'}\n"),
         "-link -g": _ok(f"link status: {port['link']}\n"),
-        "-net_health -g": _ok(
-            f"net health status: {health if port['link'] == 'UP' or health == 'Init' else 'Socket fail'}\n"
-        ),
+        "-net_health -g": _ok(f"net health status: {net_health(port)}\n"),
         "-cfg status": _ok("config status:SUCCESS\n"),
         "-speed -g": _ok(f"Speed: {port['speed']} Mb/s\n" if port["link"] == "UP" else "Speed: Unknown!\n"),
         "-mtu -g": _ok(f"mtu:{port['mtu']}\n"),

@@ -83,6 +83,12 @@ def _map(state):
     return "".join("\t" + "".join(f"{cell!s:<31}" for cell in row).rstrip() + "\n" for row in rows)
 
 
+def _list(state):
+    cards = [chip["card"] for chip in state["chips"]]
+    blocks = [_fields(("NPU ID", card), ("Chip Count", cards.count(card))) for card in dict.fromkeys(cards)]
+    return "\n".join(text for _, text, _ in (_fields(("Total Count", len(blocks))), *blocks))
+
+
 def _board(state, chip, whole_card, one_chip):
     detailed = chip["mainboard_id"] >= 0
     return _fields(
@@ -121,8 +127,11 @@ def answers(state):
         return dict.fromkeys(("info", "info -m"), (status, text, ""))
     flat = state["dcmi_api"] == 2
     found = {"info": (0, state["smi_overview"] or _overview(state), ""), "info -m": (0, _map(state), "")}
+    found["info -l"] = (0, _list(state), "")
     for chip in state["chips"]:
         card = f"-i {chip['card']}"
+        if state["has_mcu"]:
+            found[f"upgrade -b mcu {card}"] = _fields(("Version", "24.2.1"))
         own = card if flat else f"{card} -c {chip['chip']}"
         found.setdefault(f"info -t board {card}", _board(state, chip, whole_card=True, one_chip=flat))
         found.setdefault(f"info -t board {own}", _board(state, chip, whole_card=False, one_chip=True))
