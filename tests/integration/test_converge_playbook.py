@@ -122,7 +122,7 @@ def test_a_limit_does_not_shrink_a_jobs_table(fleet_of):
     jobs = [{"dest": "all.json"}, {"dest": "both.json", "hosts": ["n01", "n02"]}, {"dest": "one.json", "hosts": "n01"}]
     fleet = fleet_of({"n01": PAIR, "n02": PAIR}, all={"ranktable_jobs": jobs})
     succeeded(fleet.play("converge", "--limit", "n01"))
-    assert [path.name for path in fleet.folder.glob("*.json")] == ["one.json"]
+    assert {path.name for path in fleet.folder.glob("*.json")} == {"description.json", "one.json"}
 
 
 DEPLOYER_INVENTORY = """\

@@ -14,8 +14,9 @@ ODD = "<b>{{ 6 * 7 }}$(id)"
 
 @pytest.mark.parametrize("versions", VERSIONS)
 def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
-    tools, arguments = VERSIONS[versions]
+    tools, python = VERSIONS[versions]
     variables = {
+        "ansible_python_interpreter": str(python),
         "cdi_state": "absent",
         "gate_ping": "true",
         "gate_cabling_plan": "plan.csv",
@@ -31,7 +32,7 @@ def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
     (fleet.folder / "checks.yml").write_text(yaml.safe_dump(tasks))
 
     def play(name, *more):
-        return fleet.play(name, *arguments, "-e", "gate_tasks=checks.yml", *more, tools=tools)
+        return fleet.play(name, "-e", "gate_tasks=checks.yml", *more, tools=tools)
 
     succeeded(play("collect", "-e", "npufleet_report_dir=before"))
     faults.plant(fleet["n01"], {"port": [0, {"switch": ODD}], "busy_npu": 1, "file": ["/proc/4242/comm", ODD]})

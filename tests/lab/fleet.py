@@ -47,6 +47,7 @@ class Fleet:
         collection = fleet.folder / "collections/ansible_collections/npufleet/ascend"
         collection.parent.mkdir(parents=True)
         collection.symlink_to(PROJECT)
+        (fleet.folder / "ansible/remote").mkdir(parents=True)
         return fleet
 
     @property

@@ -17,7 +17,8 @@ def main(cluster):
     seen = None
     while True:
         pods = cluster.call("GET", PODS)["items"]
-        is_up = {pod["spec"].get("nodeName") for pod in pods if pod["status"]["phase"] == "Running"}
+        staying = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
+        is_up = {pod["spec"].get("nodeName") for pod in staying if pod["status"]["phase"] == "Running"}
         if is_up != seen:
             seen = is_up
             with (cluster.folder / "pods.log").open("a") as log:

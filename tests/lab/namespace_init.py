@@ -19,6 +19,9 @@ def main(folder):
         sys.exit("This program mounts over /etc, so it runs only as process 1 of its own namespaces.")
     root = folder / "root"
     socket.sethostname(folder.name)
+    # These belong to the host's own network namespace.
+    for setting in (root / "proc/sys/net/ipv4").glob("ip_local_*"):
+        mount("--bind", setting, Path("/proc/sys/net/ipv4", setting.name))
     # Container runtimes need the machine's control groups.
     mount("--rbind", "/sys/fs/cgroup", root / "sys/fs/cgroup")
     for name in ("run", "dev/shm"):
