@@ -4,6 +4,8 @@ COLLECTIONS := $(CURDIR)/.build/collections
 
 export PATH := $(BIN):$(PATH)
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/bytecode
+# With the prefix above, it would make every Python compile its whole library at each start.
+unexport PYTHONDONTWRITEBYTECODE
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: demo test unit integration bench lint format docs clean
