@@ -28,5 +28,7 @@ def run(folder, controllers, scaled):
         for (name, target), cost in zip(_TARGETS.items(), costs, strict=True):
             table.figure(controller, f"`{name}`", cost)
             table.ratio(controller, f"`{name}` to `ping` (at most {target})", cost / ping)
-    cost, launches = standins.replay(fleet)
-    table.figure("", f"Of each of these runs: {launches} launches of stand-ins, replayed in a row", cost)
+        tools, launches = standins.replay(fleet)
+        table.figure(controller, f"Of each: {launches} launches of stand-ins, replayed in a row", tools)
+        # In the play they run beside other work, so their share of its CPU time is taken for their share of both.
+        table.ratio(controller, "`gate` without them to `ping`", costs[0] * (1 - tools.cpu / costs[0].cpu) / ping)

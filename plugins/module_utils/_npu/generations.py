@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Container
+from typing import Container, NamedTuple
 
 # Grammars of hccn_tool.
 ROCE = "roce"
@@ -18,8 +17,8 @@ _SHARED_NODES = ("davinci_manager", "dvpp_cmdlist", "devmm_svm", "hisi_hdc")
 _INTERNAL_NETWORKS = ("192.168.1.0/24", "192.168.2.0/24")
 
 
-@dataclass(frozen=True)
-class Generation:
+# No dataclass, whose import would cost the DCMI child more than its work.
+class Generation(NamedTuple):
     name: str
     pci_ids: tuple[int, ...]
     # Consulted only for chips that are not on PCI: `910B` is a 910A, and `Ascend910` is an A3.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .._host.errors import Facts, Gaps, HostError
 from .._host.tools import Runner
-from . import dcmi, generations, smi
+from . import dcmi, generations
 from .generations import Generation
 from .install import Install
 from .pci import read_pci
@@ -72,6 +72,9 @@ def _ask_driver(
         except HostError as error:
             failures.append(error)
     if source != "dcmi":
+        # A host compiles what it imports at each run, and most never need this.
+        from . import smi
+
         try:
             found = smi.read_chips(runner, install, inventory.generation, nodes, gaps)
         except HostError as error:
