@@ -2,19 +2,22 @@
 # Ansible exits with 0 when a play matches no host, which must never pass for success.
 - name: Require hosts
   hosts: "{{ 'all,localhost' if groups['all'] or ansible_limit is undefined else undef(hint='The inventory is empty') }}"
+  # Ansible's own steps cost time for each host of a batch, and one host is enough.
+  serial: 1
   gather_facts: false
   vars:
     __npufleet_matching: "{{ query('ansible.builtin.inventory_hostnames', npufleet_hosts | default('all')) }}"
   tasks:
-    - name: Report a failed gate until this run has its own verdict  # noqa: run-once[task]
+    - name: Report a failed gate until this run has its own verdict
       ansible.builtin.import_role:
         name: npufleet.ascend.gate
         tasks_from: no_hosts.yml
-      run_once: true
       when: __npufleet_reports | default(true)
 
-    - name: Stop if no host matches  # noqa: run-once[task]
+    - name: Stop if no host matches
       ansible.builtin.fail:
         msg: No host matches. Check the inventory, npufleet_hosts and --limit.
-      run_once: true
       when: __npufleet_matching | intersect(ansible_play_hosts_all) | length == 0
+
+    - name: Leave it at this host
+      ansible.builtin.meta: end_play

@@ -4,6 +4,8 @@
 
 - name: Gate the fleet
   hosts: "{{ npufleet_hosts | default('all') }}"
+  # Snapshots are judged for the whole play in the turn of its first host.
+  serial: "{{ 1 if gate_snapshots | default([]) else 0 }}"
   gather_facts: false
   tasks:
     - name: Gate
@@ -11,3 +13,6 @@
         name: npufleet.ascend.gate
         # The probe checks the same spec, and its refusal reaches the report.
         rolespec_validate: false
+
+    - name: Leave it at this batch
+      ansible.builtin.meta: end_play

@@ -26,7 +26,6 @@ def collected(folder, model, count):
 
 
 def _gate(controller, fleet, count):
-    """It passes, since Ansible has less to do for a play that fails."""
     cost, _ = controller.play(fleet, "gate", "-e", "gate_snapshots=snapshots gate_max_failed=50%")
     found = [(finding["rule"], finding["hosts"]) for finding in fleet.report["findings"]]
     assert found == [("link-down", fleets.names(count)[::100])], fleet.report["findings"][-1]

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -48,23 +48,28 @@ class ControllerAction(ActionBase):
     def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES, overrides: Facts | None = None) -> Facts:
         return read_settings(self._templar, task_vars, roles, overrides)
 
-    def hosts_with_settings(
-        self, names: list[str], task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES
-    ) -> list[Host]:
-        """Without facts. A task for each host would cost more than judging its snapshot."""
+    def variables_of(self, names: list[str], task_vars: Facts) -> Iterator[tuple[str, Facts]]:
+        """Each host's own, which the templar has until the next. A task for each host would cost far more."""
         manager, play = self._task.get_variable_manager(), self._task.get_play()
         # Given no lists of the play's hosts, Ansible would make them anew for each host.
         lists = {"_hosts": names[:1], "_hosts_all": names[:1]}
-        hosts = []
         for name in names:
             variables = manager.get_vars(play, manager._inventory.get_host(name), self._task, **lists)
             variables.update({key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all")})
             self._templar.available_variables = variables
+            yield name, variables
+        self._templar.available_variables = task_vars
+
+    def hosts_with_settings(
+        self, names: list[str], task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES
+    ) -> list[Host]:
+        """Without facts."""
+        hosts = []
+        for name, variables in self.variables_of(names, task_vars):
             try:
                 hosts.append(Host(name, self.settings(variables, roles)))
             except (SettingsError, AnsibleError) as error:
                 hosts.append(Host(name, failure=str(error)))
-        self._templar.available_variables = task_vars
         return hosts
 
     def environment(self) -> dict[str, str]:

@@ -1,24 +1,20 @@
 ---
-- name: Label
+# A task for each host, even a skipped one, would cost more than its labels.
+- name: Label the Nodes  # noqa: run-once[task]
+  npufleet.ascend.fleet_labels:
+    hosts: "{{ ansible_play_batch }}"
+    topology: "{{ topology_result.folder | default(omit) }}"
+    passed: "{{ gate_result.good_hosts | default([]) }}"
+    blocked: "{{ gate_result.blocked | default([]) }}"
+  register: __node_labels_result
+  run_once: true
   when: node_labels_target != 'none'
-  block:
-    - name: Read the host's names and its own labels
-      ansible.builtin.import_tasks: own.yml
 
-    - name: Label the Nodes  # noqa: run-once[task]
-      npufleet.ascend.fleet_labels:
-        hosts: "{{ ansible_play_batch }}"
-        topology: "{{ topology_result.folder | default(omit) }}"
-        passed: "{{ gate_result.good_hosts | default([]) }}"
-        blocked: "{{ gate_result.blocked | default([]) }}"
-      register: __node_labels_result
-      run_once: true
+- name: Write the files for Node Feature Discovery
+  ansible.builtin.import_tasks: nfd.yml
 
-    - name: Write the files for Node Feature Discovery
-      ansible.builtin.import_tasks: nfd.yml
-
-    - name: Show the result  # noqa: run-once[task]
-      ansible.builtin.debug:
-        msg: "{{ __node_labels_result.summary }}"
-      run_once: true
-      when: node_labels_target == 'api'
+- name: Show the result  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ __node_labels_result.summary }}"
+  run_once: true
+  when: node_labels_target == 'api'

@@ -8,11 +8,6 @@
       register: __rollout_step
       run_once: true
 
-    - name: Read the host's names and its own labels
-      ansible.builtin.import_role:
-        name: npufleet.ascend.node_labels
-        tasks_from: own.yml
-
     - name: Label the Nodes  # noqa: run-once[task] var-naming[no-role-prefix]
       npufleet.ascend.fleet_labels:
         hosts: "{{ __rollout_step.hosts }}"
