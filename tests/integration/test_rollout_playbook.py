@@ -144,3 +144,12 @@ def test_slurm_nodes_that_someone_else_has_taken_out_keep_their_state_and_reason
     slurm_nodes.update(runner, {"n01": "wave 1", "n02": "wave 1"}, [], [], check_mode=False)
     slurm_nodes.update(runner, {}, ["n01", "n02"], [], check_mode=False)
     assert slurm.states() == before
+
+
+@pytest.mark.root
+def test_a_packages_address_stays_out_of_the_most_verbose_log(fleet_of):
+    driver = {"version": "25.2.0", "package": "file:///gone/driver.run?token=hunter2", "checksum": "ab" * 32}
+    own = {"rollout_targets": {"A2": {"driver": driver}}, "rollout_allow_reboot": True}
+    fleet = start_fleet(fleet_of({"n01": A2}, all={**COMMON, **own}))
+    result = failed(fleet.play("rollout", "-vvvv"), "cannot stage driver.run")
+    assert "hunter2" not in result.stdout + json.dumps(fleet.saved("rollout-report"))

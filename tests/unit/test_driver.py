@@ -193,6 +193,10 @@ def test_a_download_is_checked_and_its_address_never_shown(host, target, tmp_pat
         for entry, cause in (
             ({**good, "checksum": "0" * 64}, "has the checksum"),
             ({**good, "package": f"{base}/gone.run?token=hunter2"}, "cannot stage gone.run: HTTP Error 404"),
+            (
+                {**good, "package": "file:///gone.run?token=hunter2"},
+                "cannot stage gone.run: No such file or directory$",
+            ),
         ):
             with pytest.raises(ValueError, match=cause) as refusal:
                 steps(host, {"driver": entry}).stage([], None)

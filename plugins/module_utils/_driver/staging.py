@@ -10,11 +10,12 @@ import tempfile
 import time
 from dataclasses import replace
 from typing import IO
+from urllib.error import HTTPError, URLError
 
 from ansible.module_utils.urls import open_url
 
 from .._host import stored
-from .._host.errors import HostError, excerpt, os_failure
+from .._host.errors import HostError, os_failure
 from .._host.files import HostFiles
 from .._host.tools import Runner
 
@@ -73,9 +74,16 @@ def stage(runner: Runner, name: str, checksum: str, url: str, check_itself: bool
                 _run_own_check(runner, arrived, name)
             os.replace(arrived, runner.files.local(path_of(name)))
     except (OSError, http.client.HTTPException, ValueError) as error:
-        # The text of some errors quotes the address, which may hold a token.
-        cause = error if isinstance(error, OSError) else type(error).__name__
-        raise HostError(f"cannot stage {name}: {excerpt(str(cause))}") from None
+        raise HostError(f"cannot stage {name}: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    """Never the error's own text, which may quote the address and a token in it."""
+    if isinstance(error, HTTPError):
+        return f"HTTP Error {error.code}"
+    if isinstance(error, URLError) and isinstance(error.reason, Exception):
+        return _cause(error.reason)
+    return getattr(error, "strerror", None) or type(error).__name__
 
 
 def _run_own_check(runner: Runner, local: str, name: str) -> None:
