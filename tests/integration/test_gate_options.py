@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from tests.integration.outputs import succeeded
+from tests.integration.outputs import failed, succeeded
 from tests.integration.test_converge_playbook import VERSIONS
 from tests.lab import faults
 from tests.support import evidence, findings
@@ -68,3 +68,14 @@ def test_site_tasks_that_cannot_run_never_pass(fleet_of, text):
     result = fleet.play("gate", "-e", "gate_tasks=checks.yml")
     assert (result.returncode != 0, fleet.report["verdict"]) == (True, "fail"), result.stdout
     assert text or "there is no file" in evidence(fleet.report, "site-tasks")
+
+
+def test_a_gate_on_snapshots_judges_every_host_once_and_its_failure_stops_later_plays(fleet_of):
+    fleet = fleet_of({"n01": A2, "n02": {**A2, "faults": {"alarm": 0}}}, all={"cdi_state": "absent"})
+    succeeded(fleet.play("collect"))
+    later = {"hosts": "all", "gather_facts": False, "tasks": [{"debug": {"msg": "the next play"}}]}
+    plays = [{"import_playbook": "npufleet.ascend.gate"}, later]
+    stopped = failed(fleet.play(plays, "-e", "gate_snapshots=npufleet-report"), "Gate FAIL").stdout
+    assert (fleet.report["hosts"], "the next play" in stopped) == ({"n01": "pass", "n02": "fail"}, False)
+    tolerated = succeeded(fleet.play(plays, "-e", "gate_snapshots=npufleet-report gate_max_failed=1")).stdout
+    assert (tolerated.count("Judge the fleet"), tolerated.count("the next play")) == (1, 2)

@@ -5,7 +5,7 @@ import ClusterShell
 import pytest
 from ClusterShell.NodeSet import NodeSet
 
-from tests.integration.outputs import recap, succeeded
+from tests.integration.outputs import failed, recap, succeeded
 from tests.lab import infiniband, software
 from tests.lab.programs import VERSIONS
 
@@ -72,3 +72,12 @@ def test_infiniband_is_swept_and_files_are_written_for_nfd(fleet_of, versions):
     folder = "/etc/kubernetes/node-feature-discovery/features.d"
     assert fleet["n02"].read(f"{folder}/npufleet-topology") == f"npufleet.io/tier-0=S-{infiniband.guid('leaf')}\n"
     assert "site.example/name=n02\n" in fleet["n02"].read(f"{folder}/npufleet-hardware")
+
+
+def test_a_sites_label_that_cannot_be_worked_out_names_its_host_and_changes_none(fleet_of):
+    own = {"node_labels_target": "nfd", "node_labels_extra": {"site.example/row": "{{ row }}"}}
+    fleet = fleet_of({"n01": {"hcas": 1, "vars": {"row": 3}}, "n02": {"hcas": 1}}, all=own)
+    before = [host.fingerprint() for host in fleet]
+    play = [{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.node_labels"]}]
+    failed(fleet.play(play), "n02: node_labels_extra: ", "'row' is undefined")
+    assert [host.fingerprint() for host in fleet] == before
