@@ -15,25 +15,30 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def _cpu_so_far(pid):
+def _cpu(pid):
+    """Its own, and that of the children that it has waited for."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
-def _family_kib(pid):
+def _kib(pid):
     """Forks share most of their pages, and the proportional set size counts each page once."""
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0])
+
+
+def _of_family(reading, pid):
     total = 0
     with suppress(OSError, IndexError):
-        total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0])
+        total += reading(pid)
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(map(_family_kib, children.read_text().split()))
+            total += sum(_of_family(reading, child) for child in children.read_text().split())
     return total
 
 
 def _sample(pid, samples):
     while True:
         time.sleep(1)
-        samples.append(_family_kib(pid))
+        samples.append(_of_family(_kib, pid))
 
 
 def main(result, mark, *command):
@@ -42,7 +47,7 @@ def main(result, mark, *command):
     threading.Thread(target=_sample, args=(process.pid, samples), daemon=True).start()
     for line in process.stdout:
         if mark and mark in line:
-            readings.append((time.monotonic(), _cpu_so_far(process.pid)))
+            readings.append((time.monotonic(), _of_family(_cpu, process.pid)))
         sys.stdout.write(line)
     _, status, usage = os.wait4(process.pid, 0)
     readings.append((time.monotonic(), usage.ru_utime + usage.ru_stime))
