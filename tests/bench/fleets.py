@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._hccn.declaration import declare
@@ -99,8 +100,9 @@ def copies(lab_host, count):
 
 
 def as_if_probed(folder, hosts, **more):
-    """A task that gives each host what the probe would have registered."""
+    """Gives each host what the probe would have registered. Returns the environment that a play needs for it."""
+    (folder / "probed").mkdir()
     for host in hosts:
-        (folder / f"{host.name}.json").write_text(json.dumps({**host.record(), "settings": host.settings}))
-    node = "{{ lookup('file', inventory_hostname ~ '.json') | from_json }}"
-    return {"ansible.builtin.set_fact": {"probe_node": node, **more}}
+        node = {**host.record(), "settings": host.settings}
+        (folder / f"probed/{host.name}.json").write_text(json.dumps({"probe_node": node, **more}))
+    return {"ANSIBLE_CALLBACK_PLUGINS": Path(__file__).with_name("callbacks")}

@@ -19,14 +19,15 @@ def _compare(folder, controller, hosts):
     fleet = fleets.listed_only(folder, count, ansible_python_interpreter=str(controller.python))
     cluster, libraries = fleet.cluster, controller.libraries()
 
-    def play(*tasks, limit="all"):
+    def play(*tasks, limit="all", **environment):
         access = ("-e", f"npufleet_kubeconfig={cluster.kubeconfig()}", "--limit", limit)
-        return controller.play(fleet, list(tasks), *access, collections=[BUNDLED_COLLECTIONS], PYTHONPATH=libraries)[0]
+        environment["PYTHONPATH"] = libraries
+        return controller.play(fleet, list(tasks), *access, collections=[BUNDLED_COLLECTIONS], **environment)[0]
 
     try:
         cluster.start(fleets.names(count))
         # Either way needs the facts, so they are in place before the clock starts.
-        ours = play(fleets.as_if_probed(folder, hosts), START, _ROLE)
+        ours = play(START, _ROLE, **fleets.as_if_probed(folder, hosts))
         assert len(cluster.writes()) == count
         table.figure(controller, f"`node_labels`, {count} Nodes", ours)
 

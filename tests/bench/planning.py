@@ -18,8 +18,8 @@ def _costs(folder, controller, hosts):
     fleet = fleets.listed_only(folder, len(hosts), rollout_targets={"A3": {}}, rollout_drain="none")
     read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, ("topology",))}}
     timed = [task for work in _WORK.values() for task in (START, {**work, "run_once": True})]
-    tasks = [fleets.as_if_probed(folder, hosts, **read), *timed, START]
-    *costs, _recap, _ = controller.play(fleet, tasks, PYTHONPATH=controller.libraries())
+    probed = fleets.as_if_probed(folder, hosts, **read)
+    *costs, _recap, _ = controller.play(fleet, [*timed, START], PYTHONPATH=controller.libraries(), **probed)
     assert sum(len(wave["hosts"]) for wave in fleet.saved("rollout-plan")["waves"]) == len(hosts)
     assert len(fleet.saved("topology")["hosts"]) == len(hosts)
     return costs
