@@ -71,9 +71,11 @@ class SshHost(LabHost):
                 self.reboot()
 
     def _entry(self):
-        """A shell command that enters the running host, and fails if it is off."""
+        """A shell command that enters the running host, and fails if it is off or still booting."""
+        folder = shlex.quote(str(self.folder))
         spaces = "--mount=$ns/mnt --net=$ns/net --uts=$ns/uts --pid=$ns/pid_for_children"
-        return f"read -r pid <{shlex.quote(str(self.folder / 'init.pid'))} && ns=/proc/$pid/ns && exec nsenter {spaces}"
+        # Until it has booted, that process still sees the machine's own files.
+        return f"read -r pid <{folder}/init.pid && test -e {folder}/booted && ns=/proc/$pid/ns && exec nsenter {spaces}"
 
     def run(self, *command):
         arguments = ["sh", "-c", f'{self._entry()} "$@"', "sh", *map(str, command)]
