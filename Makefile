@@ -13,7 +13,8 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 demo: .build/demo.installed
 	@$(BIN)/python -m tests.lab.demo .build/demo
 
-test: lint .build/programs.installed
+test: .build/test.installed
+	$(MAKE) --no-print-directory -j 2 lint .build/programs.installed
 	$(BIN)/pytest -n 3 --dist worksteal
 
 unit: .build/test.installed
@@ -52,7 +53,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet -r $<
 	@touch $@
 
-.build/programs.installed: tests/lab/programs.py .build/test.installed
+.build/programs.installed: tests/lab/programs.py tests/lab/zip_bytecode.py .build/test.installed
 	$(BIN)/python -m tests.lab.programs
 	@touch $@
 
