@@ -30,7 +30,8 @@ def _lines(texts: Mapping[str, str]) -> list[str]:
 
 def _left_out(record: Facts) -> str:
     if record["status"] == NO_TARGET:
-        return f"left alone, as {record['generation']} has no target"
+        kind = "a host without NPUs" if record["generation"] == "none" else record["generation"]
+        return f"left alone, as {kind} has no target"
     return "at its target" if record["status"] == AT_TARGET else f"{record['status']}: {excerpt(record['reason'], 300)}"
 
 
