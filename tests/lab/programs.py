@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -74,13 +73,6 @@ def _install_publishing():
         subprocess.run(command, cwd=collection, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=900)
 
 
-def _keep_zip_bytecode():
-    packages = Path(sysconfig.get_path("purelib"))
-    Path(sys.prefix, "zip-bytecode").mkdir(exist_ok=True)
-    shutil.copy(Path(__file__).with_name("zip_bytecode.py"), packages)
-    (packages / "zip_bytecode.pth").write_text("import zip_bytecode\n")
-
-
 def main():
     shutil.rmtree(FOLDER, ignore_errors=True)
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
@@ -89,7 +81,6 @@ def main():
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
     _pip(sys.executable, "--no-deps", "--no-compile", "--target", BUNDLED_COLLECTIONS, "ansible==12.3.0")
     _install_publishing()
-    _keep_zip_bytecode()
 
 
 if __name__ == "__main__":
