@@ -53,7 +53,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet -r $<
 	@touch $@
 
-.build/programs.installed: tests/lab/programs.py tests/lab/zip_bytecode.py .build/test.installed
+.build/programs.installed: tests/lab/programs.py .build/test.installed
 	$(BIN)/python -m tests.lab.programs
 	@touch $@
 

@@ -24,6 +24,10 @@ _LACKING = [marker for marker, available in _AVAILABLE.items() if not available]
 def pytest_configure():
     if _LACKING and os.environ.get("NPUFLEET_REQUIRE_ALL"):
         raise pytest.UsageError(f"Every test must run, but this machine lacks: {', '.join(_LACKING)}")
+    # The lab's files get the modes that they have on a real host.
+    os.umask(0o022)
+    # With it, Python reads each pipelined module one byte at a time.
+    os.environ.pop("PYTHONUNBUFFERED", None)
 
 
 def pytest_collection_modifyitems(config, items):

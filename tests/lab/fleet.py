@@ -14,6 +14,7 @@ from .host import LabHost
 
 PROJECT = Path(__file__).resolve().parents[2]
 TOOLS = Path(sys.executable).parent
+CONFIG = Path(__file__).resolve().with_name("ansible.cfg")
 
 
 class Fleet:
@@ -84,6 +85,7 @@ class Fleet:
         return {
             **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))},
             "ANSIBLE_COLLECTIONS_PATH": f"{self.folder}/collections",
+            "ANSIBLE_CONFIG": str(CONFIG),
             "ANSIBLE_HOME": str(self.folder / "ansible"),
             "ANSIBLE_REMOTE_TMP": str(self.folder / "ansible/remote"),
             "ANSIBLE_SSH_CONTROL_PATH_DIR": str(self.folder / "ssh"),
