@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._kubernetes.names import label_value, object_name
 from plugins.plugin_utils._labels import nfd
+from plugins.plugin_utils._labels.accelerator_type import accelerator_type
 from plugins.plugin_utils._labels.keys import label_keys
 from plugins.plugin_utils._labels.values import wanted_labels
 from plugins.plugin_utils._topology.graph import Graph, Place
@@ -48,6 +50,46 @@ def test_presets_and_keys_name_the_labels(lab):
         "network.topology.nvidia.com/leaf": "leaf",
         "network.topology.nvidia.com/spine": "spine",
     }
+
+
+@pytest.mark.parametrize(
+    ("product", "count", "board", "mainboard", "in_pod", "expected"),
+    [
+        *(("A3", 16, board, None, False, "module-a3-16-super-pod") for board in (0xB0, 0xB1, 0xB2, 0x81, 0xD1)),
+        *(("A3", 16, board, None, False, "module-a3-16") for board in (0xB3, 0xB4, 0x83, 0xD3)),
+        ("A3", 16, 0xB1, 0x18, True, "module-a3-16-super-pod"),
+        ("A3", 8, 0xB1, 0x19, True, "module-a3-16-super-pod"),
+        ("A3", 16, 0xB1, 0x14, False, "module-a3-16"),
+        ("A3", 8, 0xB0, 0x1C, True, "module-a3-8-super-pod"),
+        ("A3", 6, 0xB2, 0x1D, True, "module-a3-8-super-pod"),
+        ("A3", 8, 0xB0, None, True, "module-a3-8-super-pod"),
+        ("A3", 16, None, None, True, None),
+        ("A5", 8, 0x1A, 0x68, False, "350-Atlas-8"),
+        ("A5", 16, 0x1A, 0x68, False, "350-Atlas-16"),
+        ("A5", 8, 0x1B, 0x6C, False, "350-Atlas-4p-8"),
+        ("A5", 16, 0x1B, 0x6C, False, "350-Atlas-4p-16"),
+        ("A5", 8, 0x1B, 0x6A, False, None),
+        ("A5", 8, 0x28, 0x23, False, "850-Atlas-8p-8"),
+        ("A5", 8, 0x28, 0x25, True, "850-SuperPod-Atlas-8"),
+        ("A5", 8, 0x28, 0x07, True, "950-SuperPod-Atlas-8"),
+        *(("A2", 8, board, None, False, "module-910b-8") for board in (0x30, 0x37, 0x3E, 0x40, 0x43, 0x54)),
+        ("A2", 16, 0x54, None, False, "module-910b-16"),
+        ("A2", 8, 0x28, None, False, None),
+        ("910A", 8, 0x28, None, False, "module"),
+        ("910A", 4, 0x02, None, False, "half"),
+    ],
+)
+def test_the_accelerator_type_names_the_product(product, count, board, mainboard, in_pod, expected):
+    chip = {"board_id": board, "mainboard_id": mainboard, "super_pod": {"member": in_pod}}
+    npu = {"generation": product, "devices": [{**chip, "physical_id": number} for number in range(count)]}
+    assert accelerator_type(Host("n01", npu=npu)) == expected
+
+
+def test_a_server_whose_super_pod_could_not_be_read_has_no_accelerator_type(lab):
+    host = probe(lab("A5", cards=[0]))
+    assert accelerator_type(host) == "850-Atlas-8p-8"
+    host.npu["errors"].append({"area": "chip", "what": "card 0 chip 0 super_pod", "why": "no answer"})
+    assert accelerator_type(host) is None
 
 
 def test_a_partial_view_keeps_the_topologys_labels(lab):

@@ -11,6 +11,7 @@ from .._fleet.host import Host
 from .._kubernetes.names import label_value
 from .._kubernetes.nodes import as_text
 from .._topology.graph import Graph
+from .accelerator_type import accelerator_type
 from .keys import TIERS, TOPOLOGY, VERDICT, check_key
 
 _ARCHITECTURES = {"x86_64": "huawei-x86", "aarch64": "huawei-arm"}
@@ -35,12 +36,6 @@ def _agreed(values: Iterable[Any]) -> Any:
     return None if None in found or not found else found.pop() if len(found) == 1 else "mixed"
 
 
-def _accelerator_type(host: Host) -> str | None:
-    board, count = _agreed(chip["board_id"] for chip in host.chips.values()), len(host.chips)
-    kinds = host.generation.accelerator_types if host.generation else ()
-    return next((name for name, boards, counts in kinds if board in boards and count in counts), None)
-
-
 def _hardware(host: Host) -> Facts:
     chips = host.npu["devices"]
     layers = {port["link_layer"] for hca in host.hcas.values() for port in hca["ports"] if port["state"] == "ACTIVE"}
@@ -54,7 +49,7 @@ def _hardware(host: Host) -> Facts:
         "npu_memory_gib": _agreed(chip["memory_mib"] and chip["memory_mib"] // 1024 for chip in chips),
         "driver_version": host.npu["driver_version"],
         "firmware_version": _agreed(chip["firmware_version"] for chip in chips),
-        "accelerator_type": _accelerator_type(host),
+        "accelerator_type": accelerator_type(host),
         "host_arch": _ARCHITECTURES.get(host.system["architecture"]),
         "worker_selector": "dls-worker-node",
         "worker_role": "worker",
