@@ -12,7 +12,7 @@ import pytest
 from tests.lab.containers import run_in_container
 from tests.lab.programs import MOONCAKE, TOOLS
 from tests.lab.ssh_host import SshHost
-from tests.support import ENV_FILE, environment_of, npu_facts, write_transport
+from tests.support import ENV_FILE, environment_of, findings, gate, npu_facts, write_transport
 
 BONDS = [{"name": f"mlx5_bond_{number}", "bond": [f"a{number}", f"b{number}"]} for number in range(16)]
 GPUSTACK = """
@@ -93,6 +93,33 @@ def test_ucx_prints_our_values(lab, source):
     assert "UCX_NET_DEVICES=mlx5_0:1,mlx5_2:1" in printed
     assert f"UCX_RC_MLX5_ROCE_PATH_FACTOR={ours['UCX_IB_ROCE_PATH_FACTOR']}" in printed
     assert ours["UCX_IB_ROCE_PATH_FACTOR"] != "1"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("# END", "UCX_NET_DEVICES = all\n# END", "transport-drift"),
+        ("# END", "UCX_NET_DEVICES: all\n# END", "transport-drift"),
+        ("\nUCX_IB_ROCE", "\n  all\nUCX_IB_ROCE", "transport-drift"),
+        ("# END", f"{'#' * 199}UCX_NET_DEVICES=all\n# END", "transport-drift"),
+        ("[npufleet]\n", "[npufleet]\nCPU model=None\n", "transport-drift"),
+        ("# END npufleet.ascend\n", "# END npufleet.ascend\nUCX_NET_DEVICES: all\n", "transport-bypass"),
+        ("# END npufleet.ascend\n", "# END npufleet.ascend\n  7\n", "transport-bypass"),
+        ("# END", "\n; UCX_NET_DEVICES=all\n  # all\n# END", None),
+    ],
+)
+def test_the_gate_names_the_edits_that_ucx_acts_on(lab, old, new, rule):
+    host = with_real_ucx(lab(hcas=2))
+    write_transport(host, transport_devices=["mlx5_1"])
+
+    def in_force():
+        printed = ucx_info(host, "-c", UCX_CONFIG_DIR=str(host.path("/etc/ucx")))
+        return re.findall(r"^UCX_(?:NET_DEVICES|RC_MLX5_ROCE_PATH_FACTOR)=.*", printed, re.MULTILINE)
+
+    before = in_force()
+    host.write("/etc/ucx/ucx.conf", host.read("/etc/ucx/ucx.conf").replace(old, new))
+    assert (in_force() != before) == bool(rule)
+    assert list(findings(gate(host))) == [rule] * bool(rule)
 
 
 def test_ucx_takes_all_of_sixteen_bonds(lab):

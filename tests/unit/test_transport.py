@@ -36,7 +36,6 @@ def test_one_list_becomes_every_setting(lab):
         "UCX_NET_DEVICES": "mlx5_1:1,mlx5_10:1",
         "NCCL_IB_HCA": "=mlx5_1:1,mlx5_10:1",
         "HCCL_SOCKET_IFNAME": "=ens1",
-        "HCCL_IF_BASE_PORT": "60000",
         "HCCL_RDMA_TC": "132",
         "HCCL_RDMA_SL": "4",
         "HCCL_RDMA_QP_PORT_CONFIG_PATH": "/etc/npufleet",
@@ -58,7 +57,7 @@ def test_one_list_becomes_every_setting(lab):
         ["sh", "-c", 'set -a; . "$0"; env', host.path(ENV_FILE)], capture_output=True, text=True, check=True
     )
     assert set(spec["containerEdits"]["env"]) <= set(in_shell.stdout.splitlines())
-    assert len(spec["containerEdits"]["env"]) == len(environment) + 1
+    assert len(spec["containerEdits"]["env"]) == len(environment)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,15 @@ from functools import partial
 
 from .._host import edits
 from .._host.errors import Facts, Gaps, HostError
+from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import paths
 from .environment import read_environment
+from .mooncake import read_mooncake
 from .ucx import read_ucx
 
 _TEXT_FILES = (paths.ENV_FILE, paths.STATE_FILE, paths.MATRIX_FILE, paths.SOURCE_PORT_FILE)
+_OUR_TENT_KEYS = ("topology/rdma_whitelist", "topology/priority_matrix")
 
 
 def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None, gaps: Gaps) -> Facts:
@@ -27,13 +30,30 @@ def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None
         if tent_file and not gaps.attempt("transport", "TENT", partial(files.same, tent_file, paths.TENT_FILE), True):
             site_tent = _tent(runner, tent_file, tent_file)
     has_own = gaps.attempt("transport", paths.TENT_FILE, partial(files.exists, paths.TENT_FILE), False)
+    tent = _tent(runner, paths.TENT_FILE, paths.TENT_FILE) if has_own else None
+    if tent and site_tent and site_tent["path"] and not (tent["defect"] or site_tent["defect"]):
+        tent["is_stale"] = gaps.attempt("transport", "TENT", partial(_is_stale, files, site_tent["path"]), None)
     return {
         "environment": environment,
         "files": {path: files.read_or_report(path, gaps, "transport") for path in _TEXT_FILES},
-        "tent": _tent(runner, paths.TENT_FILE, paths.TENT_FILE) if has_own else None,
+        "tent": tent,
         "site_tent": site_tent,
         "ucx": read_ucx(runner, ucx_prefix, gaps),
+        "mooncake": read_mooncake(files),
     }
+
+
+def _is_stale(files: HostFiles, site_file: str) -> bool:
+    """Whether the keys that converge copies have changed in either file."""
+    own, site = (
+        edits.json_with(path, edits.json_object(path, files.read(path)), dict.fromkeys(_OUR_TENT_KEYS))
+        for path in (paths.TENT_FILE, site_file)
+    )
+    copied, now = (
+        edits.json_with(paths.TENT_FILE, document, {"npufleet_copied_keys": None})
+        for document in (edits.json_inheriting(paths.TENT_FILE, own, site), own)
+    )
+    return copied != now
 
 
 def _tent(runner: Runner, path: str | None, place: str, text: str | None = None) -> Facts:
@@ -52,6 +72,7 @@ def _tent(runner: Runner, path: str | None, place: str, text: str | None = None)
                 raise HostError(f"{place}: topology/rdma_{name} is not a list of names")
             tent[name] = names
         tent["matrix"] = edits.json_get(document, "topology/priority_matrix")
+        tent["names_matrix_file"] = bool(edits.json_get(document, "topology/custom_json_path"))
     except HostError as error:
         tent["defect"] = str(error)
     return tent

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
+from typing import Iterator
 
 from .._host import edits
 from .._host.errors import Facts, Gaps, HostError
+from .._host.files import without_bom
 from .._host.tools import Runner
 
 _PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
@@ -31,12 +33,27 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Facts:
     except HostError as error:
         gaps.error("transport", "UCX", error)
         return ucx
-    ucx["site_devices"] = _settings(before + after).get("UCX_NET_DEVICES")
+    site, ours = dict(_settings(before + after)), list(_settings(ucx["section"] or ""))
+    later = dict(list(_settings((ucx["section"] or "") + after))[len(ours) :])
+    ucx["site_devices"] = site.get("UCX_NET_DEVICES")
     # A later line wins, and a transport's own key beats the general one wherever it stands.
-    specific = [key for key in _settings(before + after) if re.fullmatch(r"UCX_(RC|DC|UD)_\w*ROCE_PATH_FACTOR", key)]
-    ucx["overriding"] = sorted({*specific, *(_settings(after).keys() & _settings(ucx["section"] or "").keys())})
+    specific = [key for key in site if re.fullmatch(r"UCX_(RC|DC|UD)_\w*ROCE_PATH_FACTOR", key)]
+    ucx["overriding"] = sorted({*specific, *(later.keys() & dict(ours).keys())})
     return ucx
 
 
-def _settings(text: str) -> dict[str, str]:
-    return dict(re.findall(r"^\ufeff?(UCX_\w+)[ \t]*=[ \t]*(\S*)", text, re.MULTILINE))
+def _settings(text: str) -> Iterator[tuple[str, str]]:
+    """As UCX reads them: a colon does for `=`, and an indented line is a new value of the key before it."""
+    key = None
+    for line in without_bom(text).split("\n"):
+        words = line.split()
+        if not words or words[0][0] in "#;":
+            continue
+        match = re.match(r"\s*([^\s=:]+)\s*[=:]\s*(\S*)", line)
+        if key and line[0].isspace():
+            yield key, words[0]
+        elif words[0][0] == "[":
+            key = None
+        elif match:
+            key = match.group(1)
+            yield match.group(1), match.group(2)

@@ -12,33 +12,39 @@ from ...module_utils._transport import paths
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
-from .._transport import allow_list, plan
-from .._transport.state import assignments, read_state, written_environment
+from .._transport import allow_list, plan, strays
+from .._transport.state import assignments, has_run, read_state, written_environment
 from .engine import WARN, Hit, LeftOut, Outcome, RuleSet
 
 RULES = RuleSet()
 
+_FIRST_MOONCAKE_WITH_FILTERS = (0, 3, 12)
+
 
 @RULES.for_host("transport-drift", "Run converge, then restart the jobs.")
 def _drift(host: Host) -> Outcome:
-    """A file of the transport role differs from the plan, or there can be no plan."""
-    if not (host.has_npus or host.hcas or written_environment(host)) or host.errors(
-        "hca", "transport", "cdi", "listing"
-    ):
+    """A file of the transport role differs from the plan, or there can be no plan. Warns of defaults of 0.1.0."""
+    if not (host.has_npus or host.hcas or has_run(host)) or host.errors("hca", "transport", "cdi", "listing"):
         return
     if not plan.is_managed(host):
         yield LeftOut("transport_devices is not set, and the transport role has not run")
         return
     try:
-        wanted = plan.desired(host)
+        wanted = plan.desired(host, keep_old_defaults=True)
     except ValueError as error:
         yield Hit("The transport settings cannot be planned", str(error), fix="Correct what the evidence names.")
         return
-    if not written_environment(host):
+    transport = host.system["transport"]
+    if not (transport["files"][paths.ENV_FILE] or "").strip():
         yield Hit("The transport settings have not been written", f"{paths.ENV_FILE} is absent or empty")
         return
     for difference in differences(host, wanted):
         yield Hit("A transport file differs from the plan", difference)
+    for setting in wanted.old_defaults:
+        yield Hit("A default of release 0.1.0 can stop a second job, or a container on a bridge", setting, WARN)
+    if wanted.filters.tent_keys and wanted.filters.variables and (transport["tent"] or {}).get("is_stale"):
+        evidence = f"{paths.TENT_FILE} and {transport['site_tent']['place']}"
+        yield Hit("Our TENT file differs from the site's in a copied key", evidence, WARN)
 
 
 def _changed(place: str, have: dict[str, str], want: dict[str, str]) -> Iterator[str]:
@@ -60,6 +66,13 @@ def differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
     files, ucx = transport["files"], transport["ucx"]
     yield from _changed(paths.ENV_FILE, written_environment(host), wanted.environment)
     yield from _changed(ucx["conf_path"], assignments(ucx["section"]), wanted.ucx_section)
+    for place, numbers in (
+        (paths.ENV_FILE, strays.in_environment(files[paths.ENV_FILE])),
+        (f"our section of {ucx['conf_path']}", strays.in_ucx_section(ucx["section"])),
+    ):
+        if numbers:
+            # The line itself may hold a secret.
+            yield f"{place}: the role would not write line {listed(numbers)}"
     keys = wanted.filters.tent_keys
     if keys is not None:
         tent = transport["tent"] or {"whitelist": [], "matrix": None}
@@ -103,7 +116,7 @@ def _site_filter(host: Host) -> Outcome:
 
 @RULES.for_host("transport-bypass", f"Remove the setting, and let jobs load {paths.ENV_FILE}.")
 def _bypass(host: Host) -> Outcome:
-    """Warns of a setting that bypasses or overrides the allow-list, or that turns TENT on by accident."""
+    """Warns of a setting that bypasses or overrides the allow-list, of TENT on by accident, or of an old Mooncake."""
     if not host.hcas:
         return
     transport = host.system["transport"]
@@ -125,7 +138,8 @@ def _bypass(host: Host) -> Outcome:
     allowed = None
     with suppress(ValueError):
         allowed = read_state(host).allowed
-    if allowed and allowed.origin != allow_list.EVERYTHING:
+    is_narrow = allowed is not None and allowed.origin != allow_list.EVERYTHING
+    if allowed and is_narrow:
         for place, entries in filters:
             outside = [entry for entry in entries if entry.partition(":")[0] not in allowed.names]
             if outside:
@@ -136,9 +150,25 @@ def _bypass(host: Host) -> Outcome:
     tent = transport["site_tent"]
     if tent and tent["matrix"] and not tent["path"] and (filters or allowed):
         yield Hit("A priority matrix bypasses every HCA filter", tent["place"], WARN)
+    for found in filter(None, (tent, transport["tent"])) if filters or is_narrow else ():
+        if found.get("names_matrix_file") and not found["matrix"]:
+            yield Hit("A priority matrix bypasses every HCA filter", f"custom_json_path in {found['place']}", WARN)
+    if is_narrow or "MC_TE_FILTERS" in site or "MC_TE_FILTERS_EXCLUDE" in site:
+        yield from _old_mooncake(host)
     if transport["ucx"]["section"] and transport["ucx"]["overriding"]:
         evidence = f"{transport['ucx']['conf_path']}: {listed(transport['ucx']['overriding'])}"
         yield Hit("Another line of ucx.conf overrides ours", evidence, WARN)
+
+
+def _old_mooncake(host: Host) -> Outcome:
+    # A snapshot of release 0.1.0 lacks this fact.
+    mooncake = host.system["transport"].get("mooncake", {"versions": {}, "unread": []})
+    has_matrix = "MC_CUSTOM_TOPO_JSON" in written_environment(host)
+    effect = "only the priority matrix keeps it to the list" if has_matrix else "it may open every HCA"
+    for path, version in mooncake["versions"].items():
+        if tuple(map(int, version.split("."))) < _FIRST_MOONCAKE_WITH_FILTERS:
+            message = f"Mooncake before 0.3.12 ignores MC_TE_FILTERS, so {effect}"
+            yield Hit(message, f"{version} in {path}", WARN, "Upgrade Mooncake to 0.3.12 or later.")
 
 
 @RULES.for_host("transport-qos", "Make transport_hccl_service_level one of the ports' pfc priorities.")

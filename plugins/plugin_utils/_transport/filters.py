@@ -13,7 +13,7 @@ from .state import assignments, written_environment
 
 VARIABLES = ("MC_TE_FILTERS", "MC_TENT_CONF", "MC_CUSTOM_TOPO_JSON", "UCX_NET_DEVICES", "NCCL_IB_HCA")
 # UCX cuts a longer line of its file, often without a word.
-_MAX_UCX_LINE = 198
+MAX_UCX_LINE = 198
 _FIRST_UCX_WITH_RANGES = (1, 22)
 
 
@@ -31,8 +31,14 @@ def left_alone(host: Host) -> Filters:
     def only_filters(values: dict[str, str]) -> dict[str, str]:
         return {name: value.strip() for name, value in values.items() if name in VARIABLES}
 
-    section = assignments(host.system["transport"]["ucx"]["section"])
-    return Filters(only_filters(written_environment(host)), only_filters(section))
+    variables = only_filters(written_environment(host))
+    for name, value in variables.items():
+        if not re.fullmatch(r"[\w.,:/=^\[\]-]*", value, re.ASCII):
+            raise ValueError(
+                f"{paths.ENV_FILE}: {name} holds quotes, spaces or other characters that a shell and a container"
+                " would read differently. Remove them, or declare transport_devices"
+            )
+    return Filters(variables, only_filters(assignments(host.system["transport"]["ucx"]["section"])))
 
 
 def filters_for(host: Host, allowed: AllowList) -> Filters:
@@ -109,7 +115,7 @@ def _add_ucx_line(host: Host, allowed: AllowList, found: Filters) -> None:
     spellings = [",".join(entries)]
     if tuple(map(int, (ucx["version"] or "0").split("."))) >= _FIRST_UCX_WITH_RANGES:
         spellings.append(with_ranges(entries))
-    value = next((text for text in spellings if len(f"UCX_NET_DEVICES={text}") <= _MAX_UCX_LINE), None)
+    value = next((text for text in spellings if len(f"UCX_NET_DEVICES={text}") <= MAX_UCX_LINE), None)
     if value:
         found.ucx_section["UCX_NET_DEVICES"] = value
     else:

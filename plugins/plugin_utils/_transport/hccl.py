@@ -8,24 +8,28 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .allow_list import EVERYTHING, SAFE_NAME, AllowList
 
+INTERFACE, BASE_PORT = "HCCL_SOCKET_IFNAME", "HCCL_IF_BASE_PORT"
 # Variable, setting, HCCL's own default, and what it accepts.
-_BASE_PORT = ("HCCL_IF_BASE_PORT", "transport_hccl_base_port", 60000, range(1024, 65521))
 _QUALITY = (
     ("HCCL_RDMA_TC", "transport_hccl_traffic_class", 132, range(0, 253, 4)),
     ("HCCL_RDMA_SL", "transport_hccl_service_level", 4, range(8)),
 )
 
 
-def variables(host: Host, allowed: AllowList | None) -> dict[str, str]:
+def variables(host: Host, allowed: AllowList | None, base_port: str | None = None) -> dict[str, str]:
     if host.generation is None:
         return {}
     site = host.system["transport"]["environment"]
     interface = _interface(host, allowed)
-    found = {"HCCL_SOCKET_IFNAME": interface} if interface else {}
-    for name, setting, default, accepted in (_BASE_PORT, *(_QUALITY if host.generation.fabric else ())):
+    found = {INTERFACE: interface} if interface else {}
+    # Any base port, 60000 too, ends HCCL's search for a free one, so by default there is none.
+    port = (BASE_PORT, "transport_hccl_base_port", base_port, range(1024, 65521))
+    for name, setting, default, accepted in (port, *(_QUALITY if host.generation.fabric else ())):
         value, place = host.settings[setting], setting
         if value is None and name in site:
             value, place = site[name]["value"], f"{name} in {site[name]['place']}"
+        if value is None and default is None:
+            continue
         found[name] = str(default if value is None else value)
         if not re.fullmatch(r"[0-9]{1,5}", found[name]) or int(found[name]) not in accepted:
             kind = f"a multiple of {accepted.step}" if accepted.step > 1 else "a number"
@@ -40,7 +44,7 @@ def _interface(host: Host, allowed: AllowList | None) -> str | None:
         raise ValueError(
             f"transport_hccl_interface: there is no {name!r}; the host has {listed(host.system['interfaces'])}"
         )
-    site = host.system["transport"]["environment"].get("HCCL_SOCKET_IFNAME")
+    site = host.system["transport"]["environment"].get(INTERFACE)
     if not name and site:
         # A value that our file cannot hold stays in force where the site has set it.
         return str(site["value"]) if re.fullmatch(r"[\w.,=^-]+", site["value"], re.ASCII) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...module_utils._host.edits import json_text
@@ -9,13 +10,14 @@ from ...module_utils._host.errors import Facts
 from ...module_utils._transport import paths
 from .._cdi import specs
 from .._fleet.host import Host
-from .._fleet.text import listed
-from . import allow_list, diversity, hccl
+from .._fleet.text import comma_list, listed
+from . import allow_list, diversity, hccl, strays
 from .allow_list import AllowList
 from .filters import Filters, filters_for, left_alone
-from .state import State, read_state, written_environment
+from .state import State, has_run, read_state, written_environment
 
 _DEFAULT_PORTS = 4
+_OLD_BASE_PORT = "60000"
 RDMA_KIND = "npufleet.io/rdma"
 RDMA_SPEC = specs.spec_path(RDMA_KIND)
 
@@ -29,14 +31,16 @@ class Transport:
     source_ports: list[int]
     spec: Facts | None = None
     notes: list[str] = field(default_factory=list)
+    # The defaults of release 0.1.0 that this plan keeps, each with its file.
+    old_defaults: list[str] = field(default_factory=list)
 
 
 def is_managed(host: Host) -> bool:
-    return host.settings["transport_devices"] is not None or bool(written_environment(host))
+    return host.settings["transport_devices"] is not None or has_run(host)
 
 
-def desired(host: Host, advance: bool = False) -> Transport:
-    """ValueError says why the host can have no plan."""
+def desired(host: Host, advance: bool = False, keep_old_defaults: bool = False) -> Transport:
+    """ValueError says why the host can have no plan. Only converge removes the defaults of release 0.1.0."""
     transport = host.system["transport"]
     defects = [tent["defect"] for tent in (transport["site_tent"], transport["tent"]) if tent and tent["defect"]]
     unread = host.errors("hca", "transport", "cdi") + (host.errors("listing") if host.generation is None else [])
@@ -53,18 +57,38 @@ def desired(host: Host, advance: bool = False) -> Transport:
     varied = host.settings["transport_path_diversity"]
     ucx_paths = diversity.ucx_variables(host, usable, state.epoch) if varied else {}
     ports = _source_ports(host, state.epoch) if varied else []
+    old_port = keep_old_defaults and written_environment(host).get(hccl.BASE_PORT) == _OLD_BASE_PORT
     environment = {
         "NPUFLEET_TRANSPORT": paths.ENV_FILE,
         **filters.variables,
         # Any value turns TENT on, 0 too.
         **({"MC_USE_TENT": "1"} if host.settings["transport_use_tent"] else {}),
         **ucx_paths,
-        **hccl.variables(host, usable),
+        **hccl.variables(host, usable, _OLD_BASE_PORT if old_port else None),
         **({"HCCL_RDMA_QP_PORT_CONFIG_PATH": paths.FOLDER} if ports else {}),
     }
     found = Transport(state, filters, environment, {**filters.ucx_section, **ucx_paths}, ports, notes=filters.notes)
-    found.spec = _rdma_spec(host, usable, found)
+    if old_port and hccl.BASE_PORT not in hccl.variables(host, usable):
+        found.old_defaults.append(f"{hccl.BASE_PORT}={_OLD_BASE_PORT} in {paths.ENV_FILE}")
+    entries = {name: f"{name}={value}" for name, value in environment.items()}
+    spec = specs.specs_of(host).get(RDMA_SPEC)
+    for name in _of_the_hosts_network(host, environment):
+        if keep_old_defaults and spec and entries[name] in spec.environment:
+            found.old_defaults.append(f"{entries[name]} in {RDMA_SPEC}")
+        else:
+            del entries[name]
+    found.spec = _rdma_spec(host, usable, list(entries.values()), found.notes)
     return found
+
+
+def _of_the_hosts_network(host: Host, environment: dict[str, str]) -> Iterator[str]:
+    """The variables that would leave a container on a bridge with no interface at all."""
+    if hccl.INTERFACE in environment and not host.settings["transport_hccl_interface"]:
+        yield hccl.INTERFACE
+    # Beside an HCA, an absent netdev costs only a warning.
+    devices = comma_list(environment.get("UCX_NET_DEVICES"))
+    if devices and set(devices) <= set(host.system["interfaces"]):
+        yield "UCX_NET_DEVICES"
 
 
 def _source_ports(host: Host, epoch: int) -> list[int]:
@@ -79,13 +103,13 @@ def _source_ports(host: Host, epoch: int) -> list[int]:
     return diversity.source_ports(host.name, epoch, count) if reads_file else []
 
 
-def _rdma_spec(host: Host, usable: AllowList, transport: Transport) -> Facts:
+def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[str]) -> Facts:
     """Without HCAs it still has `all`, which carries HCCL's settings into containers."""
     nodes = {name: host.hcas[name]["uverbs"] for name in usable.names if name in host.hcas}
-    transport.notes += [f"{name} has no uverbs node, so containers cannot use it" for name in nodes if not nodes[name]]
+    notes += [f"{name} has no uverbs node, so containers cannot use it" for name in nodes if not nodes[name]]
     devices = {name: [node] for name, node in nodes.items() if node}
     edits: Facts = {
-        "env": [f"{name}={value}" for name, value in transport.environment.items()],
+        "env": variables,
         "deviceNodes": [{"path": host.rdma["rdma_cm"]}] if devices and host.rdma["rdma_cm"] else [],
         "mounts": [specs.mount(paths.FOLDER)],
     }
@@ -102,13 +126,14 @@ def _rdma_spec(host: Host, usable: AllowList, transport: Transport) -> Facts:
 def plan(host: Host, advance: bool = False) -> Facts:
     """`files` go to the writer as they are; `rendered` names the templates to add, in this order."""
     result: Facts = {"problems": [], "notes": [], "files": [], "rendered": []}
-    if advance and not written_environment(host) and (host.has_npus or host.hcas):
+    if advance and not has_run(host) and (host.has_npus or host.hcas):
         return {**result, "problems": ["the transport role has not run here, so there is nothing to re-roll"]}
-    if not (host.has_npus or host.hcas or written_environment(host)):
+    if not (host.has_npus or host.hcas or has_run(host)):
         return result
     try:
-        found = desired(host, advance)
-        if advance and desired(host).environment != written_environment(host):
+        found, kept = desired(host, advance, keep_old_defaults=advance), desired(host, keep_old_defaults=True)
+        text = host.system["transport"]["files"][paths.ENV_FILE]
+        if advance and (kept.environment != written_environment(host) or strays.in_environment(text)):
             raise ValueError(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
     except ValueError as error:
         return {**result, "problems": [f"no transport file was changed: {error}"]}
@@ -123,6 +148,11 @@ def plan(host: Host, advance: bool = False) -> Facts:
         files.append({"path": paths.MATRIX_FILE, **({"content": json_text(matrix)} if matrix else {"state": "absent"})})
     if not found.source_ports:
         files.append({"path": paths.SOURCE_PORT_FILE, "state": "absent"})
+    if kept.old_defaults:
+        found.notes.append(
+            f"These defaults of release 0.1.0 are removed: {listed(kept.old_defaults)}. Containers on the host's"
+            " network may need transport_hccl_interface"
+        )
     reroll_notes = diversity.reroll_notes(host, found.environment, bool(found.source_ports)) if advance else []
     return {
         **result,

@@ -48,6 +48,11 @@ def written_environment(host: Host) -> dict[str, str]:
     return assignments(host.system["transport"]["files"][ENV_FILE])
 
 
+def has_run(host: Host) -> bool:
+    """Either file shows it, so that a host whose variables were deleted is still compared with the plan."""
+    return any(host.system["transport"]["files"][path] is not None for path in (ENV_FILE, STATE_FILE))
+
+
 def effective_variable(host: Host, name: str) -> str | None:
     """Ours, else the site's."""
     site = host.system["transport"]["environment"].get(name, {})

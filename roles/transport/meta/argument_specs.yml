@@ -39,6 +39,7 @@ argument_specs:
         description:
           - The host interface on which HCCL's ranks meet.
           - By default the site's C(HCCL_SOCKET_IFNAME), else the first listed HCA's netdev, else the default route's.
+          - The CDI spec has it only where this variable is set, since a container on a bridge lacks the interface.
         type: str
       transport_hccl_traffic_class:
         description: Four times the DSCP value. By default the site's C(HCCL_RDMA_TC), else 132.
@@ -47,5 +48,7 @@ argument_specs:
         description: The priority that has flow control. By default the site's C(HCCL_RDMA_SL), else 4.
         type: int
       transport_hccl_base_port:
-        description: The first of HCCL's 32 host ports. By default the site's C(HCCL_IF_BASE_PORT), else 60000.
+        description:
+          - The first of HCCL's 32 host ports. By default the site's C(HCCL_IF_BASE_PORT), else none.
+          - Without one, HCCL looks for a free port from 60000 to 60031. With one, a second job may fail to bind.
         type: int
