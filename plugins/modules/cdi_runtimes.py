@@ -13,6 +13,7 @@ author: The npufleet maintainers (!UNKNOWN)
 description:
   - Reports whether Docker, containerd, CRI-O and Podman will read the specs in C(/etc/cdi).
   - Edits only the CDI keys of C(daemon.json) or C(config.toml), and leaves a backup beside the file.
+  - Where an edit could lose or miss another setting, it leaves the file alone and warns with the lines to add.
 options:
   configure:
     description: Enable CDI where the configuration of Docker or containerd keeps it off.

@@ -12,7 +12,9 @@ version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
   - Decides every change first, then stages each file in its own folder under a name that no CDI runtime loads.
-  - New files get mode 0644 and new folders 0755. An existing file keeps its mode and owner.
+    No file is replaced, moved or removed until all are staged, so a full disk changes nothing.
+  - New files get mode 0644 and new folders 0755. An existing file keeps its mode, owner, ACL, SELinux label and other
+    extended attributes.
 options:
   files:
     description: The files, in the order in which they are written.
@@ -38,12 +40,13 @@ options:
       json_keys:
         description:
           - Values by key path, such as C(topology/rdma_whitelist). Null removes a key.
-          - The other keys are kept, and their values stay out of the diff. A file left without keys is removed.
+          - The other keys are kept as they are written, and their values stay out of the diff.
+          - A change below a key that the file repeats is refused. A file left without keys is removed.
         type: dict
       json_base:
         description:
           - A JSON file whose other keys are copied, and listed in C(npufleet_copied_keys).
-          - The copy gets that file's owner, and is never easier to read than either file was.
+          - The copy gets that file's owner and ACL, and no wider mode than either file had.
         type: str
 extends_documentation_fragment:
   - npufleet.ascend._common

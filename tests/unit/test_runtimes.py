@@ -1,13 +1,18 @@
+import errno
 import json
+import os
 import tomllib
 
 import pytest
 
+from plugins.module_utils._host.errors import HostError
 from plugins.module_utils._runtimes.converge import converge
 from tests.support import runner
 
 DAEMON, TOML = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
-CRI = "io.containerd.grpc.v1.cri"
+CRI, RUNTIME = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime"
+OFF, DROP_IN = f'[plugins."{CRI}"]\nenable_cdi = false\n', "/etc/containerd/conf.d/a.toml"
+IMPORTING = 'version = 2\nimports = ["conf.d/*.toml"]\n'
 
 
 def run(host, configure=False, allow_restart=False, check_mode=False):
@@ -30,6 +35,23 @@ def run(host, configure=False, allow_restart=False, check_mode=False):
         ("containerd", "1.7.20", {TOML: "version = 2\r[plugins]\r"}, "unknown"),
         ("containerd", "1.7.20", {TOML: 'version = 2 # 版本\nroot = "/数据\\"`"\na = """\n`\n"""\n'}, "disabled"),
         ("containerd", "2.0.5", {TOML: "version = 3\n"}, "enabled"),
+        ("containerd", "2.0.5", {TOML: f'version = 2\n[plugins."{RUNTIME}"]\nenable_cdi = false\n'}, "disabled"),
+        ("containerd", "2.0.5", {TOML: f'version = 2\ndisabled_plugins = ["{RUNTIME}"]\n'}, "not-used"),
+        ("containerd", "2.2.0", {TOML: f"version = 3\n{OFF}"}, "enabled"),
+        ("containerd", "2.3.0", {TOML: f"version = 3\n{OFF}"}, "disabled"),
+        ("containerd", "2.3.0", {TOML: f"version = 4\n{OFF}"}, "enabled"),
+        ("containerd", "2.3.0", {TOML: "[plugins.cri]\nenable_cdi = false\n"}, "disabled"),
+        ("containerd", "2.0.5", {TOML: f"version = 2\n{OFF.replace('enable', 'Enable')}"}, "unknown"),
+        ("containerd", "2.0.5", {TOML: 'version = 2\nimports = ["gone.toml"]\n'}, "unknown"),
+        ("containerd", "2.0.5", {TOML: 'version = 2\nimports = ["*/a.toml"]\n', DROP_IN: OFF}, "unknown"),
+        ("containerd", "2.0.5", {TOML: IMPORTING + OFF, DROP_IN: "version = 3\n"}, "unknown"),
+        ("containerd", "2.0.5", {TOML: IMPORTING, DROP_IN: 'imports = ["/b"]\n', "/b": OFF}, "unknown"),
+        ("containerd", "2.0.5", {TOML: IMPORTING, DROP_IN: 'imports = ["../config.toml"]\n'}, "enabled"),
+        ("containerd", "2.0.5", {TOML: IMPORTING, **{f"{DROP_IN}{n}.toml": "" for n in range(101)}}, "unknown"),
+        ("dockerd", "28.2.0", {DAEMON: '{"features": {"cdi": false}, "features": {"a": true}}'}, "disabled"),
+        ("dockerd", "28.2.0", {DAEMON: '{"features": {"cdi": false}, "features": null}'}, "enabled"),
+        ("dockerd", "28.2.0", {DAEMON: '{"features": {"cdi": null}}'}, "disabled"),
+        ("dockerd", "28.2.0", {DAEMON: '{"cdi-spec-dirs": ["/etc//cdi/"]}'}, "enabled"),
         ("crio", "1.30.1", {"/etc/crio/crio.conf.d/10-site": '[crio.runtime]\ncdi_spec_dirs = ["/opt"]\n'}, "disabled"),
         ("podman", "4.2.0", {}, "too-old"),
         ("podman", "5.8.2", {}, "enabled"),
@@ -88,3 +110,88 @@ def test_a_systemctl_that_names_no_process_owes_no_restart(lab):
     host.write("/usr/bin/systemctl", "#!/bin/sh\necho Running in chroot, ignoring request.\n", 0o755)
     result = run(host, configure=True, allow_restart=True)
     assert (result["restarted"], "Restart docker by hand" in result["warnings"][0]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            '{\n  "runtimes": {"a": {}},\n  "runtimes": {"b": {}}\n}\n',
+            '{\n  "runtimes": {"a": {}},\n  "runtimes": {"b": {}},\n  "features": {\n    "cdi": true\n  }\n}\n',
+        ),
+        (
+            '\ufeff{\r\n\t"labels":["\\u6570\\/"] ,\r\n\t"features":{"cdi":false}\r\n}',
+            '\ufeff{\r\n\t"labels":["\\u6570\\/"] ,\r\n\t"features":{"cdi":true}\r\n}',
+        ),
+        (
+            '{"cdi-spec-dirs": ["/\\u6570"], "features": {"a": true}}',
+            '{"cdi-spec-dirs": ["/etc/cdi", "/\\u6570"], "features": {"a": true, "cdi": true}}',
+        ),
+    ],
+)
+def test_docker_keeps_every_other_byte(lab, before, after):
+    host = lab(runtimes={"dockerd": "26.1.4"})
+    host.write(DAEMON, before)
+    run(host, configure=True)
+    assert host.read(DAEMON) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('[\n  "/opt/cdi", # vendor\n  # "/old",\n]', '[\n  "/etc/cdi",\n  "/opt/cdi", # vendor\n  # "/old",\n]'),
+        ("[\"/\\u6570\", 'C:\\a']", '["/etc/cdi", "/\\u6570", \'C:\\a\']'),
+        ('[ # "/etc/cdi"\n]', '[ "/etc/cdi", "/var/run/cdi", # "/etc/cdi"\n]'),
+        ("[]", '["/etc/cdi", "/var/run/cdi"]'),
+        ('["/etc/\\u0063di"]', '["/etc/\\u0063di"]'),
+        ("['''\n/etc/cdi''']", "['''\n/etc/cdi''']"),
+    ],
+)
+def test_containerd_keeps_the_comments_and_escapes_of_an_array(lab, before, after):
+    host, start = lab(runtimes={"containerd": "2.0.5"}), f'version = 2\n[plugins."{CRI}"]\ncdi_spec_dirs = '
+    host.write(TOML, f"{start}{before}\n")
+    run(host, configure=True)
+    assert host.read(TOML) == f"{start}{after}\n"
+
+
+@pytest.mark.parametrize(
+    ("program", "path", "text", "lines"),
+    [
+        ("dockerd", DAEMON, '{"features": {"a": true}, "features": {"b": true}}', '"cdi": true}'),
+        ("containerd", TOML, f'version = 2\nplugins."{CRI}".a = 1\n', f'add them to [plugins."{CRI}"]'),
+    ],
+)
+def test_an_edit_that_is_not_safe_is_refused_with_the_lines_to_add(lab, program, path, text, lines):
+    host = lab(runtimes={program: "26.1.4" if program == "dockerd" else "1.7.20"})
+    host.write(path, text)
+    before = host.fingerprint()
+    result = run(host, configure=True, allow_restart=True)
+    assert (result["changed"], host.fingerprint()) == (False, before)
+    assert lines in result["runtimes"][0]["reason"]
+    assert lines in result["warnings"][0]
+
+
+def test_a_failed_write_leaves_no_backup_and_owes_no_restart(lab, monkeypatch):
+    host, replace = lab(runtimes={"dockerd": "26.1.4"}), os.replace
+
+    def busy(source, target):
+        if target.endswith(DAEMON):
+            raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+        replace(source, target)
+
+    host.write(DAEMON, "{}")
+    before = set(host.fingerprint())
+    monkeypatch.setattr(os, "replace", busy)
+    with pytest.raises(HostError, match=f"cannot write {DAEMON}: Device or resource busy"):
+        run(host, configure=True)
+    assert set(host.fingerprint()) == before
+
+
+def test_the_backup_of_a_run_that_died_is_used_again(lab):
+    host, backup = lab(runtimes={"dockerd": "26.1.4"}), f"{DAEMON}.npufleet-20200101T000000Z"
+    for path in (DAEMON, backup):
+        host.write(path, "{}")
+    assert run(host, configure=True)["backup_files"] == [backup]
+    host.write(DAEMON, '{"mtu": 1500}')
+    assert host.read(run(host, configure=True)["backup_files"][0]) == '{"mtu": 1500}'
+    assert len(os.listdir(host.path("/etc/docker"))) == 3

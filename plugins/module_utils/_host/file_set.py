@@ -1,11 +1,12 @@
-"""Brings a set of files to their state. Everything is decided before anything is written."""
+"""Brings a set of files to their state. Everything is decided, and then staged, before anything is replaced."""
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import dataclass
 
-from . import edits, locks, writing
+from . import edits, json_edit, locks, writing
 from .errors import Facts, HostError
 from .files import HostFiles
 
@@ -31,13 +32,14 @@ def _converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts
     for entry in entries:
         is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
         changes += filter(None, [_decide(files, entry, is_moved)])
-    for change in () if check_mode else changes:
-        if change.moved_to:
-            writing.rename(files, change.path, change.moved_to)
-        elif change.text is None:
-            writing.remove(files, change.path)
-        else:
-            writing.write_atomically(files, change.path, change.text, change.like, change.mode)
+    with writing.batch(files) as batch:
+        for change in () if check_mode else changes:
+            if change.moved_to:
+                batch.rename(change.path, change.moved_to)
+            elif change.text is None:
+                batch.remove(change.path)
+            else:
+                batch.write(change.path, change.text, change.like, change.mode)
     return {
         "changed": bool(changes),
         "changed_paths": [change.path for change in changes],
@@ -85,6 +87,10 @@ def _decide_json(files: HostFiles, entry: Facts, text: str | None) -> _Change | 
     after = edits.json_with(path, after, ours)
     if after == before and mode in (None, writing.mode_of(files, path)):
         return None
+    try:
+        edited = json_edit.updated(path, text, after)
+    except json_edit.RepeatedKeyError as error:
+        raise HostError(f"{error}, so nothing was written. Merge them, or set by hand {json.dumps(ours)}") from None
 
     def shown(document: Facts, file_mode: int | None) -> str | None:
         # The user's own keys may hold passwords, so the diff only names them.
@@ -95,4 +101,4 @@ def _decide_json(files: HostFiles, entry: Facts, text: str | None) -> _Change | 
         return header + edits.json_text({**names, **values}) if document else None
 
     diff = writing.file_diff(path, shown(before, writing.mode_of(files, path)), shown(after, mode))
-    return _Change(path, diff, edits.json_text(after) if after else None, base if mode else None, mode=mode)
+    return _Change(path, diff, edited if after else None, base if mode else None, mode=mode)

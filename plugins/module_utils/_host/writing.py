@@ -7,9 +7,11 @@ import os
 import stat
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import PurePosixPath
+from typing import Callable, Iterator, NamedTuple
 
+from . import access
 from .errors import os_failure
 from .files import HostFiles
 
@@ -42,41 +44,115 @@ def private_mode(files: HostFiles, source: str, copy: str) -> int:
     return mode & (mode_of(files, source) or mode) & (mode_of(files, copy) or mode)
 
 
-def write_atomically(files: HostFiles, path: str, text: str, like: str | None = None, mode: int | None = None) -> None:
-    """Replace or create a file. It takes owner and, by default, mode from `like`, else from itself, else 0644."""
-    target = files.local(path)
-    model = next((files.local(other) for other in (like, path) if other and files.exists(other)), None)
+@contextmanager
+def _failing_as(what: str) -> Iterator[None]:
     try:
-        _make_folder(os.path.dirname(target))
-        # Runtimes load every *.json and *.yaml of a CDI folder, dot files too, so the suffix matters.
-        descriptor, staged = tempfile.mkstemp(prefix=".npufleet-", suffix=".tmp", dir=os.path.dirname(target))
-        try:
+        yield
+    except OSError as error:
+        raise os_failure(what, error) from error
+
+
+class _Step(NamedTuple):
+    what: str
+    # Local paths. Without a target, the source is removed.
+    source: str
+    target: str | None
+
+
+class Batch:
+    """Changes that need no more disk space once they are all staged."""
+
+    def __init__(self, files: HostFiles, leftovers: ExitStack) -> None:
+        self._files, self._leftovers = files, leftovers
+        self._steps: list[_Step] = []
+
+    def write(self, path: str, text: str, like: str | None = None, mode: int | None = None) -> None:
+        """Replace or create a file. It takes owner, ACL and, by default, mode from `like`, else itself, else 0644."""
+        files, what = self._files, f"cannot write {path}"
+        is_vacated = any(step.source == files.local_entry(path) for step in self._steps)
+        target = files.local_entry(path) if is_vacated else files.local(path)
+        replaced = target if not is_vacated and files.exists(path) else None
+        with _failing_as(what):
+            self._make_folder(os.path.dirname(target))
+            # Runtimes load every *.json and *.yaml of a CDI folder, dot files too, so the suffix matters.
+            descriptor, staged = tempfile.mkstemp(prefix=".npufleet-", suffix=".tmp", dir=os.path.dirname(target))
+            self._leftovers.callback(_try, os.unlink, staged)
             with os.fdopen(descriptor, "wb") as stream:
                 stream.write(encode(text))
                 stream.flush()
-                _copy_access(descriptor, model, mode)
+                model = files.local(like) if like and files.exists(like) else None
+                access.carry_over(descriptor, replaced, model, mode)
                 os.fsync(descriptor)
-            os.replace(staged, target)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(staged)
-        _sync_folder(os.path.dirname(target))
-    except OSError as error:
-        raise os_failure(f"cannot write {path}", error) from error
+        self._steps.append(_Step(what, staged, target))
+
+    def remove(self, path: str) -> None:
+        self._steps.append(_Step(f"cannot remove {path}", self._files.local_entry(path), None))
+
+    def rename(self, path: str, new_path: str) -> None:
+        source, target = map(self._files.local_entry, (path, new_path))
+        self._steps.append(_Step(f"cannot move {path} to {new_path}", source, target))
+
+    def _make_folder(self, folder: str) -> None:
+        if not os.path.isdir(folder):
+            self._make_folder(os.path.dirname(folder))
+            # Jobs do not run as root, and hardened hosts have umask 077. A run could die before a later chmod.
+            umask = os.umask(0o022)
+            try:
+                os.mkdir(folder, 0o755)
+            finally:
+                os.umask(umask)
+            # Only an empty folder goes.
+            self._leftovers.callback(_try, os.rmdir, folder)
+
+    def commit(self) -> None:
+        """A step that fails takes back those before it, as far as the last one that replaced or removed a file."""
+        with ExitStack() as undo:
+            for what, source, target in self._steps:
+                is_final = target is None or os.path.lexists(target)
+                with _failing_as(what):
+                    if target:
+                        os.replace(source, target)
+                    else:
+                        os.unlink(source)
+                if target and not is_final:
+                    undo.callback(_try, os.replace, target, source)
+                else:
+                    undo.pop_all()
+            undo.pop_all()
+        for folder, what in {os.path.dirname(step.target or step.source): step.what for step in self._steps}.items():
+            with _failing_as(what):
+                _sync_folder(folder)
+
+
+def _try(tidy: Callable[..., None], *paths: str) -> None:
+    """A failure to tidy up must not hide the failure that came first."""
+    with suppress(OSError):
+        tidy(*paths)
+
+
+@contextmanager
+def batch(files: HostFiles) -> Iterator[Batch]:
+    """Its changes happen in order at the end of the block. If one cannot be staged, none does, and nothing is left."""
+    with ExitStack() as leftovers:
+        changes = Batch(files, leftovers)
+        yield changes
+        changes.commit()
+        leftovers.pop_all()
+
+
+def write_atomically(files: HostFiles, path: str, text: str, like: str | None = None, mode: int | None = None) -> None:
+    with batch(files) as changes:
+        changes.write(path, text, like, mode)
 
 
 def remove(files: HostFiles, path: str) -> None:
-    try:
-        os.unlink(files.local_entry(path))
-    except OSError as error:
-        raise os_failure(f"cannot remove {path}", error) from error
+    with batch(files) as changes:
+        changes.remove(path)
 
 
 def rename(files: HostFiles, path: str, new_path: str) -> None:
-    try:
-        os.rename(files.local_entry(path), files.local_entry(new_path))
-    except OSError as error:
-        raise os_failure(f"cannot move {path} to {new_path}", error) from error
+    with batch(files) as changes:
+        changes.rename(path, new_path)
 
 
 def unused_name(files: HostFiles, path: str) -> str:
@@ -87,24 +163,6 @@ def unused_name(files: HostFiles, path: str) -> str:
 
 def backup_name(files: HostFiles, path: str) -> str:
     return unused_name(files, f"{path}.npufleet-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}")
-
-
-def _make_folder(folder: str) -> None:
-    if not os.path.isdir(folder):
-        _make_folder(os.path.dirname(folder))
-        os.mkdir(folder)
-        # Jobs do not run as root, and hardened hosts have umask 077.
-        os.chmod(folder, 0o755)
-
-
-def _copy_access(descriptor: int, model: str | None, mode: int | None) -> None:
-    if model is None:
-        os.fchmod(descriptor, mode or 0o644)
-        return
-    status = os.stat(model)
-    if os.geteuid() == 0:
-        os.fchown(descriptor, status.st_uid, status.st_gid)
-    os.fchmod(descriptor, mode or stat.S_IMODE(status.st_mode))
 
 
 def _sync_folder(folder: str) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from .._host import edits, locks, writing
 from .._host.errors import Facts, HostError
+from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import service
-from .configs import Obstacle
+from .obstacle import Obstacle
 from .status import inspect_runtimes
 
 
@@ -31,8 +32,10 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
                 pid = None
                 result["warnings"].append(f"Restart {name} by hand if it is running: {error}")
             if not check_mode:
-                result["backup_files"] += _write(runner, name, pid, obstacle.path, obstacle)
+                result["backup_files"] += _write(runner.files, name, pid, obstacle.path, obstacle)
             status.update(cdi="restart-needed" if pid else "enabled", reason="CDI was just enabled" if pid else None)
+        elif configure and status["cdi"] in ("disabled", "unknown"):
+            result["warnings"].append(f"{name} was not configured: {status['reason']}")
         if allow_restart and status["cdi"] == "restart-needed":
             if not check_mode:
                 service.restart(runner, name)
@@ -43,14 +46,19 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
     return result
 
 
-def _write(runner: Runner, name: str, pid: str | None, path: str, obstacle: Obstacle) -> list[str]:
+def _write(files: HostFiles, name: str, pid: str | None, path: str, obstacle: Obstacle) -> list[str]:
+    original = files.read(path, "surrogateescape")
     backups = []
-    original = runner.files.read(path, "surrogateescape")
-    if original:
-        backups.append(writing.backup_name(runner.files, path))
-        writing.write_atomically(runner.files, backups[0], original, like=path)
-    # The debt is noted first, so that a run which dies in between cannot forget it.
-    if pid:
-        service.owe_restart(runner, name, pid)
-    writing.write_atomically(runner.files, path, obstacle.text)
+    with writing.batch(files) as batch:
+        # The debt is noted first, so that a run which dies in between cannot forget it.
+        if pid:
+            service.owe_restart(batch, name, pid)
+        if original:
+            # The copy of a run that died is used again.
+            newest = files.matching(f"{path}.npufleet-*")[-1:]
+            backups = [copy for copy in newest if files.read(copy, "surrogateescape") == original]
+            if not backups:
+                backups = [writing.backup_name(files, path)]
+                batch.write(backups[0], original, like=path)
+        batch.write(path, obstacle.text)
     return backups

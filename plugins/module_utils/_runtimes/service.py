@@ -39,8 +39,8 @@ def running_pid(runner: Runner, name: str) -> str | None:
     return None if pid == "0" else pid
 
 
-def owe_restart(runner: Runner, name: str, pid: str) -> None:
-    writing.write_atomically(runner.files, _marker(name), pid)
+def owe_restart(batch: writing.Batch, name: str, pid: str) -> None:
+    batch.write(_marker(name), pid)
 
 
 def restart_is_pending(runner: Runner, name: str) -> bool:

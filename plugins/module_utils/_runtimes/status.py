@@ -10,8 +10,8 @@ from .._host.errors import Facts, HostError
 from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
-from . import configs
-from .configs import NotInUseError, Obstacle, Version
+from . import configs, containerd
+from .obstacle import NotInUseError, Obstacle, Version
 from .service import restart_is_pending, running_pid
 
 _FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
@@ -28,7 +28,7 @@ class _Runtime:
 
 _RUNTIMES = (
     _Runtime("docker", ("dockerd", "docker"), (25, 0), configs.docker),
-    _Runtime("containerd", ("containerd",), (1, 7), configs.containerd),
+    _Runtime("containerd", ("containerd",), (1, 7), containerd.inspect),
     _Runtime("cri-o", ("crio",), (1, 25), configs.crio),
     _Runtime("podman", ("podman",), (4, 3), configs.podman),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Tuple
 
@@ -22,17 +23,37 @@ _SCALAR = re.compile(rf"{_LONG_STRING}|(?!\"\"\"|''')(?:{_STRING})|[A-Za-z0-9_+.
 _BETWEEN = re.compile(rf"[ \t\n,=]+|\r\n|{_COMMENT}")
 _INDENT = re.compile(r"[ \t]*")
 _LINE_END = re.compile(rf"[ \t]*(?:{_COMMENT})?(\r?\n|\Z)")
+_ITEM = re.compile(rf"{_LONG_STRING}|{_STRING}|{_COMMENT}")
+_ESCAPE = re.compile(r"\\(?:(u[0-9A-Fa-f]{4}|U00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4})|[ \t]*\r?\n\s*|(.))")
+_ESCAPED = dict(zip('btnfr"\\', '\b\t\n\f\r"\\'))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code, letter = escape.groups()
+    if code:
+        return chr(int(code[1:], 16))
+    return _ESCAPED.get(letter, escape.group()) if letter else ""
+
+
+def _unquoted(token: str) -> str:
+    is_long = token.startswith(('"""', "'''"))
+    content = re.sub(r"\A\r?\n", "", token[3:-3]) if is_long else token[1:-1]
+    return _ESCAPE.sub(_unescaped, content) if token[0] == '"' else content
 
 
 def _parts(name: str) -> Name:
-    return tuple(part[1:-1] if part[0] in "\"'" else part for part in re.findall(_PART, name))
+    return tuple(_unquoted(part) if part[0] in "\"'" else part for part in re.findall(_PART, name))
+
+
+def header(table: Name) -> str:
+    return "[{}]".format(".".join(f'"{part}"' if "." in part else part for part in table))
 
 
 class Toml:
     """One pass finds each table and value. What it cannot follow is an error, so that no edit is a guess."""
 
     def __init__(self, path: str, text: str) -> None:
-        self._path, self.text = path, text
+        self.path, self.text = path, text
         # Where each header's line ends, and where each value stands, by its table and key.
         self._tables: dict[Name, int] = {}
         self._values: dict[tuple[Name, Name], slice] = {}
@@ -40,16 +61,16 @@ class Toml:
         at = int(text.startswith("\ufeff"))
         while at < len(text):
             at = self._expect(_INDENT, at).end()
-            header, key = _HEADER.match(text, at), _KEY.match(text, at)
-            if header:
-                table, at = _parts(header.group(2)), header.end()
+            opening, key = _HEADER.match(text, at), _KEY.match(text, at)
+            if opening:
+                table, at = _parts(opening.group(2)), opening.end()
                 # Each entry of an array of tables, and each table below one, may repeat the names of the last.
                 entry = next((name for name in _prefixes(table) if (*name, "[]") in self._tables), None)
-                if header.group(1) or entry:
+                if opening.group(1) or entry:
                     self._tables[(*(entry or table), "[]")] = at
                     table = (*table, "[]", str(at))
                 if table in self._tables:
-                    raise self._refusal(at, f"opens [{excerpt(header.group(2))}] a second time")
+                    raise self._refusal(at, f"opens [{excerpt(opening.group(2))}] a second time")
                 self._tables[table] = self._expect(_LINE_END, at).start(1)
             elif key:
                 if (table, _parts(key.group(1))) in self._values:
@@ -60,7 +81,7 @@ class Toml:
 
     def _refusal(self, at: int, cause: str) -> HostError:
         number = self.text.count("\n", 0, at) + 1
-        return HostError(f"{self._path} line {number} {cause}")
+        return HostError(f"{self.path} line {number} {cause}")
 
     def _expect(self, pattern: re.Pattern[str], at: int) -> re.Match[str]:
         match = pattern.match(self.text, at)
@@ -99,7 +120,10 @@ class Toml:
         array = self.value(table, key)
         if array is None:
             return None
-        return [token[1:-1] for token in re.findall(rf"{_STRING}|#.*", array) if not token.startswith("#")]
+        return [_unquoted(token) for token in _ITEM.findall(array) if not token.startswith("#")]
+
+    def keys(self, table: Name) -> list[str]:
+        return [key[0] for own, key in self._values if own == table]
 
     def defines_inline(self, table: Name) -> bool:
         """Whether a dotted key or an inline table reaches into the table, which this class cannot follow."""
@@ -114,9 +138,15 @@ class Toml:
         elif table in self._tables:
             start, end, new = self._tables[table], self._tables[table], line
         else:
-            header = ".".join(f'"{part}"' if "." in part else part for part in table)
-            start, end, new = len(self.text), len(self.text), f"{newline}[{header}]{line}{newline}"
-        return Toml(self._path, self.text[:start] + new + self.text[end:])
+            start, end, new = len(self.text), len(self.text), f"{newline}{header(table)}{line}{newline}"
+        return Toml(self.path, self.text[:start] + new + self.text[end:])
+
+    def with_first_items(self, table: Name, key: str, items: list[str]) -> Toml:
+        """Adds to the front of an array, whose own items and comments stay as they are written."""
+        rest = (self.value(table, key) or "[]")[1:]
+        space = rest[: len(rest) - len(rest.lstrip())]
+        comma = "" if rest.strip() == "]" else "," if space else ", "
+        return self.with_value(table, key, f"[{space}{json.dumps(items, ensure_ascii=False)[1:-1]}{comma}{rest}")
 
 
 def _prefixes(name: Name) -> list[Name]:
