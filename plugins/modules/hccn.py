@@ -12,7 +12,7 @@ version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
   - Sets what differs with C(hccn_tool), reads it back, and restores the port if that fails.
-  - Makes C(/etc/hccn.conf) agree with the ports, keeps its other keys, and leaves a backup beside it.
+  - Writes the given values to C(/etc/hccn.conf), keeps its other keys, and leaves a backup beside it.
   - A setting that is not given stays as it is. The role P(npufleet.ascend.hccn#role) also checks the fleet's plan.
 options:
   ports:
@@ -44,7 +44,7 @@ options:
         description: IPv6 address that the port's health check probes.
         type: str
       mtu:
-        description: From 68 to 9702.
+        description: From 1280 to 9702. A smaller one is accepted only if the port already has it.
         type: int
       tls:
         description: The TLS switch. The chip needs a certificate.
@@ -72,6 +72,11 @@ options:
     description: Change a port although a process is using its NPU, or although that is unknown.
     type: bool
     default: false
+  mend_file:
+    description:
+      - Replace the values in C(/etc/hccn.conf) that are not given here by the live ones.
+      - By default, this is done only when O(ports) is empty.
+    type: bool
 extends_documentation_fragment:
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
@@ -125,6 +130,7 @@ from ..module_utils._host.errors import Facts
 OPTIONS = {
     "ports": {"type": "list", "elements": "dict", "default": [], "options": PORT_OPTIONS},
     "allow_busy": {"type": "bool", "default": False},
+    "mend_file": {"type": "bool"},
     "source": wiring.NPU_OPTIONS["source"],
 }
 
@@ -132,7 +138,9 @@ OPTIONS = {
 def apply(module: AnsibleModule) -> Facts:
     params = module.params
     runner = wiring.runner_for(module)
-    return converge(runner, params["ports"], params["source"], params["allow_busy"], module.check_mode)
+    return converge(
+        runner, params["ports"], params["source"], params["allow_busy"], module.check_mode, params["mend_file"]
+    )
 
 
 def main() -> None:

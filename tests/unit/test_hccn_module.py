@@ -5,7 +5,8 @@ from tests.support import configure_ports, setters
 
 CONF = "/etc/hccn.conf"
 FOREIGN = (
-    "# rack 3\narp_0=-i eth0 -s 10.1.1.1 02:00:00:00:00:01\narp_0=-i eth0 -s 10.1.1.2 02:00:00:00:00:02\nnew_key_0=1\n"
+    "# rack 3\narp_0=-i eth0 -s 10.30.0.7 02:00:00:00:00:01\n"
+    "arp_0=-i eth0 -s 10.30.0.8 02:00:00:00:00:02\nnew_key_0=1\n"
 )
 FULL = {
     "physical_id": 0,
@@ -42,14 +43,11 @@ def test_sets_everything_once_and_it_survives_a_reboot(lab):
     assert [live[key] for key in ("gateway", "IPv6address", "mtu", "tls_enable", "bitmap", "dscp", "rules")] == [
         *("10.30.0.1", "fd00:30::5", 4200, 1, "0,0,0,0,1,0,0,0", {"33": 2}, [["10.30.0.5", 100]])
     ]
-    assert live["routes"] == [["10.30.0.0/24", "10.30.0.5", 100], ["0.0.0.0/0", "10.30.0.1", 100]]
+    assert live["routes"] == [["0.0.0.0/0", "10.30.0.1", 100], ["10.30.0.0/24", "10.30.0.5", 100]]
 
     host.power_off()
     host.boot()
-    assert {**host.ports()[0], "routes": sorted(host.ports()[0]["routes"])} == {
-        **live,
-        "routes": sorted(live["routes"]),
-    }
+    assert host.ports()[0] == live
     setters(host)
     assert (configure_ports(host, FULL)["changed"], setters(host)) == (False, [])
 

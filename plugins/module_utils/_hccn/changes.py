@@ -24,15 +24,15 @@ def _has_address(values: Facts) -> bool:
 def completed(wanted: Facts, live: Facts, stored: Facts) -> Facts:
     """The declared values, and those that must come with them although nobody declared them."""
     if not (_has_address(wanted) and awaits_restore(live, stored)):
-        return _with_dependents(wanted, live)
+        return with_dependents(wanted, live)
     saved = {name: stored[name] for name in NAMES if name in stored}
-    complete = {**saved, **_with_dependents(wanted, saved)}
+    complete = {**saved, **with_dependents(wanted, saved)}
     if "dscp_to_tc" in saved:
         complete["dscp_to_tc"] = {**saved["dscp_to_tc"], **complete["dscp_to_tc"]}
     return complete
 
 
-def _with_dependents(wanted: Facts, current: Facts) -> Facts:
+def with_dependents(wanted: Facts, current: Facts) -> Facts:
     """A new address takes its gateway, rule and routes with it, as far as they still fit."""
     complete = dict(wanted)
     for family in FAMILIES:

@@ -27,6 +27,9 @@ _POLICY = {
     "ip_rule": re.compile(rf"add (from|to) ({_IPV4}) table ([0-9]{{1,10}})"),
     "ip_route": re.compile(rf"add ({_IPV4}/[0-9]{{1,2}}) via ({_IPV4}) dev eth[0-9]+ table ([0-9]{{1,10}})"),
 }
+# A static route of the main table has its network in the key, and its next hop in the value.
+_MAIN_ROUTES = {"route_address_": "gateway_", "IPv6route_address_": "next_address_"}
+_ARP = re.compile(rf"-i (eth[0-9]+) -s ({_IPV4}) ((?:[0-9A-Fa-f]{{2}}:){{5}}[0-9A-Fa-f]{{2}})")
 _SPELLINGS = {key.lower(): key for key in (*settings.BY_KEY, *_REPEATING)}
 
 
@@ -174,8 +177,7 @@ def render(text: str, wanted: Mapping[int, Facts]) -> str:
                 at = old[0] if old else len(lines)
                 lines = [line for line in lines if line.port != port or _setting_of(line) != name]
                 lines[at:at] = new
-        if values.get("address"):
-            lines = [line for line in lines if line.port != port or not _is_stranded_route(line, values)]
+        lines = [line for line in lines if line.port != port or not _is_stranded_route(line, values)]
     return _join(lines)
 
 
@@ -198,10 +200,35 @@ def _spell(port: int, name: str, value: object) -> list[str]:
     return [f"{setting.key}_{port}={setting.encode(value)}"]
 
 
+def _next_hop(line: Line) -> str | None:
+    """Of a route in any table."""
+    if line.key == "ip_route":
+        match = _POLICY["ip_route"].fullmatch(line.value)
+        return match.group(2) if match else None
+    for key, label in _MAIN_ROUTES.items():
+        if (line.key or "").startswith(key) and line.value.startswith(label):
+            with suppress(ValueError):
+                return str(settings.parsed_address(line.value[len(label) :]))
+    return None
+
+
 def _is_stranded_route(line: Line, values: Facts) -> bool:
-    """The tool drops a route whose next hop is outside the port's subnet; kept, it would fail each boot."""
-    match = _POLICY["ip_route"].fullmatch(line.value) if line.key == "ip_route" else None
-    return match is not None and not settings.IPV4.reaches(values, match.group(2))
+    """The tool drops a route whose next hop is outside the port's subnet, with each new address and at each boot."""
+    via = _next_hop(line)
+    if via is None:
+        return False
+    family = settings.IPV6 if ":" in via else settings.IPV4
+    return bool(values.get(family.address) and values.get(family.mask)) and not family.reaches(values, via)
+
+
+def routes_of(text: str, port: int) -> str:
+    return _join([line for line in parse(render(text, {})) if line.port == port and line.is_seen and _next_hop(line)])
+
+
+def arp_entries(text: str, port: int) -> list[tuple[str, ...]]:
+    """The interface, address and MAC address of each static entry."""
+    lines = (line for line in parse(text) if line.is_seen and (line.key, line.port) == ("arp", port))
+    return [match.groups() for match in (_ARP.fullmatch(line.value) for line in lines) if match]
 
 
 def merge(saved: str, current: str, ignore_ports: Collection[int] = ()) -> str:

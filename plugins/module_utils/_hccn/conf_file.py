@@ -8,6 +8,7 @@ from __future__ import annotations
 import fcntl
 import os
 import stat
+from contextlib import suppress
 from typing import Callable
 
 from .._host import locks, writing
@@ -39,17 +40,41 @@ class ConfFile:
         """Save the copy, and give the setters a file that they can read and append to."""
         if not self.interrupted:
             writing.write_atomically(self._files, conf.PENDING_PATH, self.text, like=conf.PATH)
-        self._rewrite(lambda __: conf.render(self.text, {}))
+        self._rewrite_or_give_up(lambda __: conf.render(self.text, {}))
+
+    def put_back_routes(self, port_id: int) -> None:
+        """A new address clears the port's routes, and the tool then adds those that the file has at that moment.
+
+        An address in between, as in a swap or a failed change, has made the tool delete their lines.
+        """
+        routes = conf.routes_of(self.text, port_id)
+        if routes:
+            self._rewrite(lambda current: conf.merge(current, routes))
 
     def finish(self, rewrite: Callable[[str], str]) -> str | None:
-        """Write the final text. The copy becomes the backup, whose path is returned."""
-        self._rewrite(rewrite)
-        if not self._files.read(conf.PENDING_PATH):
+        """Write the final text. If the copy differs from it, the copy becomes the backup, whose path is returned."""
+        self._rewrite_or_give_up(rewrite)
+        if self._read(conf.PENDING_PATH) in ("", self._read(conf.PATH)):
             writing.remove(self._files, conf.PENDING_PATH)
             return None
         backup = writing.backup_name(self._files, conf.PATH)
         writing.rename(self._files, conf.PENDING_PATH, backup)
         return backup
+
+    def _read(self, path: str) -> str:
+        return self._files.read(path, "surrogateescape") or ""
+
+    def _rewrite_or_give_up(self, rewrite: Callable[[str], str]) -> None:
+        """The copy fails the gate, so it stays only where there is something to restore or to complete."""
+        try:
+            self._rewrite(rewrite)
+        except HostError as error:
+            if self.interrupted or self._read(conf.PATH) != self.text:
+                raise HostError(
+                    f"{error}. Its keys are safe in {conf.PENDING_PATH}, and the next run restores them"
+                ) from error
+            writing.remove(self._files, conf.PENDING_PATH)
+            raise HostError(f"{error}. The file is as it was") from error
 
     def _rewrite(self, rewrite: Callable[[str], str]) -> None:
         try:
@@ -57,16 +82,26 @@ class ConfFile:
                 locks.acquire(stream.fileno(), fcntl.LOCK_EX, self._timeout, _HOLDER)
                 if self.on_disk is None:
                     os.fchmod(stream.fileno(), 0o644)
-                current = self._files.read(conf.PATH, "surrogateescape") or ""
+                current = self._read(conf.PATH)
                 text = rewrite(current)
-                if text != current:
-                    # Emptied first, a write that is cut short leaves whole lines and one stump, never a mix.
-                    stream.truncate(0)
-                    stream.write(writing.encode(text))
-                    stream.flush()
-                    os.fsync(stream.fileno())
+                try:
+                    if text != current:
+                        _overwrite(stream.fileno(), text)
+                except OSError:
+                    # On a full disk, the earlier text still fits into the blocks that it has just left.
+                    # What the tool has written there since may be garbled, so only our copy's text goes back.
+                    if current == self.text:
+                        with suppress(OSError):
+                            _overwrite(stream.fileno(), current)
+                    raise
         except OSError as error:
-            raise HostError(
-                f"{os_failure(f'cannot write {conf.PATH}', error)}. Its keys are safe in {conf.PENDING_PATH},"
-                " and the next run restores them"
-            ) from error
+            raise os_failure(f"cannot write {conf.PATH}", error) from error
+
+
+def _overwrite(descriptor: int, text: str) -> None:
+    # Emptied first, a write that is cut short leaves whole lines and one stump, never a mix.
+    os.ftruncate(descriptor, 0)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    with open(descriptor, "wb", closefd=False) as stream:
+        stream.write(writing.encode(text))
+    os.fsync(descriptor)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Iterator
+from dataclasses import replace
+from typing import Mapping
 
 from .._host.errors import Facts, Gaps, HostError
 from .._host.locks import one_writer
@@ -12,50 +12,37 @@ from .._host.writing import file_diff
 from .._npu.generations import Generation
 from .._npu.install import locate
 from .._npu.inventory import read_inventory
-from . import changes, conf, declared
+from . import changes, conf, declared, plan
 from .conf_file import ConfFile, read_conf
+from .plan import PortPlan
 from .ports import disown_shared_gateways
 from .setters import LivePort
-from .settings import FAMILIES, live_values, shown
+from .settings import FAMILIES, shown
 from .tool import HccnTool
 
 
-@dataclass
-class _Port:
-    device: LivePort
-    pids: list[int] | None
-    live: Facts
-    stored: Facts
-    meant: set[str]
-    wanted: Facts
-
-    @property
-    def todo(self) -> list[str]:
-        return changes.differences(self.wanted, self.live, self.stored)
-
-
-def converge(runner: Runner, ports: list[Facts], source: str, allow_busy: bool, check_mode: bool) -> Facts:
+def converge(
+    runner: Runner, ports: list[Facts], source: str, allow_busy: bool, check_mode: bool, mend_file: bool | None = None
+) -> Facts:
+    mend = not ports if mend_file is None else mend_file
     with one_writer(runner.files, runner.timeout):
         file = ConfFile(runner.files, runner.timeout)
         if "\0" in file.text:
             raise HostError(f"{conf.PATH} holds NUL bytes, as a UTF-16 file does; save it as plain text")
-        generation, found = _survey(runner, ports, source, file.text)
+        generation, devices, found = _survey(runner, ports, source, file)
         changing = {port_id: port for port_id, port in found.items() if port.todo}
-        if not allow_busy:
-            _refuse_busy(changing)
+        busy = plan.busy_npus(changing)
+        if busy and not allow_busy:
+            raise HostError(
+                f"nothing was changed: {busy}. Wait for it, or set hccn_allow_busy: true (the module's allow_busy)"
+                " to change its port anyway"
+            )
 
-        def file_values(done: dict[int, _Port]) -> dict[int, Facts]:
-            own_gateway = generation.ports_per_gateway == 1
-            return {
-                port_id: changes.file_values(port.wanted, port.live, port.stored, port.meant, own_gateway)
-                for port_id, port in done.items()
-            }
-
-        target = conf.render(file.text, file_values(found))
+        target = conf.render(file.text, plan.file_values(found, generation, mend))
         if not changing and not file.interrupted and target == (file.on_disk or ""):
             return _result(file, target, found, {}, changed=False)
-        for port_id, port in found.items():
-            if port.device.is_restoring():
+        for port_id in found:
+            if devices[port_id].is_restoring():
                 raise HostError(
                     f"nothing was changed: port {port_id} is still getting its settings back after a boot. Run again,"
                     f" or if this lasts, run `hccn_tool -i {port_id} -cfg recovery`"
@@ -64,16 +51,26 @@ def converge(runner: Runner, ports: list[Facts], source: str, allow_busy: bool, 
             return _result(file, target, found, changing, changed=True)
 
         file.begin()
-        applied, failure = _apply(changing)
-        done = {port_id: port for port_id, port in found.items() if port_id in applied or port_id not in changing}
-        values = file_values(done)
-        # Ports that share a gateway lose each other's keys, so only the lines of no port are taken from disk.
-        backup = file.finish(lambda current: conf.render(conf.merge(file.text, current, found), values))
-        result = _result(file, conf.render(file.text, values), done, applied, changed=True)
+        for port_id, port in found.items() if file.interrupted else ():
+            devices[port_id].put_back_arp_entries(port.live)
+        applied, failure = _apply(devices, changing)
+        # A port that kept its earlier values counts as one for which nothing is declared.
+        found.update(
+            {key: replace(port, declared={}, wanted={}) for key, port in changing.items() if key not in applied}
+        )
+        values = plan.file_values(found, generation, mend)
+        try:
+            # Ports that share a gateway lose each other's keys, so only the lines of no port are taken from disk.
+            backup = file.finish(lambda current: conf.render(conf.merge(file.text, current, found), values))
+        except HostError as error:
+            raise HostError(f"{failure} Then: {error}" if failure else str(error)) from error
+        result = _result(file, conf.render(file.text, values), found, applied, changed=True)
         return {**result, "backup_file": backup, **({"failed": True, "msg": failure} if failure else {})}
 
 
-def _survey(runner: Runner, ports: list[Facts], source: str, text: str) -> tuple[Generation, dict[int, _Port]]:
+def _survey(
+    runner: Runner, ports: list[Facts], source: str, file: ConfFile
+) -> tuple[Generation, dict[int, LivePort], dict[int, PortPlan]]:
     """Read every port, and refuse a declaration that this host cannot take."""
     gaps = Gaps()
     install = locate(runner.files, gaps)
@@ -88,9 +85,9 @@ def _survey(runner: Runner, ports: list[Facts], source: str, text: str) -> tuple
         raise HostError(f"cannot configure device ports: {reason}")
 
     wanted, problems = declared.ports_to_settings(ports, generation)
-    stored, meant = conf.stored_values(text), conf.meant_settings(text)
+    meant = conf.meant_settings(file.text)
     tool = HccnTool(runner, install)
-    devices = {chip["physical_id"]: LivePort(tool, chip["physical_id"], generation) for chip in inventory.chips}
+    devices = {chip["physical_id"]: LivePort(tool, chip["physical_id"], generation, file) for chip in inventory.chips}
     # The TLS query writes its key when the file on disk lacks it, and check mode must not write.
     on_disk = conf.stored_values(read_conf(runner.files, runner.timeout) or "")
 
@@ -106,73 +103,30 @@ def _survey(runner: Runner, ports: list[Facts], source: str, text: str) -> tuple
     chips = {chip["physical_id"]: chip for chip in inventory.chips if chip["port"]}
     disown_shared_gateways({port_id: chip["port"] for port_id, chip in chips.items()}, generation)
     problems += declared.hardware_problems(wanted, generation, inventory.chips)
-    found = {}
-    for port_id, chip in chips.items():
-        live = live_values(chip["port"])
-        complete = changes.completed(wanted.get(port_id, {}), live, stored.get(port_id, {}))
-        found[port_id] = _Port(
-            devices[port_id], chip["pids"], live, stored.get(port_id, {}), meant.get(port_id, set()), complete
-        )
-    problems += (*_clashes(found), *_overruled(found, text))
+    found = plan.plan_ports(chips, wanted, file.text)
+    problems += plan.obstacles(found, file.text)
     if problems:
         raise HostError("nothing was changed: " + "; ".join(problems))
-    return generation, found
+    return generation, devices, found
 
 
-def _clashes(ports: dict[int, _Port]) -> list[str]:
-    owners: dict[str, int] = {}
-    clashes = []
-    for port_id, port in ports.items():
-        for family in FAMILIES:
-            address = port.wanted.get(family.address, port.live.get(family.address))
-            owner = owners.setdefault(address, port_id) if address else port_id
-            if owner != port_id and (family.address in port.wanted or family.address in ports[owner].wanted):
-                clashes.append(f"{address} would be on both port {owner} and port {port_id}")
-    return clashes
-
-
-def _overruled(ports: dict[int, _Port], text: str) -> Iterator[str]:
-    """Lines of the file that would defeat a declared address at the next boot."""
-    pinned = {word for line in conf.parse(text) if line.key == "arp" for word in line.value.split()}
-    holders = {port.live.get("address"): port_id for port_id, port in ports.items()}
-    for port_id, port in ports.items():
-        address = port.wanted.get("address")
-        if port.stored.get("dhcp") and any(family.address in port.wanted for family in FAMILIES):
-            yield f"port {port_id} gets its address by DHCP; turn that off with hccn_tool first"
-        if address in pinned and holders.get(address, port_id) != port_id:
-            yield f"arp_N lines of {conf.PATH} tie {address} to port {holders[address]}; delete them first"
-
-
-def _refuse_busy(changing: dict[int, _Port]) -> None:
-    busy = [
-        f"NPU {port_id} ({'processes unknown' if port.pids is None else 'pid ' + shown(port.pids)})"
-        for port_id, port in changing.items()
-        if port.pids != []
-    ]
-    if busy:
-        raise HostError(
-            f"nothing was changed: {', '.join(busy)} may be running a job. Wait for it, or set hccn_allow_busy: true"
-            " (the module's allow_busy) to change its port anyway"
-        )
-
-
-def _apply(changing: dict[int, _Port]) -> tuple[dict[int, _Port], str | None]:
+def _apply(devices: Mapping[int, LivePort], changing: dict[int, PortPlan]) -> tuple[dict[int, PortPlan], str | None]:
     """Stop at the first port that fails, and put it back. Returns the ports that were changed, and the failure."""
-    applied: dict[int, _Port] = {}
+    applied: dict[int, PortPlan] = {}
     live = {port_id: port.live for port_id, port in changing.items()}
     # The ports of a swap succeed or fail together, or two of them would be left with one address.
-    unfinished: dict[int, _Port] = {}
+    unfinished: dict[int, PortPlan] = {}
     parked = set()
     for port_id, park in changes.safe_order({port_id: port.wanted for port_id, port in changing.items()}, live):
         port = unfinished[port_id] = changing[port_id]
         try:
             if park:
                 parked.add(port_id)
-                live[port_id] = port.device.park(port.live)
+                live[port_id] = devices[port_id].park(port.live)
                 continue
-            port.device.apply(port.wanted, live[port_id], port.stored)
+            devices[port_id].apply(port.wanted, live[port_id], port.stored)
         except HostError as error:
-            return applied, f"port {port_id}: {error}. {_restore_all(unfinished)}"
+            return applied, f"port {port_id}: {error}. {_restore_all(devices, unfinished)}"
         parked.discard(port_id)
         if not parked:
             applied.update(unfinished)
@@ -180,27 +134,29 @@ def _apply(changing: dict[int, _Port]) -> tuple[dict[int, _Port], str | None]:
     return applied, None
 
 
-def _restore_all(ports: dict[int, _Port]) -> str:
+def _restore_all(devices: Mapping[int, LivePort], ports: dict[int, PortPlan]) -> str:
     outcomes = []
     for port_id, port in ports.items() if len(ports) > 1 else ():
         try:
-            port.device.park(port.live)
+            devices[port_id].park(port.live)
         except HostError as error:
             outcomes.append(f"Port {port_id} did not free its address ({error}).")
-    return " ".join([*outcomes, *(_restore(port_id, port) for port_id, port in ports.items())])
+    return " ".join([*outcomes, *(_restore(port_id, devices[port_id], port) for port_id, port in ports.items())])
 
 
-def _restore(port_id: int, port: _Port) -> str:
+def _restore(port_id: int, device: LivePort, port: PortPlan) -> str:
     try:
-        left = port.device.restore(port.live)
+        left = device.restore(port.live)
     except HostError as error:
         return f"Port {port_id} could not be restored ({error}); the next run completes it."
     if left:
-        return f"Port {port_id} keeps its new {', '.join(left)}, which hccn_tool cannot clear; the rest was restored."
+        return f"Port {port_id} keeps its new {', '.join(left)}, which hccn_tool cannot undo; the rest was restored."
     return f"Port {port_id} was restored."
 
 
-def _result(file: ConfFile, text: str, ports: dict[int, _Port], changing: dict[int, _Port], changed: bool) -> Facts:
+def _result(
+    file: ConfFile, text: str, ports: dict[int, PortPlan], changing: dict[int, PortPlan], changed: bool
+) -> Facts:
     steps = [
         {
             "physical_id": port_id,

@@ -63,7 +63,7 @@ def _decode(name: str, text: str) -> object:
         raise ValueError(f"{name} {text!r} {error}") from None
 
 
-def _network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+def network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
     """By way of its first address, so that the ports of one subnet share one parsed network."""
     own = parsed_address(address)
     bits = settings.subnet(f"{'::' if own.version == 6 else '0.0.0.0'}/{mask}").netmask
@@ -86,7 +86,7 @@ def _addresses(given: Facts, family: Family) -> Facts:
         return wanted
 
     try:
-        network = _network_of(wanted[family.address], given[family.address].split("/", 1)[1].strip())
+        network = network_of(wanted[family.address], given[family.address].split("/", 1)[1].strip())
     except (IndexError, ValueError):
         raise ValueError(f"{family.address} {given[family.address]!r} needs a valid /PREFIX or /NETMASK") from None
     wanted[family.mask] = str(network.netmask) if family is IPV4 else network.prefixlen
@@ -110,7 +110,7 @@ def _addresses(given: Facts, family: Family) -> Facts:
 def _policy(given: Facts, wanted: Facts) -> Facts:
     routes = set()
     if given.get("subnet_route", True):
-        routes.add(f"{_network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
+        routes.add(f"{network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
     for network in given.get("routed_networks", ["0.0.0.0/0"]) if "gateway" in wanted else ():
         try:
             routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")

@@ -6,15 +6,17 @@ from typing import Collection
 
 from .._host.errors import Facts, Gaps, HostError
 from .._npu.generations import Generation
+from . import conf
 from .changes import differences
+from .conf_file import ConfFile
 from .ports import PortReader
 from .settings import FAMILIES, IPV4, IPV6, MIN_IPV6_MTU, bitmap, live_values, policy_table, shown
 from .tool import HccnTool
 
 
 class LivePort:
-    def __init__(self, tool: HccnTool, port_id: int, generation: Generation) -> None:
-        self._tool, self._id, self._generation = tool, port_id, generation
+    def __init__(self, tool: HccnTool, port_id: int, generation: Generation, file: ConfFile) -> None:
+        self._tool, self._id, self._generation, self._file = tool, port_id, generation, file
 
     def read(self, extra: Collection[str]) -> Facts | None:
         """The port's facts, or None if the product has no port. Anything unreadable is an error."""
@@ -37,12 +39,15 @@ class LivePort:
     def apply(self, wanted: Facts, live: Facts, stored: Facts) -> None:
         """Set what differs, then read it back."""
         todo = differences(wanted, live, stored)
-        # IPv6 needs a large enough MTU, and a small one deletes the IPv6 address.
+        # First, because an IPv6 address needs a large enough MTU.
         if "mtu" in todo:
             self._set("-mtu", "-s", "size", wanted["mtu"])
         readdressed = [family for family in FAMILIES if family.address in todo or family.mask in todo]
         for family in readdressed:
+            self._file.put_back_routes(self._id)
             self._set_address(family.version, wanted[family.address], wanted[family.mask])
+        if IPV4 in readdressed:
+            self.put_back_arp_entries(wanted)
         if readdressed:
             # A new address drops or restores the gateway and routes, so look again.
             live = {**live, **self._values(set(wanted) - {"tls"})}
@@ -56,18 +61,28 @@ class LivePort:
             if wanted[name] is not None:
                 raise HostError(f"{name} reads back as {shown(after[name])}, not {shown(wanted[name])}")
 
+    def put_back_arp_entries(self, values: Facts) -> None:
+        """The chip's kernel forgets them with the IPv4 address, and the tool adds them again only at boot."""
+        for interface, address, mac in conf.arp_entries(self._file.text, self._id):
+            if IPV4.reaches(values, address):
+                self._set("-arp", "-a", "dev", interface, "ip", address, "mac", mac)
+
     def restore(self, before: Facts) -> list[str]:
-        """Put the earlier values back. Returns the settings that were unset, since no setter can clear one."""
+        """Put the earlier values back. Returns the settings that keep their new value.
+
+        No setter can clear a value, and a small MTU needs an answer at the tool's prompt.
+        """
         now = self._values(before)
-        unset = [name for name, value in before.items() if value is None and not name.startswith("policy")]
-        wanted = {name: value for name, value in before.items() if name not in unset}
+        lost = [name for name, value in before.items() if value is None and not name.startswith("policy")]
+        lost += ["mtu"] if before.get("mtu", MIN_IPV6_MTU) < MIN_IPV6_MTU else []
+        wanted = {name: value for name, value in before.items() if name not in lost}
         if "dscp_to_tc" in wanted:
             wanted["dscp_to_tc"] = {**dict.fromkeys(now.get("dscp_to_tc", ()), 0), **wanted["dscp_to_tc"]}
         if "policy_routes" in wanted:
             wanted["policy_routes"] = wanted["policy_routes"] or []
         self.apply(wanted, now, {})
         after = self._values(before)
-        return [name for name in unset if after.get(name) is not None]
+        return [name for name in lost if after.get(name) != before[name]]
 
     def park(self, live: Facts) -> Facts:
         """Move to link-local or unique-local addresses that nothing uses, to free the real ones."""

@@ -16,6 +16,7 @@
     concurrency: "{{ probe_node.settings.probe_concurrency }}"
     ports: "{{ __hccn_plan.ports }}"
     allow_busy: "{{ probe_node.settings.hccn_allow_busy }}"
+    mend_file: "{{ probe_node.settings.hccn_mend_file }}"
   register: __hccn_result
   when: __hccn_plan.apply
 

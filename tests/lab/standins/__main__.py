@@ -51,7 +51,7 @@ def answer(folder, tool, arguments, action):
         known = {"-g", "status"} & set(arguments.split()) and hccn_queries.answers(state).get(arguments)
         if known:
             return known
-        result, port = hccn_setters.execute(state, arguments)
+        result, port = hccn_setters.execute(state, arguments, sys.stdin.readline)
         if port and action != "ignore":
             hardware.save(folder, state, ports_only=True)
             if action == "kill-after-device":

@@ -9,6 +9,8 @@ import socket
 from .hccn_queries import UNSUPPORTED, stack_of, tls_line
 
 DONE = (0, "Cmd executed successfully!\n", "")
+MAIN_TABLE = 254
+_MTU_PROMPT = "[WARNING] An mtu below 1280 removes the IPv6 addresses.\nAre you sure you want to continue?(y/n)\n"
 FACTORY = {
     **dict.fromkeys(("address", "netmask", "gateway", "netdetect")),
     **dict.fromkeys(("IPv6address", "IPv6netmask", "IPv6gateway", "IPv6netdetect")),
@@ -17,14 +19,16 @@ FACTORY = {
     "bitmap": "0,0,0,0,0,0,0,0",
     "dscp": {},
     "rules": [],
+    # Each is [network, next hop, table].
     "routes": [],
+    "arp": {},
 }
 
 
 class RefusalError(Exception):
-    def __init__(self, status, text):
+    def __init__(self, status, text, on_stdout=False):
         super().__init__(text)
-        self.answer = (status, "", text + "\n")
+        self.answer = (status, text + "\n", "") if on_stdout else (status, "", text + "\n")
 
 
 def _address(text, family=socket.AF_INET):
@@ -37,16 +41,44 @@ def _address(text, family=socket.AF_INET):
 class Port:
     """Collects the lines that the file loses and gains while the device changes."""
 
-    def __init__(self, state, chip):
+    def __init__(self, state, chip, read_reply):
         self.state, self.chip, self.number, self.live = state, chip, chip["physical"], chip["port"]
+        self.read_reply = read_reply
         self.dropped, self.added = [], []
+
+    def stored(self, key):
+        prefix = f"{key}_{self.number}="
+        return [line[len(prefix) :].rstrip("\n") for line in _conf_lines(self.state) if line.startswith(prefix)]
+
+    def _stored_routes(self):
+        for line in _conf_lines(self.state):
+            for pattern in (
+                rf"ip_route_{self.number}=add (?P<to>\S+)/(?P<mask>\d+) via (?P<via>\S+) dev \S+ table (?P<table>\d+)",
+                rf"route_address_(?P<to>\S+)_netmask_(?P<mask>\S+)_{self.number}=gateway_(?P<via>\S+)",
+                rf"IPv6route_address_(?P<to>\S+)/(?P<mask>\d+)_{self.number}=next_address_(?P<via>\S+)",
+            ):
+                if found := re.match(pattern, line):
+                    network = ipaddress.ip_network(f"{found['to']}/{found['mask']}")
+                    yield line, [str(network), found["via"], int(found.groupdict().get("table", MAIN_TABLE))]
+
+    def _reload_routes(self, is_ipv6):
+        """After a new address, the file loses the routes that do not fit it, and the device gets the others."""
+        for line, route in self._stored_routes():
+            if (":" in route[1]) != is_ipv6:
+                continue
+            if not self._reaches(route[1]):
+                self.dropped.append(line)
+                self.live["routes"] = [other for other in self.live["routes"] if other != route]
+            elif all(other[::2] != route[::2] for other in self.live["routes"]):
+                self.live["routes"] = sorted([*self.live["routes"], route])
 
     def _store(self, key, value):
         self.live[key] = value
         self.dropped.append(f"{key}_{self.number}=")
         self.added += [] if value is None else [f"{key}_{self.number}={value}"]
 
-    def _reaches(self, target, address="address", mask="netmask"):
+    def _reaches(self, target):
+        address, mask = ("IPv6address", "IPv6netmask") if ":" in str(target) else ("address", "netmask")
         if not self.live[address]:
             return False
         return ipaddress.ip_address(target) in ipaddress.ip_interface(f"{self.live[address]}/{self.live[mask]}").network
@@ -65,20 +97,27 @@ class Port:
         self._refuse_siblings("address", address)
         self._store("address", address)
         self._store("netmask", netmask)
-        if self.live["gateway"] and not self._reaches(self.live["gateway"]):
-            self._store("gateway", None)
-        for network, via, table in list(self.live["routes"]):
-            if not self._reaches(via):
-                self.delete_route(*network.split("/"), table)
+        # The chip's kernel clears what hung on the old address. The tool brings back the file's gateway and routes.
+        self.live.update(gateway=None, arp={}, routes=[route for route in self.live["routes"] if ":" in route[1]])
+        for gateway in self.stored("gateway")[:1]:
+            if self._reaches(gateway):
+                self._take_default_route(gateway)
+            else:
+                self.dropped.append(f"gateway_{self.number}=")
+        self._reload_routes(is_ipv6=False)
+
+    def _take_default_route(self, gateway):
+        for other in stack_of(self.state, self.chip):
+            other["port"]["gateway"] = None
+        self.live["gateway"] = gateway
 
     def gateway(self, gateway):
         if not self.live["address"]:
             raise RefusalError(26, "Set the ip address before the gateway.")
         if not self._reaches(_address(gateway)):
             raise RefusalError(8, "The gateway is not in the network segment of the ip address.")
-        for other in stack_of(self.state, self.chip):
-            other["port"]["gateway"] = None
-            self.dropped.append(f"gateway_{other['physical']}=")
+        self._take_default_route(gateway)
+        self.dropped += [f"gateway_{other['physical']}=" for other in stack_of(self.state, self.chip)]
         self._store("gateway", gateway)
 
     def netdetect(self, address):
@@ -90,11 +129,12 @@ class Port:
         self._refuse_siblings("IPv6address", address)
         self._store("IPv6address", str(_address(address, socket.AF_INET6)))
         self._store("IPv6netmask", int(prefix))
-        if self.live["IPv6gateway"] and not self._reaches(self.live["IPv6gateway"], "IPv6address", "IPv6netmask"):
+        if self.live["IPv6gateway"] and not self._reaches(self.live["IPv6gateway"]):
             self._store("IPv6gateway", None)
+        self._reload_routes(is_ipv6=True)
 
     def ipv6_gateway(self, gateway):
-        if not self._reaches(_address(gateway, socket.AF_INET6), "IPv6address", "IPv6netmask"):
+        if not self._reaches(_address(gateway, socket.AF_INET6)):
             raise RefusalError(8, "The gateway is not in the network segment of the ip address.")
         self._store("IPv6gateway", gateway)
 
@@ -104,6 +144,11 @@ class Port:
     def mtu(self, size):
         if not 68 <= int(size) <= 9702:
             raise RefusalError(1, "The mtu is out of range.")
+        if int(size) < 1280:
+            if self.read_reply() not in ("y\n", "Y\n"):
+                raise RefusalError(22, _MTU_PROMPT + "User aborts command.", on_stdout=True)
+            self._store("IPv6address", None)
+            self._store("IPv6netmask", None)
         self._store("mtu", int(size))
 
     def tls(self, enable):
@@ -131,12 +176,28 @@ class Port:
         self.live["rules"] = [rule for rule in self.live["rules"] if rule[0] != source]
         self.dropped.append(f"ip_rule_{self.number}=add from {source} ")
 
-    def add_route(self, address, prefix, via, table):
-        network = f"{address}/{prefix}"
-        if not self._reaches(via) or any(route[::2] == [network, int(table)] for route in self.live["routes"]):
+    def _route(self, network, via, table, line):
+        if not self._reaches(via) or any(route[::2] == [network, table] for route in self.live["routes"]):
             raise RefusalError(1, "Add ip route failed.")
-        self.live["routes"] = [*self.live["routes"], [network, via, int(table)]]
-        self.added.append(f"ip_route_{self.number}=add {network} via {via} dev eth{self.number} table {table}")
+        self.live["routes"] = sorted([*self.live["routes"], [network, via, table]])
+        self.added.append(line)
+
+    def add_route(self, address, prefix, via, table):
+        line = f"ip_route_{self.number}=add {address}/{prefix} via {via} dev eth{self.number} table {table}"
+        self._route(f"{address}/{prefix}", via, int(table), line)
+
+    def add_main_route(self, address, netmask, via):
+        line = f"route_address_{address}_netmask_{netmask}_{self.number}=gateway_{via}"
+        self._route(str(ipaddress.ip_network(f"{address}/{netmask}")), via, MAIN_TABLE, line)
+
+    def add_ipv6_route(self, address, prefix, via):
+        line = f"IPv6route_address_{address}/{prefix}_{self.number}=next_address_{via}"
+        self._route(f"{address}/{prefix}", via, MAIN_TABLE, line)
+
+    def add_arp(self, interface, address, mac):
+        self.live["arp"] = {**self.live["arp"], address: mac}
+        self.dropped.append(f"arp_{self.number}=-i {interface} -s {address} ")
+        self.added.append(f"arp_{self.number}=-i {interface} -s {address} {mac}")
 
     def delete_route(self, address, prefix, table):
         self.live["routes"] = [
@@ -160,6 +221,9 @@ GRAMMAR = {
     r"-ip_rule -d dir from ip (\S+)": Port.delete_rule,
     r"-ip_route -a ip (\S+) ip_mask (\d+) via (\S+) dev eth\d+ table (\d+)": Port.add_route,
     r"-ip_route -d ip (\S+) ip_mask (\d+) table (\d+)": Port.delete_route,
+    r"-route -a address (\S+) netmask (\S+) gateway (\S+)": Port.add_main_route,
+    r"-route -inet6 -a ipv6_address (\S+) prefix_length (\d+) next_address (\S+)": Port.add_ipv6_route,
+    r"-arp -a dev (eth\d+) ip (\S+) mac (\S+)": Port.add_arp,
 }
 
 
@@ -189,12 +253,9 @@ def rewrite_conf(state, dropped, added, after_truncation=None):
 
 
 def recover(port):
-    lines = [line.rstrip("\n") for line in _conf_lines(port.state)]
-
-    def values(key):
-        prefix = f"{key}_{port.number}="
-        return [line[len(prefix) :] for line in lines if line.startswith(prefix)]
-
+    values = port.stored
+    # Nobody is asked during a recovery.
+    port.read_reply = lambda: "y\n"
     for setter, *keys in (
         (port.mtu, "mtu"),
         (port.ip, "address", "netmask"),
@@ -212,12 +273,12 @@ def recover(port):
         port.dscp(*pair)
     for value in values("ip_rule"):
         port.add_rule(*value.split()[2::2])
-    for words in map(str.split, values("ip_route")):
-        port.add_route(*words[1].split("/"), words[3], words[7])
+    for words in map(str.split, values("arp")):
+        port.add_arp(words[1], *words[3:])
 
 
-def execute(state, arguments):
-    """The answer, and the port if the device or the file is to change."""
+def execute(state, arguments, read_reply=lambda: "y\n"):
+    """The answer, and the port if the device or the file is to change. `read_reply` answers a prompt."""
     match = re.fullmatch(r"-i (\d+) (.*)", arguments)
     if not match or state["dcmi_api"] == 2:
         return (1, "", "Get invalid major cmd.\n"), None
@@ -227,7 +288,7 @@ def execute(state, arguments):
     command = match.group(2)
     if not chip["port"] or ("-inet6" in command and state["generation"] == "910A"):
         return UNSUPPORTED, None
-    port = Port(state, chip)
+    port = Port(state, chip, read_reply)
     has_file = os.path.isfile(conf_path(state))
     try:
         if command == "-tls -g":
