@@ -13,6 +13,7 @@ author: The npufleet maintainers (!UNKNOWN)
 description:
   - Turns each host's declaration into ports, and fails with every problem if any host's plan is wrong.
   - Addresses are also compared with those that hosts outside the play declare in the inventory.
+  - It also fails if some hosts would leave a subnet without the others, unless they have C(hccn_allow_split).
   - Run it once, after the role P(npufleet.ascend.probe#role). The role P(npufleet.ascend.hccn#role) does both.
 options:
   hosts:
@@ -20,6 +21,10 @@ options:
     type: list
     elements: str
     required: true
+  drains:
+    description: Whether each host is drained before its change, as in a roll. A busy NPU then leaves no host behind.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - npufleet.ascend._common.controller
 """

@@ -168,5 +168,5 @@ def test_a_busy_host_does_not_free_its_addresses(lab):
     busy = lab("A2", name="n02", cards=[0], addressed=True, planted={"busy_npu": 0})
     assert check_plan([probe(busy, hccn_ports=ports("10.20.0.12/24"))], {})[0] == []
     moving = {"hccn_ports": ports("10.20.0.13/24")}
-    assert "whose host is busy" in check_plan([taker, probe(busy, **moving)], {})[0][0]
+    assert "which may keep it: NPU 0 (pid 4242)" in check_plan([taker, probe(busy, **moving)], {})[0][0]
     assert check_plan([taker, probe(busy, **moving, hccn_allow_busy=True)], {})[0] == []

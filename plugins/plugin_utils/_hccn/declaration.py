@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._hccn import declared
-from ...module_utils._hccn.settings import FAMILIES
+from ...module_utils._hccn import conf, declared
+from ...module_utils._hccn import plan as port_plan
+from ...module_utils._hccn.settings import FAMILIES, NAMES
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -97,6 +98,20 @@ def _coverage_problems(host: Host, wanted: dict[int, Facts]) -> Iterator[str]:
             f"addresses are declared for {len(addressed)} of {len(host.ports)} NPUs, and not for physical ids"
             f" {listed(left)}. Declare them, or set hccn_allow_partial: true"
         )
+
+
+def refusal(host: Host, wanted: dict[int, Facts], allow_busy: bool) -> str | None:
+    """Why the module would refuse these settings, as far as the facts show."""
+    file = host.npu["hccn_conf"]
+    text = file["text"] or ""
+    if file["present"] and (file["text"] is None or "\0" in text):
+        return f"{conf.PATH} cannot be read as text"
+    unread = {name for port in host.ports.values() for name in port["unread"]}
+    # TLS is unread by choice, and the module does not ask for the link or the switch.
+    if host.errors("port") and unread & set(NAMES) - {"tls"}:
+        return host.errors("port")[0]
+    ports = port_plan.plan_ports(host.chips, wanted, text)
+    return next(iter(port_plan.obstacles(ports, text)), None) or (None if allow_busy else port_plan.busy_npus(ports))
 
 
 def plan(host: Host) -> Facts:

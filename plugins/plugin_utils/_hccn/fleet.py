@@ -3,20 +3,37 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from ...module_utils._hccn.declared import ports_to_settings
 from ...module_utils._hccn.settings import FAMILIES
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .declaration import Declaration, declare, merged_ports
+from . import splits
+from .declaration import Declaration, declare, merged_ports, refusal
 
 _OUTSIDE_HINT = ". A host outside this run needs its own hccn_host_index or, if it has no ports, hccn_rails: []"
+_SPLIT_HINT = (
+    ". Jobs could not span the two parts. Clear the cause, or set hccn_allow_split: true for the hosts that move"
+)
+_NOT_IN_RUN = "not part of this run"
 
 
-def check_plan(hosts: list[Host], others: dict[str, Facts]) -> tuple[list[str], list[str]]:
-    """Problems and notes. `others` holds the settings of inventory hosts that have no facts."""
+def check_plan(
+    hosts: list[Host],
+    others: Mapping[str, Facts],
+    *,
+    unreadable: Mapping[str, str] | None = None,
+    failed: Collection[str] = (),
+    in_other_batches: Collection[str] = (),
+    drains: bool = False,
+) -> tuple[list[str], list[str]]:
+    """Problems and notes.
+
+    `others` holds the settings of the inventory's hosts that have no facts, and `unreadable` says why some have none.
+    Of these hosts, the run has lost the `failed` ones, and changes those `in_other_batches` at another time.
+    """
     declarations = {host.name: declare(host) for host in hosts}
     problems = [f"{name}: {problem}" for name, found in declarations.items() for problem in found.problems]
     noted: dict[str, list[str]] = defaultdict(list)
@@ -26,19 +43,50 @@ def check_plan(hosts: list[Host], others: dict[str, Facts]) -> tuple[list[str], 
 
     wanted = {name: found.wanted for name, found in declarations.items() if not found.obstacle}
     unmatched = {host.name: host.settings for host in hosts if declarations[host.name].obstacle}
+    causes = {name: [cause] for name, cause in (unreadable or {}).items()}
     for name, settings in {**others, **unmatched}.items():
         try:
-            wanted[name], causes = ports_to_settings(merged_ports(name, settings, None), None)
+            wanted[name], causes[name] = ports_to_settings(merged_ports(name, settings, None), None)
         except ValueError as error:
-            causes = [str(error)]
-        for cause in causes[:1]:
-            noted[f"not compared in full, because {cause}"].append(name)
-    problems += _duplicates(hosts, wanted)
+            causes[name] = [str(error)]
+    for name in filter(causes.get, causes):
+        noted[f"not compared in full, because {causes[name][0]}"].append(name)
+
+    matched = [host for host in hosts if host.name not in unmatched]
+    changing = [host for host in matched if _is_readdressed(host, wanted[host.name])]
+    held = _refusals(changing, wanted, drains=False)
+    problems += _duplicates(hosts, wanted, held)
     problems += _mixed_families(hosts, declarations)
+
+    reasons = {name: declarations[name].obstacle for name in unmatched}
+    reasons.update(dict.fromkeys(failed, "unreachable, or its probe failed"))
+    unseen = {
+        name: splits.Unseen(reasons.get(name) or _NOT_IN_RUN, None if causes[name] else wanted[name])
+        for name in causes.keys() - in_other_batches
+    }
+    consenting = {host.name for host in hosts if host.settings["hccn_allow_split"]}
+    for split in splits.find(matched, wanted, _refusals(changing, wanted, drains) if drains else held, unseen):
+        if lacking := [name for name in split.movers if name not in consenting]:
+            problems.append(f"{listed(lacking, 4)} {split.text}{_SPLIT_HINT}")
+        else:
+            noted[f"hccn_allow_split allows a change that {split.text}"] += split.movers
     return problems, [f"{listed(names, 4)}: {note}" for note, names in noted.items()]
 
 
-def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Iterator[str]:
+def _is_readdressed(host: Host, wanted: dict[int, Facts]) -> bool:
+    return any(
+        family.address in values and values[family.address] != host.ports.get(port_id, {}).get(family.address)
+        for port_id, values in wanted.items()
+        for family in FAMILIES
+    )
+
+
+def _refusals(hosts: list[Host], wanted: dict[str, dict[int, Facts]], drains: bool) -> dict[str, str]:
+    found = {host.name: refusal(host, wanted[host.name], drains or host.settings["hccn_allow_busy"]) for host in hosts}
+    return {name: reason for name, reason in found.items() if reason}
+
+
+def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]], held: dict[str, str]) -> Iterator[str]:
     owners: dict[str, list[tuple[str, int]]] = defaultdict(list)
     gateways = set()
     for name, ports in wanted.items():
@@ -57,21 +105,19 @@ def _duplicates(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Itera
             elif address in gateways:
                 yield f"{address} is declared for {shown}, and is the gateway of other ports"
 
-    for address, holder, place in _kept_addresses(hosts, wanted):
+    for address, holder, place in _kept_addresses(hosts, wanted, held):
         for name, port_id in owners.get(address, ()):
-            if name in changing and not (name == holder.name and _may_refuse(holder)):
-                hint = ", whose host is busy and may keep it" if _may_refuse(holder) else ""
+            if name in changing and not (name == holder.name and name in held):
+                hint = f", which may keep it: {held[holder.name]}" if holder.name in held else ""
                 yield f"{address} is declared for {name} port {port_id}, but live on {holder.name} port {place}{hint}"
 
 
-def _may_refuse(host: Host) -> bool:
-    return not host.settings["hccn_allow_busy"] and any(chip["pids"] != [] for chip in host.chips.values())
-
-
-def _kept_addresses(hosts: list[Host], wanted: dict[str, dict[int, Facts]]) -> Iterator[tuple[str, Host, int]]:
+def _kept_addresses(
+    hosts: list[Host], wanted: dict[str, dict[int, Facts]], held: dict[str, str]
+) -> Iterator[tuple[str, Host, int]]:
     """The live addresses that this run may not replace, each with its host and port."""
     for host in hosts:
-        replaced = {} if _may_refuse(host) else wanted.get(host.name, {})
+        replaced = {} if host.name in held else wanted.get(host.name, {})
         for port_id, port in host.ports.items():
             for family in FAMILIES:
                 if port.get(family.address) and family.address not in replaced.get(port_id, {}):

@@ -36,7 +36,7 @@ argument_specs:
             description: IPv6 address that the port's health check probes.
             type: str
           mtu: &mtu
-            description: From 68 to 9702.
+            description: From 1280 to 9702. A smaller one is accepted only if the port already has it.
             type: int
           tls: &tls
             description: The TLS switch. The chip needs a certificate.
@@ -103,8 +103,12 @@ argument_specs:
         description: Accept addresses for only some of a host's NPUs.
         type: bool
         default: false
+      hccn_allow_split:
+        description: Move this host to a new subnet although another host of the old one cannot follow in this run.
+        type: bool
+        default: false
       hccn_mend_file:
-        description: Make C(/etc/hccn.conf) agree with the live ports on hosts that declare nothing, too.
+        description: Replace the values in C(/etc/hccn.conf) that are not declared by the live ones.
         type: bool
         default: false
       hccn_allow_busy:

@@ -2,6 +2,7 @@
 - name: Check the fleet's device network plan  # noqa: run-once[task]
   npufleet.ascend.hccn_plan:
     hosts: "{{ ansible_play_batch }}"
+    drains: "{{ 'npufleet.ascend.rollout' in ansible_parent_role_names | default([]) }}"
   register: __hccn_fleet
   run_once: true
 
