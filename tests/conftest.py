@@ -1,6 +1,7 @@
 """A test never skips. One that this machine cannot run is left out and named, or in CI fails the run."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,8 @@ settings.load_profile("seeded")
 CAPTURES = os.environ.get("NPUFLEET_CAPTURES")
 _AVAILABLE = {"root": os.geteuid() == 0, "compiler": has_compiler(), "captures": CAPTURES and Path(CAPTURES).is_dir()}
 _LACKING = [marker for marker, available in _AVAILABLE.items() if not available]
+# These start first, so that the run does not end with one busy core.
+_LONGEST = ("test_scenarios.py", "test_rollout_failures.py", "test_rollout_playbook.py", "test_installation.py")
 
 
 def pytest_configure():
@@ -34,6 +37,7 @@ def pytest_collection_modifyitems(config, items):
     left_out = [item for item in items if any(map(item.get_closest_marker, _LACKING))]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
+    items.sort(key=lambda item: _LONGEST.index(item.path.name) if item.path.name in _LONGEST else len(_LONGEST))
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -72,6 +76,14 @@ def fleet_of(tmp_path):
     yield lambda hosts, **groups: Fleet.build(tmp_path, {"hosts": hosts, "groups": groups})
     if (tmp_path / "hosts").is_dir():
         Fleet(tmp_path).stop()
+
+
+@pytest.fixture
+def open_folder():
+    """Every login can reach it, which is not so for pytest's own folder, for TMPDIR or for the checkout."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """A login that is not root, over a real sshd, with and without `become`."""
 
-import os
-import tempfile
+import shutil
+import subprocess
 
 import pytest
 
@@ -15,27 +15,31 @@ SU = "".join(f"{step} sufficient pam_permit.so\n" for step in ("auth", "account"
 
 
 @pytest.fixture
-def fleet():
-    """Outside pytest's own folder, which only its owner can enter."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        variables = {
-            "ansible_connection": "ssh",
-            "ansible_user": "ops",
-            "ansible_ssh_common_args": f"-F {folder}/ssh_config",
-            "ansible_ssh_args": "",
-            "ansible_become_method": "su",
-            "ansible_python_interpreter": "/run/python/bin/python",
-            "ansible_remote_tmp": "/dev/shm/ansible",
-            "npufleet_root": "/",
-        }
-        built = Fleet.build(
-            folder, {"hosts": {"n01": {"product": "A2", "cards": [0], "addressed": True, "vars": variables}}}
-        )
-        try:
-            yield built
-        finally:
-            built.stop()
+def python(open_folder):
+    """A copy that every login can run, wherever and under whatever umask the programs were installed."""
+    copy = open_folder / "python"
+    unused = shutil.ignore_patterns("include", "share", "site-packages", "*.a")
+    shutil.copytree(OLDEST_HOST_PYTHON.parents[1], copy, symlinks=True, ignore=unused)
+    subprocess.run(["chmod", "-R", "a+rX", copy], check=True, timeout=60)
+    return copy / "bin/python"
+
+
+@pytest.fixture
+def fleet(open_folder, python):
+    variables = {
+        "ansible_connection": "ssh",
+        "ansible_user": "ops",
+        "ansible_ssh_common_args": f"-F {open_folder}/ssh_config",
+        "ansible_ssh_args": "",
+        "ansible_become_method": "su",
+        "ansible_python_interpreter": str(python),
+        "ansible_remote_tmp": "/dev/shm/ansible",
+        "npufleet_root": "/",
+    }
+    host = {"product": "A2", "cards": [0], "addressed": True, "vars": variables}
+    built = Fleet.build(open_folder, {"hosts": {"n01": host}})
+    yield built
+    built.stop()
 
 
 @pytest.mark.root
@@ -47,8 +51,6 @@ def test_the_gate_names_what_the_login_cannot_read_and_passes_with_become(fleet)
     host.write("/etc/pam.d/su", SU)
     host.path("/etc/hccn.conf").chmod(0o640)
     (host.hardware / "launches").chmod(0o666)
-    # The tests' own Python may lie in root's home.
-    assert host.run("mount", "-n", "--bind", "--mkdir", OLDEST_HOST_PYTHON.parents[1], "/run/python").returncode == 0
 
     result = fleet.play("gate", tools=OLDEST_CONTROLLER)
     assert (result.returncode, "Traceback" in result.stdout) == (2, False), result.stdout

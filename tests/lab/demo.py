@@ -1,6 +1,7 @@
 """Builds a mixed fleet with faults, and takes it through converge and gate until it passes. Then plans a roll."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -43,6 +44,8 @@ def require(fleet, status, expected):
 
 def main(folder):
     started = time.monotonic()
+    # The gate judges the modes of the hosts' files.
+    os.umask(0o022)
     story = yaml.safe_load(Path(__file__).with_name("demo.yml").read_text())
     shutil.rmtree(folder, ignore_errors=True)
     print("1. Six stand-in hosts, each with a planted fault:\n")

@@ -9,6 +9,8 @@ import sys
 import uuid
 from pathlib import Path
 
+OWN_FOLDERS = ("run", "sys", "dev", "var", "etc")
+
 
 def mount(*arguments):
     subprocess.run(["mount", "--no-mtab", *map(str, arguments)], check=True, timeout=30)
@@ -28,7 +30,11 @@ def main(folder):
         mount("-t", "tmpfs", "tmpfs", root / name)
     mount("-t", "devpts", "-o", "newinstance,ptmxmode=666", "devpts", root / "dev/pts")
     mount("-t", "overlay", "-o", f"ro,lowerdir={root}/usr:{folder}/hidden:/usr", "overlay", "/usr")
-    for name in ("run", "sys", "dev", "var", "etc"):
+    # The checkout and its Python may lie in a folder that the host's own will cover.
+    for path in (Path(__file__).resolve().parents[2], Path(sys.base_prefix)):
+        if any(path.is_relative_to(f"/{name}") for name in OWN_FOLDERS):
+            mount("--bind", "--mkdir", path, root / path.relative_to("/"))
+    for name in OWN_FOLDERS:
         mount("--rbind", root / name, f"/{name}")
     os.mkdir("/run/home")
     Path("/run/boot_id").write_text(f"{uuid.uuid4()}\n")

@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,9 @@ import pytest
 from plugins.module_utils._host import locks
 from plugins.module_utils._host.errors import HostError
 from plugins.module_utils._runtimes.converge import converge
+from plugins.plugin_utils._cdi import npu as cdi
 from plugins.plugin_utils._ranktable import host_file
+from plugins.plugin_utils._report.document import build_report
 from tests import support
 from tests.lab.host import LabHost
 from tests.support import NPU_SPEC, PROJECT, configure_ports, evidence, gate, probe, write_cdi, write_files
@@ -43,23 +44,22 @@ def _log_in():
 
 
 def as_nobody(work, *arguments, **options):
+    """Only for the host's side. The controller's side reads the checkout, which this login may be unable to enter."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _log_in) as pool:
         return pool.submit(work, *arguments, **options).result()
 
 
 @pytest.fixture
-def open_lab():
-    """Builds a converged host that every login can reach, which one below pytest's own folder is not."""
+def open_lab(open_folder):
+    """Builds a converged host that every login can reach."""
 
     def build(product, **description):
-        host = LabHost.build(Path(folder, "n01"), product=product, cards=[0], dcmi=False, **description)
+        host = LabHost.build(open_folder / "n01", product=product, cards=[0], dcmi=False, **description)
         write_cdi(host)
         (host.hardware / "launches").chmod(0o666)
         return host
 
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield build
+    return build
 
 
 @pytest.mark.root
@@ -75,9 +75,9 @@ def test_what_a_login_may_not_read_blocks_and_is_named(open_lab, path):
     host = open_lab("A2", addressed=True, hcas=1, ucx={"version": "1.22.0"})
     support.write_transport(host)
     host.write("/etc/profile.d/a.sh", "")
-    assert as_nobody(gate, host)["verdict"] == "pass"
+    assert build_report([as_nobody(probe, host)])["verdict"] == "pass"
     host.path(path).chmod(0o700)
-    report = as_nobody(gate, host)
+    report = build_report([as_nobody(probe, host)])
     assert (report["verdict"], DENIED in evidence(report, "probe-error")) == ("fail", True)
 
 
@@ -96,7 +96,7 @@ def test_nothing_is_planned_from_what_a_login_cannot_see(open_lab):
     host = open_lab("A5", rootinfo=True)
     for folder in ("tools", "topo"):
         host.path(f"{DRIVER}/{folder}").chmod(0o700)
-    assert DENIED in as_nobody(write_cdi, host)["problems"][0]
+    assert DENIED in cdi.plan(as_nobody(probe, host))["problems"][0]
     assert not host_file.plan(as_nobody(probe, host, ranktable_quarantine=True))["quarantine"]
 
 
@@ -104,7 +104,8 @@ def test_nothing_is_planned_from_what_a_login_cannot_see(open_lab):
 def test_a_login_that_may_not_write_changes_nothing(open_lab):
     host = open_lab("A2")
     before = host.fingerprint()
-    for work in (partial(write_cdi, host, cdi_driver_mount="minimal"), partial(configure_ports, host, PORT)):
+    spec = {"path": NPU_SPEC, "content": "new"}
+    for work in (partial(write_files, host, spec), partial(configure_ports, host, PORT)):
         with pytest.raises(HostError, match=r"cannot write /etc/.*use become"):
             as_nobody(work)
     assert (host.fingerprint(), support.setters(host)) == (before, [])
