@@ -1,9 +1,10 @@
+import json
+
 import pytest
 
 from tests.integration.outputs import recap, succeeded
 from tests.lab import faults
-from tests.overviews import OVERVIEWS
-from tests.support import evidence, findings
+from tests.support import evidence, findings, gate
 
 # Fails at once, and opens no socket.
 AWAY = {"ansible_connection": "ssh", "ansible_ssh_common_args": "-F /dev/null -o ProxyCommand=false"}
@@ -82,44 +83,6 @@ def test_a_users_play_can_read_the_verdict_and_the_facts(fleet_of):
     assert (fleet.folder / "elsewhere/gate.json").is_file()
 
 
-@pytest.mark.captures
-def test_real_npu_smi_tables_go_through_the_gate(fleet_of, capture):
-    tables = {name.removesuffix(".txt"): overview for name, overview in OVERVIEWS.items() if overview.complete}
-    products = {name: {"310B": "310P"}.get(table.generation, table.generation) for name, table in tables.items()}
-    variables = {
-        name: {
-            "npufleet_expect": {
-                "generation": table.generation,
-                "npu_count": len(table.addresses),
-                "driver_version": table.version,
-            }
-        }
-        for name, table in tables.items()
-    }
-    fleet = fleet_of(
-        {name: {"product": products[name], "dcmi": False, "vars": variables[name]} for name in tables}, all=NO_CDI
-    )
-    for name, table in tables.items():
-        state = fleet[name].state
-        state["smi_overview"] = capture(f"npu-smi-info/{name}.txt")
-        state["chips"] = [
-            {
-                **state["chips"][0],
-                "card": card,
-                "chip": chip,
-                "logic": index,
-                "bus": bus,
-                "health": table.health,
-                "physical": index if table.chips_per_card > 1 else card,
-            }
-            for index, ((card, chip), bus) in enumerate(zip(table.addresses, table.bus_ids, strict=True))
-        ]
-        fleet[name].lay_out(state)
-    fleet.play("gate")
-    assert fleet.report["hosts"] == {name: "pass" if table.health == "OK" else "fail" for name, table in tables.items()}
-    assert findings(fleet.report) == {"npu-health": "fail", "npu-ids": "warn", "peer-version": "warn"}
-
-
 @pytest.mark.parametrize(("leaves", "verdict"), [(True, "unknown"), (False, "fail")])
 def test_one_blocked_host_stops_the_others_too(fleet_of, leaves, verdict):
     fleet = fleet_of({"n01": {"hcas": 1}, "n02": {"hcas": 1, "faults": {"hca_down": "mlx5_0"}}})
@@ -131,6 +94,8 @@ def test_one_blocked_host_stops_the_others_too(fleet_of, leaves, verdict):
 
 def test_a_run_that_ends_early_leaves_no_earlier_pass(fleet_of):
     fleet = fleet_of({"n01": {"hcas": 1}})
-    succeeded(fleet.play("gate"))
+    (fleet.folder / "npufleet-report").mkdir()
+    (fleet.folder / "npufleet-report/gate.json").write_text(json.dumps(gate(fleet["n01"])))
+    assert fleet.report["verdict"] == "pass"
     assert "Is it link-down?" in fleet.play("gate", "-e", "gate_skip_rules=link-dwn").stdout
     assert fleet.report["verdict"] == "fail"

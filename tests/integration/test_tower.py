@@ -12,7 +12,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from plugins.plugin_utils._fleet.settings import settings_from
 from tests.integration.test_gate_playbook import AWAY
-from tests.lab.fleet import TOOLS
+from tests.lab.fleet import CONFIG, TOOLS
 from tests.lab.programs import BUNDLED_COLLECTIONS
 from tests.support import PROJECT
 
@@ -56,6 +56,7 @@ def job(project, fleet, playbook, variables=None, hosts=None, limit=None):
     }
     environment = {
         "ANSIBLE_COLLECTIONS_PATH": str(project / "collections"),
+        "ANSIBLE_CONFIG": str(CONFIG),
         "ANSIBLE_HOME": str(folder / "home"),
         "ANSIBLE_PIPELINING": "true",
     }

@@ -10,8 +10,9 @@ from plugins.module_utils._hccn import conf, output
 from plugins.module_utils._npu import smi_output
 from plugins.module_utils._npu.generations import BY_NAME, by_chip_name
 from plugins.plugin_utils._ranktable import validation
+from plugins.plugin_utils._report.document import build_report
 from tests.overviews import OVERVIEWS
-from tests.support import npu_facts
+from tests.support import findings, npu_facts, probe
 
 pytestmark = pytest.mark.captures
 
@@ -36,6 +37,38 @@ def test_npu_smi_info(capture, name):
     assert [index for index, chip in enumerate(found.chips) if chip["pids"]] == list(expected.busy)
     assert all(chip["pids"] is not None for chip in found.chips) == expected.lists_all_processes
     assert name == NO_NAME or by_chip_name(expected.name).name == expected.generation
+
+
+def showing(lab, name, table, text):
+    host = lab({"310B": "310P"}.get(table.generation, table.generation), name, dcmi=False)
+    state = host.state
+    state["smi_overview"] = text
+    state["chips"] = [
+        {
+            **state["chips"][0],
+            "card": card,
+            "chip": chip,
+            "logic": index,
+            "bus": bus,
+            "health": table.health,
+            "physical": index if table.chips_per_card > 1 else card,
+        }
+        for index, ((card, chip), bus) in enumerate(zip(table.addresses, table.bus_ids, strict=True))
+    ]
+    host.lay_out(state)
+    return host
+
+
+def test_real_npu_smi_tables_go_through_the_gate(lab, capture):
+    tables = {name.removesuffix(".txt"): overview for name, overview in OVERVIEWS.items() if overview.complete}
+    hosts = []
+    for name, table in tables.items():
+        host = showing(lab, name, table, capture(f"npu-smi-info/{name}.txt"))
+        expected = {"generation": table.generation, "npu_count": len(table.addresses), "driver_version": table.version}
+        hosts.append(probe(host, npufleet_expect=expected, cdi_state="absent"))
+    report = build_report(hosts)
+    assert report["hosts"] == {name: "pass" if table.health == "OK" else "fail" for name, table in tables.items()}
+    assert findings(report) == {"npu-health": "fail", "npu-ids": "warn", "peer-version": "warn"}
 
 
 def test_id_columns_of_npu_smi_info(capture):
