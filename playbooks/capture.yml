@@ -2,11 +2,13 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
+    __npufleet_playbook: capture
     __npufleet_reports: false
 
 - name: Capture what the probes read
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('capture' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Capture the host
       npufleet.ascend.host_capture:

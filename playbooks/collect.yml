@@ -2,11 +2,13 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
+    __npufleet_playbook: collect
     __npufleet_reports: false
 
 - name: Collect a snapshot
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('collect' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Collect
       ansible.builtin.import_role:

@@ -1,12 +1,15 @@
 ---
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_playbook: gate
 
 - name: Gate the fleet
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   # Snapshots are judged for the whole play in the turn of its first host.
-  serial: "{{ 1 if gate_snapshots | default([]) else 0 }}"
+  serial: "{{ 1 if gate_snapshots | default('', true) | string | trim(' ,') else 0 }}"
   gather_facts: false
+  tags: ["{{ ('gate' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Gate
       ansible.builtin.import_role:

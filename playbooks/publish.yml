@@ -1,10 +1,13 @@
 ---
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_playbook: publish
 
 - name: Publish the fleet to its schedulers
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('publish' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Gate, for each host's verdict
       ansible.builtin.import_role:
@@ -13,6 +16,7 @@
       vars:
         gate_enforce: false
         gate_snapshots: []
+        __gate_needs_hosts: true
 
     - name: Discover the topology
       ansible.builtin.import_role:

@@ -2,11 +2,13 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
+    __npufleet_playbook: reroll_paths
     __npufleet_reports: false
 
 - name: Draw new RoCE source ports
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('reroll_paths' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Advance the epoch
       ansible.builtin.import_role:

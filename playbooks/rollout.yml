@@ -2,11 +2,13 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
+    __npufleet_playbook: rollout
     __npufleet_reports: false
 
 - name: Plan the roll
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('rollout' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Begin
       ansible.builtin.import_role:
@@ -26,6 +28,7 @@
   hosts: "{{ hostvars.localhost.__npufleet_waves | default([]) | flatten or '!all' }}"
   serial: "{{ hostvars.localhost.__npufleet_waves | default([]) | map('length') | list or [1] }}"
   gather_facts: false
+  tags: ["{{ ('rollout' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Roll
       ansible.builtin.import_role:
@@ -37,8 +40,9 @@
       when: __rollout_settled.stopped
 
 - name: End the roll
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('rollout' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: End
       ansible.builtin.import_role:

@@ -2,11 +2,13 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
+    __npufleet_playbook: rollout_plan
     __npufleet_reports: false
 
 - name: Plan a roll
-  hosts: "{{ npufleet_hosts | default('all') }}"
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  tags: ["{{ ('rollout_plan' | npufleet.ascend._tagging).tags }}"]
   tasks:
     - name: Plan
       ansible.builtin.import_role:

@@ -8,11 +8,11 @@ from ansible.errors import AnsibleError
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.remote import HostAction, UnreachableError, probe_question
-from ..plugin_utils._fleet.settings import HOST_ROLES, options
+from ..plugin_utils._fleet.settings import ALL_ROLES, options
 from ..plugin_utils._rollout.targets import parse_targets
 
 # Read before Ansible forks, so that each host's worker finds it in the cache.
-options(HOST_ROLES)
+options(ALL_ROLES)
 
 
 class ActionModule(HostAction):

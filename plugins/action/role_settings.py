@@ -5,11 +5,12 @@ from __future__ import annotations
 
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import ControllerAction
-from ..plugin_utils._fleet.settings import HOST_ROLES
+
+_ROLES = ["probe", "gate", "cdi", "hccn", "ranktable", "transport"]
 
 
 class ActionModule(ControllerAction):
-    options = {"roles": {"type": "list", "elements": "str", "default": list(HOST_ROLES)}}
+    options = {"roles": {"type": "list", "elements": "str", "default": _ROLES}}
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         return {"settings": self.settings(task_vars, tuple(arguments["roles"]))}

@@ -14,7 +14,8 @@ from ...module_utils._host.files import without_bom
 Plan = dict[tuple[str, int], tuple[str, str]]
 Row = tuple[int, list[str]]
 
-MAX_CHARACTERS = 16 * 1024 * 1024
+MAX_MIB = 16
+MAX_CHARACTERS = MAX_MIB << 20
 _MAX_HEADER_ROW = 100
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 # What a spreadsheet makes of a port such as 1/1/1 or 1/49, in English or in Chinese.

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,10 +18,11 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._host.errors import Facts
 from .host import Host, plain
-from .settings import HOST_ROLES, SettingsError, read_settings
+from .settings import HOST_ROLES, read_settings, refuse_near_misses
+from .typed_values import SettingsError
 
 HOSTS_OPTION = {"hosts": {"type": "list", "elements": "str", "required": True}}
-MAX_FILE_BYTES = 256 * 1024 * 1024
+_IGNORED = "npufleet_ignore_variables"
 
 
 class ControllerAction(ActionBase):
@@ -46,7 +47,21 @@ class ControllerAction(ActionBase):
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def settings(self, task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES, overrides: Facts | None = None) -> Facts:
-        return read_settings(self._templar, task_vars, roles, overrides)
+        try:
+            self.refuse_near_misses(task_vars, roles)
+            return read_settings(self._templar, task_vars, roles, overrides)
+        except SettingsError as error:
+            raise SettingsError(f"a variable of this host is wrong: {error}") from None
+
+    def some_settings(self, variables: Facts, names: Collection[str], roles: tuple[str, ...] = HOST_ROLES) -> Facts:
+        return read_settings(self._templar, variables, roles, None, names)
+
+    def refuse_near_misses(self, variables: Facts, roles: tuple[str, ...]) -> None:
+        def is_declared(name: str) -> bool:
+            in_inventory = variables["hostvars"].raw_get(variables["inventory_hostname"])
+            return any(name in place for place in (in_inventory, self._task.get_play().vars, self._task.get_vars()))
+
+        refuse_near_misses(variables, roles, is_declared, lambda: self.some_settings(variables, [_IGNORED])[_IGNORED])
 
     def variables_of(self, names: list[str], task_vars: Facts) -> Iterator[tuple[str, Facts]]:
         """Each host's own, which the templar has until the next. A task for each host would cost far more."""
@@ -55,7 +70,9 @@ class ControllerAction(ActionBase):
         lists = {"_hosts": names[:1], "_hosts_all": names[:1]}
         for name in names:
             variables = manager.get_vars(play, manager._inventory.get_host(name), self._task, **lists)
-            variables.update({key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all")})
+            variables.update(
+                {key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all", "hostvars")}
+            )
             self._templar.available_variables = variables
             yield name, variables
         self._templar.available_variables = task_vars
@@ -105,10 +122,12 @@ def share_out(shares: Mapping[str, object]) -> str:
     return str(folder)
 
 
-def read_on_controller(path: Path) -> str:
+def read_on_controller(path: Path, limit_mib: int = 256) -> str:
     try:
-        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-            raise AnsibleActionFail(f"{path} on the controller is not a file of at most 256 MiB")
+        if not path.exists():
+            raise AnsibleActionFail(f"there is no file {path} on the controller")
+        if not path.is_file() or path.stat().st_size > limit_mib << 20:
+            raise AnsibleActionFail(f"{path} on the controller is not a file of at most {limit_mib} MiB")
         return path.read_text(encoding="utf-8", errors="replace")
     except OSError as error:
         raise AnsibleActionFail(f"cannot read {path} on the controller: {error.strerror}") from error

@@ -1,41 +1,55 @@
-"""A host's settings, checked and converted by the roles' own argument specs."""
+"""A host's settings: each variable is read here, through the argument spec of its role."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.yaml import yaml_load
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, excerpt
+from .near_misses import meant_by
+from .typed_values import SettingsError, is_blank, tidied, validated
+from .versions import release_of
+
+__all__ = ["SettingsError", "validated"]
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
-HOST_ROLES = ("probe", "gate", "cdi", "hccn", "ranktable", "transport")
+HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport")
+ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout")
 # Read as they are, because ascend-deployer defines them.
 DEPLOYER_VARIABLES = (
     *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),
     *("roce_port", "set_hostname"),
 )
 _FOREIGN_VARIABLES = ("ansible_host", "set_hostname")
+# Ours, and in no spec: what a play's pattern or a template after the probe reads, and what the roles leave behind.
+_UNSPECIFIED = ("npufleet_hosts", "gate_checks", "node_labels_extra")
+_RESULTS = (
+    *("npufleet_npu", "npufleet_rdma", "npufleet_gate", "npufleet_rollout", "npufleet_rollout_plan"),
+    *("probe_node", "gate_result", "topology_result", "rollout_result", "rollout_plan_result"),
+)
 _TEMPLATE = re.compile(r"\{[{%#]")
 
 
-class SettingsError(ValueError):
-    """A variable does not fit its spec."""
+@cache
+def _role_options(role: str) -> Facts:
+    path = Path(__file__).parents[3] / "roles" / role / "meta/argument_specs.yml"
+    return dict(yaml_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
 
 
 @cache
 def options(roles: tuple[str, ...] = HOST_ROLES) -> Facts:
-    merged: Facts = {}
-    for role in roles:
-        path = Path(__file__).parents[3] / "roles" / role / "meta/argument_specs.yml"
-        merged.update(yaml_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
-    return merged
+    return {name: option for role in roles for name, option in _role_options(role).items()}
+
+
+@cache
+def _our_names() -> frozenset[str]:
+    return frozenset((*options(ALL_ROLES), *_UNSPECIFIED, *_RESULTS))
 
 
 def variable_names(defined: Container[str], prefix: str = "", roles: tuple[str, ...] = HOST_ROLES) -> list[str]:
@@ -44,19 +58,15 @@ def variable_names(defined: Container[str], prefix: str = "", roles: tuple[str, 
     return [name for name in (*names, *(DEPLOYER_VARIABLES if "deviceip" in defined else ())) if name in defined]
 
 
-def validated(spec: Facts, values: Facts) -> Facts:
-    result = ArgumentSpecValidator(spec).validate(values)
-    if result.error_messages:
-        raise SettingsError("; ".join(result.error_messages))
-    return dict(result.validated_parameters)
-
-
 def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES) -> Facts:
-    # A survey field that was left blank arrives as an empty string.
-    given = {name: value for name, value in variables.items() if value is not None and value != ""}
-    own = {name: value for name, value in given.items() if name in options(roles)}
+    given = {name: value for name, value in variables.items() if not is_blank(value)}
+    own = tidied(options(roles), {name: value for name, value in given.items() if name in options(roles)})
+    settings = validated(options(roles), own)
+    minimum = (settings.get("npufleet_expect") or {}).get("min_driver_version")
+    if minimum and not release_of(minimum):
+        raise SettingsError(f"npufleet_expect.min_driver_version is {minimum!r}, not a version such as 24.1.rc3")
     return {
-        **validated(options(roles), own),
+        **settings,
         **{name: given.get(name) for name in _FOREIGN_VARIABLES},
         "given": sorted(own),
         "deployer": {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given},
@@ -69,12 +79,45 @@ def _settings_from_text(variables: str, roles: tuple[str, ...]) -> Facts:
     return settings_from(json.loads(variables), roles)
 
 
-def read_settings(templar: Any, variables: Facts, roles: tuple[str, ...], overrides: Facts | None) -> Facts:
-    values = {name: variables[name] for name in variable_names(variables, roles=roles)}
+def read_settings(
+    templar: Any, variables: Facts, roles: tuple[str, ...], overrides: Facts | None, only: Collection[str] = ()
+) -> Facts:
+    """With `only`, the other variables are not read, and have their defaults."""
+    values = {name: variables[name] for name in variable_names(variables, roles=roles) if not only or name in only}
     text = json.dumps({**values, **(overrides or {})}, default=str)
     if _TEMPLATE.search(text):
         text = json.dumps({**templar.template(values), **(overrides or {})}, default=str)
-    try:
-        return _settings_from_text(text, roles)
-    except SettingsError as error:
-        raise SettingsError(f"a variable of this host is wrong: {error}") from None
+    return _settings_from_text(text, roles)
+
+
+def refuse_near_misses(
+    variables: Facts, roles: tuple[str, ...], is_declared: Callable[[str], bool], ignored: Callable[[], Container[str]]
+) -> None:
+    """`is_declared` tells a value that the user gave from the same one in a role's defaults."""
+    for name in variables:
+        # The fact of this name is a map. As text, it is the pattern with a letter missing.
+        is_fact = name == "npufleet_host" and isinstance(variables[name], Mapping)
+        real = None if is_fact else meant_by(name, _our_names())
+        if real is None or (real not in options(roles) and real not in _UNSPECIFIED):
+            continue
+        value = variables.get(real)
+        is_set = not is_blank(value) and (value != options(roles).get(real, {}).get("default") or is_declared(real))
+        if not is_set and name not in ignored():
+            raise SettingsError(
+                f"{name} is not one of our variables, and {real} is unset."
+                f" Correct the name, or add {name} to npufleet_ignore_variables"
+            )
+
+
+def agreed(settings: Mapping[str, Facts], names: Iterable[str]) -> Facts:
+    """The variables that have one value for a whole run, from the settings of each host."""
+    first, wanted = next(iter(settings.items()))
+    shared = {name: wanted[name] for name in names}
+    for host, own in settings.items():
+        for name in (name for name, value in shared.items() if own[name] != value and str(own[name]) != str(value)):
+            one, other = ("unset" if it is None else excerpt(json.dumps(it), 80) for it in (wanted[name], own[name]))
+            raise SettingsError(
+                f"{name} differs between {first} and {host}: {one} and {other}."
+                " A run has one value for it, so set it for all hosts or with -e"
+            )
+    return shared

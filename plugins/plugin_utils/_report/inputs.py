@@ -7,8 +7,10 @@ from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
+from ansible.errors import AnsibleActionFail
+
 from ...module_utils._host.errors import Facts
-from .._fabric.cabling_plan import parse_plan
+from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
 from .._snapshot.format import restore
@@ -31,6 +33,13 @@ def gather(
     if arguments["cabling_plan"]:
         _add_cabling(hosts, Path(arguments["cabling_plan"]))
     return hosts, set(baseline) if arguments["baseline"] else None
+
+
+def read_cabling_plan(path: str) -> Plan:
+    try:
+        return parse_plan(path, read_on_controller(Path(path).expanduser().absolute(), MAX_MIB))
+    except AnsibleActionFail as error:
+        raise ValueError(f"gate_cabling_plan: {error.message}") from None
 
 
 def _add_cabling(hosts: list[Host], path: Path) -> None:

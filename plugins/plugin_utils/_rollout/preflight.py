@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
+from .._fleet.settings import agreed
 from .._fleet.text import listed
 
 _PER_HOST = ("rollout_targets", "rollout_domain")
@@ -18,12 +19,8 @@ def fleet_settings(hosts: Sequence[Host], inventory: Collection[str]) -> Facts:
     """The variables that hold for the whole roll. They contain no package, whose URL may be secret."""
     for host in (host for host in hosts if host.failure):
         raise ValueError(f"{host.name}: {host.failure}")
-    first = hosts[0]
-    names = [name for name in first.settings if name.startswith(("rollout_", *_SHARED)) and name not in _PER_HOST]
-    for host, name in ((host, name) for host in hosts for name in names):
-        if host.settings[name] != first.settings[name]:
-            raise ValueError(f"{name} differs between {first.name} and {host.name}; a roll has one value for it")
-    settings = {name: first.settings[name] for name in names}
+    names = [name for name in hosts[0].settings if name.startswith(("rollout_", *_SHARED)) and name not in _PER_HOST]
+    settings = agreed({host.name: host.settings for host in hosts}, names)
     if not any(host.settings["rollout_targets"] for host in hosts):
         raise ValueError("rollout_targets is empty; declare a target for at least one generation")
     if settings["rollout_drain"] == "slurm" and settings["npufleet_slurm_host"] not in inventory:

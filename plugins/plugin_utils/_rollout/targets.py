@@ -12,7 +12,8 @@ from ansible.module_utils.common.validation import check_type_dict
 from ...module_utils._host.errors import Facts
 from ...module_utils._npu.generations import BY_NAME
 from .._driver.package import PACKAGE_OPTIONS, Package, package_of
-from .._fleet.settings import HOST_ROLES, options, settings_from, validated
+from .._fleet.settings import HOST_ROLES, options, settings_from
+from .._fleet.typed_values import validated
 
 GENERATIONS = (*BY_NAME, "none")
 _KINDS = ("driver", "firmware")
@@ -39,7 +40,9 @@ class Target:
 def _is_setting(name: str) -> bool:
     if name.startswith("driver_"):
         return name.endswith("_timeout") and name in options(_ROLES)
-    return name == "node_labels_extra" or (name in options(_ROLES) and name != "npufleet_root")
+    return name == "node_labels_extra" or (
+        name in options(_ROLES) and name not in ("npufleet_root", "npufleet_converge_roles")
+    )
 
 
 def _target(given: object) -> Target:

@@ -7,7 +7,7 @@ from functools import partial
 
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
-from .._fleet.settings import SettingsError, validated
+from .._fleet.typed_values import SettingsError, validated
 from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
 
 PREFIX = "site-"

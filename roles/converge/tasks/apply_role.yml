@@ -1,6 +1,7 @@
 ---
 # One role's refusal does not stop the others. The gate then fails the host with it.
 - name: Apply a role, and keep its failure for the gate
+  when: __converge_role in __converge_roles
   block:
     - name: Apply the role {{ __converge_role }}
       ansible.builtin.include_role:

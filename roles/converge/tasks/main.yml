@@ -1,9 +1,15 @@
 ---
-- name: Refuse a role that converge does not have  # noqa: run-once[task]
-  ansible.builtin.fail:
-    msg: "npufleet_converge_roles takes {{ __converge_order | join(', ') }}"
+- name: Check the choice of roles  # noqa: run-once[task]
+  npufleet.ascend._preflight:
+    own: [npufleet_converge_roles]
+  register: __converge_run
   run_once: true
-  when: __converge_roles is not subset(__converge_order)
+
+- name: Note the roles that any host wants, and forget earlier failures  # noqa: run-once[task] var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    __converge_wanted: "{{ __converge_run.distinct.npufleet_converge_roles | flatten | intersect(__converge_allowed) }}"
+    __gate_converge_failures: []
+  run_once: true
 
 - name: Probe once for all roles
   ansible.builtin.import_role:
@@ -14,7 +20,7 @@
   ansible.builtin.import_role:
     name: npufleet.ascend.hccn
     tasks_from: plan.yml
-  when: "'hccn' in __converge_roles"
+  when: "'hccn' in __converge_wanted"
 
 - name: Converge the hosts that need it
   ansible.builtin.include_tasks: apply.yml

@@ -1,4 +1,7 @@
 ---
+- name: Check the variables
+  ansible.builtin.import_tasks: preflight.yml
+
 - name: Probe afresh
   ansible.builtin.import_role:
     name: npufleet.ascend.probe
@@ -10,8 +13,8 @@
 - name: Save the snapshot  # noqa: run-once[task]
   npufleet.ascend.fleet_snapshot:
     hosts: "{{ ansible_play_hosts_all }}"
-    dest: "{{ __gate_report_dir }}"
-    artifact: "{{ gate_snapshot_artifact | default(awx_job_id is defined or tower_job_id is defined) }}"
+    dest: "{{ __gate_run.settings.npufleet_report_dir }}"
+    artifact: "{{ __gate_is_in_tower if __gate_run.settings.gate_snapshot_artifact is none else __gate_run.settings.gate_snapshot_artifact }}"
   register: __gate_snapshot
   run_once: true
 

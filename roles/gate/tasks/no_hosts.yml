@@ -2,7 +2,7 @@
 - name: Replace an earlier report, which may say pass
   npufleet.ascend.fleet_gate:
     hosts: []
-    report_dir: "{{ __gate_report_dir }}"
+    report_dir: "{{ npufleet_report_dir | default('', true) | string | trim or 'npufleet-report' }}"
   register: gate_result
 
 - name: Publish

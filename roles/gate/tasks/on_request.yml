@@ -4,4 +4,4 @@
 
 - name: Test the fabric
   ansible.builtin.include_tasks: ping.yml
-  when: gate_ping | bool
+  when: __gate_pings

@@ -4,12 +4,12 @@
     # Ansible cannot rescue an include that finds no file.
     - name: Require the task file
       ansible.builtin.fail:
-        msg: "gate_tasks: there is no file {{ gate_tasks | realpath }}"
-      when: gate_tasks | default('') | length > 0 and gate_tasks is not file
+        msg: "gate_tasks: there is no file {{ __gate_tasks | realpath }}"
+      when: __gate_tasks | length > 0 and __gate_tasks is not file
 
     - name: Run gate_tasks
-      ansible.builtin.include_tasks: "{{ gate_tasks | realpath }}"
-      when: gate_tasks | default('') | length > 0
+      ansible.builtin.include_tasks: "{{ __gate_tasks | realpath }}"
+      when: __gate_tasks | length > 0
 
     - name: Keep the results
       ansible.builtin.set_fact:

@@ -10,6 +10,11 @@ argument_specs:
         description: Where the host's file system is mounted. Shared by every role.
         type: str
         default: /
+      npufleet_ignore_variables:
+        description: Names that look like a mistyped variable of this collection, and are not. Shared by every role.
+        type: list
+        elements: str
+        default: []
       probe_source:
         description: How to read the NPUs. V(auto) uses DCMI, and npu-smi where the library is missing or unusable.
         type: str

@@ -3,7 +3,7 @@
 - name: Probe the host
   npufleet.ascend.host_probe:
     use_targets: "{{ __probe_for_roll is defined }}"
-    set_facts: "{{ gate_tasks | default('') | length > 0 or gate_checks is defined }}"
+    set_facts: "{{ gate_tasks | default('') is truthy or gate_checks is defined }}"
   register: probe_node
   ignore_errors: true
   ignore_unreachable: true

@@ -1,0 +1,35 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.action import ControllerAction
+from ..plugin_utils._fleet.settings import ALL_ROLES, agreed
+from ..plugin_utils._report.inputs import read_cabling_plan
+
+_NAMES = {"type": "list", "elements": "str", "default": []}
+
+
+class ActionModule(ControllerAction):
+    options = {"roles": _NAMES, "shared": _NAMES, "own": _NAMES, "live": {"type": "bool", "default": False}}
+
+    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+        names, settings = {*arguments["shared"], *arguments["own"]}, {}
+        for host, variables in self.variables_of(list(task_vars["ansible_play_hosts_all"]), task_vars):
+            try:
+                self.refuse_near_misses(variables, tuple(arguments["roles"]))
+                settings[host] = self.some_settings(variables, names, ALL_ROLES) if names else {}
+            except (ValueError, AnsibleError) as error:
+                raise ValueError(f"{host}: {error}") from None
+        # Hosts with the same values share one map.
+        kinds = {id(own): own for own in settings.values()}.values()
+        values = {name: list({repr(own[name]): own[name] for own in kinds}.values()) for name in arguments["own"]}
+        for path in filter(None, values.get("gate_cabling_plan", ())):
+            read_cabling_plan(path)
+        shared = agreed(settings, arguments["shared"])
+        if arguments["live"] and shared["gate_snapshots"]:
+            raise ValueError("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
+        return {"settings": shared, "distinct": values}

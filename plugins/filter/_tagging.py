@@ -1,0 +1,53 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _tagging
+short_description: Private. Work out what the run's tags mean to a playbook
+version_added: 0.2.0
+author: The npufleet maintainers (!UNKNOWN)
+description:
+  - Only the collection's own playbooks may use this filter. It can change in any release.
+options:
+  _input:
+    description: The playbook's short name.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the result
+  ansible.builtin.debug:
+    msg: "{{ 'gate' | npufleet.ascend._tagging }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The C(tags) for its plays, the C(roles) of converge that they leave, and a C(refusal).
+  type: dict
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from ansible import context
+from ansible.errors import AnsibleFilterError
+
+from ..module_utils._host.errors import Facts
+from ..plugin_utils._fleet.tags import is_alone, tagging
+
+
+@cache
+def _tagging(playbook: str) -> Facts:
+    only, skipped, arguments = (context.CLIARGS.get(name) or () for name in ("tags", "skip_tags", "args"))
+    try:
+        return tagging(str(playbook), only, skipped, any(is_alone(playbook, argument) for argument in arguments))
+    except ValueError as error:
+        raise AnsibleFilterError(str(error)) from None
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Facts]]:
+        return {"_tagging": _tagging}

@@ -1,0 +1,51 @@
+"""What --tags and --skip-tags mean to a playbook.
+
+Run alone, it does its work or refuses. As a part of a site's playbook, it is skipped like any other part.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from ...module_utils._host.errors import Facts
+from .settings import options
+
+_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+
+
+def is_alone(playbook: str, argument: str) -> bool:
+    """Whether an argument of ansible-playbook is ours, or a file that only imports it, as Tower needs."""
+    name, path = f"npufleet.ascend.{playbook}", Path(argument)
+    if argument == name or path.resolve() == _PLAYBOOKS / f"{playbook}.yml":
+        return True
+    with suppress(OSError, ValueError, TypeError, AttributeError, yaml.YAMLError):
+        (entry,) = yaml.safe_load(path.read_bytes())
+        return "tags" not in entry and name in (
+            entry.get("import_playbook"),
+            entry.get("ansible.builtin.import_playbook"),
+        )
+    return False
+
+
+def tagging(playbook: str, only: Collection[str], skipped: Collection[str], alone: bool) -> Facts:
+    """The `tags` for its plays, the `roles` of converge that they leave, and a `refusal` or None."""
+    roles = options(("converge",))["npufleet_converge_roles"]["choices"] if playbook == "converge" else []
+    chosen = roles if {"all", playbook} & set(only) else [role for role in roles if role in only] or roles
+    # A skipped role must not take the other roles' tasks with it.
+    tags = [playbook, *(role for role in roles if role not in skipped)]
+    refusal = None
+    if alone:
+        for tag in {"always", "tagged"} & set(skipped):
+            raise ValueError(f"--skip-tags {tag} would leave the playbook {playbook} with nothing to do")
+        wrong = [f"--tags {tag}" for tag in only if tag not in ("all", "tagged", playbook, *roles)]
+        wrong += [f"--skip-tags {tag}" for tag in skipped if tag in ("all", playbook)]
+        if wrong:
+            refusal = (
+                f"The playbook {playbook} cannot run with {wrong[0]}. Its tags are: {', '.join([playbook, *roles])}"
+            )
+        tags = [*(tag for tag in tags if tag not in skipped), "always"]
+    return {"tags": tags, "roles": [role for role in chosen if role not in skipped], "refusal": refusal}

@@ -1,0 +1,64 @@
+"""Values as people type them in surveys, INI files and `-e`, checked and converted by an argument spec."""
+
+from __future__ import annotations
+
+import math
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ...module_utils._host.errors import Facts
+from .text import comma_list
+
+# Unset, these mean every host or device. A field that was left blank must not mean that.
+_BLANK_IS_EMPTY = ("gate_waivers.hosts", "gate_waivers.devices")
+
+
+class SettingsError(ValueError):
+    """A variable does not fit its spec."""
+
+
+def is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def validated(spec: Facts, values: Facts) -> Facts:
+    result = ArgumentSpecValidator(spec).validate(values)
+    if result.error_messages:
+        raise SettingsError("; ".join(result.error_messages))
+    return dict(result.validated_parameters)
+
+
+def tidied(spec: Facts, values: Facts, place: str = "") -> Facts:
+    """Without blank values, and with "a, b" as a list of two. The validator refuses the rest."""
+    tidy: Facts = {}
+    for name, value in values.items():
+        value = _tidied(spec[name], value, place + name) if name in spec else value  # noqa: PLW2901
+        if name not in spec or value is not None:
+            tidy[name] = value
+        elif place + name in _BLANK_IS_EMPTY:
+            tidy[name] = []
+    return tidy
+
+
+def _tidied(option: Facts, value: object, name: str) -> object:
+    if is_blank(value):
+        return None
+    if "options" in option:
+        entries = value if isinstance(value, list) else [value]
+        entries = [tidied(option["options"], one, f"{name}.") if isinstance(one, dict) else one for one in entries]
+        return entries if isinstance(value, list) or option["type"] == "list" else entries[0]
+    if option["type"] == "list":
+        words = comma_list(value)
+        for word in (word for word in words if word not in option.get("choices", words)):
+            raise SettingsError(f"{name} takes {', '.join(option['choices'])}, not {word!r}")
+        return words if words or isinstance(value, list) else None
+    if option["type"] == "float" and not _is_amount(value):
+        raise SettingsError(f"{name} is {value!r}, not a number of 0 or more")
+    return value.strip() if isinstance(value, str) else value
+
+
+def _is_amount(value: object) -> bool:
+    try:
+        return 0 <= float(str(value)) < math.inf
+    except ValueError:
+        return False
