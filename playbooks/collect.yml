@@ -8,9 +8,11 @@
 - name: Collect a snapshot
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('collect' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Collect
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        tasks_from: collect.yml
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('collect' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Collect
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            tasks_from: collect.yml

@@ -8,41 +8,43 @@
 - name: Converge the fleet
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('converge' | npufleet.ascend._tagging).tags }}"]
   vars:
     __converge_tagged: "{{ ('converge' | npufleet.ascend._tagging).roles }}"
   tasks:
-    - name: Check the gate's variables before any change
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        tasks_from: preflight.yml
-      vars:
-        gate_snapshots: []
-        __gate_needs_hosts: true
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('converge' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Check the gate's variables before any change
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            tasks_from: preflight.yml
+          vars:
+            gate_snapshots: []
+            __gate_needs_hosts: true
 
-    - name: Converge
-      ansible.builtin.import_role:
-        name: npufleet.ascend.converge
-        # A check of every host's variables is a task for each, and the role checks its only one itself.
-        rolespec_validate: false
+        - name: Converge
+          ansible.builtin.import_role:
+            name: npufleet.ascend.converge
+            # A check of every host's variables is a task for each, and the role checks its only one itself.
+            rolespec_validate: false
 
-    - name: Judge the result
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        tasks_from: judge.yml
-      when: not ansible_check_mode
+        - name: Judge the result
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            tasks_from: judge.yml
+          when: not ansible_check_mode
 
-    # Before the verdict ends the run, so that a host outside a job does not hold up its table.
-    - name: Check and write the jobs' ranktables
-      ansible.builtin.import_role:
-        name: npufleet.ascend.ranktable
-        tasks_from: jobs.yml
-      vars:
-        __ranktable_blocked: "{{ gate_result.blocked if __gate_to_fail | default([]) else [] }}"
-      when: "'ranktable' in __converge_wanted"
+        # Before the verdict ends the run, so that a host outside a job does not hold up its table.
+        - name: Check and write the jobs' ranktables
+          ansible.builtin.import_role:
+            name: npufleet.ascend.ranktable
+            tasks_from: jobs.yml
+          vars:
+            __ranktable_blocked: "{{ gate_result.blocked if __gate_to_fail | default([]) else [] }}"
+          when: "'ranktable' in __converge_wanted"
 
-    - name: Enforce the verdict
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        tasks_from: enforce.yml
-      when: not ansible_check_mode
+        - name: Enforce the verdict
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            tasks_from: enforce.yml
+          when: not ansible_check_mode

@@ -9,13 +9,15 @@
   # Snapshots are judged for the whole play in the turn of its first host.
   serial: "{{ 1 if gate_snapshots | default('', true) | string | trim(' ,') else 0 }}"
   gather_facts: false
-  tags: ["{{ ('gate' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Gate
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        # The probe checks the same spec, and its refusal reaches the report.
-        rolespec_validate: false
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('gate' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Gate
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            # The probe checks the same spec, and its refusal reaches the report.
+            rolespec_validate: false
 
-    - name: Leave it at this batch
-      ansible.builtin.meta: end_play
+        - name: Leave it at this batch
+          ansible.builtin.meta: end_play

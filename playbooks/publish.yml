@@ -7,28 +7,30 @@
 - name: Publish the fleet to its schedulers
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('publish' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Gate, for each host's verdict
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        rolespec_validate: false
-      vars:
-        gate_enforce: false
-        gate_snapshots: []
-        __gate_needs_hosts: true
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('publish' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Gate, for each host's verdict
+          ansible.builtin.import_role:
+            name: npufleet.ascend.gate
+            rolespec_validate: false
+          vars:
+            gate_enforce: false
+            gate_snapshots: []
+            __gate_needs_hosts: true
 
-    - name: Discover the topology
-      ansible.builtin.import_role:
-        name: npufleet.ascend.topology
-        tasks_from: discover.yml
+        - name: Discover the topology
+          ansible.builtin.import_role:
+            name: npufleet.ascend.topology
+            tasks_from: discover.yml
 
-    - name: Label the Nodes
-      ansible.builtin.import_role:
-        name: npufleet.ascend.node_labels
-        tasks_from: apply.yml
+        - name: Label the Nodes
+          ansible.builtin.import_role:
+            name: npufleet.ascend.node_labels
+            tasks_from: apply.yml
 
-    - name: Install the topology
-      ansible.builtin.import_role:
-        name: npufleet.ascend.topology
-        tasks_from: install.yml
+        - name: Install the topology
+          ansible.builtin.import_role:
+            name: npufleet.ascend.topology
+            tasks_from: install.yml

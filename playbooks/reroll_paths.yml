@@ -8,9 +8,16 @@
 - name: Draw new RoCE source ports
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('reroll_paths' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Advance the epoch
-      ansible.builtin.import_role:
-        name: npufleet.ascend.transport
-        tasks_from: reroll.yml
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('reroll_paths' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Check the variables before any change  # noqa: run-once[task]
+          npufleet.ascend._preflight:
+            roles: [probe, transport]
+          run_once: true
+
+        - name: Advance the epoch
+          ansible.builtin.import_role:
+            name: npufleet.ascend.transport
+            tasks_from: reroll.yml

@@ -8,43 +8,49 @@
 - name: Plan the roll
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('rollout' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Begin
-      ansible.builtin.import_role:
-        name: npufleet.ascend.rollout
-        tasks_from: begin.yml
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Begin
+          ansible.builtin.import_role:
+            name: npufleet.ascend.rollout
+            tasks_from: begin.yml
 
-    # A play's hosts and batches can read no other host's variables.
-    - name: Hand the waves to the next play  # noqa: run-once[task]
-      ansible.builtin.set_fact:
-        __npufleet_waves: "{{ [] if ansible_check_mode else rollout_plan_result.waves | map(attribute='hosts') | list }}"
-      delegate_to: localhost
-      delegate_facts: true
-      run_once: true
+        # A play's hosts and batches can read no other host's variables.
+        - name: Hand the waves to the next play  # noqa: run-once[task]
+          ansible.builtin.set_fact:
+            __npufleet_waves: "{{ [] if ansible_check_mode else rollout_plan_result.waves | map(attribute='hosts') | list }}"
+          delegate_to: localhost
+          delegate_facts: true
+          run_once: true
 
 # A batch for each wave spares the other hosts a skipped task for each of its steps.
 - name: Roll a wave
   hosts: "{{ hostvars.localhost.__npufleet_waves | default([]) | flatten or '!all' }}"
   serial: "{{ hostvars.localhost.__npufleet_waves | default([]) | map('length') | list or [1] }}"
   gather_facts: false
-  tags: ["{{ ('rollout' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Roll
-      ansible.builtin.import_role:
-        name: npufleet.ascend.rollout
-        tasks_from: wave.yml
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Roll
+          ansible.builtin.import_role:
+            name: npufleet.ascend.rollout
+            tasks_from: wave.yml
 
-    - name: Leave the later waves alone
-      ansible.builtin.meta: end_play
-      when: __rollout_settled.stopped
+        - name: Leave the later waves alone
+          ansible.builtin.meta: end_play
+          when: __rollout_settled.stopped
 
 - name: End the roll
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('rollout' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: End
-      ansible.builtin.import_role:
-        name: npufleet.ascend.rollout
-        tasks_from: end.yml
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: End
+          ansible.builtin.import_role:
+            name: npufleet.ascend.rollout
+            tasks_from: end.yml

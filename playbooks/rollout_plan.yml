@@ -8,9 +8,11 @@
 - name: Plan a roll
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
-  tags: ["{{ ('rollout_plan' | npufleet.ascend._tagging).tags }}"]
   tasks:
-    - name: Plan
-      ansible.builtin.import_role:
-        name: npufleet.ascend.rollout
-        tasks_from: plan.yml
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('rollout_plan' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Plan
+          ansible.builtin.import_role:
+            name: npufleet.ascend.rollout
+            tasks_from: plan.yml

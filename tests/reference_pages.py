@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from plugins.plugin_utils._report.document import RUN_RULES
+from plugins.plugin_utils._report.document import RUN_RULES, RUN_WARNINGS, UNCHECKED
 from plugins.plugin_utils._rules.catalogue import RULES
 
 PROJECT = Path(__file__).parents[1]
@@ -39,7 +39,8 @@ def _variables(options, prefix=""):
 
 def pages():
     rows = [(f"`{rule_id}`", f"{message}.", fix, "") for rule_id, (message, fix) in RUN_RULES.items()]
-    rows += [(f"`{rule.id}`", rule.summary, rule.fix, ", ".join(rule.codes)) for rule in RULES]
+    rows += [(f"`{rule_id}`", f"Warns: {text}.", fix, "") for rule_id, (text, fix) in RUN_WARNINGS.items()]
+    rows += [(f"`{rule.id}`", rule.summary, rule.fix, ", ".join(rule.codes)) for rule in (UNCHECKED, *RULES)]
     found = {
         PROJECT / "docs/rules.md": f"{_GENERATED}# Rules\n\nA rule fails its host unless its entry says otherwise."
         " Codes are the errors that a job would show.\n\n" + _table(("Rule", "Finds", "Fix", "Codes"), rows)

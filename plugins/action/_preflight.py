@@ -21,6 +21,7 @@ class ActionModule(ControllerAction):
         for host, variables in self.variables_of(list(task_vars["ansible_play_hosts_all"]), task_vars):
             try:
                 self.refuse_near_misses(variables, tuple(arguments["roles"]))
+                self._refuse_idle_pattern(host, variables)
                 settings[host] = self.some_settings(variables, names, ALL_ROLES) if names else {}
             except (ValueError, AnsibleError) as error:
                 raise ValueError(f"{host}: {error}") from None
@@ -33,3 +34,12 @@ class ActionModule(ControllerAction):
         if arguments["live"] and shared["gate_snapshots"]:
             raise ValueError("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
         return {"settings": shared, "distinct": values}
+
+    def _refuse_idle_pattern(self, host: str, variables: Facts) -> None:
+        """A play's pattern cannot read the inventory, so the run has taken more hosts than were meant."""
+        pattern = variables.get("npufleet_hosts")
+        if pattern and host not in self.hosts_matching(self._templar.template(pattern)):
+            raise ValueError(
+                f"npufleet_hosts is {pattern}, which leaves this host out."
+                " Give it with -e, since a play cannot read it from the inventory"
+            )

@@ -14,7 +14,9 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         hosts = load_hosts(arguments["hosts"], task_vars)
-        pairs = plan_pings(pingable_ends(host for host in hosts if not host.failure)).pairs
+        pairs = plan_pings(
+            pingable_ends(host for host in hosts if not host.failure and host.settings["gate_ping"])
+        ).pairs
         shares: dict[str, list[Facts]] = {host.name: [] for host in hosts}
         for source, target in pairs:
             shares[source.host].append({"physical_id": source.physical_id, "address": target.address})

@@ -9,8 +9,9 @@ from pathlib import Path
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
+from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._report import console, inputs, tower
-from ..plugin_utils._report.document import PASS, Run, build_report
+from ..plugin_utils._report.document import PASS, Assessment, Run
 from ..plugin_utils._report.junit import junit_text
 from ..plugin_utils._report.page import page_text
 
@@ -20,7 +21,7 @@ class ActionModule(ControllerAction):
         **HOSTS_OPTION,
         "report_dir": {"type": "path", "required": True},
         "snapshots": {"type": "list", "elements": "str", "default": []},
-        "snapshot_max_age": {"type": "float", "default": 24},
+        "snapshot_max_age": {"type": "float"},
         "baseline": {"type": "list", "elements": "str", "default": []},
         "cabling_plan": {"type": "path"},
         "codes": {"type": "list", "elements": "str", "default": []},
@@ -30,13 +31,25 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         now = datetime.now(timezone.utc)
-        load = self.hosts_with_settings if arguments["snapshots"] else load_hosts
-        hosts, baseline_names = inputs.gather(load(arguments["hosts"], task_vars), arguments, task_vars, now)
-        partial = tower.partial_view(task_vars, arguments["fleet_size"])
-        limit = task_vars.get("ansible_limit")
-        report = build_report(
-            hosts, Run(limit, arguments["max_failed"], arguments["codes"], partial, baseline_names, now)
+        if arguments["snapshots"]:
+            hosts = inputs.from_snapshots(
+                self.hosts_with_settings(arguments["hosts"], task_vars), arguments, task_vars, now
+            )
+        else:
+            hosts = load_hosts(arguments["hosts"], task_vars)
+        inventory = plain(task_vars["groups"]["all"])
+        run = Run(
+            task_vars.get("ansible_limit"),
+            arguments["max_failed"],
+            arguments["codes"] or [code for host in hosts for code in host.settings.get("gate_codes", ())],
+            tower.partial_view(task_vars, arguments["fleet_size"]),
+            inputs.add_baselines(hosts, arguments["baseline"], task_vars),
+            now,
+            inventory,
+            inputs.add_cabling(hosts, arguments["cabling_plan"], inventory),
         )
+        assessment = Assessment(hosts, run)
+        report = assessment.report()
         path = Path(arguments["report_dir"], "gate.json").absolute()
         for suffix, text in (
             (".json", json_text(report)),
@@ -56,5 +69,6 @@ class ActionModule(ControllerAction):
             "headline": console.headline(report),
             "summary": summary,
             "counts": console.counts(report),
+            "coverage": assessment.coverage(),
             "report": str(path),
         }

@@ -11,7 +11,7 @@ from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._ranktable.live import job_mismatches
-from ..plugin_utils._ranktable.validation import parse
+from ..plugin_utils._ranktable.validation import MAX_MIB, parse
 
 
 class ActionModule(ControllerAction):
@@ -20,7 +20,7 @@ class ActionModule(ControllerAction):
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         path = Path(arguments["src"]).absolute()
         try:
-            table = parse(read_on_controller(path))
+            table = parse(read_on_controller(path, MAX_MIB))
         except ValueError as error:
             raise AnsibleActionFail(f"{path}: {error}") from None
         problems = job_mismatches(

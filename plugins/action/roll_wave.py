@@ -58,12 +58,12 @@ class ActionModule(RollAction):
     def _take(self, turn: Turn, step: str, names: list[str], task_vars: Facts) -> Facts:
         load = partial(load_hosts, task_vars=task_vars, in_play_only=False)
         if step in ("gate_before", "gate_after"):
-            hosts, declared = load(names), self.hosts_with_settings(names, task_vars, ("rollout", "converge"))
-            generation, roles = turn.wave["generation"], declared[0].settings["npufleet_converge_roles"]
+            hosts, declared = load(names), self.hosts_with_settings(names, task_vars, ("rollout",))
+            generation = turn.wave["generation"]
             targets = {host.name: parse_targets(host.settings["rollout_targets"])[generation] for host in declared}
             if step == "gate_before":
-                return {"failures": turn.gate_before(hosts, targets, roles)}
-            return {"failures": {**turn.work_left(hosts, targets, roles), **turn.gate_after(hosts, load, soaked=False)}}
+                return {"failures": turn.gate_before(hosts, targets)}
+            return {"failures": {**turn.work_left(hosts, targets), **turn.gate_after(hosts, load, soaked=False)}}
         if step == "gate_soaked":
             return {"failures": turn.gate_after(load(names), load, soaked=True)}
         if step == "hold":

@@ -25,7 +25,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _value:
-  description: The C(tags) for its plays, the C(roles) of converge that they leave, and a C(refusal).
+  description: The C(tag) for its plays, the C(roles) of converge that are left, and a C(refusal).
   type: dict
 """
 

@@ -36,13 +36,13 @@ from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.host import Host
 from ..plugin_utils._hccn.declaration import plan
 from ..plugin_utils._rules import hccn
-from ..plugin_utils._rules.engine import judge
+from ..plugin_utils._rules.judgement import Judgement
 
 
 def hccn_host_plan(node: Facts) -> Facts:
     host = Host.from_node(node)
     found = plan(host)
-    findings = [] if found["apply"] else judge([host], hccn.RULES.rules).findings
+    findings = [] if found["apply"] else Judgement([host], hccn.RULES.rules).findings
     lines = (f"{finding['message']}: {line}" for finding in findings for line in finding["evidence"][host.name][:4])
     return {**found, "findings": list(lines)}
 

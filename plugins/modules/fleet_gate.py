@@ -30,19 +30,19 @@ options:
     elements: str
     default: []
   snapshot_max_age:
-    description: Hours after which a host's facts are too old. V(0) accepts any age.
+    description: Hours after which a host's facts are too old. V(0) accepts any age. By default, its
+      C(gate_snapshot_max_age).
     type: float
-    default: 24
   baseline:
-    description: Snapshots to compare with.
+    description: Snapshots to compare with. By default, each host's C(gate_baseline).
     type: list
     elements: str
     default: []
   cabling_plan:
-    description: A CSV file with the columns host, npu, switch and port.
+    description: A CSV file with the columns host, npu, switch and port. By default, each host's C(gate_cabling_plan).
     type: path
   codes:
-    description: Error codes of a job. The findings that explain them come first.
+    description: Error codes of a job. The findings that explain them come first. By default, the hosts' C(gate_codes).
     type: list
     elements: str
     default: []
@@ -98,6 +98,11 @@ summary:
   returned: success
   type: list
   elements: str
+coverage:
+  description: For the role C(node_labels), and not stable. The rules that block each host, and those not checked on it.
+  returned: success
+  type: list
+  elements: dict
 report:
   description: The report's absolute path.
   returned: success

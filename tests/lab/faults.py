@@ -191,3 +191,15 @@ def writable(host, path):
 def logic_id(host, ids):
     with host.changing_chip(ids[0]) as chip:
         chip["logic"] = ids[1]
+
+
+@fault
+def chips_off_bus(host, physical_ids):
+    for physical_id in physical_ids:
+        chip_off_bus(host, physical_id)
+
+
+@fault
+def unsupported(host, query):
+    """hccn_tool answers these calls as it does on a card without ports."""
+    host.misbehave(query, "print", stdout="The command is not supported on this product.\n", status=13)

@@ -258,7 +258,11 @@ def test_random_faults_in_a_random_fleet_are_named_on_their_host_and_port(lab, s
         assert (named(report, rule), words in evidence(report, rule)) == ([name], True)
 
 
-def test_a_host_with_every_link_down_fails_once_pings_are_asked_for(trio):
+def test_a_host_with_every_link_down_fails_among_peers_that_are_up(trio, lab):
     hosts = trio()
     faults.plant(hosts[1], {"link_down": [0, 1]})
-    assert (judge(hosts)["verdict"], named(judge(hosts, ping=True), "fabric-ping")) == ("pass", ["n02"])
+    assert (findings(judge(hosts)), named(judge(hosts, ping=True), "link-down")) == ({"link-down": "fail"}, ["n02"])
+    assert judge(hosts, npufleet_expect={"device_fabric": False})["verdict"] == "pass"
+
+    hosts[1] = lab(name="n04", **{**A2, "addressed": False}, planted={"link_down": [0, 1]})
+    assert (judge(hosts)["verdict"], named(judge(hosts, ping=True), "fabric-ping")) == ("pass", ["n04"])

@@ -69,6 +69,11 @@ PAST = {
     "deep snapshot": (partial(snapshot.load, "a"), lambda: "[" * 10**6, "is not JSON"),
     "packed snapshot": (partial(snapshot.unpack, "a"), packed_zeros, "limit of 256 MiB"),
     "cabling plan": (partial(parse_plan, "a"), lambda: HEADER + "\n" * MAX_CHARACTERS, "limit of 16 MiB"),
+    "plan of commas": (partial(parse_plan, "a"), lambda: HEADER + "a" + "," * (15 << 20), "limit of 16,384 columns"),
+    "plan of lines": (partial(parse_plan, "a"), lambda: HEADER + ",\n" * (7 << 20), "2\\^20 lines"),
+    "plan of remarks": (partial(parse_plan, "a"), lambda: HEADER + "#\n" * (7 << 20), "limit of 131,072 rows"),
+    "large ranktable": (validation.parse, lambda: " " * (33 << 20), "limit of 32 MiB"),
+    "ranktable of nothings": (validation.parse, lambda: "[" + "{}," * (10 << 20), "2,000,000 values"),
     "plan without header": (partial(parse_plan, "a"), lambda: "\n" * MAX_CHARACTERS, "no header row"),
     "host range": (partial(ranges.addresses, step=1), lambda: "fd00::1-fdff::1", "limit of 65536 hosts"),
 }

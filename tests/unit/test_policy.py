@@ -15,7 +15,7 @@ NOW = datetime(2027, 1, 15, 23, tzinfo=UTC)
 @pytest.fixture
 def sick(lab):
     """Fails npu-health and cdi-missing."""
-    host = lab("A2", cards=[0], planted={"alarm": 0})
+    host = lab("A2", cards=[0], runtimes={"podman": "5.2.0"}, planted={"alarm": 0})
     return lambda **variables: probe(host, **variables)
 
 
@@ -53,7 +53,6 @@ def test_a_waiver_holds_through_its_last_day_and_for_its_hosts(sick):
         ({"gate_severity": {"npu-health": "off"}}, "takes fail or warn"),
         ({"gate_skip_rules": ["host-unprobed"]}, "always counts"),
         (waiver("15/01/2027"), "not a date such as"),
-        (waiver("2027-01-15", reason=" "), "needs a reason"),
         (waiver("2027-01-15", rule="npu"), "is not a rule"),
     ],
 )
@@ -93,7 +92,7 @@ def test_a_code_leads_with_its_findings_or_says_that_all_is_clean(lab):
     report = build_report([host], Run(codes=["ei0014", "EI0001", "E99"]))
     assert summary(report, "")[1:4] == [
         "EI0014 may be explained by ranktable-generation",
-        "EI0001: the hosts look clean for peer-family",
+        "EI0001: not checked: peer-family",
         "E99: no rule knows this code",
     ]
     assert report["findings"][0]["rule"] == "ranktable-generation"

@@ -358,6 +358,6 @@ def test_a_turn_fails_a_node_that_went_down_and_a_change_that_was_skipped(a2):
     one = subject(host, node=Node("n01", True))
     roll, targets = roll_of(one), {"n01": one.target}
     turn = Turn(roll, roll.wave_of("n01"), Cluster())
-    assert turn.gate_before([one.host], targets, ROLES)["n01"].startswith("its node is down bad PSU")
-    assert turn.work_left([one.host], targets, ROLES) == {"n01": "its change has left work undone: cdi, transport"}
-    assert turn.work_left([probe(converged(host))], targets, ROLES) == {}
+    assert turn.gate_before([one.host], targets)["n01"].startswith("its node is down bad PSU")
+    assert turn.work_left([one.host], targets) == {"n01": "its change has left work undone: cdi, transport"}
+    assert turn.work_left([probe(converged(host))], targets) == {}

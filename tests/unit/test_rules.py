@@ -229,7 +229,17 @@ CASES = [
         {},
         {"old_ranktable": True, "edited": [ROOTINFO, "old-image", "n01"]},
     ),
-    ("cdi-missing", "fail", NPU_SPEC, A2, {}, {"missing": NPU_SPEC}),
+    ("cdi-missing", "fail", NPU_SPEC, DOCKER, {}, {"missing": NPU_SPEC}),
+    ("npu-missing", "fail", "hccn.conf has addresses for NPU 1", A2, {}, {"chip_off_bus": 1}),
+    ("npu-missing", "fail", "hccn.conf has addresses for NPU 0, 1", A2, {}, {"chips_off_bus": [0, 1]}),
+    ("npu-missing", "fail", f"{ROOTINFO}, and no NPU", ROOTED, {}, {"chips_off_bus": [0, 1]}),
+    ("hccn-generation", "warn", "which A5 does not have", A5, {}, {"file": [CONF, "address_0=10.20.0.11\n"]}),
+    ("port-silent", "unknown", "hccn.conf has its address", A2, {}, {"unsupported": "-ip -g"}),
+    ("port-silent", "unknown", "others of the host's", {**A2, "addressed": False}, {}, {"unsupported": "-i 1 -ip"}),
+    ("port-silent", "unknown", "port 1: the query of its link", A2, {}, {"unsupported": "-i 1 -link"}),
+    ("port-silent", "unknown", "port 0: the query of its link", A2, {}, {"unsupported": "-link -g"}),
+    ("port-silent", "unknown", "port 1: the query of its mtu", A2, {}, {"unsupported": "-i 1 -mtu"}),
+    ("port-silent", "unknown", "device_fabric is true", A5, expect(device_fabric=True), {"unsupported": "info -i 1"}),
     ("cdi-stale", "fail", "/dev/davinci1, which the host does not have", A2, {}, {"chip_off_bus": 1}),
     ("cdi-stale", "fail", "lacks or wrongly has /dev/uburma/udma9", A5, {}, {"file": ["/dev/uburma/udma9", ""]}),
     ("cdi-stale", "fail", f"must not mount {ROOTINFO}", ROOTED, {}, {"edited": [NPU_SPEC, "/etc/hccn.conf", ROOTINFO]}),
@@ -422,7 +432,7 @@ def test_nothing_to_judge_never_passes(converged, lab):
 
 
 def test_a_skipped_rule_is_listed_and_a_mistyped_one_refused(lab):
-    host = lab(**A2)
+    host = lab(**DOCKER)
     report = gate(host, gate_skip_rules="cdi-missing")
     assert report["verdict"] == "pass"
     assert {"rule": "cdi-missing", "reason": "gate_skip_rules names it", "hosts": ["n01"]} in report["left_out"]

@@ -26,7 +26,7 @@ def test_a_snapshot_gives_the_same_report_as_the_live_host(lab):
 def test_a_stored_snapshot_of_schema_1_is_still_judged():
     entries = snapshot.load("stored", (PROJECT / "tests/stored/snapshot-schema-1.json").read_text())
     report = build_report([restored(name, entries, max_age=0) for name in entries])
-    assert findings(report) == {"cdi-missing": "fail", "hccn-file-live": "fail", "host-unprobed": "unknown"}
+    assert findings(report) == {"hccn-file-live": "fail", "host-unprobed": "unknown"}
 
 
 def test_the_newest_entry_counts_and_an_old_or_absent_one_is_unknown(lab):
@@ -45,6 +45,7 @@ def test_the_newest_entry_counts_and_an_old_or_absent_one_is_unknown(lab):
         (lambda _: json.dumps({"schema": 1, "hosts": {}}), "not a snapshot of the playbook collect"),
         (lambda text: text.replace('"schema":1', '"schema":2'), "has schema 2"),
         (lambda text: text.replace("unreachable", "fine"), "damaged or edited"),
+        (lambda text: text.replace("2027-01-15", "2027-01-16"), "damaged or edited"),
         (lambda text: snapshot.unpack("a.json", snapshot.pack(text)[:40]), "truncated"),
     ],
 )
@@ -73,3 +74,15 @@ def test_a_snapshot_without_the_sites_checks_cannot_pass_for_them(lab):
         "without gate_tasks"
         in snapshot.restore(Host("n01", settings_from({"gate_tasks": "c.yml"})), entry, NOW, 0).failure
     )
+
+
+def test_a_snapshot_from_the_future_neither_passes_nor_hides_a_later_one(lab):
+    parts = [
+        ("early", snapshot.dump([probe(lab(hcas=1))], NOW + timedelta(hours=3))),
+        ("late", snapshot.dump([Host("n01", failure="unreachable")], NOW)),
+    ]
+    for max_age in (0, 24):
+        assert (
+            "early are from 2027-01-15 03:00 UTC, which is in the future"
+            in restored("n01", snapshot.newest(parts), max_age).failure
+        )

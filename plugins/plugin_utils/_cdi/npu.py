@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
+from ...module_utils._hccn.settings import FAMILIES
 from ...module_utils._host.errors import Facts
 from ...module_utils._npu.container_paths import MINIMAL_DRIVER_PARTS
-from ...module_utils._npu.generations import Generation
+from ...module_utils._npu.generations import UB, Generation
 from ...module_utils._npu.install import DEFAULT_PATH
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -50,12 +51,21 @@ def _mounts(host: Host, generation: Generation, driver_mount: str) -> Iterator[F
         if path in chosen:
             # Images look for the driver in its usual place, wherever the host keeps it.
             yield specs.mount(path, f"{DEFAULT_PATH}/driver{path[len(driver) :]}")
-    for file, wanted in ((host.npu["hccn_conf"], True), (host.npu["ranktable"], _mounts_ranktable(host, generation))):
+    for file, wanted in (
+        (host.npu["hccn_conf"], not has_foreign_hccn_conf(host)),
+        (host.npu["ranktable"], _mounts_ranktable(host, generation)),
+    ):
         if wanted and file["present"] and not file["defect"]:
             yield specs.mount(file["path"])
     for extra in host.settings["cdi_extra_mounts"]:
         if extra["host_path"] in host.system["existing_paths"]:
             yield specs.mount(extra["host_path"], extra["container_path"], extra["read_only"])
+
+
+def has_foreign_hccn_conf(host: Host) -> bool:
+    """Programs in a container take their device's address from the file, whatever the chip is."""
+    stored = host.stored_ports.values() if host.generation and host.generation.fabric == UB else ()
+    return any(values.get(family.address) for values in stored for family in FAMILIES)
 
 
 def _mounts_ranktable(host: Host, generation: Generation) -> bool:

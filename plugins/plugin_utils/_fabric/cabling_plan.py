@@ -10,13 +10,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from ...module_utils._host.files import without_bom
+from .._fleet.identity import HostNames
 
 Plan = dict[tuple[str, int], tuple[str, str]]
 Row = tuple[int, list[str]]
 
 MAX_MIB = 16
 MAX_CHARACTERS = MAX_MIB << 20
-_MAX_HEADER_ROW = 100
+# Twice the rows of 4,096 hosts with 16 NPUs, and the columns and rows that a spreadsheet can save.
+_MAX_ROWS, _MAX_CELLS, _MAX_LINES = 2 * 65536, 16384, 2**20 + 1
+_MAX_HEADER_ROW = _MAX_COLUMNS = 100
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 # What a spreadsheet makes of a port such as 1/1/1 or 1/49, in English or in Chinese.
 _DATE = re.compile(
@@ -33,7 +36,7 @@ _COLUMNS = {
 
 def _typed(text: str) -> str:
     """Chinese input methods type full-width digits and commas, and pasted text brings invisible characters."""
-    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).strip()
+    return (text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))).strip()
 
 
 def _header(cells: list[str]) -> list[int] | None:
@@ -50,7 +53,11 @@ def _rows(source: str, text: str, delimiter: str) -> Iterator[Row]:
     try:
         for cells in reader:
             number, following = following, reader.line_num + 1
-            yield number, cells
+            if len(cells) > _MAX_CELLS or number > _MAX_LINES:
+                raise ValueError(
+                    f"{source} line {number}: it is past the limit of {_MAX_CELLS:,} columns or 2^20 lines"
+                )
+            yield number, cells[:_MAX_COLUMNS]
     except csv.Error as error:
         raise ValueError(f"{source} line {following}: {error}; is a quote left open?") from None
     if cells:
@@ -87,11 +94,14 @@ def parse_plan(source: str, text: str) -> Plan:
 def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
     plan: Plan = {}
     lines: dict[object, int] = {}
-    for number, cells in rows:
+    for count, (number, cells) in enumerate(rows):
         host, npu, switch, port = values = [cells[index] if index < len(cells) else "" for index in columns]
-        if not any(values) or cells[0].startswith("#") or _header(cells):
-            continue
         physical_id = re.fullmatch(r"(?i)(?:npu ?)?([0-9]{1,3})(?:[.,]0+)?", npu)
+        if count >= _MAX_ROWS:
+            raise ValueError(f"{source} has more than the limit of {_MAX_ROWS:,} rows")
+        # `#2` may as well number a rack, so a row that names a cable is never a comment.
+        if not (all(values) and physical_id) and (not any(values) or cells[0].startswith("#") or _header(cells)):
+            continue
         if not all(values) or not physical_id:
             cause = (
                 f"npu is {npu!r}, not a physical id" if all(values) else f"{list(_COLUMNS)[values.index('')]} is empty"
@@ -101,12 +111,26 @@ def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
             raise ValueError(f"{source} line {number}: port {port!r} looks like a date; format the column as text")
         end = (host.lower(), int(physical_id[1]))
         for key, what in ((end, f"{host} NPU {end[1]}"), (same_port(switch, port), f"{switch} {port}")):
-            if lines.setdefault(key, number) != number:
+            # A row that was commented out is reported as one for an unknown host, and clashes with none.
+            if not host.startswith("#") and lines.setdefault(key, number) != number:
                 raise ValueError(f"{source} line {number}: {what} is also on line {lines[key]}")
         plan[end] = (switch, port)
     if not plan:
         raise ValueError(f"{source} has no rows below its header")
     return plan
+
+
+def rows_by_host(source: str, plan: Plan, names: HostNames) -> tuple[dict[str, dict[int, tuple[str, str]]], list[str]]:
+    """The cables by inventory name and physical id, and a line for each name that means no single host."""
+    rows: dict[str, dict[int, tuple[str, str]]] = {}
+    unused = {}
+    for (word, physical_id), cable in plan.items():
+        found = names.find(word)
+        if cause := names.doubt(word):
+            unused[word] = f"{source} has rows for {word}, {cause}"
+        elif found and rows.setdefault(found[0], {}).setdefault(physical_id, cable) != cable:
+            raise ValueError(f"{source} gives {found[0]} NPU {physical_id} two cables, one of them under {word}")
+    return rows, list(unused.values())
 
 
 def same_port(switch: str, port: str) -> tuple[str, str]:

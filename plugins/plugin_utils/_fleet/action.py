@@ -9,6 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -76,6 +77,19 @@ class ControllerAction(ActionBase):
             self._templar.available_variables = variables
             yield name, variables
         self._templar.available_variables = task_vars
+
+    def hosts_matching(self, pattern: str | list[str]) -> Collection[str]:
+        """In the inventory's order, whatever --limit says."""
+        if repr(pattern) not in self._matches:
+            found = self._task.get_variable_manager()._inventory.get_hosts(
+                pattern, ignore_limits=True, ignore_restrictions=True
+            )
+            self._matches[repr(pattern)] = dict.fromkeys(host.name for host in found)
+        return self._matches[repr(pattern)]
+
+    @cached_property
+    def _matches(self) -> dict[str, Collection[str]]:
+        return {}
 
     def hosts_with_settings(
         self, names: list[str], task_vars: Facts, roles: tuple[str, ...] = HOST_ROLES

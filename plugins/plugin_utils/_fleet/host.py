@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._hccn import conf
 from ...module_utils._host.errors import Facts
 from ...module_utils._npu.generations import BY_NAME, Generation
 
@@ -83,6 +84,11 @@ class Host:
     def ports(self) -> dict[int, Facts]:
         """The chips' RoCE ports, by physical id."""
         return {physical_id: chip["port"] for physical_id, chip in self.chips.items() if chip["port"]}
+
+    @cached_property
+    def stored_ports(self) -> dict[int, Facts]:
+        """What hccn.conf gives each port at boot, by physical id."""
+        return conf.stored_values(self.npu["hccn_conf"]["text"] or "")
 
     @cached_property
     def hcas(self) -> dict[str, Facts]:

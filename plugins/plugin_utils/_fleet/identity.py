@@ -1,12 +1,15 @@
-"""The names by which schedulers may know a host."""
+"""The names by which schedulers and people may know a host."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._host.errors import Facts
 from .host import Host
+from .text import listed
 
 
 @dataclass(frozen=True)
@@ -32,3 +35,43 @@ def identity_of(host: Host, settings: Facts) -> Identity:
 
 def _is_address(name: str) -> bool:
     return ":" in name or bool(re.fullmatch(r"[0-9.]+", name))
+
+
+def _short(name: str) -> str:
+    return name if _is_address(name) else name.partition(".")[0]
+
+
+class HostNames:
+    """Finds a host by its inventory name, else by its own, else by the short or long form of either."""
+
+    def __init__(self, hosts: Sequence[Host], inventory: Collection[str] = ()) -> None:
+        own = {host.name: (host.system.get("hostname") or "").lower() for host in hosts if not host.failure}
+        everyone = sorted({*inventory, *(host.name for host in hosts)})
+        self.sees_all = len(own) == len(everyone)
+        self._exact: dict[str, list[str]] = defaultdict(list)
+        self._own: dict[str, list[str]] = defaultdict(list)
+        self._by_short: dict[str, list[str]] = defaultdict(list)
+        self._has_domain: set[str] = set()
+        for name in everyone:
+            forms = {name.lower(), own.get(name, "")} - {""}
+            self._exact[name.lower()].append(name)
+            self._own[own.get(name, "")].append(name)
+            self._has_domain.update([name] if any(form != _short(form) for form in forms) else ())
+            for short in {_short(form) for form in forms}:
+                self._by_short[short].append(name)
+        # A host that the inventory knows by its address, and that was not probed, can have any name.
+        self._may_hide = any(_is_address(name) for name in everyone if name not in own)
+
+    def find(self, word: str) -> list[str]:
+        word = word.lower()
+        alike = self._by_short.get(_short(word), [])
+        if word != _short(word):
+            alike = [name for name in alike if name not in self._has_domain]
+        return self._exact.get(word) or self._own.get(word) or alike
+
+    def doubt(self, word: str) -> str | None:
+        """Why the word names no single host, unless the hosts that this run has not seen can explain that."""
+        found = self.find(word)
+        if len(found) > 1:
+            return f"which can be {listed(found, 4, ' or ')}"
+        return None if found or self._may_hide else "which is not in the inventory"

@@ -32,20 +32,20 @@ def is_alone(playbook: str, argument: str) -> bool:
 
 
 def tagging(playbook: str, only: Collection[str], skipped: Collection[str], alone: bool) -> Facts:
-    """The `tags` for its plays, the `roles` of converge that they leave, and a `refusal` or None."""
+    """The one `tag` that runs or skips all its plays, the `roles` of converge that are left, and a `refusal`."""
     roles = options(("converge",))["npufleet_converge_roles"]["choices"] if playbook == "converge" else []
-    chosen = roles if {"all", playbook} & set(only) else [role for role in roles if role in only] or roles
-    # A skipped role must not take the other roles' tasks with it.
-    tags = [playbook, *(role for role in roles if role not in skipped)]
-    refusal = None
-    if alone:
-        for tag in {"always", "tagged"} & set(skipped):
-            raise ValueError(f"--skip-tags {tag} would leave the playbook {playbook} with nothing to do")
-        wrong = [f"--tags {tag}" for tag in only if tag not in ("all", "tagged", playbook, *roles)]
-        wrong += [f"--skip-tags {tag}" for tag in skipped if tag in ("all", playbook)]
-        if wrong:
-            refusal = (
-                f"The playbook {playbook} cannot run with {wrong[0]}. Its tags are: {', '.join([playbook, *roles])}"
-            )
-        tags = [*(tag for tag in tags if tag not in skipped), "always"]
-    return {"tags": tags, "roles": [role for role in chosen if role not in skipped], "refusal": refusal}
+    named = [] if {"all", playbook} & set(only) else [role for role in roles if role in only]
+    left = [role for role in named or roles if role not in skipped]
+    if not alone:
+        return {
+            "tag": left[0] if named and left and playbook not in skipped else playbook,
+            "roles": left,
+            "refusal": None,
+        }
+    for tag in {"always", "tagged"} & set(skipped):
+        raise ValueError(f"--skip-tags {tag} would leave the playbook {playbook} with nothing to do")
+    wrong = [f"--tags {tag}" for tag in only if tag not in ("all", "tagged", playbook, *roles)]
+    wrong += [f"--skip-tags {tag}" for tag in skipped if tag in ("all", playbook)]
+    known = ", ".join([playbook, *roles])
+    refusal = f"The playbook {playbook} cannot run with {wrong[0]}. Its tags are: {known}" if wrong else None
+    return {"tag": "always", "roles": left, "refusal": refusal}

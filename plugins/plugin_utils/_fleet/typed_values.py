@@ -35,6 +35,8 @@ def tidied(spec: Facts, values: Facts, place: str = "") -> Facts:
         value = _tidied(spec[name], value, place + name) if name in spec else value  # noqa: PLW2901
         if name not in spec or value is not None:
             tidy[name] = value
+        elif spec[name].get("required"):
+            raise SettingsError(f"{place}{name} is blank")
         elif place + name in _BLANK_IS_EMPTY:
             tidy[name] = []
     return tidy

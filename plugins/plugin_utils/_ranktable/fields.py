@@ -14,6 +14,7 @@ from ...module_utils._host.errors import Facts, excerpt
 from .._fleet.text import listed
 
 PORTS = range(1, 65536)
+_MAX_PROBLEMS = 10_000
 
 
 def address_of(text: object) -> str | None:
@@ -36,7 +37,8 @@ class Fields:
         self.values, self.place, self.problems = values, place, problems
 
     def refuse(self, key: str, cause: str) -> None:
-        self.problems.append(f"{self.place}{key} {cause}")
+        if len(self.problems) < _MAX_PROBLEMS:
+            self.problems.append(f"{self.place}{key} {cause}")
 
     def _typed(self, key: str, kind: type, noun: str, required: bool) -> Any:
         if key not in self.values:

@@ -10,10 +10,14 @@ from . import rank_format, server_format
 from .fields import Fields, shown
 
 VERSIONS = ("1.0", "1.2", "2.0")
+# A table of 4,096 A3 hosts has about 13 MiB and 500,000 values.
+MAX_MIB, _MAX_VALUES = 32, 2_000_000
 
 
 def parse(text: str) -> Facts:
     """ValueError says why HCCL could not read the text. Its parser skips a byte order mark."""
+    if len(text) > MAX_MIB << 20 or sum(map(text.count, ",[{")) > _MAX_VALUES:
+        raise ValueError(f"the file is past the limit of {MAX_MIB} MiB or {_MAX_VALUES:,} values")
     if "\0" in text:
         raise ValueError("the file holds NUL bytes, as a UTF-16 file does")
     if "\ufffd" in text:

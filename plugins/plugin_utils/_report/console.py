@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 
 from ...module_utils._host.errors import Facts, excerpt
 from .._fleet.text import counted, listed
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .document import PASS
 
-_MAX_FINDINGS = 10
+_MAX_FINDINGS, _MAX_RUN_LINES = 10, 5
 
 
 def counts(report: Facts) -> dict[str, int]:
@@ -34,15 +35,22 @@ def headline(report: Facts) -> str:
     )
 
 
+def _evidence(finding: Facts) -> list[str]:
+    """One line stands for the hosts of a finding. What is wrong with the run's own variables is shown at length."""
+    shown = 1 if finding["hosts"] else _MAX_RUN_LINES
+    lines = []
+    for name, evidence in islice(finding["evidence"].items(), shown):
+        lines += [f"    {name}: {excerpt(line, 300)}" for line in evidence[:shown]]
+        lines[-1] += f" (and {len(evidence) - shown} more)" if len(evidence) > shown else ""
+    return lines
+
+
 def summary(report: Facts, path: str) -> list[str]:
     lines = [headline(report), *report["explanations"]]
     for finding in report["findings"][:_MAX_FINDINGS]:
         where = f" on {listed(finding['hosts'], 5)}" if finding["hosts"] else ""
         lines.append(f"{finding['severity'].upper()} {finding['rule']}{where}: {finding['message']}")
-        for name, evidence in list(finding["evidence"].items())[:1]:
-            lines.append(
-                f"    {name}: {excerpt(evidence[0], 300)}{f' (and {len(evidence) - 1} more)' * (len(evidence) > 1)}"
-            )
+        lines += _evidence(finding)
         if finding["severity"] in (FAIL, UNKNOWN):
             lines.append(f"    fix: {finding['fix']}")
     hidden = report["findings"][_MAX_FINDINGS:]

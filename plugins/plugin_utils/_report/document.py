@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from functools import partial
 
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
-from .._fleet.text import amount, listed
+from .._fleet.text import amount, counted, printable
 from .._rules.catalogue import RULES
-from .._rules.engine import FAIL, UNKNOWN, WAIVED, Judgement, Rule, judge
-from .._rules.policy import apply_policy, check_policy
+from .._rules.engine import FAIL, UNKNOWN, WARN, Hit, Rule
+from .._rules.judgement import Judgement
+from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
 from .changes import changes_since
+from .codes import explanation
 
 SCHEMA = 1
 PASS = "pass"
@@ -29,7 +31,28 @@ RUN_RULES = {
         "This job is a slice, or its inventory is smaller than gate_fleet_size, so it cannot give the fleet's verdict",
         "Slice collect instead, and judge its snapshots in one unsliced gate.",
     ),
+    "nothing-checked": (
+        "No rule of gate_rules applies to any host of this run",
+        "Correct gate_rules, or run the gate on hosts that have the hardware which these rules are about.",
+    ),
 }
+# Warnings about the run as a whole. Their evidence is by variable.
+RUN_WARNINGS = {
+    "declared-unused": (
+        "A waiver or a row of the cabling plan has no effect",
+        "Correct the name, or remove the entry.",
+    ),
+    "waiver-wide": ("A waiver covers more than one device", "Name the devices that it is meant for in its `devices`."),
+}
+
+
+UNCHECKED = Rule(
+    "rule-unchecked",
+    "A rule of `gate_rules` was left out. Unknown where no other was checked on the host, and else a warning.",
+    "Give the rule what it needs, as the list of left-out checks says, or take it out of gate_rules.",
+    lambda __: (),
+)
+_MAX_RUN_EVIDENCE = 4096
 
 
 @dataclass(frozen=True)
@@ -41,57 +64,109 @@ class Run:
     partial: str | None = None
     baseline_names: Collection[str] | None = None
     now: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+    # Every host's name, also of those outside the run.
+    inventory: Collection[str] = ()
+    unused_rows: Sequence[str] = ()
 
 
-def _run_finding(rule_id: str, detail: str | None = None) -> Facts:
-    message, fix = RUN_RULES[rule_id]
-    message = f"{message} ({detail})" if detail else message
-    return {"rule": rule_id, "severity": FAIL, "hosts": [], "message": message, "evidence": {}, "fix": fix, "codes": []}
+def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[str]) -> Facts:
+    message, fix = {**RUN_RULES, **RUN_WARNINGS}[rule_id]
+    return {
+        "rule": rule_id,
+        "severity": FAIL if rule_id in RUN_RULES else WARN,
+        "hosts": [],
+        "message": f"{message} ({detail})" if detail else message,
+        "evidence": {variable: _capped(lines) for variable, lines in evidence.items() if lines},
+        "fix": fix,
+        "codes": [],
+    }
 
 
-def _explanation(code: str, rules: Sequence[Rule], judgement: Judgement) -> str:
-    found = [item for item in judgement.findings if code in item["codes"] and item["severity"] != WAIVED]
-    known = [rule.id for rule in rules if code in rule.codes]
-    if found:
-        return f"{code} may be explained by {listed(dict.fromkeys(item['rule'] for item in found))}"
-    if not known:
-        return f"{code}: no rule knows this code"
-    unmade = list(dict.fromkeys(item["rule"] for item in judgement.left_out if item["rule"] in known))
-    caveats = f"; left out, in part or whole: {listed(unmade)}" if unmade else ""
-    if any(item["severity"] == UNKNOWN for item in judgement.findings):
-        caveats += "; some hosts could not be read in full"
-    return f"{code}: the hosts look clean for {listed(known)}{caveats}"
+def _capped(lines: Sequence[str]) -> list[str]:
+    surplus = len(lines) - _MAX_RUN_EVIDENCE
+    cut = [f"cut here: {counted(surplus, 'more line')}"] if surplus > 0 else []
+    return [*(printable(line[:1000]) for line in lines[:_MAX_RUN_EVIDENCE]), *cut]
+
+
+class Assessment:
+    """A fleet under the site's policy."""
+
+    def __init__(self, hosts: Sequence[Host], run: Run) -> None:
+        self._hosts, self._run = hosts, run
+        rules = [*RULES, *site_rules(hosts)]
+        check_policy(hosts, rules, is_limited=bool(run.limit))
+        self._policy = Policy(hosts, run.now.date(), run.inventory)
+        self._judgement = Judgement(hosts, rules, self._policy)
+        self._has_checked_any = any([self._require_chosen_rules(host) for host in hosts])  # noqa: C419
+
+    def _require_chosen_rules(self, host: Host) -> bool:
+        """False if gate_rules has left nothing to check on the host."""
+        if host.failure or not host.settings["gate_rules"]:
+            return True
+        chosen = [rule for rule in self._judgement.rules if rule.id in host.settings["gate_rules"]]
+        has_checked = any(self._judgement.has_checked(rule, host) for rule in chosen)
+        for rule in chosen:
+            if rule.about(host) and self._judgement.is_unchecked(rule, host):
+                hit = Hit("A rule of gate_rules was left out", rule.id, WARN if has_checked else UNKNOWN)
+                self._judgement.add(UNCHECKED, host, hit)
+        return has_checked or bool(self._judgement.blocked_by[host.name])
+
+    def _about_run(self) -> Iterator[Facts]:
+        run, waivers = self._run, self._policy.waivers
+        if run.partial:
+            yield _run_finding("partial-fleet", run.partial)
+        elif not self._has_checked_any:
+            yield _run_finding("nothing-checked" if self._hosts else "no-hosts")
+        warnings = (
+            _run_finding("declared-unused", gate_waivers=list(waivers.unused()), gate_cabling_plan=run.unused_rows),
+            _run_finding("waiver-wide", gate_waivers=list(waivers.wide())),
+        )
+        yield from (finding for finding in warnings if finding["evidence"])
+
+    def report(self) -> Facts:
+        hosts, run, findings = self._hosts, self._run, self._judgement.findings
+        verdicts = dict.fromkeys((host.name for host in hosts), PASS)
+        for severity in (UNKNOWN, FAIL):
+            for finding in findings:
+                if finding["severity"] == severity:
+                    verdicts.update(dict.fromkeys(finding["hosts"], severity))
+
+        codes = list(dict.fromkeys(code.strip().upper() for code in run.codes))
+        findings.sort(key=lambda finding: not set(codes) & set(finding["codes"]))
+        about_run = list(self._about_run())
+        good = [host for host in hosts if verdicts[host.name] == PASS]
+        allowed = amount("gate_max_failed", run.max_failed, len(hosts))
+        passes = len(hosts) - len(good) <= allowed and any(host.has_npus or host.hcas for host in good)
+        return {
+            "schema": SCHEMA,
+            "verdict": PASS if passes and not any(item["severity"] == FAIL for item in about_run) else FAIL,
+            "created": run.now.isoformat(timespec="seconds"),
+            "limit": run.limit,
+            "tolerated": allowed,
+            "hosts": verdicts,
+            "good_hosts": [host.name for host in good],
+            "explanations": [explanation(code, hosts, self._judgement) for code in codes if hosts],
+            "findings": [*about_run, *findings],
+            "left_out": self._judgement.left_out,
+            "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
+        }
+
+    def coverage(self) -> list[Facts]:
+        """What blocks each host, and what this run cannot clear it of. Like hosts form one group."""
+        judgement, groups = self._judgement, defaultdict(list)
+        is_narrow = self._run.limit or (len(self._hosts) == 1 and len(self._run.inventory) > 1)
+        for host in self._hosts:
+            blocked_by = judgement.blocked_by[host.name]
+            # The peer that a host clashed with may be outside the run.
+            doubted = (rule for rule in judgement.rules if rule.compares_peers and is_narrow)
+            unchecked = {rule.id for rule in judgement.rules if judgement.is_unchecked(rule, host)}
+            unchecked |= {rule.id for rule in doubted} - blocked_by
+            groups[frozenset(blocked_by), frozenset(unchecked), bool(host.settings.get("gate_rules"))].append(host.name)
+        return [
+            {"hosts": names, "blocked_by": sorted(blocked_by), "unchecked": sorted(unchecked), "narrowed": narrowed}
+            for (blocked_by, unchecked, narrowed), names in groups.items()
+        ]
 
 
 def build_report(hosts: Sequence[Host], run: Run | None = None) -> Facts:
-    run = run or Run()
-    rules = [*RULES, *site_rules(hosts)]
-    check_policy(hosts, rules, is_limited=bool(run.limit))
-    judgement = judge(hosts, rules, partial(apply_policy, run.now.date()))
-    verdicts = dict.fromkeys((host.name for host in hosts), PASS)
-    for severity in (UNKNOWN, FAIL):
-        for finding in judgement.findings:
-            if finding["severity"] == severity:
-                verdicts.update(dict.fromkeys(finding["hosts"], severity))
-
-    codes = [code.strip().upper() for code in run.codes]
-    judgement.findings.sort(key=lambda finding: not set(codes) & set(finding["codes"]))
-    about_run = (
-        [_run_finding("partial-fleet", run.partial)] if run.partial else [] if hosts else [_run_finding("no-hosts")]
-    )
-    good = [host for host in hosts if verdicts[host.name] == PASS]
-    allowed = amount("gate_max_failed", run.max_failed, len(hosts))
-    passes = not about_run and len(hosts) - len(good) <= allowed and any(host.has_npus or host.hcas for host in good)
-    return {
-        "schema": SCHEMA,
-        "verdict": PASS if passes else FAIL,
-        "created": run.now.isoformat(timespec="seconds"),
-        "limit": run.limit,
-        "tolerated": allowed,
-        "hosts": verdicts,
-        "good_hosts": [host.name for host in good],
-        "explanations": [_explanation(code, rules, judgement) for code in codes if hosts],
-        "findings": [*about_run, *judgement.findings],
-        "left_out": judgement.left_out,
-        "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
-    }
+    return Assessment(hosts, run or Run()).report()

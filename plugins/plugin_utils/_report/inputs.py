@@ -3,36 +3,50 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 
 from ansible.errors import AnsibleActionFail
 
 from ...module_utils._host.errors import Facts
-from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan
+from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
+from .._fleet.identity import HostNames
 from .._snapshot.format import restore
 from .._snapshot.sources import read_snapshots
 
 
-def gather(
-    hosts: list[Host], arguments: Facts, task_vars: Facts, now: datetime
-) -> tuple[list[Host], Collection[str] | None]:
-    """The hosts, and the names in the baseline."""
-    if arguments["snapshots"]:
-        if any(host.settings.get("gate_ping") for host in hosts):
-            raise ValueError("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
-        entries = read_snapshots(arguments["snapshots"], task_vars)
-        hosts = [restore(host, entries.get(host.name), now, arguments["snapshot_max_age"]) for host in hosts]
-    baseline = read_snapshots(arguments["baseline"], task_vars)
+def from_snapshots(hosts: list[Host], arguments: Facts, task_vars: Facts, now: datetime) -> list[Host]:
+    if any(host.settings.get("gate_ping") for host in hosts):
+        raise ValueError("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
+    entries, max_age = read_snapshots(arguments["snapshots"], task_vars), arguments["snapshot_max_age"]
+    return [
+        restore(
+            host,
+            entries.get(host.name),
+            now,
+            host.settings.get("gate_snapshot_max_age", 0) if max_age is None else max_age,
+        )
+        for host in hosts
+    ]
+
+
+def add_baselines(hosts: list[Host], for_all: list[str], task_vars: Facts) -> Collection[str] | None:
+    """Returns the hosts that were there before, or None if no host has a baseline."""
+    members = defaultdict(list)
     for host in hosts:
-        if host.name in baseline and "facts" in baseline[host.name].record:
-            host.baseline = Host.from_record(host.name, {}, baseline[host.name].record)
-    if arguments["cabling_plan"]:
-        _add_cabling(hosts, Path(arguments["cabling_plan"]))
-    return hosts, set(baseline) if arguments["baseline"] else None
+        members[tuple(for_all or host.settings.get("gate_baseline", ()))].append(host)
+    # A host without a baseline is not new.
+    names = {host.name for host in members.pop((), ())}
+    for sources, own in members.items():
+        baseline = read_snapshots(list(sources), task_vars)
+        names.update(baseline)
+        for host in own:
+            if host.name in baseline and "facts" in baseline[host.name].record:
+                host.baseline = Host.from_record(host.name, {}, baseline[host.name].record)
+    return names if members else None
 
 
 def read_cabling_plan(path: str) -> Plan:
@@ -42,11 +56,24 @@ def read_cabling_plan(path: str) -> Plan:
         raise ValueError(f"gate_cabling_plan: {error.message}") from None
 
 
-def _add_cabling(hosts: list[Host], path: Path) -> None:
-    rows: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
-    for (name, physical_id), cable in parse_plan(str(path), read_on_controller(path)).items():
-        rows[name][physical_id] = cable
+def add_cabling(hosts: list[Host], for_all: str | None, inventory: Collection[str]) -> list[str]:
+    """Returns what has no effect in the plans."""
+    members, names = defaultdict(list), HostNames(hosts, inventory)
+    for host in (host for host in hosts if not host.failure):
+        members[for_all or host.settings["gate_cabling_plan"]].append(host)
+    probed = {host.name for own in members.values() for host in own}
+    members.pop(None, None)
+    return [line for path, own in members.items() for line in _add_plan(path, own, probed, names)]
+
+
+def _add_plan(path: str, hosts: list[Host], probed: set[str], names: HostNames) -> Iterator[str]:
+    plan = read_cabling_plan(path)
+    rows, unused = rows_by_host(path, plan, names)
+    if unused and not rows and any(host.ports for host in hosts):
+        raise ValueError(f"{path} names none of the hosts; its first is {next(iter(plan))[0]!r}")
     for host in hosts:
-        host.cabling = rows.get(host.name.lower()) or rows.get((host.system.get("hostname") or "").lower(), {})
-    if any(not host.failure and host.ports for host in hosts) and not any(host.cabling for host in hosts):
-        raise ValueError(f"{path} names none of the hosts; its first is {next(iter(rows))!r}")
+        host.cabling = rows.pop(host.name, {})
+    yield from unused
+    yield from (
+        f"{path} has rows for {name}, whose gate_cabling_plan is not this file" for name in rows if name in probed
+    )

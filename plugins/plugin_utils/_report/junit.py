@@ -17,7 +17,8 @@ def junit_text(report: Facts) -> str:
     texts: dict[str | None, list[str]] = defaultdict(list)
     rules: dict[str | None, list[str]] = defaultdict(list)
     for finding in report["findings"]:
-        for name, evidence in finding["evidence"].items() or [(None, [])]:
+        about_run = {None: [line for lines in finding["evidence"].values() for line in lines]}
+        for name, evidence in (finding["evidence"] if finding["hosts"] else about_run).items():
             title = f"{finding['severity'].upper()} {finding['rule']}: {finding['message']}"
             texts[name].append("\n  ".join([title, *evidence, f"fix: {finding['fix']}"]))
             rules[name] += [finding["rule"]] if finding["severity"] in _ELEMENTS else []

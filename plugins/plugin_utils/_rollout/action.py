@@ -19,7 +19,7 @@ class RollAction(HostAction):
     def scheduler(self, settings: Facts, task_vars: Facts) -> Scheduler:
         def slurm_nodes(**options: object) -> Facts:
             head = settings["npufleet_slurm_host"]
-            root = task_vars["hostvars"][head].get("npufleet_root", "/")
+            root = task_vars["hostvars"][head].get("npufleet_root") or "/"
             try:
                 return self.call("slurm_nodes", {"root": root, "timeout": _SECONDS_FOR_SLURM, **options}, task_vars)
             except ValueError as error:

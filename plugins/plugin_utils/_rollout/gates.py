@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from datetime import datetime, timezone
-from functools import partial
 
 from ...module_utils._host.errors import Facts, excerpt
 from .._fleet.host import Host
 from .._rules.catalogue import RULES
-from .._rules.engine import FAIL, UNKNOWN, Rule, judge
-from .._rules.policy import apply_policy
+from .._rules.engine import FAIL, UNKNOWN, Rule
+from .._rules.judgement import Judgement
 from .._rules.site import site_rules
 
 # Jobs run before the drain, and again after the release.
@@ -33,9 +31,8 @@ _MENDED_BY = {
 
 def _blocking(hosts: Sequence[Host], rules: Iterable[Rule], counts: Callable[[str, str], bool]) -> dict[str, str]:
     """The first cause of each host."""
-    policy = partial(apply_policy, datetime.now(timezone.utc).date())
     causes: dict[str, str] = {}
-    for finding in judge(hosts, rules, policy).findings:
+    for finding in Judgement(hosts, rules).findings:
         for name in finding["hosts"] if finding["severity"] in (FAIL, UNKNOWN) else ():
             if counts(name, finding["rule"]):
                 causes.setdefault(name, _cause(finding, name))

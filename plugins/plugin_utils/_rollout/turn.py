@@ -64,7 +64,7 @@ class Turn:
         say(f"{self.wave['label']}: {counted(len(admitted), 'host')} ({listed(admitted, 4)})")
         return admitted, [name for name in waiting if name not in roll.outcomes]
 
-    def gate_before(self, hosts: Sequence[Host], targets: Mapping[str, Target], roles: list[str]) -> dict[str, str]:
+    def gate_before(self, hosts: Sequence[Host], targets: Mapping[str, Target]) -> dict[str, str]:
         failures = {host.name: host.failure for host in hosts if host.failure}
         for host in (host for host in hosts if not host.failure):
             if host.npu["generation"] != self.wave["generation"]:
@@ -75,7 +75,10 @@ class Turn:
         for host in (host for host in fresh if self.roll.nodes[host.name] in nodes):
             if cause := nodes[self.roll.nodes[host.name]].obstacle:
                 failures[host.name] = cause
-        faults = gates.before(fresh, {host.name: work_of(host, targets[host.name], roles) for host in fresh})
+        faults = gates.before(
+            fresh,
+            {host.name: work_of(host, targets[host.name], host.settings["npufleet_converge_roles"]) for host in fresh},
+        )
         return {**failures, **{name: f"the gate before its turn: {cause}" for name, cause in faults.items()}}
 
     def hold(self, names: Sequence[str]) -> bool:
@@ -109,9 +112,13 @@ class Turn:
         faults = gates.after(hosts, [peer for peer in load(peers) if not peer.failure], is_in_service=soaked)
         return {name: f"the gate after its {'soak' if soaked else 'change'}: {cause}" for name, cause in faults.items()}
 
-    def work_left(self, hosts: Sequence[Host], targets: Mapping[str, Target], roles: list[str]) -> dict[str, str]:
+    def work_left(self, hosts: Sequence[Host], targets: Mapping[str, Target]) -> dict[str, str]:
         """Ansible skips the tasks for which a host is unreachable, and a gate may pass without their work."""
-        left = {host.name: work_of(host, targets[host.name], roles) for host in hosts if not host.failure}
+        left = {
+            host.name: work_of(host, targets[host.name], host.settings["npufleet_converge_roles"])
+            for host in hosts
+            if not host.failure
+        }
         return {name: f"its change has left work undone: {', '.join(work)}" for name, work in left.items() if work}
 
     def release(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:

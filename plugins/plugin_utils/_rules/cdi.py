@@ -12,9 +12,9 @@ from .._cdi import npu
 from .._cdi.specs import Spec, specs_of
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, unconfirmed
 
-RULES = RuleSet()
+RULES = RuleSet(npus)
 
 _CONVERGE = "Run converge."
 _UB_PREFIXES = tuple(pattern.rstrip("*") for pattern in UB_PATTERNS)
@@ -24,13 +24,23 @@ def _wants_spec(host: Host) -> bool:
     return bool(host.has_npus and host.settings["cdi_state"] == "present")
 
 
+def _runs_containers(host: Host) -> bool:
+    expected = host.expects("containers")
+    return bool("cdi_state" in host.settings["given"] or (host.system["runtimes"] if expected is None else expected))
+
+
 @RULES.for_host("cdi-missing", "Run converge, or set cdi_state: absent where containers get their NPUs otherwise.")
 def _missing(host: Host) -> Outcome:
-    """A host with NPUs lacks `/etc/cdi/huawei.com-npu.yaml`. It warns if another file defines the kind."""
+    """A host with NPUs lacks `/etc/cdi/huawei.com-npu.yaml`. It warns if another file defines the kind.
+    Left out on a host without a container runtime, unless `cdi_state` or `npufleet_expect.containers` asks for it."""
     specs = specs_of(host)
     if host.has_npus and not _wants_spec(host):
         yield LeftOut("cdi_state is absent")
-    elif host.has_npus and npu.PATH not in specs and not host.errors("cdi"):
+    elif host.has_npus and npu.PATH not in specs and not _runs_containers(host):
+        yield LeftOut("the host has no container runtime, or npufleet_expect.containers is false")
+    elif host.has_npus and npu.PATH not in specs and host.errors("cdi"):
+        yield unconfirmed("The CDI spec", host.errors("cdi"))
+    elif host.has_npus and npu.PATH not in specs:
         others = [spec.path for spec in specs.values() if spec.kind == npu.KIND]
         if others:
             fix = "Keep it and set cdi_state: absent, or remove it and run converge."
@@ -97,6 +107,8 @@ def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str
 
 def _is_harmful(host: Host, path: str) -> bool:
     """Among mounts that the plan lacks. Any other is a site's own."""
+    if path == host.npu["hccn_conf"]["path"]:
+        return npu.has_foreign_hccn_conf(host)
     return path in (host.npu["ranktable"]["path"], npu.driver_folder(host)) or path.startswith(_UB_PREFIXES)
 
 

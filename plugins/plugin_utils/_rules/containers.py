@@ -6,9 +6,9 @@ from .._cdi import npu
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, unconfirmed
 
-RULES = RuleSet()
+RULES = RuleSet(npus)
 
 
 @RULES.for_host("container-runtime", "Install a runtime that reads CDI, or enable it with cdi_configure_runtimes.")
@@ -21,9 +21,13 @@ def _runtime(host: Host) -> Outcome:
         yield Hit("No container runtime can hand out NPUs", f"engines: {found}; no ascend-docker-runtime")
     elif host.has_npus and not works and host.expects("containers") is None:
         yield LeftOut("npufleet_expect.containers is not set, so a host without a runtime passes")
+    elif not host.has_npus and host.expects("containers"):
+        yield LeftOut("npufleet_expect.containers is set, but the host has no NPUs to hand out")
 
 
-@RULES.for_host("container-memlock", "Set LimitMEMLOCK=infinity in a drop-in of the daemon's unit, and restart it.")
+@RULES.for_host(
+    "container-memlock", "Set LimitMEMLOCK=infinity in a drop-in of the daemon's unit, and restart it.", about=any_host
+)
 def _memlock(host: Host) -> Outcome:
     """Warns of a running container daemon whose limit on locked memory, which containers inherit, is not unlimited."""
     for runtime in host.system["runtimes"] if host.has_npus or host.hcas else ():
@@ -52,14 +56,19 @@ def _mounts(host: Host) -> Outcome:
 @RULES.for_host("npu-busy", "Stop the process or container that holds the NPU.", codes=("-8020", "-8005", "16666"))
 def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
+    is_expected = host.expects("idle")
+    if not (is_expected or {"-8020", "-8005", "16666"} & set(host.settings["gate_codes"])):
+        yield from [LeftOut("npufleet_expect.idle is not set")] * host.has_npus
+        return
     for key, chip in host.chips.items():
         holders = listed(f"{pid} ({host.system['processes'].get(str(pid)) or 'unnamed'})" for pid in chip["pids"] or ())
-        if chip["pids"] and (
-            host.expects("idle") or {"-8020", "-8005", "16666"} & set(comma_list(host.settings["gate_codes"]))
-        ):
-            yield Hit("A process holds an NPU", f"NPU {key}: pid {holders}", FAIL if host.expects("idle") else WARN)
-        elif chip["pids"] is None and host.expects("idle"):
-            yield LeftOut("the driver does not list processes")
+        if chip["pids"]:
+            yield Hit(
+                "A process holds an NPU", f"NPU {key}: pid {holders}", FAIL if is_expected else WARN, devices=(key,)
+            )
+    if not host.chips or any(chip["pids"] is None for chip in host.chips.values()):
+        errors = host.errors("listing", "chip") if is_expected else []
+        yield unconfirmed("That the NPUs are idle", errors) if errors else LeftOut("no driver lists processes here")
 
 
 @RULES.for_host(

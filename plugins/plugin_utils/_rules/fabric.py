@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from .._fabric import causes
@@ -10,11 +10,11 @@ from .._fabric.ping_plan import plan_pings
 from .._fabric.ports import pingable_ends
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, RuleSet, probed
-from .links import uses_fabric
+from .engine import UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, RuleSet, ports, probed
 
-RULES = RuleSet()
+RULES = RuleSet(ports)
 
+_DEAD = ("Alarm", "Critical")
 _CAUSES = {
     causes.PORT: ("A port reaches no peer", "Check its cable, and its switch port's VLAN."),
     causes.HOST: ("No port of the host reaches a peer", "Check its addresses, gateways and switch ports."),
@@ -31,15 +31,13 @@ _CAUSES = {
 @RULES.for_fleet("fabric-ping", "Follow the finding's own fix.", codes=("EI0006", "103900", "503900", "561000"))
 def _ping(hosts: Sequence[Host]) -> FleetOutcome:
     """With `gate_ping`: pings between NPUs fail, reduced to a port, a host or a leaf. Partial loss warns."""
-    known = {host.name: host for host in probed(hosts) if host.ports}
-    if not any(host.settings["gate_ping"] for host in known.values()):
-        yield from ((host, LeftOut("no pings were sent; gate_ping: true sends them")) for host in known.values())
-        return
+    known = {host.name: host for host in probed(hosts) if host.ports and host.settings["gate_ping"]}
+    quiet = (host for host in probed(hosts) if host.ports and host.name not in known)
+    yield from ((host, LeftOut("no pings were sent; gate_ping: true sends them")) for host in quiet)
     plan = plan_pings(pingable_ends(known.values()))
-    yield from _unpinged(list(known.values()), {(end.host, end.physical_id) for end, __ in plan.pairs})
-    yield from (
-        (known[end.host], LeftOut("a rail has too many leaves to ping every pair")) for end in plan.partly_covered
-    )
+    yield from _unpinged(list(known.values()), plan.pairs, any(host.failure for host in hosts))
+    for end in plan.partly_covered:
+        yield known[end.host], LeftOut("a rail has too many leaves to ping every pair", in_part=True)
 
     results = {
         (host.name, ping["physical_id"], ping["address"]): ping for host in known.values() for ping in host.pings or ()
@@ -51,7 +49,13 @@ def _ping(hosts: Sequence[Host]) -> FleetOutcome:
         if ping["error"]:
             yield (
                 known[source.host],
-                Hit("A ping gave no result", f"{label}: {ping['error']}", UNKNOWN, "Run hccn_tool -ping by hand."),
+                Hit(
+                    "A ping gave no result",
+                    f"{label}: {ping['error']}",
+                    UNKNOWN,
+                    "Run hccn_tool -ping by hand.",
+                    devices=(source.physical_id,),
+                ),
             )
             continue
         reached[source, target] = ping["received"] > 0
@@ -59,33 +63,62 @@ def _ping(hosts: Sequence[Host]) -> FleetOutcome:
             evidence = f"{label}: {ping['received']} of {ping['sent']} came back"
             yield (
                 known[source.host],
-                Hit("Pings lose packets", evidence, WARN, "Check the optics and the switch's error counters."),
+                Hit(
+                    "Pings lose packets",
+                    evidence,
+                    WARN,
+                    "Check the optics and the switch's error counters.",
+                    devices=(source.physical_id,),
+                ),
             )
+    yield from _blamed(known, reached)
+
+
+def _blamed(known: dict[str, Host], reached: dict[causes.Pair, bool]) -> FleetOutcome:
+    ends = {str(end): end for pair, passed in reached.items() if not passed for end in pair}
+    sick = {name for name, end in ends.items() if known[end.host].chips[end.physical_id]["health"] in _DEAD}
     for cause in causes.find_causes(reached):
+        if cause.name not in sick and sick.intersection(cause.rivals):
+            yield known[cause.hosts[0]], LeftOut("a port's only peer is on a sick chip", in_part=True)
+            continue
         message, fix = _CAUSES[cause.kind]
         evidence = f"{cause.name}: {counted(cause.failed, 'ping')} failed, and none passed"
         if cause.failed == 1 and cause.kind != causes.PATH and not cause.rivals:
             message = f"{message} (a guess from one ping)"
-        if cause.rivals:
-            message, evidence = (
-                f"{message} (a guess)",
-                f"{evidence}. It may as well be {listed(cause.rivals, 3, ' or ')}",
-            )
-        yield from ((known[name], Hit(message, evidence, fix=fix)) for name in cause.hosts)
+        if cause.rivals and cause.name not in sick:
+            message = f"{message} (a guess)"
+            evidence = f"{evidence}. It may as well be {listed(cause.rivals, 3, ' or ')}"
+        devices = (ends[cause.name].physical_id,) if cause.kind == causes.PORT else ()
+        yield from ((known[name], Hit(message, evidence, fix=fix, devices=devices)) for name in cause.hosts)
 
 
-def _unpinged(hosts: list[Host], pinging: set[tuple[str, int]]) -> FleetOutcome:
+def _unpinged(hosts: list[Host], pairs: list[causes.Pair], some_are_away: bool) -> FleetOutcome:
     """A port that is down, has no address or is alone in its subnet fails where most of its peers are not."""
-    ports = Counter((host.product, key) for host in hosts for key in host.ports)
+    pinging = {(end.host, end.physical_id) for end, __ in pairs}
+    usable = {(end.host, end.physical_id) for end in pingable_ends(hosts)}
+    mates: dict[str, set[str]] = defaultdict(set)
+    for source, target in pairs:
+        mates[source.host].add(target.host)
+    some_are_away = some_are_away or len({name for name, __ in usable}) < len(hosts)
+    count = Counter((host.product, key) for host in hosts for key in host.ports)
     pinged = Counter((host.product, key) for host in hosts for key in host.ports if (host.name, key) in pinging)
     for host in hosts:
+        own_mates = mates[host.name]
         for key, port in host.ports.items():
-            # link-down fails the second kind.
-            if (host.name, key) in pinging or (port["link"] == "DOWN" and uses_fabric(host)):
+            if (host.name, key) in pinging:
                 continue
-            if 2 * pinged[host.product, key] > ports[host.product, key] and host.expects("device_fabric") is not False:
+            # A sound port is alone through no fault of its own where its peer has lost its port, or is away.
+            is_deserted = (host.name, key) in usable and (
+                not any((mate, key) in usable for mate in own_mates) if own_mates else some_are_away
+            )
+            is_odd = 2 * pinged[host.product, key] > count[host.product, key] and not is_deserted
+            if is_odd and host.expects("device_fabric") is not False:
                 evidence = f"port {key}: link {port['link']}, address {port['address'] or port.get('ipv6_address')}"
                 fix = "Put it on its rail, or set npufleet_expect.device_fabric: false."
-                yield host, Hit("A port is not on the rail of its peers", evidence, fix=fix)
+                cause = ("link-down",) if port["link"] == "DOWN" else UNREAD if port["link"] is None else ()
+                yield (
+                    host,
+                    Hit("A port is not on the rail of its peers", evidence, fix=fix, devices=(key,), symptom_of=cause),
+                )
             else:
-                yield host, LeftOut("a port is down, has no address, or has no peer on its rail")
+                yield host, LeftOut("a port is down, has no address, or has no peer on its rail", bool(own_mates))

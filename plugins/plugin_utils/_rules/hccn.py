@@ -4,29 +4,32 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.changes import completed, differences
 from ...module_utils._hccn.settings import FAMILIES, NAMES, live_values, satisfies, shown
 from ...module_utils._host.errors import Facts
+from .._cdi.npu import has_foreign_hccn_conf
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._hccn.declaration import declare
-from .engine import FAIL, WARN, FleetOutcome, Hit, Outcome, RuleSet, probed
+from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed, unconfirmed
 
-RULES = RuleSet()
+RULES = RuleSet(ports)
 
 _MEND = "Run converge with the ports declared, or with hccn_mend_file: true to write the live values into the file."
 
 
-@lru_cache(maxsize=8192)
-def _stored_values(text: str) -> dict[int, Facts]:
-    return conf.stored_values(text)
-
-
 def _stored(host: Host, port_id: int) -> Facts:
-    return _stored_values(host.npu["hccn_conf"]["text"] or "").get(port_id, {})
+    return host.stored_ports.get(port_id, {})
+
+
+@RULES.for_host("hccn-generation", "Move the file aside, and run converge.", about=npus)
+def _other_generation(host: Host) -> Outcome:
+    """Warns of addresses in `/etc/hccn.conf` on a generation without RoCE ports. The CDI spec leaves the file out."""
+    if has_foreign_hccn_conf(host):
+        evidence = f"{conf.PATH} has addresses of RoCE ports, which {host.npu['generation']} does not have"
+        yield Hit("hccn.conf is left from another generation", evidence, WARN)
 
 
 @RULES.for_host("hccn-syntax", f"Correct the line. {_MEND}")
@@ -68,7 +71,7 @@ def _file_against_live(host: Host) -> Outcome:
                 differs = name in needed and live[name] is not None
             if differs:
                 evidence = f"port {port_id} {name}: {shown(stored.get(name))} in the file, {shown(live[name])} live"
-                yield Hit("hccn.conf disagrees with the live port", evidence)
+                yield Hit("hccn.conf disagrees with the live port", evidence, devices=(port_id,))
 
 
 @RULES.for_host("hccn-gateway", "Declare a gateway within the port's subnet, and run converge.")
@@ -82,10 +85,15 @@ def _gateway(host: Host) -> Outcome:
                 interface = family.interface(values) if is_stray else None
                 if interface:
                     evidence = f"port {port_id} ({place}): {gateway} is not in {interface.network}"
-                    yield Hit("A gateway is outside its port's subnet", evidence)
+                    yield Hit("A gateway is outside its port's subnet", evidence, devices=(port_id,))
 
 
-@RULES.for_fleet("hccn-duplicate-address", "Give each port its own address, and run converge.", codes=("EI0006",))
+@RULES.for_fleet(
+    "hccn-duplicate-address",
+    "Give each port its own address, and run converge.",
+    codes=("EI0006",),
+    compares_peers=True,
+)
 def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     """Two ports anywhere in the fleet have one address, now or after the next boot."""
     owners: dict[str, list[tuple[Host, int]]] = defaultdict(list)
@@ -98,7 +106,8 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
         if len(places) > 1:
             where = listed((f"{host.name} port {port_id}" for host, port_id in places), 4, " and ")
             for host in {host.name: host for host, __ in places}.values():
-                yield host, Hit("An NPU address is used twice", f"{address} is on {where}")
+                own = tuple(port_id for other, port_id in places[:64] if other is host)
+                yield host, Hit("An NPU address is used twice", f"{address} is on {where}", devices=own)
 
 
 @RULES.for_host("hccn-drift", "Run converge.")
@@ -107,14 +116,16 @@ def _drift(host: Host) -> Outcome:
     found = declare(host)
     for problem in found.problems:
         yield Hit("The declared device network is not valid", problem, fix="Correct the inventory.")
+    if host.ports and not (found.wanted or found.problems):
+        yield LeftOut("the inventory declares no port")
     for port_id, declared in found.wanted.items() if not found.problems else ():
         port, stored = host.ports[port_id], _stored(host, port_id)
         live = live_values(port)
         wanted = completed(declared, live, stored)
         for name in differences(wanted, live, stored):
-            # A failed reading is probe-error's finding. TLS stays unread by choice until the file has its key.
+            # TLS stays unread by choice until the file has its key.
             if name not in port["unread"] or name == "tls":
-                have = shown({**stored, **live}.get(name))
-                yield Hit(
-                    "A port differs from the inventory", f"port {port_id} {name}: {have}, not {shown(wanted[name])}"
-                )
+                evidence = f"port {port_id} {name}: {shown({**stored, **live}.get(name))}, not {shown(wanted[name])}"
+                yield Hit("A port differs from the inventory", evidence, devices=(port_id,))
+        for name in sorted(set(declared) & set(port["unread"]) - {"tls", "gateway"}):
+            yield unconfirmed("A declared setting", [f"port {port_id} {name} was not read"])

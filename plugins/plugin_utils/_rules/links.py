@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ...module_utils._hccn import conf
 from ...module_utils._hccn.ports import QUIET_NET_HEALTH
 from ...module_utils._hccn.settings import FAMILIES
+from ...module_utils._host.errors import Facts
+from ...module_utils._npu.generations import ROCE
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, WARN, Hit, Outcome, RuleSet
-
-RULES = RuleSet()
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, Outcome, RuleSet, ports, probed, unconfirmed
 
 
-def _links(host: Host) -> dict[str, str | None]:
-    links = {f"port {port_id}": port["link"] for port_id, port in host.ports.items()}
+def _links(host: Host) -> dict[tuple[int, str], str | None]:
+    """By physical id and name."""
+    links = {(port_id, f"port {port_id}"): port["link"] for port_id, port in host.ports.items()}
     for physical_id, chip in host.chips.items():
         for port in chip["ub"]["ports"] if chip["ub"] else ():
-            links[f"NPU {physical_id} UB port {port['die']}/{port['port']}"] = port["link"]
+            links[physical_id, f"NPU {physical_id} UB port {port['die']}/{port['port']}"] = port["link"]
     return links
+
+
+def has_roce_ports(host: Host) -> bool:
+    return bool(host.generation and host.generation.fabric == ROCE)
+
+
+def is_addressed(port: Facts) -> bool:
+    return any(port.get(family.address) for family in FAMILIES)
 
 
 def uses_fabric(host: Host) -> bool:
@@ -24,32 +37,95 @@ def uses_fabric(host: Host) -> bool:
     return "UP" in _links(host).values() if declared is None else bool(declared)
 
 
-@RULES.for_host("link-down", "Check the optics, the cable and the switch port.", codes=("EI0006", "103900"))
-def _link_down(host: Host) -> Outcome:
-    """An NPU's link is down. It fails where another link of the host is up, unless `npufleet_expect.device_fabric`
-    says otherwise, and warns elsewhere."""
-    down = [name for name, link in _links(host).items() if link == "DOWN"]
-    if host.expects("device_fabric") and not _links(host) and not host.errors("listing", "port"):
-        yield Hit(
-            "The NPUs have no links of their own",
-            "npufleet_expect.device_fabric is true",
-            fix="Correct npufleet_expect.",
-        )
-    elif down and uses_fabric(host):
-        yield Hit("An NPU's link is down", listed(down))
+RULES = RuleSet(ports)
+
+
+def _board(host: Host, chip: Facts) -> tuple[object, ...]:
+    return *host.product, chip["board_id"]
+
+
+@RULES.for_fleet(
+    "port-silent",
+    "Run the query by hand, and read dmesg. If the chip has no such port, set npufleet_expect.device_fabric: false.",
+    about=lambda host: host.generation and host.generation.fabric,
+)
+def _silent(hosts: Sequence[Host]) -> FleetOutcome:
+    """Unknown: a port answers "not supported", although the inventory, its hccn.conf, its siblings or the same
+    board in another host show that it should answer."""
+    working = {
+        _board(host, chip) for host in probed(hosts) for chip in host.chips.values() if chip["port"] or chip["ub"]
+    }
+    for host in probed(hosts):
+        if host.generation and host.generation.fabric and host.expects("device_fabric") is not False:
+            yield from ((host, hit) for hit in _silent_ports(host, working))
+
+
+def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]:
+    refused = {entry["what"] for entry in host.npu["skipped"] if entry["area"] == "port"}
+    for key, chip in host.chips.items():
+        port = chip["port"]
+        for name in port["unread"] if port and refused else ():
+            is_vital = name == "link" and (uses_fabric(host) or is_addressed(port))
+            has_answered = any(other.get(name) is not None for other in host.ports.values())
+            if f"port {key} {name}" in refused and (is_vital or has_answered):
+                evidence = f"port {key}: the query of its {name} is not supported"
+                yield Hit("A port does not answer a query that it should", evidence, UNKNOWN, devices=(key,))
+        if not (port or chip["ub"]) and (sign := _sign_of_port(host, key, working)):
+            evidence = f"NPU {key} shows no port, but {sign}"
+            yield Hit("An NPU's port does not answer", evidence, UNKNOWN, devices=(key,), symptom_of=("probe-error",))
+
+
+def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str | None:
+    stored = host.stored_ports if has_roce_ports(host) else {}
+    signs = {
+        "npufleet_expect.device_fabric is true": host.expects("device_fabric") and _links(host),
+        f"{conf.PATH} has its address": is_addressed(stored.get(key, {})),
+        "others of the host's NPUs do": _links(host),
+        "the same board does in another host": _board(host, host.chips[key]) in working,
+    }
+    return next((sign for sign, holds in signs.items() if holds), None)
+
+
+@RULES.for_fleet(
+    "link-down", "Check the optics, the cable and the switch port.", codes=("EI0006", "103900"), about=_links
+)
+def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
+    """An NPU's link is down. It fails where another link of the host is up, or where its ports have addresses and
+    most like hosts have links up, unless `npufleet_expect.device_fabric` says otherwise. Elsewhere it warns."""
+    lead: Counter[object] = Counter()
+    for host in filter(_links, probed(hosts)):
+        lead[host.product] += 1 if "UP" in _links(host).values() else -1
+    for host in probed(hosts):
+        # It has counted against itself.
+        peers_are_up = lead[host.product] + 1 > 0
+        yield from ((host, hit) for hit in _down_links(host, peers_are_up))
+
+
+def _down_links(host: Host, peers_are_up: bool) -> Iterator[Hit]:
+    declared, errors = host.expects("device_fabric"), host.errors("listing", "port")
+    down = {name: key for (key, name), link in _links(host).items() if link == "DOWN"}
+    devices = tuple(dict.fromkeys(down.values()))
+    is_cabled = peers_are_up and declared is None and (not host.ports or any(map(is_addressed, host.ports.values())))
+    if declared and errors:
+        yield unconfirmed("The state of the NPUs' links", errors)
+    elif declared and not _links(host):
+        fix = "Correct npufleet_expect."
+        yield Hit("The NPUs have no links of their own", "npufleet_expect.device_fabric is true", fix=fix)
+    if down and (uses_fabric(host) or is_cabled):
+        yield Hit("An NPU's link is down", listed(down), devices=devices)
     elif down:
         fix = "Nothing, if jobs stay within the host. Otherwise cable it, and set npufleet_expect.device_fabric: true."
-        yield Hit("NPU links are down on a host that seems not to use them", listed(down), WARN, fix)
+        yield Hit("NPU links are down on a host that seems not to use them", listed(down), WARN, fix, devices=devices)
 
 
 @RULES.for_host("link-address", "Declare the port's address, and run converge.")
 def _link_address(host: Host) -> Outcome:
     """A port has no address although others do, or although `npufleet_expect.device_fabric` is true."""
     known = {port_id: port for port_id, port in host.ports.items() if "address" not in port["unread"]}
-    bare = [port_id for port_id, port in known.items() if not any(port.get(family.address) for family in FAMILIES)]
+    bare = tuple(port_id for port_id, port in known.items() if not is_addressed(port))
     if bare and (len(bare) < len(known) or host.expects("device_fabric")):
-        blocks = uses_fabric(host) and not host.settings["hccn_allow_partial"]
-        yield Hit("An NPU's port has no address", f"physical ids {listed(bare)}", FAIL if blocks else WARN)
+        severity = FAIL if uses_fabric(host) and not host.settings["hccn_allow_partial"] else WARN
+        yield Hit("An NPU's port has no address", f"physical ids {listed(bare)}", severity, devices=bare)
 
 
 @RULES.for_host(
@@ -62,8 +138,5 @@ def _link_health(host: Host) -> Outcome:
         if target and port["link"] == "UP" and port["net_health"] not in (None, *QUIET_NET_HEALTH):
             # The check restarts whenever its target is set, so this state passes by itself.
             severity = WARN if port["net_health"] == "Detect ip set" else FAIL
-            yield Hit(
-                "A port cannot reach its netdetect address",
-                f"port {port_id} to {target}: {port['net_health']}",
-                severity,
-            )
+            evidence = f"port {port_id} to {target}: {port['net_health']}"
+            yield Hit("A port cannot reach its netdetect address", evidence, severity, devices=(port_id,))

@@ -8,9 +8,9 @@ from collections import defaultdict
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport.state import effective_variable
-from .engine import WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
 
-RULES = RuleSet()
+RULES = RuleSet(npus)
 
 _HCCL_PORTS = 32
 
@@ -56,7 +56,7 @@ def _interface(host: Host) -> Outcome:
         yield Hit("HCCL would choose an interface that may not reach its peers", f"{first}, not {default}", WARN)
 
 
-@RULES.for_host("rdma-arp", "Set arp_ignore=2 and rp_filter=2 on each, or give each rail its own subnet.")
+@RULES.for_host("rdma-arp", "Set arp_ignore=2 and rp_filter=2 on each, or give each rail its own subnet.", about=hcas)
 def _arp(host: Host) -> Outcome:
     """Several RoCE netdevs share a subnet, and one answers ARP for the others or drops their replies."""
     arp, rails = host.system["arp"], defaultdict(list)
@@ -74,7 +74,7 @@ def _arp(host: Host) -> Outcome:
                 yield Hit("Rails in one subnet lack the ARP settings for it", f"{name} in {subnet}: {settings}")
 
 
-@RULES.for_host("rdma-gid-foreign", "Remove the stray address, or pin the job's GID index.")
+@RULES.for_host("rdma-gid-foreign", "Remove the stray address, or pin the job's GID index.", about=hcas)
 def _foreign_gid(host: Host) -> Outcome:
     """The first IPv4 RoCE v2 GID is not an address of the host. It warns if a later one is."""
     own = host.system["addresses"]
@@ -89,6 +89,7 @@ def _foreign_gid(host: Host) -> Outcome:
                         "Jobs may choose a GID that is not the host's own",
                         f"{evidence}; GID {usable[0]} is its own",
                         WARN,
+                        devices=(name,),
                     )
                 else:
-                    yield Hit("No IPv4 GID of a port is the host's own", evidence)
+                    yield Hit("No IPv4 GID of a port is the host's own", evidence, devices=(name,))

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
+from ...module_utils._hccn import conf
 from ...module_utils._npu.chips import chip_label
 from .._cdi.npu import MANAGER
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet
+from .._fleet.versions import release_of
+from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, npus, probed, unconfirmed
+from .links import has_roce_ports, is_addressed
 
-RULES = RuleSet()
+RULES = RuleSet(npus)
 
 _RESEAT = "Read dmesg, then power-cycle the host. If the chip stays away, reseat or replace its board."
 
@@ -31,9 +36,12 @@ def _count(host: Host) -> Outcome:
     """Fewer NPUs than `npufleet_expect.npu_count`. Without it, warns of a number that no product has."""
     expected, count = host.expects("npu_count"), len(host.npu["devices"])
     found = f"physical ids {listed(host.chips)}"
-    if host.errors("listing") or (expected is None and not host.has_npus):
+    if host.errors("listing"):
+        unread = LeftOut("the NPUs cannot be listed")
+        yield unread if expected is None else unconfirmed("The expected number of NPUs", host.errors("listing"))
+    elif expected is None and not host.has_npus:
         return
-    if expected is None:
+    elif expected is None:
         yield LeftOut("npufleet_expect.npu_count is not set, so a chip that left the PCI bus can go unnoticed")
         usual = host.generation.usual_counts if host.generation else ()
         if usual and count not in usual and not host.errors("pci"):
@@ -42,6 +50,45 @@ def _count(host: Host) -> Outcome:
         yield Hit("There are fewer NPUs than expected", f"{count} of {expected}: {found}")
     elif count > expected:
         yield Hit("There are more NPUs than expected", f"{count}, not {expected}", WARN, "Correct npufleet_expect.")
+
+
+@RULES.for_fleet(
+    "npu-missing", f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.", compares_peers=True, about=any_host
+)
+def _missing(hosts: Sequence[Host]) -> FleetOutcome:
+    """Without `npufleet_expect.npu_count`: the host's own files name NPUs that are gone, or like hosts have more.
+    Where only the peers say so, and the number is one that the product can have, it warns."""
+    counts: dict[object, Counter[int]] = defaultdict(Counter)
+    for host in probed(hosts):
+        for build in _builds(host):
+            counts[build][len(host.npu["devices"])] += 1
+    for host in probed(hosts):
+        is_declared = host.expects("npu_count") is not None or host.expects("generation") == "none"
+        if is_declared or host.errors("listing", "pci") or not host.npu["install_path"]:
+            continue
+        count, build = len(host.npu["devices"]), _builds(host)[-1]
+        usual, peers = max(counts[build].items(), key=lambda entry: entry[::-1])
+        if remains := list(_remains(host)):
+            yield host, Hit("NPUs that the host's own files name are gone", listed(remains, separator="; "))
+        elif count < usual:
+            is_odd = count and host.generation and count not in host.generation.usual_counts
+            evidence = f"{count} NPUs, but {peers} like hosts have {usual}"
+            yield host, Hit("The host has fewer NPUs than its peers", evidence, FAIL if is_odd else WARN)
+
+
+def _builds(host: Host) -> list[object]:
+    """What like hosts have in common: with NPUs their board, and without any their driver and HCAs."""
+    board = next((chip["board_id"] for chip in host.npu["devices"]), None)
+    return [(host.npu["installed_driver_version"], *host.hcas), *([(host.product, board)] if host.has_npus else [])]
+
+
+def _remains(host: Host) -> Iterator[str]:
+    gone = [key for key, values in host.stored_ports.items() if key not in host.chips and is_addressed(values)]
+    # On a generation without such ports the file is another machine's, which hccn-generation reports.
+    if gone and len(host.chips) == len(host.npu["devices"]) and (not host.has_npus or has_roce_ports(host)):
+        yield f"{conf.PATH} has addresses for NPU {listed(sorted(gone))}"
+    if not host.has_npus and host.npu["ranktable"]["present"]:
+        yield f"there is a driver and {host.npu['ranktable']['path']}, and no NPU"
 
 
 @RULES.for_host(
@@ -53,16 +100,19 @@ def _health(host: Host) -> Outcome:
         if chip["health"] not in ("OK", None):
             codes = listed(chip["error_codes"] or ())
             evidence = f"{chip['node'] or 'no node'} ({chip_label(chip)}): error codes {codes}"
-            yield Hit(f"An NPU's health is {chip['health']}", evidence, WARN if chip["health"] == "Warning" else FAIL)
+            severity = WARN if chip["health"] == "Warning" else FAIL
+            yield Hit(f"An NPU's health is {chip['health']}", evidence, severity, devices=(chip["physical_id"],))
+    if host.errors("listing") or any(chip["health"] is None for chip in host.npu["devices"]):
+        yield LeftOut("the health of an NPU was not read")
 
 
 @RULES.for_host("npu-device-node", "Reload the driver or reboot, so that it makes the node again.")
 def _device_node(host: Host) -> Outcome:
     """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
-    nodes = [chip["node"] for chip in host.npu["devices"] if chip["node"]]
+    nodes = {chip["node"]: (chip["physical_id"],) for chip in host.npu["devices"] if chip["node"]}
     for node in (*nodes, MANAGER) if nodes else ():
         if node not in host.npu["container_paths"]["nodes"]:
-            yield Hit("A device node is missing", f"{node} does not exist")
+            yield Hit("A device node is missing", f"{node} does not exist", devices=nodes.get(node, ()))
     for name in host.generation.usual_nodes if nodes and host.generation else ():
         if f"/dev/{name}" not in host.npu["container_paths"]["nodes"]:
             yield Hit("A shared device node is missing", f"/dev/{name} does not exist", WARN)
@@ -88,12 +138,15 @@ def _firmware(host: Host) -> Outcome:
             yield LeftOut("neither the driver nor its version.info says which firmware fits")
         elif not compatible:
             evidence = f"{chip_label(chip)}: firmware {version}, driver {host.npu['driver_version']}"
-            yield Hit("Driver and firmware are incompatible", evidence)
+            yield Hit("Driver and firmware are incompatible", evidence, devices=(chip["physical_id"],))
 
 
 @RULES.for_host("npu-expected", "Bring the host to its group's state, or correct its group or npufleet_expect.")
 def _expected(host: Host) -> Outcome:
     """The generation, chip, loaded driver or running firmware is not what `npufleet_expect` asks for."""
+    keys = ("generation", "chip", "driver_version", "firmware_version", "min_driver_version")
+    if host.has_npus and not any(map(host.expects, keys)):
+        yield LeftOut("npufleet_expect names no generation, chip or version")
     firmware = {chip["firmware_version"] or host.npu["firmware_version"] for chip in host.npu["devices"]}
     for key, found in (
         ("generation", {host.npu["generation"]}),
@@ -102,15 +155,9 @@ def _expected(host: Host) -> Outcome:
         ("firmware_version", firmware or {None}),
     ):
         expected = host.expects(key)
-        if expected and {str(value).lower() for value in found} != {expected.lower()}:
+        if expected and {str(value).lower() for value in found} != {re.sub(r"^v(?=\d)", "", expected.lower())}:
             values = listed(sorted(value or "unknown" for value in found))
             yield Hit(f"The {key.replace('_', ' ')} is not the expected {expected}", f"found {values}")
     minimum, loaded = host.expects("min_driver_version"), host.npu["driver_version"]
-    if minimum and _release(loaded or "") < _release(minimum):
+    if minimum and release_of(loaded or "") < release_of(minimum):
         yield Hit(f"The driver is older than the required {minimum}", f"found {loaded or 'none'}")
-
-
-def _release(version: str) -> list[tuple[int, int]]:
-    """24.1.rc3 comes after 24.1, and before 24.1.0."""
-    parts = re.findall(r"([a-z]*)(\d+)", version.lower())
-    return [(0 if letters else 1, int(number)) for letters, number in parts]

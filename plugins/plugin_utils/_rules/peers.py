@@ -8,13 +8,14 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from ...module_utils._hccn.settings import FAMILIES, shown
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, RuleSet, probed
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, RuleSet, npus, ports, probed
 from .links import uses_fabric
 
-RULES = RuleSet()
+RULES = RuleSet(npus)
 
 # A group of peers, a host, the part of it that was read, and the value.
 Reading = tuple[Hashable, Host, str, object]
+_DRIVER = "driver"
 
 
 def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[tuple[Host, Hit]]:
@@ -33,23 +34,16 @@ def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[
             if value != usual or not has_majority:
                 odd[host.name, value].append((host, part))
         for (__, value), found in odd.items():
-            parts = listed(part for __, part in found)
+            parts = [part for __, part in found]
             if has_majority:
-                yield (
-                    found[0][0],
-                    Hit(
-                        f"{what} differs from the peers'",
-                        f"{parts}: {value}, but {number} others have {usual}",
-                        severity,
-                    ),
-                )
+                message, evidence = "from the peers'", f"{value}, but {number} others have {usual}"
             else:
-                yield (
-                    found[0][0],
-                    Hit(
-                        f"{what} differs among peers, and there is no majority", f"{parts}: {value}; {split}", severity
-                    ),
-                )
+                message, evidence = "among peers, and there is no majority", f"{value}; {split}"
+            devices = tuple(part.rpartition(" ")[2] for part in parts if part != _DRIVER)
+            yield (
+                found[0][0],
+                Hit(f"{what} differs {message}", f"{listed(parts)}: {evidence}", severity, devices=devices),
+            )
 
 
 def _fabric_ports(hosts: Sequence[Host], name: str) -> Iterator[Reading]:
@@ -58,7 +52,11 @@ def _fabric_ports(hosts: Sequence[Host], name: str) -> Iterator[Reading]:
 
 
 @RULES.for_fleet(
-    "peer-tls", "Declare one `tls` value in hccn_defaults, and run converge.", codes=("EI0016", "EI0006", "561000")
+    "peer-tls",
+    "Declare one `tls` value in hccn_defaults, and run converge.",
+    codes=("EI0016", "EI0006", "561000"),
+    compares_peers=True,
+    about=uses_fabric,
 )
 def _tls(hosts: Sequence[Host]) -> FleetOutcome:
     """The TLS switch differs among the ports of one fabric."""
@@ -68,18 +66,35 @@ def _tls(hosts: Sequence[Host]) -> FleetOutcome:
             (host.fabric, host, f"NPU {key}", chip["ub"]["tls"]) for key, chip in host.chips.items() if chip["ub"]
         )
     yield from odd_ones(readings, "The TLS switch", FAIL)
-    switched_on = {group for group, _host, _part, value in readings if value}
+    switched_on: dict[Hashable, dict[str, None]] = defaultdict(dict)
+    for group, host, __, value in readings:
+        switched_on[group].update({host.name: None} if value else {})
+    where = {group: listed(sorted(names), 4) for group, names in switched_on.items() if names}
     for group, host in {
         (group, host.name): (group, host) for group, host, __, value in readings if value is None
     }.values():
-        if group in switched_on:
+        if group in where:
             fix = "Run the gate with probe_query_tls: true."
-            yield host, Hit("TLS is on elsewhere, and was not read here", "hccn.conf has no tls_enable_N", UNKNOWN, fix)
+            yield (
+                host,
+                Hit(
+                    "TLS is on elsewhere, and was not read here",
+                    f"it is on at {where[group]}, and hccn.conf has no tls_enable_N here",
+                    UNKNOWN,
+                    fix,
+                ),
+            )
         else:
             yield host, LeftOut("TLS was not read; probe_query_tls: true allows it")
 
 
-@RULES.for_fleet("peer-family", "Give every port an address of one family, and run converge.", codes=("EI0001",))
+@RULES.for_fleet(
+    "peer-family",
+    "Give every port an address of one family, and run converge.",
+    codes=("EI0001",),
+    compares_peers=True,
+    about=ports,
+)
 def _family(hosts: Sequence[Host]) -> FleetOutcome:
     """Some ports of one fabric have only IPv4, and others only IPv6."""
     readings: list[Reading] = []
@@ -90,7 +105,9 @@ def _family(hosts: Sequence[Host]) -> FleetOutcome:
     return odd_ones(readings, "The address family", FAIL)
 
 
-@RULES.for_fleet("peer-sdid", "Give each server of the super pod its own server index.", codes=("EI0014",))
+@RULES.for_fleet(
+    "peer-sdid", "Give each server of the super pod its own server index.", codes=("EI0014",), compares_peers=True
+)
 def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
     """Two chips of one super pod have the same SDID."""
     owners = defaultdict(list)
@@ -105,12 +122,14 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
             yield host, Hit("An SDID is used twice within a super pod", f"pod {pod_id}: {sdid} is on {where}")
 
 
-@RULES.for_fleet("peer-version", "Finish the upgrade, or keep these hosts out of the others' jobs.")
+@RULES.for_fleet(
+    "peer-version", "Finish the upgrade, or keep these hosts out of the others' jobs.", compares_peers=True
+)
 def _versions(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns where the loaded driver differs within a generation, or the firmware within a product."""
     with_npus = [host for host in probed(hosts) if host.generation]
     yield from odd_ones(
-        ((host.fabric, host, "driver", host.npu["driver_version"]) for host in with_npus), "The driver version", WARN
+        ((host.fabric, host, _DRIVER, host.npu["driver_version"]) for host in with_npus), "The driver version", WARN
     )
     chips = (
         (host.product, host, f"NPU {key}", chip["firmware_version"])
@@ -118,6 +137,10 @@ def _versions(hosts: Sequence[Host]) -> FleetOutcome:
         for key, chip in host.chips.items()
     )
     yield from odd_ones(chips, "The firmware version", WARN)
+
+
+def _has_rates(host: Host) -> bool:
+    return bool(host.ports or host.hcas)
 
 
 def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, object, object]]:
@@ -129,7 +152,9 @@ def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, o
                 yield group, host, f"{name}:{port['number']}", port["rate_gbps"], (hca["netdevs"] or [{}])[0].get("mtu")
 
 
-@RULES.for_fleet("peer-mtu", "Set one MTU on every port of the fabric.", codes=("EI0006",))
+@RULES.for_fleet(
+    "peer-mtu", "Set one MTU on every port of the fabric.", codes=("EI0006",), compares_peers=True, about=_has_rates
+)
 def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
     """The MTU of an NPU's port, or of an HCA's netdev, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "mtu"), "An NPU port's MTU", FAIL)
@@ -138,7 +163,9 @@ def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
     )
 
 
-@RULES.for_fleet("peer-rate", "Check the optics, the cable and the switch port's speed.")
+@RULES.for_fleet(
+    "peer-rate", "Check the optics, the cable and the switch port's speed.", compares_peers=True, about=_has_rates
+)
 def _rate(hosts: Sequence[Host]) -> FleetOutcome:
     """The rate of an NPU's port, or of an HCA's, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "speed_mbps"), "An NPU port's rate in Mb/s", FAIL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from .._fleet.host import Host
@@ -26,16 +27,18 @@ def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
             yield host, Hit("The host could not be probed", host.failure, UNKNOWN)
 
 
-@RULES.for_host("converge-failed", "Mend what the evidence names, and run converge again.")
+@RULES.for_host(
+    "converge-failed",
+    "Mend what the evidence names, and run converge again.",
+    about=lambda host: host.converge_failures,
+)
 def _converge_failed(host: Host) -> Outcome:
     """A role of the same `converge` run refused or failed."""
     for failure in host.converge_failures:
         yield Hit("Converge did not finish", failure)
 
 
-@RULES.for_host(
-    "probe-error", "Probe as root. If the error stays, run the named tool by hand and read dmesg.", ("-8020", "-8005")
-)
+@RULES.for_host("probe-error", "Run the named tool by hand, and read dmesg.", codes=("-8020", "-8005"))
 def _probe_error(host: Host) -> Outcome:
     """Unknown: a tool, library or file that should have answered did not."""
     for facts in (host.npu, host.rdma, host.system):
@@ -44,9 +47,13 @@ def _probe_error(host: Host) -> Outcome:
             if error["area"] != "pci":
                 message = _UNREAD.get(error["area"], "A file or program of the host cannot be read")
                 codes = tuple(code for code in ("-8020", "-8005") if code in error["why"])
-                yield Hit(message, f"{error['what']}: {error['why']}", UNKNOWN, codes=codes)
+                fix = "Probe as root, with --become." if re.search("(?i)permission|not root", error["why"]) else None
+                # Where no driver is bound, every tool fails.
+                cause = ("npu-not-in-driver",) if error["area"] == "listing" else ()
+                yield Hit(message, f"{error['what']}: {error['why']}", UNKNOWN, fix, codes, symptom_of=cause)
         for skipped in facts["skipped"]:
-            yield LeftOut(f"{skipped['what'].rpartition(' ')[2]} was not read: {skipped['why'].rpartition('`: ')[2]}")
+            what, why = skipped["what"].rpartition(" ")[2], skipped["why"].rpartition("`: ")[2]
+            yield LeftOut(f"{what} was not read: {why}", in_part=True)
 
 
 @RULES.for_fleet("no-hardware", "Check npufleet_hosts and npufleet_root, and that the cards are seated.")

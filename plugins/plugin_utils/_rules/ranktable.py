@@ -5,9 +5,9 @@ from __future__ import annotations
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._ranktable.host_file import judge_host_file
-from .engine import FAIL, WARN, Hit, Outcome, RuleSet
+from .engine import FAIL, WARN, Hit, Outcome, RuleSet, npus
 
-RULES = RuleSet()
+RULES = RuleSet(npus)
 
 _QUARANTINE = "Move the file aside, or run converge with ranktable_quarantine: true."
 

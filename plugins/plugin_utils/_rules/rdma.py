@@ -10,9 +10,9 @@ from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list
 from .._transport.state import read_state
-from .engine import FAIL, WARN, FleetOutcome, Hit, Outcome, RuleSet, probed
+from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, hcas, probed
 
-RULES = RuleSet()
+RULES = RuleSet(hcas)
 
 # The link is up, but no subnet manager has configured the port.
 _UNMANAGED = ("INIT", "ARMED")
@@ -50,14 +50,20 @@ def _is_up(port: Facts) -> bool:
     return port["state"] in ("ACTIVE", "ACTIVE_DEFER")
 
 
-@RULES.for_host("rdma-missing", "Check that the card is seated and its driver loaded, or correct npufleet_expect.")
+@RULES.for_host(
+    "rdma-missing", "Check that the card is seated and its driver loaded, or correct npufleet_expect.", about=any_host
+)
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
     count, names = _expected(host)
+    if host.expects("hcas") is None:
+        yield LeftOut("npufleet_expect.hcas is not set, so an HCA that left the PCI bus can go unnoticed")
     present = {*host.hcas, *(label for _hca, _port, label, _required in _ports(host))} if names else set()
     absent = [name for name in names if name not in present]
     if absent:
-        yield Hit("An expected HCA is absent", f"no {listed(absent)}; the host has {listed(host.hcas)}")
+        yield Hit(
+            "An expected HCA is absent", f"no {listed(absent)}; the host has {listed(host.hcas)}", devices=tuple(absent)
+        )
     up = [name for name, hca in host.hcas.items() if not hca["virtual_function"] and any(map(_is_up, hca["ports"]))]
     if len(up) < count:
         yield Hit("Fewer HCAs are up than expected", f"{len(up)} of {count}: {listed(up)}")
@@ -93,16 +99,21 @@ def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
         missed = (hca["board_id"] in boards_in_use and _card(hca) not in cards) or not (cards or host.has_npus)
         evidence = f"{label} is {port['state']} ({port['physical_state']})"
         if required or (not declared and (port["best_gid"] or port["state"] in _UNMANAGED or missed)):
-            yield Hit("An RDMA port that should be up is not", evidence)
+            yield Hit("An RDMA port that should be up is not", evidence, devices=(label,))
         else:
             fix = "Nothing, if it is a spare. Name the ports that matter in npufleet_expect.hcas or transport_devices."
-            yield Hit("An RDMA port that seems unused is down", evidence, WARN, fix)
+            yield Hit("An RDMA port that seems unused is down", evidence, WARN, fix, devices=(label,))
     for name, hca in host.hcas.items():
         for netdev in hca["netdevs"]:
             members = netdev["bond"]["members"] if netdev["bond"] else {}
             down = [member for member, state in members.items() if state == "down"]
             if down:
-                yield Hit("A bond runs without one of its members", f"{name} ({netdev['name']}): {listed(down)}", WARN)
+                yield Hit(
+                    "A bond runs without one of its members",
+                    f"{name} ({netdev['name']}): {listed(down)}",
+                    WARN,
+                    devices=(name,),
+                )
 
 
 @RULES.for_host("rdma-gid", "Give the HCA's netdev an IP address, or leave the HCA out of transport_devices.")
@@ -115,7 +126,10 @@ def _gid(host: Host) -> Outcome:
         if is_roce and _is_up(port) and not port["best_gid"] and (required or not hca["virtual_function"]):
             gids = listed((f"{gid['address']} ({gid['type']})" for gid in port["gids"]), 4)
             yield Hit(
-                "A RoCE port has no usable GID", f"{label} has only: {gids}", FAIL if required or not declared else WARN
+                "A RoCE port has no usable GID",
+                f"{label} has only: {gids}",
+                FAIL if required or not declared else WARN,
+                devices=(label,),
             )
 
 
@@ -125,4 +139,4 @@ def _device_node(host: Host) -> Outcome:
     for hca, port, label, required in _ports(host):
         if _is_up(port) and not hca["uverbs"] and (required or not hca["virtual_function"]):
             severity = FAIL if required or _expected(host)[0] else WARN
-            yield Hit("An HCA has no device node", f"{label} has none in /dev/infiniband", severity)
+            yield Hit("An HCA has no device node", f"{label} has none in /dev/infiniband", severity, devices=(label,))

@@ -38,9 +38,16 @@ def _hits(results: list[tuple[Host, Facts]], _hosts: Sequence[Host]) -> FleetOut
     return ((host, Hit(check["message"], check["evidence"], check["severity"], check["fix"])) for host, check in failed)
 
 
+def _has_run(names: set[str], host: Host) -> bool:
+    return host.name in names
+
+
 def site_rules(hosts: Sequence[Host]) -> list[Rule]:
     results: dict[str, list[tuple[Host, Facts]]] = {}
     for host in hosts:
         for check in _checks(host):
             results.setdefault(check["id"], []).append((host, check))
-    return [Rule(rule_id, "", "", (), partial(_hits, found)) for rule_id, found in results.items()]
+    return [
+        Rule(rule_id, "", "", partial(_hits, found), partial(_has_run, {host.name for host, __ in found}))
+        for rule_id, found in results.items()
+    ]

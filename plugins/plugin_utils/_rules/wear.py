@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._fleet.host import Host
-from .engine import WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas
 
 RULES = RuleSet()
 
@@ -13,10 +13,11 @@ def _pcie(host: Host) -> Outcome:
     """Warns of an NPU or HCA whose PCIe link is narrower or slower than the device allows."""
     links = {f"NPU {function['bus_id']}": function["pcie"] for function in host.npu["pci"]}
     links.update({name: hca["pcie"] for name, hca in host.hcas.items() if hca["pcie"] and not hca["virtual_function"]})
+    by_bus = {f"NPU {chip['bus_id']}": key for key, chip in host.chips.items()}
     for name, link in links.items():
         if any(link[key] and link[key] < (link[f"max_{key}"] or 0) for key in ("width", "speed_gts")):
             now, best = (f"x{link[prefix + 'width']} at {link[prefix + 'speed_gts']} GT/s" for prefix in ("", "max_"))
-            yield Hit("A PCIe link is degraded", f"{name}: {now}, of {best}", WARN)
+            yield Hit("A PCIe link is degraded", f"{name}: {now}, of {best}", WARN, devices=(by_bus.get(name, name),))
 
 
 def _counters(host: Host) -> dict[str, int]:
@@ -25,7 +26,9 @@ def _counters(host: Host) -> dict[str, int]:
 
 
 @RULES.for_host(
-    "rdma-counters", "Check the cable and optics for link and symbol errors, and PFC and ECN for the others."
+    "rdma-counters",
+    "Check the cable and optics for link and symbol errors, and PFC and ECN for the others.",
+    about=hcas,
 )
 def _growth(host: Host) -> Outcome:
     """With `gate_baseline`: warns of an HCA's error counter that has grown."""
@@ -36,4 +39,9 @@ def _growth(host: Host) -> Outcome:
         # A counter that fell has been reset, so all of it is new.
         earlier = before.get(name, count) if before.get(name, 0) <= count else 0
         if count > earlier:
-            yield Hit("An error counter has grown since the baseline", f"{name}: {count - earlier} more", WARN)
+            yield Hit(
+                "An error counter has grown since the baseline",
+                f"{name}: {count - earlier} more",
+                WARN,
+                devices=(name.split()[0],),
+            )

@@ -8,7 +8,7 @@ import json
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 from ...module_utils._host.errors import Facts
 from ...module_utils._host.files import without_bom
@@ -17,6 +17,7 @@ from .._fleet.host import Host
 FORMAT, SCHEMA = "npufleet-snapshot", 1
 ARTIFACT_PREFIX = "npufleet_snapshot_"
 MAX_BYTES = 256 * 1024 * 1024
+_CLOCK_SKEW = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def part_name(hosts: Sequence[Host]) -> str:
 def dump(hosts: Sequence[Host], now: datetime) -> str:
     records = {host.name: host.record() for host in hosts}
     header = {"format": FORMAT, "schema": SCHEMA, "created": now.isoformat(), "digest": _digest(records)}
+    # A key of its own, so that the digest means what it does in every file of this schema.
+    header["seal"] = _digest([header["created"], header["digest"]])
     return json.dumps({**header, "hosts": records}, separators=(",", ":")) + "\n"
 
 
@@ -68,7 +71,10 @@ def load(source: str, text: str) -> dict[str, Entry]:
         raise ValueError(f"{source} has schema {snapshot.get('schema')!r}, and this release reads {SCHEMA}; upgrade it")
     try:
         created = datetime.fromisoformat(snapshot["created"])
-        is_whole = created.tzinfo and snapshot["digest"] == _digest(snapshot["hosts"])
+        seal = _digest([snapshot["created"], snapshot["digest"]])
+        is_whole = (
+            created.tzinfo and snapshot["digest"] == _digest(snapshot["hosts"]) and snapshot.get("seal", seal) == seal
+        )
     except (KeyError, TypeError, ValueError, RecursionError):
         is_whole = False
     if not is_whole:
@@ -92,8 +98,13 @@ def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float
         return host
     if entry is None:
         return Host(host.name, host.settings, failure="no snapshot holds it")
-    if max_age_hours and (now - entry.created) / timedelta(hours=1) > max_age_hours:
-        cause = f"its facts in {entry.source} are from {entry.created:%Y-%m-%d %H:%M} UTC"
+    cause = f"its facts in {entry.source} are from {entry.created.astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC"
+    if entry.created > now + _CLOCK_SKEW:
+        return Host(
+            host.name, host.settings, failure=f"{cause}, which is in the future; check the clocks, and remove it"
+        )
+    # Not `>`, which no age would be of a limit that is not a number.
+    if max_age_hours and not (now - entry.created) / timedelta(hours=1) <= max_age_hours:
         return Host(
             host.name, host.settings, failure=f"{cause}, older than gate_snapshot_max_age ({max_age_hours:g} h)"
         )

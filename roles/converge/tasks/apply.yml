@@ -2,7 +2,7 @@
 # Every host includes the same roles, because Ansible runs includes in the order in which it first sees them.
 - name: Apply each role
   ansible.builtin.include_tasks: apply_role.yml
-  loop: "{{ __converge_order | select('in', __converge_wanted | default(__converge_order)) | list }}"
+  loop: "{{ __converge_order | select('in', __converge_allowed) | list }}"
   loop_control:
     loop_var: __converge_role
   when: "'facts' in probe_node"

@@ -82,7 +82,11 @@ argument_specs:
             type: raw
             required: true
           hosts:
-            description: Host names. By default, every host that has this variable.
+            description: Host names, short or long. Without this key, every host that has this variable; blank, none.
+            type: list
+            elements: str
+          devices:
+            description: Physical ids of NPUs, or names of HCAs. Without this key, every device; blank, none.
             type: list
             elements: str
       gate_max_failed:

@@ -10,7 +10,7 @@ argument_specs:
         type: bool
         default: false
       ranktable_jobs:
-        description: The tables to write. Give every host of the play the same list.
+        description: The tables to write. Each group may have its own.
         type: list
         elements: dict
         default: []
@@ -20,7 +20,7 @@ argument_specs:
             type: str
             required: true
           hosts:
-            description: A host pattern, or host names in rank order. By default, every host of the play.
+            description: A host pattern, or host names in rank order. By default, the hosts that declare the table.
             type: raw
           devices:
             description: Physical ids, as one list for all hosts or as a list by host. By default, every NPU.
@@ -31,7 +31,7 @@ argument_specs:
             choices: [auto, "1.0", "1.2", "2.0"]
             default: auto
       ranktable_verify:
-        description: Tables on the controller that must fit the play's hosts. Give every host the same list.
+        description: Tables on the controller that must fit the play's hosts.
         type: list
         elements: str
         default: []

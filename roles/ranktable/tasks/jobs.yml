@@ -1,11 +1,23 @@
 ---
+- name: List the jobs' ranktables  # noqa: run-once[task]
+  npufleet.ascend._ranktable_jobs:
+    blocked: "{{ __ranktable_blocked | default([]) }}"
+  register: __ranktable_listed
+  run_once: true
+
+- name: Say which tables are left as they are  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ __ranktable_listed.notes }}"
+  run_once: true
+  when: __ranktable_listed.notes | length > 0
+
 - name: Write the jobs' ranktables  # noqa: run-once[task]
   npufleet.ascend.job_ranktable:
     dest: "{{ __ranktable_job.dest }}"
-    hosts: "{{ __ranktable_job_hosts if __ranktable_job.hosts is defined else __ranktable_default_hosts }}"
-    devices: "{{ __ranktable_job.devices | default(omit) }}"
-    version: "{{ __ranktable_job.version | default('auto') | string }}"
-  loop: "{{ ranktable_jobs }}"
+    hosts: "{{ __ranktable_job.hosts }}"
+    devices: "{{ omit if __ranktable_job.devices is none else __ranktable_job.devices }}"
+    version: "{{ __ranktable_job.version | string }}"
+  loop: "{{ __ranktable_listed.jobs | default([]) }}"
   loop_control:
     loop_var: __ranktable_job
     label: "{{ __ranktable_job.dest }}"
@@ -15,7 +27,7 @@
   npufleet.ascend.ranktable_check:
     src: "{{ __ranktable_source }}"
     hosts: "{{ ansible_play_hosts }}"
-  loop: "{{ ranktable_verify.split(',') | select | list if ranktable_verify is string else ranktable_verify }}"
+  loop: "{{ __ranktable_listed.verify | default([]) }}"
   loop_control:
     loop_var: __ranktable_source
   run_once: true

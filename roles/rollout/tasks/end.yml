@@ -6,7 +6,7 @@
     # A lock that stays on a host which is away is outvoted by the others.
     - name: Give up the lock
       npufleet.ascend.rollout_lock:
-        root: "{{ hostvars[item].npufleet_root | default('/') }}"
+        root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
         replaces: "{{ rollout_plan_result.replaces }}"
       delegate_to: "{{ item }}"
       loop: "{{ rollout_plan_result.lock.lock_hosts | default([]) }}"

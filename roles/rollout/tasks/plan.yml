@@ -1,4 +1,11 @@
 ---
+- name: Check the roll's variables  # noqa: run-once[task]
+  npufleet.ascend._preflight:
+    roles: [probe, gate, converge, cdi, hccn, ranktable, transport, topology, node_labels, driver, rollout]
+    shared: [rollout_lock_hosts, rollout_drain, npufleet_slurm_host, gate_fleet_size]
+  register: __rollout_run
+  run_once: true
+
 - name: Probe with the targets' settings
   ansible.builtin.import_role:
     name: npufleet.ascend.probe
@@ -29,7 +36,7 @@
 # One lock host that answers is enough, and the plan refuses if there is none.
 - name: Read the lock  # noqa: run-once[task]
   npufleet.ascend.rollout_lock:
-    root: "{{ hostvars[item].npufleet_root | default('/') }}"
+    root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
   delegate_to: "{{ item }}"
   loop: "{{ __rollout_lock_hosts }}"
   register: __rollout_locks

@@ -2,7 +2,7 @@
 # The next task stops the roll unless a lock host answers, and each that does has this roll's lock.
 - name: Take or confirm the lock  # noqa: run-once[task]
   npufleet.ascend.rollout_lock:
-    root: "{{ hostvars[item].npufleet_root | default('/') }}"
+    root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
     lock: "{{ rollout_plan_result.lock }}"
     replaces: "{{ rollout_plan_result.replaces }}"
   delegate_to: "{{ item }}"

@@ -1,8 +1,7 @@
 ---
-__rollout_named_lock_hosts: "{{ rollout_lock_hosts | split(',') if rollout_lock_hosts is string else rollout_lock_hosts }}"
-__rollout_lock_hosts: "{{ __rollout_named_lock_hosts | map('trim') | select | list or (groups.all | sort)[:3] }}"
-__rollout_uses_slurm: "{{ rollout_drain | default('') == 'slurm' and npufleet_slurm_host | default('') in groups.all }}"
-__rollout_scheduler_host: "{{ npufleet_slurm_host if __rollout_uses_slurm else inventory_hostname }}"
+__rollout_lock_hosts: "{{ __rollout_run.settings.rollout_lock_hosts or (groups.all | sort)[:3] }}"
+__rollout_slurm_host: "{{ __rollout_run.settings.npufleet_slurm_host if __rollout_run.settings.rollout_drain == 'slurm' else '' }}"
+__rollout_scheduler_host: "{{ __rollout_slurm_host if __rollout_slurm_host in groups.all else inventory_hostname }}"
 __rollout_fleet: "{{ query('ansible.builtin.inventory_hostnames', npufleet_hosts | default('all', true)) }}"
 __rollout_settings: "{{ __rollout_wave.settings }}"
 __rollout_before: "{{ __rollout_journal.journal.before }}"

@@ -1,0 +1,36 @@
+"""Gathers the jobs' tables that the hosts of a fleet declare, each group its own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Mapping
+
+from ...module_utils._host.errors import Facts
+from .._fleet.text import listed
+
+
+def jobs_of(declared: Mapping[str, list[Facts]], matching: Callable[[str], Collection[str]]) -> list[Facts]:
+    """From each host's `ranktable_jobs`. A job that names no hosts has those that declare it."""
+    jobs: dict[str, tuple[Facts, list[str]]] = {}
+    for name, own in declared.items():
+        for job in own:
+            known, holders = jobs.setdefault(os.path.normpath(job["dest"]), (job, []))
+            if job != known:
+                raise ValueError(f"ranktable_jobs: {holders[0]} and {name} describe {job['dest']} in different ways")
+            holders.append(name)
+
+    def members(given: object, holders: list[str]) -> list[str]:
+        if given is None:
+            return list(dict.fromkeys(holders))
+        return list(map(str, given if isinstance(given, list) else matching(str(given))))
+
+    return [{**job, "hosts": members(job["hosts"], holders)} for job, holders in jobs.values()]
+
+
+def obstacle(job: Facts, in_run: Collection[str], is_limited: bool, blocked: Collection[str]) -> str | None:
+    """Why the job's table is left as it is."""
+    outside = [name for name in job["hosts"] if name not in in_run]
+    if outside and is_limited:
+        return f"--limit leaves out {listed(outside, 4)}"
+    held = [name for name in job["hosts"] if name in blocked]
+    return f"the gate blocks {listed(held, 4)}" if held else None
