@@ -17,11 +17,11 @@ from tests.support import configure_ports, findings, gate, runner, setters
 
 CONF = "/etc/hccn.conf"
 STATIC = (
-    "-i 0 -route -a address 10.77.0.0 netmask 255.255.0.0 gateway 10.1.0.2",
-    "-i 0 -route -inet6 -a ipv6_address fd77:: prefix_length 64 next_address fd00:1::2",
-    "-i 0 -ip_route -a ip 10.78.0.0 ip_mask 16 via 10.1.0.2 dev eth0 table 7",
-    "-i 0 -ip_route -a ip 10.79.0.0 ip_mask 16 via 10.1.0.2 dev eth0 table 100",
-    "-i 0 -arp -a dev eth0 ip 10.1.0.2 mac 02:00:00:00:00:02",
+    "-i {0} -route -a address 10.77.0.0 netmask 255.255.0.0 gateway 10.1.0.2",
+    "-i {0} -route -inet6 -a ipv6_address fd77:: prefix_length 64 next_address fd00:1::2",
+    "-i {0} -ip_route -a ip 10.78.0.0 ip_mask 16 via 10.1.0.2 dev eth{0} table 7",
+    "-i {0} -ip_route -a ip 10.79.0.0 ip_mask 16 via 10.1.0.2 dev eth{0} table 10{0}",
+    "-i {0} -arp -a dev eth{0} ip 10.1.0.2 mac 02:00:00:00:00:02",
 )
 
 
@@ -32,14 +32,16 @@ def port(physical_id, last, subnet=1, **more):
 
 def routed(lab, product="A2"):
     host = lab(product, cards=[0, 1] if product == "A2" else [0])
-    configure_ports(host, port(0, 5, gateway="10.1.0.1"), port(1, 6))
-    host.hccn_tool(*STATIC)
+    configure_ports(host, port(0, 5, gateway="10.1.0.1"), port(1, 6, gateway="10.1.0.1"))
+    host.hccn_tool(*(command.format(key) for key in (0, 1) for command in STATIC))
     return host
 
 
 def statics(host):
-    live = host.ports()[0]
-    return [route for route in live["routes"] if route[1].endswith("2")], live["arp"], live["gateway"]
+    return [
+        ([route for route in live["routes"] if route[1].endswith("2")], live["arp"], live["gateway"])
+        for live in host.ports().values()
+    ]
 
 
 def copies(host):
@@ -57,7 +59,7 @@ def after_a_boot(host):
 def test_static_routes_and_arp_entries_outlast_a_new_address(lab, product, numbers):
     host = routed(lab, product)
     before = statics(host)
-    assert (len(before[0]), len(before[1])) == (4, 1)
+    assert [(len(routes), len(arp)) for routes, arp, _gateway in before] == [(4, 1), (4, 1)]
     ports = [port(key, last) for key, last in enumerate(numbers)]
     assert "failed" not in configure_ports(host, *ports)
     assert statics(host) == before
@@ -80,7 +82,7 @@ def test_routes_that_a_new_subnet_strands_leave_the_port_and_the_file_as_the_dif
     predicted = configure_ports(host, port(0, 5, subnet=9), check_mode=True)["diff"][1]["after"]
     configure_ports(host, port(0, 5, subnet=9))
     assert (host.ports()[0]["routes"], host.read(CONF)) == ([], predicted)
-    assert "route" not in predicted
+    assert [line.key for line in conf.parse(predicted) if line.port == 0 and "route" in line.key] == []
 
 
 def test_the_tool_asks_before_a_small_mtu_so_it_is_refused_before_any_change(lab):
