@@ -35,7 +35,9 @@ def run(*command, **environment):
     ],
 )
 def test_molecule(scenario, tmp_path):
-    text = run("molecule", "test", "-s", scenario, MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), NO_COLOR="1")
+    # Molecule finds this file by itself only in a Git checkout.
+    command = ("molecule", "--base-config", ".config/molecule/config.yml", "test", "-s", scenario)
+    text = run(*command, MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), NO_COLOR="1")
     # Molecule passes a verify step that finds no tests.
     steps = (PROJECT / "molecule" / scenario / "molecule.yml").read_text().count("- verify ")
     assert len(re.findall(r"\d+ passed", text)) == steps, text
