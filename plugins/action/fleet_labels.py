@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timezone
 from pathlib import Path
 
 from ansible.errors import AnsibleError
@@ -10,16 +11,17 @@ from ansible.errors import AnsibleError
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller, share_out
 from ..plugin_utils._fleet.host import Host, plain
-from ..plugin_utils._fleet.identity import identity_of
+from ..plugin_utils._fleet.settings import ALL_ROLES, options, read_settings
 from ..plugin_utils._kubernetes.api import Api, credentials
-from ..plugin_utils._labels import nfd
 from ..plugin_utils._labels.fleet import label_nodes
-from ..plugin_utils._labels.keys import label_keys
-from ..plugin_utils._labels.values import wanted_labels
+from ..plugin_utils._labels.plan import CHECKS, EXTRA, Verdicts, plan
 from ..plugin_utils._topology.graph import Graph
 
-_NAMES = ("npufleet_node_name", "set_hostname", "topology_instance", "topology_region")
-_EXTRA = "node_labels_extra"
+_VARIABLES = {
+    *options(("node_labels",)),
+    *("npufleet_root", "npufleet_kubeconfig", "npufleet_kube_context", "topology_node_selector"),
+    *("npufleet_node_name", "set_hostname", "topology_instance", "topology_region", "gate_rules", "gate_skip_rules"),
+}
 
 
 class ActionModule(ControllerAction):
@@ -28,40 +30,51 @@ class ActionModule(ControllerAction):
         "topology": {"type": "path"},
         "passed": {"type": "list", "elements": "str", "default": []},
         "blocked": {"type": "list", "elements": "str", "default": []},
+        "coverage": {"type": "list", "elements": "dict", "default": []},
         "in_roll": {"type": "bool", "default": False},
     }
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
-        from_target = plain(task_vars.get("probe_node", {}).get("settings", {}).get("from_target"))
-        settings = self.settings(task_vars, ("topology", "node_labels"), from_target if arguments["in_roll"] else None)
-        if settings["node_labels_target"] == "none":
-            return {"summary": []}
-        keys, folder = label_keys(settings), arguments["topology"]
+        # A blocked host that has since left the play must lose its pass too.
+        gone = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
+        hosts = load_hosts([*arguments["hosts"], *(name for name in arguments["blocked"] if name in gone)], task_vars)
+        settings = self._own_settings(hosts, task_vars)
+        folder, extra_variables = arguments["topology"], self._task.get_variable_manager().extra_vars
         graph = Graph.from_text(read_on_controller(Path(folder, "topology.json"))) if folder else None
-        verdicts = {**dict.fromkeys(arguments["passed"], True), **dict.fromkeys(arguments["blocked"], False)}
-        hosts = load_hosts(arguments["hosts"], task_vars)
-        own = self._own_variables([host for host in hosts if not host.failure], task_vars)
-        wanted = {
-            host.name: wanted_labels(host, keys, own[host.name].get(_EXTRA, {}), graph, verdicts.get(host.name))
-            for host in hosts
-            if not host.failure
-        }
-        if settings["node_labels_target"] == "nfd":
-            if settings["node_labels_taint"]:
-                raise ValueError("node_labels_taint needs the API, and node_labels_target is nfd")
-            return {"folder": share_out({name: nfd.files(name, labels) for name, labels in wanted.items()})}
+        verdicts = Verdicts(arguments["passed"], arguments["blocked"], arguments["coverage"], extra_variables)
+        found = plan(hosts, settings, graph, verdicts, datetime.now(timezone.utc))
 
-        api = Api(credentials(settings, self.environment()), self._task.check_mode)
-        result = label_nodes(api, [identity_of(host, own.get(host.name, {})) for host in hosts], wanted, settings)
+        result: Facts = {"summary": []}
+        if found.identities:
+            api = Api(credentials(found.shared, self.environment()), self._task.check_mode)
+            result = label_nodes(api, found.identities, found.wanted, found.shared, settings)
+        result["summary"] += found.notes
+        if found.shares:
+            result["folder"] = share_out({host.name: found.shares.get(host.name, {}) for host in hosts})
         return {key: value for key, value in result.items() if key != "diff" or self._task.diff}
 
-    def _own_variables(self, hosts: list[Host], task_vars: Facts) -> dict[str, Facts]:
-        own = {host.name: dict(host.settings.get("from_target") or {}) for host in hosts}
-        for name, variables in self.variables_of(list(own), task_vars):
-            for key in (key for key in (*_NAMES, _EXTRA) if key in variables and key not in own[name]):
-                try:
-                    value = plain(self._templar.template(variables[key]))
-                except AnsibleError as error:
-                    raise ValueError(f"{name}: {key}: {error}") from None
-                own[name][key] = str(value) if value and key in _NAMES else value
+    def _own_settings(self, hosts: list[Host], task_vars: Facts) -> dict[str, Facts]:
+        """A host that was not probed is left out if its variables cannot be read, as they may need facts."""
+        by_name, settings = {host.name: host for host in hosts}, {}
+        for name, variables in self.variables_of(list(by_name), task_vars):
+            try:
+                settings[name] = self._settings_of(by_name[name], variables)
+            except (ValueError, AnsibleError) as error:
+                if not by_name[name].failure:
+                    raise ValueError(f"{name}: {error}") from None
+        return settings
+
+    def _settings_of(self, host: Host, variables: Facts) -> Facts:
+        from_target = host.settings.get("from_target") or {}
+        self.refuse_near_misses(variables, ("node_labels",))
+        own = dict(read_settings(self._templar, variables, ALL_ROLES, from_target, _VARIABLES))
+        if host.failure or own["node_labels_target"] == "none":
+            return own
+        for key in (key for key in (EXTRA, CHECKS) if key in variables):
+            try:
+                own[key] = from_target[key] if key in from_target else plain(self._templar.template(variables[key]))
+            except AnsibleError as error:
+                # The gate has blocked a host whose checks cannot be read.
+                if key == EXTRA:
+                    raise ValueError(f"{key}: {error}") from None
         return own

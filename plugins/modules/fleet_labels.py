@@ -11,13 +11,13 @@ short_description: Label the Nodes of a probed fleet in one call
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - The role P(npufleet.ascend.node_labels#role) calls it, and its variables are the settings.
+  - The role P(npufleet.ascend.node_labels#role) calls it, and each host's variables are its settings.
   - In check mode the server judges each write as a dry run.
 requirements:
   - kubernetes, with the API
 options:
   hosts:
-    description: The hosts. One that this run has not probed keeps its labels.
+    description: The hosts. One that this run has not probed keeps its labels, but for a block.
     type: list
     elements: str
     required: true
@@ -34,8 +34,15 @@ options:
     type: list
     elements: str
     default: []
+  coverage:
+    description:
+      - The C(coverage) that M(npufleet.ascend.fleet_gate) returns. A pass clears only the rules that were checked.
+      - For a host that has passed and is not in it, those are the rules that the host's own facts can satisfy.
+    type: list
+    elements: dict
+    default: []
   in_roll:
-    description: The hosts are of one generation, whose target's settings count.
+    description: Changes nothing. The settings of a roll's target count wherever the probe has applied them.
     type: bool
     default: false
 extends_documentation_fragment:
@@ -61,7 +68,7 @@ unmatched:
   type: dict
 summary:
   description: A few lines for the console.
-  returned: with the API
+  returned: success
   type: list
   elements: str
 folder:

@@ -40,7 +40,6 @@ def test_presets_and_keys_name_the_labels(lab):
         "npufleet.io/npu-memory-gib": "64",
         "npufleet.io/driver-version": "24.1.rc3",
         "npufleet.io/firmware-version": "7.5.0.1.129",
-        "npufleet.io/gate": "pass",
         "accelerator-type": "module-910b-8",
         "workerselector": "dls-worker-node",
         "node-role.kubernetes.io/worker": "worker",

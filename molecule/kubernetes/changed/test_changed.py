@@ -30,6 +30,28 @@ def test_labels_follow_the_fleet_but_never_a_partial_view(fleet):
     assert {"domain-a3-sp-4", "domain-a3-sp-5"} & hypernodes(cluster) == {"domain-a3-sp-5"}
 
 
+def test_only_a_run_that_checked_the_alarm_lifts_its_taint_and_an_unseen_host_loses_its_pass(fleet):
+    def states():
+        return [
+            (labels.get("npufleet.io/gate"), notes.get("npufleet.io/blocked-by"), bool(node["spec"].get("taints")))
+            for node in map(fleet.cluster.nodes().get, ("a3-02", "a3-03"))
+            for labels, notes in [(node["metadata"]["labels"], node["metadata"].get("annotations", {}))]
+        ]
+
+    options = ("-e", "node_labels_taint=true node_labels_max_tainted=2", "-e", '{"topology_install": []}')
+    root = fleet["a3-03"].root
+    away = root.rename(root.with_name("away"))
+    narrowed = succeeded(fleet.play("publish", *options, "-e", "gate_rules=cable-peers,link-down"))
+    assert "a3-02: still blocked by npu-health" in narrowed.stdout
+    assert states() == [("fail", "npu-health", True), ("fail", "full-gate,host-unprobed", True)]
+    assert fleet.cluster.labels("a3-03")["npufleet.io/generation"] == "A3"
+
+    away.rename(root)
+    waiver = '{"gate_waivers": [{"rule": "npu-health", "reason": "known", "expires": "2999-01-01"}]}'
+    succeeded(fleet.play("publish", *options, "-e", waiver))
+    assert states() == [("pass", None, False)] * 2
+
+
 def test_an_incomplete_accelerator_is_refused_before_any_call(fleet):
     fleet.cluster.requests()
     result = fleet.play("publish", "-e", '{"topology_provider": "dra", "topology_accelerator": {"source": "none"}}')

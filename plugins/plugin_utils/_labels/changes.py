@@ -8,12 +8,15 @@ from dataclasses import dataclass, field
 
 from ...module_utils._host.errors import Facts
 from ...module_utils._host.writing import file_diff
+from ...module_utils._labels.standing import FAIL, PASS, remark, settled, stored
 from .._kubernetes.api import MANAGER
-from .._kubernetes.nodes import labels_of, name_of
+from .._kubernetes.nodes import annotations_of, labels_of, name_of
 from .keys import PREFIX
 from .values import Wanted
 
 TAINT = {"key": f"{PREFIX}gate-failed", "effect": "NoSchedule"}
+# Annotations: why the Node is blocked, and its host where the names differ.
+REASONS, HOST = f"{PREFIX}blocked-by", f"{PREFIX}host"
 
 
 @dataclass
@@ -25,17 +28,32 @@ class Change:
     conflicts: list[str] = field(default_factory=list)
     # Whether it gets or loses the taint.
     taint: bool | None = None
+    force: bool = False
+    # Those that change. None removes one.
+    annotations: dict[str, str | None] = field(default_factory=dict)
+    # Whether it is blocked, by this run or an earlier one. None where this run does not say.
+    is_blocked: bool | None = None
+    note: str | None = None
+
+    @property
+    def is_due(self) -> bool:
+        return self.applied is not None or self.taint is not None or bool(self.annotations)
 
     def diff(self) -> Facts:
         before = labels_of(self.node)
         keys = sorted(key for key in {*before, *self.after} if before.get(key) != self.after.get(key))
 
-        def side(labels: Mapping[str, str], has_taint: bool) -> str:
+        def side(labels: Mapping[str, str], annotations: Mapping[str, str | None], has_taint: bool) -> str:
             lines = "".join(f"{key}={labels[key]}\n" for key in keys if key in labels)
+            lines += "".join(
+                f"annotation {key}={annotations[key]}\n" for key in self.annotations if annotations.get(key)
+            )
             return lines + f"taint {TAINT['key']}:{TAINT['effect']}\n" * has_taint
 
         return file_diff(
-            f"Node {name_of(self.node)}", side(before, self.taint is False), side(self.after, self.taint is True)
+            f"Node {name_of(self.node)}",
+            side(before, annotations_of(self.node), self.taint is False),
+            side(self.after, self.annotations, self.taint is True),
         )
 
 
@@ -50,10 +68,24 @@ def _owners(node: Facts) -> dict[str, set[str]]:
     return owners
 
 
-def label_change(node: Facts, wanted: Wanted, force: bool) -> Change:
+def node_change(node: Facts, host: str, wanted: Wanted, force: bool) -> Change:
+    annotations, key = annotations_of(node), wanted.verdict_key
+    before = stored(annotations.get(REASONS), labels_of(node).get(key or ""), _is_tainted(node))
+    after = None if wanted.passes is None else settled(before, wanted.passes, wanted.coverage)
+    verdict = {key: PASS if after.passes else FAIL} if key and after else {}
+    change = _label_change(node, {**wanted.labels, **verdict}, wanted.kept_keys, force)
+    values = {HOST: None if name_of(node) == host.lower() else host}
+    if after:
+        values[REASONS], change.is_blocked = ",".join(after.reasons) or None, not after.passes
+    change.annotations = {name: value for name, value in values.items() if annotations.get(name) != value}
+    change.note = remark(before, bool(wanted.passes), after)
+    return change
+
+
+def _label_change(node: Facts, wanted: dict[str, str], kept: frozenset[str] | None, force: bool) -> Change:
     before, owners = labels_of(node), _owners(node)
     ours = {key for key in before if "" in owners[key]}
-    labels = {**{key: before[key] for key in ours & wanted.kept_keys}, **wanted.labels}
+    labels = {**{key: before[key] for key in (ours if kept is None else ours & kept)}, **wanted}
     contested = [
         key for key in labels if before.get(key, labels[key]) != labels[key] and owners[key] != {""} and not force
     ]
@@ -64,7 +96,7 @@ def label_change(node: Facts, wanted: Wanted, force: bool) -> Change:
     ]
     applied = {key: value for key, value in labels.items() if key not in contested}
     after = {**{key: value for key, value in before.items() if owners[key] != {""}}, **applied}
-    return Change(node, applied if after != before or ours - set(applied) else None, after, conflicts)
+    return Change(node, applied if after != before or ours - set(applied) else None, after, conflicts, force=force)
 
 
 def other_taints(node: Facts) -> list[Facts]:

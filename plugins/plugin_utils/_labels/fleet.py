@@ -2,34 +2,44 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ...module_utils._host.errors import Facts
 from .._fleet.identity import Identity
 from .._fleet.text import amount, counted, listed
 from .._kubernetes.api import Api
-from .._kubernetes.nodes import NODES, match, name_of
-from .changes import label_change, plan_taints
+from .._kubernetes.nodes import NODES, annotations_of, match, name_of
+from .changes import HOST, node_change, plan_taints
 from .values import Wanted
 from .writing import write
 
 _MAX_LINES = 10
 
 
-def label_nodes(api: Api, identities: Sequence[Identity], wanted: Mapping[str, Wanted], settings: Facts) -> Facts:
-    """A host that `wanted` lacks keeps its labels and its taint."""
-    nodes, force = api.items(NODES), settings["node_labels_force"]
-    found = match(identities, nodes, settings["topology_node_selector"])
+def label_nodes(
+    api: Api,
+    identities: Sequence[Identity],
+    wanted: Mapping[str, Wanted],
+    settings: Facts,
+    own_settings: Mapping[str, Facts] | None = None,
+) -> Facts:
+    """A host that `wanted` lacks keeps its labels and its taint. `own_settings` count before those of the run."""
+    nodes = api.items(NODES)
+    unprobed = [one.host for one in identities if one.host not in wanted or not wanted[one.host].subjects]
+    found = match(_with_earlier_names(identities, unprobed, nodes), nodes, settings["topology_node_selector"])
     unmatched = {host: why for host, why in found.unmatched.items() if host in wanted}
-    planned = [
-        (label_change(node, wanted[host], force), settings["node_labels_taint"] and _fails(wanted[host]))
-        for host, node in found.nodes.items()
-        if host in wanted
-    ]
+    planned, remarks = [], defaultdict(list)
+    for host in (host for host in found.nodes if host in wanted):
+        own = (own_settings or {}).get(host, settings)
+        change = node_change(found.nodes[host], host, wanted[host], own["node_labels_force"])
+        planned.append((change, own["node_labels_taint"] and change.is_blocked))
+        remarks[change.note].append(host)
     cap = amount("node_labels_max_tainted", settings["node_labels_max_tainted"], len(found.nodes), at_least=1)
     capped = plan_taints(planned, nodes, cap)
-    due = [change for change, __ in planned if change.applied is not None or change.taint is not None]
-    made, errors = write(api, due, force)
+    due = [change for change, __ in planned if change.is_due]
+    made, errors = write(api, due)
 
     conflicts = [line for change, __ in planned for line in change.conflicts]
     if conflicts:
@@ -37,13 +47,16 @@ def label_nodes(api: Api, identities: Sequence[Identity], wanted: Mapping[str, W
     errors += filter(None, [capped])
     if wanted and len(unmatched) == len(wanted):
         errors.append("no host matches a Node")
-    kept = [identity.host for identity in identities if identity.host not in wanted]
-    notes = [f"{host}: {why}" for host, why in unmatched.items()]
+    kept = [host for host in unprobed if host not in wanted]
+    unseen = [host for host in unprobed if host in wanted and host in found.nodes]
+    notes = [f"{listed(hosts, 5)}: {note}" for note, hosts in remarks.items() if note]
+    notes += [f"{host}: {why}" for host, why in unmatched.items()]
     summary = [
         f"Labels: {counted(len(made), 'Node')} changed, {len(planned) - len(due)} unchanged"
         + f", {counted(len(unmatched), 'host')} without a Node" * bool(unmatched)
         + f", {len(found.unselected)} outside topology_node_selector" * bool(found.unselected),
         *([f"{listed(kept, 5)}: not probed, so the labels stay"] if kept else []),
+        *([f"{listed(unseen, 5)}: not probed, so the verdict is fail and the other labels stay"] if unseen else []),
         *notes[:_MAX_LINES],
     ]
     return {
@@ -56,5 +69,11 @@ def label_nodes(api: Api, identities: Sequence[Identity], wanted: Mapping[str, W
     }
 
 
-def _fails(wanted: Wanted) -> bool | None:
-    return None if wanted.passes is None else not wanted.passes
+def _with_earlier_names(identities: Sequence[Identity], unprobed: list[str], nodes: Sequence[Facts]) -> list[Identity]:
+    """A host that was not probed cannot tell its hostname, which may be what its Node is named after."""
+    earlier = dict.fromkeys(unprobed, "")
+    earlier.update({host: name_of(node) for node in nodes if (host := annotations_of(node).get(HOST, "")) in earlier})
+    return [
+        replace(one, names=(*one.names, earlier[one.host])) if earlier.get(one.host) and not one.is_declared else one
+        for one in identities
+    ]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime, timedelta
 
 from ...module_utils._host.errors import Facts
+from ...module_utils._labels.verdict_file import FOLDER
 from .values import Wanted
 
-FOLDER = "/etc/kubernetes/node-feature-discovery/features.d"
 _REFUSED = re.compile(r"[^/]*|(.*\.)?kubernetes\.io/.*")
 _ALLOWED = re.compile(r"(.*\.)?(feature|profile)\.node\.kubernetes\.io/.*")
+_MAX_HOURS = 24 * 366
 
 
 def files(host: str, wanted: Wanted) -> list[Facts]:
-    for key in wanted.labels:
+    """All but the verdict's, which depends on what the host has stored."""
+    for key in (*wanted.labels, *filter(None, [wanted.verdict_key])):
         if _REFUSED.fullmatch(key) and not _ALLOWED.fullmatch(key):
             raise ValueError(
                 f"{host}: Node Feature Discovery would rename or refuse the key {key}; give it a prefix of your own"
@@ -27,3 +30,24 @@ def files(host: str, wanted: Wanted) -> list[Facts]:
         for subject, labels in wanted.subjects.items()
         if labels is not None
     ]
+
+
+def share(host: str, wanted: Wanted, settings: Facts, now: datetime) -> Facts:
+    """The options of the module that writes them. `now` is in UTC."""
+    hours = settings["node_labels_pass_hours"]
+    if settings["node_labels_taint"]:
+        raise ValueError(f"{host}: node_labels_taint needs the API, and node_labels_target is nfd")
+    if hours is not None and not 1 <= hours <= _MAX_HOURS:
+        raise ValueError(f"{host}: node_labels_pass_hours is {hours}, not a number from 1 to {_MAX_HOURS}")
+    verdict = {
+        "host": host,
+        "key": wanted.verdict_key,
+        "passes": wanted.passes,
+        "coverage": wanted.coverage._asdict(),
+        "expires": hours and f"{now + timedelta(hours=hours):%Y-%m-%dT%H:%M:%SZ}",
+    }
+    return {
+        "root": settings["npufleet_root"],
+        "files": files(host, wanted),
+        "verdict": None if wanted.passes is None else verdict,
+    }

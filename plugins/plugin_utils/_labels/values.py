@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._host.errors import Facts
+from ...module_utils._labels.standing import Coverage
 from .._fleet.host import Host
 from .._kubernetes.names import label_value
 from .._kubernetes.nodes import as_text
@@ -15,6 +16,7 @@ from .accelerator_type import accelerator_type
 from .keys import TIERS, TOPOLOGY, VERDICT, check_key
 
 _ARCHITECTURES = {"x86_64": "huawei-x86", "aarch64": "huawei-arm"}
+_FULL = Coverage()
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,12 @@ class Wanted:
     """By subject. One that this run knows nothing about is None, and its labels stay as they are."""
 
     subjects: dict[str, dict[str, str] | None]
-    kept_keys: frozenset[str]
+    # None keeps every label of ours.
+    kept_keys: frozenset[str] | None
+    # This run's verdict. The label also depends on the earlier ones.
     passes: bool | None
+    verdict_key: str | None = None
+    coverage: Coverage = _FULL
 
     @property
     def labels(self) -> dict[str, str]:
@@ -77,18 +83,16 @@ def wanted_labels(
             if name in keys and value is not None
         }
 
+    if host.failure:
+        return Wanted({}, None, passes, keys.get(VERDICT))
     place = graph.hosts.get(host.name) if graph and not graph.partial else None
     topology = None
     if graph and place and place.is_seen:
         topology = labelled({**dict(zip(TIERS, place.tiers)), "domain": place.domain, "sub_domain": place.sub_domain})
         topology.pop(graph.domain_label or "", None)
-    subjects = {
-        "hardware": {**labelled(_hardware(host)), **_own(host, extra, keys)},
-        "topology": topology,
-        "gate": None if passes is None else labelled({VERDICT: "pass" if passes else "fail"}),
-    }
-    kept = [*(TOPOLOGY if topology is None else ()), *([VERDICT] if passes is None else ())]
+    subjects = {"hardware": {**labelled(_hardware(host)), **_own(host, extra, keys)}, "topology": topology}
+    kept = [*(TOPOLOGY if topology is None else ()), VERDICT]
     kept_keys = {keys[name] for name in kept if name in keys} | (
         {graph.domain_label} if graph and graph.domain_label else set()
     )
-    return Wanted(subjects, frozenset(kept_keys), passes)
+    return Wanted(subjects, frozenset(kept_keys), passes, keys.get(VERDICT))

@@ -16,22 +16,23 @@ from .changes import TAINT, Change, other_taints
 _ABOUT_ONE_NODE = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
-def _send(api: Api, change: Change, force: bool) -> None:
+def _send(api: Api, change: Change) -> None:
     name = name_of(change.node)
     if change.applied is not None:
         # With the uid, the server refuses to create a Node that was deleted meanwhile.
         metadata = {"name": name, "uid": change.node["metadata"]["uid"], "labels": change.applied}
-        api.apply(f"{NODES}/{name}", {"apiVersion": "v1", "kind": "Node", "metadata": metadata}, force)
+        api.apply(f"{NODES}/{name}", {"apiVersion": "v1", "kind": "Node", "metadata": metadata}, change.force)
 
-    def with_taint(node: Facts) -> Facts:
-        return {"spec": {"taints": other_taints(node) + [TAINT] * bool(change.taint)}}
+    def patch(node: Facts) -> Facts:
+        taints = {"spec": {"taints": other_taints(node) + [TAINT] * bool(change.taint)}}
+        return {"metadata": {"annotations": change.annotations}, **({} if change.taint is None else taints)}
 
     # Taints are one atomic list, which an apply would take from its other writers.
-    if change.taint is not None:
-        update(api, name, with_taint)
+    if change.taint is not None or change.annotations:
+        update(api, name, patch)
 
 
-def write(api: Api, changes: Sequence[Change], force: bool) -> tuple[list[Change], list[str]]:
+def write(api: Api, changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
     """Returns the changes that were made, and the errors."""
     stopped, errors = threading.Event(), []
 
@@ -39,7 +40,7 @@ def write(api: Api, changes: Sequence[Change], force: bool) -> tuple[list[Change
         if stopped.is_set():
             return False
         try:
-            _send(api, change, force)
+            _send(api, change)
         except ApiError as error:
             if not stopped.is_set():
                 errors.append(str(error))

@@ -6,9 +6,9 @@
     topology: "{{ topology_result.folder | default(omit) }}"
     passed: "{{ gate_result.good_hosts | default([]) }}"
     blocked: "{{ gate_result.blocked | default([]) }}"
+    coverage: "{{ gate_result.coverage | default([]) }}"
   register: __node_labels_result
   run_once: true
-  when: node_labels_target != 'none'
 
 - name: Write the files for Node Feature Discovery
   ansible.builtin.import_tasks: nfd.yml
@@ -17,4 +17,4 @@
   ansible.builtin.debug:
     msg: "{{ __node_labels_result.summary }}"
   run_once: true
-  when: node_labels_target == 'api'
+  when: __node_labels_result.summary | length > 0

@@ -1,9 +1,16 @@
 ---
 - name: Write the files for Node Feature Discovery  # noqa: run-once[task]
-  npufleet.ascend.host_files:
-    root: "{{ probe_node.settings.npufleet_root }}"
-    files: "{{ lookup('ansible.builtin.file', __node_labels_result.folder ~ '/' ~ inventory_hostname | hash('sha256')) | from_json }}"
+  npufleet.ascend._feature_files:
+    root: "{{ __node_labels_share.root }}"
+    files: "{{ __node_labels_share.files }}"
+    verdict: "{{ __node_labels_share.verdict or omit }}"
+  vars:
+    __node_labels_share: "{{ lookup('ansible.builtin.file', __node_labels_result.folder ~ '/' ~ inventory_hostname | hash('sha256')) | from_json }}"
   run_once: "{{ 'folder' not in __node_labels_result | default({}) }}"
+  # A host whose probe has failed loses its pass if it can be reached, and the summary names it.
+  ignore_errors: "{{ 'facts' not in probe_node | default({}) }}"
+  ignore_unreachable: "{{ 'facts' not in probe_node | default({}) }}"
   when:
     - "'folder' in __node_labels_result"
-    - "'facts' in probe_node"
+    - probe_node is not unreachable
+    - __node_labels_share | length > 0

@@ -1,0 +1,34 @@
+"""The verdict as a file for Node Feature Discovery. A comment in it holds the reasons."""
+
+from __future__ import annotations
+
+import re
+
+from .._host import file_set
+from .._host.errors import Facts
+from .._host.files import HostFiles
+from .standing import FAIL, PASS, Coverage, remark, settled, stored
+
+FOLDER = "/etc/kubernetes/node-feature-discovery/features.d"
+PATH = f"{FOLDER}/npufleet-gate"
+_RECORD = "# blocked by: "
+
+
+def converge(files: HostFiles, others: list[Facts], verdict: Facts | None, check_mode: bool) -> Facts:
+    """Writes it with the other files. `verdict` has the label's key, and may have the time at which a pass ends."""
+    entries, warnings = list(others), []
+    if verdict:
+        text = files.read(PATH) or ""
+        record, label = (re.search(pattern, text, re.MULTILINE) for pattern in (f"^{_RECORD}(.*)", r"^[^#\n]*=(\w+)"))
+        before = stored(record.group(1) if record else None, label.group(1) if label else None)
+        after = settled(before, verdict["passes"], Coverage(**verdict["coverage"]))
+        note = remark(before, verdict["passes"], after)
+        warnings += [f"{verdict['host']}: {note}"] if note else []
+        if after:
+            lines = [_RECORD + ",".join(after.reasons)] if after.reasons else []
+            if verdict["key"]:
+                lines += [f"# +expiry-time={verdict['expires']}"] if after.passes and verdict["expires"] else []
+                lines.append(f"{verdict['key']}={PASS if after.passes else FAIL}")
+            content = "".join(f"{line}\n" for line in lines)
+            entries.append({"path": PATH, "state": "present" if content else "absent", "content": content})
+    return {**file_set.converge(files, entries, check_mode), "warnings": warnings}
