@@ -3,11 +3,12 @@ import json
 import os
 import tomllib
 
+import jinja2
 import pytest
 
 from plugins.module_utils._host.errors import HostError
 from plugins.module_utils._runtimes.converge import converge
-from tests.support import runner
+from tests.support import PROJECT, runner
 
 DAEMON, TOML = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
 CRI, RUNTIME = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime"
@@ -195,3 +196,11 @@ def test_the_backup_of_a_run_that_died_is_used_again(lab):
     host.write(DAEMON, '{"mtu": 1500}')
     assert host.read(run(host, configure=True)["backup_files"][0]) == '{"mtu": 1500}'
     assert len(os.listdir(host.path("/etc/docker"))) == 3
+
+
+@pytest.mark.parametrize(("text", "helps"), [("{}", True), ('{"features": {}, "features": {}}', False)])
+def test_the_role_offers_its_variable_only_where_that_helps(lab, text, helps):
+    host = lab(runtimes={"dockerd": "26.1.4"})
+    host.write(DAEMON, text)
+    template = jinja2.Template((PROJECT / "roles/cdi/templates/runtimes.txt.j2").read_text())
+    assert ("cdi_configure_runtimes" in template.render(__cdi_runtimes=run(host)["runtimes"])) == helps
