@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ...module_utils._hccn import changes, conf
-from ...module_utils._hccn.settings import live_values
+from ...module_utils._hccn import conf
+from ...module_utils._hccn import plan as port_plan
 from ...module_utils._host.errors import Facts
 from ...module_utils._transport import paths
 from .._cdi import npu as cdi
@@ -21,15 +21,12 @@ def _hccn(host: Host) -> bool:
     plan, file = declaration.plan(host), host.npu["hccn_conf"]
     if not (plan["apply"] and host.generation):
         return bool(plan["problems"])
-    text, declared = file["text"] or "", declaration.declare(host).wanted
-    stored, meant, values = conf.stored_values(text), conf.meant_settings(text), {}
-    for key, port in host.ports.items():
-        live, saved = live_values(port), stored.get(key, {})
-        wanted = changes.completed(declared.get(key, {}), live, saved)
-        if changes.differences(wanted, live, saved) or set(wanted) & set(port["unread"]) or saved.get("dhcp"):
+    text = file["text"] or ""
+    ports = port_plan.plan_ports(host.chips, declaration.declare(host).wanted, text)
+    for key, port in ports.items():
+        if port.todo or set(port.wanted) & set(host.ports[key]["unread"]) or port.stored.get("dhcp"):
             return True
-        own_gateway = host.generation.ports_per_gateway == 1
-        values[key] = changes.file_values(wanted, live, saved, meant.get(key, set()), own_gateway)
+    values = port_plan.file_values(ports, host.generation, host.settings["hccn_mend_file"])
     return bool(file["interrupted"] or file["defect"] or conf.render(text, values) != text)
 
 
