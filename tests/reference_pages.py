@@ -1,5 +1,6 @@
-"""Writes the pages that follow from the code: the rule catalogue, and each role's README."""
+"""Writes the pages that follow from the code: the rule catalogue, the facts, each role's README and its types."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import yaml
 
 from plugins.plugin_utils._report.document import RUN_RULES, RUN_WARNINGS, UNCHECKED
 from plugins.plugin_utils._rules.catalogue import RULES
+from tests.declarations import fact_types, keys_of, settings_source
 
 PROJECT = Path(__file__).parents[1]
 _GENERATED = "<!-- Written by `make docs`. -->\n\n"
@@ -37,6 +39,24 @@ def _variables(options, prefix=""):
         yield from _variables(option.get("options", {}), f"{name}{'[]' * (option['type'] == 'list')}.")
 
 
+def _facts():
+    types, queue, sections = fact_types(), ["NpuFacts", "RdmaFacts", "HostFacts"], []
+
+    def shown(annotation):
+        text = re.sub(r"NotRequired\[(.*)\]", r"\1, optional", ast.unparse(annotation))
+        text = re.sub(r"Literal\[(.*?)\]", lambda match: match[1].replace("'", "`"), text)
+        text = text.replace("dict[str, ", "map of ").replace("list[", "list of ").replace("]", "")
+        queue.extend(name for name in re.findall(r"\w+", text) if name in types and name not in queue)
+        linked = re.sub(r"\w+", lambda word: f"[{word[0]}](#{word[0].lower()})" if word[0] in types else word[0], text)
+        return linked.replace(" | None", " or null")
+
+    for name in queue:
+        rows = [(f"`{key}`", shown(annotation), comment) for key, (annotation, comment) in keys_of(types, name).items()]
+        sections.append(f"\n### {name}\n\n{types[name].about}\n\n{_table(('Key', 'Type', 'Content'), rows)}")
+    guide = (PROJECT / "docs/facts.md").read_text().partition("## Reference")[0]
+    return f"{guide}## Reference\n\n{_GENERATED.strip()}\n{''.join(sections)}"
+
+
 def pages():
     rows = [(f"`{rule_id}`", f"{message}.", fix, "") for rule_id, (message, fix) in RUN_RULES.items()]
     rows += [(f"`{rule_id}`", f"Warns: {text}.", fix, "") for rule_id, (text, fix) in RUN_WARNINGS.items()]
@@ -45,6 +65,8 @@ def pages():
         PROJECT / "docs/rules.md": f"{_GENERATED}# Rules\n\nA rule fails its host unless its entry says otherwise."
         " Codes are the errors that a job would show.\n\n" + _table(("Rule", "Finds", "Fix", "Codes"), rows)
     }
+    found[PROJECT / "docs/facts.md"] = _facts()
+    found[PROJECT / "plugins/plugin_utils/_fleet/variables.py"] = settings_source()
     for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):
         role, spec = path.parents[1], yaml.safe_load(path.read_text())["argument_specs"]["main"]
         guide = f"docs/{_GUIDES.get(role.name, role.name)}.md"

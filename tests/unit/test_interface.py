@@ -1,5 +1,6 @@
 """The documentation, the argument specs and the defaults say the same."""
 
+import ast
 import importlib
 import re
 
@@ -10,8 +11,9 @@ from plugins.doc_fragments._common import ModuleDocFragment
 from plugins.module_utils._hccn.declared import PORT_OPTIONS
 from plugins.module_utils._host import wiring
 from plugins.plugin_utils._fleet.settings import options, settings_from
+from tests.declarations import fact_types, mismatches
 from tests.reference_pages import pages
-from tests.support import PROJECT, probe
+from tests.support import PROJECT, probe, write_cdi, write_transport
 
 ROLES = tuple(sorted(path.name for path in (PROJECT / "roles").iterdir()))
 KEYS = ("type", "elements", "default", "required", "choices")
@@ -63,15 +65,20 @@ def test_the_generated_pages_are_current():
     assert [page for page, text in pages().items() if page.read_text() != text] == [], "run `make docs`"
 
 
-def test_every_fact_is_documented(lab):
-    def keys(value):
-        for child in value if isinstance(value, list) else value.values() if isinstance(value, dict) else ():
-            yield from keys(child)
-        yield from (key for key in value if "/" not in key) if isinstance(value, dict) else ()
-
-    hosts = [probe(lab(product, name=product, cards=[0], hcas=1, super_pod=1)) for product in ("A3", "A5")]
-    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]*)`", (PROJECT / "docs/facts.md").read_text()))))
-    assert set(keys([[host.npu, host.rdma, host.system] for host in hosts])) - documented == {"all", "eno1", "ens0"}
+def test_every_fact_is_declared_with_its_type_and_meaning(lab):
+    types, rich = fact_types(), {"cards": [0], "hcas": [{"bond": ["a", "b"]}], "super_pod": 1}
+    hosts = [
+        lab("A3", name="a3", **rich, addressed=True, runtimes={"dockerd": "28.3.0"}, ucx={"version": "1.22.0"}),
+        lab("A5", name="a5", **rich, dcmi=False, rootinfo=True),
+        lab("A2", name="a2", cards=[0], planted={"no_driver": True}),
+    ]
+    for host in hosts[:2]:
+        write_cdi(host)
+        write_transport(host, transport_devices="mlx5_0")
+    facts = [probe(host).record()["facts"] for host in hosts]
+    assert list(mismatches(types, ast.parse("list[NodeFacts]", mode="eval").body, facts, "")) == []
+    del types["NodeFacts"]
+    assert [key for one in types.values() for key, (_, meaning) in one.keys.items() if not meaning] == []
 
 
 @pytest.mark.parametrize(

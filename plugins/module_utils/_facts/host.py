@@ -1,0 +1,60 @@
+"""The fact `npufleet_host`. `make docs` writes the reference from the docstrings and comments."""
+
+from __future__ import annotations
+
+from .common import WithGaps
+from .npu import NpuFacts
+from .rdma import RdmaFacts
+from .transport import TransportFacts
+from .typed import TypedDict
+
+
+class NetworkFacts(TypedDict):
+    default_interface: str | None  # The interface of the default route
+    addresses: list[str]  # The host's IPv4 addresses
+    subnets: dict[str, list[str]]  # The directly connected networks, by interface
+    listening_ports: list[int]  # TCP listeners
+    ephemeral_ports: list[int] | None  # The first and last port that the kernel hands out
+    reserved_ports: str  # `ip_local_reserved_ports`
+    # `arp_ignore`, `arp_announce`, `arp_filter` and `rp_filter`, for each HCA's netdev and for `all`
+    arp: dict[str, dict[str, int | None]]
+
+
+class HostFacts(NetworkFacts, WithGaps):
+    """The fact `npufleet_host`."""
+
+    hostname: str | None  # From `/etc/hostname`
+    architecture: str  # `x86_64` or `aarch64`
+    numa_nodes: list[int]  # Their numbers
+    interfaces: list[str]  # Every network interface
+    processes: dict[str, str | None]  # The name of each process on an NPU, by pid
+    existing_paths: list[str]  # Those of the module's `paths` that exist
+    writable_paths: list[str]  # Sources of mounts that anyone may write to
+    cdi_specs: list[CdiFile]  # Huawei's specs and ours
+    runtimes: list[Runtime]  # The installed container runtimes
+    vendor_runtime: bool | None  # Whether ascend-docker-runtime is installed
+    transport: TransportFacts  # The settings of Mooncake, UCX, NCCL and HCCL
+
+
+class CdiFile(TypedDict):
+    """A CDI spec."""
+
+    path: str  # Where it is
+    text: str  # Its content
+    missing_paths: list[str]  # What it names, and the host lacks
+
+
+class Runtime(TypedDict):
+    """A container runtime."""
+
+    name: str  # `docker`, `containerd`, `cri-o` or `podman`
+    version: str | None  # As it prints it
+    cdi: str  # `enabled`, `disabled`, `restart-needed`, `too-old`, `not-used` or `unknown`
+    reason: str | None  # Why CDI is not enabled
+    memlock: str | None  # The running daemon's limit on locked memory
+
+
+class NodeFacts(TypedDict):
+    npufleet_npu: NpuFacts
+    npufleet_rdma: RdmaFacts
+    npufleet_host: HostFacts

@@ -1,0 +1,15 @@
+"""TypedDict for hosts, whose Python 3.7 has none. Only mypy reads the declarations, so a plain dict will do."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Dict
+
+if TYPE_CHECKING:
+    from typing_extensions import Literal, NotRequired, TypedDict
+else:
+    TypedDict, Literal, NotRequired = dict, None, None
+
+__all__ = ["Literal", "NotRequired", "TypedDict", "Untyped"]
+
+# What Ansible hands over or takes back, and a file that has not been checked yet. Everything else has a type.
+Untyped = Dict[str, Any]

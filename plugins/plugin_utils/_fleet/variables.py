@@ -1,0 +1,202 @@
+"""The types of the roles' variables. `make docs` writes them from the argument specs."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+
+class CdiExtraMount(TypedDict):
+    host_path: str
+    container_path: str | None
+    read_only: bool
+
+
+class Expect(TypedDict):
+    generation: str | None
+    chip: str | None
+    fabric: str | None
+    containers: bool | None
+    idle: bool | None
+    min_driver_version: str | None
+    npu_count: int | None
+    driver_version: str | None
+    firmware_version: str | None
+    hcas: object
+    device_fabric: bool | None
+
+
+class GateWaiver(TypedDict):
+    rule: str
+    reason: str
+    expires: object
+    hosts: list[str] | None
+    devices: list[str] | None
+
+
+class HccnPort(TypedDict):
+    physical_id: int
+    address: str | None
+    gateway: str | None
+    netdetect: str | None
+    ipv6_address: str | None
+    ipv6_gateway: str | None
+    ipv6_netdetect: str | None
+    mtu: int | None
+    tls: bool | None
+    pfc: list[int] | None
+    dscp_to_tc: dict[str, object] | None
+    policy_routes: bool | None
+    routed_networks: list[str] | None
+    subnet_route: bool | None
+
+
+class HccnDefaults(TypedDict):
+    mtu: int | None
+    tls: bool | None
+    pfc: list[int] | None
+    dscp_to_tc: dict[str, object] | None
+    policy_routes: bool | None
+    routed_networks: list[str] | None
+    subnet_route: bool | None
+
+
+class HccnRail(TypedDict):
+    subnet: str
+    gateway: str | None
+    netdetect: str | None
+    physical_ids: list[int] | None
+    offset: int
+
+
+class RanktableJob(TypedDict):
+    dest: str
+    hosts: object
+    devices: object
+    version: str
+
+
+class RolloutDrainOptions(TypedDict):
+    force: bool
+    delete_emptydir_data: bool
+    terminate_grace_period: int | None
+
+
+class Variables(TypedDict):
+    cdi_state: str
+    cdi_driver_mount: str
+    cdi_mount_rootinfo: bool
+    cdi_extra_mounts: list[CdiExtraMount]
+    cdi_configure_runtimes: bool
+    cdi_allow_restart: bool
+    npufleet_converge_roles: list[str]
+    driver_version: str | None
+    driver_package: str | None
+    driver_checksum: str | None
+    driver_firmware_version: str | None
+    driver_firmware_package: str | None
+    driver_firmware_checksum: str | None
+    driver_allow_reboot: bool
+    driver_stage_timeout: int
+    driver_idle_timeout: int
+    driver_install_timeout: int
+    driver_reboot_timeout: int
+    driver_return_timeout: int
+    npufleet_report_dir: str
+    npufleet_expect: Expect | None
+    gate_skip_rules: list[str]
+    gate_rules: list[str]
+    gate_severity: dict[str, object]
+    gate_waivers: list[GateWaiver]
+    gate_max_failed: object
+    gate_codes: list[str]
+    gate_ping: bool
+    gate_cabling_plan: str | None
+    gate_tasks: str | None
+    gate_snapshots: list[str]
+    gate_snapshot_max_age: float
+    gate_baseline: list[str]
+    gate_fleet_size: int | None
+    gate_snapshot_artifact: bool | None
+    gate_enforce: bool
+    hccn_ports: list[HccnPort]
+    hccn_defaults: HccnDefaults
+    hccn_rails: list[HccnRail]
+    hccn_host_index: int | None
+    hccn_allow_partial: bool
+    hccn_allow_split: bool
+    hccn_mend_file: bool
+    hccn_allow_busy: bool
+    node_labels_target: str
+    node_labels_presets: list[str]
+    node_labels_keys: dict[str, object]
+    node_labels_force: bool
+    node_labels_taint: bool
+    node_labels_max_tainted: str
+    npufleet_root: str
+    npufleet_ignore_variables: list[str]
+    probe_source: str
+    probe_timeout: float
+    probe_concurrency: int
+    probe_query_tls: bool
+    probe_use_targets: bool
+    ranktable_quarantine: bool
+    ranktable_jobs: list[RanktableJob]
+    ranktable_verify: list[str]
+    ranktable_server_id: str | None
+    rollout_targets: dict[str, object]
+    rollout_order: list[str]
+    rollout_max_unavailable: str
+    rollout_max_failed: str
+    rollout_domain_by: str
+    rollout_domain: str | None
+    rollout_digest: str | None
+    rollout_drain: str | None
+    rollout_drain_timeout: int
+    rollout_wait_for_jobs: bool
+    rollout_drain_options: RolloutDrainOptions | None
+    rollout_release_timeout: int
+    rollout_drain_tasks: str | None
+    rollout_release_tasks: str | None
+    rollout_before_tasks: str | None
+    rollout_after_tasks: str | None
+    rollout_allow_reboot: bool
+    rollout_labels: bool | None
+    rollout_soak: int
+    rollout_rollback: bool
+    rollout_lock_hosts: list[str]
+    rollout_take_over: str | None
+    npufleet_node_name: str | None
+    npufleet_kubeconfig: str | None
+    npufleet_kube_context: str | None
+    npufleet_slurm_host: str | None
+    topology_hosts: str
+    topology_max_missing: str
+    topology_provider: str
+    topology_accelerator: object
+    topology_node_selector: dict[str, object]
+    topology_instance: str | None
+    topology_region: str | None
+    topology_tiers: list[str]
+    topology_upper_tiers: list[str]
+    topology_domain: str | None
+    topology_sub_domain: str | None
+    topology_interfaces: list[str]
+    topology_infiniband_hcas: list[str]
+    topology_infiniband_hosts: list[str]
+    topology_infiniband_files: list[str]
+    topology_timeout: int
+    topology_slurm_plugin: str
+    topology_block_sizes: list[int]
+    topology_install: list[str]
+    topology_slurm_dir: str
+    transport_devices: object
+    transport_matrix: bool
+    transport_use_tent: bool
+    transport_tent_file: str | None
+    transport_ucx_prefix: str | None
+    transport_path_diversity: bool
+    transport_source_ports: int | None
+    transport_hccl_interface: str | None
+    transport_hccl_traffic_class: int | None
+    transport_hccl_service_level: int | None
+    transport_hccl_base_port: int | None
