@@ -33,7 +33,7 @@ def firefox(home):
 def copy_of(host, name, number):
     """An addressed A3 host's facts, with addresses, SDIDs and a super pod of its own."""
     text = json.dumps(host.record()).replace("10.20.", f"{11 + number // 250}.{number % 250}.")
-    copy = Host.from_record(name, host.settings, json.loads(text))
+    copy = Host.from_record(name, json.loads(text), host.settings)
     for chip in copy.npu["devices"]:
         chip["super_pod"].update(id=number // 48, sdid=number % 48 << 22 | chip["physical_id"])
     return copy

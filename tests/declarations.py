@@ -65,7 +65,10 @@ def mismatches(types, annotation, value, place):
             elif not ast.unparse(inner).startswith("NotRequired["):
                 yield f"{place}.{key} is missing"
     elif not (
-        text == "object" or repr(value) in text or text == type(value).__name__ or (text, type(value)) == ("float", int)
+        text == "object"
+        or (text, value) == ("None", None)
+        or text == type(value).__name__
+        or (text, type(value)) == ("float", int)
     ):
         yield f"{place} is {value!r}, not {text}"
 

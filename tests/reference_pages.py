@@ -44,7 +44,6 @@ def _facts():
 
     def shown(annotation):
         text = re.sub(r"NotRequired\[(.*)\]", r"\1, optional", ast.unparse(annotation))
-        text = re.sub(r"Literal\[(.*?)\]", lambda match: match[1].replace("'", "`"), text)
         text = text.replace("dict[str, ", "map of ").replace("list[", "list of ").replace("]", "")
         queue.extend(name for name in re.findall(r"\w+", text) if name in types and name not in queue)
         linked = re.sub(r"\w+", lambda word: f"[{word[0]}](#{word[0].lower()})" if word[0] in types else word[0], text)

@@ -3,9 +3,7 @@
 
 from __future__ import annotations
 
-from ansible.errors import AnsibleError
-
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._fleet.action import ControllerAction
 from ..plugin_utils._fleet.settings import ALL_ROLES, agreed
 from ..plugin_utils._report.inputs import read_cabling_plan
@@ -23,8 +21,8 @@ class ActionModule(ControllerAction):
                 self.refuse_near_misses(variables, tuple(arguments["roles"]))
                 self._refuse_idle_pattern(host, variables)
                 settings[host] = self.some_settings(variables, names, ALL_ROLES) if names else {}
-            except (ValueError, AnsibleError) as error:
-                raise ValueError(f"{host}: {error}") from None
+            except Refusal as error:
+                raise Refusal(f"{host}: {error}") from None
         # Hosts with the same values share one map.
         kinds = {id(own): own for own in settings.values()}.values()
         values = {name: list({repr(own[name]): own[name] for own in kinds}.values()) for name in arguments["own"]}
@@ -32,14 +30,14 @@ class ActionModule(ControllerAction):
             read_cabling_plan(path)
         shared = agreed(settings, arguments["shared"])
         if arguments["live"] and shared["gate_snapshots"]:
-            raise ValueError("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
+            raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
         return {"settings": shared, "distinct": values}
 
     def _refuse_idle_pattern(self, host: str, variables: Facts) -> None:
         """A play's pattern cannot read the inventory, so the run has taken more hosts than were meant."""
         pattern = variables.get("npufleet_hosts")
-        if pattern and host not in self.hosts_matching(self._templar.template(pattern)):
-            raise ValueError(
+        if pattern and host not in self.hosts_matching(self.templated(pattern)):
+            raise Refusal(
                 f"npufleet_hosts is {pattern}, which leaves this host out."
                 " Give it with -e, since a play cannot read it from the inventory"
             )

@@ -3,9 +3,7 @@
 
 from __future__ import annotations
 
-from ansible.errors import AnsibleError
-
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._fleet.action import ControllerAction
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._ranktable.jobs import jobs_of, obstacle
@@ -43,6 +41,6 @@ class ActionModule(ControllerAction):
         for name, variables in self.variables_of(names, task_vars):
             try:
                 found[name] = self.some_settings(variables, _NAMES)
-            except (ValueError, AnsibleError) as error:
-                raise ValueError(f"{name}: {error}") from None
+            except Refusal as error:
+                raise Refusal(f"{name}: {error}") from None
         return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._driver.package import PACKAGE_OPTIONS, package_of
 from ..plugin_utils._driver.state import signs_of_life
 from ..plugin_utils._driver.steps import Steps
@@ -29,12 +29,12 @@ class ActionModule(HostAction):
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         host = Host.from_node(task_vars["probe_node"])
         if host.failure:
-            raise ValueError(host.failure)
+            raise Refusal(host.failure)
         own = self.settings(task_vars, ("driver",), host.settings["from_target"])
         host.settings.update({name: value for name, value in own.items() if name.startswith("driver_")})
         packages = list(filter(None, (package_of(kind, arguments[kind]) for kind in ("driver", "firmware"))))
         label = ", ".join(filter(None, (arguments["label"], host.name)))
-        steps = Steps(partial(self.call, task_vars=task_vars), host, packages, label, self._task.check_mode)
+        steps = Steps(partial(self.call, task_vars=task_vars), host, packages, label, self.is_check)
         missing_consent = None if arguments["allow_reboot"] else "driver_allow_reboot"
 
         if arguments["step"] == "stage":
@@ -46,4 +46,4 @@ class ActionModule(HostAction):
         else:
             signs = arguments["signs_of_life"]
             result = steps.verify(signs_of_life(host) if signs is None else signs)
-        return {key: value for key, value in result.items() if key != "diff" or self._task.diff}
+        return result

@@ -6,9 +6,7 @@ from __future__ import annotations
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ansible.errors import AnsibleError
-
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller, share_out
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.settings import ALL_ROLES, options, read_settings
@@ -46,12 +44,12 @@ class ActionModule(ControllerAction):
 
         result: Facts = {"summary": []}
         if found.identities:
-            api = Api(credentials(found.shared, self.environment()), self._task.check_mode)
+            api = Api(credentials(found.shared, self.environment()), self.is_check)
             result = label_nodes(api, found.identities, found.wanted, found.shared, settings)
         result["summary"] += found.notes
         if found.shares:
             result["folder"] = share_out({host.name: found.shares.get(host.name, {}) for host in hosts})
-        return {key: value for key, value in result.items() if key != "diff" or self._task.diff}
+        return result
 
     def _own_settings(self, hosts: list[Host], task_vars: Facts) -> dict[str, Facts]:
         """A host that was not probed is left out if its variables cannot be read, as they may need facts."""
@@ -59,9 +57,9 @@ class ActionModule(ControllerAction):
         for name, variables in self.variables_of(list(by_name), task_vars):
             try:
                 settings[name] = self._settings_of(by_name[name], variables)
-            except (ValueError, AnsibleError) as error:
+            except Refusal as error:
                 if not by_name[name].failure:
-                    raise ValueError(f"{name}: {error}") from None
+                    raise Refusal(f"{name}: {error}") from None
         return settings
 
     def _settings_of(self, host: Host, variables: Facts) -> Facts:
@@ -72,9 +70,9 @@ class ActionModule(ControllerAction):
             return own
         for key in (key for key in (EXTRA, CHECKS) if key in variables):
             try:
-                own[key] = from_target[key] if key in from_target else plain(self._templar.template(variables[key]))
-            except AnsibleError as error:
+                own[key] = from_target[key] if key in from_target else plain(self.templated(variables[key]))
+            except Refusal as error:
                 # The gate has blocked a host whose checks cannot be read.
                 if key == EXTRA:
-                    raise ValueError(f"{key}: {error}") from None
+                    raise Refusal(f"{key}: {error}") from None
         return own

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleError
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
 from ..plugin_utils._fleet.host import plain
-from ..plugin_utils._fleet.settings import SettingsError, settings_from, variable_names
+from ..plugin_utils._fleet.settings import settings_from, variable_names
 from ..plugin_utils._fleet.text import counted
 from ..plugin_utils._hccn.fleet import check_plan
 
@@ -27,8 +27,8 @@ class ActionModule(ControllerAction):
         for name, variables in self._variables_of_others(probed, task_vars):
             try:
                 values = {key: variables[key] for key in variable_names(variables, "hccn_")}
-                others[name] = settings_from(plain(self._templar.template(values)))
-            except (SettingsError, AnsibleError) as error:
+                others[name] = settings_from(plain(self.templated(values)))
+            except (Refusal, AnsibleError) as error:
                 unreadable[name] = str(error)
         in_other_batches = set(task_vars["ansible_play_hosts"]) - set(task_vars["ansible_play_batch"])
         problems, notes = check_plan(
@@ -40,7 +40,7 @@ class ActionModule(ControllerAction):
             drains=arguments["drains"],
         )
         if problems:
-            raise AnsibleActionFail(
+            raise Refusal(
                 f"The device network plan has {counted(len(problems), 'problem')}, so no host was changed:\n"
                 + "\n".join(problems[:_MAX_LINES])
             )
@@ -48,10 +48,7 @@ class ActionModule(ControllerAction):
 
     def _variables_of_others(self, probed: set[str], task_vars: Facts) -> Iterator[tuple[str, Facts]]:
         """The play's own variables count for the hosts of its pattern, also for those that --limit leaves out."""
-        inventory, play = self._task.get_variable_manager()._inventory, self._task.get_play()
-        in_pattern = {
-            host.name for host in inventory.get_hosts(play.hosts, ignore_limits=True, ignore_restrictions=True)
-        }
+        in_pattern = self.hosts_matching()
         names = [name for name in task_vars["groups"]["all"] if name not in probed]
         yield from self.variables_of([name for name in names if name in in_pattern], task_vars)
         yield from ((name, task_vars["hostvars"][name]) for name in names if name not in in_pattern)

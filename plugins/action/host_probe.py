@@ -3,11 +3,10 @@
 
 from __future__ import annotations
 
-from ansible.errors import AnsibleError
-
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
+from ..plugin_utils._fleet.core import UnreachableError
 from ..plugin_utils._fleet.host import plain
-from ..plugin_utils._fleet.remote import HostAction, UnreachableError, probe_question
+from ..plugin_utils._fleet.remote import HostAction, probe_question
 from ..plugin_utils._fleet.settings import ALL_ROLES, options
 from ..plugin_utils._rollout.targets import parse_targets
 
@@ -19,11 +18,11 @@ class ActionModule(HostAction):
     options = {"use_targets": {"type": "bool", "default": False}, "set_facts": {"type": "bool", "default": False}}
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
-        name, check_mode = task_vars["inventory_hostname"], self._task.check_mode
+        name, check_mode = task_vars["inventory_hostname"], self.is_check
         try:
             settings = self.settings(task_vars)
             use_targets = arguments["use_targets"] or settings["probe_use_targets"]
-            declared = plain(self._templar.template(task_vars.get("rollout_targets", {}))) if use_targets else {}
+            declared = plain(self.templated(task_vars.get("rollout_targets", {}))) if use_targets else {}
             targets, asked = parse_targets(declared), probe_question(settings, check_mode)
             result = self.call("node_facts", asked, task_vars)
             target = targets.get(result["ansible_facts"]["npufleet_npu"]["generation"])
@@ -31,7 +30,7 @@ class ActionModule(HostAction):
             settings = self.settings(task_vars, overrides=overrides) if overrides else settings
             if probe_question(settings, check_mode) != asked:
                 result = self.call("node_facts", probe_question(settings, check_mode), task_vars)
-        except (ValueError, AnsibleError) as error:
+        except Refusal as error:
             status = "unreachable" if isinstance(error, UnreachableError) else "failed"
             return {"name": name, "failure": str(error), "msg": str(error), status: True}
         found = result["ansible_facts"]

@@ -5,10 +5,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.errors import AnsibleActionFail
-
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..module_utils._host.writing import file_diff
 from ..plugin_utils._fleet.action import (
     HOSTS_OPTION,
@@ -17,7 +15,7 @@ from ..plugin_utils._fleet.action import (
     read_on_controller,
     write_on_controller,
 )
-from ..plugin_utils._ranktable.job_table import CannotGenerateError, generate
+from ..plugin_utils._ranktable.job_table import generate
 from ..plugin_utils._ranktable.validation import VERSIONS
 
 
@@ -35,15 +33,15 @@ class ActionModule(ControllerAction):
             return {"skipped": True, "msg": f"{path} was left as it is, because --limit leaves out hosts of the job"}
         try:
             table = generate(load_hosts(arguments["hosts"], task_vars), arguments["devices"], arguments["version"])
-        except CannotGenerateError as error:
-            raise AnsibleActionFail(f"{path} was not written: {error}") from None
+        except Refusal as error:
+            raise Refusal(f"{path} was not written: {error}") from None
         before, after = read_on_controller(path) if path.exists() else None, json_text(table)
-        if before != after and not self._task.check_mode:
+        if before != after and not self.is_check:
             write_on_controller(path.resolve(), after)
         return {
             "changed": before != after,
             "dest": str(path),
             "version": table["version"],
             "rank_count": table.get("rank_count") or sum(len(server["device"]) for server in table["server_list"]),
-            **({"diff": file_diff(str(path), before, after)} if self._task.diff else {}),
+            "diff": file_diff(str(path), before, after),
         }

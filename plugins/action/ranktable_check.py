@@ -5,9 +5,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.errors import AnsibleActionFail
-
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._ranktable.live import job_mismatches
@@ -21,11 +19,11 @@ class ActionModule(ControllerAction):
         path = Path(arguments["src"]).absolute()
         try:
             table = parse(read_on_controller(path, MAX_MIB))
-        except ValueError as error:
-            raise AnsibleActionFail(f"{path}: {error}") from None
+        except Refusal as error:
+            raise Refusal(f"{path}: {error}") from None
         problems = job_mismatches(
             table, [host for host in load_hosts(arguments["hosts"], task_vars) if not host.failure]
         )
         if problems:
-            raise AnsibleActionFail(f"{path} does not fit the fleet:\n" + listed(problems, 20, "\n"))
+            raise Refusal(f"{path} does not fit the fleet:\n" + listed(problems, 20, "\n"))
         return {"version": table["version"]}

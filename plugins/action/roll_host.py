@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..module_utils._rollout.journal import STEPS
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.remote import HostAction
@@ -33,5 +33,5 @@ class ActionModule(HostAction):
         }
         try:
             return {"changed": self.call("rollout_journal", options, task_vars)["changed"], "journal": journal}
-        except ValueError as error:
+        except Refusal as error:
             return {"failed": True, "msg": f"the journal was not written: {error}", "journal": earlier}

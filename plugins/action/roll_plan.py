@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
@@ -36,15 +36,15 @@ class ActionModule(RollAction):
         settings = preflight.fleet_settings(declared, task_vars["groups"]["all"])
         hosts = load_hosts(arguments["hosts"], task_vars, JOURNAL)
         if partial := partial_view(task_vars, self.settings(task_vars, ("gate",))["gate_fleet_size"]):
-            raise ValueError(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
-        if settings["rollout_drain"] == "kubernetes" and not self._has_module(K8S_DRAIN):
-            raise ValueError("rollout_drain is kubernetes, so the controller needs the collection kubernetes.core")
+            raise Refusal(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
+        if settings["rollout_drain"] == "kubernetes" and not self.has_module(K8S_DRAIN):
+            raise Refusal("rollout_drain is kubernetes, so the controller needs the collection kubernetes.core")
         subjects = subjects_of(hosts, declared, self.scheduler(settings, task_vars), settings["rollout_domain_by"])
 
         held, is_rolling = locks.answers(arguments["locks"]), arguments["begin"]
         live = locks.rivals(held, (one.journal for one in subjects), [settings["rollout_take_over"]])
         if live and is_rolling:
-            raise ValueError(locks.refusal(live[0]))
+            raise Refusal(locks.refusal(live[0]))
         # Never templated, since its summary quotes hosts.
         artifact = plain(task_vars.get("npufleet_rollout_plan") or {})
         digits = (settings["rollout_digest"] or artifact.get("digest") or "").strip().lower().removeprefix("sha256:")
@@ -52,10 +52,10 @@ class ActionModule(RollAction):
         plan, records = build_plan(subjects, settings, approved)
         path = Path(settings["npufleet_report_dir"], "rollout-plan.json").absolute()
         if approved and approved != plan["digest"]:
-            raise ValueError(f"The fleet has changed since its plan was approved. {_changes(path, approved, records)}")
+            raise Refusal(f"The fleet has changed since its plan was approved. {_changes(path, approved, records)}")
         consents = preflight.missing_consents(plan, settings)
         if consents and is_rolling:
-            raise ValueError(". ".join(consents))
+            raise Refusal(". ".join(consents))
 
         others = self.hosts_with_settings(arguments["outside"], task_vars, ("rollout",))
         outside = {host.name: host.settings.get("rollout_domain") for host in others}
@@ -68,9 +68,6 @@ class ActionModule(RollAction):
         roll = begin(plan, records, subjects, settings, [one["item"] for one in arguments["locks"]], held)
         roll.save()
         return {**result, "lock": roll.lock, "replaces": roll.replaces}
-
-    def _has_module(self, name: str) -> bool:
-        return bool(self._shared_loader_obj.module_loader.find_plugin_with_context(name).resolved)
 
 
 def _changes(path: Path, approved: str, records: Facts) -> str:

@@ -7,9 +7,10 @@ from functools import partial
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..module_utils._rollout.journal import RUNNING
 from ..plugin_utils._fleet.action import load_hosts
+from ..plugin_utils._fleet.core import raw_variables
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._rollout.action import RollAction
 from ..plugin_utils._rollout.report import write_report
@@ -45,7 +46,7 @@ class ActionModule(RollAction):
                 result["changed"] = _settle(turn, task_vars)
             else:
                 result.update(self._take(turn, step, names, task_vars))
-        except (ValueError, AnsibleError) as error:
+        except (Refusal, ValueError, AnsibleError) as error:
             result["failures"] = dict.fromkeys(names, str(error))
             roll.stopped = "; ".join(filter(None, (roll.stopped, str(error))))
         if is_bookkeeping:
@@ -80,13 +81,13 @@ class ActionModule(RollAction):
 def _going(roll: Roll, task_vars: Facts, step: str) -> list[str]:
     in_play, skipping = set(task_vars["ansible_play_hosts"]), roll.gated if step in _BEFORE_RELEASE else ()
     names = (name for name in roll.in_state(RUNNING) if name in in_play and name not in skipping)
-    return [name for name in names if not task_vars["hostvars"].raw_get(name).get("__rollout_failure")]
+    return [name for name in names if not raw_variables(task_vars, name).get("__rollout_failure")]
 
 
 def _settle(turn: Turn, task_vars: Facts) -> bool:
     names, notes = turn.roll.in_state(RUNNING), {}
     for name in names:
-        variables = task_vars["hostvars"].raw_get(name)
+        variables = raw_variables(task_vars, name)
         notes[name] = {
             "journal": variables.get(JOURNAL, {}).get("journal"),
             "failure": variables.get("__rollout_failure"),

@@ -32,19 +32,19 @@ _value:
 from collections.abc import Callable
 from functools import cache
 
-from ansible import context
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
+from ..plugin_utils._fleet.core import command_line
 from ..plugin_utils._fleet.tags import is_alone, tagging
 
 
 @cache
 def _tagging(playbook: str) -> Facts:
-    only, skipped, arguments = (context.CLIARGS.get(name) or () for name in ("tags", "skip_tags", "args"))
+    only, skipped, arguments = map(command_line, ("tags", "skip_tags", "args"))
     try:
         return tagging(str(playbook), only, skipped, any(is_alone(playbook, argument) for argument in arguments))
-    except ValueError as error:
+    except Refusal as error:
         raise AnsibleFilterError(str(error)) from None
 
 

@@ -45,7 +45,7 @@ from collections.abc import Callable
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..module_utils._npu.generations import BY_NAME
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._ranktable import live, validation
@@ -58,7 +58,7 @@ def ranktable_problems(
         raise AnsibleFilterError(f"generation is {generation!r}, not one of {', '.join(BY_NAME)}")
     try:
         parsed = validation.parse(table if isinstance(table, str) else json_text(plain(table)))
-    except ValueError as error:
+    except Refusal as error:
         return [str(error)]
     problems = validation.problems_of(parsed, BY_NAME.get(str(generation)), rootinfo)
     if problems or facts is None or rootinfo:

@@ -34,7 +34,7 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory.ini import InventoryModule as IniInventory
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._host.errors import Facts, Refusal
 from ..module_utils._host.files import without_bom
 from ..plugin_utils._inventory import ranges
 
@@ -75,7 +75,7 @@ class InventoryModule(IniInventory):
                 own = self._range_variables(rest, address, index)
                 own.pop("step_len", None)
                 super()._populate_host_vars([address], own, group, port)
-        except ValueError as error:
+        except (Refusal, ValueError) as error:
             raise AnsibleParserError(f"host range {pattern}: {error}") from None
 
     def _range_variables(self, rest: list[str], address: str, index: int) -> Facts:

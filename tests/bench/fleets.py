@@ -91,7 +91,7 @@ def copies(lab_host, count):
         own = re.sub(rf"\b(10\.[23]\d)\.{_address_end(1)}\b", rf"\1.{_address_end(number)}", text)
         for before, after in zip(own_values(model.name), own_values(name), strict=True):
             own = own.replace(before, after)
-        host = Host.from_record(name, model.settings, json.loads(own))
+        host = Host.from_record(name, json.loads(own), model.settings)
         pod, server = divmod(number - 1, _HOSTS_PER_POD)
         rack, slot = divmod(number - 1, _HOSTS_PER_RACK)
         for key, chip in host.chips.items():

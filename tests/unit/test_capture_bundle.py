@@ -12,6 +12,7 @@ from plugins.module_utils._capture import outputs
 from plugins.module_utils._capture.addresses import Addresses
 from plugins.module_utils._capture.bundle import capture
 from plugins.module_utils._capture.names import Names
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._npu.smi_output import parse_overview
 from plugins.plugin_utils._capture.rename import renamed
 from plugins.plugin_utils._report.document import build_report
@@ -277,7 +278,7 @@ def with_call(function, *arguments):
     ],
 )
 def test_a_bad_bundle_is_refused_before_anything_is_written(tmp_path, change, refusal):
-    with pytest.raises(ValueError, match=refusal):
+    with pytest.raises(Refusal, match=refusal):
         replay({**EMPTY, **change}, tmp_path / "replay")
     assert list(tmp_path.iterdir()) == []
 

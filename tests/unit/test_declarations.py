@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from plugins.module_utils._hccn.ping import ping_all
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._cdi import npu as cdi
 from plugins.plugin_utils._fabric.cabling_plan import parse_plan
 from plugins.plugin_utils._fabric.ping_plan import plan_pings
@@ -154,9 +155,9 @@ def test_each_row_of_a_cabling_plan_is_used_or_reported(probed, tmp_path):
         "rows for n7, which is not in the inventory",
         "rows for #n04, which is not in the inventory",
     ]
-    with pytest.raises(ValueError, match="gives n03 NPU 0 two cables"):
+    with pytest.raises(Refusal, match="gives n03 NPU 0 two cables"):
         planned(probed, tmp_path, HEADER + "n03,0,a,1\nn03.dc.example,0,b,1\n")
-    with pytest.raises(ValueError, match=r"gate_cabling_plan: there is no file .*absent\.csv"):
+    with pytest.raises(Refusal, match=r"gate_cabling_plan: there is no file .*absent\.csv"):
         inputs.read_cabling_plan(str(tmp_path / "absent.csv"))
 
 

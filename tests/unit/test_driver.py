@@ -7,11 +7,11 @@ import threading
 import pytest
 
 from plugins.module_utils._driver import installer, staging
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import HostError, Refusal
 from plugins.plugin_utils._driver.package import package_of
 from plugins.plugin_utils._driver.state import signs_of_life
 from plugins.plugin_utils._driver.steps import Steps
-from plugins.plugin_utils._fleet.remote import UnreachableError
+from plugins.plugin_utils._fleet.core import UnreachableError
 from plugins.plugin_utils._fleet.settings import settings_from
 from tests import support
 from tests.lab import faults, packages
@@ -34,7 +34,7 @@ class Session:
                 else self._package(arguments, upload)
             )
         except HostError as error:
-            raise ValueError(str(error)) from None
+            raise Refusal(str(error)) from None
         if self.drops(arguments):
             raise UnreachableError("unreachable: the connection was closed")
         return answer
@@ -91,7 +91,7 @@ def test_an_upgrade_takes_the_firmware_first_and_counts_only_once_it_runs(host, 
         f"install firmware {NEW[1]} --nox11 --upgrade --quiet",
         f"install driver {NEW[0]} --nox11 --upgrade --quiet",
     ]
-    with pytest.raises(ValueError, match="has not rebooted"):
+    with pytest.raises(Refusal, match="has not rebooted"):
         steps(host, target).verify(signs)
     again = install(host, target)
     assert (again["changed"], again["reboot"], len(host.events())) == (False, True, 2)
@@ -123,7 +123,7 @@ def test_the_version_on_disk_does_not_pass_for_the_loaded_one(host, target):
     host.misbehave("installer driver", "ignore")
     install(host, target)
     reboot(host)
-    with pytest.raises(ValueError, match=f"the driver that runs is 24.1.rc3, with {NEW[0]} on disk"):
+    with pytest.raises(Refusal, match=f"the driver that runs is 24.1.rc3, with {NEW[0]} on disk"):
         steps(host, target).verify([])
 
 
@@ -131,21 +131,21 @@ def test_check_mode_and_a_missing_consent_change_nothing(host, target):
     before = host.fingerprint()
     assert install(host, target, check_mode=True)["diff"][1] == {"prepared": f"driver: 24.1.rc3 -> {NEW[0]}"}
     for step in (lambda own: own.stage([], "the_consent"), lambda own: own.install("the_consent")):
-        with pytest.raises(ValueError, match="reboot; allow it with the_consent"):
+        with pytest.raises(Refusal, match="reboot; allow it with the_consent"):
             step(steps(host, target))
     assert host.fingerprint() == before
 
 
 def test_a_busy_npu_stops_the_installation(host, target):
     faults.plant(host, {"busy_npu": 1})
-    with pytest.raises(ValueError, match=r"not idle: .* process 4242"):
+    with pytest.raises(Refusal, match=r"not idle: .* process 4242"):
         install(host, target)
     assert host.events() == []
 
 
 def test_a_failed_installer_is_named_and_runs_again_only_in_a_new_run(host, target):
     host.misbehave("installer driver", "fail", times=1)
-    with pytest.raises(ValueError, match=r"exited with 1: .*\[ERROR\]Driver install failed.*install/driver.log"):
+    with pytest.raises(Refusal, match=r"exited with 1: .*\[ERROR\]Driver install failed.*install/driver.log"):
         install(host, target)
     assert install(host, target)["reboot"]
     assert host.history() == [f"install firmware {NEW[1]}", *[f"install driver {NEW[0]}"] * 2]
@@ -153,7 +153,7 @@ def test_a_failed_installer_is_named_and_runs_again_only_in_a_new_run(host, targ
 
 def test_a_damaged_archive_is_no_success_although_it_exits_with_2(host, tmp_path):
     for kind, cause in (("driver", "--check` exited with 2"), ("firmware", "exited with 2")):
-        with pytest.raises(ValueError, match=f"{cause}: .*Error in SHA256 checksums"):
+        with pytest.raises(Refusal, match=f"{cause}: .*Error in SHA256 checksums"):
             install(host, {kind: packages.build(tmp_path, "A2", kind, "9.9", damaged=True)})
 
 
@@ -168,7 +168,7 @@ def test_a_dropped_connection_neither_ends_nor_repeats_an_installer(host, target
 
 def test_an_installer_outlives_the_deadline_and_the_next_run_takes_it_up(host, target):
     host.misbehave("installer firmware", "slow", seconds=3)
-    with pytest.raises(ValueError, match="no installer was stopped"):
+    with pytest.raises(Refusal, match="no installer was stopped"):
         install(host, target, driver_install_timeout=0)
     assert install(host, target)["reboot"]
     assert len(host.events()) == 2
@@ -180,7 +180,7 @@ def test_an_address_that_does_not_return_is_named(host, target):
     host.power_off()
     host.write(BOOT_ID, "2")
     faults.plant(host, {"hca_down": "mlx5_0"})
-    with pytest.raises(ValueError, match=r"for the address of port 0, the address of port 1, the link of mlx5_0$"):
+    with pytest.raises(Refusal, match=r"for the address of port 0, the address of port 1, the link of mlx5_0$"):
         steps(host, target).verify(signs)
 
 
@@ -198,7 +198,7 @@ def test_a_download_is_checked_and_its_address_never_shown(host, target, tmp_pat
                 "cannot stage gone.run: No such file or directory$",
             ),
         ):
-            with pytest.raises(ValueError, match=cause) as refusal:
+            with pytest.raises(Refusal, match=cause) as refusal:
                 steps(host, {"driver": entry}).stage([], None)
             assert ("hunter2" in str(refusal.value), list(host.path(staging.FOLDER).iterdir())) == (False, [])
         assert [steps(host, {"driver": good}).stage([], None)["changed"] for _ in range(2)] == [True, False]

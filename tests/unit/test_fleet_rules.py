@@ -5,6 +5,7 @@ import random
 import pytest
 
 from plugins.module_utils._hccn.ping import ping_all
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fabric import causes
 from plugins.plugin_utils._fabric.cabling_plan import parse_plan
 from plugins.plugin_utils._fabric.ping_plan import plan_pings
@@ -167,7 +168,7 @@ def test_a_plan_as_spreadsheets_save_it(text):
     ],
 )
 def test_a_wrong_plan_names_its_line(rows, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         parse_plan("plan.csv", f"host,npu,switch,port\n{rows}\n")
 
 

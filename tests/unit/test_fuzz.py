@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._hccn import conf
 from plugins.module_utils._host.edits import json_text
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import HostError, Refusal
 from plugins.module_utils._host.tools import Runner
 from plugins.module_utils._runtimes.toml_text import Toml
 from plugins.module_utils._topology import ibnetdiscover
@@ -228,7 +228,7 @@ def test_a_damaged_job_table(job_tables, choice, edits):
     host, texts = job_tables
     try:
         table = validation.parse(damaged(texts[choice], edits))
-    except ValueError as error:
+    except Refusal as error:
         problems = [str(error)]
     else:
         problems = live.job_mismatches(table, [host])
@@ -236,10 +236,10 @@ def test_a_damaged_job_table(job_tables, choice, edits):
 
 
 def refusal(read):
-    """The message of a ValueError, which the caller checks: Python's own would not name the file."""
+    """The message of a refusal, which the caller checks."""
     try:
         read()
-    except ValueError as error:
+    except Refusal as error:
         return str(error)
     return None
 
@@ -268,6 +268,6 @@ def test_a_damaged_snapshot(edits, packed):
 def test_a_damaged_range_line(edits):
     pattern, _, rest = damaged("10.0.0.1-10.0.0.9 a={ip+'-'+str(int(index/2))} b={index*8-7}", edits).partition(" ")
     if ranges.is_range(pattern):
-        with suppress(ValueError):
+        with suppress(Refusal):
             assert 2 <= len(ranges.addresses(pattern, 1)) <= ranges.MAX_HOSTS
     assert (refusal(lambda: ranges.expand(rest, "10.0.0.1", 1)) or "a variable").startswith("a variable")

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._hccn import rails
 from plugins.plugin_utils._hccn.declaration import declare, plan
@@ -159,7 +160,7 @@ def test_a_host_without_a_driver_stops_only_itself(lab):
 
 @pytest.mark.parametrize("name", ["10.0.0.7", "gpu", "node.rack3"])
 def test_a_name_without_a_number_needs_an_index(name):
-    with pytest.raises(ValueError, match="needs hccn_host_index"):
+    with pytest.raises(Refusal, match="needs hccn_host_index"):
         rails.host_index(name, None)
 
 

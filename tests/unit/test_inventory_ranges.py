@@ -1,5 +1,6 @@
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._inventory import ranges
 
 
@@ -13,7 +14,7 @@ def test_the_last_address_is_always_included():
     [("10.0.0.2-10.0.0.1", 1, "not below"), ("10.0.0.1-10.0.0.2", 0, "step_len"), ("10.0.0.1-11.0.0.1", 1, "limit")],
 )
 def test_a_wrong_range(pattern, step, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         ranges.addresses(pattern, step)
 
 
@@ -37,6 +38,6 @@ def test_expressions(text, expected):
 
 @pytest.mark.parametrize("text", ["pass{word}", "{ip.upper()}", "{9**9**9}", "{ip*999999999}", "{1/0}"])
 def test_anything_else_is_refused_without_being_shown(text):
-    with pytest.raises(ValueError, match="not arithmetic") as caught:
+    with pytest.raises(Refusal, match="not arithmetic") as caught:
         ranges.expand(text, "10.0.0.9", 3)
     assert text not in str(caught.value)

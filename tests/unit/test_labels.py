@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._kubernetes.names import label_value, object_name
 from plugins.plugin_utils._labels import nfd
@@ -116,5 +117,5 @@ def test_a_partial_view_keeps_the_topologys_labels(lab):
     ],
 )
 def test_a_bad_key_is_refused(lab, variables, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         nfd.files("n01", wanted(lab(), **variables))

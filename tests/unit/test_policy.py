@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.console import summary
 from plugins.plugin_utils._report.document import Run, build_report
@@ -57,7 +58,7 @@ def test_a_waiver_holds_through_its_last_day_and_for_its_hosts(sick):
     ],
 )
 def test_a_mistake_in_the_policy_is_an_error(sick, variables, cause):
-    with pytest.raises(ValueError, match=f"n01: .*{cause}"):
+    with pytest.raises(Refusal, match=f"n01: .*{cause}"):
         build_report([sick(**variables)])
 
 
@@ -71,7 +72,7 @@ def test_no_tolerance_passes_a_fleet_without_a_good_host_or_a_slice(sick, lab):
     assert build_report([sick(), probe(lab(name="bare"))], Run(max_failed=9))["verdict"] == "fail"
     report = build_report([probe(lab(name="good", hcas=1))], Run(max_failed=9, partial="1 of 8 hosts"))
     assert (report["verdict"], findings(report)) == ("fail", {"partial-fleet": "fail"})
-    with pytest.raises(ValueError, match="gate_max_failed"):
+    with pytest.raises(Refusal, match="gate_max_failed"):
         build_report([], Run(max_failed="100%"))
 
 
@@ -83,7 +84,7 @@ def test_a_sites_check_is_a_rule_like_any_other(lab):
     ]
     assert findings(build_report([host])) == {"site-ntp": "warn"}
     host.checks[1]["id"] = "npu-health"
-    with pytest.raises(ValueError, match="does not start with site-"):
+    with pytest.raises(Refusal, match="does not start with site-"):
         build_report([host])
 
 
@@ -117,6 +118,6 @@ def test_policy_cannot_widen_by_accident(sick, lab):
     mute = lab("A2", name="mute", cards=[0])
     mute.misbehave("-link", "print")
     assert findings(build_report([probe(mute, gate_rules="link-down")])) == {"probe-error": "unknown"}
-    with pytest.raises(ValueError, match="is not a rule"):
+    with pytest.raises(Refusal, match="is not a rule"):
         build_report([sick(gate_rules="site-typo"), Host("away", failure="unreachable")])
     assert build_report([sick(gate_skip_rules="site-elsewhere")], Run(limit="n01"))["hosts"] == {"n01": "fail"}

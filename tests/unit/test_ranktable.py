@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.filter.ranktable_problems import ranktable_problems
-from plugins.plugin_utils._ranktable.job_table import CannotGenerateError, generate
+from plugins.module_utils._host.errors import Refusal
+from plugins.plugin_utils._ranktable.job_table import generate
 from tests.support import ROOTINFO, npu_facts, probe
 
 
@@ -206,7 +207,7 @@ def test_version_2_merges_the_rootinfo_files(lab):
     ] == [(0, 5, "n01"), (1, 5, "n02")]
     assert live_problems(table, *hosts) == []
     hosts[1].write(ROOTINFO, hosts[1].read(ROOTINFO).replace('"n02"', '"n01"'))
-    with pytest.raises(CannotGenerateError, match="local_id of layer 0 is not unique"):
+    with pytest.raises(Refusal, match="local_id of layer 0 is not unique"):
         generate(list(map(probe, hosts)))
 
 
@@ -228,5 +229,5 @@ def test_refuses_a_missing_input(lab, first, second, options, cause):
     hosts = [
         probe(lab(name=name, cards=[0, 1], **description)) for name, description in (("n01", first), ("n02", second))
     ]
-    with pytest.raises(CannotGenerateError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         generate(hosts, **options)

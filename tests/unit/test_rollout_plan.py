@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout import journal as stored_journal
 from plugins.plugin_utils._converge.pending import pending
@@ -80,7 +81,7 @@ def a2(lab):
     ],
 )
 def test_a_wrong_target_is_refused_by_its_cause(given, cause):
-    with pytest.raises(ValueError, match=re.escape(cause)):
+    with pytest.raises(Refusal, match=re.escape(cause)):
         parse_targets(given)
 
 
@@ -121,7 +122,7 @@ def test_each_host_is_sorted_by_what_the_probe_finds(a2, lab):
 
 
 def test_hosts_that_are_down_can_use_up_the_budget(a2):
-    with pytest.raises(ValueError, match="allows 1 host, with 1 down already:\nn02: npu-health"):
+    with pytest.raises(Refusal, match="allows 1 host, with 1 down already:\nn02: npu-health"):
         plan_of(subject(a2()), subject(a2("n02", planted={"alarm": 0})), rollout_max_unavailable="10%")
 
 
@@ -151,7 +152,7 @@ def test_packages_are_checked_before_any_host_is_touched(a2, tmp_path):
         (good, {"npufleet_expect": {"driver_version": "24.1.rc3"}}, {}, "npufleet_expect asks for driver 24.1.rc3"),
         (good, {}, {"rollout_rollback": True}, "needs driver 24.1.rc3 among rollback_drivers"),
     ):
-        with pytest.raises(ValueError, match=re.escape(cause)):
+        with pytest.raises(Refusal, match=re.escape(cause)):
             plan_of(subject(host, {"driver": driver}, variables), **options)
 
 
@@ -242,11 +243,11 @@ def test_a_wave_shrinks_when_other_hosts_go_down(a2):
         rollout_drain_timeout=0,
     )
     turn, answers, down = Turn(roll, roll.wave_of("n1"), Cluster()), [{"item": "n0", "lock": roll.lock}], {0, 3}
-    with pytest.raises(ValueError, match="no room in rollout_max_unavailable, with n0, n3 down"):
+    with pytest.raises(Refusal, match="no room in rollout_max_unavailable, with n0, n3 down"):
         turn.admit(answers)
     down = {3}
     assert turn.admit(answers) == (["n1"], ["n2"])
-    with pytest.raises(ValueError, match="holds this fleet"):
+    with pytest.raises(Refusal, match="holds this fleet"):
         turn.admit([*answers, {"item": "n1", "lock": locks.new_lock(["n0"], [])}])
 
 
@@ -289,7 +290,7 @@ def test_variables_that_a_roll_cannot_honour_are_refused():
         (({"rollout_drain": "tasks"},), "needs rollout_drain_tasks and rollout_release_tasks"),
         (({"rollout_after_tasks": "gone.yml"},), "rollout_after_tasks: there is no file"),
     ):
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises(Refusal, match=cause):
             check(*variables)
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.console import summary
 from plugins.plugin_utils._report.document import Run, build_report
@@ -437,7 +438,7 @@ def test_a_skipped_rule_is_listed_and_a_mistyped_one_refused(lab):
     assert report["verdict"] == "pass"
     assert {"rule": "cdi-missing", "reason": "gate_skip_rules names it", "hosts": ["n01"]} in report["left_out"]
     assert "probe_query_tls" in json.dumps(report["left_out"])
-    with pytest.raises(ValueError, match="Is it cdi-missing"):
+    with pytest.raises(Refusal, match="Is it cdi-missing"):
         gate(host, gate_skip_rules=["cdi-mising"])
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils._hccn import conf, output
 from plugins.module_utils._host import edits
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import HostError, Refusal
 from plugins.module_utils._runtimes.converge import converge
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.plugin_utils._cdi import spec_text
@@ -65,7 +65,7 @@ def test_files_in_gbk_are_refused_where_their_readers_need_utf_8(lab):
     host.write("/etc/tent.json", text)
     assert "is not UTF-8" in write_transport(host, transport_tent_file="/etc/tent.json")["problems"][0]
     for read in (validation.parse, lambda text: spec_text.parse(text, True)):
-        with pytest.raises(ValueError, match="is not UTF-8"):
+        with pytest.raises(Refusal, match="is not UTF-8"):
             read(text.decode("utf-8", "replace"))
 
 
@@ -122,7 +122,7 @@ def test_a_rule_that_is_no_rule_is_a_flaw_and_no_value(value):
 
 @pytest.mark.parametrize("route", ["default via 10.9", "10.9/24 via 10.9.0.1"])
 def test_a_route_that_is_cut_short_is_not_read(route):
-    with pytest.raises(ValueError, match=r"IPv4|octets"):
+    with pytest.raises(Refusal, match=r"IPv4|octets"):
         output.parse_routes(f"ip route table:\n{route}\n")
 
 
@@ -160,7 +160,7 @@ def test_a_plan_with_remarks_and_pasted_text(text):
     ],
 )
 def test_a_plan_that_would_lose_rows_or_ports(rows, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         parse_plan("plan.csv", f"host,npu,switch,port,note\n{rows}")
 
 
@@ -181,7 +181,7 @@ def test_a_comment_after_a_range_holds_no_expression():
 
 @pytest.mark.parametrize("separator", [COMMA, ";", " "])
 def test_another_separator_in_deviceip_is_named(separator):
-    with pytest.raises(ValueError, match=f"deviceip holds {separator!r}"):
+    with pytest.raises(Refusal, match=f"deviceip holds {separator!r}"):
         deployer.ports({"deviceip": f"10.0.0.1{separator}10.0.0.2", "netmask": "24"}, [0, 1])
 
 

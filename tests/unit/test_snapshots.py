@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.document import Run, build_report
@@ -50,7 +51,7 @@ def test_the_newest_entry_counts_and_an_old_or_absent_one_is_unknown(lab):
     ],
 )
 def test_a_bad_snapshot_is_refused(damage, cause):
-    with pytest.raises(ValueError, match=f"a.json .*{cause}"):
+    with pytest.raises(Refusal, match=f"a.json .*{cause}"):
         snapshot.load("a.json", damage(snapshot.dump([Host("n01", failure="unreachable")], NOW)))
 
 

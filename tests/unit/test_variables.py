@@ -2,6 +2,7 @@
 
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.near_misses import meant_by
 from plugins.plugin_utils._fleet.settings import (
     ALL_ROLES,
@@ -58,7 +59,7 @@ def test_a_blank_field_within_a_variable_is_unset_unless_that_would_widen_a_waiv
     ],
 )
 def test_a_wrong_value_is_refused(variables, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         settings_from(variables)
 
 
@@ -91,9 +92,9 @@ def test_a_near_miss_is_refused_only_while_the_real_name_is_unset():
         {"gate_pings": True, "gate_ping": False},
         {"gate_pings": 1, "gate_ping": ""},
     ):
-        with pytest.raises(ValueError, match="gate_pings is not one of our variables, and gate_ping is unset"):
+        with pytest.raises(Refusal, match="gate_pings is not one of our variables, and gate_ping is unset"):
             check(variables)
-    with pytest.raises(ValueError, match="npufleet_hosts is unset"):
+    with pytest.raises(Refusal, match="npufleet_hosts is unset"):
         check({"npufleet_host": "n01"})
     check({"gate_pings": 3, "gate_ping": True})
     check({"gate_pings": 3, "gate_ping": False}, declared=["gate_ping"])
@@ -104,7 +105,7 @@ def test_a_near_miss_is_refused_only_while_the_real_name_is_unset():
 def test_a_run_wide_variable_has_one_value():
     same = {"a": {"gate_max_failed": 1}, "b": {"gate_max_failed": "1"}}
     assert agreed(same, ["gate_max_failed"]) == {"gate_max_failed": 1}
-    with pytest.raises(ValueError, match="gate_max_failed differs between a and c: 1 and unset"):
+    with pytest.raises(Refusal, match="gate_max_failed differs between a and c: 1 and unset"):
         agreed({**same, "c": {"gate_max_failed": None}}, ["gate_max_failed"])
 
 
@@ -135,7 +136,7 @@ def test_other_tags_are_refused_alone_and_skip_us_in_a_sites_playbook(only, skip
 
 
 def test_tags_under_which_no_task_could_refuse():
-    with pytest.raises(ValueError, match="--skip-tags always would leave"):
+    with pytest.raises(Refusal, match="--skip-tags always would leave"):
         tagging("gate", ["gate"], ["always"], alone=True)
 
 
@@ -156,5 +157,5 @@ def test_each_group_has_its_own_job_tables():
     assert {job["dest"]: job["hosts"] for job in jobs} == {"a2.json": ["n01", "n02"], "both.json": ["n02", "n09"]}
     assert [obstacle(job, ["n01", "n02"], False, {"n09"}) for job in jobs] == [None, "the gate blocks n09"]
     assert obstacle(jobs[0], ["n01"], True, ()) == "--limit leaves out n02"
-    with pytest.raises(ValueError, match=r"n01 and n02 describe \./a2\.json in different ways"):
+    with pytest.raises(Refusal, match=r"n01 and n02 describe \./a2\.json in different ways"):
         jobs_of({"n01": [a2], "n02": [{"dest": "./a2.json", "hosts": ["n02"]}]}, list)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .common import PcieLink, WithGaps
-from .typed import Literal, NotRequired, TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class NpuFacts(WithGaps):
@@ -83,7 +83,7 @@ class Port(TypedDict):
     netmask: str | None  # In dotted form
     gateway: str | None  # IPv4
     mtu: int | None  # In bytes
-    link: Literal["UP", "DOWN"] | None  # The link's state
+    link: str | None  # `UP` or `DOWN`
     speed_mbps: int | None  # Read while the link is up
     net_health: str | None  # The result of the port's own check of its `netdetect` address
     tls: bool | None  # The TLS switch
@@ -124,7 +124,7 @@ class UbPort(TypedDict):
     port: int  # Its number on that die
     speed_gbps: int | None  # Its rate
     type: str | None  # As hccn_tool prints it
-    link: Literal["UP", "DOWN"]  # Its state
+    link: str  # `UP` or `DOWN`
     media: str | None  # Optical or electrical
 
 

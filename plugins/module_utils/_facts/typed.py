@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Dict
 
 if TYPE_CHECKING:
-    from typing_extensions import Literal, NotRequired, TypedDict
+    from typing_extensions import NotRequired, TypedDict
 else:
-    TypedDict, Literal, NotRequired = dict, None, None
+    TypedDict, NotRequired = dict, None
 
-__all__ = ["Literal", "NotRequired", "TypedDict", "Untyped"]
+__all__ = ["NotRequired", "TypedDict", "Untyped"]
 
 # What Ansible hands over or takes back, and a file that has not been checked yet. Everything else has a type.
 Untyped = Dict[str, Any]

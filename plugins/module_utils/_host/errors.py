@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 from typing import Any, Callable, Dict, TypeVar
 
+from .._facts.common import Gap, WithGaps
+
 Facts = Dict[str, Any]
 Value = TypeVar("Value")
 Other = TypeVar("Other")
 
 
-class HostError(Exception):
-    """A failure whose message is fit for the operator."""
+class Refusal(Exception):  # noqa: N818
+    """What the operator is told. Any other exception is our own bug, and is shown as one."""
+
+
+HostError = Refusal
 
 
 def os_failure(what: str, error: OSError) -> HostError:
@@ -23,8 +28,8 @@ class Gaps:
     """What a probe could not read (errors) and what it did not try to (skipped)."""
 
     def __init__(self) -> None:
-        self.errors: list[dict[str, str]] = []
-        self.skipped: list[dict[str, str]] = []
+        self.errors: list[Gap] = []
+        self.skipped: list[Gap] = []
 
     def error(self, area: str, what: str, why: object) -> None:
         self.errors.append({"area": area, "what": what, "why": str(why)})
@@ -39,9 +44,9 @@ class Gaps:
             self.error(area, what, error)
             return unread
 
-    def as_facts(self) -> Facts:
+    def as_facts(self) -> WithGaps:
         # Threads fill the lists in any order; facts must not depend on it.
-        def order(entry: dict[str, str]) -> tuple[str, str]:
+        def order(entry: Gap) -> tuple[str, str]:
             return entry["area"], entry["what"]
 
         return {"errors": sorted(self.errors, key=order), "skipped": sorted(self.skipped, key=order)}

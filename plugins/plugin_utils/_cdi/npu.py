@@ -114,7 +114,7 @@ def _failed_probe(host: Host, spec: Facts | None, existing: specs.Spec | None) -
     lost = [name for name in existing.names if name not in wanted.names] if existing else []
     if wanted.names == ["all"] or lost:
         yield from (*host.errors("pci"), *absent)
-    if lost and existing and existing.is_ours and host.expects("npu_count") != len(wanted.names) - 1:
+    if lost and existing and existing.is_ours and host.expected["npu_count"] != len(wanted.names) - 1:
         yield f"it would lose NPU {listed(lost)}. If that is meant, set npufleet_expect.npu_count to the new number"
     if MANAGER not in present:
         yield f"{MANAGER} does not exist"

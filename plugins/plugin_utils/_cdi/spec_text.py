@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._host.errors import excerpt
+from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._host.strict_json import MAX_DEPTH
 
 MAX_VALUES = 200_000
@@ -17,9 +17,9 @@ _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 
 
 def parse(text: str, is_json: bool) -> Any:
-    """ValueError completes a sentence about the file."""
+    """Refusal completes a sentence about the file."""
     if "\ufffd" in text or "\0" in text:
-        raise ValueError("is not UTF-8 text")
+        raise Refusal("is not UTF-8 text")
     try:
         # Go's parser takes tabs between JSON's tokens, and PyYAML does not.
         loader = yaml.SafeLoader(text.replace("\t", " ") if is_json else text)
@@ -27,11 +27,11 @@ def parse(text: str, is_json: bool) -> Any:
         return loader.construct_document(_checked(root)) if root else None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark and error.problem_mark.line + 1
-        raise ValueError(f"does not parse at line {line}: {excerpt(str(error.problem))}") from None
+        raise Refusal(f"does not parse at line {line}: {excerpt(str(error.problem))}") from None
     except (yaml.YAMLError, OverflowError) as error:
-        raise ValueError(f"does not parse: {excerpt(str(error))}") from None
+        raise Refusal(f"does not parse: {excerpt(str(error))}") from None
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+        raise Refusal(_TOO_DEEP) from None
 
 
 def _checked(root: yaml.Node) -> yaml.Node:
@@ -43,20 +43,20 @@ def _checked(root: yaml.Node) -> yaml.Node:
             _settle(node)
             continue
         if depth > MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
+            raise Refusal(_TOO_DEEP)
         children = node.value
         if isinstance(node, yaml.MappingNode):
             _refuse_repeats([key for key, __ in node.value])
             children = [child for pair in node.value for child in pair]
         count += len(children)
         if count > MAX_VALUES:
-            raise ValueError(f"has more than the limit of {MAX_VALUES:,} values")
+            raise Refusal(f"has more than the limit of {MAX_VALUES:,} values")
         pending += ((child, depth + 1) for child in children)
     return root
 
 
-def _refusal(node: yaml.Node, cause: str) -> ValueError:
-    return ValueError(f"does not parse at line {node.start_mark.line + 1}: {cause}")
+def _refusal(node: yaml.Node, cause: str) -> Refusal:
+    return Refusal(f"does not parse at line {node.start_mark.line + 1}: {cause}")
 
 
 def _settle(node: yaml.ScalarNode) -> None:

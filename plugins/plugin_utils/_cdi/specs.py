@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from ...module_utils._host.cdi_files import SPEC_FOLDER
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.text import listed
 from . import spec_text
@@ -113,7 +113,7 @@ class Spec:
 def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
     try:
         content = spec_text.parse(text, is_json)
-    except ValueError as error:
+    except Refusal as error:
         return {}, str(error)
     if not isinstance(content, dict) or not content.get("cdiVersion") or not _entries(content, "devices"):
         return {}, "has no cdiVersion or no devices"

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from ...module_utils._driver.staging import checksum_of
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._npu.generations import GENERATIONS
 from .._fleet.host import Host
 
@@ -47,20 +47,20 @@ def package_of(kind: str, given: Facts | None) -> Package | None:
     if not source:
         return None
     if not version or not checksum:
-        raise ValueError(f"the {kind} has a package, so it needs a version and a checksum too")
+        raise Refusal(f"the {kind} has a package, so it needs a version and a checksum too")
     # Also a whole line of sha256sum.
     label, __, digits = checksum.split()[0].lower().rpartition(":")
     algorithm = _ALGORITHMS.get(len(digits))
     if not (algorithm and label in ("", algorithm) and re.fullmatch("[0-9a-f]+", digits)):
-        raise ValueError(f"the {kind}'s checksum is not a SHA-256 or SHA-512, as in sha256:HEX")
+        raise Refusal(f"the {kind}'s checksum is not a SHA-256 or SHA-512, as in sha256:HEX")
     package = Package(kind, version, f"{algorithm}:{digits}", source)
     if package.is_url and (urlsplit(source).scheme not in _SCHEMES or re.search(r"[^!-~]", source)):
-        raise ValueError(f"the {kind}'s URL must start with one of {', '.join(_SCHEMES)}, and hold no blanks")
+        raise Refusal(f"the {kind}'s URL must start with one of {', '.join(_SCHEMES)}, and hold no blanks")
     if not package.name.endswith(".run"):
-        raise ValueError(f"the {kind}'s package {package.name} is not one of the vendor's .run files")
+        raise Refusal(f"the {kind}'s package {package.name} is not one of the vendor's .run files")
     named = _NAME.fullmatch(package.name.lower())
     if named and (named["kind"], named["version"]) != (kind, version.lower()):
-        raise ValueError(f"{package.name} is {named['kind']} {named['version']} by its name, not {kind} {version}")
+        raise Refusal(f"{package.name} is {named['kind']} {named['version']} by its name, not {kind} {version}")
     return package
 
 
@@ -85,10 +85,10 @@ def verify_on_controller(package: Package) -> None:
     if package.is_url:
         return
     if not package.path.is_file():
-        raise ValueError(f"there is no file {package.path} on the controller")
+        raise Refusal(f"there is no file {package.path} on the controller")
     try:
         found = checksum_of(str(package.path), package.checksum)
     except OSError as error:
-        raise ValueError(f"cannot read {package.path} on the controller: {error.strerror}") from None
+        raise Refusal(f"cannot read {package.path} on the controller: {error.strerror}") from None
     if found != package.checksum:
-        raise ValueError(f"{package.path} has the checksum {found}, not {package.checksum}")
+        raise Refusal(f"{package.path} has the checksum {found}, not {package.checksum}")

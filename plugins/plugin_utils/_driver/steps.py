@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
+from .._fleet.core import UnreachableError
 from .._fleet.host import Host
-from .._fleet.remote import UnreachableError, probe_question
+from .._fleet.remote import probe_question
 from .._fleet.text import listed
 from .._fleet.waiting import say, wait
 from . import state
@@ -39,7 +40,7 @@ class Steps:
                 facts = self.call("node_facts", probe_question(self.host.settings, self.check_mode))["ansible_facts"]
             except UnreachableError as error:
                 return f"the host, which is {error}"
-            self.host = Host.from_record(self.host.name, self.host.settings, {"facts": facts})
+            self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
             return awaited(self.host)
 
         return wait(self.label, self.host.settings[limit], look)
@@ -56,7 +57,7 @@ class Steps:
 
         seconds = self.host.settings["driver_install_timeout"]
         if left := wait(self.label, seconds, look):
-            raise ValueError(f"waited {seconds} s (driver_install_timeout) for {left}; no installer was stopped")
+            raise Refusal(f"waited {seconds} s (driver_install_timeout) for {left}; no installer was stopped")
         return dict(answer["outcomes"])
 
     def _earlier_outcomes(self) -> Facts:
@@ -64,15 +65,15 @@ class Steps:
 
     def _require_idle(self) -> None:
         if left := self._await_facts("driver_idle_timeout", state.users):
-            raise ValueError(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
+            raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
 
     def stage(self, spares: Sequence[Package], missing_consent: str | None) -> Facts:
         packages, changed = state.due(self.host, self.packages), []
         if packages and missing_consent:
-            raise ValueError(f"{packages[0].name} may need a reboot; allow it with {missing_consent}")
+            raise Refusal(f"{packages[0].name} may need a reboot; allow it with {missing_consent}")
         for package in (*packages, *(spares if packages else ())):
             if cause := misfit(package, self.host):
-                raise ValueError(cause)
+                raise Refusal(cause)
             stage = partial(self._package, "staged", package, timeout=self.host.settings["driver_stage_timeout"])
             if not stage()["staged"]:
                 changed.append(package.name)
@@ -91,7 +92,7 @@ class Steps:
         installed = {outcome["checksum"] for outcome in outcomes.values() if not outcome["failure"]}
         packages = [package for package in state.due(self.host, self.packages) if package.checksum not in installed]
         if (packages or _owes_reboot(outcomes)) and missing_consent:
-            raise ValueError(f"the installation needs a reboot; allow it with {missing_consent}")
+            raise Refusal(f"the installation needs a reboot; allow it with {missing_consent}")
         diff = [
             {"prepared": f"{package.kind}: {state.running(self.host, package.kind)} -> {package.version}"}
             for package in packages
@@ -104,7 +105,7 @@ class Steps:
             outcomes = self._await_installer(start, f"the installer of {package.name}")
             outcome = outcomes.get(package.kind, {})
             if outcome.get("checksum") != package.checksum or outcome["failure"]:
-                raise ValueError(outcome.get("failure") or f"another installer ran in place of {package.name}")
+                raise Refusal(outcome.get("failure") or f"another installer ran in place of {package.name}")
         return {"changed": bool(packages), "reboot": _owes_reboot(outcomes), "diff": diff}
 
     def verify(self, signs: Sequence[str]) -> Facts:
@@ -116,16 +117,16 @@ class Steps:
         if self.check_mode:
             return {}
         if _owes_reboot(self._earlier_outcomes()):
-            raise ValueError("the host has not rebooted since the installation")
+            raise Refusal("the host has not rebooted since the installation")
         if left := self._await_facts("driver_return_timeout", missing):
-            raise ValueError(f"waited driver_return_timeout for {left}")
+            raise Refusal(f"waited driver_return_timeout for {left}")
         wrong = state.due(self.host, self.packages)
         # Without the records, the next run installs again what did not take.
         result = self._package("forgotten")
         for package in wrong:
             on_disk = f", with {self.host.npu['installed_driver_version']} on disk" * (package.kind == "driver")
             found = state.running(self.host, package.kind)
-            raise ValueError(f"the {package.kind} that runs is {found}{on_disk}, and the target is {package.version}")
+            raise Refusal(f"the {package.kind} that runs is {found}{on_disk}, and the target is {package.version}")
         return {"changed": result["changed"]}
 
 

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from ...module_utils._host.errors import Refusal
 from ...module_utils._host.files import without_bom
 from .._fleet.identity import HostNames
 
@@ -54,14 +55,12 @@ def _rows(source: str, text: str, delimiter: str) -> Iterator[Row]:
         for cells in reader:
             number, following = following, reader.line_num + 1
             if len(cells) > _MAX_CELLS or number > _MAX_LINES:
-                raise ValueError(
-                    f"{source} line {number}: it is past the limit of {_MAX_CELLS:,} columns or 2^20 lines"
-                )
+                raise Refusal(f"{source} line {number}: it is past the limit of {_MAX_CELLS:,} columns or 2^20 lines")
             yield number, cells[:_MAX_COLUMNS]
     except csv.Error as error:
-        raise ValueError(f"{source} line {following}: {error}; is a quote left open?") from None
+        raise Refusal(f"{source} line {following}: {error}; is a quote left open?") from None
     if cells:
-        raise ValueError(f"{source} line {number}: a quote is never closed")
+        raise Refusal(f"{source} line {number}: a quote is never closed")
 
 
 def _cells(cells: list[str], delimiter: str, width: int) -> list[str]:
@@ -72,17 +71,17 @@ def _cells(cells: list[str], delimiter: str, width: int) -> list[str]:
 
 def parse_plan(source: str, text: str) -> Plan:
     if len(text) > MAX_CHARACTERS:
-        raise ValueError(f"{source} is larger than the limit of {MAX_CHARACTERS >> 20} MiB")
+        raise Refusal(f"{source} is larger than the limit of {MAX_CHARACTERS >> 20} MiB")
     if "\0" in text or "\ufffd" in text:
-        raise ValueError(f"{source} is not UTF-8 text; save it as CSV UTF-8")
-    refusal = ValueError(f"{source} has no header row with each of the columns {', '.join(_COLUMNS)} once")
+        raise Refusal(f"{source} is not UTF-8 text; save it as CSV UTF-8")
+    refusal = Refusal(f"{source} has no header row with each of the columns {', '.join(_COLUMNS)} once")
     for delimiter in ",;\t|":
         rows = _rows(source, without_bom(text), delimiter)
         # Title rows may stand above the header.
         headers = (_header(_cells(cells, delimiter, len(_COLUMNS))) for __, cells in islice(rows, _MAX_HEADER_ROW))
         try:
             columns = next(filter(None, headers), None)
-        except ValueError as error:
+        except Refusal as error:
             # With the wrong delimiter, a closing quote can look like an opening one.
             columns, refusal = None, error
         if columns:
@@ -98,7 +97,7 @@ def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
         host, npu, switch, port = values = [cells[index] if index < len(cells) else "" for index in columns]
         physical_id = re.fullmatch(r"(?i)(?:npu ?)?([0-9]{1,3})(?:[.,]0+)?", npu)
         if count >= _MAX_ROWS:
-            raise ValueError(f"{source} has more than the limit of {_MAX_ROWS:,} rows")
+            raise Refusal(f"{source} has more than the limit of {_MAX_ROWS:,} rows")
         # `#2` may as well number a rack, so a row that names a cable is never a comment.
         if not (all(values) and physical_id) and (not any(values) or cells[0].startswith("#") or _header(cells)):
             continue
@@ -106,17 +105,17 @@ def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
             cause = (
                 f"npu is {npu!r}, not a physical id" if all(values) else f"{list(_COLUMNS)[values.index('')]} is empty"
             )
-            raise ValueError(f"{source} line {number}: {cause}")
+            raise Refusal(f"{source} line {number}: {cause}")
         if _DATE.fullmatch(port):
-            raise ValueError(f"{source} line {number}: port {port!r} looks like a date; format the column as text")
+            raise Refusal(f"{source} line {number}: port {port!r} looks like a date; format the column as text")
         end = (host.lower(), int(physical_id[1]))
         for key, what in ((end, f"{host} NPU {end[1]}"), (same_port(switch, port), f"{switch} {port}")):
             # A row that was commented out is reported as one for an unknown host, and clashes with none.
             if not host.startswith("#") and lines.setdefault(key, number) != number:
-                raise ValueError(f"{source} line {number}: {what} is also on line {lines[key]}")
+                raise Refusal(f"{source} line {number}: {what} is also on line {lines[key]}")
         plan[end] = (switch, port)
     if not plan:
-        raise ValueError(f"{source} has no rows below its header")
+        raise Refusal(f"{source} has no rows below its header")
     return plan
 
 
@@ -129,7 +128,7 @@ def rows_by_host(source: str, plan: Plan, names: HostNames) -> tuple[dict[str, d
         if cause := names.doubt(word):
             unused[word] = f"{source} has rows for {word}, {cause}"
         elif found and rows.setdefault(found[0], {}).setdefault(physical_id, cable) != cable:
-            raise ValueError(f"{source} gives {found[0]} NPU {physical_id} two cables, one of them under {word}")
+            raise Refusal(f"{source} gives {found[0]} NPU {physical_id} two cables, one of them under {word}")
     return rows, list(unused.values())
 
 

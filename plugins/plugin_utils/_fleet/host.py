@@ -5,13 +5,16 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict, cast
 
+from ...module_utils._facts.host import HostFacts, NodeFacts
+from ...module_utils._facts.npu import Chip, NpuFacts, Port
+from ...module_utils._facts.rdma import Hca, RdmaFacts
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
-from ...module_utils._host.errors import Facts
 from ...module_utils._npu.generations import BY_NAME, Generation
-
-_FACTS = ("npufleet_npu", "npufleet_rdma", "npufleet_host")
+from .settings import Settings
+from .variables import Expect
 
 
 def plain(value: Any) -> Any:
@@ -19,48 +22,76 @@ def plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=str))
 
 
+class Record(TypedDict, total=False):
+    """What a snapshot keeps of a host: its facts and the site's checks, or why there are none."""
+
+    facts: NodeFacts
+    checks: list[Untyped] | None
+    failure: str
+
+
+class Ping(TypedDict):
+    physical_id: int
+    address: str
+    sent: int | None
+    received: int | None
+    error: str | None
+
+
+def _nothing() -> Any:
+    """In place of the settings and facts of a host that has a `failure`."""
+    return {}
+
+
 @dataclass
 class Host:
     name: str
-    settings: Facts = field(default_factory=dict)
-    npu: Facts = field(default_factory=dict)
-    rdma: Facts = field(default_factory=dict)
-    system: Facts = field(default_factory=dict)
+    settings: Settings = field(default_factory=_nothing)
+    npu: NpuFacts = field(default_factory=_nothing)
+    rdma: RdmaFacts = field(default_factory=_nothing)
+    system: HostFacts = field(default_factory=_nothing)
     # Why there are no facts.
     failure: str | None = None
     converge_failures: list[str] = field(default_factory=list)
     # The site's own checks, the pings that the host sent, its earlier self, and its rows of the cabling plan.
-    checks: list[Facts] | None = None
-    pings: list[Facts] | None = None
+    checks: list[Untyped] | None = None
+    pings: list[Ping] | None = None
     baseline: Host | None = None
     cabling: dict[int, tuple[str, str]] | None = None
     # Further variables that a role has registered, by name.
-    extras: Facts = field(default_factory=dict)
+    extras: Untyped = field(default_factory=dict)
 
     @classmethod
-    def from_node(cls, node: Facts) -> Host:
+    def from_node(cls, node: Untyped) -> Host:
         """From the `probe_node` variable."""
         node = plain(node)
         if "facts" not in node:
             # Ansible fails some tasks before their action has run.
             return cls(node.get("name", ""), failure=node.get("failure") or node.get("msg", "it was not probed"))
-        return cls.from_record(node["name"], node.get("settings", {}), node)
+        return cls.from_record(node["name"], cast(Record, node), node.get("settings"))
 
     @classmethod
-    def from_record(cls, name: str, settings: Facts, record: Facts) -> Host:
-        npu, rdma, system = (record.get("facts", {}).get(key, {}) for key in _FACTS)
-        return cls(name, settings, npu, rdma, system, record.get("failure"), checks=record.get("checks"))
+    def from_record(cls, name: str, record: Record, settings: Settings | None = None) -> Host:
+        host = cls(name, settings or _nothing(), failure=record.get("failure"), checks=record.get("checks"))
+        if facts := record.get("facts"):
+            host.npu, host.rdma, host.system = facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
+        return host
 
-    def record(self) -> Facts:
-        """What a snapshot keeps. Settings are left out, since the inventory of the day counts."""
+    def record(self) -> Record:
+        """Settings are left out, since the inventory of the day counts."""
         if self.failure:
             return {"failure": self.failure}
-        return {"facts": dict(zip(_FACTS, (self.npu, self.rdma, self.system))), "checks": self.checks}
+        facts: NodeFacts = {"npufleet_npu": self.npu, "npufleet_rdma": self.rdma, "npufleet_host": self.system}
+        return {"facts": facts, "checks": self.checks}
+
+    @property
+    def expected(self) -> Expect:
+        return self.settings.get("npufleet_expect") or _NO_EXPECTATIONS
 
     @cached_property
     def fabric(self) -> tuple[object, ...]:
         """Hosts with the same key can share a job."""
-        return self.npu["generation"], self.expects("fabric")
+        return self.npu["generation"], self.expected["fabric"]
 
     @cached_property
     def product(self) -> tuple[object, ...]:
@@ -73,31 +104,31 @@ class Host:
 
     @property
     def has_npus(self) -> bool:
-        return bool(self.npu["generation"] != "none")
+        return self.npu["generation"] != "none"
 
     @cached_property
-    def chips(self) -> dict[int, Facts]:
+    def chips(self) -> dict[int, Chip]:
         """By physical id, in the order of `npu-smi info -m`."""
         return {chip["physical_id"]: chip for chip in self.npu["devices"] if chip["physical_id"] is not None}
 
     @cached_property
-    def ports(self) -> dict[int, Facts]:
+    def ports(self) -> dict[int, Port]:
         """The chips' RoCE ports, by physical id."""
         return {physical_id: chip["port"] for physical_id, chip in self.chips.items() if chip["port"]}
 
     @cached_property
-    def stored_ports(self) -> dict[int, Facts]:
+    def stored_ports(self) -> dict[int, Untyped]:
         """What hccn.conf gives each port at boot, by physical id."""
         return conf.stored_values(self.npu["hccn_conf"]["text"] or "")
 
     @cached_property
-    def hcas(self) -> dict[str, Facts]:
+    def hcas(self) -> dict[str, Hca]:
         return {hca["name"]: hca for hca in self.rdma["devices"]}
-
-    def expects(self, key: str) -> Any:
-        return (self.settings.get("npufleet_expect") or {}).get(key)
 
     def errors(self, *areas: str) -> list[str]:
         """What the probes could not read in these areas."""
         found = (error for facts in (self.npu, self.rdma, self.system) for error in facts.get("errors", ()))
         return [f"{error['what']}: {error['why']}" for error in found if error["area"] in areas]
+
+
+_NO_EXPECTATIONS = cast(Expect, dict.fromkeys(Expect.__annotations__))

@@ -4,46 +4,25 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ansible.errors import AnsibleConnectionFailure
-
-from ...module_utils._host.errors import Facts
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from .action import ControllerAction
+from .core import OnHost
+from .settings import Settings
 
 
-class UnreachableError(ValueError):
-    """As a failure it reaches `rescue`, which an unreachable host would skip."""
-
-
-class HostAction(ControllerAction):
-    _requires_connection = True
-
-    def call(self, module: str, arguments: Facts, task_vars: Facts, upload: Path | None = None) -> Facts:
+class HostAction(OnHost, ControllerAction):
+    def call(self, module: str, arguments: Untyped, task_vars: Untyped, upload: Path | None = None) -> Untyped:
         """A short name is one of our modules. It gets the host's copy of `upload` as `src`."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        try:
-            if upload:
-                given["src"] = self._upload(upload)
-            name = module if "." in module else f"npufleet.ascend.{module}"
-            result = self._execute_module(name, given, task_vars=task_vars)
-            self._remove_tmp_path(self._connection._shell.tmpdir)
-        except AnsibleConnectionFailure as error:
-            # Ansible would try to remove the folder later, and report the host as unreachable after all.
-            self._connection._shell.tmpdir = None
-            raise UnreachableError(f"unreachable: {error}") from None
+        result = self.execute(module if "." in module else f"npufleet.ascend.{module}", given, task_vars, upload)
         if result.get("failed"):
-            raise ValueError(result.get("msg", f"{module} failed"))
+            raise Refusal(result.get("msg", f"{module} failed"))
         result.pop("invocation", None)
-        return dict(result)
-
-    def _upload(self, path: Path) -> str:
-        folder = self._connection._shell.tmpdir or self._make_tmp_path()
-        copy = str(self._connection._shell.join_path(folder, "upload"))
-        self._transfer_file(str(path), copy)
-        self._fixup_perms2((folder, copy), execute=False)
-        return copy
+        return result
 
 
-def probe_question(settings: Facts, check_mode: bool) -> Facts:
+def probe_question(settings: Settings, check_mode: bool) -> Untyped:
     """The options of node_facts."""
     return {
         **probe_options(settings),
@@ -52,7 +31,7 @@ def probe_question(settings: Facts, check_mode: bool) -> Facts:
     }
 
 
-def probe_options(settings: Facts) -> Facts:
+def probe_options(settings: Settings) -> Untyped:
     """What every module that runs the probes is given."""
     return {
         "root": settings["npufleet_root"],

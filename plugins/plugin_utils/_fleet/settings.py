@@ -7,16 +7,17 @@ import re
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible.module_utils.common.yaml import yaml_load
 
-from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal, excerpt
+from ...module_utils._npu.generations import BY_NAME
 from .near_misses import meant_by
-from .typed_values import SettingsError, is_blank, tidied, validated
+from .typed_values import is_blank, tidied, validated
+from .variables import Variables
 from .versions import release_of
-
-__all__ = ["SettingsError", "validated"]
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
 HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport")
@@ -36,14 +37,26 @@ _RESULTS = (
 _TEMPLATE = re.compile(r"\{[{%#]")
 
 
+class Settings(Variables):
+    """Only the variables of the roles that were asked for are there."""
+
+    ansible_host: str | None
+    set_hostname: str | None
+    # The variables that the user has set.
+    given: list[str]
+    deployer: Untyped
+    # What the host's entry in rollout_targets has laid over its variables. Only a probed host has it.
+    from_target: Untyped
+
+
 @cache
-def _role_options(role: str) -> Facts:
+def _role_options(role: str) -> Untyped:
     path = Path(__file__).parents[3] / "roles" / role / "meta/argument_specs.yml"
     return dict(yaml_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"])
 
 
 @cache
-def options(roles: tuple[str, ...] = HOST_ROLES) -> Facts:
+def options(roles: tuple[str, ...] = HOST_ROLES) -> Untyped:
     return {name: option for role in roles for name, option in _role_options(role).items()}
 
 
@@ -58,40 +71,50 @@ def variable_names(defined: Container[str], prefix: str = "", roles: tuple[str, 
     return [name for name in (*names, *(DEPLOYER_VARIABLES if "deviceip" in defined else ())) if name in defined]
 
 
-def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES) -> Facts:
+def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES) -> Settings:
     given = {name: value for name, value in variables.items() if not is_blank(value)}
     own = tidied(options(roles), {name: value for name, value in given.items() if name in options(roles)})
     settings = validated(options(roles), own)
-    minimum = (settings.get("npufleet_expect") or {}).get("min_driver_version")
+    _check_expectations(settings.get("npufleet_expect") or {})
+    settings.update({name: given.get(name) for name in _FOREIGN_VARIABLES}, given=sorted(own))
+    settings["deployer"] = {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given}
+    return cast(Settings, settings)
+
+
+def _check_expectations(expected: Untyped) -> None:
+    minimum, generation = expected.get("min_driver_version"), expected.get("generation")
     if minimum and not release_of(minimum):
-        raise SettingsError(f"npufleet_expect.min_driver_version is {minimum!r}, not a version such as 24.1.rc3")
-    return {
-        **settings,
-        **{name: given.get(name) for name in _FOREIGN_VARIABLES},
-        "given": sorted(own),
-        "deployer": {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given},
-    }
+        raise Refusal(f"npufleet_expect.min_driver_version is {minimum!r}, not a version such as 24.1.rc3")
+    if generation and generation not in (*BY_NAME, "none"):
+        raise Refusal(f"npufleet_expect.generation takes {', '.join(BY_NAME)} or none, not {generation!r}")
 
 
 @cache
-def _settings_from_text(variables: str, roles: tuple[str, ...]) -> Facts:
+def _settings_from_text(variables: str, roles: tuple[str, ...]) -> Settings:
     """Most hosts of a fleet have the same values."""
     return settings_from(json.loads(variables), roles)
 
 
 def read_settings(
-    templar: Any, variables: Facts, roles: tuple[str, ...], overrides: Facts | None, only: Collection[str] = ()
-) -> Facts:
+    templated: Callable[[object], Any],
+    variables: Untyped,
+    roles: tuple[str, ...],
+    overrides: Untyped | None,
+    only: Collection[str] = (),
+) -> Settings:
     """With `only`, the other variables are not read, and have their defaults."""
     values = {name: variables[name] for name in variable_names(variables, roles=roles) if not only or name in only}
     text = json.dumps({**values, **(overrides or {})}, default=str)
     if _TEMPLATE.search(text):
-        text = json.dumps({**templar.template(values), **(overrides or {})}, default=str)
+        text = json.dumps({**templated(values), **(overrides or {})}, default=str)
     return _settings_from_text(text, roles)
 
 
 def refuse_near_misses(
-    variables: Facts, roles: tuple[str, ...], is_declared: Callable[[str], bool], ignored: Callable[[], Container[str]]
+    variables: Untyped,
+    roles: tuple[str, ...],
+    is_declared: Callable[[str], bool],
+    ignored: Callable[[], Container[str]],
 ) -> None:
     """`is_declared` tells a value that the user gave from the same one in a role's defaults."""
     for name in variables:
@@ -103,20 +126,20 @@ def refuse_near_misses(
         value = variables.get(real)
         is_set = not is_blank(value) and (value != options(roles).get(real, {}).get("default") or is_declared(real))
         if not is_set and name not in ignored():
-            raise SettingsError(
+            raise Refusal(
                 f"{name} is not one of our variables, and {real} is unset."
                 f" Correct the name, or add {name} to npufleet_ignore_variables"
             )
 
 
-def agreed(settings: Mapping[str, Facts], names: Iterable[str]) -> Facts:
+def agreed(settings: Mapping[str, Mapping[str, object]], names: Iterable[str]) -> Untyped:
     """The variables that have one value for a whole run, from the settings of each host."""
     first, wanted = next(iter(settings.items()))
     shared = {name: wanted[name] for name in names}
     for host, own in settings.items():
         for name in (name for name, value in shared.items() if own[name] != value and str(own[name]) != str(value)):
             one, other = ("unset" if it is None else excerpt(json.dumps(it), 80) for it in (wanted[name], own[name]))
-            raise SettingsError(
+            raise Refusal(
                 f"{name} differs between {first} and {host}: {one} and {other}."
                 " A run has one value for it, so set it for all hosts or with -e"
             )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .settings import options
 
 _PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
@@ -43,7 +43,7 @@ def tagging(playbook: str, only: Collection[str], skipped: Collection[str], alon
             "refusal": None,
         }
     for tag in {"always", "tagged"} & set(skipped):
-        raise ValueError(f"--skip-tags {tag} would leave the playbook {playbook} with nothing to do")
+        raise Refusal(f"--skip-tags {tag} would leave the playbook {playbook} with nothing to do")
     wrong = [f"--tags {tag}" for tag in only if tag not in ("all", "tagged", playbook, *roles)]
     wrong += [f"--skip-tags {tag}" for tag in skipped if tag in ("all", playbook)]
     known = ", ".join([playbook, *roles])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from ...module_utils._host.errors import Refusal
+
 
 def listed(items: Iterable[object], limit: int = 16, separator: str = ", ") -> str:
     words = [str(item) for item in items]
@@ -31,5 +33,5 @@ def amount(variable: str, limit: object, hosts: int, at_least: int = 0) -> int:
     """A number of hosts, or a share that is rounded down to no less than `at_least`."""
     match = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,2}(?:\.[0-9]+)?) ?%", str(limit).strip())
     if not match:
-        raise ValueError(f"{variable} is {limit!r}, not a number of hosts or a share below 100%, such as 2%")
+        raise Refusal(f"{variable} is {limit!r}, not a number of hosts or a share below 100%, such as 2%")
     return int(match[1]) if match[1] else max(int(hosts * float(match[2]) // 100), at_least if float(match[2]) else 0)

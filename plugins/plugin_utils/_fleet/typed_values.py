@@ -6,43 +6,40 @@ import math
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from .text import comma_list
 
 # Unset, these mean every host or device. A field that was left blank must not mean that.
 _BLANK_IS_EMPTY = ("gate_waivers.hosts", "gate_waivers.devices")
 
 
-class SettingsError(ValueError):
-    """A variable does not fit its spec."""
-
-
 def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def validated(spec: Facts, values: Facts) -> Facts:
+def validated(spec: Untyped, values: Untyped) -> Untyped:
     result = ArgumentSpecValidator(spec).validate(values)
     if result.error_messages:
-        raise SettingsError("; ".join(result.error_messages))
+        raise Refusal("; ".join(result.error_messages))
     return dict(result.validated_parameters)
 
 
-def tidied(spec: Facts, values: Facts, place: str = "") -> Facts:
+def tidied(spec: Untyped, values: Untyped, place: str = "") -> Untyped:
     """Without blank values, and with "a, b" as a list of two. The validator refuses the rest."""
-    tidy: Facts = {}
+    tidy: Untyped = {}
     for name, value in values.items():
         value = _tidied(spec[name], value, place + name) if name in spec else value  # noqa: PLW2901
         if name not in spec or value is not None:
             tidy[name] = value
         elif spec[name].get("required"):
-            raise SettingsError(f"{place}{name} is blank")
+            raise Refusal(f"{place}{name} is blank")
         elif place + name in _BLANK_IS_EMPTY:
             tidy[name] = []
     return tidy
 
 
-def _tidied(option: Facts, value: object, name: str) -> object:
+def _tidied(option: Untyped, value: object, name: str) -> object:
     if is_blank(value):
         return None
     if "options" in option:
@@ -52,10 +49,10 @@ def _tidied(option: Facts, value: object, name: str) -> object:
     if option["type"] == "list":
         words = comma_list(value)
         for word in (word for word in words if word not in option.get("choices", words)):
-            raise SettingsError(f"{name} takes {', '.join(option['choices'])}, not {word!r}")
+            raise Refusal(f"{name} takes {', '.join(option['choices'])}, not {word!r}")
         return words if words or isinstance(value, list) else None
     if option["type"] == "float" and not _is_amount(value):
-        raise SettingsError(f"{name} is {value!r}, not a number of 0 or more")
+        raise Refusal(f"{name} is {value!r}, not a number of 0 or more")
     return value.strip() if isinstance(value, str) else value
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...module_utils._hccn import conf, declared
 from ...module_utils._hccn import plan as port_plan
 from ...module_utils._hccn.settings import FAMILIES, NAMES
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.text import listed
 from . import deployer, rails
@@ -35,7 +35,7 @@ def _merge(ports: list[Facts], source: str) -> dict[int, Facts]:
     for port in map(_given, ports):
         known = merged.setdefault(port["physical_id"], {})
         if set(known) & set(port) - {"physical_id"}:
-            raise ValueError(f"{source} declares port {port['physical_id']} twice")
+            raise Refusal(f"{source} declares port {port['physical_id']} twice")
         known.update(port)
     return merged
 
@@ -43,7 +43,7 @@ def _merge(ports: list[Facts], source: str) -> dict[int, Facts]:
 def merged_ports(name: str, settings: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
     """`hccn_ports` over the rails or the deployer's lists, over `hccn_defaults`."""
     if settings["hccn_rails"] and settings["deployer"]:
-        raise ValueError("hccn_rails and deviceip both give addresses; keep one")
+        raise Refusal("hccn_rails and deviceip both give addresses; keep one")
     planned: dict[int, Facts] = {}
     if settings["deployer"]:
         planned = _merge(deployer.ports(settings["deployer"], physical_ids), "deviceip")
@@ -75,7 +75,7 @@ def declare(host: Host) -> Declaration:
 
     try:
         ports = merged_ports(host.name, settings, list(host.ports))
-    except ValueError as error:
+    except Refusal as error:
         return Declaration(problems=[str(error)])
     wanted, problems = declared.ports_to_settings(ports, generation)
     problems += declared.hardware_problems(wanted, generation, list(host.chips.values()))

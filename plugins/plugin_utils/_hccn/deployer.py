@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from ...module_utils._hccn import settings
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.text import comma_list, listed
 
 _NOT_APPLIED = {
@@ -27,19 +27,19 @@ def ports(variables: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
     for name in ("deviceip", "detectip", "gateways"):
         odd = re.search(r"[^0-9A-Fa-f.:,]", ",".join(comma_list(variables.get(name))))
         if odd:
-            raise ValueError(f"{name} holds {odd[0]!r}; give addresses alone, with plain commas between them")
+            raise Refusal(f"{name} holds {odd[0]!r}; give addresses alone, with plain commas between them")
     addresses, targets, gateways = (comma_list(variables.get(name)) for name in ("deviceip", "detectip", "gateways"))
     physical_ids = range(len(addresses)) if physical_ids is None else physical_ids
     for name, values in (("deviceip", addresses), ("detectip", targets or addresses)):
         if len(values) != len(physical_ids):
-            raise ValueError(
+            raise Refusal(
                 f"{name} has {len(values)} addresses, but the host has {len(physical_ids)} NPUs"
                 f" (physical ids {listed(physical_ids)})"
             )
     if "netmask" not in variables:
-        raise ValueError("deviceip needs netmask")
+        raise Refusal("deviceip needs netmask")
     if len({":" in address for address in (*addresses, *targets, *gateways)}) > 1:
-        raise ValueError("deviceip, detectip and gateways mix IPv4 and IPv6")
+        raise Refusal("deviceip, detectip and gateways mix IPv4 and IPv6")
 
     family = settings.IPV6 if ":" in "".join(addresses) else settings.IPV4
     common = {
@@ -69,7 +69,7 @@ def _quality_of_service(variables: Facts) -> Facts:
         try:
             found[name] = settings.BY_NAME[name].decode(text) if text else None
         except ValueError as error:
-            raise ValueError(f"{variable} {text!r} {error}") from None
+            raise Refusal(f"{variable} {text!r} {error}") from None
     return found
 
 
@@ -78,7 +78,7 @@ def _gateway(address: str, gateways: list[str]) -> str | None:
         network = ipaddress.ip_interface(address).network
         inside = [gateway for gateway in gateways if ipaddress.ip_address(gateway) in network]
     except ValueError as error:
-        raise ValueError(f"deviceip, netmask or gateways: {error}") from None
+        raise Refusal(f"deviceip, netmask or gateways: {error}") from None
     if gateways and not inside:
-        raise ValueError(f"each of gateways ({listed(gateways)}) is outside the subnet of deviceip {address}")
+        raise Refusal(f"each of gateways ({listed(gateways)}) is outside the subnet of deviceip {address}")
     return inside[0] if inside else None

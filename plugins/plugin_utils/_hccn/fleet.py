@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ...module_utils._hccn.declared import ports_to_settings
 from ...module_utils._hccn.settings import FAMILIES
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.text import listed
 from . import splits
@@ -47,7 +47,7 @@ def check_plan(
     for name, settings in {**others, **unmatched}.items():
         try:
             wanted[name], causes[name] = ports_to_settings(merged_ports(name, settings, None), None)
-        except ValueError as error:
+        except Refusal as error:
             causes[name] = [str(error)]
     for name in filter(causes.get, causes):
         noted[f"not compared in full, because {causes[name][0]}"].append(name)

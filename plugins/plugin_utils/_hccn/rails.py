@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from ...module_utils._hccn.settings import IPV4, IPV6
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 
 # Every host has the same few rails.
 _network = lru_cache(maxsize=1024)(ipaddress.ip_network)
@@ -16,12 +16,12 @@ _network = lru_cache(maxsize=1024)(ipaddress.ip_network)
 def host_index(name: str, declared: int | None) -> int:
     if declared is not None:
         if declared < 0:
-            raise ValueError(f"hccn_host_index {declared} is negative")
+            raise Refusal(f"hccn_host_index {declared} is negative")
         return declared
     # An address has no number of its own; a domain name has it in its first label.
     match = None if re.fullmatch(r"[0-9.]+|.*:.*", name) else re.search(r"[0-9]+$", name.partition(".")[0])
     if match is None:
-        raise ValueError("hccn_rails needs hccn_host_index here, because the host's name does not end in a number")
+        raise Refusal("hccn_rails needs hccn_host_index here, because the host's name does not end in a number")
     return int(match.group())
 
 
@@ -31,13 +31,13 @@ def ports(rails: list[Facts], index: int) -> list[Facts]:
         try:
             network = _network(rail["subnet"].strip())
         except ValueError as error:
-            raise ValueError(f"hccn_rails[{position}].subnet: {error}") from None
+            raise Refusal(f"hccn_rails[{position}].subnet: {error}") from None
         family = IPV4 if network.version == 4 else IPV6
         physical_ids = rail["physical_ids"] or [position]
         for slot, physical_id in enumerate(physical_ids):
             number = rail["offset"] + index * len(physical_ids) + slot
             if not 0 < number < network.num_addresses - 1:
-                raise ValueError(f"hccn_rails[{position}]: {network} has no room for host index {index}")
+                raise Refusal(f"hccn_rails[{position}]: {network} has no room for host index {index}")
             found.append(
                 {
                     "physical_id": physical_id,

@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ...module_utils._host.errors import Refusal
+
 MAX_HOSTS = 65536
 
 _ADDRESS = r"(?:[0-9.]{7,}|[0-9a-fA-F.]*:[0-9a-fA-F.:]*)"
@@ -42,11 +44,11 @@ def addresses(pattern: str, step: object) -> list[str]:
     """The last address is always included, whatever the step."""
     first, last = map(ipaddress.ip_address, pattern.split("-"))
     if not re.fullmatch(r"[1-9][0-9]{0,8}", str(step)):
-        raise ValueError("step_len is not a whole number above zero")
+        raise Refusal("step_len is not a whole number above zero")
     if first.version != last.version or int(first) >= int(last):
-        raise ValueError(f"{first} is not below {last}")
+        raise Refusal(f"{first} is not below {last}")
     if int(last) - int(first) > int(str(step)) * (MAX_HOSTS - 1):
-        raise ValueError(f"the range has more than the limit of {MAX_HOSTS} hosts")
+        raise Refusal(f"the range has more than the limit of {MAX_HOSTS} hosts")
     return [*(str(first + offset) for offset in range(0, int(last) - int(first), int(str(step)))), str(last)]
 
 
@@ -56,8 +58,8 @@ def expand(text: str, ip: str, index: int) -> str:
     try:
         names = {"ip": ip, "index": index}
         return _EXPRESSION.sub(lambda match: str(_value(ast.parse(match[1].strip(), mode="eval").body, names)), text)
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
-        raise ValueError("a variable holds a {...} that is not arithmetic on ip, index, int() and str()") from None
+    except (Refusal, SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        raise Refusal("a variable holds a {...} that is not arithmetic on ip, index, int() and str()") from None
 
 
 def _value(node: ast.expr, names: dict[str, Any]) -> Any:
@@ -75,4 +77,4 @@ def _value(node: ast.expr, names: dict[str, Any]) -> Any:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _CONVERSIONS:
         (argument,) = node.args
         return _CONVERSIONS[node.func.id](_value(argument, names))
-    raise ValueError("unsupported expression")
+    raise Refusal("unsupported expression")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils._host import strict_json
+from ...module_utils._host.errors import Refusal
 
 
 def from_text(name: str, value: object) -> Any:
@@ -16,4 +17,4 @@ def from_text(name: str, value: object) -> Any:
     try:
         return strict_json.loads(value)
     except ValueError as error:
-        raise ValueError(f"{name} is text that starts like JSON, but is not: {error}") from None
+        raise Refusal(f"{name} is text that starts like JSON, but is not: {error}") from None

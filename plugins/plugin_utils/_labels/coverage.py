@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._labels.standing import UNRECORDED, Coverage
 from .._fleet.host import Host
 from .._report.document import UNCHECKED, Assessment, Run
@@ -28,7 +28,7 @@ def coverage_of(group: Facts | None, settings: Facts, extra_variables: Collectio
     """A narrowing that comes from extra variables is for one run. `checks` is the host's gate_checks."""
     for reason in settings["node_labels_forget"]:
         if reason not in _REASONS and not reason.startswith(PREFIX):
-            raise ValueError(f"node_labels_forget: {reason!r} is not a rule")
+            raise Refusal(f"node_labels_forget: {reason!r} is not a rule")
     group = group or {"blocked_by": [], "unchecked": [], "narrowed": False}
     is_standing = settings["gate_rules"] and "gate_rules" not in extra_variables
     skips_once = settings["gate_skip_rules"] and "gate_skip_rules" in extra_variables

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._kubernetes.names import is_label_key
 
 PREFIX = "npufleet.io/"
@@ -52,9 +52,9 @@ _VENDOR_KEYS = (
 
 def check_key(variable: str, key: str) -> None:
     if not is_label_key(key):
-        raise ValueError(f"{variable}: {key!r} is not a valid key of a label")
+        raise Refusal(f"{variable}: {key!r} is not a valid key of a label")
     if key in _VENDOR_KEYS:
-        raise ValueError(f"{variable}: {key} belongs to the vendor's device plugin")
+        raise Refusal(f"{variable}: {key} belongs to the vendor's device plugin")
 
 
 def label_keys(settings: Facts) -> dict[str, str]:
@@ -64,11 +64,11 @@ def label_keys(settings: Facts) -> dict[str, str]:
         keys.update(PRESETS[preset])
     for name, key in settings["node_labels_keys"].items():
         if name not in (*keys, *PRESETS["mindcluster"]):
-            raise ValueError(f"node_labels_keys: there is no label {name!r}; a site's own go in node_labels_extra")
+            raise Refusal(f"node_labels_keys: there is no label {name!r}; a site's own go in node_labels_extra")
         keys[name] = key
     chosen = {name: str(key) for name, key in keys.items() if key}
     for key, uses in Counter(chosen.values()).items():
         check_key("node_labels_keys", key)
         if uses > 1:
-            raise ValueError(f"node_labels_keys: {uses} labels have the key {key}")
+            raise Refusal(f"node_labels_keys: {uses} labels have the key {key}")
     return chosen

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._labels.verdict_file import FOLDER
 from .values import Wanted
 
@@ -18,7 +18,7 @@ def files(host: str, wanted: Wanted) -> list[Facts]:
     """All but the verdict's, which depends on what the host has stored."""
     for key in (*wanted.labels, *filter(None, [wanted.verdict_key])):
         if _REFUSED.fullmatch(key) and not _ALLOWED.fullmatch(key):
-            raise ValueError(
+            raise Refusal(
                 f"{host}: Node Feature Discovery would rename or refuse the key {key}; give it a prefix of your own"
             )
     return [
@@ -36,9 +36,9 @@ def share(host: str, wanted: Wanted, settings: Facts, now: datetime) -> Facts:
     """The options of the module that writes them. `now` is in UTC."""
     hours = settings["node_labels_pass_hours"]
     if settings["node_labels_taint"]:
-        raise ValueError(f"{host}: node_labels_taint needs the API, and node_labels_target is nfd")
+        raise Refusal(f"{host}: node_labels_taint needs the API, and node_labels_target is nfd")
     if hours is not None and not 1 <= hours <= _MAX_HOURS:
-        raise ValueError(f"{host}: node_labels_pass_hours is {hours}, not a number from 1 to {_MAX_HOURS}")
+        raise Refusal(f"{host}: node_labels_pass_hours is {hours}, not a number from 1 to {_MAX_HOURS}")
     verdict = {
         "host": host,
         "key": wanted.verdict_key,

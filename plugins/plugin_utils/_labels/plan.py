@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.identity import Identity, identity_of
 from .._fleet.settings import agreed
@@ -51,7 +51,7 @@ def plan(
         own = settings[host.name]
         if own["node_labels_target"] == "api":
             if own["node_labels_pass_hours"] is not None:
-                raise ValueError(f"{host.name}: node_labels_pass_hours needs the target nfd, and the target is api")
+                raise Refusal(f"{host.name}: node_labels_pass_hours needs the target nfd, and the target is api")
             found.identities.append(identity_of(host, own))
             found.wanted.update({host.name: wanted[host.name]} if host.name in wanted else {})
         elif host.name in wanted:
@@ -84,7 +84,7 @@ def _wanted(
                 known[choice] = keys[host.name] = label_keys(own)
             coverage = coverage_of(groups.get(host.name), own, verdicts.extra_variables, own.get(CHECKS))
         except ValueError as error:
-            raise ValueError(f"{host.name}: {error}") from None
+            raise Refusal(f"{host.name}: {error}") from None
         if not host.failure or passes.get(host.name) is False:
             labels = wanted_labels(host, known[choice], own.get(EXTRA, {}), graph, passes.get(host.name))
             wanted[host.name] = replace(labels, coverage=coverage)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._labels.standing import Coverage
 from .._fleet.host import Host
 from .._kubernetes.names import label_value
@@ -65,11 +65,11 @@ def _hardware(host: Host) -> Facts:
 
 def _own(host: Host, extra: object, keys: Mapping[str, str]) -> dict[str, str]:
     if not isinstance(extra, dict):
-        raise ValueError(f"{host.name}: node_labels_extra is not a map of keys to values")
+        raise Refusal(f"{host.name}: node_labels_extra is not a map of keys to values")
     for key, value in extra.items():
         check_key(f"{host.name}: node_labels_extra", key)
         if key in keys.values() or isinstance(value, (dict, list)):
-            raise ValueError(f"{host.name}: node_labels_extra: {key} is one of the role's own, or has no plain value")
+            raise Refusal(f"{host.name}: node_labels_extra: {key} is one of the role's own, or has no plain value")
     return {key: label_value(as_text(value)) for key, value in extra.items() if value is not None}
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._npu.install import DEFAULT_PATH
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -34,7 +34,7 @@ def judge_host_file(host: Host) -> Verdict:
         return Verdict(invalid=[file["defect"]])
     try:
         table = validation.parse(file["text"])
-    except ValueError as error:
+    except Refusal as error:
         return Verdict(invalid=[str(error)])
     verdict = Verdict(table, validation.problems_of(table, generation, is_rootinfo=True))
     if verdict.invalid:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...module_utils._hccn.settings import FAMILIES
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._npu.generations import Generation
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
@@ -18,14 +18,10 @@ from .validation import problems_of
 Member = tuple[Host, list[Facts]]
 
 
-class CannotGenerateError(Exception):
-    """Names every missing input."""
-
-
 def _refuse(causes: Iterable[str]) -> None:
     found = list(causes)
     if found:
-        raise CannotGenerateError(listed(found, 10, "; "))
+        raise Refusal(listed(found, 10, "; "))
 
 
 def generate(hosts: list[Host], devices: object = None, version: str = "auto") -> Facts:
@@ -51,7 +47,7 @@ def _one_generation(hosts: list[Host]) -> Generation:
     generation = hosts[0].generation
     if len(names) > 1 or generation is None:
         found = (f"{name} on {listed(members, 4)}" for name, members in names.items())
-        raise CannotGenerateError(f"a job needs NPUs of one known generation, but has {listed(found, 8, '; ')}")
+        raise Refusal(f"a job needs NPUs of one known generation, but has {listed(found, 8, '; ')}")
     return generation
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Mapping
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.text import listed
 
 
@@ -16,7 +16,7 @@ def jobs_of(declared: Mapping[str, list[Facts]], matching: Callable[[str], Colle
         for job in own:
             known, holders = jobs.setdefault(os.path.normpath(job["dest"]), (job, []))
             if job != known:
-                raise ValueError(f"ranktable_jobs: {holders[0]} and {name} describe {job['dest']} in different ways")
+                raise Refusal(f"ranktable_jobs: {holders[0]} and {name} describe {job['dest']} in different ways")
             holders.append(name)
 
     def members(given: object, holders: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._host import strict_json
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._host.files import without_bom
 from ...module_utils._npu.generations import Generation
 from . import rank_format, server_format
@@ -15,21 +15,21 @@ MAX_MIB, _MAX_VALUES = 32, 2_000_000
 
 
 def parse(text: str) -> Facts:
-    """ValueError says why HCCL could not read the text. Its parser skips a byte order mark."""
+    """A refusal says why HCCL could not read the text. Its parser skips a byte order mark."""
     if len(text) > MAX_MIB << 20 or sum(map(text.count, ",[{")) > _MAX_VALUES:
-        raise ValueError(f"the file is past the limit of {MAX_MIB} MiB or {_MAX_VALUES:,} values")
+        raise Refusal(f"the file is past the limit of {MAX_MIB} MiB or {_MAX_VALUES:,} values")
     if "\0" in text:
-        raise ValueError("the file holds NUL bytes, as a UTF-16 file does")
+        raise Refusal("the file holds NUL bytes, as a UTF-16 file does")
     if "\ufffd" in text:
-        raise ValueError("the file is not UTF-8 text")
+        raise Refusal("the file is not UTF-8 text")
     if not without_bom(text).strip():
-        raise ValueError("the file is empty")
+        raise Refusal("the file is empty")
     try:
         table = strict_json.loads(text)
     except ValueError as error:
-        raise ValueError(f"the file is not valid JSON: {error}") from None
+        raise Refusal(f"the file is not valid JSON: {error}") from None
     if not isinstance(table, dict):
-        raise ValueError(f"the file holds {shown(table)}, not a JSON object")
+        raise Refusal(f"the file holds {shown(table)}, not a JSON object")
     return table
 
 

@@ -7,9 +7,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ansible.errors import AnsibleActionFail
-
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
@@ -20,7 +18,7 @@ from .._snapshot.sources import read_snapshots
 
 def from_snapshots(hosts: list[Host], arguments: Facts, task_vars: Facts, now: datetime) -> list[Host]:
     if any(host.settings.get("gate_ping") for host in hosts):
-        raise ValueError("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
+        raise Refusal("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
     entries, max_age = read_snapshots(arguments["snapshots"], task_vars), arguments["snapshot_max_age"]
     return [
         restore(
@@ -45,15 +43,15 @@ def add_baselines(hosts: list[Host], for_all: list[str], task_vars: Facts) -> Co
         names.update(baseline)
         for host in own:
             if host.name in baseline and "facts" in baseline[host.name].record:
-                host.baseline = Host.from_record(host.name, {}, baseline[host.name].record)
+                host.baseline = Host.from_record(host.name, baseline[host.name].record)
     return names if members else None
 
 
 def read_cabling_plan(path: str) -> Plan:
     try:
         return parse_plan(path, read_on_controller(Path(path).expanduser().absolute(), MAX_MIB))
-    except AnsibleActionFail as error:
-        raise ValueError(f"gate_cabling_plan: {error.message}") from None
+    except Refusal as error:
+        raise Refusal(f"gate_cabling_plan: {error}") from None
 
 
 def add_cabling(hosts: list[Host], for_all: str | None, inventory: Collection[str]) -> list[str]:
@@ -70,7 +68,7 @@ def _add_plan(path: str, hosts: list[Host], probed: set[str], names: HostNames) 
     plan = read_cabling_plan(path)
     rows, unused = rows_by_host(path, plan, names)
     if unused and not rows and any(host.ports for host in hosts):
-        raise ValueError(f"{path} names none of the hosts; its first is {next(iter(plan))[0]!r}")
+        raise Refusal(f"{path} names none of the hosts; its first is {next(iter(plan))[0]!r}")
     for host in hosts:
         host.cabling = rows.pop(host.name, {})
     yield from unused

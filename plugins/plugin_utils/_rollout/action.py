@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.remote import HostAction
 from .._kubernetes.api import Api, credentials
 from .kubernetes import Kubernetes
@@ -22,8 +22,8 @@ class RollAction(HostAction):
             root = task_vars["hostvars"][head].get("npufleet_root") or "/"
             try:
                 return self.call("slurm_nodes", {"root": root, "timeout": _SECONDS_FOR_SLURM, **options}, task_vars)
-            except ValueError as error:
-                raise ValueError(f"Slurm on {head}: {error}") from None
+            except Refusal as error:
+                raise Refusal(f"Slurm on {head}: {error}") from None
 
         def evict(name: str) -> Facts:
             options = {

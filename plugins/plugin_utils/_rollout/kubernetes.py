@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._host.errors import Facts, Refusal, excerpt
 from .._fleet.identity import Identity
 from .._fleet.text import listed
 from .._kubernetes.api import MANAGER, Api
@@ -92,16 +92,16 @@ class Kubernetes(Scheduler):
 
     def _drain(self, name: str) -> str:
         if not _is_cordoned(self._api.get(f"{NODES}/{name}")):
-            raise ValueError(f"someone has uncordoned the Node {name}")
+            raise Refusal(f"someone has uncordoned the Node {name}")
         pods = list(filter(_must_leave, self._api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")))
         jobs = list(filter(_is_job, pods)) if self._wait_for_jobs else []
         if not jobs and any("deletionTimestamp" not in pod["metadata"] for pod in pods):
             try:
                 self._evict(name)
-            except ValueError as error:
+            except Refusal as error:
                 # A disruption budget refuses for the moment. k8s_drain does not try again.
                 if not str(error).startswith("Failed to delete pod") or "forbidden" in str(error):
-                    raise ValueError(f"k8s_drain: {error}") from None
+                    raise Refusal(f"k8s_drain: {error}") from None
                 return f"{_named(pods)} ({excerpt(str(error).partition('due to: ')[2])})"
         return _named(jobs or pods) if pods else ""
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._rollout.journal import RUNNING
 
 
@@ -66,5 +66,5 @@ def answers(results: Iterable[Facts]) -> dict[str, Facts | None]:
     held = {result["item"]: result["lock"] for result in results if "lock" in result}
     if not held:
         causes = "; ".join(f"{result['item']}: {result.get('msg')}" for result in results)
-        raise ValueError(f"No host can keep the lock ({causes}). Name others in rollout_lock_hosts")
+        raise Refusal(f"No host can keep the lock ({causes}). Name others in rollout_lock_hosts")
     return held

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._driver import state as driver
 from .._fleet.text import amount, counted, listed
 from .survey import AT_TARGET, DUE, Subject, digest_of, package_problems, survey
@@ -55,7 +55,7 @@ def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | Non
     records, order = survey(subjects), _order(settings)
     due = [one for one in subjects if records[one.host.name]["status"] == DUE]
     if problems := _grouped((one.host.name, cause) for one in due for cause in package_problems(one, settings)):
-        raise ValueError("No host was touched:\n" + listed(problems, 10, "\n"))
+        raise Refusal("No host was touched:\n" + listed(problems, 10, "\n"))
 
     counting = [one for one in subjects if one.counts]
     budget = amount("rollout_max_unavailable", settings["rollout_max_unavailable"], len(counting), at_least=1)
@@ -76,7 +76,7 @@ def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | Non
         waves = plan_waves(candidates, order, budget, sum(records[name]["status"] != DUE for name in down))
     except NoRoomError:
         causes = _grouped((name, records[name]["reason"] or "out of service") for name in down)
-        raise ValueError(
+        raise Refusal(
             f"rollout_max_unavailable allows {counted(budget, 'host')}, with {len(down)} down already:\n"
             + listed(causes, 10, "\n")
         ) from None

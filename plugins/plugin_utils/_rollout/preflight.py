@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.settings import agreed
 from .._fleet.text import listed
@@ -18,19 +18,19 @@ _TASK_FILES = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tas
 def fleet_settings(hosts: Sequence[Host], inventory: Collection[str]) -> Facts:
     """The variables that hold for the whole roll. They contain no package, whose URL may be secret."""
     for host in (host for host in hosts if host.failure):
-        raise ValueError(f"{host.name}: {host.failure}")
+        raise Refusal(f"{host.name}: {host.failure}")
     names = [name for name in hosts[0].settings if name.startswith(("rollout_", *_SHARED)) and name not in _PER_HOST]
     settings = agreed({host.name: host.settings for host in hosts}, names)
     if not any(host.settings["rollout_targets"] for host in hosts):
-        raise ValueError("rollout_targets is empty; declare a target for at least one generation")
+        raise Refusal("rollout_targets is empty; declare a target for at least one generation")
     if settings["rollout_drain"] == "slurm" and settings["npufleet_slurm_host"] not in inventory:
-        raise ValueError("Set npufleet_slurm_host to the inventory host that runs scontrol")
+        raise Refusal("Set npufleet_slurm_host to the inventory host that runs scontrol")
     if settings["rollout_drain"] == "tasks" and not all(settings[name] for name in _TASK_FILES[2:]):
-        raise ValueError("rollout_drain is tasks, so it needs rollout_drain_tasks and rollout_release_tasks")
+        raise Refusal("rollout_drain is tasks, so it needs rollout_drain_tasks and rollout_release_tasks")
     for name in filter(settings.get, _TASK_FILES):
         settings[name] = str(Path(settings[name]).absolute())
         if not Path(settings[name]).is_file():
-            raise ValueError(f"{name}: there is no file {settings[name]}")
+            raise Refusal(f"{name}: there is no file {settings[name]}")
     if settings["rollout_labels"] is None:
         settings["rollout_labels"] = settings["rollout_drain"] == "kubernetes"
     return settings

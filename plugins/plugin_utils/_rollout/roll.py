@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ansible import constants
-
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._rollout.journal import FAILED, RUNNING
 from .._fleet.action import write_on_controller
+from .._fleet.core import run_folder
 from .._fleet.text import counted, listed
 from . import gates
 from .locks import new_lock
@@ -19,7 +18,7 @@ from .survey import DUE, Subject
 
 
 def _path() -> Path:
-    return Path(constants.DEFAULT_LOCAL_TMP, "npufleet-roll.json")
+    return run_folder() / "npufleet-roll.json"
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Roll:
     @classmethod
     def load(cls) -> Roll:
         if not _path().exists():
-            raise ValueError("no roll has been planned in this run")
+            raise Refusal("no roll has been planned in this run")
         return cls(**json.loads(_path().read_text(encoding="utf-8")))
 
     def save(self) -> None:

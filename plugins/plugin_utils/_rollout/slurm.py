@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.identity import Identity
 from .._fleet.text import listed
 from .scheduler import Node, Scheduler
@@ -25,7 +25,7 @@ class Slurm(Scheduler):
             if name is None:
                 unmatched[identity.host] = f"Slurm has no node {' or '.join(identity.names)}; set npufleet_node_name"
             elif name in owners:
-                raise ValueError(f"{owners[name]} and {identity.host} both match Slurm's node {name}")
+                raise Refusal(f"{owners[name]} and {identity.host} both match Slurm's node {name}")
             else:
                 found[identity.host], owners[name] = nodes[name], identity.host
         return found, unmatched

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.identity import identity_of
 from .domains import domains_of
@@ -26,8 +27,8 @@ def subjects_of(hosts: Sequence[Host], declared: Sequence[Host], scheduler: Sche
         settings, read = own[host.name], host.extras[JOURNAL]
         try:
             targets = parse_targets(settings["rollout_targets"])
-        except ValueError as error:
-            raise ValueError(f"{host.name}: {error}") from None
+        except Refusal as error:
+            raise Refusal(f"{host.name}: {error}") from None
         unread = None if "journal" in read else f"its journal cannot be read: {read.get('msg')}"
         subjects.append(
             Subject(

@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._rollout.journal import STEPS
 from .._converge.pending import pending, refusals
 from .._driver import state as driver
@@ -128,10 +128,10 @@ def package_problems(subject: Subject, settings: Facts) -> list[str]:
         problems += filter(None, [misfit(package, host)])
         try:
             verify_on_controller(package)
-        except ValueError as error:
-            raise ValueError(f"rollout_targets.{host.npu['generation']}: {error}") from None
+        except Refusal as error:
+            raise Refusal(f"rollout_targets.{host.npu['generation']}: {error}") from None
     for package in target.packages:
-        expected = host.expects(f"{package.kind}_version")
+        expected = host.expected.get(f"{package.kind}_version")
         if expected and expected.lower() != package.version.lower():
             problems.append(f"npufleet_expect asks for {package.kind} {expected}, and the target is {package.version}")
     return problems

@@ -9,7 +9,7 @@ from functools import cache
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._npu.generations import BY_NAME
 from .._driver.package import PACKAGE_OPTIONS, Package, package_of
 from .._fleet.settings import HOST_ROLES, options, settings_from
@@ -47,11 +47,11 @@ def _is_setting(name: str) -> bool:
 
 def _target(given: object) -> Target:
     if not isinstance(given, dict):
-        raise ValueError(f"it takes a map of {', '.join(_OPTIONS)}")
+        raise Refusal(f"it takes a map of {', '.join(_OPTIONS)}")
     values = validated(_OPTIONS, {key: value for key, value in given.items() if value is not None})
     for name in (name for name in values["settings"] if not _is_setting(name)):
         near = difflib.get_close_matches(name, list(filter(_is_setting, options(_ROLES))), 1)
-        raise ValueError(f"settings cannot hold {name}" + "".join(f". Is it {other}?" for other in near))
+        raise Refusal(f"settings cannot hold {name}" + "".join(f". Is it {other}?" for other in near))
     settings_from(values["settings"], _ROLES)
     return Target(
         {kind: values[kind]["version"] for kind in _KINDS if values[kind] and values[kind]["version"]},
@@ -64,7 +64,7 @@ def _target(given: object) -> Target:
 def generation_named(word: str, variable: str) -> str:
     found = next((name for name in GENERATIONS if name.lower() == word.strip().lower()), None)
     if found is None:
-        raise ValueError(f"{variable}: {word!r} is not a generation; there are {', '.join(GENERATIONS)}")
+        raise Refusal(f"{variable}: {word!r} is not a generation; there are {', '.join(GENERATIONS)}")
     return found
 
 
@@ -73,16 +73,16 @@ def _parse(text: str) -> dict[str, Target]:
     try:
         declared = check_type_dict(json.loads(text) or {})
     except TypeError:
-        raise ValueError("rollout_targets is not a map of generations") from None
+        raise Refusal("rollout_targets is not a map of generations") from None
     targets = {}
     for word, given in declared.items():
         generation = generation_named(str(word), "rollout_targets")
         if generation in targets:
-            raise ValueError(f"rollout_targets names {generation} twice")
+            raise Refusal(f"rollout_targets names {generation} twice")
         try:
             targets[generation] = _target({} if given is None else given)
-        except ValueError as error:
-            raise ValueError(f"rollout_targets.{word}: {error}") from None
+        except Refusal as error:
+            raise Refusal(f"rollout_targets.{word}: {error}") from None
     return targets
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._host.errors import Facts, Refusal, excerpt
 from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, STEPS
 from .._driver import state as driver
 from .._fleet.host import Host
@@ -50,7 +50,7 @@ class Turn:
         if roll.stopped or not waiting or self.wave["generation"] in roll.stopped_generations:
             return [], []
         for lock in (lock for lock in locks.answers(lock_results).values() if lock and lock != roll.lock):
-            raise ValueError(locks.refusal(lock))
+            raise Refusal(locks.refusal(lock))
 
         def room() -> str:
             down = self._down()
@@ -59,7 +59,7 @@ class Turn:
 
         seconds = roll.settings["rollout_drain_timeout"] if self.scheduler.knows_nodes else 0
         if left := wait(self.wave["label"], seconds, room):
-            raise ValueError(f"there is no {left}")
+            raise Refusal(f"there is no {left}")
         roll.outcomes.update({name: {"state": RUNNING, "wave": self.wave["number"]} for name in admitted})
         say(f"{self.wave['label']}: {counted(len(admitted), 'host')} ({listed(admitted, 4)})")
         return admitted, [name for name in waiting if name not in roll.outcomes]

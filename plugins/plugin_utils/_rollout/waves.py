@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ...module_utils._host.errors import Refusal
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -32,7 +34,7 @@ class Wave:
     resumed: bool = False
 
 
-class NoRoomError(ValueError):
+class NoRoomError(Refusal):
     """The hosts that are down use up the budget."""
 
 

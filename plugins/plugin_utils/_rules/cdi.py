@@ -25,7 +25,7 @@ def _wants_spec(host: Host) -> bool:
 
 
 def _runs_containers(host: Host) -> bool:
-    expected = host.expects("containers")
+    expected = host.expected["containers"]
     return bool("cdi_state" in host.settings["given"] or (host.system["runtimes"] if expected is None else expected))
 
 

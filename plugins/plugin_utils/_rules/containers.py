@@ -16,12 +16,12 @@ def _runtime(host: Host) -> Outcome:
     """With `npufleet_expect.containers`: no engine can hand out NPUs, through CDI or the vendor's runtime."""
     engines = [runtime for runtime in host.system["runtimes"] if runtime["cdi"] != "not-used"]
     works = any(engine["cdi"] == "enabled" or host.system["vendor_runtime"] for engine in engines)
-    if host.has_npus and not works and host.expects("containers"):
+    if host.has_npus and not works and host.expected["containers"]:
         found = listed(f"{engine['name']} (CDI {engine['cdi']})" for engine in engines)
         yield Hit("No container runtime can hand out NPUs", f"engines: {found}; no ascend-docker-runtime")
-    elif host.has_npus and not works and host.expects("containers") is None:
+    elif host.has_npus and not works and host.expected["containers"] is None:
         yield LeftOut("npufleet_expect.containers is not set, so a host without a runtime passes")
-    elif not host.has_npus and host.expects("containers"):
+    elif not host.has_npus and host.expected["containers"]:
         yield LeftOut("npufleet_expect.containers is set, but the host has no NPUs to hand out")
 
 
@@ -56,7 +56,7 @@ def _mounts(host: Host) -> Outcome:
 @RULES.for_host("npu-busy", "Stop the process or container that holds the NPU.", codes=("-8020", "-8005", "16666"))
 def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
-    is_expected = host.expects("idle")
+    is_expected = host.expected["idle"]
     if not (is_expected or {"-8020", "-8005", "16666"} & set(host.settings["gate_codes"])):
         yield from [LeftOut("npufleet_expect.idle is not set")] * host.has_npus
         return

@@ -112,7 +112,7 @@ def _unpinged(hosts: list[Host], pairs: list[causes.Pair], some_are_away: bool) 
                 not any((mate, key) in usable for mate in own_mates) if own_mates else some_are_away
             )
             is_odd = 2 * pinged[host.product, key] > count[host.product, key] and not is_deserted
-            if is_odd and host.expects("device_fabric") is not False:
+            if is_odd and host.expected["device_fabric"] is not False:
                 evidence = f"port {key}: link {port['link']}, address {port['address'] or port.get('ipv6_address')}"
                 fix = "Put it on its rail, or set npufleet_expect.device_fabric: false."
                 cause = ("link-down",) if port["link"] == "DOWN" else UNREAD if port["link"] is None else ()

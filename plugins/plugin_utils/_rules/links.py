@@ -33,7 +33,7 @@ def is_addressed(port: Facts) -> bool:
 
 
 def uses_fabric(host: Host) -> bool:
-    declared = host.expects("device_fabric")
+    declared = host.expected["device_fabric"]
     return "UP" in _links(host).values() if declared is None else bool(declared)
 
 
@@ -56,7 +56,7 @@ def _silent(hosts: Sequence[Host]) -> FleetOutcome:
         _board(host, chip) for host in probed(hosts) for chip in host.chips.values() if chip["port"] or chip["ub"]
     }
     for host in probed(hosts):
-        if host.generation and host.generation.fabric and host.expects("device_fabric") is not False:
+        if host.generation and host.generation.fabric and host.expected["device_fabric"] is not False:
             yield from ((host, hit) for hit in _silent_ports(host, working))
 
 
@@ -78,7 +78,7 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
 def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str | None:
     stored = host.stored_ports if has_roce_ports(host) else {}
     signs = {
-        "npufleet_expect.device_fabric is true": host.expects("device_fabric") and _links(host),
+        "npufleet_expect.device_fabric is true": host.expected["device_fabric"] and _links(host),
         f"{conf.PATH} has its address": is_addressed(stored.get(key, {})),
         "others of the host's NPUs do": _links(host),
         "the same board does in another host": _board(host, host.chips[key]) in working,
@@ -102,7 +102,7 @@ def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 def _down_links(host: Host, peers_are_up: bool) -> Iterator[Hit]:
-    declared, errors = host.expects("device_fabric"), host.errors("listing", "port")
+    declared, errors = host.expected["device_fabric"], host.errors("listing", "port")
     down = {name: key for (key, name), link in _links(host).items() if link == "DOWN"}
     devices = tuple(dict.fromkeys(down.values()))
     is_cabled = peers_are_up and declared is None and (not host.ports or any(map(is_addressed, host.ports.values())))
@@ -123,7 +123,7 @@ def _link_address(host: Host) -> Outcome:
     """A port has no address although others do, or although `npufleet_expect.device_fabric` is true."""
     known = {port_id: port for port_id, port in host.ports.items() if "address" not in port["unread"]}
     bare = tuple(port_id for port_id, port in known.items() if not is_addressed(port))
-    if bare and (len(bare) < len(known) or host.expects("device_fabric")):
+    if bare and (len(bare) < len(known) or host.expected["device_fabric"]):
         severity = FAIL if uses_fabric(host) and not host.settings["hccn_allow_partial"] else WARN
         yield Hit("An NPU's port has no address", f"physical ids {listed(bare)}", severity, devices=bare)
 

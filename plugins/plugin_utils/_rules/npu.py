@@ -34,7 +34,7 @@ def _not_in_driver(host: Host) -> Outcome:
 @RULES.for_host("npu-count", _RESEAT)
 def _count(host: Host) -> Outcome:
     """Fewer NPUs than `npufleet_expect.npu_count`. Without it, warns of a number that no product has."""
-    expected, count = host.expects("npu_count"), len(host.npu["devices"])
+    expected, count = host.expected["npu_count"], len(host.npu["devices"])
     found = f"physical ids {listed(host.chips)}"
     if host.errors("listing"):
         unread = LeftOut("the NPUs cannot be listed")
@@ -63,7 +63,7 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
         for build in _builds(host):
             counts[build][len(host.npu["devices"])] += 1
     for host in probed(hosts):
-        is_declared = host.expects("npu_count") is not None or host.expects("generation") == "none"
+        is_declared = host.expected["npu_count"] is not None or host.expected["generation"] == "none"
         if is_declared or host.errors("listing", "pci") or not host.npu["install_path"]:
             continue
         count, build = len(host.npu["devices"]), _builds(host)[-1]
@@ -145,7 +145,7 @@ def _firmware(host: Host) -> Outcome:
 def _expected(host: Host) -> Outcome:
     """The generation, chip, loaded driver or running firmware is not what `npufleet_expect` asks for."""
     keys = ("generation", "chip", "driver_version", "firmware_version", "min_driver_version")
-    if host.has_npus and not any(map(host.expects, keys)):
+    if host.has_npus and not any(map(host.expected.get, keys)):
         yield LeftOut("npufleet_expect names no generation, chip or version")
     firmware = {chip["firmware_version"] or host.npu["firmware_version"] for chip in host.npu["devices"]}
     for key, found in (
@@ -154,10 +154,10 @@ def _expected(host: Host) -> Outcome:
         ("driver_version", {host.npu["driver_version"]}),
         ("firmware_version", firmware or {None}),
     ):
-        expected = host.expects(key)
+        expected = str(host.expected.get(key) or "")
         if expected and {str(value).lower() for value in found} != {re.sub(r"^v(?=\d)", "", expected.lower())}:
             values = listed(sorted(value or "unknown" for value in found))
             yield Hit(f"The {key.replace('_', ' ')} is not the expected {expected}", f"found {values}")
-    minimum, loaded = host.expects("min_driver_version"), host.npu["driver_version"]
+    minimum, loaded = host.expected["min_driver_version"], host.npu["driver_version"]
     if minimum and release_of(loaded or "") < release_of(minimum):
         yield Hit(f"The driver is older than the required {minimum}", f"found {loaded or 'none'}")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timezone
 
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .engine import FAIL, WARN, Hit, LeftOut, Rule
@@ -33,13 +34,13 @@ def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_limited: bool)
                 may_be_unseen = open_ended and rule_id.startswith("site-") and variable != "gate_rules"
                 if rule_id not in known and not may_be_unseen:
                     near = "".join(f" Is it {other}?" for other in difflib.get_close_matches(rule_id, known, 1))
-                    raise ValueError(f"{variable}: {rule_id!r} is not a rule.{near}")
+                    raise Refusal(f"{variable}: {rule_id!r} is not a rule.{near}")
                 if rule_id in _FIXED and variable != "gate_rules":
-                    raise ValueError(f"{variable}: {rule_id} always counts; gate_max_failed tolerates such hosts")
+                    raise Refusal(f"{variable}: {rule_id} always counts; gate_max_failed tolerates such hosts")
             if not all(severity in (FAIL, WARN) for severity in settings["gate_severity"].values()):
-                raise ValueError("gate_severity takes fail or warn")
-        except ValueError as error:
-            raise ValueError(f"{host.name}: {error}") from None
+                raise Refusal("gate_severity takes fail or warn")
+        except Refusal as error:
+            raise Refusal(f"{host.name}: {error}") from None
 
 
 class Policy:

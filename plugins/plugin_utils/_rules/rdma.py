@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list
@@ -20,7 +20,7 @@ _UNMANAGED = ("INIT", "ARMED")
 
 def _expected(host: Host) -> tuple[int, list[str]]:
     """`hcas` is a number of working HCAs, or their names."""
-    entries = comma_list(host.expects("hcas"))
+    entries = comma_list(host.expected["hcas"])
     return (int(entries[0]), []) if len(entries) == 1 and entries[0].isdecimal() else (0, entries)
 
 
@@ -28,7 +28,7 @@ def _required(host: Host) -> set[str]:
     """The HCAs and ports that the inventory or an allow-list names."""
     required = set(_expected(host)[1])
     # transport-drift reports a list that cannot be worked out.
-    with suppress(ValueError):
+    with suppress(Refusal):
         written = read_state(host).allowed
         chosen = allow_list.choose(host, written)
         # A selector drops a port that has lost its rate or address, so the written list counts too.
@@ -56,7 +56,7 @@ def _is_up(port: Facts) -> bool:
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
     count, names = _expected(host)
-    if host.expects("hcas") is None:
+    if host.expected["hcas"] is None:
         yield LeftOut("npufleet_expect.hcas is not set, so an HCA that left the PCI bus can go unnoticed")
     present = {*host.hcas, *(label for _hca, _port, label, _required in _ports(host))} if names else set()
     absent = [name for name in names if name not in present]
@@ -91,7 +91,7 @@ def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
 def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
     ports, cards = list(_ports(host)), set(map(_card, _working(host)))
     # Where the inventory names the ports, it has the last word.
-    declared = bool(host.expects("hcas")) or any(required for *__, required in ports)
+    declared = bool(host.expected["hcas"]) or any(required for *__, required in ports)
     for hca, port, label, required in ports:
         if _is_up(port) or port["state"] is None or (hca["virtual_function"] and not required):
             continue

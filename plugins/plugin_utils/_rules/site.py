@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
-from .._fleet.typed_values import SettingsError, validated
+from .._fleet.typed_values import validated
 from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
 
 PREFIX = "site-"
@@ -25,11 +25,11 @@ def _checks(host: Host) -> list[Facts]:
     try:
         spec = {"gate_checks": {"type": "list", "elements": "dict", "options": _CHECK}}
         checks: list[Facts] = validated(spec, {"gate_checks": host.checks})["gate_checks"] if host.checks else []
-    except SettingsError as error:
-        raise ValueError(f"{host.name}: {error}") from None
+    except Refusal as error:
+        raise Refusal(f"{host.name}: {error}") from None
     for check in checks:
         if not check["id"].startswith(PREFIX):
-            raise ValueError(f"{host.name}: gate_checks: the id {check['id']!r} does not start with {PREFIX}")
+            raise Refusal(f"{host.name}: gate_checks: the id {check['id']!r} does not start with {PREFIX}")
     return checks
 
 

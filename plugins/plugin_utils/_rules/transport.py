@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._transport import paths
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
@@ -31,7 +31,7 @@ def _drift(host: Host) -> Outcome:
         return
     try:
         wanted = plan.desired(host, keep_old_defaults=True)
-    except ValueError as error:
+    except Refusal as error:
         yield Hit("The transport settings cannot be planned", str(error), fix="Correct what the evidence names.")
         return
     transport = host.system["transport"]
@@ -136,7 +136,7 @@ def _bypass(host: Host) -> Outcome:
         )
 
     allowed = None
-    with suppress(ValueError):
+    with suppress(Refusal):
         allowed = read_state(host).allowed
     is_narrow = allowed is not None and allowed.origin != allow_list.EVERYTHING
     if allowed and is_narrow:

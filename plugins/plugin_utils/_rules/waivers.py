@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .._fleet.text import counted, listed
@@ -22,7 +22,7 @@ def _last_day(given: object) -> date:
     match = re.fullmatch(r"([0-9]{4})[-/.年]([0-9]{1,2})[-/.月]([0-9]{1,2})日?", text)
     with suppress(ValueError):
         return date(*map(int, match.groups())) if match else date.fromisoformat(text)
-    raise ValueError(f"gate_waivers: expires is {given!r}, not a date such as 2027-01-15")
+    raise Refusal(f"gate_waivers: expires is {given!r}, not a date such as 2027-01-15")
 
 
 @dataclass
@@ -58,8 +58,8 @@ class Waivers:
             for given in host.settings.get("gate_waivers", ()):
                 try:
                     waiver = self._read(given)
-                except ValueError as error:
-                    raise ValueError(f"{host.name}: {error}") from None
+                except Refusal as error:
+                    raise Refusal(f"{host.name}: {error}") from None
                 waiver.holders.add(host.name)
         for waiver in self._all.values():
             named = (found[0] for found in (waiver.hosts or {}).values() if len(found) == 1)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._host.files import without_bom
 from .._fleet.host import Host
 
@@ -52,23 +52,23 @@ def unpack(source: str, packed: object) -> str:
     try:
         content = zlib.decompressobj().decompress(base64.b64decode(str(packed)), MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
+            raise Refusal(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
         return content.decode()
-    except (ValueError, zlib.error) as error:
-        raise ValueError(f"{source} is not a packed snapshot: {error}") from None
+    except (Refusal, ValueError, zlib.error) as error:
+        raise Refusal(f"{source} is not a packed snapshot: {error}") from None
 
 
 def load(source: str, text: str) -> dict[str, Entry]:
     if "\0" in text:
-        raise ValueError(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
+        raise Refusal(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
         snapshot = json.loads(without_bom(text))
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{source} is truncated, or is not JSON: {error}") from None
+        raise Refusal(f"{source} is truncated, or is not JSON: {error}") from None
     if not isinstance(snapshot, dict) or snapshot.get("format") != FORMAT:
-        raise ValueError(f"{source} is not a snapshot of the playbook collect")
+        raise Refusal(f"{source} is not a snapshot of the playbook collect")
     if snapshot.get("schema") != SCHEMA:
-        raise ValueError(f"{source} has schema {snapshot.get('schema')!r}, and this release reads {SCHEMA}; upgrade it")
+        raise Refusal(f"{source} has schema {snapshot.get('schema')!r}, and this release reads {SCHEMA}; upgrade it")
     try:
         created = datetime.fromisoformat(snapshot["created"])
         seal = _digest([snapshot["created"], snapshot["digest"]])
@@ -78,7 +78,7 @@ def load(source: str, text: str) -> dict[str, Entry]:
     except (KeyError, TypeError, ValueError, RecursionError):
         is_whole = False
     if not is_whole:
-        raise ValueError(f"{source} was damaged or edited after it was collected")
+        raise Refusal(f"{source} was damaged or edited after it was collected")
     return {name: Entry(created, source, record) for name, record in snapshot["hosts"].items()}
 
 
@@ -110,4 +110,4 @@ def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float
         )
     if host.settings["gate_tasks"] and "facts" in entry.record and entry.record["checks"] is None:
         return Host(host.name, host.settings, failure=f"{entry.source} was collected without gate_tasks")
-    return Host.from_record(host.name, host.settings, entry.record)
+    return Host.from_record(host.name, entry.record, host.settings)

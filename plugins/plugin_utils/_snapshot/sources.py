@@ -6,7 +6,7 @@ import glob
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.action import read_on_controller
 from .format import ARTIFACT_PREFIX, Entry, newest, unpack
 
@@ -27,5 +27,5 @@ def _texts(source: str, task_vars: Facts) -> Iterator[tuple[str, str]]:
     else:
         paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
     if not paths:
-        raise ValueError(f"there is no snapshot at {path.absolute()}")
+        raise Refusal(f"there is no snapshot at {path.absolute()}")
     yield from ((str(found), read_on_controller(found)) for found in paths)

@@ -52,7 +52,7 @@ def super_pod_domains(host: Host) -> tuple[str | None, str | None]:
     pod = next((pod for pod in pods if pod and pod["member"]), None)
     if pod is None:
         return None, None
-    domain = "-".join(filter(None, (host.npu["generation"].lower(), host.expects("fabric"), f"sp-{pod['id']}")))
+    domain = "-".join(filter(None, (host.npu["generation"].lower(), host.expected["fabric"], f"sp-{pod['id']}")))
     return domain, None if pod.get("rack") is None else f"{domain}-rack-{pod['rack']}"
 
 

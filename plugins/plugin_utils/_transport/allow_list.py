@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from .._fleet.host import Host
-from .._fleet.settings import SettingsError, validated
 from .._fleet.text import comma_list, listed
+from .._fleet.typed_values import validated
 from .._inventory.values import from_text
 
 # Where a list came from.
@@ -48,7 +48,7 @@ def _where(host: Host, origin: str, accepts: Callable[[Facts, Facts], object]) -
     ports = {name: numbers for name, numbers in found.items() if numbers}
     for name in ports:
         if not SAFE_NAME.fullmatch(name):
-            raise ValueError(f"the HCA name {name!r} cannot be written into an environment file; rename or omit it")
+            raise Refusal(f"the HCA name {name!r} cannot be written into an environment file; rename or omit it")
     return AllowList(ports, origin)
 
 
@@ -60,7 +60,7 @@ def named(host: Host, entries: list[str], origin: str, place: str) -> AllowList:
     real = {*host.hcas, *(f"{name}:{port['number']}" for name, hca in host.hcas.items() for port in hca["ports"])}
     unknown = [entry for entry in entries if entry not in real]
     if unknown:
-        raise ValueError(f"{place}: no HCA is named {listed(map(repr, unknown))}; the host has {listed(host.hcas, 64)}")
+        raise Refusal(f"{place}: no HCA is named {listed(map(repr, unknown))}; the host has {listed(host.hcas, 64)}")
     return _where(host, origin, lambda hca, port: {hca["name"], f"{hca['name']}:{port['number']}"} & set(entries))
 
 
@@ -68,8 +68,8 @@ def _selected(host: Host, values: Facts) -> AllowList:
     try:
         selector = validated(_SELECTOR, values)
         subnets = [ipaddress.ip_network(subnet.strip(), strict=False) for subnet in selector["subnet"] or ()]
-    except (SettingsError, ValueError) as error:
-        raise ValueError(f"transport_devices: {error}") from None
+    except (Refusal, ValueError) as error:
+        raise Refusal(f"transport_devices: {error}") from None
     near = _near(host, selector["near_npu"])
 
     def accepts(hca: Facts, port: Facts) -> bool:
@@ -89,7 +89,7 @@ def _selected(host: Host, values: Facts) -> AllowList:
             for name, hca in host.hcas.items()
             for port in hca["ports"]
         )
-        raise ValueError(f"transport_devices selects no HCA; the host has {listed(described)}")
+        raise Refusal(f"transport_devices selects no HCA; the host has {listed(described)}")
     return found
 
 
@@ -101,7 +101,7 @@ def _near(host: Host, wanted: object) -> set[str] | None:
     if str(wanted).lower() not in ("true", "yes"):
         buses = {str(physical_id): chip["bus_id"] for physical_id, chip in host.chips.items()}
         if host.hcas and not set(comma_list(wanted)) <= set(buses):
-            raise ValueError(f"transport_devices: near_npu is true, or physical ids among {listed(buses)}")
+            raise Refusal(f"transport_devices: near_npu is true, or physical ids among {listed(buses)}")
         entries = [entry for entry in entries if entry["bus_id"] in map(buses.get, comma_list(wanted))]
     return {name for entry in entries for name in entry["hcas"]}
 
@@ -167,7 +167,7 @@ def _nccl_entries(host: Host, value: str) -> list[str]:
 
 def _inherited(host: Host, place: str, entries: list[str]) -> AllowList:
     if not entries:
-        raise ValueError(f"{place} leaves none of the host's HCAs ({listed(host.hcas)})")
+        raise Refusal(f"{place} leaves none of the host's HCAs ({listed(host.hcas)})")
     return named(host, entries, INHERITED, place)
 
 

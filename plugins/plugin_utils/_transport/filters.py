@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._transport import paths
 from .._fleet.host import Host
 from .allow_list import EVERYTHING, INHERITED, INVENTORY, SAFE_NAME, AllowList, ucx_entries
@@ -34,7 +34,7 @@ def left_alone(host: Host) -> Filters:
     variables = only_filters(written_environment(host))
     for name, value in variables.items():
         if not re.fullmatch(r"[\w.,:/=^\[\]-]*", value, re.ASCII):
-            raise ValueError(
+            raise Refusal(
                 f"{paths.ENV_FILE}: {name} holds quotes, spaces or other characters that a shell and a container"
                 " would read differently. Remove them, or declare transport_devices"
             )
@@ -71,7 +71,7 @@ def filters_for(host: Host, allowed: AllowList) -> Filters:
         if len(entries) <= limit:
             found.variables[name] = prefix + ",".join(entries)
         elif allowed.origin != EVERYTHING:
-            raise ValueError(f"the allow-list has {len(entries)} ports, and {name} takes at most {limit}")
+            raise Refusal(f"the allow-list has {len(entries)} ports, and {name} takes at most {limit}")
     _add_ucx_line(host, allowed, found)
     return found
 

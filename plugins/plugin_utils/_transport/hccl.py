@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .allow_list import EVERYTHING, SAFE_NAME, AllowList
@@ -33,7 +34,7 @@ def variables(host: Host, allowed: AllowList | None, base_port: str | None = Non
         found[name] = str(default if value is None else value)
         if not re.fullmatch(r"[0-9]{1,5}", found[name]) or int(found[name]) not in accepted:
             kind = f"a multiple of {accepted.step}" if accepted.step > 1 else "a number"
-            raise ValueError(f"{place} is {found[name]!r}, not {kind} from {accepted[0]} to {accepted[-1]}")
+            raise Refusal(f"{place} is {found[name]!r}, not {kind} from {accepted[0]} to {accepted[-1]}")
     return found
 
 
@@ -41,7 +42,7 @@ def _interface(host: Host, allowed: AllowList | None) -> str | None:
     """With `=`, HCCL takes the exact name, not every name that starts with it."""
     name = host.settings["transport_hccl_interface"]
     if name and name not in host.system["interfaces"]:
-        raise ValueError(
+        raise Refusal(
             f"transport_hccl_interface: there is no {name!r}; the host has {listed(host.system['interfaces'])}"
         )
     site = host.system["transport"]["environment"].get(INTERFACE)
@@ -53,7 +54,7 @@ def _interface(host: Host, allowed: AllowList | None) -> str | None:
         name = next((port["best_gid"]["netdev"] for port in ports if port["best_gid"]), None)
     name = name or host.system["default_interface"]
     if name and not SAFE_NAME.fullmatch(name):
-        raise ValueError(
+        raise Refusal(
             f"the interface {name!r} cannot be written into an environment file; set transport_hccl_interface"
         )
     return f"={name}" if name else None

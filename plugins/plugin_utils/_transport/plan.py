@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...module_utils._host.edits import json_text
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Facts, Refusal
 from ...module_utils._transport import paths
 from .._cdi import specs
 from .._fleet.host import Host
@@ -40,12 +40,12 @@ def is_managed(host: Host) -> bool:
 
 
 def desired(host: Host, advance: bool = False, keep_old_defaults: bool = False) -> Transport:
-    """ValueError says why the host can have no plan. Only converge removes the defaults of release 0.1.0."""
+    """A refusal says why the host can have no plan. Only converge removes the defaults of release 0.1.0."""
     transport = host.system["transport"]
     defects = [tent["defect"] for tent in (transport["site_tent"], transport["tent"]) if tent and tent["defect"]]
     unread = host.errors("hca", "transport", "cdi") + (host.errors("listing") if host.generation is None else [])
     if unread or defects:
-        raise ValueError(listed([*unread, *defects], 3, "; "))
+        raise Refusal(listed([*unread, *defects], 3, "; "))
 
     before = read_state(host)
     chosen = allow_list.choose(host, before.allowed)
@@ -98,7 +98,7 @@ def _source_ports(host: Host, epoch: int) -> list[int]:
         pairs = site.get("HCCL_RDMA_QPS_PER_CONNECTION", {"value": ""})["value"]
         count = 0 if "HCCL_RDMA_QP_PORT_CONFIG_PATH" in site else int(pairs) if pairs.isdecimal() else _DEFAULT_PORTS
     if not 0 <= count <= diversity.MAX_PORTS:
-        raise ValueError(f"transport_source_ports is {count}, not a number from 0 to {diversity.MAX_PORTS}")
+        raise Refusal(f"transport_source_ports is {count}, not a number from 0 to {diversity.MAX_PORTS}")
     reads_file = host.generation and host.generation.source_port_file
     return diversity.source_ports(host.name, epoch, count) if reads_file else []
 
@@ -119,7 +119,7 @@ def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[
         spec["devices"][0]["containerEdits"] = {"env": edits["env"][:1]}
     rivals = list(specs.rivals(host, spec))
     if rivals:
-        raise ValueError("; ".join(rivals))
+        raise Refusal("; ".join(rivals))
     return spec
 
 
@@ -134,8 +134,8 @@ def plan(host: Host, advance: bool = False) -> Facts:
         found, kept = desired(host, advance, keep_old_defaults=advance), desired(host, keep_old_defaults=True)
         text = host.system["transport"]["files"][paths.ENV_FILE]
         if advance and (kept.environment != written_environment(host) or strays.in_environment(text)):
-            raise ValueError(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
-    except ValueError as error:
+            raise Refusal(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
+    except Refusal as error:
         return {**result, "problems": [f"no transport file was changed: {error}"]}
 
     # The epoch goes first, so that the next run completes a re-roll that was cut short.

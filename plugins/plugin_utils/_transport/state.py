@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._host import strict_json
 from ...module_utils._host.edits import json_text
+from ...module_utils._host.errors import Refusal
 from ...module_utils._transport.paths import ENV_FILE, STATE_FILE
 from .._fleet.host import Host
 from .allow_list import AllowList
@@ -31,12 +32,12 @@ def read_state(host: Host) -> State:
     try:
         stored = strict_json.loads(text)
         if stored["schema"] != SCHEMA:
-            raise ValueError(f"its schema is {stored['schema']}, and this release knows {SCHEMA}")
+            raise Refusal(f"its schema is {stored['schema']}, and this release knows {SCHEMA}")
         allowed = stored["allowed"]
         ports = {name: list(map(int, numbers)) for name, numbers in allowed["ports"].items()} if allowed else {}
         return State(int(stored["epoch"]), AllowList(ports, allowed["origin"]) if allowed else None)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{STATE_FILE} is not usable ({error}); delete it to start again at epoch 0") from None
+        raise Refusal(f"{STATE_FILE} is not usable ({error}); delete it to start again at epoch 0") from None
 
 
 def assignments(text: str | None) -> dict[str, str]:

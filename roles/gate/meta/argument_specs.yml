@@ -16,9 +16,8 @@ argument_specs:
         type: dict
         options:
           generation:
-            description: The chips' generation.
+            description: The chips' generation, such as V(A2) or V(310P), or V(none).
             type: str
-            choices: ["310", 310B, 310P, 910A, A2, A3, A5, none]
           chip:
             description: The chips' name, such as V(910B3).
             type: str

@@ -1,0 +1,120 @@
+"""Every use of ansible-core's private and undocumented parts on the controller. Nothing else may touch them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ansible import constants, context
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
+
+
+class UnreachableError(Refusal):
+    """As a failure it reaches `rescue`, which an unreachable host would skip."""
+
+
+def run_folder() -> Path:
+    """On the controller. Ansible removes it when the run ends."""
+    return Path(constants.DEFAULT_LOCAL_TMP)
+
+
+def command_line(option: str) -> Collection[str]:
+    return tuple(context.CLIARGS.get(option) or ())
+
+
+def raw_variables(task_vars: Untyped, host: str) -> Untyped:
+    """A host's variables and facts, without the play's. Templating them would cost more than judging them."""
+    variables: Untyped = task_vars["hostvars"].raw_get(host)
+    return variables
+
+
+class OnHost:
+    """For an action that runs modules."""
+
+    _requires_connection = True
+
+
+class CoreAction(ActionBase):
+    _requires_connection = False
+
+    @property
+    def is_check(self) -> bool:
+        return bool(self._task.check_mode)
+
+    @property
+    def wants_diff(self) -> bool:
+        return bool(self._task.diff)
+
+    def templated(self, value: object) -> Any:
+        try:
+            return self._templar.template(value)
+        except AnsibleError as error:
+            raise Refusal(str(error)) from None
+
+    def is_declared(self, name: str, variables: Untyped) -> bool:
+        """False for a variable that only a role's defaults have."""
+        in_inventory = raw_variables(variables, variables["inventory_hostname"])
+        return any(name in place for place in (in_inventory, self._task.get_play().vars, self._task.get_vars()))
+
+    def variables_of(self, names: list[str], task_vars: Untyped) -> Iterator[tuple[str, Untyped]]:
+        """Each host's own, which `templated` uses until the next. A task for each host would cost far more."""
+        manager, play = self._task.get_variable_manager(), self._task.get_play()
+        # Given no lists of the play's hosts, Ansible would make them anew for each host.
+        lists = {"_hosts": names[:1], "_hosts_all": names[:1]}
+        shared = {key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all", "hostvars")}
+        for name in names:
+            variables = manager.get_vars(play, manager._inventory.get_host(name), self._task, **lists)
+            variables.update(shared)
+            self._templar.available_variables = variables
+            yield name, variables
+        self._templar.available_variables = task_vars
+
+    def hosts_matching(self, pattern: str | list[str] | None = None) -> Collection[str]:
+        """In the inventory's order, whatever --limit says. By default, those of the play's own pattern."""
+        if repr(pattern) not in self._matches:
+            inventory, asked = self._task.get_variable_manager()._inventory, pattern or self._task.get_play().hosts
+            found = inventory.get_hosts(asked, ignore_limits=True, ignore_restrictions=True)
+            self._matches[repr(pattern)] = dict.fromkeys(host.name for host in found)
+        return self._matches[repr(pattern)]
+
+    @cached_property
+    def _matches(self) -> dict[str, Collection[str]]:
+        return {}
+
+    def environment(self) -> dict[str, str]:
+        """As a module would get it: the controller's own, below the play's and the task's."""
+        given: Untyped = {}
+        self._compute_environment_string(given)
+        return {**os.environ, **{name: str(value) for name, value in given.items()}}
+
+    def has_module(self, name: str) -> bool:
+        return bool(self._shared_loader_obj.module_loader.find_plugin_with_context(name).resolved)
+
+    def execute(self, module: str, arguments: Untyped, task_vars: Untyped, upload: Path | None = None) -> Untyped:
+        """On the task's host. The module gets the host's copy of `upload` as `src`."""
+        try:
+            uploaded = {"src": self._upload(upload)} if upload else {}
+            result = self._execute_module(module, {**arguments, **uploaded}, task_vars=task_vars)
+            self.clean_up()
+        except AnsibleConnectionFailure as error:
+            # Ansible would try to remove the folder later, and report the host as unreachable after all.
+            self._connection._shell.tmpdir = None
+            raise UnreachableError(f"unreachable: {error}") from None
+        return dict(result)
+
+    def _upload(self, path: Path) -> str:
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        copy = str(self._connection._shell.join_path(folder, "upload"))
+        self._transfer_file(str(path), copy)
+        self._fixup_perms2((folder, copy), execute=False)
+        return copy
+
+    def clean_up(self) -> None:
+        self._remove_tmp_path(self._connection._shell.tmpdir)
