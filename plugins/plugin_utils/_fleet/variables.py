@@ -132,6 +132,8 @@ class Variables(TypedDict):
     node_labels_force: bool
     node_labels_taint: bool
     node_labels_max_tainted: str
+    node_labels_forget: list[str]
+    node_labels_pass_hours: int | None
     npufleet_root: str
     npufleet_ignore_variables: list[str]
     probe_source: str
