@@ -75,7 +75,7 @@ class InventoryModule(IniInventory):
                 own = self._range_variables(rest, address, index)
                 own.pop("step_len", None)
                 super()._populate_host_vars([address], own, group, port)
-        except (Refusal, ValueError) as error:
+        except Refusal as error:
             raise AnsibleParserError(f"host range {pattern}: {error}") from None
 
     def _range_variables(self, rest: list[str], address: str, index: int) -> Facts:

@@ -122,7 +122,7 @@ def test_a_rule_that_is_no_rule_is_a_flaw_and_no_value(value):
 
 @pytest.mark.parametrize("route", ["default via 10.9", "10.9/24 via 10.9.0.1"])
 def test_a_route_that_is_cut_short_is_not_read(route):
-    with pytest.raises(Refusal, match=r"IPv4|octets"):
+    with pytest.raises(ValueError, match=r"IPv4|octets"):
         output.parse_routes(f"ip route table:\n{route}\n")
 
 

@@ -29,7 +29,7 @@ WAIVER = {"rule": "npu-health", "reason": "RMA", "expires": "2027-01-15"}
         *(("npufleet_converge_roles", blank, ROLES) for blank in ("", " , ")),
         ("npufleet_converge_roles", [], []),
         ("npufleet_converge_roles", "cdi, hccn,", ["cdi", "hccn"]),
-        ("gate_skip_rules", ["a ", "", "b"], ["a", "b"]),
+        ("gate_skip_rules", ["a ", None, "b"], ["a", "", "b"]),
         ("topology_block_sizes", "4, 8", [4, 8]),
         ("gate_cabling_plan", "plan.csv ", "plan.csv"),
         ("gate_snapshot_max_age", "0", 0),

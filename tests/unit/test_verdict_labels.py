@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._labels import verdict_file
 from plugins.module_utils._labels.standing import Coverage, Standing, settled
@@ -219,5 +220,5 @@ def test_each_host_has_its_own_target(lab, first, on_api, in_files):
     ],
 )
 def test_a_setting_that_cannot_be_honoured_is_refused(lab, second, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         planned(lab, {}, second)

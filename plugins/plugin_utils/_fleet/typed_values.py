@@ -47,7 +47,12 @@ def _tidied(option: Untyped, value: object, name: str) -> object:
         entries = [tidied(option["options"], one, f"{name}.") if isinstance(one, dict) else one for one in entries]
         return entries if isinstance(value, list) or option["type"] == "list" else entries[0]
     if option["type"] == "list":
-        words = comma_list(value)
+        # In a real list, a blank item holds a place.
+        words = (
+            ["" if is_blank(item) else str(item).strip() for item in value]
+            if isinstance(value, list)
+            else comma_list(value)
+        )
         for word in (word for word in words if word not in option.get("choices", words)):
             raise Refusal(f"{name} takes {', '.join(option['choices'])}, not {word!r}")
         return words if words or isinstance(value, list) else None

@@ -42,7 +42,10 @@ def mistyped(pattern: str) -> str | None:
 
 def addresses(pattern: str, step: object) -> list[str]:
     """The last address is always included, whatever the step."""
-    first, last = map(ipaddress.ip_address, pattern.split("-"))
+    try:
+        first, last = map(ipaddress.ip_address, pattern.split("-"))
+    except ValueError as error:
+        raise Refusal(str(error)) from None
     if not re.fullmatch(r"[1-9][0-9]{0,8}", str(step)):
         raise Refusal("step_len is not a whole number above zero")
     if first.version != last.version or int(first) >= int(last):

@@ -83,7 +83,7 @@ def _wanted(
             if choice not in known:
                 known[choice] = keys[host.name] = label_keys(own)
             coverage = coverage_of(groups.get(host.name), own, verdicts.extra_variables, own.get(CHECKS))
-        except ValueError as error:
+        except Refusal as error:
             raise Refusal(f"{host.name}: {error}") from None
         if not host.failure or passes.get(host.name) is False:
             labels = wanted_labels(host, known[choice], own.get(EXTRA, {}), graph, passes.get(host.name))
