@@ -8,11 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from . import debian
+
 FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
 TOOLS = FOLDER / "tools"
 MOONCAKE = FOLDER / "mooncake"
 KUBERNETES = FOLDER / "kubernetes"
-SLURM = FOLDER / "slurm"
+SLURM = FOLDER / "debian-slurm"
 BROWSER = FOLDER / "browser"
 BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
@@ -35,7 +37,6 @@ _ENVIRONMENTS = {
     "tools": ["podman=5.8.2", "runc", "conmon", "ucx=1.22.0", "openssh", "rdma-core", "libnuma", "libcurl"],
     "browser": ["firefox", "geckodriver", "gtk3", "alsa-lib", "xorg-libx11", "xorg-libxtst", "fonts-conda-forge"],
     "kubernetes": ["kubernetes-server=1.34.3", "etcd"],
-    "slurm": ["slurm=22.05.9", "munge"],
     "host": ["python=3.7"],
     "controller": ["python=3.9", "pip"],
     "newest": ["python=3.14", "pip"],
@@ -48,6 +49,13 @@ async def _install_environments():
     for name, specs in _ENVIRONMENTS.items():
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, target_prefix=FOLDER / name, show_progress=False)
+
+
+def _install_slurm():
+    # Neither conda-forge nor Debian's stable release has one with topology.yaml. The last package keeps systemd out.
+    debian.unpack("sid", ["slurmctld", "slurmd", "slurm-client", "systemd-standalone-sysusers"], SLURM)
+    for program in list(SLURM.glob("usr/sbin/*-wlm")):
+        program.with_name(program.name.removesuffix("-wlm")).symlink_to(program.name)
 
 
 def _pip(python, *arguments):
@@ -76,6 +84,7 @@ def _install_publishing():
 def main():
     shutil.rmtree(FOLDER, ignore_errors=True)
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
+    _install_slurm()
     _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13", "-r", _CONTROLLER_NEEDS)
     _pip(NEWEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.22.0")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")

@@ -1,4 +1,7 @@
-"""A real slurmctld, and a slurmd for each node, in namespaces of their own. A lab host has their clients."""
+"""A real slurmctld, and a slurmd for each node, in namespaces of their own. A lab host has their clients.
+
+Each daemon has its own root, with Debian's /usr, its host's NPUs, and the /etc/slurm of the host `head`.
+"""
 
 import fcntl
 import os
@@ -10,70 +13,76 @@ import subprocess
 import sys
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
 from .daemon import Daemon, stop_all
 from .programs import SLURM
 
 _FIRST_PORT = 7001
 _SET_FLAGS, _SET_ADDRESS = 0x8914, 0x8916
+_DEVICES = ("null", "urandom")
+_ETC = {
+    "passwd": "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+    "group": "root:x:0:\nnogroup:x:65534:\n",
+    "hosts": "127.0.0.1 localhost head\n",
+    "nsswitch.conf": "hosts: files\n",
+}
 
 
-def _relink_plugins(folder):
-    """Slurm relies on lazy binding, which conda-forge turns off. Weak symbols let each program load its plugins."""
-    folder.mkdir()
-    for plugin in (*SLURM.glob("lib/slurm/select_*.so"), SLURM / "lib/slurm/prep_script.so"):
-        data = bytearray(plugin.read_bytes())
-        with plugin.open("rb") as stream:
-            table = ELFFile(stream).get_section_by_name(".dynsym")
-            for index, symbol in enumerate(table.iter_symbols()):
-                if index and symbol["st_shndx"] == "SHN_UNDEF":
-                    info = table["sh_offset"] + index * table["sh_entsize"] + 4
-                    data[info] = data[info] & 0x0F | 0x20
-        (folder / plugin.name).write_bytes(data)
-    if not (SLURM / "sbin/slurmstepd").exists():
-        (SLURM / "sbin/slurmstepd").symlink_to("../bin/slurmstepd")
+def _lay_root(root, npus=()):
+    for folder in ("usr", "proc", "sys", "dev", "etc/slurm", "run", "tmp", "state"):
+        (root / folder).mkdir(parents=True)
+    for folder in ("bin", "sbin", "lib", "lib64"):
+        (root / folder).symlink_to(f"usr/{folder}")
+    for name in (*_DEVICES, *npus):
+        (root / "dev" / name).touch()
+    for name, text in _ETC.items():
+        (root / "etc" / name).write_text(text)
 
 
 class Slurm:
     def __init__(self, head):
         self.head, self.folder = head, head.folder / "slurm"
 
-    def start(self, nodes):
-        folder, conf = self.folder, self.head.path("/etc/slurm/slurm.conf")
-        folder.mkdir()
-        _relink_plugins(folder / "plugins")
+    def start(self, nodes, plugin="tree", gres=None, files=None):
+        """`gres` has the Gres of nodes in slurm.conf, and `files` the site's other files by name."""
+        folder, gres = self.folder, gres or {}
         lines = [
             *("ClusterName=lab", "SlurmctldHost=head(127.0.0.1)", "AuthType=auth/none", "CredType=cred/none"),
-            *(f"StateSaveLocation={folder}/state", f"SlurmctldPidFile={folder}/state/pid", "MailProg=/bin/true"),
-            *(f"PluginDir={folder}/plugins:{SLURM}/lib/slurm", "TopologyPlugin=topology/tree", "GresTypes=npu"),
+            *("StateSaveLocation=/state", "SlurmdSpoolDir=/state", "SlurmctldLogFile=/slurmctld.log"),
+            *(f"TopologyPlugin=topology/{plugin}", "GresTypes=npu", "MpiDefault=none"),
             *("ProctrackType=proctrack/linuxproc", "DebugFlags=NO_CONF_HASH", "ReturnToService=1"),
-            *(f"NodeName={name} NodeAddr=127.0.0.1 Port={port}" for port, name in enumerate(nodes, _FIRST_PORT)),
-            f"SlurmctldLogFile={folder}/slurmctld.log",
+            *(
+                f"NodeName={name} NodeAddr=127.0.0.1 Port={port}" + (f" Gres={gres[name]}" if name in gres else "")
+                for port, name in enumerate(nodes, _FIRST_PORT)
+            ),
             "PartitionName=all Nodes=ALL Default=YES",
             "PartitionName=second Nodes=ALL",
         ]
-        self.head.write("/etc/slurm/slurm.conf", "\n".join(lines) + "\n")
-        self.head.write("/etc/slurm/topology.conf", f"SwitchName=flat Nodes={','.join(nodes)}\n")
-        for port, name in enumerate(nodes, _FIRST_PORT):
-            own = folder / "nodes" / name
-            own.mkdir(parents=True)
-            (own / "topology.conf").write_text(self.head.read("/etc/slurm/topology.conf"))
-            (own / "slurm.conf").write_text(
-                f"Include {conf}\nSlurmdPort={port}\nSlurmdSpoolDir={own}\nSlurmdPidFile={own}/pid\n"
-            )
-        for name in ("scontrol", "sinfo", "squeue", "salloc", "scancel"):
+        own = {
+            "slurm.conf": "\n".join(lines) + "\n",
+            "cgroup.conf": "CgroupPlugin=disabled\n",
+            "topology.conf": f"{'Switch' if plugin == 'tree' else 'Block'}Name=flat Nodes={','.join(nodes)}\n",
+        }
+        for name, text in {**own, **(files or {})}.items():
+            self.head.write(f"/etc/slurm/{name}", text)
+        _lay_root(folder / "controller")
+        (folder / "slurmctld.log").symlink_to("controller/slurmctld.log")
+        hosts = {host.name.partition(".")[0]: host for host in self.head.folder.parent.iterdir()}
+        for name in nodes:
+            root = hosts[name] / self.head.root.name if name in hosts else None
+            _lay_root(folder / "nodes" / name, [path.name for path in root.glob("dev/davinci*")] if root else ())
+        for name in ("scontrol", "sinfo", "squeue", "salloc", "sbatch", "scancel"):
             self.head.write(
                 f"/usr/bin/{name}",
                 f"#!/bin/sh\nread -r pid <{shlex.quote(str(folder))}/slurm.pid\n"
-                f'SLURM_CONF={shlex.quote(str(conf))} exec nsenter --net=/proc/$pid/ns/net {SLURM}/bin/{name} "$@"\n',
+                "exec nsenter --target $pid --net --mount --uts"
+                f' unshare --root={shlex.quote(str(folder))}/controller /usr/bin/{name} "$@"\n',
                 0o755,
             )
         Daemon(folder, "slurm").start(
             *("unshare", "--net", "--uts", "--pid", "--kill-child", "--mount-proc"),
-            *(sys.executable, "-m", __name__, folder, conf),
+            *(sys.executable, "-m", __name__, folder, self.head.path("/etc/slurm")),
             cwd=Path(__file__).parents[2],
-            is_ready=lambda: (folder / "state/clustername").exists() and self._are_idle(),
+            is_ready=lambda: (folder / "controller/state/clustername").exists() and self._are_idle(),
         )
         return self
 
@@ -91,19 +100,45 @@ class Slurm:
         rows = (line.split("|", 2) for line in self.run("sinfo", "-h", "-N", "-o", "%N|%T|%E").splitlines())
         return {name: (state, reason) for name, state, reason in rows}
 
+    def admits(self, *options):
+        """Whether a job with these options of sbatch could ever run."""
+        try:
+            self.run("sbatch", "--test-only", "--wrap=true", *options)
+        except subprocess.CalledProcessError as error:
+            if "allocation failure" not in error.stderr:
+                raise
+            return False
+        return True
 
-def _serve(folder, conf):
+    def logged(self):
+        return Daemon(self.folder, "slurm").log.read_text()
+
+
+def _mount(root, configuration):
+    """In this process's own mount namespace."""
+    for arguments in (
+        ("--bind", "-o", "ro", SLURM / "usr", root / "usr"),
+        ("--bind", "-o", "ro", configuration, root / "etc/slurm"),
+        ("-t", "proc", "proc", root / "proc"),
+        ("-t", "sysfs", "-o", "ro", "sysfs", root / "sys"),
+        *(("--bind", f"/dev/{name}", root / "dev" / name) for name in _DEVICES),
+    ):
+        subprocess.run(["mount", "--no-mtab", *arguments], check=True, timeout=60)
+
+
+def _serve(folder, configuration):
     if os.getpid() != 1:
-        sys.exit("This program sets up a network, so it runs only as process 1 of its own namespaces.")
+        sys.exit("This program sets up a network and mounts, so it runs only as process 1 of its own namespaces.")
     with socket.socket() as control:
         fcntl.ioctl(control, _SET_FLAGS, struct.pack("16sh14x", b"lo", 1))
         # getaddrinfo resolves nothing on a host whose only address is 127.0.0.1.
         fcntl.ioctl(control, _SET_ADDRESS, struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, bytes([127, 0, 0, 2])))
     socket.sethostname("head")
-    subprocess.Popen([SLURM / "bin/slurmctld", "-D", "-f", conf])
-    for own in (folder / "nodes").iterdir():
-        start = f'hostname "$0" && exec {SLURM}/bin/slurmd -D -f "$1"'
-        subprocess.Popen(["unshare", "--uts", "sh", "-c", start, own.name, own / "slurm.conf"])
+    commands = {folder / "controller": ["/usr/sbin/slurmctld", "-D"]}
+    commands.update({root: ["/usr/sbin/slurmd", "-D", "-N", root.name] for root in (folder / "nodes").iterdir()})
+    for root, command in commands.items():
+        _mount(root, configuration)
+        subprocess.Popen(["unshare", f"--root={root}", *command])
     signal.pause()
 
 
