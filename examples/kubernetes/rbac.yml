@@ -14,6 +14,7 @@ metadata:
 rules:
   - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, create, patch, delete]}
   - {apiGroups: [kueue.x-k8s.io], resources: [topologies], verbs: [list, create, patch, delete]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [list]}
 ---
 # Beside npufleet-labels, for the drain of a roll.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -10,7 +10,7 @@ import yaml
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._labels.keys import label_keys
-from ..plugin_utils._topology import picture, resources, slurm
+from ..plugin_utils._topology import blocks, picture, resources, slurm
 from ..plugin_utils._topology.build import READ, SEEN, build_graph
 from ..plugin_utils._topology.inputs import sources_in
 
@@ -34,4 +34,10 @@ class ActionModule(ControllerAction):
         folder = Path(settings["npufleet_report_dir"], "partial" if graph.partial else "").absolute()
         for name, text in files.items():
             write_on_controller(folder / name, text)
-        return {"folder": str(folder), "partial": graph.partial, "summary": picture.summary(graph, str(folder))}
+        layout = blocks.layout(graph, settings["topology_block_sizes"])
+        return {
+            "folder": str(folder),
+            "partial": graph.partial,
+            "summary": picture.summary(graph, str(folder)),
+            "warnings": [layout.warning] if layout and layout.warning else [],
+        }

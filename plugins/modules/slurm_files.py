@@ -13,15 +13,19 @@ author: The npufleet maintainers (!UNKNOWN)
 description:
   - Runs C(scontrol reconfigure) only if a file has changed since Slurm last did so for us.
   - A replaced file is kept as C(NAME.npufleet-previous). C(gres.conf) gets a marked section, and keeps the rest.
+  - If Slurm does not take the new files, the old ones are put back.
 options:
   folder:
     description: The folder of Slurm's configuration.
     type: str
     default: /etc/slurm
   files:
-    description: The text of each file, by its name.
+    description: The text of each file, by its name. Without it, the module only returns what Slurm has.
     type: dict
-    required: true
+  read_gres:
+    description: Whether to return RV(npu_lines) too, where O(files) is not given.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
@@ -38,22 +42,42 @@ EXAMPLES = r"""
 RETURN = r"""
 changed_paths:
   description: The files that changed.
-  returned: success
+  returned: with O(files)
   type: list
   elements: str
+nodes:
+  description: Each of Slurm's nodes by its name, with its other names and the types of its NPUs in C(slurm.conf).
+  returned: without O(files)
+  type: dict
+  sample: {n01: {aliases: [n01.example.com], npu_types: [910b3]}}
+topology:
+  description: The C(plugin) and the C(names) of topologies in C(slurm.conf), or null if the folder lacks that file.
+  returned: without O(files)
+  type: dict
+npu_lines:
+  description: The lines of C(gres.conf) that declare NPUs, as C(site) and C(ours).
+  returned: with O(read_gres)
+  type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import wiring
 from ..module_utils._host.errors import Facts
-from ..module_utils._slurm.files import install
+from ..module_utils._slurm.files import describe, install
 
-OPTIONS = {"folder": {"type": "str", "default": "/etc/slurm"}, "files": {"type": "dict", "required": True}}
+OPTIONS = {
+    "folder": {"type": "str", "default": "/etc/slurm"},
+    "files": {"type": "dict"},
+    "read_gres": {"type": "bool", "default": False},
+}
 
 
 def apply(module: AnsibleModule) -> Facts:
-    return install(wiring.runner_for(module), module.params["folder"], module.params["files"], module.check_mode)
+    runner, params = wiring.runner_for(module), module.params
+    if params["files"] is None:
+        return describe(runner, params["folder"], params["read_gres"])
+    return install(runner, params["folder"], params["files"], module.check_mode)
 
 
 def main() -> None:

@@ -1,16 +1,22 @@
-"""Labelling against a real API server, and against one that misbehaves."""
+"""Labels and topology objects against a real API server, and against one that misbehaves."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from kubernetes import config
 
 from plugins.plugin_utils._fleet.identity import Identity
-from plugins.plugin_utils._kubernetes.api import Api, ApiError, credentials
+from plugins.plugin_utils._kubernetes.api import Api, ApiError, credentials, names_a_cluster
 from plugins.plugin_utils._labels.fleet import label_nodes
+from plugins.plugin_utils._labels.keys import label_keys
 from plugins.plugin_utils._labels.values import Wanted
+from plugins.plugin_utils._topology import resources
+from plugins.plugin_utils._topology.cluster import install
+from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.graphs import settings_of
 from tests.lab.cluster import NODES, Cluster
+from tests.lab.daemon import wait_for
 from tests.lab.proxy import GONE, proxy
 
 NAMES = [f"n{number:03}" for number in range(520)]
@@ -21,7 +27,7 @@ FOREIGN_TAINT = {"key": "site/repair", "effect": "NoSchedule"}
 def cluster(tmp_path_factory):
     started = Cluster(tmp_path_factory.mktemp("lab") / "kubernetes")
     try:
-        started.start()
+        started.start(roles=["npufleet-labels", "npufleet-topology"])
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(started.add_node, NAMES))
         yield started
@@ -109,3 +115,118 @@ def test_a_broken_kubeconfig_is_named_and_not_quoted(tmp_path):
     (tmp_path / "config").write_text("users: [{token: hunter2\n")
     with pytest.raises(ApiError, match=r"cannot use .*config \(\w+\); set npufleet_kubeconfig"):
         Api({"kubeconfig": str(tmp_path / "config")})
+
+
+@pytest.fixture
+def pod(monkeypatch, tmp_path):
+    """A pod without a token. Returns its home folder."""
+
+    def no_token(_settings):
+        raise config.ConfigException("Service token file does not exist.")
+
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(config, "load_incluster_config", no_token)
+    return tmp_path
+
+
+def test_a_pod_uses_a_kubeconfig_before_its_own_account(cluster, pod):
+    def first_node(**environment):
+        return Api(credentials(settings_of(), environment)).get(f"{NODES}/n000")["metadata"]["name"]
+
+    operator, stranger = str(cluster.kubeconfig()), str(cluster.kubeconfig("stranger"))
+    assert first_node(KUBECONFIG=operator) == first_node(KUBECONFIG=f"{pod}/absent:{operator}") == "n000"
+    assert first_node(KUBECONFIG=stranger, K8S_AUTH_KUBECONFIG=operator) == "n000"
+    assert not names_a_cluster(credentials(settings_of(), {"KUBECONFIG": operator}))
+    with pytest.raises(ApiError, match=f"cannot use {pod}/absent"):
+        first_node(KUBECONFIG=f"{pod}/absent")
+    with pytest.raises(ApiError, match=r"cannot use the service account of this pod \(Service token"):
+        first_node(KUBECONFIG="")
+    (pod / ".kube").mkdir()
+    (pod / ".kube/config").symlink_to(operator)
+    assert first_node() == "n000"
+
+
+KUEUE = "kueue.x-k8s.io"
+
+
+def operator(cluster, dry_run=False):
+    return Api({"kubeconfig": str(cluster.kubeconfig())}, dry_run)
+
+
+def topologies(*tiers):
+    graph = Graph({"n000": Place("n000", "n000", list(tiers), "pod")})
+    return resources.kueue_topologies(graph, label_keys(settings_of()))
+
+
+@pytest.fixture
+def kueue(cluster):
+    """Defines Kueue's resources, and returns the paths of its Topologies and flavors."""
+    defined = []
+
+    def define(version, flavors_version, **options):
+        cluster.define(KUEUE, version, "topologies", "Topology", **options)
+        cluster.define(KUEUE, flavors_version, "resourceflavors", "ResourceFlavor")
+        defined.extend([(version, "topologies"), (flavors_version, "resourceflavors")])
+        return [f"/apis/{KUEUE}/{own}/{plural}" for own, plural in defined]
+
+    yield define
+    for version, plural in defined:
+        cluster.undefine(KUEUE, version, plural)
+
+
+def use_fabric(cluster, flavors):
+    flavor = {"kind": "ResourceFlavor", "metadata": {"name": "npus"}, "spec": {"topologyName": "npufleet-fabric"}}
+    cluster.call("POST", flavors, {"apiVersion": "/".join(flavors.split("/")[2:4]), **flavor})
+
+
+@pytest.mark.parametrize("versions", [("v1alpha1", "v1beta1"), ("v1beta1", "v1beta1")], ids=["0.13", "0.14"])
+def test_a_topology_with_new_levels_is_made_anew_unless_it_is_in_use(cluster, kueue, versions):
+    path, flavors = kueue(*versions)
+    fabric, deeper = f"{path}/npufleet-fabric", topologies("leaf", "spine")
+    assert len(install(operator(cluster), "kueue", topologies("leaf"))) == 2
+    before = cluster.call("PATCH", fabric, {"metadata": {"finalizers": [f"{KUEUE}/resource-in-use"]}})
+
+    use_fabric(cluster, flavors)
+    with pytest.raises(ValueError, match=r"levels of the Topology npufleet-fabric .* ResourceFlavor npus uses it"):
+        install(operator(cluster), "kueue", deeper)
+    cluster.call("DELETE", f"{flavors}/npus")
+    predicted = install(operator(cluster, dry_run=True), "kueue", deeper)
+    assert cluster.call("GET", fabric) == before
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(install, operator(cluster), "kueue", deeper)
+        wait_for(lambda: running.done() or "deletionTimestamp" in cluster.call("GET", fabric)["metadata"])
+        cluster.call("PATCH", fabric, {"metadata": {"finalizers": None}})
+    assert (running.result(), len(predicted)) == (predicted, 1)
+    assert cluster.call("GET", fabric)["spec"] == deeper[0]["spec"]
+    assert install(operator(cluster), "kueue", deeper) == []
+
+
+def test_a_kueue_that_lets_levels_change_keeps_its_topology_in_use(cluster, kueue):
+    path, flavors = kueue("v1beta2", "v1beta2", has_fixed_levels=False)
+    install(operator(cluster), "kueue", topologies("leaf"))
+    use_fabric(cluster, flavors)
+    install(operator(cluster), "kueue", topologies("leaf", "spine"))
+    assert cluster.call("GET", f"{path}/npufleet-fabric")["metadata"]["generation"] == 2
+
+    backwards = topologies("leaf")
+    backwards[0]["spec"]["levels"].reverse()
+    with pytest.raises(ApiError, match=r"422.*must be the last level"):
+        install(operator(cluster), "kueue", backwards)
+
+    cluster.call("PATCH", f"{path}/npufleet-fabric", {"metadata": {"finalizers": [f"{KUEUE}/resource-in-use"]}})
+    assert [len(install(operator(cluster), "kueue", [])) for _run in range(2)] == [2, 0]
+    cluster.call("PATCH", f"{path}/npufleet-fabric", {"metadata": {"finalizers": None}})
+
+
+def test_hypernodes_need_volcano_and_fit_its_schema(cluster):
+    places = [Place("n000", "n000", ["S-00FF", "Spine 1"], "a", "a/1"), Place("n001", "n001", ["S-00FF", "Spine 1"])]
+    wanted = resources.hypernodes(Graph({place.name: place for place in places}))
+    with pytest.raises(ValueError, match=r"serves no hypernodes in topology\.volcano\.sh/v1alpha1; install"):
+        install(operator(cluster), "volcano", wanted)
+    cluster.define("topology.volcano.sh", "v1alpha1", "hypernodes", "HyperNode")
+    assert [len(install(operator(cluster), "volcano", wanted)) for _run in range(2)] == [5, 0]
+    wanted[0]["spec"]["members"][0]["selector"]["exactMatch"]["name"] = "N000"
+    with pytest.raises(ApiError, match="422"):
+        install(operator(cluster), "volcano", wanted)

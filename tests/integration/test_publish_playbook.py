@@ -15,8 +15,8 @@ def graph_of(fleet):
 
 
 @pytest.mark.root
-def test_slurm_loads_the_tree_and_agrees_with_the_graph(fleet_of):
-    racks = {"n01": "r1-", "n02": "r1-", "n10": "r2 "}
+def test_slurm_loads_the_tree_with_its_own_names_and_other_nodes(fleet_of):
+    racks = {"n01": "r1-", "n02.dc.example": "r1-", "n10": "r2 ", "spare": "r2 "}
     hosts = {name: {"product": "A2", "cards": [0, 1], "rack": rack, "groups": ["npus"]} for name, rack in racks.items()}
     fleet = fleet_of(
         {**hosts, "duo": {"product": "310P", "cards": [0], "groups": ["npus"]}, "head": {}},
@@ -28,9 +28,13 @@ def test_slurm_loads_the_tree_and_agrees_with_the_graph(fleet_of):
             "node_labels_target": "none",
         },
     )
-    slurm = fleet.slurm.start([*racks, "duo"])
-    fleet["head"].write("/etc/slurm/gres.conf", "# The site's own\n")
-    assert sum(recap(succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))).values()) == 1
+    slurm = fleet.slurm.start(["n01", "n02", "n10", "duo", "cpu1"], files={"gres.conf": "# The site's own\n"})
+    result = succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))
+    assert (sum(recap(result).values()), "Slurm has no node for spare" in result.stdout) == (1, True)
+    assert slurm.admits("--nodes=5")
+    assert (fleet.folder / "npufleet-report/topology.conf").read_text() == fleet["head"].read(
+        "/etc/slurm/topology.conf"
+    )
 
     rows = [
         dict(word.split("=") for word in line.split())
@@ -38,7 +42,8 @@ def test_slurm_loads_the_tree_and_agrees_with_the_graph(fleet_of):
     ]
     loaded = {(int(row["Level"]), frozenset(NodeSet(row["Nodes"]))) for row in rows}
     below = {}
-    for name, place in graph_of(fleet).items():
+    places = {name.partition(".")[0]: place for name, place in graph_of(fleet).items() if name != "spare"}
+    for name, place in {**places, "cpu1": {"tiers": []}}.items():
         for level, switch in (*enumerate(place["tiers"] or ["unplaced"]), (2, "root")):
             below.setdefault((level, switch), set()).add(name)
     assert loaded == {(level, frozenset(names)) for (level, _), names in below.items()}

@@ -14,11 +14,13 @@ import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from .custom_resources import schema_of
 from .daemon import Daemon, stop_all, wait_for
 from .programs import KUBERNETES
 
 _PROJECT = Path(__file__).resolve().parents[2]
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
+_DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/default/pods"
 _USERS = {"admin": "system:masters", "operator": "operators", "stranger": "strangers"}
 
@@ -157,18 +159,31 @@ class Cluster:
     def writes(self):
         return [path for verb, path in self.requests() if verb not in ("get", "list") and "dryRun" not in path]
 
-    def define(self, group, version, plural, kind):
-        """A cluster-wide custom resource that takes any spec."""
-        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    def define(self, group, version, plural, kind, has_fixed_levels=True):
+        """A cluster-wide resource of Volcano or Kueue."""
+        schema = {"openAPIV3Schema": schema_of(kind, has_fixed_levels)}
         spec = {
             "group": group,
             "scope": "Cluster",
             "names": {"plural": plural, "kind": kind},
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
         }
-        path, name = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", f"{plural}.{group}"
-        self.call("POST", path, {"metadata": {"name": name}, "spec": spec})
-        wait_for(lambda: self.call("GET", f"{path}/{name}")["status"].get("acceptedNames", {}).get("kind"))
+        self.call("POST", _DEFINITIONS, {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+        wait_for(lambda: plural in self._served(group, version))
+
+    def undefine(self, group, version, plural):
+        self.call("DELETE", f"{_DEFINITIONS}/{plural}.{group}")
+        wait_for(lambda: not self.call("GET", f"{_DEFINITIONS}?fieldSelector=metadata.name={plural}.{group}")["items"])
+        wait_for(lambda: plural not in self._served(group, version))
+
+    def _served(self, group, version):
+        try:
+            return [resource["name"] for resource in self.call("GET", f"/apis/{group}/{version}")["resources"]]
+        except urllib.error.HTTPError as error:
+            error.close()
+            if error.code != 404:
+                raise
+            return []
 
     def run_pods(self):
         """The real scheduler and controllers of replicas and budgets, and a stand-in for the kubelets."""

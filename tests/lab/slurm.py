@@ -5,6 +5,7 @@ Each daemon has its own root, with Debian's /usr, its host's NPUs, and the /etc/
 
 import fcntl
 import os
+import re
 import shlex
 import signal
 import socket
@@ -13,7 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .daemon import Daemon, stop_all
+from .daemon import Daemon, stop_all, wait_for
 from .programs import SLURM
 
 _FIRST_PORT = 7001
@@ -102,6 +103,8 @@ class Slurm:
 
     def admits(self, *options):
         """Whether a job with these options of sbatch could ever run."""
+        # After a reconfigure, the nodes are unknown until each slurmd has registered again.
+        wait_for(self._are_idle)
         try:
             self.run("sbatch", "--test-only", "--wrap=true", *options)
         except subprocess.CalledProcessError as error:
@@ -110,8 +113,21 @@ class Slurm:
             return False
         return True
 
-    def logged(self):
-        return Daemon(self.folder, "slurm").log.read_text()
+    def npus_of(self, node):
+        """The device files that the node's slurmd would start with. It raises where slurmd would stop."""
+        pid = Daemon(self.folder, "slurm").pid_file.read_text().strip()
+        enter = (
+            "nsenter",
+            f"--target={pid}",
+            "--net",
+            "--mount",
+            "--uts",
+            "unshare",
+            f"--root={self.folder}/nodes/{node}",
+        )
+        command = [*enter, "/usr/sbin/slurmd", "-G", "-N", node]
+        answer = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+        return ",".join(re.findall(r"Gres Name=npu .* File=(\S+)", answer.stdout + answer.stderr))
 
 
 def _mount(root, configuration):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.plugin_utils._labels.keys import label_keys
-from plugins.plugin_utils._topology import resources, slurm
+from plugins.plugin_utils._topology import blocks, resources, slurm
 from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.graphs import settings_of
 
@@ -47,25 +47,73 @@ def test_the_files_of_slurm():
     tree, block = yaml.safe_load(files["topology.yaml"])
     assert (list(tree), tree["cluster_default"]) == (["topology", "cluster_default", "tree"], True)
     assert block["block"] == {
-        "block_sizes": [1, 2],
-        "blocks": [{"block": "a", "nodes": "n[1-2]"}, {"block": "b", "nodes": "n3"}],
+        "block_sizes": [1, 2, 4],
+        "blocks": [
+            {"block": "a", "nodes": "n[1-2]"},
+            {"block": "b", "nodes": "n3"},
+            {"block": "no-topology", "nodes": "n4"},
+        ],
     }
 
 
-def test_blocks_are_split_and_padded_to_the_given_sizes():
-    text = slurm.files(graph(*[{"domain": "a"}] * 5, {"domain": "b"}, {}), "block", [2, 8])["topology.conf"]
+def test_blocks_are_split_to_the_given_sizes():
+    text = slurm.files(graph({"domain": "a"}, *[{"domain": "b"}] * 5, {}), "block", [2, 8])["topology.conf"]
     assert text.splitlines()[1:] == [
-        "# In no domain: n7",
-        *("BlockName=a.1 Nodes=n[1-2]", "BlockName=a.2 Nodes=n[3-4]", "BlockName=a.3 Nodes=n5", "BlockName=a.empty3"),
-        *("BlockName=b Nodes=n6", "BlockName=b.empty1", "BlockName=b.empty2", "BlockName=b.empty3"),
-        "BlockSizes=2,8",
+        *("BlockName=b.1 Nodes=n[2-3]", "BlockName=b.2 Nodes=n[4-5]", "BlockName=b.3 Nodes=n6", "BlockName=a Nodes=n1"),
+        *("BlockName=no-topology Nodes=n7", "BlockSizes=2,8"),
     ]
+
+
+def in_racks(domains, others=0):
+    racks = [(pod, rack) for pod, own in enumerate(domains) for rack, size in enumerate(own) for _node in range(size)]
+    return graph(*({"domain": f"p{pod}", "sub_domain": f"p{pod}-{rack}"} for pod, rack in racks), *[{}] * others)
+
+
+@pytest.mark.parametrize(
+    ("domains", "others", "sizes", "count"),
+    [
+        ([[8] * 8] * 2, 0, [8, 64], 16),
+        ([[8] * 3, [8] * 8], 3, [8, 64, 128], 12),
+        ([[8] * 7 + [7], [8] * 8, [8] * 8], 0, [8, 64], 24),
+        ([[2, 2, 2]] * 2, 0, [6, 12], 2),
+        ([[2], [2], [2]], 0, [2, 4, 8], 3),
+        ([[2], [2], [8]], 1, [2], 4),
+    ],
+)
+def test_the_usual_blocks_are_the_finest_in_which_jobs_fit(domains, others, sizes, count):
+    found = blocks.layout(in_racks(domains, others), [])
+    assert (found.sizes, len(found.blocks), found.warning) == (sizes, count, None)
+
+
+@pytest.mark.parametrize(
+    ("domains", "sizes", "cost"),
+    [
+        ([[2, 2]] * 3, [2, 4, 8], None),
+        ([[2, 2, 2]] * 2, [2, 8], "a larger block joins parts of two"),
+        ([[3, 3]] * 2, [4, 8], "Slurm may refuse jobs of 4, 7, 8 nodes"),
+    ],
+)
+def test_given_sizes_that_do_not_fit_are_kept_with_a_warning(domains, sizes, cost):
+    found = blocks.layout(in_racks(domains), sizes)
+    warning = f"topology_block_sizes {sizes} does not fit the domains: {cost}. Unset it for sizes that fit"
+    assert (found.sizes[: len(sizes)], found.warning) == (sizes, cost and warning)
+
+
+@given(st.lists(st.lists(st.integers(1, 9), min_size=1, max_size=6), min_size=1, max_size=5), st.integers(0, 5))
+def test_the_usual_blocks_hold_every_node_once_and_refuse_no_job(domains, others):
+    fleet = in_racks(domains, others)
+    found = blocks.layout(fleet, [])
+    assert sorted(name for _name, names in found.blocks for name in names) == sorted(fleet.hosts)
+    counts = {at: len(names) for at, (_name, names) in enumerate(found.blocks)}
+    assert (list(blocks.refused_jobs(found, counts)), 0 in counts.values()) == ([], False)
 
 
 @pytest.mark.parametrize(
     ("places", "sizes", "cause"),
     [
         ([{}], [], "no host is in an accelerator domain"),
+        ([{"domain": "no-topology"}, {}], [], "two of Slurm's blocks would be named no-topology"),
+        ([{}], [1, 65536], "32768 times the first"),
         *(([{}], bad, "power of two") for bad in ([2, 6], [4, 4], [0, 2])),
     ],
 )

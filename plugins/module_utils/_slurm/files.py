@@ -4,17 +4,31 @@ from __future__ import annotations
 
 from .._host import file_set, writing
 from .._host.errors import Facts, HostError
+from .._host.files import HostFiles
 from .._host.tools import Runner
-from . import tools
+from . import site, tools
 
 # Present from before the first write until Slurm has read the files, so that a run cut short is made good.
 _UNREAD = ".npufleet-reconfigure"
 
 
-def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool) -> Facts:
-    files, marker = runner.files, f"{folder}/{_UNREAD}"
+def _require_folder(files: HostFiles, folder: str) -> None:
     if not files.is_dir(folder):
         raise HostError(f"{folder} is not a directory; check npufleet_slurm_host and topology_slurm_dir")
+
+
+def describe(runner: Runner, folder: str, with_gres: bool) -> Facts:
+    _require_folder(runner.files, folder)
+    return {
+        "nodes": site.nodes(runner),
+        "topology": site.topology_use(runner.files, folder),
+        "npu_lines": site.npu_lines(runner.files, folder) if with_gres else None,
+    }
+
+
+def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool) -> Facts:
+    files, marker = runner.files, f"{folder}/{_UNREAD}"
+    _require_folder(files, folder)
     if "topology.conf" in texts and "topology.yaml" not in texts and files.exists(f"{folder}/topology.yaml"):
         raise HostError(f"{folder}/topology.yaml makes Slurm ignore topology.conf; install that one, or remove it")
     entries = [
@@ -31,11 +45,26 @@ def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool
     result["changed"] |= files.exists(marker)
     if result["changed"] and not check_mode:
         writing.write_atomically(files, marker, "")
-        for path in filter(files.exists, result["changed_paths"]):
-            writing.write_atomically(
-                files, f"{path}.npufleet-previous", files.read(path, "surrogateescape") or "", path
-            )
+        before = {path: files.read(path, "surrogateescape") for path in result["changed_paths"]}
+        for path, text in before.items():
+            if text is not None:
+                writing.write_atomically(files, f"{path}.npufleet-previous", text, path)
         file_set.converge(files, entries, check_mode=False)
-        tools.run(runner, "scontrol", "reconfigure")
+        _reconfigure(runner, before)
         writing.remove(files, marker)
     return result
+
+
+def _reconfigure(runner: Runner, before: dict[str, str | None]) -> None:
+    """Files that slurmctld has refused would also keep it from starting."""
+    try:
+        tools.run(runner, "scontrol", "reconfigure")
+        # In the foreground, slurmctld answers first and reads the files afterwards.
+        tools.run(runner, "scontrol", "show", "config")
+    except HostError as error:
+        for path, text in before.items():
+            if text is None:
+                writing.remove(runner.files, path)
+            else:
+                writing.write_atomically(runner.files, path, text)
+        raise HostError(f"{error}. The old files are back; see slurmctld's log, and check that it runs") from None

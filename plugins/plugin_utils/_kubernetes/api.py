@@ -23,9 +23,11 @@ else:
 MANAGER = "npufleet"
 WORKERS = 8
 _PAGE = 500
+_DRY_RUN = {"dryRun": "All"}
 _SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER = 10, 60
 _MAX_PAUSE = 10
 _ATTEMPTS = 3
+_USUAL = "usual_kubeconfig"
 # The client's attribute, and the K8S_AUTH_ variables that set it. The first spelling wins.
 _SPELLINGS = {
     "verify_ssl": ("VALIDATE_CERTS", "VERIFY_SSL"),
@@ -50,7 +52,19 @@ def credentials(settings: Facts, environment: Mapping[str, str]) -> Facts:
         (name, environment.get(f"K8S_AUTH_{word}")) for name, words in _SPELLINGS.items() for word in reversed(words)
     )
     own = (("kubeconfig", settings["npufleet_kubeconfig"]), ("context", settings["npufleet_kube_context"]))
-    return {name: value for name, value in (*found, *own) if value}
+    return {name: value for name, value in (*found, *own, (_USUAL, environment.get("KUBECONFIG"))) if value}
+
+
+def names_a_cluster(given: Facts) -> bool:
+    """KUBECONFIG does not, since a shell may have it for other work."""
+    return bool(set(given) - {_USUAL})
+
+
+def _kubeconfig(given: Facts) -> str | None:
+    """None for a pod's own account, which counts last, as it does for kubectl."""
+    named, usual = given.get("kubeconfig") or given.get(_USUAL), os.path.expanduser("~/.kube/config")
+    is_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "context" not in given and not os.path.exists(usual)
+    return named or (None if is_pod else usual)
 
 
 def _configuration(given: Facts) -> Any:
@@ -58,15 +72,16 @@ def _configuration(given: Facts) -> Any:
     is_complete = "host" in given and any(
         set(needed) <= set(given) for needed in (["api_key"], ["username", "password"], ["cert_file", "key_file"])
     )
+    path = _kubeconfig(given)
     try:
-        if not is_complete and "KUBERNETES_SERVICE_HOST" in os.environ and not {"kubeconfig", "context"} & set(given):
+        if not is_complete and path is None:
             config.load_incluster_config(settings)
         elif not is_complete:
-            config.load_kube_config(given.get("kubeconfig"), given.get("context"), settings, persist_config=False)
+            config.load_kube_config(path, given.get("context"), settings, persist_config=False)
     except Exception as error:  # noqa: BLE001 - the loader raises many kinds, and a parser's may quote a token
         cause = error if isinstance(error, (config.ConfigException, OSError)) else type(error).__name__
         raise ApiError(
-            f"cannot use {given.get('kubeconfig', 'the default kubeconfig')} ({cause});"
+            f"cannot use {path or 'the service account of this pod'} ({cause});"
             " set npufleet_kubeconfig or the K8S_AUTH_ variables"
         ) from None
     for name in {"host", "ssl_ca_cert", "cert_file", "key_file", "proxy", "no_proxy"} & set(given):
@@ -112,7 +127,7 @@ class Api:
         # Our paths are fixed, so discovery would only cost calls and write a cache.
         self._client = dynamic.DynamicClient(transport, discoverer=lambda *__: None)
         self._server = str(urllib3.util.parse_url(settings.host)._replace(auth=None))
-        self._writing = {"dryRun": "All"} if dry_run else {}
+        self.is_dry_run, self._writing = dry_run, _DRY_RUN if dry_run else {}
 
     def _call(self, method: str, path: str, query: Facts, body: Facts | None = None, kind: str | None = None) -> Facts:
         try:
@@ -155,8 +170,8 @@ class Api:
             if not token:
                 return found
 
-    def apply(self, path: str, body: Facts, force: bool = False) -> Facts:
-        query = {**self._writing, "fieldManager": MANAGER, "force": str(force).lower()}
+    def apply(self, path: str, body: Facts, force: bool = False, dry_run: bool = False) -> Facts:
+        query = {**(_DRY_RUN if dry_run else self._writing), "fieldManager": MANAGER, "force": str(force).lower()}
         return self._call("PATCH", path, query, body, "application/apply-patch+yaml")
 
     def merge(self, path: str, body: Facts) -> Facts:

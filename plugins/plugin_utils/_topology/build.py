@@ -42,7 +42,7 @@ class Sources:
 def _member(host: Host) -> Member:
     settings = host.extras[READ].get("settings", {})
     identity = identity_of(host, settings)
-    place = Place(identity.names[0])
+    place = Place(identity.names[0], aliases=list(identity.names[1:]))
     if not host.failure:
         place.chip = next((chip["name"] for chip in host.chips.values() if chip["name"]), None)
         place.devices = [chip["node"] for chip in host.chips.values() if chip["node"]]

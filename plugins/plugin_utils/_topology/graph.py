@@ -10,6 +10,8 @@ from ...module_utils._host.edits import json_text
 from .._fleet.text import listed
 
 FORMAT, SCHEMA = "npufleet-topology", 1
+# Slurm's switch or block for the nodes that have no other.
+UNPLACED = "no-topology"
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Place:
     is_seen: bool = True
     # Why it lacks tiers, a domain or a Node.
     gaps: list[str] = field(default_factory=list)
+    # Other names that Slurm may have for it.
+    aliases: list[str] = field(default_factory=list)
 
 
 @dataclass

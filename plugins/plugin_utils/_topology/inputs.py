@@ -9,7 +9,7 @@ from ...module_utils._host.errors import Facts, HostError
 from ...module_utils._topology import ibnetdiscover
 from .._fleet.action import read_on_controller
 from .._fleet.text import counted, listed
-from .._kubernetes.api import Api, credentials
+from .._kubernetes.api import Api, credentials, names_a_cluster
 from .._kubernetes.nodes import NODES
 from .._report.tower import partial_view
 from .accelerator import LABEL, Accelerator, accelerator_of
@@ -30,7 +30,7 @@ def _saved_fabric(path: str) -> Facts:
 
 def sources_in(settings: Facts, task_vars: Facts, fleet: Sequence[str], environment: Mapping[str, str]) -> Sources:
     accelerator, access = accelerator_in(settings, task_vars), credentials(settings, environment)
-    needs_nodes = accelerator.source == LABEL or settings["topology_node_selector"] or access
+    needs_nodes = accelerator.source == LABEL or settings["topology_node_selector"] or names_a_cluster(access)
     needs_nodes = needs_nodes or {"volcano", "kueue"} & set(settings["topology_install"])
     outside = sorted(set(fleet) - set(task_vars["ansible_play_hosts_all"]))
     sliced = partial_view(task_vars, settings["gate_fleet_size"])

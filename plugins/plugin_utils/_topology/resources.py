@@ -12,7 +12,6 @@ from .._kubernetes.objects import OURS
 from .graph import Graph, Place
 
 VOLCANO, KUEUE = "topology.volcano.sh/v1alpha1", "kueue.x-k8s.io/v1beta2"
-PATHS = {"volcano": f"/apis/{VOLCANO}/hypernodes", "kueue": f"/apis/{KUEUE}/topologies"}
 _MAX_KUEUE_LEVELS = 16
 
 # A HyperNode's rank from the Nodes upwards, the name of that tier, and its own name.

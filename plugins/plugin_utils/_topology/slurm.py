@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import yaml
 from ansible.module_utils.basic import missing_required_lib
 
 from ...module_utils._host.errors import Facts
 from .._kubernetes.names import label_value
-from .graph import Graph
+from .blocks import layout
+from .graph import UNPLACED, Graph
 
 try:
-    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
 except ImportError:
     HAS_CLUSTERSHELL = False
 else:
     HAS_CLUSTERSHELL = True
 
 HEADER = "# Written by npufleet.ascend.publish.\n"
-UNPLACED, ROOT = "no-topology", "npufleet-root"
+ROOT = "npufleet-root"
 _NODE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
+
+# The type of a node's NPUs, and their files.
+Gres = tuple[str, str]
 
 
 def hostlist(names: Iterable[str]) -> str:
@@ -40,6 +44,13 @@ def hostlist(names: Iterable[str]) -> str:
         (stems[stem] if stem and 0 < len(name) - len(stem) < 10 else whole).append(name)
     folded = (NodeSet.fromlist(own, resolver=RESOLVER_NOGROUP) for own in stems.values())
     return ",".join([*map(str, folded), *whole])
+
+
+def expanded(names: str, path: str) -> list[str]:
+    try:
+        return list(NodeSet(names, resolver=RESOLVER_NOGROUP))
+    except NodeSetException as error:
+        raise ValueError(f"{path}: cannot read NodeName={names}: {error}") from None
 
 
 def switches(graph: Graph) -> list[dict[str, str]]:
@@ -67,46 +78,12 @@ def switches(graph: Graph) -> list[dict[str, str]]:
     ]
 
 
-def _power_of_two(at_least: int) -> int:
-    return 1 << (at_least - 1).bit_length()
-
-
-def _check_sizes(sizes: Sequence[int]) -> None:
-    steps = ((larger // smaller, larger % smaller) for smaller, larger in zip(sizes, sizes[1:]))
-    if any(size < 1 for size in sizes) or any(rest or step < 2 or step != _power_of_two(step) for step, rest in steps):
-        raise ValueError(f"topology_block_sizes is {list(sizes)}; each must be the one before times a power of two")
-
-
 def blocks(graph: Graph, sizes: Sequence[int]) -> Facts | None:
-    """Slurm joins neighbours into larger blocks, so empty ones fill each domain up to the same number."""
-    _check_sizes(sizes)
-    domains: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for place in graph.hosts.values():
-        if place.domain:
-            domains[place.domain][place.sub_domain or place.domain].append(place.name)
-    if not domains:
+    found = layout(graph, sizes)
+    if found is None:
         return None
-    counts = [len(names) for parts in domains.values() for names in parts.values()]
-    is_nested = any(place.sub_domain for place in graph.hosts.values())
-    base = sizes[0] if sizes else max(counts) if is_nested else min(counts)
-
-    def pieces(name: str, names: list[str]) -> list[tuple[str, list[str]]]:
-        if not sizes or len(names) <= base:
-            return [(name, names)]
-        return [(f"{name}.{at // base + 1}", names[at : at + base]) for at in range(0, len(names), base)]
-
-    rows = {
-        domain: [piece for name in sorted(parts) for piece in pieces(name, parts[name])]
-        for domain, parts in domains.items()
-    }
-    slots = _power_of_two(max(map(len, rows.values())))
-    entries = [
-        {"block": label_value(name), **({"nodes": hostlist(names)} if names else {})}
-        for domain, own in sorted(rows.items())
-        for name, names in (*own, *((f"{domain}.empty{slot}", []) for slot in range(len(own), slots)))
-    ]
-    usual = sorted({base, base * slots}) if is_nested else [base << step for step in range(len(entries).bit_length())]
-    return {"block_sizes": list(sizes) or usual, "blocks": entries}
+    entries = [{"block": label_value(name), "nodes": hostlist(names)} for name, names in found.blocks]
+    return {"block_sizes": found.sizes, "blocks": entries}
 
 
 def _lines(entries: Iterable[dict[str, str]]) -> str:
@@ -114,14 +91,23 @@ def _lines(entries: Iterable[dict[str, str]]) -> str:
     return "".join(" ".join(f"{words[key]}={value}" for key, value in entry.items()) + "\n" for entry in entries)
 
 
-def _gres(graph: Graph) -> str:
+def gres_in(graph: Graph) -> dict[str, Gres]:
+    places = [place for place in graph.hosts.values() if place.devices]
+    folded = {
+        paths: "/dev/" + hostlist(path.rpartition("/")[2] for path in paths)
+        for paths in {tuple(place.devices) for place in places}
+    }
+    return {
+        place.name: (label_value((place.chip or "unknown").lower()), folded[tuple(place.devices)]) for place in places
+    }
+
+
+def gres_text(gres: Mapping[str, Gres]) -> str:
     alike = defaultdict(list)
-    for place in graph.hosts.values():
-        if place.devices:
-            alike[label_value((place.chip or "unknown").lower()), tuple(sorted(place.devices))].append(place.name)
+    for node, own in gres.items():
+        alike[own].append(node)
     return "".join(
-        f"NodeName={hostlist(names)} Name=npu Type={chip}"
-        f" File=/dev/{hostlist(path.rpartition('/')[2] for path in paths)}\n"
+        f"NodeName={hostlist(names)} Name=npu Type={chip} File={paths}\n"
         for (chip, paths), names in sorted(alike.items())
     )
 
@@ -131,9 +117,7 @@ def files(graph: Graph, plugin: str, sizes: Sequence[int]) -> dict[str, str]:
     if plugin == "tree":
         conf = _lines(tree)
     elif block:
-        outside = hostlist(place.name for place in graph.hosts.values() if not place.domain)
-        conf = f"# In no domain: {outside}\n" * bool(outside) + _lines(block["blocks"])
-        conf += f"BlockSizes={','.join(map(str, block['block_sizes']))}\n"
+        conf = _lines(block["blocks"]) + f"BlockSizes={','.join(map(str, block['block_sizes']))}\n"
     else:
         raise ValueError("topology_slurm_plugin is block, but no host is in an accelerator domain")
     forms = {"tree": {"switches": tree}, "block": block}
@@ -143,5 +127,5 @@ def files(graph: Graph, plugin: str, sizes: Sequence[int]) -> dict[str, str]:
     return {
         "topology.conf": HEADER + conf,
         "topology.yaml": HEADER + yaml.safe_dump(topologies, sort_keys=False, explicit_start=True, width=1 << 30),
-        "gres.conf": _gres(graph),
+        "gres.conf": gres_text(gres_in(graph)),
     }

@@ -14,11 +14,9 @@
       when: __topology_slurm_files | length > 0 and __topology_settings.npufleet_slurm_host not in groups.all
 
     - name: Install Slurm's files
-      npufleet.ascend.slurm_files:
-        root: "{{ hostvars[__topology_settings.npufleet_slurm_host].npufleet_root | default('/') }}"
-        timeout: "{{ __topology_settings.topology_timeout }}"
-        folder: "{{ __topology_settings.topology_slurm_dir }}"
-        files: "{{ dict(__topology_slurm_files | zip(__topology_slurm_texts)) }}"
+      npufleet.ascend.topology_resources:
+        folder: "{{ topology_result.folder }}"
+        scheduler: slurm
       delegate_to: "{{ __topology_settings.npufleet_slurm_host or inventory_hostname }}"
       when: __topology_slurm_files | length > 0
 

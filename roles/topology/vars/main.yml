@@ -4,5 +4,3 @@ __topology_has_interfaces: "{{ (probe_node.facts.npufleet_rdma.devices + __topol
 __topology_lldp: "{{ __topology_plan.lldp and __topology_has_interfaces | bool }}"
 __topology_sweeps: "{{ __topology_plan.sweeps[inventory_hostname] | default([]) }}"
 __topology_slurm_files: "{{ __topology_settings.topology_install | select('contains', '.') | list }}"
-__topology_slurm_paths: "{{ [topology_result.folder] | product(__topology_slurm_files) | map('path_join') | list }}"
-__topology_slurm_texts: "{{ query('ansible.builtin.file', *__topology_slurm_paths, rstrip=false) }}"

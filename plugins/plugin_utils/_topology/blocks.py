@@ -1,0 +1,155 @@
+"""Lays domains out as Slurm's blocks.
+
+Slurm joins 2, 4, 8 ... neighbours into a block of a larger size. It takes every block for full: a job must fit into one
+block of the smallest size that could hold it, and into as few blocks of the size below as could hold it. Its search
+gives up at a block that has no node for the job, so empty blocks cannot serve to keep domains apart.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from .._fleet.text import listed
+from .graph import UNPLACED, Graph
+
+_MAX_JOINED = 1 << 15
+
+# A block's name and its nodes.
+Block = tuple[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    sizes: list[int]
+    blocks: list[Block]
+    # What the given sizes cost.
+    warning: str | None = None
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
+def _check_sizes(sizes: Sequence[int]) -> None:
+    steps = ((larger // smaller, larger % smaller) for smaller, larger in zip(sizes, sizes[1:]))
+    if any(size < 1 for size in sizes) or any(rest or step < 2 or step != _power_of_two(step) for step, rest in steps):
+        raise ValueError(f"topology_block_sizes is {list(sizes)}; each must be the one before times a power of two")
+    if sizes and sizes[-1] > sizes[0] * _MAX_JOINED:
+        raise ValueError(f"topology_block_sizes is {list(sizes)}; the last may be {_MAX_JOINED} times the first")
+
+
+def _reach(lowers: Mapping[int, list[int]], width: int, count: int, is_top: bool) -> list[int]:
+    """The most nodes that a job gets from one, two or more of these blocks, each of `width` of all `count` blocks."""
+    rows = sorted((-sum(own), len(own) == min(width, count - at * width)) for at, own in lowers.items())
+    found = next((taken for taken, (__, is_whole) in enumerate(rows, 1) if not is_whole), len(rows))
+    # Above the largest size, Slurm does not count a last block that lacks some of its parts.
+    counted = sorted((sum(own) for at, own in lowers.items() if not is_top or at < count // width), reverse=True)
+    return list(map(min, accumulate(-nodes for nodes, __ in rows[:found]), accumulate([*counted, 0])))
+
+
+def refused_jobs(layout: Layout, counts: Mapping[int, int]) -> Iterator[int]:
+    """The numbers of nodes that no job can get from a pool, which is counted by the position of each block."""
+    sizes, total, done = layout.sizes, sum(counts.values()), 0
+    for lower, upper in zip((sizes[0], *sizes), (*sizes, None)):
+        width, span = lower // sizes[0], upper // sizes[0] if upper else len(layout.blocks)
+        uppers: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for at, count in counts.items():
+            uppers[at // span][at // width].append(count)
+        largest = max(sum(map(sum, lowers.values())) for lowers in uppers.values())
+        reaches = [_reach(lowers, width, len(layout.blocks), upper is None) for lowers in uppers.values()]
+        last = min(upper or total, total)
+        for job in range(done + 1, last + 1):
+            allowed = -(-job // lower)
+            # A job that may use all lower blocks is not held to them.
+            offers = [largest] if allowed * width == span else (own[min(allowed, len(own)) - 1] for own in reaches)
+            if all(nodes < job for nodes in offers):
+                yield job
+        done = last
+
+
+def _with_top(layout: Layout) -> list[Layout]:
+    """As it is, and with a last size that holds all nodes. That size keeps no job from any node."""
+    base, nodes = layout.sizes[0], sum(len(names) for __, names in layout.blocks)
+    top = base * _power_of_two(max(-(-nodes // base), len(layout.blocks)))
+    return [layout, *([replace(layout, sizes=[*layout.sizes, top])] if top > layout.sizes[-1] else [])]
+
+
+def _refused(graph: Graph, layout: Layout) -> Iterator[int]:
+    """Jobs ask for one kind of chip, for any domain, or for any node."""
+    position = {name: at for at, (__, names) in enumerate(layout.blocks) for name in names}
+    pools: dict[tuple[str | None, ...], Counter[int]] = defaultdict(Counter)
+    for place in graph.hosts.values():
+        for pool in (("chip", place.chip), ("domains",), ("nodes",)) if place.domain else (("nodes",),):
+            pools[pool][position[place.name]] += 1
+    return (job for counts in pools.values() for job in refused_jobs(layout, counts))
+
+
+def _joins_parts(rows: Sequence[Sequence[Block]], sizes: Sequence[int]) -> bool:
+    """Whether a larger block holds a part of one domain, and nodes of another."""
+    ends = list(accumulate(map(len, rows)))
+    return any(
+        start // span != (end - 1) // span and (start % span or (end % span and end != ends[-1]))
+        for span in (size // sizes[0] for size in sizes)
+        for start, end in zip((0, *ends), ends)
+    )
+
+
+def _pieces(name: str, names: list[str], size: int | None) -> list[Block]:
+    if size is None or len(names) <= size:
+        return [(name, names)]
+    return [(f"{name}.{at // size + 1}", names[at : at + size]) for at in range(0, len(names), size)]
+
+
+def _with_warning(graph: Graph, rows: Sequence[Sequence[Block]], given: Layout) -> Layout:
+    tried = [(sorted(set(_refused(graph, one))), one) for one in _with_top(given)]
+    jobs, best = min(tried, key=lambda pair: len(pair[0]))
+    costs = [f"Slurm may refuse jobs of {listed(jobs, 8)} nodes"] if jobs else []
+    costs += ["a larger block joins parts of two"] if _joins_parts(rows, given.sizes) else []
+    cause = f"topology_block_sizes {given.sizes} does not fit the domains"
+    return replace(best, warning=f"{cause}: {', and '.join(costs)}. Unset it for sizes that fit") if costs else best
+
+
+def _layout(graph: Graph, sizes: Sequence[int]) -> Layout | None:
+    domains: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for place in graph.hosts.values():
+        if place.domain:
+            domains[place.domain][place.sub_domain or place.domain].append(place.name)
+    if not domains:
+        return None
+    rows = [
+        [piece for name in sorted(parts) for piece in _pieces(name, parts[name], sizes[0] if sizes else None)]
+        for __, parts in sorted(domains.items())
+    ]
+    # A short domain would shift all that follow it.
+    rows.sort(key=len, reverse=True)
+    # Where blocks have nodes that a job could use, Slurm gives it no node that is in none.
+    others = [place.name for place in graph.hosts.values() if not place.domain]
+    rest = [(UNPLACED, others)] if others else []
+    parts = [block for own in rows for block in own]
+    if sizes:
+        return _with_warning(graph, rows, Layout(list(sizes), parts + rest))
+
+    whole = [(name, [node for nodes in own.values() for node in nodes]) for name, own in sorted(domains.items())]
+    slots, smallest = _power_of_two(len(rows[0])), min(len(names) for __, names in whole)
+    can_nest = slots > 1 and not _joins_parts(rows, [1, slots])
+    bases = range(max(len(names) for __, names in parts), 0, -1) if can_nest else ()
+    wishes = [
+        *(Layout([base, base * slots], parts + rest) for base in bases),
+        Layout([smallest << step for step in range(len(whole).bit_length())], whole + rest),
+    ]
+    # One size that every domain reaches refuses nothing.
+    fitting = (one for wish in wishes for one in _with_top(wish) if not any(_refused(graph, one)))
+    return next(fitting, Layout([smallest], whole + rest))
+
+
+def layout(graph: Graph, sizes: Sequence[int]) -> Layout | None:
+    """Without given sizes, the finest layout in which a job of every size fits."""
+    _check_sizes(sizes)
+    found = _layout(graph, sizes)
+    for name, count in Counter(name for name, __ in (found.blocks if found else ())).items():
+        if count > 1:
+            raise ValueError(f"two of Slurm's blocks would be named {name}; rename that domain or sub-domain")
+    return found

@@ -1,0 +1,125 @@
+"""Fits the graph to one site's Slurm, which has its own names, other nodes, and maybe NPUs in its gres.conf."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+import yaml
+
+from ...module_utils._host.errors import Facts
+from .._fleet.text import listed
+from . import slurm
+from .graph import Graph, Place
+from .slurm import Gres, expanded
+
+
+def _short(name: str) -> str:
+    """An address has no short form."""
+    return name if name.replace(".", "").isdigit() else name.partition(".")[0]
+
+
+def _node_of_each_host(graph: Graph, nodes: Mapping[str, Facts]) -> dict[str, str]:
+    def known_as(node: str) -> list[str]:
+        return [name.lower() for name in (node, *nodes[node]["aliases"])]
+
+    # The surest first: how a host's name is read, and under which names a node is looked up.
+    ways: list[tuple[Callable[[str], str], Callable[[str], Iterable[str]]]] = [
+        (str, lambda node: [node]),
+        (str.lower, known_as),
+        (lambda name: _short(name.lower()), known_as),
+        (str.lower, lambda node: map(_short, known_as(node))),
+    ]
+    matched: dict[str, str] = {}
+    for read, keys in ways:
+        free, claims = defaultdict(set), defaultdict(list)
+        for node in set(nodes) - set(matched.values()):
+            for key in keys(node):
+                free[key].add(node)
+        for host in sorted(set(graph.hosts) - set(matched)):
+            place = graph.hosts[host]
+            found = [free[read(name)] for name in (place.name, *place.aliases) if len(free[read(name)]) == 1]
+            if found:
+                claims[min(found[0])].append(host)
+        for node, hosts in claims.items():
+            if len(hosts) > 1:
+                raise ValueError(f"{listed(hosts)} all match Slurm's node {node}; set npufleet_node_name")
+            matched[hosts[0]] = node
+    return matched
+
+
+def _with_nodes(graph: Graph, nodes: Mapping[str, Facts]) -> tuple[Graph, list[str]]:
+    """A graph of exactly Slurm's nodes, and warnings. Slurm refuses a job across nodes that its topology lacks."""
+    matched = _node_of_each_host(graph, nodes)
+    # A host with nothing to publish, such as the controller, need not be a node.
+    placed = [host for host, place in graph.hosts.items() if place.tiers or place.domain or place.devices]
+    unknown = [host for host in placed if host not in matched]
+    cause = f"Slurm has no node for {listed(unknown, 8)}"
+    if unknown and unknown == placed:
+        raise ValueError(f"{cause}; its nodes are {listed(sorted(nodes), 4)}. Set npufleet_node_name")
+    places = {
+        matched[host]: replace(place, name=matched[host]) for host, place in graph.hosts.items() if host in matched
+    }
+    places.update({node: Place(node) for node in sorted(nodes) if node not in places})
+    return Graph(places), [f"{cause}, so its files leave them out. See npufleet_node_name"] * bool(unknown)
+
+
+def _gres(graph: Graph, nodes: Mapping[str, Facts], lines: Facts) -> tuple[dict[str, Gres], list[str]]:
+    """The type and files that we may declare for each node, and warnings."""
+    # A node whose NPUs were not read keeps its line. Without one, Slurm would only count them.
+    earlier = {
+        node: (line["type"], line["file"])
+        for line in lines["ours"]
+        for node in expanded(line["nodes"] or "", line["path"])
+        if node in nodes and nodes[node]["npu_types"] and line["type"] and line["file"]
+    }
+    wanted, warnings = {**earlier, **slurm.gres_in(graph)}, []
+    # slurmd stops on a second line for the same files, and on lines with and without a type.
+    theirs = defaultdict(list)
+    for line in lines["site"]:
+        for node in expanded(line["nodes"], line["path"]) if line["nodes"] else list(wanted):
+            if wanted.pop(node, None):
+                theirs[line["path"]].append(node)
+    for path, names in theirs.items():
+        warnings.append(
+            f"{path} has its own Name=npu for {listed(sorted(names), 8)}, so we declare no NPUs for them."
+            " Remove those lines to have ours"
+        )
+    mixed = sorted(node for node in wanted if len(nodes[node]["npu_types"]) > 1)
+    if mixed:
+        warnings.append(f"slurm.conf has several types of npu for {listed(mixed, 8)}; declare their files in gres.conf")
+    # slurmd ignores a line whose type is not that of slurm.conf, but takes any where that has none.
+    return {
+        node: ("".join(nodes[node]["npu_types"]) or chip, paths)
+        for node, (chip, paths) in wanted.items()
+        if node not in mixed
+    }, warnings
+
+
+def _check_use(use: Facts, texts: Mapping[str, str], plugin: str) -> list[str]:
+    """slurmctld stops on a topology that is not what slurm.conf expects. Returns warnings."""
+    if "topology.yaml" in texts:
+        lacking = set(use["names"]) - {item["topology"] for item in yaml.safe_load(texts["topology.yaml"])}
+        if lacking:
+            raise ValueError(f"slurm.conf uses the topology {listed(sorted(lacking))}, which our topology.yaml lacks")
+    elif "topology.conf" in texts and use["plugin"] != plugin:
+        if use["plugin"] in (None, "default", "flat", "none"):
+            return [f"Slurm ignores topology.conf until slurm.conf has TopologyPlugin=topology/{plugin}"]
+        raise ValueError(
+            f"slurm.conf has TopologyPlugin=topology/{use['plugin']}, but topology_slurm_plugin is {plugin}"
+        )
+    return []
+
+
+def files(graph: Graph, site: Facts, settings: Facts) -> tuple[dict[str, str], list[str]]:
+    """The files of topology_install, and warnings. `site` is what the module slurm_files has read."""
+    graph, warnings = _with_nodes(graph, site["nodes"])
+    plugin = settings["topology_slurm_plugin"]
+    written = slurm.files(graph, plugin, settings["topology_block_sizes"])
+    texts = {name: text for name, text in written.items() if name in settings["topology_install"]}
+    warnings += _check_use(site["topology"], texts, plugin) if site["topology"] else []
+    if "gres.conf" in texts:
+        gres, more = _gres(graph, site["nodes"], site["npu_lines"])
+        texts["gres.conf"], warnings = slurm.gres_text(gres), warnings + more
+    return texts, warnings
