@@ -20,10 +20,9 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         settings = self.settings(task_vars, ("gate", "topology", "node_labels"))
-        sources = sources_in(settings, task_vars, arguments["hosts"], self.environment())
         in_play = set(task_vars["ansible_play_hosts_all"])
         hosts = load_hosts([name for name in arguments["hosts"] if name in in_play], task_vars, READ, SEEN)
-        graph = build_graph(hosts, sources)
+        graph = build_graph(hosts, sources_in(settings, task_vars, arguments["hosts"], hosts, self.environment()))
         files = {
             "topology.json": graph.text(),
             "topology.html": picture.page_text(graph),

@@ -6,8 +6,8 @@ from __future__ import annotations
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
 from ..plugin_utils._topology.accelerator import NVIDIA_SMI
-from ..plugin_utils._topology.inputs import accelerator_in
-from ..plugin_utils._topology.providers import infiniband_ports
+from ..plugin_utils._topology.build import READ
+from ..plugin_utils._topology.inputs import accelerator_in, sweeps_of
 
 
 class ActionModule(ControllerAction):
@@ -15,18 +15,10 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         settings = self.settings(task_vars, ("topology",))
-        provider, chosen = settings["topology_provider"], settings["topology_infiniband_hosts"]
-        nvidia_smi = accelerator_in(settings, task_vars).source == NVIDIA_SMI
-        sweeps = {}
-        if provider == "infiniband" and not settings["topology_infiniband_files"]:
-            for name in chosen or arguments["hosts"]:
-                ports = infiniband_ports(load_hosts([name], task_vars)[0], settings["topology_infiniband_hcas"])
-                if ports:
-                    sweeps[name] = ports
-                    if not chosen:
-                        break
-                elif chosen:
-                    raise ValueError(
-                        f"topology_infiniband_hosts: {name} was not probed, or has no active InfiniBand port"
-                    )
-        return {"lldp": provider == "ascend", "nvidia_smi": nvidia_smi, "sweeps": sweeps}
+        provider = settings["topology_provider"]
+        hosts = load_hosts(arguments["hosts"], task_vars, READ) if provider == "infiniband" else []
+        return {
+            "lldp": provider == "ascend",
+            "nvidia_smi": accelerator_in(settings).source == NVIDIA_SMI,
+            "sweeps": sweeps_of(hosts, settings),
+        }

@@ -19,22 +19,23 @@ class ActionModule(HostAction):
     options = {
         "folder": {"type": "path", "required": True},
         "scheduler": {"type": "str", "required": True, "choices": ["slurm", "volcano", "kueue"]},
+        "timeout": {"type": "int", "default": 300},
     }
 
     def work(self, arguments: Facts, task_vars: Facts) -> Facts:
         settings, scheduler = self.settings(task_vars, ("topology",)), arguments["scheduler"]
         if scheduler == "slurm":
-            return self._install_slurm(Path(arguments["folder"]), settings, task_vars)
+            return self._install_slurm(Path(arguments["folder"]), arguments["timeout"], settings, task_vars)
         api = Api(credentials(settings, self.environment()), self._task.check_mode)
         wanted = yaml.safe_load_all(read_on_controller(Path(arguments["folder"], f"{scheduler}.yaml")))
         diffs = cluster.install(api, scheduler, list(wanted))
         return {"changed": bool(diffs), **({"diff": diffs} if self._task.diff else {})}
 
-    def _install_slurm(self, folder: Path, settings: Facts, task_vars: Facts) -> Facts:
+    def _install_slurm(self, folder: Path, timeout: int, settings: Facts, task_vars: Facts) -> Facts:
         head = settings["npufleet_slurm_host"]
         place = {
             "root": task_vars["hostvars"][head].get("npufleet_root") or "/",
-            "timeout": settings["topology_timeout"],
+            "timeout": timeout,
             "folder": settings["topology_slurm_dir"],
         }
         graph = Graph.from_text(read_on_controller(folder / "topology.json"))

@@ -27,6 +27,10 @@ options:
     type: str
     required: true
     choices: [slurm, volcano, kueue]
+  timeout:
+    description: Seconds that one run of C(scontrol) may take.
+    type: int
+    default: 300
 extends_documentation_fragment:
   - npufleet.ascend._common.controller
 """

@@ -63,6 +63,7 @@ def test_infiniband_is_swept_and_files_are_written_for_nfd(fleet_of, versions):
         all={
             "ansible_python_interpreter": str(python),
             "topology_provider": "infiniband",
+            "topology_timeout": "",
             "node_labels_target": "nfd",
             "node_labels_extra": {"site.example/name": "{{ inventory_hostname }}"},
         },
@@ -77,6 +78,13 @@ def test_infiniband_is_swept_and_files_are_written_for_nfd(fleet_of, versions):
     folder = "/etc/kubernetes/node-feature-discovery/features.d"
     assert fleet["n02"].read(f"{folder}/npufleet-topology") == f"npufleet.io/tier-0=S-{infiniband.guid('leaf')}\n"
     assert "site.example/name=n02\n" in fleet["n02"].read(f"{folder}/npufleet-hardware")
+
+
+def test_hosts_that_disagree_on_the_one_topology_are_named_before_any_probe(fleet_of):
+    fleet = fleet_of({"n01": {}, "n02": {"vars": {"topology_install": ["topology.conf"]}}})
+    result = fleet.play([{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.topology"]}])
+    failed(result, "topology_install differs between n01 and n02")
+    assert "npufleet.ascend.probe" not in result.stdout
 
 
 def test_a_sites_label_that_cannot_be_worked_out_names_its_host_and_changes_none(fleet_of):

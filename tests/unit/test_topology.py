@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from plugins.module_utils._host.errors import HostError
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.module_utils._topology.probe import probe_neighbours
+from plugins.plugin_utils._topology import inputs
 from plugins.plugin_utils._topology.accelerator import accelerator_of
 from plugins.plugin_utils._topology.graph import Graph
 from plugins.plugin_utils._topology.tiers import merge
-from tests.graphs import discovered, graph_of, groups_of, named, node
+from tests.graphs import discovered, graph_of, groups_of, named, node, placed, settings_of
 from tests.lab import infiniband, software
-from tests.support import runner
+from tests.support import probe, runner
 
 CLIQUE = "nvidia.com/gpu.clique"
 # Two rails for each of three racks, two spines, and storage on a leaf of its own.
@@ -231,3 +232,23 @@ def test_hosts_find_their_nodes_by_annotation_variable_or_name():
 def test_tiers_that_are_no_tree_are_refused(tiers, cause):
     with pytest.raises(ValueError, match=cause):
         graph_of([named(f"n{at}", topology_tiers=own) for at, own in enumerate(tiers)], topology_provider="inventory")
+
+
+def test_each_group_names_the_source_of_its_own_fabric(lab, tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.out").write_text(infiniband.ibnetdiscover([(f"leaf-{name}", f"{name} mlx5_0")]))
+    own = {
+        "a": {"topology_infiniband_files": [str(tmp_path / "a.out")]},
+        "b": {"topology_infiniband_files": [str(tmp_path / "b.out")]},
+        "c1": {"topology_infiniband_hosts": ["c2"]},
+        "c2": {"topology_infiniband_hosts": ["c2"], "topology_infiniband_hcas": ["mlx5_1"]},
+        "d1": {},
+        "d2": {},
+    }
+    hcas = [{"link_layer": "InfiniBand"}] * 2
+    hosts = [placed(probe(lab(name=name, hcas=hcas)), **variables) for name, variables in own.items()]
+    for order in (hosts, [*hosts[2:], *hosts[:2]]):
+        assert inputs.sweeps_of(order, settings_of()) == {"c2": ["mlx5_1:1"], "d1": ["mlx5_0:1", "mlx5_1:1"]}
+        assert len(inputs.saved_fabrics(order, settings_of())) == 2
+    with pytest.raises(ValueError, match="topology_infiniband_hosts: c2 was not probed"):
+        inputs.sweeps_of(hosts[:3], settings_of())

@@ -84,7 +84,8 @@ def _add_tiers(members: Sequence[Member], sources: Sources) -> None:
         if errors or not fabrics:
             cause = listed(errors, 3, "; ") if errors else "no host that was probed has an active InfiniBand port"
             raise ValueError(f"cannot read the fabric: {cause}. topology_infiniband_files takes saved output")
-        providers.by_infiniband(members, fabrics, sources.settings["topology_infiniband_hcas"])
+        hcas = {pattern for member in members for pattern in member.settings.get("topology_infiniband_hcas", ())}
+        providers.by_infiniband(members, fabrics, sorted(hcas))
     for member in members:
         place = member.place
         place.tiers = place.tiers or list(member.settings.get("topology_tiers", ()))

@@ -8,17 +8,38 @@ from pathlib import Path
 from ...module_utils._host.errors import Facts, HostError
 from ...module_utils._topology import ibnetdiscover
 from .._fleet.action import read_on_controller
+from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._kubernetes.api import Api, credentials, names_a_cluster
 from .._kubernetes.nodes import NODES
 from .._report.tower import partial_view
 from .accelerator import LABEL, Accelerator, accelerator_of
-from .build import Sources
+from .build import READ, Sources
+from .providers import infiniband_ports
 
 
-def accelerator_in(settings: Facts, task_vars: Facts) -> Accelerator:
-    is_given = task_vars.get("topology_accelerator", "") != ""
-    return accelerator_of(settings["topology_provider"], settings["topology_accelerator"], is_given)
+def accelerator_in(settings: Facts) -> Accelerator:
+    given = settings["topology_accelerator"]
+    return accelerator_of(settings["topology_provider"], given, given is not None)
+
+
+def _own_settings(host: Host, settings: Facts) -> Facts:
+    return dict(host.extras[READ].get("settings", settings))
+
+
+def sweeps_of(hosts: Sequence[Host], settings: Facts) -> dict[str, list[str]]:
+    """The ports that run ibnetdiscover, by host. Each group of hosts may have a fabric of its own."""
+    own = {host.name: _own_settings(host, settings) for host in hosts}
+    ports = {host.name: infiniband_ports(host, own[host.name]["topology_infiniband_hcas"]) for host in hosts}
+    unsaved = {
+        name: one["topology_infiniband_hosts"] for name, one in own.items() if not one["topology_infiniband_files"]
+    }
+    chosen = [name for names in unsaved.values() for name in names]
+    for name in chosen:
+        if not ports.get(name):
+            raise ValueError(f"topology_infiniband_hosts: {name} was not probed, or has no active InfiniBand port")
+    first = [name for name, names in unsaved.items() if ports[name] and not names][:1]
+    return {name: ports[name] for name in (*chosen, *first)}
 
 
 def _saved_fabric(path: str) -> Facts:
@@ -28,8 +49,15 @@ def _saved_fabric(path: str) -> Facts:
         raise ValueError(str(error)) from None
 
 
-def sources_in(settings: Facts, task_vars: Facts, fleet: Sequence[str], environment: Mapping[str, str]) -> Sources:
-    accelerator, access = accelerator_in(settings, task_vars), credentials(settings, environment)
+def saved_fabrics(hosts: Sequence[Host], settings: Facts) -> list[Facts]:
+    paths = {path for host in hosts for path in _own_settings(host, settings)["topology_infiniband_files"]}
+    return [_saved_fabric(path) for path in sorted(paths)]
+
+
+def sources_in(
+    settings: Facts, task_vars: Facts, fleet: Sequence[str], hosts: Sequence[Host], environment: Mapping[str, str]
+) -> Sources:
+    accelerator, access = accelerator_in(settings), credentials(settings, environment)
     needs_nodes = accelerator.source == LABEL or settings["topology_node_selector"] or names_a_cluster(access)
     needs_nodes = needs_nodes or {"volcano", "kueue"} & set(settings["topology_install"])
     outside = sorted(set(fleet) - set(task_vars["ansible_play_hosts_all"]))
@@ -38,7 +66,7 @@ def sources_in(settings: Facts, task_vars: Facts, fleet: Sequence[str], environm
         settings,
         accelerator,
         Api(access).items(NODES) if needs_nodes else None,
-        [_saved_fabric(path) for path in settings["topology_infiniband_files"]],
+        saved_fabrics(hosts, settings),
         f"this run lacks {counted(len(outside), 'host')} of topology_hosts ({listed(outside, 3)})"
         if outside
         else sliced and f"this job sees a part of the inventory: {sliced}",

@@ -26,7 +26,7 @@ argument_specs:
         type: str
       topology_hosts:
         description: The pattern of the whole fleet. A run that lacks one of these hosts has a partial view.
-        type: str
+        type: raw
         default: all
       topology_max_missing:
         description: How many hosts, as a number or a share, may be unreadable before the view is partial.
@@ -83,7 +83,8 @@ argument_specs:
         elements: str
         default: []
       topology_infiniband_files:
-        description: Saved output of C(ibnetdiscover) on the controller. With it, no host runs that tool.
+        description: Saved output of C(ibnetdiscover) on the controller. It stands in for that tool on the hosts
+          that have this variable.
         type: list
         elements: str
         default: []
@@ -97,7 +98,7 @@ argument_specs:
         choices: [tree, block]
         default: tree
       topology_block_sizes:
-        description: Slurm's block sizes. By default they follow from the domains.
+        description: Slurm's block sizes. By default they follow from the domains, so that a job of every size fits.
         type: list
         elements: int
         default: []

@@ -17,6 +17,7 @@
       npufleet.ascend.topology_resources:
         folder: "{{ topology_result.folder }}"
         scheduler: slurm
+        timeout: "{{ __topology_run.distinct.topology_timeout | max }}"
       delegate_to: "{{ __topology_settings.npufleet_slurm_host or inventory_hostname }}"
       when: __topology_slurm_files | length > 0
 
