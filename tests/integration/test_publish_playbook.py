@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import ClusterShell
@@ -29,8 +30,14 @@ def test_slurm_loads_the_tree_with_its_own_names_and_other_nodes(fleet_of):
         },
     )
     slurm = fleet.slurm.start(["n01", "n02", "n10", "duo", "cpu1"], files={"gres.conf": "# The site's own\n"})
-    result = succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))
-    assert (sum(recap(result).values()), "Slurm has no node for spare" in result.stdout) == (1, True)
+
+    def changes():
+        result = fleet.play("publish", "-e", "npufleet_hosts=npus")
+        warnings = re.findall(r"\[WARNING\]: ([^,]*)", result.stdout)
+        assert (result.returncode, warnings) == (0, ["Slurm has no node for spare"]), result.stdout
+        return sum(recap(result).values())
+
+    assert changes() == 1
     assert slurm.admits("--nodes=5")
     assert (fleet.folder / "npufleet-report/topology.conf").read_text() == fleet["head"].read(
         "/etc/slurm/topology.conf"
@@ -52,7 +59,7 @@ def test_slurm_loads_the_tree_with_its_own_names_and_other_nodes(fleet_of):
     assert {"# The site's own", "NodeName=n[01-02,10] Name=npu Type=910b3 File=/dev/davinci[0-1]"} <= set(
         fleet["head"].read("/etc/slurm/gres.conf").splitlines()
     )
-    assert sum(recap(succeeded(fleet.play("publish", "-e", "npufleet_hosts=npus"))).values()) == 0
+    assert changes() == 0
 
 
 @pytest.mark.parametrize("versions", VERSIONS)
