@@ -10,9 +10,9 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from plugins.module_utils._hccn import converge as hccn
 from plugins.module_utils._host import file_set
 from plugins.module_utils._host.files import HostFiles
-from plugins.module_utils._host.probe import probe_host
 from plugins.module_utils._host.tools import Runner
-from plugins.module_utils._npu.probe import probe_npus
+from plugins.module_utils._probe.host import probe_host
+from plugins.module_utils._probe.npu import probe_npus
 from plugins.module_utils._rdma.probe import probe_rdma
 from plugins.modules import hccn as hccn_module
 from plugins.modules import host_files

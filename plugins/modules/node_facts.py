@@ -60,8 +60,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import wiring
 from ..module_utils._host.errors import Facts
-from ..module_utils._host.probe import probe_host
-from ..module_utils._npu.probe import probe_npus
+from ..module_utils._probe.host import probe_host
+from ..module_utils._probe.npu import probe_npus
 from ..module_utils._rdma.probe import probe_rdma
 
 OPTIONS = {

@@ -52,7 +52,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import wiring
 from ..module_utils._host.errors import Facts
-from ..module_utils._npu.probe import probe_npus
+from ..module_utils._probe.npu import probe_npus
 
 
 def gather(module: AnsibleModule) -> Facts:

@@ -6,11 +6,11 @@ import os
 from typing import Any, Callable
 
 from .._host.errors import Facts, Gaps
-from .._host.probe import probe_host
 from .._host.tools import Runner
 from .._npu.install import locate
 from .._npu.inventory import read_inventory
-from .._npu.probe import probe_npus
+from .._probe.host import probe_host
+from .._probe.npu import probe_npus
 from .._rdma.probe import probe_rdma
 from . import configs, contents, outputs
 from .addresses import Addresses

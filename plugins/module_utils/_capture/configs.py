@@ -9,7 +9,7 @@ import shlex
 from .._host import edits
 from .._host.errors import HostError
 from .._host.files import without_bom
-from .._runtimes.configs import CRI_TABLES
+from .._runtimes.containerd import CRI_TABLES
 from .._runtimes.toml_text import Toml
 from .._transport.environment import MAX_LINE, NAMES, PAM_FILE, set_by
 

@@ -7,7 +7,7 @@ import re
 
 from .._hccn import conf
 from .._host.cdi_files import FOLDERS, VENDORS
-from .._npu.probe import HOST_RANKTABLE
+from .._probe.npu import HOST_RANKTABLE
 from .._transport import paths
 from .._transport.environment import NCCL_FILE, PAM_FILE
 from . import configs

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 import sys
 from typing import Iterable
 
-from .._rdma.gids import local_ipv4_addresses
 from .errors import Facts
 from .files import HostFiles
 from .sysfs import SysfsFolder
@@ -39,6 +39,10 @@ def read_network(files: HostFiles, netdevs: Iterable[str]) -> Facts:
             name: {key: sysctl.number(f"conf/{name}/{key}") for key in _ARP_SETTINGS} for name in ("all", *netdevs)
         },
     }
+
+
+def local_ipv4_addresses(files: HostFiles) -> set[str]:
+    return set(re.findall(r"([\d.]+)\s+/32 host LOCAL", SysfsFolder(files, "/proc/net").text("fib_trie") or ""))
 
 
 def _ipv4(word: str) -> ipaddress.IPv4Address:

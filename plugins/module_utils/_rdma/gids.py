@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import ipaddress
-import re
 from typing import Collection
 
 from .._host.errors import Facts
-from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 
 ROCE_V2 = "RoCE v2"
@@ -34,10 +32,6 @@ def read_gids(port: SysfsFolder) -> list[Facts]:
             }
         )
     return gids
-
-
-def local_ipv4_addresses(files: HostFiles) -> set[str]:
-    return set(re.findall(r"([\d.]+)\s+/32 host LOCAL", SysfsFolder(files, "/proc/net").text("fib_trie") or ""))
 
 
 def best_gid(gids: list[Facts], local_addresses: Collection[str]) -> Facts | None:

@@ -7,10 +7,11 @@ from typing import Collection
 
 from .._host.errors import Facts, Gaps, HostError
 from .._host.files import HostFiles
+from .._host.network import local_ipv4_addresses
 from .._host.sysfs import PCI_ADDRESS, SysfsFolder
 from .._npu.pci import read_pci
 from .distance import nearest_hcas
-from .gids import best_gid, local_ipv4_addresses, read_gids
+from .gids import best_gid, read_gids
 
 _CLASS = "/sys/class/infiniband"
 _CONNECTION_MANAGER = "/dev/infiniband/rdma_cm"

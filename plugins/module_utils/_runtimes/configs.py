@@ -8,7 +8,6 @@ from .._host import edits, json_edit
 from .._host.cdi_files import SPEC_FOLDER
 from .._host.errors import Facts, HostError
 from .._host.files import HostFiles
-from .containerd import CRI_TABLES as CRI_TABLES
 from .obstacle import Obstacle, Version, lacks_folder, mended_by
 from .toml_text import Toml
 

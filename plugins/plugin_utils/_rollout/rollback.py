@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._hccn.conf import stored_values
 from ...module_utils._hccn.settings import FAMILIES, live_values
 from ...module_utils._host.errors import Facts
-from ...module_utils._npu.probe import HOST_RANKTABLE
+from ...module_utils._probe.npu import HOST_RANKTABLE
 from ...module_utils._transport import paths
 from .._cdi import npu as cdi
 from .._driver import state as driver

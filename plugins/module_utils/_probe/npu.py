@@ -12,9 +12,9 @@ from .._host.edits import json_object
 from .._host.errors import Facts, Gaps, HostError
 from .._host.files import HostFiles, UnusableFileError
 from .._host.tools import Runner
-from .container_paths import read_container_paths
-from .install import locate, read_versions
-from .inventory import read_inventory
+from .._npu.container_paths import read_container_paths
+from .._npu.install import locate, read_versions
+from .._npu.inventory import read_inventory
 
 HOST_RANKTABLE = "/etc/hccl_rootinfo.json"
 

@@ -7,15 +7,15 @@ import stat
 from functools import partial
 from pathlib import PurePosixPath
 
+from .._host.cdi_files import read_specs
+from .._host.errors import Facts, Gaps
+from .._host.files import HostFiles
+from .._host.network import read_network
+from .._host.sysfs import SysfsFolder
+from .._host.tools import Runner
+from .._host.writing import mode_of
 from .._runtimes.status import read_runtimes
 from .._transport.probe import read_transport
-from .cdi_files import read_specs
-from .errors import Facts, Gaps
-from .files import HostFiles
-from .network import read_network
-from .sysfs import SysfsFolder
-from .tools import Runner
-from .writing import mode_of
 
 _VENDOR_RUNTIME = "/usr/local/Ascend/Ascend-Docker-Runtime/ascend-docker-runtime"
 
