@@ -1,4 +1,4 @@
-"""Documentation that several modules share."""
+"""Documentation that several modules and filters share."""
 
 from __future__ import annotations
 
@@ -81,4 +81,11 @@ attributes:
   check_mode:
     description: Can run in check mode.
     support: full
+"""
+
+    INTERNAL = r"""
+options: {}
+notes:
+  - This is internal to the collection's roles and playbooks. Use those instead.
+    Plays that already call it keep working, with the same options and results.
 """

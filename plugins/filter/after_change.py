@@ -5,9 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: after_change
-short_description: Bring a host's facts up to date with a writer's result
+short_description: Internal. Bring a host's facts up to date with a writer's result
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Spares the roles a second probe, and lets a later role in check mode plan as a real run would.
 options:

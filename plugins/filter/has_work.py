@@ -5,9 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: has_work
-short_description: Tell whether converge may have work on a host
+short_description: Internal. Tell whether converge may have work on a host
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - False only where the host's facts show that none of the roles would change or refuse anything.
 positional: roles

@@ -5,9 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: hccn_host_plan
-short_description: Plan one host's device ports
+short_description: Internal. Plan one host's device ports
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Merges C(hccn_ports), C(hccn_rails), C(hccn_defaults) and ascend-deployer's variables into the ports
     of the module M(npufleet.ascend.hccn).

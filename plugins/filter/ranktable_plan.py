@@ -5,9 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: ranktable_plan
-short_description: Judge a host's own ranktable
+short_description: Internal. Judge a host's own ranktable
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Says what is wrong with C(/etc/hccl_rootinfo.json), and whether it is to be moved aside.
 options:

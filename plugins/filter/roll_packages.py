@@ -5,9 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: roll_packages
-short_description: Pick a generation's packages from the targets of a roll
+short_description: Internal. Pick a generation's packages from the targets of a roll
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Serves the role C(rollout).
 positional: generation, previous

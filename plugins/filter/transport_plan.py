@@ -5,9 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: transport_plan
-short_description: Plan a host's transport settings
+short_description: Internal. Plan a host's transport settings
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Works out the files that the role P(npufleet.ascend.transport#role) writes, or why it refuses to.
 options:

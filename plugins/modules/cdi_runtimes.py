@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cdi_runtimes
-short_description: Enable CDI in Docker and containerd
+short_description: Internal. Enable CDI in Docker and containerd
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -24,6 +24,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.writer

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: driver_package
-short_description: Stage a driver or firmware package, and start or watch its installer
+short_description: Internal. Stage a driver or firmware package, and start or watch its installer
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -45,6 +45,7 @@ options:
     type: str
     default: ""
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.writer

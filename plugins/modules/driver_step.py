@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: driver_step
-short_description: Take one step of a driver and firmware installation
+short_description: Internal. Take one step of a driver and firmware installation
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -72,6 +72,7 @@ options:
     description: The start of each line of progress.
     type: str
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.writer
 """
 

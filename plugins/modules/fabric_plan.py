@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fabric_plan
-short_description: Choose the pings that test a fleet's device fabric
+short_description: Internal. Choose the pings that test a fleet's device fabric
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -20,6 +20,7 @@ options:
     elements: str
     required: true
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

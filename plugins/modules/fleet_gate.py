@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_gate
-short_description: Judge a probed fleet and write the report
+short_description: Internal. Judge a probed fleet and write the report
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -54,6 +54,7 @@ options:
     description: The fewest hosts that the whole inventory has.
     type: int
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_labels
-short_description: Label the Nodes of a probed fleet in one call
+short_description: Internal. Label the Nodes of a probed fleet in one call
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -46,6 +46,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

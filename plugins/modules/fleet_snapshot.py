@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_snapshot
-short_description: Save the facts of a probed fleet
+short_description: Internal. Save the facts of a probed fleet
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -27,6 +27,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_topology
-short_description: Build a fleet's topology, and write it for each scheduler
+short_description: Internal. Build a fleet's topology, and write it for each scheduler
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -23,6 +23,7 @@ options:
     elements: str
     required: true
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: hccn_plan
-short_description: Work out and check the device network of a whole fleet
+short_description: Internal. Work out and check the device network of a whole fleet
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -26,6 +26,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

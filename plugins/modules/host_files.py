@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_files
-short_description: Write several small files atomically in one execution
+short_description: Internal. Write several small files atomically in one execution
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -49,6 +49,7 @@ options:
           - The copy gets that file's owner and ACL, and no wider mode than either file had.
         type: str
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.writer
 """

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_probe
-short_description: Read one host's settings and facts for the roles
+short_description: Internal. Read one host's settings and facts for the roles
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -23,6 +23,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.probe
 """
 

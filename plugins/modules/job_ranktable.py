@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: job_ranktable
-short_description: Write the ranktable of a job
+short_description: Internal. Write the ranktable of a job
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -34,6 +34,7 @@ options:
     choices: [auto, "1.0", "1.2", "2.0"]
     default: auto
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: neighbours
-short_description: Read a host's switches, InfiniBand fabric and NVLink domain
+short_description: Internal. Read a host's switches, InfiniBand fabric and NVLink domain
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -27,6 +27,7 @@ options:
     elements: str
     default: []
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.probe

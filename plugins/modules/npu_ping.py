@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: npu_ping
-short_description: Ping from the RoCE ports of Ascend NPUs
+short_description: Internal. Ping from the RoCE ports of Ascend NPUs
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -28,6 +28,7 @@ options:
         type: str
         required: true
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.probe

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: probe_inputs
-short_description: Record what the probes read, with identifying values replaced
+short_description: Internal. Record what the probes read, with identifying values replaced
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -28,6 +28,7 @@ options:
     description: Where UCX is installed. By default, the first of the usual places that has C(bin/ucx_info).
     type: str
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: ranktable_check
-short_description: Check a job's ranktable against the live fleet
+short_description: Internal. Check a job's ranktable against the live fleet
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -25,6 +25,7 @@ options:
     elements: str
     required: true
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: role_settings
-short_description: Collect and check one host's settings for the roles
+short_description: Internal. Collect and check one host's settings for the roles
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -20,6 +20,7 @@ options:
     elements: str
     default: [probe, gate, cdi, hccn, ranktable, transport]
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: roll_host
-short_description: Note a host's step, or its failure, in its journal
+short_description: Internal. Note a host's step, or its failure, in its journal
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Serves the role C(rollout). The first step also keeps the host's files and state, for a way back.
 options:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: roll_plan
-short_description: Plan a roll, and save the plan
+short_description: Internal. Plan a roll, and save the plan
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -34,6 +34,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.probe
 """
 

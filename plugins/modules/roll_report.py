@@ -7,13 +7,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: roll_report
-short_description: Write the report of this run's roll
+short_description: Internal. Write the report of this run's roll
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
   - Serves the role C(rollout). It writes C(rollout-report.json).
 options: {}
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

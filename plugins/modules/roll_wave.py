@@ -7,9 +7,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: roll_wave
-short_description: Take one step for all hosts of a wave
+short_description: Internal. Take one step for all hosts of a wave
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - npufleet.ascend._common.internal
 description:
   - Serves the role C(rollout), after M(npufleet.ascend.roll_plan) in the same run.
   - It does not fail, since Ansible would fail every host of the play with it. It returns the failures by host.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: rollout_journal
-short_description: Read or write a host's journal of a roll
+short_description: Internal. Read or write a host's journal of a roll
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -31,6 +31,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.writer
 """

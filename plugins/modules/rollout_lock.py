@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: rollout_lock
-short_description: Read, take or give up the lock of a roll
+short_description: Internal. Read, take or give up the lock of a roll
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -23,6 +23,7 @@ options:
     elements: str
     default: []
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.writer
 """

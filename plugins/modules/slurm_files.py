@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: slurm_files
-short_description: Install Slurm's topology files, and reconfigure it
+short_description: Internal. Install Slurm's topology files, and reconfigure it
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -27,6 +27,7 @@ options:
     type: bool
     default: false
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.writer

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: slurm_nodes
-short_description: Read, drain and resume Slurm's nodes
+short_description: Internal. Read, drain and resume Slurm's nodes
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -28,6 +28,7 @@ options:
     elements: str
     default: []
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.writer

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: topology_plan
-short_description: Say what to ask the hosts about their neighbours
+short_description: Internal. Say what to ask the hosts about their neighbours
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -19,6 +19,7 @@ options:
     elements: str
     required: true
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 

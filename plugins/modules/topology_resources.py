@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: topology_resources
-short_description: Install the topology for Slurm, Volcano or Kueue
+short_description: Internal. Install the topology for Slurm, Volcano or Kueue
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
@@ -32,6 +32,7 @@ options:
     type: int
     default: 300
 extends_documentation_fragment:
+  - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller
 """
 
