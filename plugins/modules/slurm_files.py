@@ -46,6 +46,11 @@ changed_paths:
   returned: with O(files)
   type: list
   elements: str
+release:
+  description: The year and month of Slurm's release.
+  returned: without O(files)
+  type: list
+  elements: int
 nodes:
   description: Each of Slurm's nodes by its name, with its other names and the types of its NPUs in C(slurm.conf).
   returned: without O(files)

@@ -57,7 +57,7 @@ def test_the_files_of_slurm():
 
 
 def test_blocks_are_split_to_the_given_sizes():
-    text = slurm.files(graph({"domain": "a"}, *[{"domain": "b"}] * 5, {}), "block", [2, 8])["topology.conf"]
+    text = slurm.files(graph({"domain": "a"}, *[{"domain": "b"}] * 5, {}), "block", [2, 8], True)["topology.conf"]
     assert text.splitlines()[1:] == [
         *("BlockName=b.1 Nodes=n[2-3]", "BlockName=b.2 Nodes=n[4-5]", "BlockName=b.3 Nodes=n6", "BlockName=a Nodes=n1"),
         *("BlockName=no-topology Nodes=n7", "BlockSizes=2,8"),

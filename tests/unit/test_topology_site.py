@@ -18,7 +18,11 @@ OURS = "# BEGIN npufleet.ascend\nNodeName=n[1-2] Name=npu Type=910b3 File=/dev/d
 def tree(hosts, nodes):
     """`hosts` and `nodes` have the other names of each. Every host is on a switch of its own name."""
     graph = Graph({name: Place(name, tiers=[f"of-{name}"], aliases=aliases) for name, aliases in hosts.items()})
-    found = {"nodes": {name: {"aliases": aliases} for name, aliases in nodes.items()}, "topology": None}
+    found = {
+        "nodes": {name: {"aliases": aliases} for name, aliases in nodes.items()},
+        "release": [26, 5],
+        "topology": None,
+    }
     texts, warnings = slurm_site.files(graph, found, settings_of(topology_install=["topology.conf"]))
     rows = (line.removeprefix("SwitchName=").split(" Nodes=") for line in texts["topology.conf"].splitlines())
     return {row[0].removeprefix("of-"): row[1] for row in rows if len(row) == 2}, warnings
@@ -65,6 +69,7 @@ def gres(tmp_path):
             (tmp_path / name).write_bytes(content.encode())
         found = {
             "nodes": {name: {"aliases": [], "npu_types": list(types)} for name in ("n1", "n2")},
+            "release": [26, 5],
             "topology": None,
             "npu_lines": site.npu_lines(HostFiles(str(tmp_path)), "/"),
         }
@@ -150,6 +155,7 @@ def test_a_topology_must_be_what_slurm_conf_expects(tmp_path, text, file, outcom
     (tmp_path / "lab.conf").write_text("TopologyPlugin=topology/block\n")
     found = {
         "nodes": {"n1": {"aliases": [], "npu_types": []}},
+        "release": [26, 5],
         "topology": site.topology_use(HostFiles(str(tmp_path)), "/"),
         "npu_lines": {"site": [], "ours": []},
     }
@@ -168,3 +174,23 @@ def test_files_that_slurm_does_not_survive_are_taken_back(lab, failing):
     with pytest.raises(HostError, match="The old files are back"):
         install(runner(head), "/etc/slurm", {"topology.conf": "new\n", "gres.conf": "new\n"}, check_mode=False)
     assert (head.read("/etc/slurm/topology.conf"), head.path("/etc/slurm/gres.conf").exists()) == ("old\n", False)
+
+
+def test_a_slurm_before_25_05_gets_no_block_below_the_first_size():
+    def fitted(release, cpus, file="topology.conf", **variables):
+        racks = {"n1": "a", "n2": "a", "n3": "a", "n4": "b", "n5": "b"}
+        graph = Graph({name: Place(name, domain="pod", sub_domain=rack) for name, rack in racks.items()})
+        found = {"release": release, "topology": None, "nodes": {name: {"aliases": []} for name in (*racks, *cpus)}}
+        settings = settings_of(topology_install=[file], topology_slurm_plugin="block", **variables)
+        texts, warnings = slurm_site.files(graph, found, settings)
+        return texts[file], "; ".join(warnings)
+
+    text, warning = fitted([25, 5], ["c1"])
+    assert ("BlockName=no-topology Nodes=c1\n" in text, warning) == (True, "")
+    text, warning = fitted([24, 11], ["c1"])
+    assert ("Nodes=n[4-5]\nBlockSizes=2,4" in text, warning.startswith("c1 are too few")) == (True, True)
+    text, warning = fitted([24, 11], ["c1", "c2"])
+    assert ("Nodes=c[1-2]\nBlockSizes=2,4" in text, warning) == (True, "")
+    assert "ignores topology.yaml" in fitted([24, 11], [], "topology.yaml")[1]
+    with pytest.raises(ValueError, match="the block b would have fewer than 3 nodes"):
+        fitted([24, 11], [], topology_block_sizes=[3])

@@ -20,6 +20,7 @@ def _require_folder(files: HostFiles, folder: str) -> None:
 def describe(runner: Runner, folder: str, with_gres: bool) -> Facts:
     _require_folder(runner.files, folder)
     return {
+        "release": site.release(runner),
         "nodes": site.nodes(runner),
         "topology": site.topology_use(runner.files, folder),
         "npu_lines": site.npu_lines(runner.files, folder) if with_gres else None,

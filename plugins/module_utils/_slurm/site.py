@@ -21,6 +21,15 @@ _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r"\s*include\s+(\S+)", re.IGNORECASE)
 
 
+def release(runner: Runner) -> list[int]:
+    """Its year and month."""
+    text = tools.run(runner, "scontrol", "--version")
+    match = re.search(r"\b(\d+)\.(\d+)\.", text)
+    if not match:
+        raise HostError(f"scontrol --version printed something unknown: {excerpt(text) or 'nothing'}")
+    return [int(number) for number in match.groups()]
+
+
 def nodes(runner: Runner) -> dict[str, Facts]:
     """Also those in no partition, which sinfo leaves out."""
     listing = tools.run(

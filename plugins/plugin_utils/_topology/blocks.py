@@ -81,7 +81,7 @@ def _refused(graph: Graph, layout: Layout) -> Iterator[int]:
     """Jobs ask for one kind of chip, for any domain, or for any node."""
     position = {name: at for at, (__, names) in enumerate(layout.blocks) for name in names}
     pools: dict[tuple[str | None, ...], Counter[int]] = defaultdict(Counter)
-    for place in graph.hosts.values():
+    for place in (place for place in graph.hosts.values() if place.name in position):
         for pool in (("chip", place.chip), ("domains",), ("nodes",)) if place.domain else (("nodes",),):
             pools[pool][position[place.name]] += 1
     return (job for counts in pools.values() for job in refused_jobs(layout, counts))
@@ -112,7 +112,7 @@ def _with_warning(graph: Graph, rows: Sequence[Sequence[Block]], given: Layout) 
     return replace(best, warning=f"{cause}: {', and '.join(costs)}. Unset it for sizes that fit") if costs else best
 
 
-def _layout(graph: Graph, sizes: Sequence[int]) -> Layout | None:
+def _layout(graph: Graph, sizes: Sequence[int], takes_short: bool) -> Layout | None:
     domains: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for place in graph.hosts.values():
         if place.domain:
@@ -127,28 +127,35 @@ def _layout(graph: Graph, sizes: Sequence[int]) -> Layout | None:
     rows.sort(key=len, reverse=True)
     # Where blocks have nodes that a job could use, Slurm gives it no node that is in none.
     others = [place.name for place in graph.hosts.values() if not place.domain]
-    rest = [(UNPLACED, others)] if others else []
     parts = [block for own in rows for block in own]
+
+    def laid(own_sizes: Sequence[int], blocks: list[Block]) -> Layout:
+        has_rest = len(others) >= (1 if takes_short else own_sizes[0])
+        return Layout(list(own_sizes), blocks + [(UNPLACED, others)] * has_rest)
+
     if sizes:
-        return _with_warning(graph, rows, Layout(list(sizes), parts + rest))
+        return _with_warning(graph, rows, laid(sizes, parts))
 
     whole = [(name, [node for nodes in own.values() for node in nodes]) for name, own in sorted(domains.items())]
     slots, smallest = _power_of_two(len(rows[0])), min(len(names) for __, names in whole)
     can_nest = slots > 1 and not _joins_parts(rows, [1, slots])
-    bases = range(max(len(names) for __, names in parts), 0, -1) if can_nest else ()
+    bases = range((max if takes_short else min)(len(names) for __, names in parts), 0, -1) if can_nest else ()
     wishes = [
-        *(Layout([base, base * slots], parts + rest) for base in bases),
-        Layout([smallest << step for step in range(len(whole).bit_length())], whole + rest),
+        *(laid([base, base * slots], parts) for base in bases),
+        laid([smallest << step for step in range(len(whole).bit_length())], whole),
     ]
     # One size that every domain reaches refuses nothing.
     fitting = (one for wish in wishes for one in _with_top(wish) if not any(_refused(graph, one)))
-    return next(fitting, Layout([smallest], whole + rest))
+    return next(fitting, laid([smallest], whole))
 
 
-def layout(graph: Graph, sizes: Sequence[int]) -> Layout | None:
-    """Without given sizes, the finest layout in which a job of every size fits."""
+def layout(graph: Graph, sizes: Sequence[int], takes_short: bool = True) -> Layout | None:
+    """Without given sizes, the finest layout in which a job of every size fits.
+
+    `takes_short` says whether a block may have fewer nodes than the first size. Slurm before 25.05 stops on one.
+    """
     _check_sizes(sizes)
-    found = _layout(graph, sizes)
+    found = _layout(graph, sizes, takes_short)
     for name, count in Counter(name for name, __ in (found.blocks if found else ())).items():
         if count > 1:
             raise ValueError(f"two of Slurm's blocks would be named {name}; rename that domain or sub-domain")

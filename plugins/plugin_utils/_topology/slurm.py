@@ -78,8 +78,8 @@ def switches(graph: Graph) -> list[dict[str, str]]:
     ]
 
 
-def blocks(graph: Graph, sizes: Sequence[int]) -> Facts | None:
-    found = layout(graph, sizes)
+def blocks(graph: Graph, sizes: Sequence[int], takes_short: bool) -> Facts | None:
+    found = layout(graph, sizes, takes_short)
     if found is None:
         return None
     entries = [{"block": label_value(name), "nodes": hostlist(names)} for name, names in found.blocks]
@@ -112,15 +112,16 @@ def gres_text(gres: Mapping[str, Gres]) -> str:
     )
 
 
-def files(graph: Graph, plugin: str, sizes: Sequence[int]) -> dict[str, str]:
-    tree, block = switches(graph), blocks(graph, sizes)
+def files(graph: Graph, plugin: str, sizes: Sequence[int], takes_short: bool = False) -> dict[str, str]:
+    """Every Slurm that reads topology.yaml takes short blocks."""
+    tree = switches(graph)
     if plugin == "tree":
         conf = _lines(tree)
-    elif block:
+    elif block := blocks(graph, sizes, takes_short):
         conf = _lines(block["blocks"]) + f"BlockSizes={','.join(map(str, block['block_sizes']))}\n"
     else:
         raise ValueError("topology_slurm_plugin is block, but no host is in an accelerator domain")
-    forms = {"tree": {"switches": tree}, "block": block}
+    forms = {"tree": {"switches": tree}, "block": blocks(graph, sizes, takes_short=True)}
     topologies = [
         {"topology": name, "cluster_default": name == plugin, name: form} for name, form in forms.items() if form
     ]

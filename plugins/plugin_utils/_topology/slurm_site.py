@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import yaml
 
 from ...module_utils._host.errors import Facts
 from .._fleet.text import listed
-from . import slurm
+from . import blocks, slurm
 from .graph import Graph, Place
 from .slurm import Gres, expanded
 
@@ -112,13 +112,36 @@ def _check_use(use: Facts, texts: Mapping[str, str], plugin: str) -> list[str]:
     return []
 
 
+def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
+    """For a Slurm that stops on a block with fewer nodes than the first size. Returns warnings."""
+    found = blocks.layout(graph, sizes, takes_short=False)
+    laid = dict(found.blocks) if found else {}
+    short = [name for name, nodes in laid.items() if sizes and len(nodes) < sizes[0]]
+    if short:
+        raise ValueError(
+            f"the block {listed(short, 5)} would have fewer than {sizes[0]} nodes, on which Slurm before 25.05 stops;"
+            " unset topology_block_sizes"
+        )
+    outside = sorted(
+        {place.name for place in graph.hosts.values()} - {node for nodes in laid.values() for node in nodes}
+    )
+    cause = f"{listed(outside, 8)} are too few for a block of Slurm before 25.05"
+    return [f"{cause}, so jobs get them only in a partition of their own"] if outside else []
+
+
 def files(graph: Graph, site: Facts, settings: Facts) -> tuple[dict[str, str], list[str]]:
     """The files of topology_install, and warnings. `site` is what the module slurm_files has read."""
     graph, warnings = _with_nodes(graph, site["nodes"])
-    plugin = settings["topology_slurm_plugin"]
-    written = slurm.files(graph, plugin, settings["topology_block_sizes"])
+    plugin, sizes = settings["topology_slurm_plugin"], settings["topology_block_sizes"]
+    is_recent = site["release"] >= [25, 5]
+    written = slurm.files(graph, plugin, sizes, takes_short=is_recent)
     texts = {name: text for name, text in written.items() if name in settings["topology_install"]}
-    warnings += _check_use(site["topology"], texts, plugin) if site["topology"] else []
+    read = {name: text for name, text in texts.items() if is_recent or name != "topology.yaml"}
+    warnings += _check_use(site["topology"], read, plugin) if site["topology"] else []
+    if "topology.yaml" in texts and not is_recent:
+        warnings.append("Slurm before 25.05 ignores topology.yaml; install topology.conf")
+    if "topology.conf" in texts and plugin == "block" and not is_recent:
+        warnings += _check_full(graph, sizes)
     if "gres.conf" in texts:
         gres, more = _gres(graph, site["nodes"], site["npu_lines"])
         texts["gres.conf"], warnings = slurm.gres_text(gres), warnings + more
