@@ -5,6 +5,10 @@ dependency:
   enabled: false
 provisioner:
   name: ansible
+  config_options:
+    defaults:
+      # As in tests/lab/ansible.cfg.
+      internal_poll_interval: 0.01
   env:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_EPHEMERAL_DIRECTORY}/lab/collections
     ANSIBLE_REMOTE_TMP: ${MOLECULE_EPHEMERAL_DIRECTORY}/remote

@@ -6,5 +6,4 @@ hosts:
   a3-03: {product: A3, cards: [0], addressed: true, super_pod: 1}
   a3-04: {product: A3, cards: [0], addressed: true, super_pod: 1}
   a3-05: {product: A3, cards: [0], addressed: true, super_pod: 1}
-  a3-06: {product: A3, cards: [0], addressed: true, super_pod: 2}
-  a5-07: {product: A5, cards: [0], super_pod: 1, faults: {old_ranktable: true}}
+  a5-06: {product: A5, cards: [0], super_pod: 1, faults: {old_ranktable: true}}

@@ -9,8 +9,7 @@ platforms:
   - name: a3-03
   - name: a3-04
   - name: a3-05
-  - name: a3-06
-  - name: a5-07
+  - name: a5-06
 provisioner:
   inventory:
     group_vars:

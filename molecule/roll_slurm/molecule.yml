@@ -19,6 +19,7 @@ provisioner:
         rollout_allow_reboot: true
         npufleet_slurm_host: head
         rollout_drain: slurm
+        rollout_lock_hosts: [head]
         rollout_max_unavailable: 50%
         rollout_soak: 1
     host_vars:

@@ -3,7 +3,7 @@
 from tests.integration.outputs import diffs, recap, succeeded
 
 
-def test_check_mode_predicts_the_run_and_a_second_run_changes_nothing(fleet):
+def test_check_mode_predicts_the_run(fleet):
     before = [(host.fingerprint(), host.state) for host in fleet]
     predicted = succeeded(fleet.play("converge", "--check", "--diff"))
     assert [(host.fingerprint(), host.state) for host in fleet] == before
@@ -15,5 +15,3 @@ def test_check_mode_predicts_the_run_and_a_second_run_changes_nothing(fleet):
     assert (fleet.report["verdict"], fleet.report["findings"]) == ("pass", [])
     written = "".join(f"+{line}\n" for line in fleet["a2-02"].read("/etc/hccn.conf").splitlines())
     assert written in predicted.stdout
-
-    assert recap(succeeded(fleet.play("converge"))) == {host.name: 0 for host in fleet}

@@ -8,7 +8,7 @@ def test_the_files_are_on_the_real_paths(host):
     assert not host.file("/etc/hccl_rootinfo.json").exists
 
 
-def test_addresses_return_after_a_reboot(fleet):
+def test_addresses_return_after_a_reboot_and_a_second_run_changes_nothing(fleet):
     hosts = [SshHost(host.folder) for host in fleet]
     for host in hosts:
         host.stop()
