@@ -8,6 +8,11 @@ export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/bytecode
 unexport PYTHONDONTWRITEBYTECODE
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
+# Python compiles what it imports, which is a small part of these packages.
+INSTALL := $(BIN)/pip install --quiet --no-compile
+# The third worker fills the others' waits. A file stays with one worker, so that its servers start once.
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+
 .PHONY: demo test unit integration bench lint format docs clean
 
 demo: .build/demo.installed
@@ -15,13 +20,13 @@ demo: .build/demo.installed
 
 test: .build/test.installed
 	$(MAKE) --no-print-directory -j 2 lint .build/programs.installed
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(PYTEST)
 
 unit: .build/test.installed
-	$(BIN)/pytest -n 2 tests/unit
+	$(BIN)/pytest -n 3 --dist worksteal tests/unit
 
 integration: .build/programs.installed
-	$(BIN)/pytest -n 3 --dist worksteal tests/integration
+	$(PYTEST) tests/integration
 
 bench: .build/programs.installed
 	@$(BIN)/python -m tests.bench $(BENCH)
@@ -46,11 +51,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .build/venv
 
 .build/demo.installed: tests/requirements/demo.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -r $<
+	$(INSTALL) -r $<
 	@touch $@
 
 .build/test.installed: tests/requirements/test.txt .build/demo.installed
-	$(BIN)/pip install --quiet -r $<
+	$(INSTALL) -r $<
 	@touch $@
 
 .build/programs.installed: tests/lab/programs.py .build/test.installed
