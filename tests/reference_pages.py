@@ -57,12 +57,16 @@ def _facts():
 
 
 def pages():
-    rows = [(f"`{rule_id}`", f"{message}.", fix, "") for rule_id, (message, fix) in RUN_RULES.items()]
-    rows += [(f"`{rule_id}`", f"Warns: {text}.", fix, "") for rule_id, (text, fix) in RUN_WARNINGS.items()]
-    rows += [(f"`{rule.id}`", rule.summary, rule.fix, ", ".join(rule.codes)) for rule in (UNCHECKED, *RULES)]
+    rows = [(f"`{rule_id}`", f"{message}.", fix, "", "") for rule_id, (message, fix) in RUN_RULES.items()]
+    rows += [(f"`{rule_id}`", f"Warns: {text}.", fix, "", "") for rule_id, (text, fix) in RUN_WARNINGS.items()]
+    rows += [
+        (f"`{rule.id}`", rule.summary, rule.fix, ", ".join(rule.fixed_by), ", ".join(rule.codes))
+        for rule in (UNCHECKED, *RULES)
+    ]
     found = {
         PROJECT / "docs/rules.md": f"{_GENERATED}# Rules\n\nA rule fails its host unless its entry says otherwise."
-        " Codes are the errors that a job would show.\n\n" + _table(("Rule", "Finds", "Fix", "Codes"), rows)
+        " A roll takes a host with a finding only if it has work for a role or package under Fixed by."
+        " Codes are the errors that a job would show.\n\n" + _table(("Rule", "Finds", "Fix", "Fixed by", "Codes"), rows)
     }
     found[PROJECT / "docs/facts.md"] = _facts()
     found[PROJECT / "plugins/plugin_utils/_fleet/variables.py"] = settings_source()

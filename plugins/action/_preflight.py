@@ -3,7 +3,10 @@
 
 from __future__ import annotations
 
-from ..module_utils._host.errors import Facts, Refusal
+from collections.abc import Mapping
+
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet.action import ControllerAction
 from ..plugin_utils._fleet.settings import ALL_ROLES, agreed
 from ..plugin_utils._report.inputs import read_cabling_plan
@@ -14,8 +17,9 @@ _NAMES = {"type": "list", "elements": "str", "default": []}
 class ActionModule(ControllerAction):
     options = {"roles": _NAMES, "shared": _NAMES, "own": _NAMES, "live": {"type": "bool", "default": False}}
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
-        names, settings = {*arguments["shared"], *arguments["own"]}, {}
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
+        names = {*arguments["shared"], *arguments["own"]}
+        settings: dict[str, Mapping[str, object]] = {}
         for host, variables in self.variables_of(list(task_vars["ansible_play_hosts_all"]), task_vars):
             try:
                 self.refuse_near_misses(variables, tuple(arguments["roles"]))
@@ -27,13 +31,13 @@ class ActionModule(ControllerAction):
         kinds = {id(own): own for own in settings.values()}.values()
         values = {name: list({repr(own[name]): own[name] for own in kinds}.values()) for name in arguments["own"]}
         for path in filter(None, values.get("gate_cabling_plan", ())):
-            read_cabling_plan(path)
+            read_cabling_plan(str(path))
         shared = agreed(settings, arguments["shared"])
         if arguments["live"] and shared["gate_snapshots"]:
             raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
         return {"settings": shared, "distinct": values}
 
-    def _refuse_idle_pattern(self, host: str, variables: Facts) -> None:
+    def _refuse_idle_pattern(self, host: str, variables: Untyped) -> None:
         """A play's pattern cannot read the inventory, so the run has taken more hosts than were meant."""
         pattern = variables.get("npufleet_hosts")
         if pattern and host not in self.hosts_matching(self.templated(pattern)):

@@ -6,8 +6,8 @@ from __future__ import annotations
 from datetime import datetime, timezone
 from pathlib import Path
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._report import console, inputs, tower
@@ -29,7 +29,7 @@ class ActionModule(ControllerAction):
         "fleet_size": {"type": "int"},
     }
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         now = datetime.now(timezone.utc)
         if arguments["snapshots"]:
             hosts = inputs.from_snapshots(

@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet.core import UnreachableError
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.remote import HostAction, probe_question
@@ -17,7 +18,7 @@ options(ALL_ROLES)
 class ActionModule(HostAction):
     options = {"use_targets": {"type": "bool", "default": False}, "set_facts": {"type": "bool", "default": False}}
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         name, check_mode = task_vars["inventory_hostname"], self.is_check
         try:
             settings = self.settings(task_vars)

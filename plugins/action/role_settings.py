@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._fleet.action import ControllerAction
 
 _ROLES = ["probe", "gate", "cdi", "hccn", "ranktable", "transport"]
@@ -12,5 +12,5 @@ _ROLES = ["probe", "gate", "cdi", "hccn", "ranktable", "transport"]
 class ActionModule(ControllerAction):
     options = {"roles": {"type": "list", "elements": "str", "default": _ROLES}}
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         return {"settings": self.settings(task_vars, tuple(arguments["roles"]))}

@@ -34,13 +34,13 @@ from functools import cache
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet.core import command_line
-from ..plugin_utils._fleet.tags import is_alone, tagging
+from ..plugin_utils._fleet.tags import Tagging, is_alone, tagging
 
 
 @cache
-def _tagging(playbook: str) -> Facts:
+def _tagging(playbook: str) -> Tagging:
     only, skipped, arguments = map(command_line, ("tags", "skip_tags", "args"))
     try:
         return tagging(str(playbook), only, skipped, any(is_alone(playbook, argument) for argument in arguments))
@@ -49,5 +49,5 @@ def _tagging(playbook: str) -> Facts:
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Tagging]]:
         return {"_tagging": _tagging}

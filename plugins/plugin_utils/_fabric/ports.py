@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ...module_utils._facts.npu import Port
 from ...module_utils._hccn.settings import FAMILIES
 from .._fleet.host import Host
 
@@ -22,9 +23,15 @@ class End:
         return f"{self.host} port {self.physical_id}"
 
 
-def switch_of(port: dict[str, dict[str, str | None] | None]) -> str | None:
+def switch_of(port: Port) -> str | None:
     peer = port["lldp"]
     return (peer["system"] or peer["chassis"]) if peer else None
+
+
+def cable_of(port: Port) -> tuple[str, str] | None:
+    """The switch and its port."""
+    switch, peer = switch_of(port), port["lldp"]
+    return (switch, peer["port"] or "") if switch and peer else None
 
 
 def pingable_ends(hosts: Iterable[Host]) -> list[End]:
@@ -32,7 +39,7 @@ def pingable_ends(hosts: Iterable[Host]) -> list[End]:
     for host in hosts:
         for physical_id, port in host.ports.items():
             family = next((family for family in FAMILIES if port.get(family.address)), None)
-            interface = family and family.interface(port)
+            interface = family and family.interface(dict(port))
             if family and interface and port["link"] == "UP":
                 reach = f"routed IPv{family.version}" if port.get(family.gateway) else str(interface.network)
                 ends.append(

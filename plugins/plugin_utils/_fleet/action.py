@@ -120,7 +120,9 @@ def write_on_controller(path: Path, text: str, mode: int | None = None) -> None:
             if mode is not None:
                 staged.chmod(mode)
             elif path.exists():
-                shutil.copymode(path, staged)
+                # With its ACL and label, but not its times.
+                shutil.copystat(path, staged)
+                os.utime(staged)
             os.replace(staged, path)
     except OSError as error:
         raise Refusal(f"cannot write {path} on the controller: {error.strerror}") from error

@@ -8,13 +8,22 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 import yaml
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .settings import options
 
 _PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+
+
+class Tagging(TypedDict):
+    # The one tag that runs or skips all of a playbook's tasks.
+    tag: str
+    # The roles of converge that are left.
+    roles: list[str]
+    refusal: str | None
 
 
 def is_alone(playbook: str, argument: str) -> bool:
@@ -31,8 +40,7 @@ def is_alone(playbook: str, argument: str) -> bool:
     return False
 
 
-def tagging(playbook: str, only: Collection[str], skipped: Collection[str], alone: bool) -> Facts:
-    """The one `tag` that runs or skips all its plays, the `roles` of converge that are left, and a `refusal`."""
+def tagging(playbook: str, only: Collection[str], skipped: Collection[str], alone: bool) -> Tagging:
     roles = options(("converge",))["npufleet_converge_roles"]["choices"] if playbook == "converge" else []
     named = [] if {"all", playbook} & set(only) else [role for role in roles if role in only]
     left = [role for role in named or roles if role not in skipped]

@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from itertools import islice
 
-from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._host.errors import excerpt
 from .._fleet.text import counted, listed
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
-from .document import PASS
+from .._rules.judgement import Finding
+from .document import PASS, Report
 
 _MAX_FINDINGS, _MAX_RUN_LINES = 10, 5
 
 
-def counts(report: Facts) -> dict[str, int]:
+def counts(report: Report) -> dict[str, int]:
     """Hosts by verdict, and the findings that do not block."""
     hosts, findings = Counter(report["hosts"].values()), Counter(item["severity"] for item in report["findings"])
     return {**{key: hosts[key] for key in (PASS, FAIL, UNKNOWN)}, "warnings": findings[WARN], WAIVED: findings[WAIVED]}
 
 
-def headline(report: Facts) -> str:
+def headline(report: Report) -> str:
     number = counts(report)
     parts = [f"{number[verdict]} {verdict}" for verdict in (PASS, FAIL, UNKNOWN) if number[verdict]]
     warnings = number["warnings"]
@@ -35,7 +36,7 @@ def headline(report: Facts) -> str:
     )
 
 
-def _evidence(finding: Facts) -> list[str]:
+def _evidence(finding: Finding) -> list[str]:
     """One line stands for the hosts of a finding. What is wrong with the run's own variables is shown at length."""
     shown = 1 if finding["hosts"] else _MAX_RUN_LINES
     lines = []
@@ -45,7 +46,7 @@ def _evidence(finding: Facts) -> list[str]:
     return lines
 
 
-def summary(report: Facts, path: str) -> list[str]:
+def summary(report: Report, path: str) -> list[str]:
     lines = [headline(report), *report["explanations"]]
     for finding in report["findings"][:_MAX_FINDINGS]:
         where = f" on {listed(finding['hosts'], 5)}" if finding["hosts"] else ""

@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
-from .._fleet.text import amount, counted, printable
+from .._fleet.text import amount
 from .._rules.catalogue import RULES
 from .._rules.engine import FAIL, UNKNOWN, WARN, Hit, Rule
-from .._rules.judgement import Judgement
+from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
-from .changes import changes_since
+from .changes import Change, changes_since
 from .codes import explanation
 
 SCHEMA = 1
@@ -69,7 +69,30 @@ class Run:
     unused_rows: Sequence[str] = ()
 
 
-def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[str]) -> Facts:
+class Report(TypedDict):
+    """gate.json."""
+
+    schema: int
+    verdict: str
+    created: str
+    limit: str | None
+    tolerated: int
+    hosts: dict[str, str]
+    good_hosts: list[str]
+    explanations: list[str]
+    findings: list[Finding]
+    left_out: list[Omission]
+    changes: list[Change] | None
+
+
+class Coverage(TypedDict):
+    hosts: list[str]
+    blocked_by: list[str]
+    unchecked: list[str]
+    narrowed: bool
+
+
+def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[str]) -> Finding:
     message, fix = {**RUN_RULES, **RUN_WARNINGS}[rule_id]
     return {
         "rule": rule_id,
@@ -83,9 +106,10 @@ def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[s
 
 
 def _capped(lines: Sequence[str]) -> list[str]:
-    surplus = len(lines) - _MAX_RUN_EVIDENCE
-    cut = [f"cut here: {counted(surplus, 'more line')}"] if surplus > 0 else []
-    return [*(printable(line[:1000]) for line in lines[:_MAX_RUN_EVIDENCE]), *cut]
+    kept: list[str] = []
+    for number, line in enumerate(lines, 1):
+        add_line(kept, line, number, _MAX_RUN_EVIDENCE)
+    return kept
 
 
 class Assessment:
@@ -111,7 +135,7 @@ class Assessment:
                 self._judgement.add(UNCHECKED, host, hit)
         return has_checked or bool(self._judgement.blocked_by[host.name])
 
-    def _about_run(self) -> Iterator[Facts]:
+    def _about_run(self) -> Iterator[Finding]:
         run, waivers = self._run, self._policy.waivers
         if run.partial:
             yield _run_finding("partial-fleet", run.partial)
@@ -123,7 +147,7 @@ class Assessment:
         )
         yield from (finding for finding in warnings if finding["evidence"])
 
-    def report(self) -> Facts:
+    def report(self) -> Report:
         hosts, run, findings = self._hosts, self._run, self._judgement.findings
         verdicts = dict.fromkeys((host.name for host in hosts), PASS)
         for severity in (UNKNOWN, FAIL):
@@ -151,14 +175,14 @@ class Assessment:
             "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
         }
 
-    def coverage(self) -> list[Facts]:
+    def coverage(self) -> list[Coverage]:
         """What blocks each host, and what this run cannot clear it of. Like hosts form one group."""
         judgement, groups = self._judgement, defaultdict(list)
         is_narrow = self._run.limit or (len(self._hosts) == 1 and len(self._run.inventory) > 1)
         for host in self._hosts:
             blocked_by = judgement.blocked_by[host.name]
             # The peer that a host clashed with may be outside the run.
-            doubted = (rule for rule in judgement.rules if rule.compares_peers and is_narrow)
+            doubted = (rule for rule in judgement.rules if rule.needs_peers and is_narrow)
             unchecked = {rule.id for rule in judgement.rules if judgement.is_unchecked(rule, host)}
             unchecked |= {rule.id for rule in doubted} - blocked_by
             groups[frozenset(blocked_by), frozenset(unchecked), bool(host.settings.get("gate_rules"))].append(host.name)
@@ -168,5 +192,5 @@ class Assessment:
         ]
 
 
-def build_report(hosts: Sequence[Host], run: Run | None = None) -> Facts:
+def build_report(hosts: Sequence[Host], run: Run | None = None) -> Report:
     return Assessment(hosts, run or Run()).report()

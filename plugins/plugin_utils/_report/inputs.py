@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
@@ -16,7 +17,7 @@ from .._snapshot.format import restore
 from .._snapshot.sources import read_snapshots
 
 
-def from_snapshots(hosts: list[Host], arguments: Facts, task_vars: Facts, now: datetime) -> list[Host]:
+def from_snapshots(hosts: list[Host], arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
     if any(host.settings.get("gate_ping") for host in hosts):
         raise Refusal("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
     entries, max_age = read_snapshots(arguments["snapshots"], task_vars), arguments["snapshot_max_age"]
@@ -31,7 +32,7 @@ def from_snapshots(hosts: list[Host], arguments: Facts, task_vars: Facts, now: d
     ]
 
 
-def add_baselines(hosts: list[Host], for_all: list[str], task_vars: Facts) -> Collection[str] | None:
+def add_baselines(hosts: list[Host], for_all: list[str], task_vars: Untyped) -> Collection[str] | None:
     """Returns the hosts that were there before, or None if no host has a baseline."""
     members = defaultdict(list)
     for host in hosts:
@@ -60,8 +61,7 @@ def add_cabling(hosts: list[Host], for_all: str | None, inventory: Collection[st
     for host in (host for host in hosts if not host.failure):
         members[for_all or host.settings["gate_cabling_plan"]].append(host)
     probed = {host.name for own in members.values() for host in own}
-    members.pop(None, None)
-    return [line for path, own in members.items() for line in _add_plan(path, own, probed, names)]
+    return [line for path, own in members.items() if path for line in _add_plan(path, own, probed, names)]
 
 
 def _add_plan(path: str, hosts: list[Host], probed: set[str], names: HostNames) -> Iterator[str]:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from ...module_utils._host.errors import Facts
 from .._fleet.text import printable
 from .._rules.engine import FAIL, UNKNOWN
 from .console import headline
+from .document import Report
 
 _ELEMENTS = {FAIL: "failure", UNKNOWN: "error"}
 
 
-def junit_text(report: Facts) -> str:
+def junit_text(report: Report) -> str:
     texts: dict[str | None, list[str]] = defaultdict(list)
     rules: dict[str | None, list[str]] = defaultdict(list)
     for finding in report["findings"]:
@@ -22,7 +22,8 @@ def junit_text(report: Facts) -> str:
             title = f"{finding['severity'].upper()} {finding['rule']}: {finding['message']}"
             texts[name].append("\n  ".join([title, *evidence, f"fix: {finding['fix']}"]))
             rules[name] += [finding["rule"]] if finding["severity"] in _ELEMENTS else []
-    cases = {None: report["verdict"], **report["hosts"]}
+    cases: dict[str | None, str] = {None: report["verdict"]}
+    cases.update(report["hosts"].items())
     verdicts = list(cases.values())
     suite = Element("testsuite", name="npufleet gate", timestamp=report["created"], tests=str(len(cases)))
     suite.attrib.update(failures=str(verdicts.count(FAIL)), errors=str(verdicts.count(UNKNOWN)))

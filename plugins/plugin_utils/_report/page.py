@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
-from ...module_utils._host.errors import Facts
-from .._fabric.ports import switch_of
+from .._fabric.ports import cable_of
 from .._fleet.host import Host
 from .._ranktable.live import super_pod_of
 from .console import headline
+from .document import Report
 
 
 def _asset(name: str) -> str:
@@ -26,7 +26,7 @@ def _npus(host: Host) -> list[list[object]]:
     for key, chip in host.chips.items():
         port = chip["port"]
         links = [port["link"]] if port else [entry["link"] for entry in chip["ub"]["ports"]] if chip["ub"] else []
-        cable = f"{switch_of(port)} {port['lldp']['port']}" if port and port["lldp"] else None
+        cable = " ".join(cable_of(port) or ()) or None if port else None
         address = port and (port["address"] or port.get("ipv6_address"))
         rows.append(
             [
@@ -41,7 +41,7 @@ def _npus(host: Host) -> list[list[object]]:
     return rows + [[None, None, "missing", None, None, error] for error in host.errors("pci")]
 
 
-def _tile(host: Host) -> Facts:
+def _tile(host: Host) -> dict[str, object]:
     if host.failure:
         return {"name": host.name, "group": "Not probed", "about": "", "npus": []}
     pod = super_pod_of(host)
@@ -52,7 +52,7 @@ def _tile(host: Host) -> Facts:
     return {"name": host.name, "group": group, "about": "; ".join(about), "npus": _npus(host)}
 
 
-def page_text(report: Facts, hosts: Sequence[Host]) -> str:
+def page_text(report: Report, hosts: Sequence[Host]) -> str:
     data = json.dumps({**report, "headline": headline(report), "tiles": list(map(_tile, hosts))}, separators=(",", ":"))
     script = _asset("page.js")
     return Template(_asset("page.html")).substitute(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._facts.typed import Untyped
 
 
-def partial_view(task_vars: Facts, fleet_size: int | None) -> str | None:
+def partial_view(task_vars: Untyped, fleet_size: int | None) -> str | None:
     """AWX passes no slice number. It runs the slices in a workflow job that has their template's own name."""
     for prefix in ("awx", "tower"):
         workflow = task_vars.get(f"{prefix}_workflow_job_name")

@@ -7,18 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from .._fabric.cabling_plan import same_port
-from .._fabric.ports import switch_of
+from .._fabric.ports import cable_of
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .engine import UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, ports, probed
 
-RULES = RuleSet(ports)
+RULES = RuleSet(about=ports, reads=("npu.devices.port.lldp",))
 
 
 def _cables(host: Host) -> dict[int, tuple[str, str]]:
     """The switch and its port, by physical id."""
-    found = ((key, switch_of(port), port["lldp"]) for key, port in host.ports.items())
-    return {key: (switch, peer["port"] or "") for key, switch, peer in found if switch}
+    return {key: cable for key, port in host.ports.items() if (cable := cable_of(port))}
 
 
 def _matches(seen: tuple[str, str], planned: tuple[str, str]) -> bool:
@@ -74,9 +73,7 @@ def _against_plan(host: Host) -> Outcome:
                 )
 
 
-@RULES.for_fleet(
-    "cable-peers", "Check the cables. A gate_cabling_plan turns the guess into a fact.", compares_peers=True
-)
+@RULES.for_fleet("cable-peers", "Check the cables. A gate_cabling_plan turns the guess into a fact.", needs_peers=True)
 def _against_peers(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns, as a guess, of a port on a switch that on other hosts serves other rails, unless the plan has it."""
     groups = defaultdict(list)

@@ -14,7 +14,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, unconfirmed
 
-RULES = RuleSet(npus)
+RULES = RuleSet(about=npus, reads=("system.cdi_specs", "npu.devices"), fixed_by=("cdi", "hccn", "ranktable", "driver"))
 
 _CONVERGE = "Run converge."
 _UB_PREFIXES = tuple(pattern.rstrip("*") for pattern in UB_PATTERNS)
@@ -145,7 +145,9 @@ def _address_source(host: Host) -> Outcome:
 
 
 @RULES.for_host(
-    "cdi-runtime", "Run converge with cdi_configure_runtimes and cdi_allow_restart, or upgrade the runtime."
+    "cdi-runtime",
+    "Run converge with cdi_configure_runtimes and cdi_allow_restart, or upgrade the runtime.",
+    reads=("system.runtimes",),
 )
 def _runtime(host: Host) -> Outcome:
     """Warns of an installed container runtime that will not read the specs."""

@@ -8,17 +8,27 @@ from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, unconfirmed
 
-RULES = RuleSet(npus)
+RULES = RuleSet(about=npus)
 
 
-@RULES.for_host("container-runtime", "Install a runtime that reads CDI, or enable it with cdi_configure_runtimes.")
+@RULES.for_host(
+    "container-runtime",
+    "Install a runtime that reads CDI, or enable it with cdi_configure_runtimes.",
+    reads=("system.runtimes",),
+)
 def _runtime(host: Host) -> Outcome:
     """With `npufleet_expect.containers`: no engine can hand out NPUs, through CDI or the vendor's runtime."""
     engines = [runtime for runtime in host.system["runtimes"] if runtime["cdi"] != "not-used"]
     works = any(engine["cdi"] == "enabled" or host.system["vendor_runtime"] for engine in engines)
     if host.has_npus and not works and host.expected["containers"]:
+        consents = {"disabled": host.settings["cdi_configure_runtimes"], "restart-needed": True}
+        can_enable = host.settings["cdi_allow_restart"] and any(consents.get(engine["cdi"]) for engine in engines)
         found = listed(f"{engine['name']} (CDI {engine['cdi']})" for engine in engines)
-        yield Hit("No container runtime can hand out NPUs", f"engines: {found}; no ascend-docker-runtime")
+        yield Hit(
+            "No container runtime can hand out NPUs",
+            f"engines: {found}; no ascend-docker-runtime",
+            fixed_by=("cdi",) if can_enable else (),
+        )
     elif host.has_npus and not works and host.expected["containers"] is None:
         yield LeftOut("npufleet_expect.containers is not set, so a host without a runtime passes")
     elif not host.has_npus and host.expected["containers"]:
@@ -26,7 +36,10 @@ def _runtime(host: Host) -> Outcome:
 
 
 @RULES.for_host(
-    "container-memlock", "Set LimitMEMLOCK=infinity in a drop-in of the daemon's unit, and restart it.", about=any_host
+    "container-memlock",
+    "Set LimitMEMLOCK=infinity in a drop-in of the daemon's unit, and restart it.",
+    about=any_host,
+    reads=("system.runtimes",),
 )
 def _memlock(host: Host) -> Outcome:
     """Warns of a running container daemon whose limit on locked memory, which containers inherit, is not unlimited."""
@@ -37,7 +50,12 @@ def _memlock(host: Host) -> Outcome:
             )
 
 
-@RULES.for_host("container-libraries", "Run converge, or have the spec's own generator mount the driver's lib64.")
+@RULES.for_host(
+    "container-libraries",
+    "Run converge, or have the spec's own generator mount the driver's lib64.",
+    reads=("system.cdi_specs",),
+    fixed_by=("cdi", "driver"),
+)
 def _libraries(host: Host) -> Outcome:
     """An NPU spec does not give containers libdcmi and the driver's other libraries."""
     folder = f"{npu.driver_folder(host)}/lib64/driver"
@@ -46,14 +64,20 @@ def _libraries(host: Host) -> Outcome:
             yield Hit("A container gets no driver libraries", f"{spec.path} does not mount {folder}")
 
 
-@RULES.for_host("container-mounts", "Take the write permission from other users.")
+@RULES.for_host("container-mounts", "Take the write permission from other users.", reads=("system.writable_paths",))
 def _mounts(host: Host) -> Outcome:
     """Warns where anyone may write to a path that containers mount. The vendor's runtime refuses such a path."""
     if host.system["writable_paths"]:
         yield Hit("Anyone may change what containers mount", listed(host.system["writable_paths"]), WARN)
 
 
-@RULES.for_host("npu-busy", "Stop the process or container that holds the NPU.", codes=("-8020", "-8005", "16666"))
+@RULES.for_host(
+    "npu-busy",
+    "Stop the process or container that holds the NPU.",
+    codes=("-8020", "-8005", "16666"),
+    reads=("npu.devices.pids",),
+    needs_idle=True,
+)
 def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
     is_expected = host.expected["idle"]
@@ -66,13 +90,18 @@ def _busy(host: Host) -> Outcome:
             yield Hit(
                 "A process holds an NPU", f"NPU {key}: pid {holders}", FAIL if is_expected else WARN, devices=(key,)
             )
-    if not host.chips or any(chip["pids"] is None for chip in host.chips.values()):
-        errors = host.errors("listing", "chip") if is_expected else []
-        yield unconfirmed("That the NPUs are idle", errors) if errors else LeftOut("no driver lists processes here")
+    errors = host.errors("listing", "chip")
+    if is_expected and errors and (not host.chips or any(chip["pids"] is None for chip in host.chips.values())):
+        yield unconfirmed("That the NPUs are idle", errors)
+    elif is_expected and not host.has_npus:
+        yield LeftOut("npufleet_expect.idle is set, but the host has no NPUs")
 
 
 @RULES.for_host(
-    "npu-ids", "Give ASCEND_RT_VISIBLE_DEVICES logic ids, which count from 0 without gaps.", codes=("107001",)
+    "npu-ids",
+    "Give ASCEND_RT_VISIBLE_DEVICES logic ids, which count from 0 without gaps.",
+    codes=("107001",),
+    reads=("npu.devices.logic_id", "system.transport"),
 )
 def _ids(host: Host) -> Outcome:
     """`ASCEND_RT_VISIBLE_DEVICES` names an id at or above the chip count. Warns where logic and physical ids differ."""

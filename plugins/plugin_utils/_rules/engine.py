@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from .._fleet.host import Host
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 FAIL, UNKNOWN, WARN = "fail", "unknown", "warn"
 SEVERITIES = (FAIL, UNKNOWN, WARN)
@@ -30,6 +33,8 @@ class Hit:
     devices: tuple[object, ...] = ()
     # The hit is dropped where one of these rules blocks the host.
     symptom_of: tuple[str, ...] = ()
+    # Where the rule's own do not fit this cause.
+    fixed_by: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,27 +79,46 @@ class Rule:
     check: FleetCheck
     # The hosts on which its silence means that they are sound. On others it has nothing to look at.
     about: Subject = any_host
+    # The facts that it rests on, as readings.py spells them. It is listed as left out where a host lacks one.
+    reads: tuple[str, ...] = ()
+    # The roles of converge, and the packages, that can fix what it finds.
+    fixed_by: tuple[str, ...] = ()
     codes: tuple[str, ...] = ()
+    # It wants hosts to be alike, which they are not in the middle of a roll.
     compares_peers: bool = False
+    # It can miss a fault when it sees only some of the fleet.
+    needs_peers: bool = False
+    # A running job would make it fail.
+    needs_idle: bool = False
+
+
+class Traits(TypedDict, total=False):
+    about: Subject
+    reads: tuple[str, ...]
+    fixed_by: tuple[str, ...]
+    codes: tuple[str, ...]
+    compares_peers: bool
+    needs_peers: bool
+    needs_idle: bool
 
 
 class RuleSet:
-    """The rules of one subject. A check's docstring is the rule's entry in the catalogue."""
+    """The rules of one subject, with the traits that they share. A check's docstring is its entry in the catalogue."""
 
-    def __init__(self, about: Subject = any_host) -> None:
+    def __init__(self, **shared: Unpack[Traits]) -> None:
         self.rules: list[Rule] = []
-        self._about = about
+        self._shared = shared
 
-    def for_fleet(self, rule_id: str, fix: str, **traits: Any) -> Callable[[FleetCheck], None]:
+    def for_fleet(self, rule_id: str, fix: str, **own: Unpack[Traits]) -> Callable[[FleetCheck], None]:
         """The check gets every host, also those without facts."""
 
         def register(check: FleetCheck) -> None:
-            summary = " ".join((check.__doc__ or "").split())
-            self.rules.append(Rule(rule_id, summary, fix, check, **{"about": self._about, **traits}))
+            traits: Traits = {**self._shared, **own}
+            self.rules.append(Rule(rule_id, " ".join((check.__doc__ or "").split()), fix, check, **traits))
 
         return register
 
-    def for_host(self, rule_id: str, fix: str, **traits: Any) -> Callable[[Callable[[Host], Outcome]], None]:
+    def for_host(self, rule_id: str, fix: str, **own: Unpack[Traits]) -> Callable[[Callable[[Host], Outcome]], None]:
         """The check gets each host that has facts."""
 
         def register(check: Callable[[Host], Outcome]) -> None:
@@ -102,7 +126,7 @@ class RuleSet:
                 return ((host, outcome) for host in probed(hosts) for outcome in check(host))
 
             check_each.__doc__ = check.__doc__
-            self.for_fleet(rule_id, fix, **traits)(check_each)
+            self.for_fleet(rule_id, fix, **own)(check_each)
 
         return register
 

@@ -12,7 +12,7 @@ from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .engine import UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, RuleSet, ports, probed
 
-RULES = RuleSet(ports)
+RULES = RuleSet(about=ports, reads=("npu.devices.port.address", "npu.devices.port.link"))
 
 _DEAD = ("Alarm", "Critical")
 _CAUSES = {
@@ -44,33 +44,20 @@ def _ping(hosts: Sequence[Host]) -> FleetOutcome:
     }
     reached = {}
     for source, target in plan.pairs:
-        ping = results.get((source.host, source.physical_id, target.address), {"error": "the host did not send it"})
-        label = f"port {source.physical_id} to {target}"
-        if ping["error"]:
+        ping = results.get((source.host, source.physical_id, target.address))
+        label, own = f"port {source.physical_id} to {target}", (source.physical_id,)
+        if ping is None or ping["sent"] is None or ping["received"] is None:
+            evidence = f"{label}: {ping['error'] if ping else 'the host did not send it'}"
             yield (
                 known[source.host],
-                Hit(
-                    "A ping gave no result",
-                    f"{label}: {ping['error']}",
-                    UNKNOWN,
-                    "Run hccn_tool -ping by hand.",
-                    devices=(source.physical_id,),
-                ),
+                Hit("A ping gave no result", evidence, UNKNOWN, "Run hccn_tool -ping by hand.", devices=own),
             )
             continue
         reached[source, target] = ping["received"] > 0
         if 0 < ping["received"] < ping["sent"]:
             evidence = f"{label}: {ping['received']} of {ping['sent']} came back"
-            yield (
-                known[source.host],
-                Hit(
-                    "Pings lose packets",
-                    evidence,
-                    WARN,
-                    "Check the optics and the switch's error counters.",
-                    devices=(source.physical_id,),
-                ),
-            )
+            fix = "Check the optics and the switch's error counters."
+            yield known[source.host], Hit("Pings lose packets", evidence, WARN, fix, devices=own)
     yield from _blamed(known, reached)
 
 

@@ -15,7 +15,7 @@ from .._fleet.text import listed
 from .._hccn.declaration import declare
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed, unconfirmed
 
-RULES = RuleSet(ports)
+RULES = RuleSet(about=ports, reads=("npu.hccn_conf",), fixed_by=("hccn",))
 
 _MEND = "Run converge with the ports declared, or with hccn_mend_file: true to write the live values into the file."
 
@@ -24,7 +24,7 @@ def _stored(host: Host, port_id: int) -> Facts:
     return host.stored_ports.get(port_id, {})
 
 
-@RULES.for_host("hccn-generation", "Move the file aside, and run converge.", about=npus)
+@RULES.for_host("hccn-generation", "Move the file aside, and run converge.", about=npus, fixed_by=())
 def _other_generation(host: Host) -> Outcome:
     """Warns of addresses in `/etc/hccn.conf` on a generation without RoCE ports. The CDI spec leaves the file out."""
     if has_foreign_hccn_conf(host):
@@ -53,7 +53,7 @@ def _interrupted(host: Host) -> Outcome:
         yield Hit("A change of the device network was cut short", f"{conf.PENDING_PATH} exists")
 
 
-@RULES.for_host("hccn-file-live", _MEND, codes=("503900",))
+@RULES.for_host("hccn-file-live", _MEND, codes=("503900",), reads=("npu.hccn_conf", "npu.devices.port.address"))
 def _file_against_live(host: Host) -> Outcome:
     """`/etc/hccn.conf` and a live port disagree. A host without the file passes."""
     if host.npu["hccn_conf"]["text"] is None or host.generation is None:
@@ -74,7 +74,11 @@ def _file_against_live(host: Host) -> Outcome:
                 yield Hit("hccn.conf disagrees with the live port", evidence, devices=(port_id,))
 
 
-@RULES.for_host("hccn-gateway", "Declare a gateway within the port's subnet, and run converge.")
+@RULES.for_host(
+    "hccn-gateway",
+    "Declare a gateway within the port's subnet, and run converge.",
+    reads=("npu.hccn_conf", "npu.devices.port.address"),
+)
 def _gateway(host: Host) -> Outcome:
     """A port's gateway, in the file or live, lies outside its subnet."""
     for port_id, port in host.ports.items():
@@ -92,7 +96,8 @@ def _gateway(host: Host) -> Outcome:
     "hccn-duplicate-address",
     "Give each port its own address, and run converge.",
     codes=("EI0006",),
-    compares_peers=True,
+    needs_peers=True,
+    reads=("npu.hccn_conf", "npu.devices.port.address"),
 )
 def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     """Two ports anywhere in the fleet have one address, now or after the next boot."""
@@ -100,7 +105,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     for host in probed(hosts):
         for port_id, port in host.ports.items():
             found = {values.get(family.address) for values in (port, _stored(host, port_id)) for family in FAMILIES}
-            for address in sorted(filter(None, found)):
+            for address in sorted(map(str, filter(None, found))):
                 owners[address].append((host, port_id))
     for address, places in owners.items():
         if len(places) > 1:
@@ -110,7 +115,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
                 yield host, Hit("An NPU address is used twice", f"{address} is on {where}", devices=own)
 
 
-@RULES.for_host("hccn-drift", "Run converge.")
+@RULES.for_host("hccn-drift", "Run converge.", reads=("npu.hccn_conf", "npu.devices.port.address"))
 def _drift(host: Host) -> Outcome:
     """A port differs from what the inventory declares, or the declaration cannot be applied."""
     found = declare(host)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.text import counted, printable
 from .engine import BLOCKING, SEVERITIES, WAIVED, Hit, LeftOut, Rule
 from .policy import Policy
+from .readings import Lack, lack_of
 
 # For one host in one finding. The largest host has 16 chips, each of which may differ in several settings.
 MAX_EVIDENCE_LINES, MAX_LINE_CHARACTERS = 64, 1000
@@ -20,19 +21,42 @@ def _cut(text: str) -> str:
     return printable(text[:MAX_LINE_CHARACTERS]) + (f" ({more:,} more characters were cut)" if more > 0 else "")
 
 
+def add_line(lines: list[str], line: str, number: int, limit: int) -> None:
+    """Past the limit, one last line counts those that were cut."""
+    lines[limit:] = [f"cut here: {counted(number - limit, 'more line')}" if number > limit else _cut(line)]
+
+
+class Finding(TypedDict):
+    rule: str
+    severity: str
+    hosts: list[str]
+    message: str
+    evidence: dict[str, list[str]]
+    fix: str
+    codes: list[str]
+
+
+class Omission(TypedDict):
+    rule: str
+    reason: str
+    hosts: list[str]
+
+
 class Judgement:
     def __init__(self, hosts: Sequence[Host], rules: Iterable[Rule], policy: Policy | None = None) -> None:
         self.rules = list(rules)
-        # Rule ids by host name.
+        # The first hit of each cause that blocks a host, and the ids of those rules by host name.
+        self.blocks: list[tuple[Host, Rule, Hit]] = []
         self.blocked_by: dict[str, set[str]] = defaultdict(set)
         self._left_out_of: dict[str, set[str]] = defaultdict(set)
-        self._findings: dict[tuple[object, ...], Facts] = {}
+        self._findings: dict[tuple[object, ...], Finding] = {}
         self._lines: Counter[tuple[object, ...]] = Counter()
         self._reasons: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self._lacks: dict[tuple[str, str], Lack | None] = {}
         self._policy = policy or Policy(hosts)
         symptoms = []
         for rule in self.rules:
-            for host, outcome in rule.check(hosts):
+            for host, outcome in rule.check([host for host in hosts if self._can_run(rule, host)]):
                 if isinstance(outcome, Hit) and outcome.symptom_of:
                     symptoms.append((rule, host, outcome))
                 else:
@@ -41,13 +65,24 @@ class Judgement:
             cause = next(filter(self.blocked_by[host.name].__contains__, hit.symptom_of), None)
             self.add(rule, host, LeftOut(f"the finding of {cause} comes first") if cause else hit)
 
+    def _can_run(self, rule: Rule, host: Host) -> bool:
+        """Lists the rule as left out for each fact of it that the host lacks."""
+        can_run = True
+        for path in () if host.failure else rule.reads:
+            if (host.name, path) not in self._lacks:
+                self._lacks[host.name, path] = lack_of(host, path)
+            if lack := self._lacks[host.name, path]:
+                can_run &= not lack.is_absent
+                if rule.about(host):
+                    self.add(rule, host, lack.outcome)
+        return can_run
+
     def add(self, rule: Rule, host: Host, found: Hit | LeftOut) -> None:
         outcome = self._policy.apply(rule, host, found)
         if isinstance(outcome, LeftOut):
             self._reasons[rule.id, outcome.reason][host.name] = None
             self._left_out_of[host.name].update(() if outcome.in_part else [rule.id])
             return
-        self.blocked_by[host.name].update([rule.id] if outcome.severity in BLOCKING else ())
         key = (rule.id, outcome.severity, outcome.message, outcome.fix, outcome.codes)
         if key not in self._findings:
             self._findings[key] = {
@@ -60,16 +95,16 @@ class Judgement:
                 "codes": list(rule.codes if outcome.codes is None else outcome.codes),
             }
         lines = self._findings[key]["evidence"].setdefault(host.name, [])
-        self._findings[key]["hosts"] += [] if lines else [host.name]
+        if not lines:
+            self._findings[key]["hosts"].append(host.name)
+            if outcome.severity in BLOCKING:
+                self.blocks.append((host, rule, outcome))
+                self.blocked_by[host.name].add(rule.id)
         self._lines[key, host.name] += 1
-        surplus = self._lines[key, host.name] - MAX_EVIDENCE_LINES
-        if surplus > 0:
-            lines[MAX_EVIDENCE_LINES:] = [f"cut here: {counted(surplus, 'more line')}"]
-        else:
-            lines.append(_cut(outcome.evidence))
+        add_line(lines, outcome.evidence, self._lines[key, host.name], MAX_EVIDENCE_LINES)
 
     @property
-    def findings(self) -> list[Facts]:
+    def findings(self) -> list[Finding]:
         """The gravest first, and causes before their effects."""
         order = {rule.id: index for index, rule in enumerate(self.rules)}
         return sorted(
@@ -78,7 +113,7 @@ class Judgement:
         )
 
     @property
-    def left_out(self) -> list[Facts]:
+    def left_out(self) -> list[Omission]:
         return [
             {"rule": rule_id, "reason": _cut(reason), "hosts": list(names)}
             for (rule_id, reason), names in self._reasons.items()

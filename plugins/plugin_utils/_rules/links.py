@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from ...module_utils._facts.npu import Chip
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ports import QUIET_NET_HEALTH
 from ...module_utils._hccn.settings import FAMILIES
-from ...module_utils._host.errors import Facts
 from ...module_utils._npu.generations import ROCE
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -28,7 +28,7 @@ def has_roce_ports(host: Host) -> bool:
     return bool(host.generation and host.generation.fabric == ROCE)
 
 
-def is_addressed(port: Facts) -> bool:
+def is_addressed(port: Mapping[str, object]) -> bool:
     return any(port.get(family.address) for family in FAMILIES)
 
 
@@ -37,10 +37,10 @@ def uses_fabric(host: Host) -> bool:
     return "UP" in _links(host).values() if declared is None else bool(declared)
 
 
-RULES = RuleSet(ports)
+RULES = RuleSet(about=ports)
 
 
-def _board(host: Host, chip: Facts) -> tuple[object, ...]:
+def _board(host: Host, chip: Chip) -> tuple[object, ...]:
     return *host.product, chip["board_id"]
 
 
@@ -48,6 +48,7 @@ def _board(host: Host, chip: Facts) -> tuple[object, ...]:
     "port-silent",
     "Run the query by hand, and read dmesg. If the chip has no such port, set npufleet_expect.device_fabric: false.",
     about=lambda host: host.generation and host.generation.fabric,
+    reads=("npu.devices",),
 )
 def _silent(hosts: Sequence[Host]) -> FleetOutcome:
     """Unknown: a port answers "not supported", although the inventory, its hccn.conf, its siblings or the same
@@ -65,7 +66,7 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
     for key, chip in host.chips.items():
         port = chip["port"]
         for name in port["unread"] if port and refused else ():
-            is_vital = name == "link" and (uses_fabric(host) or is_addressed(port))
+            is_vital = name == "link" and (uses_fabric(host) or is_addressed(port or {}))
             has_answered = any(other.get(name) is not None for other in host.ports.values())
             if f"port {key} {name}" in refused and (is_vital or has_answered):
                 evidence = f"port {key}: the query of its {name} is not supported"
@@ -87,7 +88,11 @@ def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str
 
 
 @RULES.for_fleet(
-    "link-down", "Check the optics, the cable and the switch port.", codes=("EI0006", "103900"), about=_links
+    "link-down",
+    "Check the optics, the cable and the switch port.",
+    codes=("EI0006", "103900"),
+    about=_links,
+    reads=("npu.devices.port.link",),
 )
 def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
     """An NPU's link is down. It fails where another link of the host is up, or where its ports have addresses and
@@ -118,7 +123,12 @@ def _down_links(host: Host, peers_are_up: bool) -> Iterator[Hit]:
         yield Hit("NPU links are down on a host that seems not to use them", listed(down), WARN, fix, devices=devices)
 
 
-@RULES.for_host("link-address", "Declare the port's address, and run converge.")
+@RULES.for_host(
+    "link-address",
+    "Declare the port's address, and run converge.",
+    reads=("npu.devices.port.address",),
+    fixed_by=("hccn",),
+)
 def _link_address(host: Host) -> Outcome:
     """A port has no address although others do, or although `npufleet_expect.device_fabric` is true."""
     known = {port_id: port for port_id, port in host.ports.items() if "address" not in port["unread"]}
@@ -129,7 +139,11 @@ def _link_address(host: Host) -> Outcome:
 
 
 @RULES.for_host(
-    "link-health", "Check the switch's VLAN and gateway, or correct the port's netdetect.", codes=("EI0006",)
+    "link-health",
+    "Check the switch's VLAN and gateway, or correct the port's netdetect.",
+    codes=("EI0006",),
+    reads=("npu.devices.port.net_health",),
+    fixed_by=("hccn",),
 )
 def _link_health(host: Host) -> Outcome:
     """A port whose link is up cannot reach its netdetect address."""

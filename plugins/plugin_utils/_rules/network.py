@@ -10,12 +10,18 @@ from .._fleet.text import comma_list, listed
 from .._transport.state import effective_variable
 from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
 
-RULES = RuleSet(npus)
+RULES = RuleSet(about=npus)
 
 _HCCL_PORTS = 32
 
 
-@RULES.for_host("hccl-ports", "Stop the listener, or move transport_hccl_base_port.", codes=("EJ0003", "EI0019"))
+@RULES.for_host(
+    "hccl-ports",
+    "Stop the listener, or move transport_hccl_base_port.",
+    codes=("EJ0003", "EI0019"),
+    reads=("system.listening_ports", "system.transport"),
+    needs_idle=True,
+)
 def _ports(host: Host) -> Outcome:
     """Something listens on HCCL's 32 host ports although no NPU is busy. Warns if the kernel may hand them out."""
     if not host.has_npus:
@@ -37,7 +43,13 @@ def _ports(host: Host) -> Outcome:
         yield Hit("Any connection may take one of HCCL's host ports", f"the ephemeral range is {low}-{high}", WARN, fix)
 
 
-@RULES.for_host("hccl-interface", "Set transport_hccl_interface, and run converge.", codes=("EI0015",))
+@RULES.for_host(
+    "hccl-interface",
+    "Set transport_hccl_interface, and run converge.",
+    codes=("EI0015",),
+    reads=("system.interfaces", "system.transport"),
+    fixed_by=("transport",),
+)
 def _interface(host: Host) -> Outcome:
     """`HCCL_SOCKET_IFNAME` matches no interface. Unset, warns if HCCL's alphabetical choice lacks the default route."""
     value = effective_variable(host, "HCCL_SOCKET_IFNAME")
@@ -56,7 +68,12 @@ def _interface(host: Host) -> Outcome:
         yield Hit("HCCL would choose an interface that may not reach its peers", f"{first}, not {default}", WARN)
 
 
-@RULES.for_host("rdma-arp", "Set arp_ignore=2 and rp_filter=2 on each, or give each rail its own subnet.", about=hcas)
+@RULES.for_host(
+    "rdma-arp",
+    "Set arp_ignore=2 and rp_filter=2 on each, or give each rail its own subnet.",
+    about=hcas,
+    reads=("rdma.devices", "system.arp.*.arp_ignore"),
+)
 def _arp(host: Host) -> Outcome:
     """Several RoCE netdevs share a subnet, and one answers ARP for the others or drops their replies."""
     arp, rails = host.system["arp"], defaultdict(list)
@@ -64,17 +81,19 @@ def _arp(host: Host) -> Outcome:
         for subnet in host.system["subnets"].get(name, ()):
             rails[subnet].append(name)
     for subnet, names in rails.items():
-        for name in names if len(names) > 1 else ():
-            if arp[name]["arp_ignore"] is None:
-                yield LeftOut("the ARP settings cannot be read")
-                continue
+        for name in (name for name in names if len(names) > 1 and arp[name]["arp_ignore"] is not None):
             value = {key: max(arp[name][key] or 0, arp["all"][key] or 0) for key in arp[name]}
             if not (value["arp_ignore"] or value["arp_filter"]) or value["rp_filter"] == 1:
                 settings = ", ".join(f"{key}={number}" for key, number in value.items())
                 yield Hit("Rails in one subnet lack the ARP settings for it", f"{name} in {subnet}: {settings}")
 
 
-@RULES.for_host("rdma-gid-foreign", "Remove the stray address, or pin the job's GID index.", about=hcas)
+@RULES.for_host(
+    "rdma-gid-foreign",
+    "Remove the stray address, or pin the job's GID index.",
+    about=hcas,
+    reads=("rdma.devices", "system.addresses"),
+)
 def _foreign_gid(host: Host) -> Outcome:
     """The first IPv4 RoCE v2 GID is not an address of the host. It warns if a later one is."""
     own = host.system["addresses"]

@@ -15,12 +15,12 @@ from .._fleet.versions import release_of
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, npus, probed, unconfirmed
 from .links import has_roce_ports, is_addressed
 
-RULES = RuleSet(npus)
+RULES = RuleSet(about=npus, reads=("npu.devices",))
 
 _RESEAT = "Read dmesg, then power-cycle the host. If the chip stays away, reseat or replace its board."
 
 
-@RULES.for_host("npu-not-in-driver", _RESEAT)
+@RULES.for_host("npu-not-in-driver", _RESEAT, reads=("npu.pci",))
 def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
     for error in host.errors("pci"):
@@ -37,8 +37,7 @@ def _count(host: Host) -> Outcome:
     expected, count = host.expected["npu_count"], len(host.npu["devices"])
     found = f"physical ids {listed(host.chips)}"
     if host.errors("listing"):
-        unread = LeftOut("the NPUs cannot be listed")
-        yield unread if expected is None else unconfirmed("The expected number of NPUs", host.errors("listing"))
+        yield from [unconfirmed("The expected number of NPUs", host.errors("listing"))] * (expected is not None)
     elif expected is None and not host.has_npus:
         return
     elif expected is None:
@@ -53,7 +52,7 @@ def _count(host: Host) -> Outcome:
 
 
 @RULES.for_fleet(
-    "npu-missing", f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.", compares_peers=True, about=any_host
+    "npu-missing", f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.", needs_peers=True, about=any_host
 )
 def _missing(hosts: Sequence[Host]) -> FleetOutcome:
     """Without `npufleet_expect.npu_count`: the host's own files name NPUs that are gone, or like hosts have more.
@@ -92,7 +91,9 @@ def _remains(host: Host) -> Iterator[str]:
 
 
 @RULES.for_host(
-    "npu-health", "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board."
+    "npu-health",
+    "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.",
+    reads=("npu.devices.health",),
 )
 def _health(host: Host) -> Outcome:
     """A chip reports Alarm or Critical. Warning warns."""
@@ -102,11 +103,14 @@ def _health(host: Host) -> Outcome:
             evidence = f"{chip['node'] or 'no node'} ({chip_label(chip)}): error codes {codes}"
             severity = WARN if chip["health"] == "Warning" else FAIL
             yield Hit(f"An NPU's health is {chip['health']}", evidence, severity, devices=(chip["physical_id"],))
-    if host.errors("listing") or any(chip["health"] is None for chip in host.npu["devices"]):
-        yield LeftOut("the health of an NPU was not read")
 
 
-@RULES.for_host("npu-device-node", "Reload the driver or reboot, so that it makes the node again.")
+@RULES.for_host(
+    "npu-device-node",
+    "Reload the driver or reboot, so that it makes the node again.",
+    reads=("npu.devices.node", "npu.container_paths"),
+    fixed_by=("driver",),
+)
 def _device_node(host: Host) -> Outcome:
     """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
     nodes = {chip["node"]: (chip["physical_id"],) for chip in host.npu["devices"] if chip["node"]}
@@ -124,7 +128,12 @@ def _numbers(version: str | None) -> tuple[int, ...] | None:
     return tuple(map(int, match.groups())) if match else None
 
 
-@RULES.for_host("npu-firmware", "Install the firmware that belongs to this driver's release, and reboot.")
+@RULES.for_host(
+    "npu-firmware",
+    "Install the firmware that belongs to this driver's release, and reboot.",
+    reads=("npu.devices", "npu.compatible_firmware"),
+    fixed_by=("driver", "firmware"),
+)
 def _firmware(host: Host) -> Outcome:
     """The driver says that a chip's firmware does not match it. Where it cannot say, its version.info decides."""
     ranges = [(_numbers(low), _numbers(high)) for low, high in host.npu["compatible_firmware"]]
@@ -141,7 +150,11 @@ def _firmware(host: Host) -> Outcome:
             yield Hit("Driver and firmware are incompatible", evidence, devices=(chip["physical_id"],))
 
 
-@RULES.for_host("npu-expected", "Bring the host to its group's state, or correct its group or npufleet_expect.")
+@RULES.for_host(
+    "npu-expected",
+    "Bring the host to its group's state, or correct its group or npufleet_expect.",
+    fixed_by=("driver", "firmware"),
+)
 def _expected(host: Host) -> Outcome:
     """The generation, chip, loaded driver or running firmware is not what `npufleet_expect` asks for."""
     keys = ("generation", "chip", "driver_version", "firmware_version", "min_driver_version")

@@ -8,10 +8,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from ...module_utils._hccn.settings import FAMILIES, shown
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, RuleSet, npus, ports, probed
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, RuleSet, npus, ports, probed
 from .links import uses_fabric
 
-RULES = RuleSet(npus)
+RULES = RuleSet(about=npus, compares_peers=True, needs_peers=True)
 
 # A group of peers, a host, the part of it that was read, and the value.
 Reading = tuple[Hashable, Host, str, object]
@@ -55,8 +55,8 @@ def _fabric_ports(hosts: Sequence[Host], name: str) -> Iterator[Reading]:
     "peer-tls",
     "Declare one `tls` value in hccn_defaults, and run converge.",
     codes=("EI0016", "EI0006", "561000"),
-    compares_peers=True,
     about=uses_fabric,
+    reads=("npu.devices.port.tls", "npu.devices.ub.tls"),
 )
 def _tls(hosts: Sequence[Host]) -> FleetOutcome:
     """The TLS switch differs among the ports of one fabric."""
@@ -84,16 +84,14 @@ def _tls(hosts: Sequence[Host]) -> FleetOutcome:
                     fix,
                 ),
             )
-        else:
-            yield host, LeftOut("TLS was not read; probe_query_tls: true allows it")
 
 
 @RULES.for_fleet(
     "peer-family",
     "Give every port an address of one family, and run converge.",
     codes=("EI0001",),
-    compares_peers=True,
     about=ports,
+    reads=("npu.devices.port.address",),
 )
 def _family(hosts: Sequence[Host]) -> FleetOutcome:
     """Some ports of one fabric have only IPv4, and others only IPv6."""
@@ -106,7 +104,7 @@ def _family(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 @RULES.for_fleet(
-    "peer-sdid", "Give each server of the super pod its own server index.", codes=("EI0014",), compares_peers=True
+    "peer-sdid", "Give each server of the super pod its own server index.", codes=("EI0014",), reads=("npu.devices",)
 )
 def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
     """Two chips of one super pod have the same SDID."""
@@ -123,7 +121,9 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 @RULES.for_fleet(
-    "peer-version", "Finish the upgrade, or keep these hosts out of the others' jobs.", compares_peers=True
+    "peer-version",
+    "Finish the upgrade, or keep these hosts out of the others' jobs.",
+    reads=("npu.devices.firmware_version",),
 )
 def _versions(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns where the loaded driver differs within a generation, or the firmware within a product."""
@@ -149,11 +149,21 @@ def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, o
         for name, hca in host.hcas.items():
             for port in (port for port in hca["ports"] if port["state"] == "ACTIVE"):
                 group = (host.product, name, port["number"], hca["board_id"], port["link_layer"])
-                yield group, host, f"{name}:{port['number']}", port["rate_gbps"], (hca["netdevs"] or [{}])[0].get("mtu")
+                yield (
+                    group,
+                    host,
+                    f"{name}:{port['number']}",
+                    port["rate_gbps"],
+                    next((netdev["mtu"] for netdev in hca["netdevs"]), None),
+                )
 
 
 @RULES.for_fleet(
-    "peer-mtu", "Set one MTU on every port of the fabric.", codes=("EI0006",), compares_peers=True, about=_has_rates
+    "peer-mtu",
+    "Set one MTU on every port of the fabric.",
+    codes=("EI0006",),
+    about=_has_rates,
+    reads=("npu.devices.port.mtu", "rdma.devices"),
 )
 def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
     """The MTU of an NPU's port, or of an HCA's netdev, differs from its peers'."""
@@ -164,7 +174,10 @@ def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 @RULES.for_fleet(
-    "peer-rate", "Check the optics, the cable and the switch port's speed.", compares_peers=True, about=_has_rates
+    "peer-rate",
+    "Check the optics, the cable and the switch port's speed.",
+    about=_has_rates,
+    reads=("npu.devices.port.speed_mbps", "rdma.devices"),
 )
 def _rate(hosts: Sequence[Host]) -> FleetOutcome:
     """The rate of an NPU's port, or of an HCA's, differs from its peers'."""

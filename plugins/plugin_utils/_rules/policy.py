@@ -65,4 +65,4 @@ class Policy:
         if isinstance(outcome, LeftOut) or not host.settings or rule.id in _FIXED:
             return outcome
         severity = host.settings["gate_severity"].get(rule.id)
-        return self.waivers.apply(rule.id, host, replace(outcome, severity=severity) if severity else outcome)
+        return self.waivers.apply(rule.id, host, replace(outcome, severity=str(severity)) if severity else outcome)

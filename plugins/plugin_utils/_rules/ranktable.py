@@ -7,7 +7,7 @@ from .._fleet.text import listed
 from .._ranktable.host_file import judge_host_file
 from .engine import FAIL, WARN, Hit, Outcome, RuleSet, npus
 
-RULES = RuleSet(npus)
+RULES = RuleSet(about=npus, reads=("npu.ranktable", "npu.devices"), fixed_by=("ranktable",))
 
 _QUARANTINE = "Move the file aside, or run converge with ranktable_quarantine: true."
 

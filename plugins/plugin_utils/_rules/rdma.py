@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.rdma import Hca, HcaPort
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list
 from .._transport.state import read_state
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, hcas, probed
 
-RULES = RuleSet(hcas)
+RULES = RuleSet(about=hcas, reads=("rdma.devices",))
 
 # The link is up, but no subnet manager has configured the port.
 _UNMANAGED = ("INIT", "ARMED")
@@ -38,7 +39,7 @@ def _required(host: Host) -> set[str]:
     return required
 
 
-def _ports(host: Host) -> Iterator[tuple[Facts, Facts, str, bool]]:
+def _ports(host: Host) -> Iterator[tuple[Hca, HcaPort, str, bool]]:
     required = _required(host) if host.hcas else set()
     for name, hca in host.hcas.items():
         for port in hca["ports"]:
@@ -46,7 +47,7 @@ def _ports(host: Host) -> Iterator[tuple[Facts, Facts, str, bool]]:
             yield hca, port, label, bool(required & {name, label})
 
 
-def _is_up(port: Facts) -> bool:
+def _is_up(port: HcaPort) -> bool:
     return port["state"] in ("ACTIVE", "ACTIVE_DEFER")
 
 
@@ -69,15 +70,19 @@ def _missing(host: Host) -> Outcome:
         yield Hit("Fewer HCAs are up than expected", f"{len(up)} of {count}: {listed(up)}")
 
 
-def _card(hca: Facts) -> str:
-    return str((hca["bus_id"] or hca["name"]).rpartition(".")[0] or hca["name"])
+def _card(hca: Hca) -> str:
+    return (hca["bus_id"] or hca["name"]).rpartition(".")[0] or hca["name"]
 
 
-def _working(host: Host) -> list[Facts]:
+def _working(host: Host) -> list[Hca]:
     return [hca for hca in host.hcas.values() if any(map(_is_up, hca["ports"]))]
 
 
-@RULES.for_fleet("rdma-port-down", "Check the cable and the switch port; on InfiniBand, also the subnet manager.")
+@RULES.for_fleet(
+    "rdma-port-down",
+    "Check the cable and the switch port; on InfiniBand, also the subnet manager.",
+    reads=("rdma.devices.ports.state",),
+)
 def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
     """A port is down that is expected, allow-listed, addressed or cabled, or whose whole card is down while a like
     card is up in the fleet, or that leaves a host without NPUs with no port at all. Any other port, and a bond's

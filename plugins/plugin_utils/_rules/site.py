@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.typed_values import validated
 from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
@@ -21,10 +22,19 @@ _CHECK = {
 }
 
 
-def _checks(host: Host) -> list[Facts]:
+class _Check(TypedDict):
+    id: str
+    passed: bool
+    message: str
+    evidence: str
+    fix: str
+    severity: str
+
+
+def _checks(host: Host) -> list[_Check]:
     try:
         spec = {"gate_checks": {"type": "list", "elements": "dict", "options": _CHECK}}
-        checks: list[Facts] = validated(spec, {"gate_checks": host.checks})["gate_checks"] if host.checks else []
+        checks: list[_Check] = validated(spec, {"gate_checks": host.checks})["gate_checks"] if host.checks else []
     except Refusal as error:
         raise Refusal(f"{host.name}: {error}") from None
     for check in checks:
@@ -33,7 +43,7 @@ def _checks(host: Host) -> list[Facts]:
     return checks
 
 
-def _hits(results: list[tuple[Host, Facts]], _hosts: Sequence[Host]) -> FleetOutcome:
+def _hits(results: list[tuple[Host, _Check]], _hosts: Sequence[Host]) -> FleetOutcome:
     failed = ((host, check) for host, check in results if not check["passed"])
     return ((host, Hit(check["message"], check["evidence"], check["severity"], check["fix"])) for host, check in failed)
 
@@ -43,7 +53,7 @@ def _has_run(names: set[str], host: Host) -> bool:
 
 
 def site_rules(hosts: Sequence[Host]) -> list[Rule]:
-    results: dict[str, list[tuple[Host, Facts]]] = {}
+    results: dict[str, list[tuple[Host, _Check]]] = {}
     for host in hosts:
         for check in _checks(host):
             results.setdefault(check["id"], []).append((host, check))

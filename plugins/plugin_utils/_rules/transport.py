@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list, plan, strays
 from .._transport.state import assignments, has_run, read_state, written_environment
-from .engine import WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas
 
-RULES = RuleSet()
+RULES = RuleSet(reads=("system.transport", "rdma.devices"), fixed_by=("transport",))
 
 _FIRST_MOONCAKE_WITH_FILTERS = (0, 3, 12)
 
@@ -92,7 +92,9 @@ def differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
         yield f"{plan.RDMA_SPEC} {'differs' if spec else 'does not exist'}"
 
 
-@RULES.for_host("transport-filter", "Correct or remove the setting, and declare transport_devices in its place.")
+@RULES.for_host(
+    "transport-filter", "Correct or remove the setting, and declare transport_devices in its place.", about=hcas
+)
 def _site_filter(host: Host) -> Outcome:
     """A site's own HCA filter cannot work: it matches no HCA, or its TENT file is absent or broken."""
     if not host.hcas:
@@ -114,13 +116,21 @@ def _site_filter(host: Host) -> Outcome:
         yield Hit("Mooncake Store's filter matches nothing", f"MC_MS_FILTERS in {store['place']}", WARN)
 
 
-@RULES.for_host("transport-bypass", f"Remove the setting, and let jobs load {paths.ENV_FILE}.")
+def _written_list(host: Host) -> tuple[allow_list.AllowList | None, bool]:
+    """And whether it leaves any HCA out. transport-drift reports a state that cannot be read."""
+    with suppress(Refusal):
+        allowed = read_state(host).allowed
+        return allowed, allowed is not None and allowed.origin != allow_list.EVERYTHING
+    return None, False
+
+
+@RULES.for_host("transport-bypass", f"Remove the setting, and let jobs load {paths.ENV_FILE}.", about=hcas)
 def _bypass(host: Host) -> Outcome:
-    """Warns of a setting that bypasses or overrides the allow-list, of TENT on by accident, or of an old Mooncake."""
+    """Warns of a setting that bypasses or overrides the allow-list, or that turns TENT on by accident."""
     if not host.hcas:
         return
     transport = host.system["transport"]
-    site: Facts = transport["environment"]
+    site = transport["environment"]
     switches = [name for name in ("MC_USE_TENT", "MC_USE_TEV1") if name in site]
     for name in switches:
         if site[name]["value"].lower() in ("", "0", "false", "off", "no"):
@@ -135,10 +145,7 @@ def _bypass(host: Host) -> Outcome:
             fix,
         )
 
-    allowed = None
-    with suppress(Refusal):
-        allowed = read_state(host).allowed
-    is_narrow = allowed is not None and allowed.origin != allow_list.EVERYTHING
+    allowed, is_narrow = _written_list(host)
     if allowed and is_narrow:
         for place, entries in filters:
             outside = [entry for entry in entries if entry.partition(":")[0] not in allowed.names]
@@ -153,29 +160,39 @@ def _bypass(host: Host) -> Outcome:
     for found in filter(None, (tent, transport["tent"])) if filters or is_narrow else ():
         if found.get("names_matrix_file") and not found["matrix"]:
             yield Hit("A priority matrix bypasses every HCA filter", f"custom_json_path in {found['place']}", WARN)
-    if is_narrow or "MC_TE_FILTERS" in site or "MC_TE_FILTERS_EXCLUDE" in site:
-        yield from _old_mooncake(host)
     if transport["ucx"]["section"] and transport["ucx"]["overriding"]:
         evidence = f"{transport['ucx']['conf_path']}: {listed(transport['ucx']['overriding'])}"
         yield Hit("Another line of ucx.conf overrides ours", evidence, WARN)
 
 
+@RULES.for_host(
+    "transport-mooncake",
+    "Upgrade Mooncake to 0.3.12 or later.",
+    about=hcas,
+    reads=("system.transport.mooncake",),
+    fixed_by=(),
+)
 def _old_mooncake(host: Host) -> Outcome:
-    # A snapshot of release 0.1.0 lacks this fact.
-    mooncake = host.system["transport"].get("mooncake", {"versions": {}, "unread": []})
+    """Warns of a Mooncake that is too old for the host's HCA filter."""
+    transport, (__, is_narrow) = host.system["transport"], _written_list(host)
+    is_filtered = {"MC_TE_FILTERS", "MC_TE_FILTERS_EXCLUDE"} & set(transport["environment"]) or is_narrow
     has_matrix = "MC_CUSTOM_TOPO_JSON" in written_environment(host)
     effect = "only the priority matrix keeps it to the list" if has_matrix else "it may open every HCA"
-    for path, version in mooncake["versions"].items():
+    for path, version in transport["mooncake"]["versions"].items() if host.hcas and is_filtered else ():
         if tuple(map(int, version.split("."))) < _FIRST_MOONCAKE_WITH_FILTERS:
             message = f"Mooncake before 0.3.12 ignores MC_TE_FILTERS, so {effect}"
-            yield Hit(message, f"{version} in {path}", WARN, "Upgrade Mooncake to 0.3.12 or later.")
+            yield Hit(message, f"{version} in {path}", WARN)
 
 
 @RULES.for_host("transport-qos", "Make transport_hccl_service_level one of the ports' pfc priorities.")
 def _quality_of_service(host: Host) -> Outcome:
     """Warns where HCCL's service level is not a priority with flow control on the NPUs' ports."""
     level = written_environment(host).get("HCCL_RDMA_SL")
-    ports = [key for key, port in host.ports.items() if port.get("pfc") and level not in (None, *map(str, port["pfc"]))]
+    ports = [
+        key for key, port in host.ports.items() if (pfc := port.get("pfc")) and level not in (None, *map(str, pfc))
+    ]
     if ports:
-        evidence = f"HCCL_RDMA_SL is {level}; ports {listed(ports)} have pfc {listed(host.ports[ports[0]]['pfc'])}"
+        evidence = (
+            f"HCCL_RDMA_SL is {level}; ports {listed(ports)} have pfc {listed(host.ports[ports[0]]['pfc'] or ())}"
+        )
         yield Hit("HCCL sends on a priority without flow control", evidence, WARN)

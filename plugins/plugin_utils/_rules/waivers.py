@@ -9,10 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .._fleet.text import counted, listed
+from .._fleet.variables import GateWaiver
 from .engine import WAIVED, Hit
 
 
@@ -66,11 +67,11 @@ class Waivers:
             for name in waiver.holders if waiver.hosts is None else waiver.holders.intersection(named):
                 self._own.setdefault((name, waiver.rule), []).append(waiver)
 
-    def _read(self, given: Facts) -> _Waiver:
+    def _read(self, given: GateWaiver) -> _Waiver:
         key = repr(given)
         if key not in self._all:
             hosts = None if given["hosts"] is None else {word: self._names.find(word) for word in given["hosts"]}
-            devices = given.get("devices") and [re.sub(r"^npu ?", "", word.lower()) for word in given["devices"]]
+            devices = given["devices"] and [re.sub(r"^npu ?", "", word.lower()) for word in given["devices"]]
             self._all[key] = _Waiver(given["rule"], given["reason"], _last_day(given["expires"]), hosts, devices)
         return self._all[key]
 

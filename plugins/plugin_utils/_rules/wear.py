@@ -8,15 +8,18 @@ from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas
 RULES = RuleSet()
 
 
-@RULES.for_host("pcie-degraded", "Reseat the card, unless its slot is slower by design.")
+@RULES.for_host(
+    "pcie-degraded", "Reseat the card, unless its slot is slower by design.", reads=("npu.pci", "rdma.devices")
+)
 def _pcie(host: Host) -> Outcome:
     """Warns of an NPU or HCA whose PCIe link is narrower or slower than the device allows."""
     links = {f"NPU {function['bus_id']}": function["pcie"] for function in host.npu["pci"]}
     links.update({name: hca["pcie"] for name, hca in host.hcas.items() if hca["pcie"] and not hca["virtual_function"]})
     by_bus = {f"NPU {chip['bus_id']}": key for key, chip in host.chips.items()}
     for name, link in links.items():
-        if any(link[key] and link[key] < (link[f"max_{key}"] or 0) for key in ("width", "speed_gts")):
-            now, best = (f"x{link[prefix + 'width']} at {link[prefix + 'speed_gts']} GT/s" for prefix in ("", "max_"))
+        pairs = ((link["width"], link["max_width"]), (link["speed_gts"], link["max_speed_gts"]))
+        if any(now and now < (best or 0) for now, best in pairs):
+            now, best = (f"x{width} at {speed} GT/s" for width, speed in zip(*pairs))
             yield Hit("A PCIe link is degraded", f"{name}: {now}, of {best}", WARN, devices=(by_bus.get(name, name),))
 
 
@@ -29,6 +32,7 @@ def _counters(host: Host) -> dict[str, int]:
     "rdma-counters",
     "Check the cable and optics for link and symbol errors, and PFC and ECN for the others.",
     about=hcas,
+    reads=("rdma.devices.ports.counters",),
 )
 def _growth(host: Host) -> Outcome:
     """With `gate_baseline`: warns of an HCA's error counter that has grown."""

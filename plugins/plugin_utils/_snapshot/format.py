@@ -10,9 +10,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.typed import NotRequired, TypedDict
+from ...module_utils._host.errors import Refusal
 from ...module_utils._host.files import without_bom
-from .._fleet.host import Host
+from .._fleet.host import Host, Record
 
 FORMAT, SCHEMA = "npufleet-snapshot", 1
 ARTIFACT_PREFIX = "npufleet_snapshot_"
@@ -20,11 +21,21 @@ MAX_BYTES = 256 * 1024 * 1024
 _CLOCK_SKEW = timedelta(minutes=1)
 
 
+class Snapshot(TypedDict):
+    format: str
+    schema: int
+    created: str
+    digest: str
+    # Ties the time to the facts. It is a key of its own, so that `digest` means what it does in 0.1.0's files.
+    seal: NotRequired[str]
+    hosts: dict[str, Record]
+
+
 @dataclass(frozen=True)
 class Entry:
     created: datetime
     source: str
-    record: Facts
+    record: Record
 
 
 def _digest(value: object) -> str:
@@ -38,10 +49,17 @@ def part_name(hosts: Sequence[Host]) -> str:
 
 def dump(hosts: Sequence[Host], now: datetime) -> str:
     records = {host.name: host.record() for host in hosts}
-    header = {"format": FORMAT, "schema": SCHEMA, "created": now.isoformat(), "digest": _digest(records)}
-    # A key of its own, so that the digest means what it does in every file of this schema.
-    header["seal"] = _digest([header["created"], header["digest"]])
-    return json.dumps({**header, "hosts": records}, separators=(",", ":")) + "\n"
+    created, digest = now.isoformat(), _digest(records)
+    seal = _digest([created, digest])
+    snapshot: Snapshot = {
+        "format": FORMAT,
+        "schema": SCHEMA,
+        "created": created,
+        "digest": digest,
+        "seal": seal,
+        "hosts": records,
+    }
+    return json.dumps(snapshot, separators=(",", ":")) + "\n"
 
 
 def pack(text: str) -> str:
@@ -62,7 +80,7 @@ def load(source: str, text: str) -> dict[str, Entry]:
     if "\0" in text:
         raise Refusal(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
-        snapshot = json.loads(without_bom(text))
+        snapshot: Snapshot = json.loads(without_bom(text))
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{source} is truncated, or is not JSON: {error}") from None
     if not isinstance(snapshot, dict) or snapshot.get("format") != FORMAT:

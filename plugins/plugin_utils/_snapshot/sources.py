@@ -6,18 +6,19 @@ import glob
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from .._fleet.action import read_on_controller
 from .format import ARTIFACT_PREFIX, Entry, newest, unpack
 
 ARTIFACTS = "artifacts"
 
 
-def read_snapshots(sources: list[str], task_vars: Facts) -> dict[str, Entry]:
+def read_snapshots(sources: list[str], task_vars: Untyped) -> dict[str, Entry]:
     return newest(found for source in sources for found in _texts(source.strip(), task_vars))
 
 
-def _texts(source: str, task_vars: Facts) -> Iterator[tuple[str, str]]:
+def _texts(source: str, task_vars: Untyped) -> Iterator[tuple[str, str]]:
     if source == ARTIFACTS:
         yield from ((key, unpack(key, task_vars[key])) for key in sorted(task_vars) if key.startswith(ARTIFACT_PREFIX))
         return

@@ -1,0 +1,54 @@
+"""Whether a host has a fact that a rule reads.
+
+A path such as `npu.devices.port.link` starts at `npu`, `rdma` or `system`, and goes through every item of a list.
+`*` stands for every value of a map. A null at its end is a value that was not read, unless a port's `unread` lacks it.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from .._fleet.host import Host
+from .engine import LeftOut
+
+# Where a probe's error leaves a list short, or a file unread, without any null to show it.
+_AREAS = {
+    "npu.devices": "listing",
+    "npu.hccn_conf": "file",
+    "npu.ranktable": "file",
+    "rdma.devices": "hca",
+    "system.cdi_specs": "cdi",
+    "system.transport": "transport",
+}
+
+
+class Lack(NamedTuple):
+    outcome: LeftOut
+    # The facts have no such key, so the rule must not look for it.
+    is_absent: bool = False
+
+
+def lack_of(host: Host, path: str) -> Lack | None:
+    top, *steps, name = path.split(".")
+    facts = getattr(host, top)
+    try:
+        holders = _walk([facts], steps)
+        unread = sum(holder[name] is None and name in holder.get("unread", [name]) for holder in holders)
+    except KeyError:
+        return Lack(LeftOut(f"{path} is not in its facts: its snapshot is older, or the probe left it out"), True)
+    area = _AREAS.get(".".join(path.split(".")[:2]))
+    if (unread and facts["errors"]) or (area and host.errors(area)):
+        return Lack(LeftOut(f"{path} could not be read"))
+    if not unread:
+        return None
+    causes = (gap["why"].rpartition("`: ")[2] for gap in facts["skipped"] if name in gap["what"].split())
+    return Lack(LeftOut(f"{name} was not read: {next(causes, 'the host does not report it')}", unread < len(holders)))
+
+
+def _walk(values: list[Any], steps: list[str]) -> list[Any]:
+    for step in steps:
+        found = [inner for value in values for inner in (value.values() if step == "*" else [value[step]])]
+        values = [
+            item for value in found if value is not None for item in (value if isinstance(value, list) else [value])
+        ]
+    return values
