@@ -31,6 +31,7 @@ DOCKER = {**A2, "runtimes": {"dockerd": "28.3.0"}}
 RDMA = {"hcas": 2}
 LISTED = {"transport_devices": ["mlx5_0"]}
 CONF, TENT = "/etc/hccn.conf", "/etc/npufleet/tent.json"
+WHEEL = "/usr/lib/python3.11/site-packages/mooncake_transfer_engine"
 TOOL = "/usr/local/Ascend/driver/tools/hccn_tool"
 
 
@@ -334,6 +335,7 @@ CASES = [
     ("transport-bypass", "warn", "MC_USE_TENT=0", RDMA, LISTED, site("MC_USE_TENT=0")),
     ("transport-bypass", "warn", "MC_CUSTOM_TOPO_JSON", RDMA, LISTED, site("MC_CUSTOM_TOPO_JSON=/opt/topo.json")),
     ("transport-bypass", "warn", "mlx5_1:1", RDMA, LISTED, site("NCCL_IB_HCA=mlx5")),
+    ("transport-mooncake", "warn", "0.3.8 in", RDMA, LISTED, {"file": [f"{WHEEL}-0.3.8.dist-info/RECORD", ""]}),
     ("transport-qos", "warn", "have pfc 3", A2, {}, {"hccn_tool": "-i 0 -pfc -s bitmap 0,0,0,1,0,0,0,0"}),
 ]
 

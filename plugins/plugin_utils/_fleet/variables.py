@@ -171,7 +171,7 @@ class Variables(TypedDict):
     npufleet_kubeconfig: str | None
     npufleet_kube_context: str | None
     npufleet_slurm_host: str | None
-    topology_hosts: str
+    topology_hosts: object
     topology_max_missing: str
     topology_provider: str
     topology_accelerator: object

@@ -129,7 +129,8 @@ class Assessment:
             return True
         chosen = [rule for rule in self._judgement.rules if rule.id in host.settings["gate_rules"]]
         has_checked = any(self._judgement.has_checked(rule, host) for rule in chosen)
-        for rule in chosen:
+        is_blocked = bool(self._judgement.blocked_by[host.name])
+        for rule in () if is_blocked else chosen:
             if rule.about(host) and self._judgement.is_unchecked(rule, host):
                 hit = Hit("A rule of gate_rules was left out", rule.id, WARN if has_checked else UNKNOWN)
                 self._judgement.add(UNCHECKED, host, hit)
