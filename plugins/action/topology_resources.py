@@ -10,6 +10,7 @@ import yaml
 from ..module_utils._host.errors import Facts
 from ..plugin_utils._fleet.action import read_on_controller, write_on_controller
 from ..plugin_utils._fleet.remote import HostAction
+from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._kubernetes.api import Api, credentials
 from ..plugin_utils._topology import cluster, slurm_site
 from ..plugin_utils._topology.graph import Graph
@@ -31,7 +32,7 @@ class ActionModule(HostAction):
         diffs = cluster.install(api, scheduler, list(wanted))
         return {"changed": bool(diffs), **({"diff": diffs} if self._task.diff else {})}
 
-    def _install_slurm(self, folder: Path, timeout: int, settings: Facts, task_vars: Facts) -> Facts:
+    def _install_slurm(self, folder: Path, timeout: int, settings: Settings, task_vars: Facts) -> Facts:
         head = settings["npufleet_slurm_host"]
         place = {
             "root": task_vars["hostvars"][head].get("npufleet_root") or "/",

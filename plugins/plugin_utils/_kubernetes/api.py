@@ -11,6 +11,7 @@ from typing import Any
 from ansible.module_utils.basic import missing_required_lib
 
 from ...module_utils._host.errors import Facts, excerpt
+from .._fleet.settings import Settings
 
 try:
     import urllib3
@@ -47,7 +48,7 @@ class ApiError(ValueError):
         self.status = status
 
 
-def credentials(settings: Facts, environment: Mapping[str, str]) -> Facts:
+def credentials(settings: Settings, environment: Mapping[str, str]) -> Facts:
     found = (
         (name, environment.get(f"K8S_AUTH_{word}")) for name, words in _SPELLINGS.items() for word in reversed(words)
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.identity import identity_of
+from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
 from .._kubernetes.nodes import Matches, match, name_of
 from . import providers
@@ -27,7 +28,7 @@ _NO_TIERS = {
 @dataclass(frozen=True)
 class Sources:
     # The fleet-wide variables of the role.
-    settings: Facts
+    settings: Settings
     accelerator: Accelerator
     # None where Kubernetes was not asked.
     nodes: Sequence[Facts] | None = None

@@ -9,6 +9,7 @@ from ...module_utils._host.errors import Facts, HostError
 from ...module_utils._topology import ibnetdiscover
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
+from .._fleet.settings import Settings
 from .._fleet.text import counted, listed
 from .._kubernetes.api import Api, credentials, names_a_cluster
 from .._kubernetes.nodes import NODES
@@ -18,16 +19,17 @@ from .build import READ, Sources
 from .providers import infiniband_ports
 
 
-def accelerator_in(settings: Facts) -> Accelerator:
+def accelerator_in(settings: Settings) -> Accelerator:
     given = settings["topology_accelerator"]
     return accelerator_of(settings["topology_provider"], given, given is not None)
 
 
-def _own_settings(host: Host, settings: Facts) -> Facts:
-    return dict(host.extras[READ].get("settings", settings))
+def _own_settings(host: Host, settings: Settings) -> Settings:
+    own: Settings = host.extras[READ].get("settings", settings)
+    return own
 
 
-def sweeps_of(hosts: Sequence[Host], settings: Facts) -> dict[str, list[str]]:
+def sweeps_of(hosts: Sequence[Host], settings: Settings) -> dict[str, list[str]]:
     """The ports that run ibnetdiscover, by host. Each group of hosts may have a fabric of its own."""
     own = {host.name: _own_settings(host, settings) for host in hosts}
     ports = {host.name: infiniband_ports(host, own[host.name]["topology_infiniband_hcas"]) for host in hosts}
@@ -49,17 +51,19 @@ def _saved_fabric(path: str) -> Facts:
         raise ValueError(str(error)) from None
 
 
-def saved_fabrics(hosts: Sequence[Host], settings: Facts) -> list[Facts]:
+def saved_fabrics(hosts: Sequence[Host], settings: Settings) -> list[Facts]:
     paths = {path for host in hosts for path in _own_settings(host, settings)["topology_infiniband_files"]}
     return [_saved_fabric(path) for path in sorted(paths)]
 
 
 def sources_in(
-    settings: Facts, task_vars: Facts, fleet: Sequence[str], hosts: Sequence[Host], environment: Mapping[str, str]
+    settings: Settings, task_vars: Facts, fleet: Sequence[str], hosts: Sequence[Host], environment: Mapping[str, str]
 ) -> Sources:
     accelerator, access = accelerator_in(settings), credentials(settings, environment)
-    needs_nodes = accelerator.source == LABEL or settings["topology_node_selector"] or names_a_cluster(access)
-    needs_nodes = needs_nodes or {"volcano", "kueue"} & set(settings["topology_install"])
+    installs = {"volcano", "kueue"} & set(settings["topology_install"])
+    needs_nodes = (
+        accelerator.source == LABEL or settings["topology_node_selector"] or names_a_cluster(access) or installs
+    )
     outside = sorted(set(fleet) - set(task_vars["ansible_play_hosts_all"]))
     sliced = partial_view(task_vars, settings["gate_fleet_size"])
     return Sources(

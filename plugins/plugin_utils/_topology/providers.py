@@ -41,7 +41,8 @@ def _host_rails(member: Member) -> dict[str, str]:
     patterns = member.settings.get("topology_interfaces")
     if not patterns and not member.host.failure:
         netdevs = [netdev for hca in member.host.hcas.values() for netdev in hca["netdevs"]]
-        patterns = [name for netdev in netdevs for name in (netdev["name"], *(netdev["bond"] or {}).get("members", ()))]
+        members = [name for netdev in netdevs if netdev["bond"] for name in netdev["bond"]["members"]]
+        patterns = [*(netdev["name"] for netdev in netdevs), *members]
     return {name: switch for name, switch in member.seen.get("lldp", {}).items() if matches(name, patterns or ())}
 
 

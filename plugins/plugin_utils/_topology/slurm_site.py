@@ -9,6 +9,7 @@ from dataclasses import replace
 import yaml
 
 from ...module_utils._host.errors import Facts
+from .._fleet.settings import Settings
 from .._fleet.text import listed
 from . import blocks, slurm
 from .graph import Graph, Place
@@ -129,7 +130,7 @@ def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
     return [f"{cause}, so jobs get them only in a partition of their own"] if outside else []
 
 
-def files(graph: Graph, site: Facts, settings: Facts) -> tuple[dict[str, str], list[str]]:
+def files(graph: Graph, site: Facts, settings: Settings) -> tuple[dict[str, str], list[str]]:
     """The files of topology_install, and warnings. `site` is what the module slurm_files has read."""
     graph, warnings = _with_nodes(graph, site["nodes"])
     plugin, sizes = settings["topology_slurm_plugin"], settings["topology_block_sizes"]
