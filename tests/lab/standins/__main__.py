@@ -1,12 +1,14 @@
-"""Runs a stand-in for everything that its launcher cannot answer: setters, and tools that misbehave."""
+"""Runs a stand-in for everything that its launcher cannot answer: setters, and tools that misbehave.
+
+Most of a launch goes into imports, so each kind of call has its own.
+"""
 
 import json
 import os
-import signal
 import sys
 import time
 
-from . import hardware, hccn_queries, hccn_setters, npu_smi
+from . import hardware, hccn_queries, npu_smi
 
 BUSY = {
     "hccn_tool": (11, "hccn_tool is busy, please try again.\n", ""),
@@ -35,6 +37,8 @@ def misbehaviour(folder, command):
 
 def kill_caller():
     """As a power cut or a lost connection ends the module and its tool at once."""
+    import signal
+
     os.kill(os.getppid(), signal.SIGKILL)
     os._exit(137)
 
@@ -51,6 +55,8 @@ def answer(folder, tool, arguments, action):
         known = {"-g", "status"} & set(arguments.split()) and hccn_queries.answers(state).get(arguments)
         if known:
             return known
+        from . import hccn_setters
+
         result, port = hccn_setters.execute(state, arguments, sys.stdin.readline)
         if port and action != "ignore":
             hardware.save(folder, state, ports_only=True)
@@ -82,7 +88,10 @@ def main(folder, tool, *words):
         status, out, err = answer(folder, tool, arguments, action)
     sys.stdout.buffer.write(out.encode())
     sys.stderr.buffer.write(err.encode())
-    sys.exit(status)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Python's own clean-up would take a tenth of the launch.
+    os._exit(status)
 
 
 if __name__ == "__main__":
