@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible.module_utils.basic import missing_required_lib
 
-from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._host.errors import Facts, Refusal, excerpt
 from .._fleet.settings import Settings
 
 try:
@@ -40,7 +40,7 @@ _SPELLINGS = {
 }
 
 
-class ApiError(ValueError):
+class ApiError(Refusal):
     """`status` is None where the server gave no answer."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
