@@ -41,17 +41,19 @@ def runner(lab_host, timeout=30, concurrency=8):
     return Runner(HostFiles(str(lab_host.root)), timeout, concurrency)
 
 
-def npu_facts(lab_host, source="auto", query_tls=False, **limits):
-    return plain(probe_npus(runner(lab_host, **limits), source, query_tls))
+def npu_facts(lab_host, source="auto", query_tls=False, health=False, **limits):
+    return plain(probe_npus(runner(lab_host, **limits), source, query_tls, health))
 
 
 def probe(lab_host, **variables):
-    settings = settings_from(variables)
+    """Health is off unless a test asks for it, to keep the suite quick."""
+    settings = settings_from({"probe_health": False, **variables})
+    health = settings["probe_health"]
     paths = [extra["host_path"] for extra in settings["cdi_extra_mounts"]]
-    npu = npu_facts(lab_host, settings["probe_source"], settings["probe_query_tls"])
-    rdma = probe_rdma(HostFiles(str(lab_host.root)))
+    npu = npu_facts(lab_host, settings["probe_source"], settings["probe_query_tls"], health)
+    rdma = probe_rdma(HostFiles(str(lab_host.root)), health)
     system = probe_host(
-        runner(lab_host), npu, rdma, paths, settings["transport_tent_file"], settings["transport_ucx_prefix"]
+        runner(lab_host), npu, rdma, paths, settings["transport_tent_file"], settings["transport_ucx_prefix"], health
     )
     facts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": system}
     return Host.from_node({"name": lab_host.name, "settings": settings, "facts": facts})

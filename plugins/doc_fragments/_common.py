@@ -46,6 +46,17 @@ options:
     default: false
 """
 
+    HEALTH = r"""
+options:
+  health:
+    description:
+      - Also read the signs of failing hardware, such as memory errors, lost lanes and link flaps.
+        This takes more calls, but writes nothing and clears no counter.
+    type: bool
+    default: true
+    version_added: 0.2.0
+"""
+
     PROBE = r"""
 options: {}
 attributes:

@@ -30,6 +30,7 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source
   - npufleet.ascend._common.tls
+  - npufleet.ascend._common.health
   - npufleet.ascend._common.probe
 """
 
@@ -73,14 +74,15 @@ OPTIONS = {
 
 def gather(module: AnsibleModule) -> Facts:
     runner, params = wiring.runner_for(module), module.params
-    npu, rdma = probe_npus(runner, params["source"], params["query_tls"]), probe_rdma(runner.files)
-    host = probe_host(runner, npu, rdma, params["paths"], params["tent_file"], params["ucx_prefix"])
+    npu = probe_npus(runner, params["source"], params["query_tls"], params["health"])
+    rdma = probe_rdma(runner.files, params["health"])
+    host = probe_host(runner, npu, rdma, params["paths"], params["tent_file"], params["ucx_prefix"], params["health"])
     facts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
     return {"changed": False, "ansible_facts": facts}
 
 
 def main() -> None:
-    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS, **OPTIONS}, gather)
+    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS, **wiring.HEALTH_OPTIONS, **OPTIONS}, gather)
 
 
 if __name__ == "__main__":

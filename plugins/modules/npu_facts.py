@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source
   - npufleet.ascend._common.tls
+  - npufleet.ascend._common.health
   - npufleet.ascend._common.probe
 """
 
@@ -56,12 +57,13 @@ from ..module_utils._probe.npu import probe_npus
 
 
 def gather(module: AnsibleModule) -> Facts:
-    npu = probe_npus(wiring.runner_for(module), module.params["source"], module.params["query_tls"])
+    runner, params = wiring.runner_for(module), module.params
+    npu = probe_npus(runner, params["source"], params["query_tls"], params["health"])
     return {"changed": False, "ansible_facts": {"npufleet_npu": npu}}
 
 
 def main() -> None:
-    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS}, gather)
+    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS, **wiring.HEALTH_OPTIONS}, gather)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ extends_documentation_fragment:
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source
+  - npufleet.ascend._common.health
   - npufleet.ascend._common.probe
 """
 
@@ -68,7 +69,7 @@ def record(module: AnsibleModule) -> Facts:
 
 
 def main() -> None:
-    wiring.run({**wiring.TOOL_OPTIONS, **OPTIONS}, record)
+    wiring.run({**wiring.TOOL_OPTIONS, **wiring.HEALTH_OPTIONS, **OPTIONS}, record)
 
 
 if __name__ == "__main__":

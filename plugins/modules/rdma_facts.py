@@ -14,6 +14,7 @@ description:
   - Reads every HCA from sysfs, with its ports, GID tables, netdevs and distance to the NPUs. Runs no program.
 extends_documentation_fragment:
   - npufleet.ascend._common
+  - npufleet.ascend._common.health
   - npufleet.ascend._common.probe
 """
 
@@ -50,11 +51,12 @@ from ..module_utils._rdma.probe import probe_rdma
 
 
 def gather(module: AnsibleModule) -> Facts:
-    return {"changed": False, "ansible_facts": {"npufleet_rdma": probe_rdma(HostFiles(module.params["root"]))}}
+    rdma = probe_rdma(HostFiles(module.params["root"]), module.params["health"])
+    return {"changed": False, "ansible_facts": {"npufleet_rdma": rdma}}
 
 
 def main() -> None:
-    wiring.run({}, gather)
+    wiring.run(wiring.HEALTH_OPTIONS, gather)
 
 
 if __name__ == "__main__":

@@ -29,9 +29,9 @@ REPLACED = re.compile(r"(\d+\.){3}\d+|[0-9a-f]*(:[0-9a-f]*){2,}|[0-9a-f]{32}|quo
 WORD = re.compile(r"[\w.:-]+")
 
 
-def bundle_of(host, timeout=30):
+def bundle_of(host, timeout=30, health=False):
     options = {"root": str(host.root), "source": "auto", "timeout": timeout, "tent_file": None, "ucx_prefix": None}
-    bundle = capture(runner(host, timeout), {**options, "names": [host.name]})
+    bundle = capture(runner(host, timeout), {**options, "names": [host.name], "health": health})
     return json.loads(json.dumps(renamed(bundle, host.name)))
 
 

@@ -26,12 +26,13 @@ def capture(limits: Runner, options: Facts) -> Facts:
     runner = RecordingRunner(files, limits.timeout, limits.concurrency)
     with recording_sysfs(files):
         # Never the TLS query that writes to hccn.conf.
-        npu = probe_npus(runner, options["source"], False)
+        npu = probe_npus(runner, options["source"], False, options["health"])
         if npu["source"] == "dcmi":
             # Its tables change with every release, so they teach even where no probe needs them.
             install = locate(files, Gaps())
             read_inventory(runner.with_libraries(install.library_folders), install, "npu-smi", Gaps())
-        host = probe_host(runner, npu, probe_rdma(files), [], options["tent_file"], options["ucx_prefix"])
+        rdma = probe_rdma(files, options["health"])
+        host = probe_host(runner, npu, rdma, [], options["tent_file"], options["ucx_prefix"], options["health"])
 
     names, addresses = Names([host["hostname"] or "", os.uname().nodename, *options["names"]]), Addresses()
     entries = files.entries()

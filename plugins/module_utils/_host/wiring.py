@@ -17,6 +17,7 @@ TOOL_OPTIONS = {
     "concurrency": {"type": "int", "default": 8},
 }
 _MAX_OPTION = 86400
+HEALTH_OPTIONS = {"health": {"type": "bool", "default": True}}
 NPU_OPTIONS = {
     "source": {"type": "str", "default": "auto", "choices": ["auto", "dcmi", "npu-smi"]},
     "query_tls": {"type": "bool", "default": False},

@@ -21,7 +21,13 @@ _VENDOR_RUNTIME = "/usr/local/Ascend/Ascend-Docker-Runtime/ascend-docker-runtime
 
 
 def probe_host(
-    runner: Runner, npu: Facts, rdma: Facts, paths: list[str], tent_file: str | None, ucx_prefix: str | None
+    runner: Runner,
+    npu: Facts,
+    rdma: Facts,
+    paths: list[str],
+    tent_file: str | None,
+    ucx_prefix: str | None,
+    health: bool = False,
 ) -> Facts:
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")

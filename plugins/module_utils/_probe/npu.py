@@ -19,7 +19,7 @@ from .._npu.inventory import read_inventory
 HOST_RANKTABLE = "/etc/hccl_rootinfo.json"
 
 
-def probe_npus(runner: Runner, source: str, query_tls: bool) -> Facts:
+def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = False) -> Facts:
     files, gaps = runner.files, Gaps()
     install = locate(files, gaps)
     runner = runner.with_libraries(install.library_folders)

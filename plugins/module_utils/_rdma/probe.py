@@ -26,7 +26,7 @@ def natural_order(name: str) -> list[object]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
-def probe_rdma(files: HostFiles) -> Facts:
+def probe_rdma(files: HostFiles, health: bool = False) -> Facts:
     gaps = Gaps()
     local_addresses = local_ipv4_addresses(files)
     nodes = _character_devices(files)

@@ -36,6 +36,7 @@ def probe_options(settings: Settings) -> Untyped:
     return {
         "root": settings["npufleet_root"],
         "source": settings["probe_source"],
+        "health": settings["probe_health"],
         "timeout": settings["probe_timeout"],
         "concurrency": settings["probe_concurrency"],
         "tent_file": settings["transport_tent_file"],

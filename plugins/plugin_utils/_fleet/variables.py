@@ -139,6 +139,7 @@ class Variables(TypedDict):
     probe_source: str
     probe_timeout: float
     probe_concurrency: int
+    probe_health: bool
     probe_query_tls: bool
     probe_use_targets: bool
     ranktable_quarantine: bool

@@ -28,6 +28,11 @@ argument_specs:
         description: How many tool calls may run at once on a host.
         type: int
         default: 8
+      probe_health:
+        description: Also read the signs of failing hardware, such as memory errors, lost lanes and link flaps. Without
+          them the probe is quicker, and the rules that need them are listed as left out.
+        type: bool
+        default: true
       probe_query_tls:
         description: Read every port's TLS switch, although the query writes C(tls_enable_N) to C(/etc/hccn.conf).
         type: bool
