@@ -7,7 +7,7 @@ import json
 import secrets
 from pathlib import Path
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._capture.rename import renamed
 from ..plugin_utils._fleet.action import write_on_controller
 from ..plugin_utils._fleet.host import plain
@@ -20,7 +20,7 @@ class ActionModule(HostAction):
         "names": {"type": "list", "elements": "str", "default": []},
     }
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         name = task_vars["inventory_hostname"]
         asked = {**probe_options(self.settings(task_vars)), "names": [name, *arguments["names"]]}
         result = self.call("probe_inputs", asked, task_vars)

@@ -34,7 +34,8 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory.ini import InventoryModule as IniInventory
 
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
 from ..module_utils._host.files import without_bom
 from ..plugin_utils._inventory import ranges
 
@@ -64,7 +65,7 @@ class InventoryModule(IniInventory):
         # The expressions need the raw line, because splitting it into words would take their quotes.
         return ([line], None, {}) if ranges.is_range(line.split()[0]) else super()._parse_host_definition(line)
 
-    def _populate_host_vars(self, hosts: list[str], variables: Facts, group: Any = None, port: Any = None) -> None:
+    def _populate_host_vars(self, hosts: list[str], variables: Untyped, group: Any = None, port: Any = None) -> None:
         pattern, *rest = hosts[0].split(None, 1)
         if not ranges.is_range(pattern):
             super()._populate_host_vars(hosts, variables, group, port)
@@ -78,5 +79,5 @@ class InventoryModule(IniInventory):
         except Refusal as error:
             raise AnsibleParserError(f"host range {pattern}: {error}") from None
 
-    def _range_variables(self, rest: list[str], address: str, index: int) -> Facts:
+    def _range_variables(self, rest: list[str], address: str, index: int) -> Untyped:
         return dict(super()._parse_host_definition(f"host {ranges.expand(''.join(rest), address, index)}")[2])

@@ -59,8 +59,9 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.host import NodeFacts
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._probe.host import probe_host
 from ..module_utils._probe.npu import probe_npus
 from ..module_utils._rdma.probe import probe_rdma
@@ -72,12 +73,12 @@ OPTIONS = {
 }
 
 
-def gather(module: AnsibleModule) -> Facts:
+def gather(module: AnsibleModule) -> Untyped:
     runner, params = wiring.runner_for(module), module.params
     npu = probe_npus(runner, params["source"], params["query_tls"], params["health"])
     rdma = probe_rdma(runner.files, params["health"])
     host = probe_host(runner, npu, rdma, params["paths"], params["tent_file"], params["ucx_prefix"], params["health"])
-    facts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
+    facts: NodeFacts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
     return {"changed": False, "ansible_facts": facts}
 
 

@@ -51,12 +51,12 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._probe.npu import probe_npus
 
 
-def gather(module: AnsibleModule) -> Facts:
+def gather(module: AnsibleModule) -> Untyped:
     runner, params = wiring.runner_for(module), module.params
     npu = probe_npus(runner, params["source"], params["query_tls"], params["health"])
     return {"changed": False, "ansible_facts": {"npufleet_npu": npu}}

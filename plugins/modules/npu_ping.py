@@ -52,15 +52,15 @@ pings:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._hccn.ping import ping_all
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 
 PING = {"physical_id": {"type": "int", "required": True}, "address": {"type": "str", "required": True}}
 OPTIONS = {"pings": {"type": "list", "elements": "dict", "required": True, "options": PING}}
 
 
-def send(module: AnsibleModule) -> Facts:
+def send(module: AnsibleModule) -> Untyped:
     return {"changed": False, "pings": ping_all(wiring.runner_for(module), module.params["pings"])}
 
 

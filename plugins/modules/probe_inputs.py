@@ -53,8 +53,8 @@ bundle:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._capture.bundle import capture
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 
 OPTIONS = {
     "source": wiring.NPU_OPTIONS["source"],
@@ -64,7 +64,7 @@ OPTIONS = {
 }
 
 
-def record(module: AnsibleModule) -> Facts:
+def record(module: AnsibleModule) -> Untyped:
     return {"changed": False, "bundle": capture(wiring.runner_for(module), module.params)}
 
 

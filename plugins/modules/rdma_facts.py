@@ -44,13 +44,13 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._host.files import HostFiles
 from ..module_utils._rdma.probe import probe_rdma
 
 
-def gather(module: AnsibleModule) -> Facts:
+def gather(module: AnsibleModule) -> Untyped:
     rdma = probe_rdma(HostFiles(module.params["root"]), module.params["health"])
     return {"changed": False, "ansible_facts": {"npufleet_rdma": rdma}}
 

@@ -12,7 +12,6 @@ from plugins.module_utils._capture import outputs
 from plugins.module_utils._capture.addresses import Addresses
 from plugins.module_utils._capture.bundle import capture
 from plugins.module_utils._capture.names import Names
-from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._npu.smi_output import parse_overview
 from plugins.plugin_utils._capture.rename import renamed
 from plugins.plugin_utils._report.document import build_report
@@ -125,6 +124,7 @@ def test_a_converged_host_keeps_its_findings(lab, tmp_path, planted):
     assert replayed.read(ENV_FILE) != host.read(ENV_FILE)
 
 
+DAEMON = "/etc/docker/daemon.json"
 CRI = '[plugins."io.containerd.grpc.v1.cri"]'
 
 
@@ -142,10 +142,15 @@ CRI = '[plugins."io.containerd.grpc.v1.cri"]'
         ("/etc/containerd/config.toml", 'version = 2\nplugins."io.containerd.grpc.v1.cri".key = "hunter2"\n'),
         ("/etc/containerd/config.toml", "version = 2\n\nkey hunter2\n"),
         ("/etc/ucx/ucx.conf", "KEY=hunter2\0"),
+        (DAEMON, '{"features": {"cdi": false}, "key": "hunter2", "features": {"key": "hunter2"}}'),
+        (DAEMON, '{"features": {"cdi": true, "cdi": false}, "key": "hunter2"}'),
+        (DAEMON, '{"features": {"cdi": null}, "key": "hunter2"}'),
+        (DAEMON, '{"features/cdi": true, "key": "hunter2"}'),
+        (DAEMON, '{"features": ["hunter2"]}'),
     ],
 )
 def test_a_file_that_is_cut_down_gives_the_same_facts(lab, tmp_path, path, text):
-    host = lab(hcas=1, runtimes={"containerd": "1.7.20"}, ucx={"version": "1.18.0"})
+    host = lab(hcas=1, runtimes={"containerd": "1.7.20", "dockerd": "28.3.0"}, ucx={"version": "1.18.0"})
 
     def facts(one):
         system = probe(one).system
@@ -278,7 +283,7 @@ def with_call(function, *arguments):
     ],
 )
 def test_a_bad_bundle_is_refused_before_anything_is_written(tmp_path, change, refusal):
-    with pytest.raises(Refusal, match=refusal):
+    with pytest.raises(ValueError, match=refusal):
         replay({**EMPTY, **change}, tmp_path / "replay")
     assert list(tmp_path.iterdir()) == []
 

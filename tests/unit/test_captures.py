@@ -91,7 +91,7 @@ def _board(text):
 
 
 def _each_line(parse):
-    return lambda text: [value for line in text.splitlines() for value in parse(line).values()]
+    return lambda text: [parse(line) for line in text.splitlines()]
 
 
 def _dev_info(text):
@@ -104,8 +104,8 @@ def _dev_info(text):
 
 
 READINGS = {
-    "hccn-tool/ping-ok.txt": (output.parse_ping, {"sent": 3, "received": 3}),
-    "hccn-tool/ping-partial-loss.txt": (output.parse_ping, {"sent": 3, "received": 2}),
+    "hccn-tool/ping-ok.txt": (output.parse_ping, (3, 3)),
+    "hccn-tool/ping-partial-loss.txt": (output.parse_ping, (3, 2)),
     "npu-smi-map/910a.txt": (_ids, [(number, 0, number, None) for number in range(8)]),
     "npu-smi-map/a3-minus-one-mcu.txt": (_ids, [(0, 0, 0, 0), (0, 1, 1, 1), (1, 0, 2, 2), (1, 1, 3, 3)]),
     "npu-smi-map/950dt.txt": (_ids, [(0, 0, 0, 0), (1, 0, 1, 1)]),
@@ -127,18 +127,18 @@ READINGS = {
     "npu-smi-health/alarm-multiline.txt": (smi_output.parse_error_codes, ["A4025021", "8C03A000", "8C084E00"]),
     "npu-smi-health/950-ok.txt": (smi_output.parse_error_codes, []),
     "npu-smi-spod/a3.txt": (smi_output.parse_super_pod, {"sdid": 16777216, "size": 384, "id": 0, "server_index": 4}),
-    "hccn-tool/ip.txt": (output.parse_ip, {"address": "10.20.11.24", "netmask": "255.255.255.0"}),
+    "hccn-tool/ip.txt": (output.parse_ip, ("10.20.11.24", "255.255.255.0")),
     "hccn-tool/gateway-loop.txt": (_each_line(output.parse_gateway), ["10.12.165.1"] * 8),
-    "hccn-tool/netdetect.txt": (output.parse_netdetect, {"netdetect": "10.12.165.1"}),
-    "hccn-tool/net-health-success.txt": (output.parse_net_health, {"net_health": "Success"}),
-    "hccn-tool/net-health-init.txt": (output.parse_net_health, {"net_health": "Init"}),
-    "hccn-tool/net-health-socket-failed.txt": (output.parse_net_health, {"net_health": "Socket failed"}),
-    "hccn-tool/link-up.txt": (output.parse_link, {"link": "UP"}),
-    "hccn-tool/link-down-950.txt": (output.parse_link, {"link": "DOWN"}),
-    "hccn-tool/lldp.txt": (lambda text: output.parse_lldp(text)["lldp"]["port"], "400GE1/1/20:2"),
+    "hccn-tool/netdetect.txt": (output.parse_netdetect, "10.12.165.1"),
+    "hccn-tool/net-health-success.txt": (output.parse_net_health, "Success"),
+    "hccn-tool/net-health-init.txt": (output.parse_net_health, "Init"),
+    "hccn-tool/net-health-socket-failed.txt": (output.parse_net_health, "Socket failed"),
+    "hccn-tool/link-up.txt": (output.parse_link, "UP"),
+    "hccn-tool/link-down-950.txt": (output.parse_link, "DOWN"),
+    "hccn-tool/lldp.txt": (lambda text: output.parse_lldp(text)["port"], "400GE1/1/20:2"),
     "hccn-tool/tls-mixed.txt": (_each_line(output.parse_tls), [False, True]),
-    "hccn-tool/tls-certs-old.txt": (output.parse_tls, {"tls": False}),
-    "hccn-tool/tls-950.txt": (output.parse_tls, {"tls": False}),
+    "hccn-tool/tls-certs-old.txt": (output.parse_tls, False),
+    "hccn-tool/tls-950.txt": (output.parse_tls, False),
     "hccn-tool/dev-info-950.txt": (_dev_info, (["UP"] * 3, [1, 4], 4)),
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils._host import locks
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._runtimes.converge import converge
 from plugins.plugin_utils._cdi import npu as cdi
 from plugins.plugin_utils._ranktable import host_file
@@ -106,7 +106,7 @@ def test_a_login_that_may_not_write_changes_nothing(open_lab):
     before = host.fingerprint()
     spec = {"path": NPU_SPEC, "content": "new"}
     for work in (partial(write_files, host, spec), partial(configure_ports, host, PORT)):
-        with pytest.raises(HostError, match=r"cannot write /etc/.*use become"):
+        with pytest.raises(Refusal, match=r"cannot write /etc/.*use become"):
             as_nobody(work)
     assert (host.fingerprint(), support.setters(host)) == (before, [])
 
@@ -197,7 +197,7 @@ def test_a_link_to_no_file_is_named(lab, target, cause):
     host.link(CONF, target)
     assert cause in str(gate(host)["findings"])
     for work in (partial(configure_ports, host, PORT), partial(write_files, host, {"path": CONF, "content": ""})):
-        with pytest.raises(HostError, match=cause):
+        with pytest.raises(Refusal, match=cause):
             work()
 
 
@@ -218,7 +218,7 @@ def test_of_several_runs_at_once_exactly_one_makes_each_change(lab):
 
 def test_a_run_that_cannot_get_its_turn_says_so(lab):
     host = lab("A2", cards=[0])
-    with locks.one_writer(support.runner(host).files), pytest.raises(HostError, match="another run"):
+    with locks.one_writer(support.runner(host).files), pytest.raises(Refusal, match="another run"):
         configure_ports(host, PORT, timeout=0.1)
 
 
@@ -228,6 +228,6 @@ def test_hccn_conf_is_not_read_while_the_tool_has_emptied_it(lab):
         fcntl.flock(stream, fcntl.LOCK_EX)
         facts = support.npu_facts(host, timeout=0.5)
         assert (facts["hccn_conf"]["text"], "another program has locked" in str(facts["errors"])) == (None, True)
-        with pytest.raises(HostError, match="another program has locked"):
+        with pytest.raises(Refusal, match="another program has locked"):
             configure_ports(host, PORT, timeout=0.1)
     assert not host.path(f"{CONF}.npufleet-pending").exists()

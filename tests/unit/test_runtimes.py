@@ -6,7 +6,7 @@ import tomllib
 import jinja2
 import pytest
 
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._runtimes.converge import converge
 from tests.support import PROJECT, runner
 
@@ -183,7 +183,7 @@ def test_a_failed_write_leaves_no_backup_and_owes_no_restart(lab, monkeypatch):
     host.write(DAEMON, "{}")
     before = set(host.fingerprint())
     monkeypatch.setattr(os, "replace", busy)
-    with pytest.raises(HostError, match=f"cannot write {DAEMON}: Device or resource busy"):
+    with pytest.raises(Refusal, match=f"cannot write {DAEMON}: Device or resource busy"):
         run(host, configure=True)
     assert set(host.fingerprint()) == before
 

@@ -6,8 +6,8 @@ import json
 import re
 import shlex
 
-from .._host import edits
-from .._host.errors import HostError
+from .._host import edits, json_edit
+from .._host.errors import Refusal
 from .._host.files import without_bom
 from .._runtimes.containerd import CRI_TABLES
 from .._runtimes.toml_text import Toml
@@ -42,10 +42,27 @@ _CDI_TOKEN = re.compile(rf"""(?<![\w-])({"|".join(_CDI_KEPT)})|(?:\\.|[^\s"'{{}}
 def json_keys(text: str) -> str:
     """daemon.json or a TENT document, on one line."""
     try:
-        document = edits.json_object("", text)
-    except HostError:
+        edits.json_object("", text)
+    except Refusal:
         return "{ left out: no JSON object"
-    return json.dumps(edits.json_with("", {}, {key: edits.json_get(document, key) for key in _JSON_KEYS}))
+    return _kept_members(text, "")
+
+
+def _kept_members(text: str, prefix: str) -> str:
+    """Member by member, because a repeated key, a flat one or a null changes what the file's reader does."""
+    kept = []
+    for member in json_edit.members(text):
+        path = prefix + member.key
+        if path in _JSON_KEYS:
+            value = json.dumps(member.value)
+        elif not any(key.startswith(f"{path}/") for key in _JSON_KEYS):
+            continue
+        elif isinstance(member.value, dict):
+            value = _kept_members(member.source, f"{path}/")
+        else:
+            value = json.dumps(member.value and "left out")
+        kept.append(f"{json.dumps(member.key)}: {value}")
+    return "{" + ", ".join(kept) + "}"
 
 
 def variable(name: str, value: str) -> str:
@@ -77,7 +94,7 @@ def assignments(text: str) -> str:
 def toml_keys(text: str) -> str:
     try:
         toml = Toml("", text)
-    except HostError as error:
+    except Refusal as error:
         # The refusal starts with the line's number.
         return "\n" * (int(re.findall(r"\d+", str(error))[0]) - 1) + "? left out: not valid TOML\n"
     lines = ["# reduced"] if text else []

@@ -6,10 +6,10 @@ import ctypes
 import json
 import os
 import re
-from typing import Any, Callable
+from typing import Any
 
-from .._host.errors import Facts
 from .._npu import dcmi_child
+from .format import DcmiCall
 
 _MARK = "npufleet call: "
 _LOGGED = re.compile(f"\n{_MARK}(.*)\n")
@@ -21,12 +21,12 @@ def _after_call(argument: Any) -> int | str:
 
 
 class _RecordingLibrary(ctypes.CDLL):
-    def __getitem__(self, name: str) -> Callable[..., int]:  # type: ignore[override]
+    def __getitem__(self, name: str) -> Any:
         function = super().__getitem__(name)
 
         def recorded(*arguments: object) -> int:
             code: int = function(*arguments)
-            call = {"function": name, "arguments": list(map(_after_call, arguments)), "code": code}
+            call: DcmiCall = {"function": name, "arguments": list(map(_after_call, arguments)), "code": code}
             # At once, since the next call may crash.
             os.write(2, f"\n{_MARK}{json.dumps(call)}\n".encode())
             return code
@@ -34,11 +34,10 @@ class _RecordingLibrary(ctypes.CDLL):
         return recorded
 
 
-def main(*arguments: str) -> None:
-    ctypes.CDLL = _RecordingLibrary  # type: ignore[misc]
-    dcmi_child.main(*arguments)
+def main(library_path: str, generation_name: str) -> None:
+    dcmi_child.main(library_path, generation_name, _RecordingLibrary)
 
 
-def split_log(stderr: str) -> tuple[list[Facts], str]:
+def split_log(stderr: str) -> tuple[list[DcmiCall], str]:
     """The distinct calls, and what the child would have printed without them."""
     return [json.loads(line) for line in dict.fromkeys(_LOGGED.findall(stderr))], _LOGGED.sub("", stderr)

@@ -44,13 +44,16 @@ class CdiFile(TypedDict):
     missing_paths: list[str]  # What it names, and the host lacks
 
 
-class Runtime(TypedDict):
-    """A container runtime."""
-
+class RuntimeStatus(TypedDict):
     name: str  # `docker`, `containerd`, `cri-o` or `podman`
     version: str | None  # As it prints it
     cdi: str  # `enabled`, `disabled`, `restart-needed`, `too-old`, `not-used` or `unknown`
     reason: str | None  # Why CDI is not enabled
+
+
+class Runtime(RuntimeStatus):
+    """A container runtime."""
+
     memlock: str | None  # The running daemon's limit on locked memory
 
 

@@ -6,17 +6,20 @@ from .common import PcieLink, WithGaps
 from .typed import NotRequired, TypedDict
 
 
-class NpuFacts(WithGaps):
-    """The fact `npufleet_npu`."""
-
-    generation: str  # 310, 310B, 310P, 910A, A2, A3, A5, `none` or `unknown`
-    source: str | None  # `dcmi` or `npu-smi`
-    driver_version: str | None  # The loaded driver
+class InstallFacts(TypedDict):
     installed_driver_version: str | None  # The driver on disk
     install_path: str | None  # The folder that holds the driver
     firmware_version: str | None  # Of the installed package
     cann_version: str | None  # Of the installed toolkit
     compatible_firmware: list[list[str]]  # The driver's firmware ranges, each with its first and last version
+
+
+class NpuFacts(InstallFacts, WithGaps):
+    """The fact `npufleet_npu`."""
+
+    generation: str  # 310, 310B, 310P, 910A, A2, A3, A5, `none` or `unknown`
+    source: str | None  # `dcmi` or `npu-smi`
+    driver_version: str | None  # The loaded driver
     pci: list[PciFunction]  # The NPUs on the bus, with or without a driver
     devices: list[Chip]  # The chips, in the order of `npu-smi info -m`
     hccn_conf: HccnConf  # `/etc/hccn.conf`

@@ -1,11 +1,12 @@
-"""Parsers for hccn_tool. Each returns port facts, or raises ValueError for text that it does not know."""
+"""Parsers for hccn_tool. Each raises ValueError for text that it does not know."""
 
 from __future__ import annotations
 
 import ipaddress
 import re
+from typing import Callable
 
-from .._host.errors import Facts
+from .._facts.npu import LldpPeer, Ub, UbPort
 from .._npu.smi_output import table_rows, whole_number
 from . import settings
 
@@ -17,88 +18,84 @@ def _value(pattern: str, text: str) -> str:
     return match.group(1).strip()
 
 
-def parse_ip(text: str) -> Facts:
-    return {
-        "address": settings.ipv4(_value(r"ipaddr\s*:\s*(\S+)", text)),
-        "netmask": settings.netmask(_value(r"netmask\s*:\s*(\S+)", text)),
-    }
+def parse_ip(text: str) -> tuple[str, str]:
+    """The address and its netmask."""
+    return settings.ipv4(_value(r"ipaddr\s*:\s*(\S+)", text)), settings.netmask(_value(r"netmask\s*:\s*(\S+)", text))
 
 
-def parse_ipv6(text: str) -> Facts:
-    return {
-        "ipv6_address": settings.ipv6(_value(r"ipv6_address\s*:\s*(\S+)", text)),
-        "ipv6_prefix_length": settings.BY_NAME["ipv6_prefix_length"].decode(_value(r"prefix_length\s*:\s*(\d+)", text)),
-    }
+def parse_ipv6(text: str) -> tuple[str, int]:
+    length = settings.BY_NAME["ipv6_prefix_length"].decode(_value(r"prefix_length\s*:\s*(\d+)", text))
+    return settings.ipv6(_value(r"ipv6_address\s*:\s*(\S+)", text)), length
 
 
-def _target(name: str, pattern: str, text: str) -> Facts:
-    address = settings.BY_NAME[name].decode(_value(pattern, text))
-    return {name: None if address in ("0.0.0.0", "::") else address}
+def _target(address: str) -> str | None:
+    return None if address in ("0.0.0.0", "::") else address
 
 
-def parse_gateway(text: str, name: str = "gateway") -> Facts:
-    return _target(name, r"gateway\s*:\s*([^\s,]+)", text)
+def parse_gateway(text: str, decode: Callable[[str], str] = settings.ipv4) -> str | None:
+    return _target(decode(_value(r"gateway\s*:\s*([^\s,]+)", text)))
 
 
-def parse_netdetect(text: str, name: str = "netdetect") -> Facts:
-    return _target(name, r"netdetect addr(?:ess)?\s*:\s*(\S+)", text)
+def parse_netdetect(text: str, decode: Callable[[str], str] = settings.ipv4) -> str | None:
+    return _target(decode(_value(r"netdetect addr(?:ess)?\s*:\s*(\S+)", text)))
 
 
-def parse_link(text: str) -> Facts:
-    return {"link": _value(r"link status\s*:\s*(UP|DOWN)\b", text)}
+def parse_link(text: str) -> str:
+    return _value(r"link status\s*:\s*(UP|DOWN)\b", text)
 
 
-def parse_net_health(text: str) -> Facts:
-    return {"net_health": _value(r"net health status\s*:\s*(\S.*)$", text)}
+def parse_net_health(text: str) -> str:
+    return _value(r"net health status\s*:\s*(\S.*)$", text)
 
 
-def parse_speed(text: str) -> Facts:
-    return {"speed_mbps": whole_number(_value(r"Speed\s*:\s*(\d+|Unknown)", text))}
+def parse_speed(text: str) -> int | None:
+    return whole_number(_value(r"Speed\s*:\s*(\d+|Unknown)", text))
 
 
-def parse_ping(text: str) -> Facts:
+def parse_ping(text: str) -> tuple[int, int]:
+    """The packets sent and received."""
     summary = re.search(r"\b(\d+) packets transmitted, (\d+) received", text)
     if summary:
-        return {"sent": int(summary.group(1)), "received": int(summary.group(2))}
+        return int(summary.group(1)), int(summary.group(2))
     _value(r"(?i)(unreachable|time out)", text)
-    return {"sent": 1, "received": 0}
+    return 1, 0
 
 
-def parse_mtu(text: str) -> Facts:
-    return {"mtu": int(_value(r"mtu\s*:\s*(\d+)", text))}
+def parse_mtu(text: str) -> int:
+    return int(_value(r"mtu\s*:\s*(\d+)", text))
 
 
-def parse_tls(text: str) -> Facts:
-    return {"tls": _value(r"tls switch\[([01])\]", text) == "1"}
+def parse_tls(text: str) -> bool:
+    return _value(r"tls switch\[([01])\]", text) == "1"
 
 
-def parse_pfc(text: str) -> Facts:
-    return {"pfc": settings.priorities(",".join(_value(r"^[ \t]*enabled(.*)$", text).split()))}
+def parse_pfc(text: str) -> list[int]:
+    return settings.priorities(",".join(_value(r"^[ \t]*enabled(.*)$", text).split()))
 
 
-def parse_dscp(text: str) -> Facts:
+def parse_dscp(text: str) -> dict[str, int]:
     pairs = re.findall(r"^[ \t]*(\d+)[ \t]+(\d+)[ \t\r]*$", text, re.MULTILINE)
     if not pairs:
         raise ValueError("there is no dscp and tc table")
-    return {"dscp_to_tc": {dscp: int(traffic_class) for dscp, traffic_class in pairs if int(traffic_class)}}
+    return {dscp: int(traffic_class) for dscp, traffic_class in pairs if int(traffic_class)}
 
 
-def parse_rules(text: str, table: int) -> Facts:
+def parse_rules(text: str, table: int) -> list[str]:
     _value(r"(ip rule table:)", text)
     sources = re.findall(rf"from ([\d.]+)(?:/32)? lookup {table}\b", text)
-    return {"policy_sources": sorted(set(map(settings.ipv4, sources)))}
+    return sorted(set(map(settings.ipv4, sources)))
 
 
-def parse_routes(text: str) -> Facts:
+def parse_routes(text: str) -> list[str]:
     _value(r"(ip route table:)", text)
     routes = []
     for target, via in re.findall(r"^[ \t]*(default|[\d./]+) via ([\d.]+)", text, re.MULTILINE):
         network = "0.0.0.0/0" if target == "default" else target if "/" in target else f"{target}/32"
         routes.append(f"{ipaddress.IPv4Network(network)} via {settings.ipv4(via)}")
-    return {"policy_routes": sorted(routes)}
+    return sorted(routes)
 
 
-def parse_lldp(text: str) -> Facts:
+def parse_lldp(text: str) -> LldpPeer | None:
     """A switch that says nothing gives no peer. The values are the switch's own text."""
 
     def field(title: str, labelled: bool) -> str | None:
@@ -106,17 +103,17 @@ def parse_lldp(text: str) -> Facts:
         match = re.search(rf"^[ \t]*{title} TLV\s*\n[ \t]+{label}(\S.*)$", text, re.MULTILINE)
         return match.group(1).strip() if match else None
 
-    peer = {
+    peer: LldpPeer = {
         "chassis": field("Chassis ID", labelled=True),
         "port": field("Port ID", labelled=True),
         "system": field("System Name", labelled=False),
     }
-    return {"lldp": peer if any(peer.values()) else None}
+    return peer if any(peer.values()) else None
 
 
-def parse_dev_info(text: str) -> Facts:
+def parse_dev_info(text: str) -> Ub:
     """The three tables of `hccn_tool -g -dev_info` on A5."""
-    info: Facts = {"ports": [], "interfaces": [], "eids": []}
+    info: Ub = {"ports": [], "interfaces": [], "eids": [], "tls": None}
     header: list[str] = []
     has_ports = False
     for cells in filter(None, table_rows(text)):
@@ -141,7 +138,7 @@ def parse_dev_info(text: str) -> Facts:
     return info
 
 
-def _ub_port(row: dict[str, str]) -> Facts:
+def _ub_port(row: dict[str, str]) -> UbPort:
     if row.get("Link Status") not in ("UP", "DOWN"):
         raise ValueError("a port is neither UP nor DOWN")
     return {

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Callable, Collection
+from typing import Callable, Collection, TypeVar
 
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.npu import Port, Ub
+from .._host.errors import Gaps, Refusal
 from .._host.tools import Runner, UnresponsiveError
 from .._npu.generations import ROCE, Generation
 from .._npu.install import Install
 from .._npu.inventory import Inventory
 from . import conf, output
-from .settings import IPV4, IPV6, policy_table
+from .settings import IPV4, ipv6, policy_table
 from .tool import HccnTool, UnsupportedError
+
+Value = TypeVar("Value")
 
 QUIET_NET_HEALTH = ("Success", "Init")
 _TLS_LEFT_OUT = "the query would write tls_enable_N to /etc/hccn.conf; set probe_query_tls: true to allow it"
@@ -24,69 +27,86 @@ class PortReader:
     def __init__(self, tool: HccnTool, port_id: int, gaps: Gaps) -> None:
         self._tool, self._id, self._gaps = tool, port_id, gaps
         self._stuck = False
-        self.port: Facts = {"unread": []}
         self.exists = True
+        self.port: Port = {
+            "address": None,
+            "netmask": None,
+            "gateway": None,
+            "mtu": None,
+            "link": None,
+            "speed_mbps": None,
+            "net_health": None,
+            "tls": None,
+            "lldp": None,
+            "unread": [],
+        }
 
-    def _read(self, names: tuple[str, ...], parse: Callable[[str], Facts], *arguments: object) -> None:
-        self.port.update(dict.fromkeys(names))
-        what = f"port {self._id} {names[0]}"
+    def _read(self, names: str, parse: Callable[[str], Value], query: str) -> Value | None:
+        """`names` are the keys that the answer fills, with spaces between."""
+        what = f"port {self._id} {names.split()[0]}"
         try:
             if not self._stuck:
-                self.port.update(self._tool.query(parse, "-i", self._id, *arguments) or {})
-                return
+                return self._tool.query(parse, "-i", self._id, *query.split())
         except UnsupportedError as error:
-            if IPV4.address in names:
+            if "address" in names.split():
                 self.exists, self._stuck = False, True
             else:
                 self._gaps.skip("port", what, error)
         except UnresponsiveError as error:
             self._stuck = True
             self._gaps.error("port", f"{what} and its later settings", error)
-        except HostError as error:
+        except Refusal as error:
             self._gaps.error("port", what, error)
-        self.port["unread"] += names
+        self.port["unread"] += names.split()
+        return None
 
     def read_settings(self, generation: Generation, extra: Collection[str]) -> None:
         """Address, gateway and MTU, and those of the other settings that `extra` names."""
-        self._read(("address", "netmask"), output.parse_ip, "-ip", "-g")
-        self._read(("gateway",), output.parse_gateway, "-gateway", "-g")
-        self._read(("mtu",), output.parse_mtu, "-mtu", "-g")
-        if generation.ipv6 and (self.port["address"] is None or any(name.startswith("ipv6") for name in extra)):
-            self._read((IPV6.address, IPV6.mask), output.parse_ipv6, "-ip", "-inet6", "-g")
-        if self.port.get(IPV6.address) or IPV6.gateway in extra:
-            self._read((IPV6.gateway,), partial(output.parse_gateway, name=IPV6.gateway), "-gateway", "-inet6", "-g")
-        self._read_netdetect(extra)
+        port, read = self.port, self._read
+        port["address"], port["netmask"] = read("address netmask", output.parse_ip, "-ip -g") or (None, None)
+        port["gateway"] = read("gateway", output.parse_gateway, "-gateway -g")
+        port["mtu"] = read("mtu", output.parse_mtu, "-mtu -g")
+        if generation.ipv6 and (port["address"] is None or any(name.startswith("ipv6") for name in extra)):
+            found = read("ipv6_address ipv6_prefix_length", output.parse_ipv6, "-ip -inet6 -g")
+            port["ipv6_address"], port["ipv6_prefix_length"] = found or (None, None)
+        if port.get("ipv6_address") or "ipv6_gateway" in extra:
+            port["ipv6_gateway"] = read(
+                "ipv6_gateway", partial(output.parse_gateway, decode=ipv6), "-gateway -inet6 -g"
+            )
+        self._read_netdetect("netdetect" in extra, "ipv6_netdetect" in extra)
         if "tls" in extra:
-            self._read(("tls",), output.parse_tls, "-tls", "-g")
+            port["tls"] = read("tls", output.parse_tls, "-tls -g")
+        else:
+            port["unread"].append("tls")
         if "pfc" in extra:
-            self._read(("pfc",), output.parse_pfc, "-pfc", "-g")
+            port["pfc"] = read("pfc", output.parse_pfc, "-pfc -g")
         if "dscp_to_tc" in extra:
-            self._read(("dscp_to_tc",), output.parse_dscp, "-dscp_to_tc", "-g")
+            port["dscp_to_tc"] = read("dscp_to_tc", output.parse_dscp, "-dscp_to_tc -g")
         if "policy_sources" in extra:
             table = policy_table(self._id)
-            self._read(("policy_sources",), partial(output.parse_rules, table=table), "-ip_rule", "-g")
-            self._read(("policy_routes",), output.parse_routes, "-ip_route", "-g", "table", table)
+            port["policy_sources"] = read("policy_sources", partial(output.parse_rules, table=table), "-ip_rule -g")
+            port["policy_routes"] = read("policy_routes", output.parse_routes, f"-ip_route -g table {table}")
 
-    def _read_netdetect(self, names: Collection[str]) -> None:
-        for name, flags in ((IPV4.netdetect, ()), (IPV6.netdetect, ("-inet6",))):
-            if name in names and name not in self.port:
-                self._read((name,), partial(output.parse_netdetect, name=name), "-netdetect", *flags, "-g")
+    def _read_netdetect(self, of_ipv4: bool, of_ipv6: bool) -> None:
+        if of_ipv4 and "netdetect" not in self.port:
+            self.port["netdetect"] = self._read("netdetect", output.parse_netdetect, "-netdetect -g")
+        if of_ipv6 and "ipv6_netdetect" not in self.port:
+            parse = partial(output.parse_netdetect, decode=ipv6)
+            self.port["ipv6_netdetect"] = self._read("ipv6_netdetect", parse, "-netdetect -inet6 -g")
 
     def read_link(self, net_health: str | None) -> None:
-        self._read(("link",), output.parse_link, "-link", "-g")
-        self.port["net_health"] = net_health
-        if net_health is None:
-            self._read(("net_health",), output.parse_net_health, "-net_health", "-g")
-        if self.port["net_health"] not in (None, *QUIET_NET_HEALTH):
+        port, read = self.port, self._read
+        port["link"] = read("link", output.parse_link, "-link -g")
+        port["net_health"] = net_health or read("net_health", output.parse_net_health, "-net_health -g")
+        if port["net_health"] not in (None, *QUIET_NET_HEALTH):
             # A failed check means something only where it has a target.
-            self._read_netdetect([family.netdetect for family in (IPV4, IPV6) if self.port.get(family.address)])
-        self.port.update(lldp=None, speed_mbps=None)
-        if self.port["link"] == "UP":
-            self._read(("speed_mbps",), output.parse_speed, "-speed", "-g")
-            self._read(("lldp",), output.parse_lldp, "-lldp", "-g")
+            self._read_netdetect(bool(port["address"]), bool(port.get("ipv6_address")))
+        if port["link"] == "UP":
+            port["speed_mbps"] = read("speed_mbps", output.parse_speed, "-speed -g")
+            port["lldp"] = read("lldp", output.parse_lldp, "-lldp -g")
 
 
-def disown_shared_gateways(ports: dict[int, Facts], generation: Generation) -> None:
+def disown_shared_gateways(ports: dict[int, Port], generation: Generation) -> None:
     """Where ports share one default route, each reports the gateway that was set last on any of them."""
     size = generation.ports_per_gateway
     for port_id, port in ports.items():
@@ -107,48 +127,48 @@ def add_ports(
     generation = inventory.generation
     if generation is None or generation.fabric is None:
         return
-    by_id = {chip[generation.node_id]: chip for chip in inventory.chips if chip[generation.node_id] is not None}
+    ids = ((chip[generation.node_id], chip) for chip in inventory.chips)
+    by_id = {port_id: chip for port_id, chip in ids if port_id is not None}
     if not by_id:
         return
     try:
         tool = HccnTool(runner, install)
-    except HostError as error:
+    except Refusal as error:
         gaps.error("port", "all ports", error)
         return
     meant = conf.meant_settings(conf_text)
     tls_keys = {line.port for line in conf.parse(conf_text) if line.is_seen and line.key == "tls_enable"}
 
-    def read_roce(port_id: int) -> Facts | None:
+    def read_roce(port_id: int) -> Port | None:
         reader = PortReader(tool, port_id, gaps)
         extra = meant.get(port_id, set()) - {"tls"}
-        reader.read_settings(generation, extra | {"tls"} if query_tls or port_id in tls_keys else extra)
-        reader.read_link(inventory.net_health.get(port_id))
-        if not reader.exists:
-            return None
-        if "tls" not in reader.port:
-            reader.port["tls"] = None
-            reader.port["unread"].append("tls")
+        asks_tls = query_tls or port_id in tls_keys
+        reader.read_settings(generation, extra | {"tls"} if asks_tls else extra)
+        reader.read_link(inventory.net_health.get(str(port_id)))
+        if reader.exists and not asks_tls:
             gaps.skip("tls", f"port {port_id} tls", _TLS_LEFT_OUT)
-        return reader.port
+        return reader.port if reader.exists else None
 
-    def read_ub(port_id: int) -> Facts | None:
-        def ask(what: str, parse: Callable[[str], Facts]) -> Facts | None:
+    def read_ub(port_id: int) -> Ub | None:
+        def ask(what: str, parse: Callable[[str], Value]) -> Value | None:
             try:
                 return tool.query(parse, "-g", f"-{what}", "-i", port_id)
-            except HostError as error:
-                (gaps.skip if isinstance(error, UnsupportedError) else gaps.error)(
-                    "port", f"NPU {port_id} {what}", error
-                )
+            except Refusal as error:
+                report = gaps.skip if isinstance(error, UnsupportedError) else gaps.error
+                report("port", f"NPU {port_id} {what}", error)
                 return None
 
         info = ask("dev_info", output.parse_dev_info)
-        if info and not query_tls:
+        if info and query_tls:
+            info["tls"] = ask("tls", output.parse_tls)
+        elif info:
             gaps.skip("tls", f"NPU {port_id} tls", _TLS_LEFT_OUT)
-        return info and {"tls": None, **info, **((query_tls and ask("tls", output.parse_tls)) or {})}
+        return info
 
-    is_roce = generation.fabric == ROCE
-    found = dict(zip(by_id, runner.each(read_roce if is_roce else read_ub, by_id)))
-    if is_roce:
-        disown_shared_gateways({port_id: port for port_id, port in found.items() if port}, generation)
-    for port_id, chip in by_id.items():
-        chip["port" if is_roce else "ub"] = found[port_id]
+    if generation.fabric == ROCE:
+        for chip, port in zip(by_id.values(), runner.each(read_roce, by_id)):
+            chip["port"] = port
+        disown_shared_gateways({port_id: chip["port"] for port_id, chip in by_id.items() if chip["port"]}, generation)
+    else:
+        for chip, ub in zip(by_id.values(), runner.each(read_ub, by_id)):
+            chip["ub"] = ub

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, TypeVar
 
-from .._host.errors import Facts, HostError, excerpt
+from .._host.errors import Refusal, excerpt
 from .._host.tools import Answer, Runner
 from .._npu.install import Install
+
+Value = TypeVar("Value")
 
 # Exit codes are the low byte of several enums and collide, so the text decides.
 _BUSY = ("is busy", "Please try again")
@@ -14,7 +16,7 @@ _UNSET = ("no ip was preset", "no gateway was preset", "FIB table does not exist
 _UNSUPPORTED = ("not supported on this product", "not support", "Get unknown option", "Get invalid major cmd")
 
 
-class UnsupportedError(HostError):
+class UnsupportedError(Refusal):
     """This product or this release of the tool lacks the feature."""
 
 
@@ -22,7 +24,7 @@ class HccnTool:
     def __init__(self, runner: Runner, install: Install) -> None:
         program = runner.files.program(*install.hccn_tool_paths)
         if program is None:
-            raise HostError(f"there is no {install.hccn_tool_paths[0]}")
+            raise Refusal(f"there is no {install.hccn_tool_paths[0]}")
         self._runner, self._program = runner, program
 
     def ask(self, *arguments: object) -> Answer:
@@ -31,7 +33,7 @@ class HccnTool:
             raise UnsupportedError(f"`{answer.command}`: {excerpt(answer.text)}")
         return answer
 
-    def query(self, parse: Callable[[str], Facts], *arguments: object) -> Facts | None:
+    def query(self, parse: Callable[[str], Value], *arguments: object) -> Value | None:
         """None if the device says that the setting is not set."""
         answer = self.ask(*arguments)
         if any(phrase in answer.text for phrase in _UNSET):

@@ -7,8 +7,9 @@ import json
 import re
 from typing import Any, Iterator
 
+from .._facts.typed import Untyped
 from . import strict_json
-from .errors import Facts, HostError
+from .errors import Refusal
 from .files import without_bom
 
 _INHERITED = "npufleet_copied_keys"
@@ -19,10 +20,10 @@ _SECTION = re.compile(rf"^\ufeff?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)
 def split_section(path: str, text: str) -> tuple[str, str | None, str]:
     """The text before our section, its content, and the text after it."""
     if "\0" in text:
-        raise HostError(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
+        raise Refusal(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     match = _SECTION.search(text) if text.count(_BEGIN) == 1 else None
     if text.count(_BEGIN) != bool(match) or text.count(_END) != bool(match):
-        raise HostError(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; mend or delete both")
+        raise Refusal(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; mend or delete both")
     return (text[: match.start()], match.group(1), text[match.end() :]) if match else (text, None, "")
 
 
@@ -35,13 +36,13 @@ def with_section(path: str, text: str, content: str) -> str:
     return f"{before}{separator}{_BEGIN}\n{content}{_END}\n{after}"
 
 
-def json_object(path: str, text: str | None) -> Facts:
+def json_object(path: str, text: str | None) -> Untyped:
     try:
         document = strict_json.loads(text) if text and without_bom(text).strip() else {}
     except ValueError as error:
-        raise HostError(f"{path} is not valid JSON: {error}") from None
+        raise Refusal(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict):
-        raise HostError(f"{path} is not a JSON object")
+        raise Refusal(f"{path} is not a JSON object")
     return document
 
 
@@ -49,7 +50,7 @@ def json_text(document: object) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def json_get(document: Facts, key_path: str) -> Any:
+def json_get(document: Untyped, key_path: str) -> Any:
     """`a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
     value: Any = document
     for key in key_path.split("/"):
@@ -57,7 +58,7 @@ def json_get(document: Facts, key_path: str) -> Any:
     return document.get(key_path) if value is None else value
 
 
-def json_with(path: str, document: Facts, values: Facts) -> Facts:
+def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
     """A copy with these key paths set. None removes one."""
     document = copy.deepcopy(document)
     for key_path in values:
@@ -67,7 +68,7 @@ def json_with(path: str, document: Facts, values: Facts) -> Facts:
             document.pop(key_path, None)
             inner = document.get(key) or {}
             if not isinstance(inner, dict):
-                raise HostError(f"{path}: {key} is not an object")
+                raise Refusal(f"{path}: {key} is not an object")
             value = json_with(path, inner, {rest: value}) or None
         if value is None:
             document.pop(key, None)
@@ -76,7 +77,7 @@ def json_with(path: str, document: Facts, values: Facts) -> Facts:
     return document
 
 
-def json_inheriting(path: str, document: Facts, inherited: Facts) -> Facts:
+def json_inheriting(path: str, document: Untyped, inherited: Untyped) -> Untyped:
     """With another file's keys. They are listed, so that one which leaves that file leaves this one too."""
     names = sorted(_leaves(inherited))
     earlier = document.get(_INHERITED)
@@ -86,12 +87,12 @@ def json_inheriting(path: str, document: Facts, inherited: Facts) -> Facts:
     )
 
 
-def _leaves(document: Facts) -> Iterator[str]:
+def _leaves(document: Untyped) -> Iterator[str]:
     for key, value in document.items():
         yield from (f"{key}/{leaf}" for leaf in _leaves(value)) if isinstance(value, dict) and value else [key]
 
 
-def _overlay(lower: Facts, upper: Facts) -> Facts:
+def _overlay(lower: Untyped, upper: Untyped) -> Untyped:
     merged = dict(lower)
     for key, value in upper.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)

@@ -19,9 +19,19 @@ class Refusal(Exception):  # noqa: N818
 HostError = Refusal
 
 
-def os_failure(what: str, error: OSError) -> HostError:
+def os_failure(what: str, error: OSError) -> Refusal:
     hint = " (this login is not root; use become)" if isinstance(error, PermissionError) and os.geteuid() else ""
-    return HostError(f"{what}: {error.strerror}{hint}")
+    return Refusal(f"{what}: {error.strerror}{hint}")
+
+
+def our_bug(error: Exception) -> str:
+    """It names the place, because the roles pass on a module's message and not its traceback."""
+    trace, place = error.__traceback__, ""
+    while trace:
+        place = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
+        trace = trace.tb_next
+    cause = f"{type(error).__name__} at {place}: {excerpt(str(error))}"
+    return f"this is a bug in npufleet.ascend, and no fault of the host. Please report it: {cause}"
 
 
 class Gaps:
@@ -40,7 +50,7 @@ class Gaps:
     def attempt(self, area: str, what: str, read: Callable[[], Value], unread: Other) -> Value | Other:
         try:
             return read()
-        except HostError as error:
+        except Refusal as error:
             self.error(area, what, error)
             return unread
 

@@ -8,14 +8,14 @@ import os
 import posixpath
 import stat
 
-from .errors import Gaps, HostError, excerpt, os_failure
+from .errors import Gaps, Refusal, excerpt, os_failure
 
 MAX_FILE_BYTES = 1024 * 1024
 # The kernel's own limits.
 _MAX_LINKS, _MAX_PATH = 40, 4095
 
 
-class UnusableFileError(HostError):
+class UnusableFileError(Refusal):
     """The path is not a file that its reader could take, whoever asks."""
 
 
@@ -34,7 +34,7 @@ class HostFiles:
     def __init__(self, root: str) -> None:
         self._prefix = _from_system(os.path.realpath(_to_system(root))).rstrip("/")
         if not self.is_dir("/"):
-            raise HostError(f"root {root} is not a directory; check npufleet_root")
+            raise Refusal(f"root {root} is not a directory; check npufleet_root")
 
     def resolve(self, path: str) -> str:
         """Follow links as the host would: an absolute target starts at its root, not at ours."""
@@ -61,6 +61,9 @@ class HostFiles:
                 else:
                     resolved += "/" + name
         return resolved or "/"
+
+    def note(self, path: str, text: str | None = None) -> None:
+        """SysfsFolder reads by itself, for speed, and tells here what it has read. A capture records that."""
 
     def same(self, one: str, other: str) -> bool:
         return self.resolve(one) == self.resolve(other)
@@ -116,7 +119,7 @@ class HostFiles:
                     refusals.append(
                         os_failure(f"cannot run {path}", PermissionError(errno.EACCES, "Permission denied"))
                     )
-            except HostError as error:
+            except Refusal as error:
                 refusals.append(error)
         if refusals:
             raise refusals[0]

@@ -7,15 +7,16 @@ import re
 from collections import Counter
 from typing import Any, Iterator, NamedTuple
 
+from .._facts.typed import Untyped
 from .edits import json_text
-from .errors import Facts, HostError, excerpt
+from .errors import Refusal, excerpt
 
 _BLANK = " \t\r\n"
 _SPACE = re.compile(f"[{_BLANK}]*")
 _DECODER = json.JSONDecoder()
 
 
-class RepeatedKeyError(HostError):
+class RepeatedKeyError(Refusal):
     """Some readers merge the values of a repeated key and others take the last, so no edit of it is safe."""
 
 
@@ -50,7 +51,7 @@ def members(text: str) -> Iterator[Member]:
         at = 0 if is_last else after + 1
 
 
-def updated(path: str, text: str | None, wanted: Facts) -> str:
+def updated(path: str, text: str | None, wanted: Untyped) -> str:
     """`text` is a valid object, or blank."""
     if not text or "{" not in text:
         return json_text(wanted)
@@ -78,7 +79,7 @@ def _changed(path: str, source: str, wanted: object, lead: str) -> str:
     return _literal(wanted, lead)
 
 
-def _changed_object(path: str, source: str, found: Facts, wanted: Facts) -> str:
+def _changed_object(path: str, source: str, found: Untyped, wanted: Untyped) -> str:
     old = list(members(source))
     differing = {key for key in found if key not in wanted or wanted[key] != found[key]}
     for key, count in Counter(member.key for member in old).items():

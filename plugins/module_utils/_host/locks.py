@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from typing import Iterator
 
-from .errors import HostError, os_failure
+from .errors import Refusal, os_failure
 from .files import HostFiles
 
 
@@ -21,8 +21,10 @@ def acquire(descriptor: int, kind: int, timeout: float, holder: str) -> None:
             return
         except BlockingIOError:
             if time.monotonic() > deadline:
-                raise HostError(f"{holder} for more than {timeout:g} s") from None
+                raise Refusal(f"{holder} for more than {timeout:g} s") from None
             time.sleep(0.05)
+        except OSError as error:
+            raise os_failure(f"cannot tell whether {holder}", error) from error
 
 
 @contextmanager

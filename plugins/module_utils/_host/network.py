@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Iterable
 
-from .errors import Facts
+from .._facts.host import NetworkFacts
 from .files import HostFiles
 from .sysfs import SysfsFolder
 
@@ -15,7 +15,7 @@ _ARP_SETTINGS = ("arp_ignore", "arp_announce", "arp_filter", "rp_filter")
 _LISTENING = "0A"
 
 
-def read_network(files: HostFiles, netdevs: Iterable[str]) -> Facts:
+def read_network(files: HostFiles, netdevs: Iterable[str]) -> NetworkFacts:
     net, sysctl = SysfsFolder(files, "/proc/net"), SysfsFolder(files, "/proc/sys/net/ipv4")
 
     def rows(name: str) -> list[list[str]]:

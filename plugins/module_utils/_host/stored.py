@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Mapping
+
+from .._facts.typed import Untyped
 from . import edits, strict_json, writing
-from .errors import Facts, HostError, excerpt
+from .errors import Refusal, excerpt
 from .files import HostFiles
 
 FOLDER = "/var/lib/npufleet"
@@ -21,7 +24,7 @@ def _check(value: object, shape: object, name: str) -> None:
         raise ValueError(f"its {name} is {excerpt(repr(value), 40)}")
 
 
-def read(files: HostFiles, path: str, shape: Facts) -> Facts | None:
+def read(files: HostFiles, path: str, shape: Mapping[str, object]) -> Untyped | None:
     text = files.read(path)
     if text is None:
         return None
@@ -30,18 +33,24 @@ def read(files: HostFiles, path: str, shape: Facts) -> Facts | None:
         if not isinstance(record, dict) or "schema" not in record:
             raise ValueError("it has no schema")
         if record["schema"] != SCHEMA:
-            raise HostError(f"{path} has schema {record['schema']!r}, so it needs a newer release of npufleet.ascend")
+            raise Refusal(f"{path} has schema {record['schema']!r}, so it needs a newer release of npufleet.ascend")
         _check(record, shape, "text")
     except ValueError as error:
-        raise HostError(f"{path} is damaged ({error}); move it aside") from None
+        raise Refusal(f"{path} is damaged ({error}); move it aside") from None
     return {key: value for key, value in record.items() if key != "schema"}
 
 
-def write(files: HostFiles, path: str, record: Facts, mode: int | None = None) -> None:
+def write(files: HostFiles, path: str, record: Mapping[str, object], mode: int | None = None) -> None:
     writing.write_atomically(files, path, edits.json_text({"schema": SCHEMA, **record}), mode=mode)
 
 
-def replace(files: HostFiles, path: str, before: Facts | None, after: Facts | None, check_mode: bool) -> Facts:
+def replace(
+    files: HostFiles,
+    path: str,
+    before: Mapping[str, object] | None,
+    after: Mapping[str, object] | None,
+    check_mode: bool,
+) -> Untyped:
     if after != before and not check_mode:
         if after is None:
             writing.remove(files, path)

@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 
+from .._facts.common import PcieLink
 from .files import HostFiles
 
 PCI_ADDRESS = re.compile(r"[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
@@ -22,9 +23,12 @@ class SysfsFolder:
         """None where the attribute is absent or the kernel refuses it, as for an empty GID slot."""
         try:
             with open(os.path.join(self._local, attribute), encoding="utf-8", errors="replace") as stream:
-                return stream.read().strip() or None
+                text = stream.read().strip()
         except OSError:
             return None
+        if text:
+            self._files.note(f"{self.path}/{attribute}", text)
+        return text or None
 
     def number(self, attribute: str, base: int = 10) -> int | None:
         try:
@@ -39,7 +43,7 @@ class SysfsFolder:
         number = float(match.group())
         return int(number) if number.is_integer() else number
 
-    def pcie_link(self) -> dict[str, float | None]:
+    def pcie_link(self) -> PcieLink:
         return {
             "speed_gts": self.leading_number("current_link_speed"),
             "max_speed_gts": self.leading_number("max_link_speed"),
@@ -58,6 +62,7 @@ class SysfsFolder:
 
     def link_name(self, link: str) -> str | None:
         """The last part of a link's target, such as a driver's name."""
+        self._files.note(f"{self.path}/{link}")
         path = os.path.join(self._local, link)
         return os.path.basename(os.readlink(path).rstrip("/")) if os.path.islink(path) else None
 

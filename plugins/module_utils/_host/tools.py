@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Callable, Iterable, Sequence, TypeVar
 
-from .errors import HostError, excerpt, os_failure
+from .errors import Refusal, excerpt, os_failure
 from .files import HostFiles
 
 Item = TypeVar("Item")
@@ -22,7 +22,7 @@ Outcome = TypeVar("Outcome")
 _RETRY_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)
 
 
-class UnresponsiveError(HostError):
+class UnresponsiveError(Refusal):
     """The program hung, flooded or stayed busy, so more calls would only cost more time."""
 
 
@@ -37,13 +37,13 @@ class Answer:
     def text(self) -> str:
         return self.stdout + self.stderr
 
-    def failure(self) -> HostError:
+    def failure(self) -> Refusal:
         if self.status < 0:
-            return HostError(f"`{self.command}` was killed by signal {-self.status}")
-        return HostError(f"`{self.command}` exited with {self.status}: {excerpt(self.text) or 'no output'}")
+            return Refusal(f"`{self.command}` was killed by signal {-self.status}")
+        return Refusal(f"`{self.command}` exited with {self.status}: {excerpt(self.text) or 'no output'}")
 
-    def unknown(self) -> HostError:
-        return HostError(f"`{self.command}` printed something unknown: {excerpt(self.text) or 'nothing'}")
+    def unknown(self) -> Refusal:
+        return Refusal(f"`{self.command}` printed something unknown: {excerpt(self.text) or 'nothing'}")
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,8 @@ class Runner:
             )
         except OSError as error:
             raise os_failure(f"`{command}` did not start", error) from error
+        except ValueError as error:
+            raise Refusal(f"{command!r} did not start: {error}") from None
         try:
             stdout, stderr = self._outputs(process, command, deadline)
             return Answer(command, process.wait(max(deadline - time.monotonic(), 0)), stdout, stderr)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-from typing import Callable
+import traceback
+from typing import Any, Callable, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .errors import Facts, HostError
+from .._facts.typed import Untyped
+from .errors import Refusal, our_bug
 from .files import HostFiles
 from .tools import Runner
 
@@ -27,19 +29,24 @@ NPU_OPTIONS = {
 def runner_for(module: AnsibleModule) -> Runner:
     for name in TOOL_OPTIONS:
         if not 0 < module.params[name] <= _MAX_OPTION:
-            raise HostError(f"{name} must be above zero and at most {_MAX_OPTION}, not {module.params[name]}")
+            raise Refusal(f"{name} must be above zero and at most {_MAX_OPTION}, not {module.params[name]}")
     return Runner(HostFiles(module.params["root"]), module.params["timeout"], module.params["concurrency"])
 
 
-def run(options: Facts, work: Callable[[AnsibleModule], Facts]) -> None:
+def _as_utf8(result: Mapping[str, object]) -> Any:
+    """A name or variable that is not UTF-8 would make Ansible refuse the whole result."""
+    return json.loads(json.dumps(result, ensure_ascii=False).encode("utf-8", "replace"))
+
+
+def run(options: Untyped, work: Callable[[AnsibleModule], Mapping[str, object]]) -> None:
     """A result with `failed` set fails the task, and keeps what was done before the failure."""
     module = AnsibleModule(argument_spec={**ROOT_OPTIONS, **options}, supports_check_mode=True)
     try:
-        result = work(module)
-    except HostError as error:
-        result = {"failed": True, "msg": str(error)}
-    # A name or variable that is not UTF-8 would make Ansible refuse the whole result.
-    result = json.loads(json.dumps(result, ensure_ascii=False).encode("utf-8", "replace"))
+        result = _as_utf8(work(module))
+    except Refusal as error:
+        result = _as_utf8({"failed": True, "msg": str(error)})
+    except Exception as error:  # noqa: BLE001
+        result = _as_utf8({"failed": True, "msg": our_bug(error), "exception": traceback.format_exc()})
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if not module._diff:

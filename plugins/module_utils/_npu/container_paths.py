@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._host.errors import Facts
+from .._facts.npu import Chip, ContainerPaths
 from .._host.files import HostFiles
 from .generations import Generation
 from .install import NPU_SMI_PATHS, Install
@@ -20,7 +20,9 @@ COMMON_MOUNTS = ("/usr/local/dcmi", *NPU_SMI_PATHS, "/usr/bin/hccn_tool", "/var/
 MINIMAL_DRIVER_PARTS = ("lib64", "include", "topo", "version.info", "tools/hccn_tool")
 
 
-def read_container_paths(files: HostFiles, install: Install, generation: Generation, chips: list[Facts]) -> Facts:
+def read_container_paths(
+    files: HostFiles, install: Install, generation: Generation, chips: list[Chip]
+) -> ContainerPaths:
     names = (*generation.shared_nodes, *(host_name for __, host_name in generation.container_nodes))
     nodes = [*(chip["node"] for chip in chips if chip["node"]), *(f"/dev/{name}" for name in names)]
     for path in UB_NODE_PATHS:

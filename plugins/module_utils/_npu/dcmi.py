@@ -6,21 +6,18 @@ import json
 import sys
 import time
 
-from .._host.errors import Facts, Gaps, HostError
+from .._host.errors import Refusal
 from .._host.tools import Runner
 from . import dcmi_child
 from .generations import Generation
 from .install import Install
 
 
-class NoUsableLibraryError(HostError):
+class NoUsableLibraryError(Refusal):
     """The library is absent, does not load or is too old. That is no fault of the hardware."""
 
 
-def read_chips(
-    runner: Runner, install: Install, generation: Generation | None, gaps: Gaps
-) -> tuple[str | None, list[Facts]]:
-    """The loaded driver's version and the chips."""
+def read_chips(runner: Runner, install: Install, generation: Generation | None) -> dcmi_child.Listing:
     library = next(filter(runner.files.exists, install.dcmi_paths), None)
     if library is None:
         raise NoUsableLibraryError(f"there is no {install.dcmi_paths[0]}")
@@ -37,7 +34,6 @@ def read_chips(
     if "unusable" in report:
         raise NoUsableLibraryError(f"{library} is unusable: {report['unusable']}")
     if "failed" in report:
-        raise HostError(report["failed"])
-    gaps.errors += report["errors"]
-    gaps.skipped += report["skipped"]
-    return report["driver_version"], report["chips"]
+        raise Refusal(report["failed"])
+    listing: dcmi_child.Listing = report
+    return listing

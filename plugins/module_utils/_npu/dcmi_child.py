@@ -7,9 +7,11 @@ import json
 import os
 import resource
 from contextlib import suppress
-from typing import Any, Callable
+from typing import Callable, TypeVar
 
-from .._host.errors import Facts, Gaps
+from .._facts.common import WithGaps
+from .._facts.npu import Chip
+from .._host.errors import Gaps, our_bug
 from . import generations
 from .chips import HEALTH_STATES, chip_label, new_chip, super_pod
 from .dcmi_abi import Address, BoardInfo, Dcmi, DcmiError, DcmiV2, PcieInfo, text_of
@@ -23,17 +25,31 @@ _NET_HEALTH = (
 )
 
 
-def main(library_path: str, generation_name: str) -> None:
+Value = TypeVar("Value")
+
+
+class Listing(WithGaps):
+    driver_version: str | None
+    chips: list[Chip]
+    # By physical id, which JSON turns into text.
+    net_health: dict[str, str]
+
+
+def main(library_path: str, generation_name: str, load: type[ctypes.CDLL] = ctypes.CDLL) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # The library logs to standard output.
-    with os.fdopen(os.dup(1), "w") as report:
+    with os.fdopen(os.dup(1), "w") as output:
         os.dup2(2, 1)
-        json.dump(_report(library_path, generations.BY_NAME.get(generation_name)), report)
+        try:
+            report = _report(load, library_path, generations.BY_NAME.get(generation_name))
+        except Exception as error:  # noqa: BLE001
+            report = {"failed": our_bug(error)}
+        json.dump(report, output)
 
 
-def _report(library_path: str, generation: Generation | None) -> Facts:
+def _report(load: type[ctypes.CDLL], library_path: str, generation: Generation | None) -> Listing | dict[str, str]:
     try:
-        library = ctypes.CDLL(library_path)
+        library = load(library_path)
     except OSError as error:
         return {"unusable": str(error)}
     refusals = []
@@ -47,28 +63,37 @@ def _report(library_path: str, generation: Generation | None) -> Facts:
     return {"failed": str(faults[0])} if faults else {"unusable": str(refusals[0])}
 
 
-def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None) -> Facts:
+def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None) -> Listing:
     gaps = Gaps()
-    chips = []
+    chips, net_health = [], {}
     for card in cards:
         try:
             addresses = dcmi.addresses(card)
         except DcmiError as error:
             gaps.error("listing", f"card {card}", error)
             continue
-        chips += [_read_chip(dcmi, address, generation, gaps) for address in addresses if dcmi.is_npu(address)]
+        for address in filter(dcmi.is_npu, addresses):
+            chip = _read_chip(dcmi, address, generation, gaps)
+            chips.append(chip)
+            known = generation or generations.by_chip_name(chip["name"])
+            if known and known.fabric == generations.ROCE:
+                # It only saves a launch: without it, hccn_tool is asked and says what is wrong.
+                with suppress(DcmiError):
+                    state = dcmi.fill("device_network_health", address).value
+                    if state < len(_NET_HEALTH):
+                        net_health[str(chip["physical_id"])] = _NET_HEALTH[state]
     try:
         version = dcmi.text("driver_version") or None
     except DcmiError as error:
         version = None
         (gaps.skip if error.unsupported else gaps.error)("chip", "loaded driver version", error)
-    return {"driver_version": version, "chips": chips, **gaps.as_facts()}
+    return {"driver_version": version, "chips": chips, "net_health": net_health, **gaps.as_facts()}
 
 
-def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps: Gaps) -> Facts:
+def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps: Gaps) -> Chip:
     chip = new_chip(*(*address, 0)[:2])
 
-    def read(field: str, reader: Callable[[], Any], optional: bool = False, area: str = "chip") -> Any:
+    def read(field: str, reader: Callable[[], Value], optional: bool = False, area: str = "chip") -> Value | None:
         try:
             return reader()
         except DcmiError as error:
@@ -78,9 +103,9 @@ def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps
     chip["logic_id"] = read("logic_id", lambda: dcmi.logic_id(address), area="listing")
     chip["physical_id"] = read("physical_id", lambda: dcmi.physical_id(address), area="listing")
     info = read("name", lambda: dcmi.chip_info(address))
-    chip["name"] = info and text_of(info.name)
+    chip["name"] = text_of(info.name) if info else None
     health = read("health", lambda: dcmi.fill("device_health", address).value)
-    if health in range(len(HEALTH_STATES)):
+    if health is not None and health < len(HEALTH_STATES):
         chip["health"] = HEALTH_STATES[health]
     elif health is not None:
         gaps.error("chip", f"{chip_label(chip)} health", f"the driver does not know it (state {health:#x})")
@@ -92,7 +117,7 @@ def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps
         chip["bus_id"] = f"{pcie.domain:04x}:{pcie.bus:02x}:{pcie.slot:02x}.{pcie.function:x}"
     chip["board_id"] = read("board_id", lambda: dcmi.fill("device_board_info", address, BoardInfo).board_id, True)
     compatibility = read("firmware_compatible", lambda: dcmi.fill("device_compatibility", address).value, True)
-    chip["firmware_compatible"] = _COMPATIBILITY.get(compatibility)
+    chip["firmware_compatible"] = _COMPATIBILITY.get(compatibility or 0)
     if compatibility is not None and compatibility not in _COMPATIBILITY:
         gaps.skip("chip", f"{chip_label(chip)} firmware_compatible", "the driver does not know")
 
@@ -106,10 +131,6 @@ def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps
     if generation.detailed_board:
         chip["npu_name"] = (info and text_of(info.npu_name)) or None
         chip["mainboard_id"] = read("mainboard_id", lambda: dcmi.fill("mainboard_id", address).value, True)
-    if generation.fabric == generations.ROCE:
-        # It only saves a launch: without it, hccn_tool is asked and says what is wrong.
-        with suppress(DcmiError, IndexError):
-            chip["net_health"] = _NET_HEALTH[dcmi.fill("device_network_health", address).value]
     if pod_fields:
         chip["super_pod"] = read(
             "super_pod", lambda: super_pod(dcmi.super_pod(address), pod_fields, chip["mainboard_id"]), True

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Container, NamedTuple
+from typing import TYPE_CHECKING, Container, NamedTuple
+
+if TYPE_CHECKING:
+    from typing_extensions import Literal
 
 # Grammars of hccn_tool.
 ROCE = "roce"
@@ -34,7 +37,7 @@ class Generation(NamedTuple):
     accelerator_types: tuple[tuple[str, Container[int], Container[int]], ...] = ()
 
     # The id that is the N of /dev/davinciN and the argument of `hccn_tool -i`.
-    node_id: str = "physical_id"
+    node_id: Literal["physical_id", "logic_id"] = "physical_id"
     # npu-smi addresses a chip by card and chip, not by one flat id.
     has_cards: bool = True
     shared_nodes: tuple[str, ...] = _SHARED_NODES

@@ -6,7 +6,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from .._host.errors import Facts, Gaps
+from .._facts.npu import InstallFacts
+from .._host.errors import Gaps
 from .._host.files import HostFiles, assignments
 
 DEFAULT_PATH = "/usr/local/Ascend"
@@ -62,7 +63,7 @@ def locate(files: HostFiles, gaps: Gaps) -> Install:
     return Install(path, info.get("Firmware_Install_Path_Param") or path)
 
 
-def read_versions(files: HostFiles, install: Install, gaps: Gaps) -> Facts:
+def read_versions(files: HostFiles, install: Install, gaps: Gaps) -> InstallFacts:
     driver = _info(files, f"{install.driver}/version.info", gaps)
     firmware = _info(files, f"{install.firmware_path}/firmware/version.info", gaps)
     folders = dict.fromkeys((install.path, DEFAULT_PATH))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.npu import Chip, PciFunction
+from .._host.errors import Gaps, Refusal
 from .._host.tools import Runner
 from . import dcmi, generations
 from .generations import Generation
@@ -14,14 +15,14 @@ from .pci import read_pci
 
 @dataclass
 class Inventory:
-    pci: list[Facts]
+    pci: list[PciFunction]
     has_npus: bool
     generation: Generation | None = None
     source: str | None = None
     driver_version: str | None = None
-    chips: list[Facts] = field(default_factory=list)
-    # By physical id, where DCMI has told it.
-    net_health: dict[int, str | None] = field(default_factory=dict)
+    chips: list[Chip] = field(default_factory=list)
+    # By physical id as text, where DCMI has told it.
+    net_health: dict[str, str] = field(default_factory=dict)
 
     @property
     def generation_name(self) -> str:
@@ -63,21 +64,24 @@ def _ask_driver(
     failures = []
     if source != "npu-smi":
         try:
-            inventory.driver_version, inventory.chips = dcmi.read_chips(runner, install, inventory.generation, gaps)
-            inventory.source = "dcmi"
-            inventory.net_health = {chip["physical_id"]: chip.pop("net_health", None) for chip in inventory.chips}
+            listing = dcmi.read_chips(runner, install, inventory.generation)
+        except Refusal as error:
+            failures.append(error)
+        else:
+            inventory.source, inventory.driver_version = "dcmi", listing["driver_version"]
+            inventory.chips, inventory.net_health = listing["chips"], listing["net_health"]
+            gaps.errors += listing["errors"]
+            gaps.skipped += listing["skipped"]
             if not inventory.chips:
                 gaps.error("listing", "NPUs", "the driver lists none")
             return
-        except HostError as error:
-            failures.append(error)
     if source != "dcmi":
         # A host compiles what it imports at each run, and most never need this.
         from . import smi
 
         try:
             found = smi.read_chips(runner, install, inventory.generation, nodes, gaps)
-        except HostError as error:
+        except Refusal as error:
             failures.append(error)
         else:
             inventory.source, (inventory.driver_version, inventory.chips) = "npu-smi", found
@@ -88,15 +92,15 @@ def _ask_driver(
 
 
 def _match_bus_and_nodes(inventory: Inventory, nodes: list[int], gaps: Gaps) -> None:
-    functions = {function["bus_id"]: function for function in inventory.pci}
+    numa_nodes = {function["bus_id"]: function["numa_node"] for function in inventory.pci}
     inventory.chips.sort(key=lambda chip: (chip["card_id"], chip["chip_id"]))
     for chip in inventory.chips:
-        chip["numa_node"] = functions.get(chip["bus_id"], {}).get("numa_node")
+        chip["numa_node"] = numa_nodes.get(chip["bus_id"] or "")
         if inventory.generation and chip[inventory.generation.node_id] is not None:
             chip["node"] = f"/dev/davinci{chip[inventory.generation.node_id]}"
 
     claimed = {chip["bus_id"] for chip in inventory.chips}
-    unclaimed = sorted(set(functions) - claimed)
+    unclaimed = sorted(set(numa_nodes) - claimed)
     unplaced = sum(chip["bus_id"] is None for chip in inventory.chips)
     if inventory.source and len(unclaimed) > unplaced:
         for bus_id in unclaimed:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Callable, Sequence, TypeVar
 
-from .._host.errors import Facts, Gaps, HostError, excerpt
+from .._facts.npu import Chip
+from .._host.errors import Gaps, Refusal, excerpt
 from .._host.tools import Runner, UnresponsiveError
 from . import generations, smi_output
 from .chips import chip_label, new_chip, super_pod
 from .generations import Generation
 from .install import Install
 
+Value = TypeVar("Value")
+
 _BUSY = ("because the device is used",)
 # The second is what a release answers to a type that it does not know.
 _UNSUPPORTED = ("does not support", "Error parameter of -t")
 
 
-class _UnsupportedError(HostError):
+class _UnsupportedError(Refusal):
     """The product lacks the query."""
 
 
@@ -25,7 +28,7 @@ class _NpuSmi:
         self._runner, self._program, self._gaps = runner, program, gaps
         self._stuck: UnresponsiveError | None = None
 
-    def ask(self, parse: Callable[[str], Any], *arguments: object) -> Any:
+    def ask(self, parse: Callable[[str], Value], *arguments: object) -> Value:
         if self._stuck:
             raise self._stuck
         try:
@@ -39,28 +42,28 @@ class _NpuSmi:
             raise answer.failure()
         try:
             return parse(answer.stdout)
-        except (ValueError, KeyError) as error:
-            raise HostError(f"{answer.unknown()} ({error})") from error
+        except ValueError as error:
+            raise Refusal(f"{answer.unknown()} ({error})") from error
 
-    def detail(self, what: str, parse: Callable[[str], Any], *arguments: object) -> Any:
+    def detail(self, what: str, parse: Callable[[str], Value], *arguments: object) -> Value | None:
         try:
             return self.ask(parse, *arguments)
         except _UnsupportedError as error:
             self._gaps.skip("chip", what, error)
-        except HostError as error:
+        except Refusal as error:
             self._gaps.error("chip", what, error)
         return None
 
 
 def read_chips(
     runner: Runner, install: Install, generation: Generation | None, node_numbers: Sequence[int], gaps: Gaps
-) -> tuple[str | None, list[Facts]]:
+) -> tuple[str | None, list[Chip]]:
     """The loaded driver's version and the chips."""
     program = runner.files.program(*install.npu_smi_paths)
     if program is None:
-        raise HostError(f"there is no {install.npu_smi_paths[0]}")
+        raise Refusal(f"there is no {install.npu_smi_paths[0]}")
     smi = _NpuSmi(runner, program, gaps)
-    overview: smi_output.Overview = smi.ask(smi_output.parse_overview)
+    overview = smi.ask(smi_output.parse_overview)
     chips = {(chip["card_id"], chip["chip_id"]): chip for chip in overview.chips}
     generation = generation or generations.by_chip_name(overview.chips[0]["name"])
 
@@ -68,8 +71,10 @@ def read_chips(
     try:
         for ids in smi.ask(smi_output.parse_map, "-m"):
             chip = chips.setdefault((ids["card_id"], ids["chip_id"]), new_chip(ids["card_id"], ids["chip_id"]))
-            chip.update({name: value for name, value in ids.items() if value is not None})
-    except HostError as error:
+            for key in ("logic_id", "physical_id"):
+                if ids[key] is not None:
+                    chip[key] = ids[key]
+    except Refusal as error:
         unmapped = str(error)
     for chip in chips.values() if generation and not generation.has_cards else ():
         chip["logic_id"] = chip["card_id"]
@@ -79,11 +84,11 @@ def read_chips(
 
     for address, chip in chips.items():
         label = chip_label(chip)
-        for name, cause in (("logic_id", unmapped), ("physical_id", "npu-smi does not map it to any /dev/davinciN")):
-            if chip[name] is None:
-                gaps.error(
-                    "listing" if name == node_id else "chip", f"{label} {name}", cause if name == node_id else unmapped
-                )
+        for space in ("logic_id", "physical_id"):
+            if chip[space] is None:
+                has_no_node = space == node_id == "physical_id"
+                cause = "npu-smi does not map it to any /dev/davinciN" if has_no_node else unmapped
+                gaps.error("listing" if space == node_id else "chip", f"{label} {space}", cause)
         for name in ("name", "health", "memory_mib", "bus_id"):
             if chip[name] is None and not (name == "bus_id" and address in overview.off_pci):
                 gaps.error("chip", f"{label} {name}", "`npu-smi info` shows no known value")
@@ -94,17 +99,18 @@ def read_chips(
 
 
 def _find_physical_ids(
-    runner: Runner, smi: _NpuSmi, chips: dict[tuple[int, int], Facts], node_numbers: Sequence[int], gaps: Gaps
+    runner: Runner, smi: _NpuSmi, chips: dict[tuple[int, int], Chip], node_numbers: Sequence[int], gaps: Gaps
 ) -> None:
     """Before A3 no table shows the physical id, but `phyid-remap` names the chip behind a device node."""
 
-    def chip_behind(number: int) -> Facts | None:
+    def chip_behind(number: int) -> Chip | None:
         try:
             fields = smi.ask(smi_output.parse_fields, "-t", "phyid-remap", "-p", number)
-            return chips[int(fields["NPU ID"]), int(fields["Chip ID"])]
-        except (HostError, KeyError, ValueError):
+        except Refusal:
             # An old npu-smi or a node without a chip. What stays unknown below becomes an error.
             return None
+        card_id, chip_id = (smi_output.whole_number(fields.get(key)) for key in ("NPU ID", "Chip ID"))
+        return None if card_id is None or chip_id is None else chips.get((card_id, chip_id))
 
     for number, chip in zip(node_numbers, runner.each(chip_behind, node_numbers)):
         if chip:
@@ -112,10 +118,13 @@ def _find_physical_ids(
 
     # Another id space stands in only where it fits the device nodes and every answer above.
     nodes = set(node_numbers)
-    for space in ("card_id", "logic_id") if any(chip["physical_id"] is None for chip in chips.values()) else ():
+    if all(chip["physical_id"] is not None for chip in chips.values()):
+        return
+    for space in ("card_id", "logic_id"):
         ids = [chips[address][space] for address in sorted(chips)]
+        known = {number for number in ids if number is not None}
         # Physical ids rise with card and chip, so ids that do not are another order.
-        fits = nodes and None not in ids and ids == sorted(set(ids)) and (set(ids) <= nodes or nodes <= set(ids))
+        fits = nodes and ids == sorted(known) and (known <= nodes or nodes <= known)
         if fits and all(chip["physical_id"] in (None, chip[space]) for chip in chips.values()):
             for chip in chips.values():
                 chip["physical_id"] = chip[space]
@@ -123,23 +132,31 @@ def _find_physical_ids(
             return
 
 
-def _add_details(smi: _NpuSmi, chip: Facts, generation: Generation | None, gaps: Gaps) -> None:
+def _add_details(smi: _NpuSmi, chip: Chip, generation: Generation | None, gaps: Gaps) -> None:
     label = chip_label(chip)
     card = ["-i", chip["card_id"]]
     own = card if generation and not generation.has_cards else [*card, "-c", chip["chip_id"]]
 
-    wanted = ["board_id", "firmware_version", "firmware_compatible"]
-    if generation and generation.detailed_board:
-        wanted += ["mainboard_id", "npu_name"]
-    board = smi.detail(f"{label} board", smi_output.parse_board, "-t", "board", *card)
+    def either(name: str, near: Value | None, far: Value | None) -> Value | None:
+        if near is None and far is None:
+            gaps.skip("chip", f"{label} {name}", "npu-smi does not report it")
+        return far if near is None else near
+
+    is_detailed = generation and generation.detailed_board
+    board = closer = smi.detail(f"{label} board", smi_output.parse_board, "-t", "board", *card)
     if board:
-        if own != card and (chip["chip_id"] or any(board[name] is None for name in wanted)):
-            closer = smi.detail(f"{label} board", smi_output.parse_board, "-t", "board", *own) or {}
-            board.update({name: value for name, value in closer.items() if value is not None})
-        for name in wanted:
-            chip[name] = board[name]
-            if board[name] is None:
-                gaps.skip("chip", f"{label} {name}", "npu-smi does not report it")
+        missing = {name for name, value in board.items() if value is None}
+        if own != card and (chip["chip_id"] or missing - (set() if is_detailed else {"mainboard_id", "npu_name"})):
+            closer = smi.detail(f"{label} board", smi_output.parse_board, "-t", "board", *own)
+        closer = closer or board
+        chip["board_id"] = either("board_id", closer["board_id"], board["board_id"])
+        chip["firmware_version"] = either("firmware_version", closer["firmware_version"], board["firmware_version"])
+        chip["firmware_compatible"] = either(
+            "firmware_compatible", closer["firmware_compatible"], board["firmware_compatible"]
+        )
+        if is_detailed:
+            chip["mainboard_id"] = either("mainboard_id", closer["mainboard_id"], board["mainboard_id"])
+            chip["npu_name"] = either("npu_name", closer["npu_name"], board["npu_name"])
 
     if chip["health"] == "OK":
         chip["error_codes"] = []

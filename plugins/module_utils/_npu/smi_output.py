@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from .._host.errors import Facts, excerpt
+from .._facts.npu import Chip
+from .._facts.typed import TypedDict
+from .._host.errors import excerpt
 from .._host.sysfs import PCI_ADDRESS
 from .chips import HEALTH_STATES, new_chip
 
@@ -20,9 +22,24 @@ class Overview:
     """What `npu-smi info` shows."""
 
     driver_version: str | None = None
-    chips: list[Facts] = field(default_factory=list)
+    chips: list[Chip] = field(default_factory=list)
     # (card, chip) of the chips whose Bus-Id is NA.
     off_pci: set[tuple[int, int]] = field(default_factory=set)
+
+
+class ChipIds(TypedDict):
+    card_id: int
+    chip_id: int
+    logic_id: int | None
+    physical_id: int | None
+
+
+class Board(TypedDict):
+    npu_name: str | None
+    board_id: int | None
+    mainboard_id: int | None
+    firmware_version: str | None
+    firmware_compatible: bool | None
 
 
 def whole_number(text: str | None) -> int | None:
@@ -92,7 +109,7 @@ def _ids(values: dict[str, str]) -> tuple[int | None, int | None]:
     return whole_number(card), whole_number(values.get("Chip", values.get("Chip ID", "0")))
 
 
-def _chip(values: dict[str, str]) -> Facts:
+def _chip(values: dict[str, str]) -> Chip:
     card_id, chip_id = _ids(values)
     if card_id is None or chip_id is None:
         raise ValueError(f"a row has no NPU or chip id: {excerpt(str(values))}")
@@ -114,7 +131,7 @@ def _chip(values: dict[str, str]) -> Facts:
     return chip
 
 
-def _add_processes(chips: list[Facts], rows: list[list[str]]) -> None:
+def _add_processes(chips: list[Chip], rows: list[list[str]]) -> None:
     """A card that the process table does not mention keeps `pids: None`."""
     header = next((row for row in rows if "process id" in map(str.lower, row)), None)
     if header is None:
@@ -137,14 +154,14 @@ def _add_processes(chips: list[Facts], rows: list[list[str]]) -> None:
             chip["pids"] = sorted(found[chip["card_id"]].get(chip["chip_id"], ()))
 
 
-def parse_map(text: str) -> list[Facts]:
+def parse_map(text: str) -> list[ChipIds]:
     """`npu-smi info -m`: the ids of each NPU."""
     lines = [line.strip() for line in text.lstrip("\ufeff").splitlines() if line.strip()]
     start = next((index for index, line in enumerate(lines) if line.startswith("NPU ID")), None)
     if start is None:
         raise ValueError("there is no header with NPU ID")
     headers = _MAP_HEADERS.findall(lines[start])
-    chips = []
+    chips: list[ChipIds] = []
     for line in lines[start + 1 :]:
         # The name is the one value that may hold a space.
         row = dict(zip(headers, re.sub(r"\bAscend (?=\S)", "", line).split()))
@@ -173,7 +190,7 @@ def parse_fields(text: str) -> dict[str, str]:
     return fields
 
 
-def parse_board(text: str) -> Facts:
+def parse_board(text: str) -> Board:
     fields = parse_fields(text)
     if "NPU ID" not in fields:
         raise ValueError("there is no NPU ID")

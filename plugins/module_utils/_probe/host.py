@@ -7,8 +7,11 @@ import stat
 from functools import partial
 from pathlib import PurePosixPath
 
+from .._facts.host import HostFacts
+from .._facts.npu import NpuFacts
+from .._facts.rdma import RdmaFacts
 from .._host.cdi_files import read_specs
-from .._host.errors import Facts, Gaps
+from .._host.errors import Gaps
 from .._host.files import HostFiles
 from .._host.network import read_network
 from .._host.sysfs import SysfsFolder
@@ -22,13 +25,13 @@ _VENDOR_RUNTIME = "/usr/local/Ascend/Ascend-Docker-Runtime/ascend-docker-runtime
 
 def probe_host(
     runner: Runner,
-    npu: Facts,
-    rdma: Facts,
+    npu: NpuFacts,
+    rdma: RdmaFacts,
     paths: list[str],
     tent_file: str | None,
     ucx_prefix: str | None,
     health: bool = False,
-) -> Facts:
+) -> HostFacts:
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
     pids = sorted({pid for chip in npu["devices"] for pid in chip["pids"] or ()})

@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable
 
+from .._facts.npu import ConfigFile, ContainerPaths, HccnConf, HostRanktable, NpuFacts
 from .._hccn import conf
 from .._hccn.conf_file import read_conf
 from .._hccn.ports import add_ports
 from .._host.edits import json_object
-from .._host.errors import Facts, Gaps, HostError
+from .._host.errors import Gaps, Refusal
 from .._host.files import HostFiles, UnusableFileError
 from .._host.tools import Runner
 from .._npu.container_paths import read_container_paths
@@ -19,15 +20,17 @@ from .._npu.inventory import read_inventory
 HOST_RANKTABLE = "/etc/hccl_rootinfo.json"
 
 
-def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = False) -> Facts:
+def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = False) -> NpuFacts:
     files, gaps = runner.files, Gaps()
     install = locate(files, gaps)
     runner = runner.with_libraries(install.library_folders)
     inventory = read_inventory(runner, install, source, gaps)
-    hccn_conf = _read_config(conf.PATH, lambda: read_conf(files, runner.timeout), gaps)
-    hccn_conf["interrupted"] = files.exists(conf.PENDING_PATH)
+    hccn_conf: HccnConf = {
+        **_read_config(conf.PATH, lambda: read_conf(files, runner.timeout), gaps),
+        "interrupted": files.exists(conf.PENDING_PATH),
+    }
 
-    paths: Facts = {"nodes": [], "mounts": [], "ub_libraries": []}
+    paths: ContainerPaths = {"nodes": [], "mounts": [], "ub_libraries": []}
     if inventory.generation:
         add_ports(runner, install, inventory, hccn_conf["text"] or "", query_tls, gaps)
         read_paths = partial(read_container_paths, files, install, inventory.generation, inventory.chips)
@@ -48,25 +51,25 @@ def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = Fals
     }
 
 
-def _read_ranktable(files: HostFiles, gaps: Gaps) -> Facts:
+def _read_ranktable(files: HostFiles, gaps: Gaps) -> HostRanktable:
     ranktable = _read_config(HOST_RANKTABLE, lambda: files.read(HOST_RANKTABLE), gaps)
     try:
         path = json_object(HOST_RANKTABLE, ranktable["text"]).get("topo_file_path")
-    except HostError:
+    except Refusal:
         # The controller says what is wrong with the text.
         path = None
     exists = gaps.attempt("file", path, partial(files.exists, path), None) if isinstance(path, str) else None
     return {**ranktable, "topo_file_exists": exists}
 
 
-def _read_config(path: str, read: Callable[[], str | None], gaps: Gaps) -> Facts:
+def _read_config(path: str, read: Callable[[], str | None], gaps: Gaps) -> ConfigFile:
     """`defect` says why no program could read the file; an error says why we could not."""
-    config: Facts = {"path": path, "present": True, "text": None, "defect": None}
+    config: ConfigFile = {"path": path, "present": True, "text": None, "defect": None}
     try:
         config["text"] = read()
         config["present"] = config["text"] is not None
     except UnusableFileError as error:
         config["defect"] = str(error)
-    except HostError as error:
+    except Refusal as error:
         gaps.error("file", path, error)
     return config

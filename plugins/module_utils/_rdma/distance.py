@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import posixpath
 
-from .._host.errors import Facts
+from .._facts.npu import PciFunction
+from .._facts.rdma import Hca, Nearest
 
 DISTANCES = ("PIX", "PXB", "PHB", "NODE", "SYS")
 
 
-def distance(one: Facts, other: Facts) -> str:
-    paths = [side["sysfs_path"] for side in (one, other)]
+def distance(one: PciFunction, other: Hca) -> str:
+    paths = [one["sysfs_path"], other["sysfs_path"]]
     shared = posixpath.commonpath(paths).split("/")
     host_bridge = next((depth for depth, name in enumerate(shared) if name.startswith("pci")), None)
     if host_bridge is None:
@@ -21,10 +22,10 @@ def distance(one: Facts, other: Facts) -> str:
     return "PIX" if all(len(path.split("/")) - len(shared) <= 2 for path in paths) else "PXB"
 
 
-def nearest_hcas(npus: list[Facts], hcas: list[Facts]) -> list[Facts]:
+def nearest_hcas(npus: list[PciFunction], hcas: list[Hca]) -> list[Nearest]:
     """For each NPU's PCI function, the physical HCAs at the smallest distance."""
     candidates = [hca for hca in hcas if hca["bus_id"] and not hca["virtual_function"]]
-    nearest = []
+    nearest: list[Nearest] = []
     for npu in npus if candidates else ():
         distances = {hca["name"]: distance(npu, hca) for hca in candidates}
         best = min(distances.values(), key=DISTANCES.index)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ipaddress
 from typing import Collection
 
-from .._host.errors import Facts
+from .._facts.rdma import Gid
 from .._host.sysfs import SysfsFolder
 
 ROCE_V2 = "RoCE v2"
 
 
-def read_gids(port: SysfsFolder) -> list[Facts]:
-    gids = []
+def read_gids(port: SysfsFolder) -> list[Gid]:
+    gids: list[Gid] = []
     for index in port.numbered("gids"):
         text = port.text(f"gids/{index}")
         try:
@@ -34,7 +34,7 @@ def read_gids(port: SysfsFolder) -> list[Facts]:
     return gids
 
 
-def best_gid(gids: list[Facts], local_addresses: Collection[str]) -> Facts | None:
+def best_gid(gids: list[Gid], local_addresses: Collection[str]) -> Gid | None:
     """A routable RoCE v2 entry: the host's own IPv4 address, any IPv4, then IPv6; the lowest index wins a tie."""
     routable = [
         gid for gid in gids if gid["type"] == ROCE_V2 and not ipaddress.ip_address(gid["address"]).is_link_local

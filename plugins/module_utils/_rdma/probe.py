@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Collection
 
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.rdma import Bond, Hca, HcaPort, Netdev, RdmaFacts
+from .._host.errors import Gaps, Refusal
 from .._host.files import HostFiles
 from .._host.network import local_ipv4_addresses
 from .._host.sysfs import PCI_ADDRESS, SysfsFolder
@@ -26,7 +27,7 @@ def natural_order(name: str) -> list[object]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
-def probe_rdma(files: HostFiles, health: bool = False) -> Facts:
+def probe_rdma(files: HostFiles, health: bool = False) -> RdmaFacts:
     gaps = Gaps()
     local_addresses = local_ipv4_addresses(files)
     nodes = _character_devices(files)
@@ -34,7 +35,7 @@ def probe_rdma(files: HostFiles, health: bool = False) -> Facts:
     for name in sorted(files.names(_CLASS), key=natural_order):
         try:
             hcas.append(_read_hca(files, name, nodes.get(name, []), local_addresses, gaps))
-        except HostError as error:
+        except Refusal as error:
             gaps.error("hca", name, error)
     return {
         "devices": hcas,
@@ -60,7 +61,7 @@ def _state(text: str | None) -> str | None:
     return text and text.rpartition(":")[2].strip()
 
 
-def _read_hca(files: HostFiles, name: str, nodes: list[str], local_addresses: Collection[str], gaps: Gaps) -> Facts:
+def _read_hca(files: HostFiles, name: str, nodes: list[str], local_addresses: Collection[str], gaps: Gaps) -> Hca:
     folder = SysfsFolder(files, f"{_CLASS}/{name}")
     device = folder.child("device")
     on_pci = bool(PCI_ADDRESS.fullmatch(device.name))
@@ -92,10 +93,10 @@ def _read_hca(files: HostFiles, name: str, nodes: list[str], local_addresses: Co
     }
 
 
-def _read_port(folder: SysfsFolder, hca: str, local_addresses: Collection[str], gaps: Gaps) -> Facts:
+def _read_port(folder: SysfsFolder, hca: str, local_addresses: Collection[str], gaps: Gaps) -> HcaPort:
     gids = read_gids(folder)
     counters = {name: folder.number(f"{kind}/{name}") for kind, names in _ERROR_COUNTERS.items() for name in names}
-    port = {
+    port: HcaPort = {
         "number": int(folder.name),
         "state": _state(folder.text("state")),
         "physical_state": _state(folder.text("phys_state")),
@@ -111,9 +112,9 @@ def _read_port(folder: SysfsFolder, hca: str, local_addresses: Collection[str], 
     return port
 
 
-def _read_netdev(files: HostFiles, name: str) -> Facts:
+def _read_netdev(files: HostFiles, name: str) -> Netdev:
     folder = SysfsFolder(files, f"/sys/class/net/{name}")
-    bond = None
+    bond: Bond | None = None
     if folder.text("bonding/mode"):
         members = (folder.text("bonding/slaves") or "").split()
         bond = {

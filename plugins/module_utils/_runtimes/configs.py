@@ -6,7 +6,7 @@ import json
 
 from .._host import edits, json_edit
 from .._host.cdi_files import SPEC_FOLDER
-from .._host.errors import Facts, HostError
+from .._host.errors import Refusal
 from .._host.files import HostFiles
 from .obstacle import Obstacle, Version, lacks_folder, mended_by
 from .toml_text import Toml
@@ -16,16 +16,16 @@ _DOCKER_CONFIG = "/etc/docker/daemon.json"
 
 def _docker_switch(text: str) -> bool | None:
     """Docker merges the objects of a repeated key, and takes a feature that is null as off."""
-    features: Facts = {}
+    features: dict[str, object] = {}
     for member in json_edit.members(text):
         if member.key == "features/cdi" or (
             member.key == "features" and not isinstance(member.value, (dict, type(None)))
         ):
-            raise HostError(f'{_DOCKER_CONFIG} stops Docker; write the feature as "features": {{"cdi": true}}')
+            raise Refusal(f'{_DOCKER_CONFIG} stops Docker; write the feature as "features": {{"cdi": true}}')
         if member.key == "features":
             features = {} if member.value is None else {**features, **member.value}
     if not isinstance(features.get("cdi"), (bool, type(None))):
-        raise HostError(f"{_DOCKER_CONFIG}: features.cdi is not true or false without quotes")
+        raise Refusal(f"{_DOCKER_CONFIG}: features.cdi is not true or false without quotes")
     return bool(features["cdi"]) if "cdi" in features else None
 
 
@@ -34,8 +34,8 @@ def docker(files: HostFiles, version: Version) -> Obstacle | None:
     config = edits.json_object(_DOCKER_CONFIG, text)
     enabled, folders = _docker_switch(text or ""), config.get("cdi-spec-dirs")
     if folders is not None and not (isinstance(folders, list) and all(isinstance(name, str) for name in folders)):
-        raise HostError(f"{_DOCKER_CONFIG}: cdi-spec-dirs is not a list of folders")
-    after: Facts = {}
+        raise Refusal(f"{_DOCKER_CONFIG}: cdi-spec-dirs is not a list of folders")
+    after: dict[str, object] = {}
     if not (version >= (28, 2) if enabled is None else enabled):
         after["features/cdi"] = True
     if lacks_folder(folders):

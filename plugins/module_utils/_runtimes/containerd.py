@@ -6,7 +6,7 @@ import posixpath
 import re
 
 from .._host.cdi_files import FOLDERS, SPEC_FOLDER
-from .._host.errors import Facts, HostError, excerpt
+from .._host.errors import Refusal, excerpt
 from .._host.files import HostFiles
 from .obstacle import NotInUseError, Obstacle, Version, lacks_folder, mended_by
 from .toml_text import Name, Toml, header
@@ -23,9 +23,9 @@ def _layout(toml: Toml, version: Version) -> int:
     """The file's own `version`."""
     text = toml.value((), "version") or "1"
     if not re.fullmatch(r"[0-9]{1,9}", text):
-        raise HostError(f"{toml.path}: version is {excerpt(text)}, not a number")
+        raise Refusal(f"{toml.path}: version is {excerpt(text)}, not a number")
     if version < (2, 3) and int(text) > (2 if version < (2,) else 3):
-        raise HostError(f"{toml.path} has version {text}, which is too new for this containerd")
+        raise Refusal(f"{toml.path} has version {text}, which is too new for this containerd")
     return max(int(text), 1)
 
 
@@ -43,13 +43,13 @@ def _tables(version: Version, layout: int) -> list[Name]:
 
 def _parse(path: str, text: str, version: Version) -> Toml:
     if version >= (2,) and re.search("^\ufeff|[\udc80-\udcff]", text):
-        raise HostError(f"{path} stops containerd 2; save it as UTF-8 without a byte order mark")
+        raise Refusal(f"{path} stops containerd 2; save it as UTF-8 without a byte order mark")
     return Toml(path, text)
 
 
 def _strings(toml: Toml, table: Name, key: str) -> list[str] | None:
     if not (toml.value(table, key) or "[").startswith("["):
-        raise HostError(f"{toml.path}: {key} is not a list in square brackets")
+        raise Refusal(f"{toml.path}: {key} is not a list in square brackets")
     return toml.strings(table, key)
 
 
@@ -59,13 +59,13 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
         for entry in _strings(toml, (), "imports") or ():
             pattern = posixpath.normpath(posixpath.join(posixpath.dirname(toml.path), entry))
             if "*" in posixpath.dirname(pattern):
-                raise HostError(f"{toml.path} imports {excerpt(pattern)}, and a pattern of folders is not followed")
+                raise Refusal(f"{toml.path} imports {excerpt(pattern)}, and a pattern of folders is not followed")
             paths = files.matching(pattern)
             if not paths and "*" not in pattern:
-                raise HostError(f"{toml.path} stops containerd: it imports {excerpt(pattern)}, which does not exist")
+                raise Refusal(f"{toml.path} stops containerd: it imports {excerpt(pattern)}, which does not exist")
             for path in (path for path in paths if all(path != known.path for known in found)):
                 if len(found) > _MAX_IMPORTS:
-                    raise HostError(f"{main.path} imports more than the limit of {_MAX_IMPORTS} files")
+                    raise Refusal(f"{main.path} imports more than the limit of {_MAX_IMPORTS} files")
                 found.append(_parse(path, files.read(path, "surrogateescape") or "", version))
     return found[1:]
 
@@ -73,7 +73,7 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
 def _require_cri(toml: Toml, version: Version, layout: int) -> None:
     disabled = set(_strings(toml, (), "disabled_plugins") or ())
     if layout > 1 and _SHORT in disabled:
-        raise HostError(f'{toml.path} stops containerd: from version 2 on, disabled_plugins needs "{_GRPC}", not "cri"')
+        raise Refusal(f'{toml.path} stops containerd: from version 2 on, disabled_plugins needs "{_GRPC}", not "cri"')
     names = {_SHORT, _GRPC, _RUNTIME, _IMAGES} if version >= (2,) else {_SHORT if layout == 1 else _GRPC}
     if disabled & names:
         raise NotInUseError("its CRI plugin is disabled, so it only serves another runtime")
@@ -106,7 +106,7 @@ def inspect(files: HostFiles, version: Version) -> Obstacle | None:
     tables = _tables(version, layout)
     doubt = _doubt(toml, imported, version, tables)
     if doubt:
-        raise HostError(
+        raise Refusal(
             f"{_CONFIG} {doubt}, so it is left alone. Check that `containerd config dump` shows enable_cdi = true and"
             f' "{SPEC_FOLDER}" in cdi_spec_dirs, and otherwise add them to {header(tables[0])}'
         )
@@ -114,9 +114,9 @@ def inspect(files: HostFiles, version: Version) -> Obstacle | None:
     switch, search = (next((table for table in tables if toml.value(table, key)), tables[0]) for key in _KEYS)
     enabled, folders = toml.value(switch, "enable_cdi"), _strings(toml, search, "cdi_spec_dirs")
     if enabled not in (None, "true", "false"):
-        raise HostError(f"{_CONFIG}: enable_cdi is {excerpt(enabled or '')}, not true or false")
+        raise Refusal(f"{_CONFIG}: enable_cdi is {excerpt(enabled or '')}, not true or false")
     before = {"enable_cdi": enabled and enabled == "true", "cdi_spec_dirs": folders}
-    after: Facts = {}
+    after: dict[str, object] = {}
     if not (version >= (2,) if enabled is None else enabled == "true"):
         after["enable_cdi"] = True
         toml = toml.with_value(switch, "enable_cdi", "true")

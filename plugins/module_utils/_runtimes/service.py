@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from .._host import writing
-from .._host.errors import HostError, excerpt
+from .._host.errors import Refusal, excerpt
 from .._host.tools import Runner
 
 # systemd itself waits 90 s for a stop, and as long for a start.
@@ -25,7 +25,7 @@ def _marker(name: str) -> str:
 def _systemctl(runner: Runner, *arguments: str) -> str:
     program = runner.files.program("/usr/bin/systemctl", "/bin/systemctl")
     if program is None:
-        raise HostError("there is no systemctl")
+        raise Refusal("there is no systemctl")
     answer = runner.run(program, arguments)
     if answer.status:
         raise answer.failure()
@@ -35,7 +35,7 @@ def _systemctl(runner: Runner, *arguments: str) -> str:
 def running_pid(runner: Runner, name: str) -> str | None:
     pid = _systemctl(runner, "show", "--property=MainPID", _unit(name)).strip().rpartition("=")[2]
     if not re.fullmatch(r"[0-9]{1,10}", pid):
-        raise HostError(f"systemctl gives {excerpt(pid, 60)!r} as the process of {_unit(name)}")
+        raise Refusal(f"systemctl gives {excerpt(pid, 60)!r} as the process of {_unit(name)}")
     return None if pid == "0" else pid
 
 

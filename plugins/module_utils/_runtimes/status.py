@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Callable
 
-from .._host.errors import Facts, HostError
+from .._facts.host import Runtime, RuntimeStatus
+from .._host.errors import Refusal
 from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
@@ -34,12 +35,12 @@ _RUNTIMES = (
 )
 
 
-def inspect_runtimes(runner: Runner) -> list[tuple[Facts, Obstacle | None]]:
+def inspect_runtimes(runner: Runner) -> list[tuple[RuntimeStatus, Obstacle | None]]:
     found = runner.each(lambda runtime: _inspect(runner, runtime), _RUNTIMES)
     return [entry for entry in found if entry]
 
 
-def read_runtimes(runner: Runner) -> list[Facts]:
+def read_runtimes(runner: Runner) -> list[Runtime]:
     return [{**status, "memlock": _memlock(runner, status["name"])} for status, __ in inspect_runtimes(runner)]
 
 
@@ -47,7 +48,7 @@ def _memlock(runner: Runner, name: str) -> str | None:
     """The running daemon's own limit. None where there is no daemon, or no systemd to name it."""
     try:
         pid = running_pid(runner, name)
-    except HostError:
+    except Refusal:
         return None
     match = re.search(
         r"^Max locked memory +(\w+)", SysfsFolder(runner.files, f"/proc/{pid}").text("limits") or "", re.M
@@ -55,8 +56,8 @@ def _memlock(runner: Runner, name: str) -> str | None:
     return match.group(1) if pid and match else None
 
 
-def _inspect(runner: Runner, runtime: _Runtime) -> tuple[Facts, Obstacle | None] | None:
-    status: Facts = {"name": runtime.name, "version": None, "cdi": "unknown", "reason": None}
+def _inspect(runner: Runner, runtime: _Runtime) -> tuple[RuntimeStatus, Obstacle | None] | None:
+    status: RuntimeStatus = {"name": runtime.name, "version": None, "cdi": "unknown", "reason": None}
     obstacle = None
     try:
         program = runner.files.program(*(f"{folder}/{name}" for name in runtime.programs for folder in _FOLDERS))
@@ -74,15 +75,18 @@ def _inspect(runner: Runner, runtime: _Runtime) -> tuple[Facts, Obstacle | None]
         obstacle = runtime.inspect(runner.files, version)
         if version < runtime.first_version:
             obstacle = None
-            status.update(cdi="too-old", reason=f"CDI needs {'.'.join(map(str, runtime.first_version))} or later")
+            status["cdi"], status["reason"] = (
+                "too-old",
+                f"CDI needs {'.'.join(map(str, runtime.first_version))} or later",
+            )
         elif obstacle:
-            status.update(cdi="disabled", reason=obstacle.reason)
+            status["cdi"], status["reason"] = "disabled", obstacle.reason
         elif restart_is_pending(runner, runtime.name):
-            status.update(cdi="restart-needed", reason="it has not been restarted since CDI was enabled")
+            status["cdi"], status["reason"] = "restart-needed", "it has not been restarted since CDI was enabled"
         else:
             status["cdi"] = "enabled"
     except NotInUseError as error:
-        status.update(cdi="not-used", reason=str(error))
-    except HostError as error:
+        status["cdi"], status["reason"] = "not-used", str(error)
+    except Refusal as error:
         status["reason"] = str(error)
     return status, obstacle

@@ -6,7 +6,7 @@ import json
 import re
 from typing import Tuple
 
-from .._host.errors import HostError, excerpt
+from .._host.errors import Refusal, excerpt
 from .._host.strict_json import MAX_DEPTH
 
 Name = Tuple[str, ...]
@@ -79,9 +79,9 @@ class Toml:
                 self._values[table, _parts(key.group(1))] = slice(key.end(), at)
             at = self._expect(_LINE_END, at).end()
 
-    def _refusal(self, at: int, cause: str) -> HostError:
+    def _refusal(self, at: int, cause: str) -> Refusal:
         number = self.text.count("\n", 0, at) + 1
-        return HostError(f"{self.path} line {number} {cause}")
+        return Refusal(f"{self.path} line {number} {cause}")
 
     def _expect(self, pattern: re.Pattern[str], at: int) -> re.Match[str]:
         match = pattern.match(self.text, at)

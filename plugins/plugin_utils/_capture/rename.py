@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._capture.format import Bundle, Entry
 from ...module_utils._transport.paths import SOURCE_PORT_FILE, STATE_FILE
 from .._transport.diversity import FIRST_PORT, MAX_PORTS, path_factor, source_ports
 
 NAME = "captured"
 
 
-def renamed(bundle: Facts, name: str) -> Facts:
+def renamed(bundle: Bundle, name: str) -> Bundle:
     """A value that fits the host becomes the one that fits NAME. Any other becomes the lowest, and is still drift."""
 
     def text_of(path: str) -> str:
-        return "\n".join(bundle["entries"].get(path, {}).get("text", ()))
+        entry = bundle["entries"].get(path)
+        return "\n".join(entry.get("text", ())) if entry else ""
 
     stored = re.search(r'"epoch": *(\d+)', text_of(STATE_FILE))
     epoch = int(stored[1]) if stored else 0
@@ -30,5 +31,8 @@ def renamed(bundle: Facts, name: str) -> Facts:
             text = re.sub(r"(?<=UCX_IB_ROCE_PATH_FACTOR=)\d+", lambda match: str(factors.get(int(match[0]), 1)), text)
         return text.split("\n")
 
-    texts = {path: {**entry, "text": lines_of(path)} for path, entry in bundle["entries"].items() if "text" in entry}
-    return {**bundle, "entries": {**bundle["entries"], **texts}}
+    entries: dict[str, Entry] = {
+        path: {**entry, "text": lines_of(path)} if "text" in entry else entry
+        for path, entry in bundle["entries"].items()
+    }
+    return {**bundle, "entries": entries}

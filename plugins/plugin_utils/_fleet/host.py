@@ -12,6 +12,7 @@ from ...module_utils._facts.npu import Chip, NpuFacts, Port
 from ...module_utils._facts.rdma import Hca, RdmaFacts
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
+from ...module_utils._hccn.ping import Ping
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .settings import Settings
 from .variables import Expect
@@ -28,14 +29,6 @@ class Record(TypedDict, total=False):
     facts: NodeFacts
     checks: list[Untyped] | None
     failure: str
-
-
-class Ping(TypedDict):
-    physical_id: int
-    address: str
-    sent: int | None
-    received: int | None
-    error: str | None
 
 
 def _nothing() -> Any:
