@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any, TypedDict, cast
 
@@ -14,6 +15,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
 from ...module_utils._npu.generations import BY_NAME, Generation
+from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise
 from .settings import Settings
 from .variables import Expect
 
@@ -53,6 +55,10 @@ class Host:
     cabling: dict[int, tuple[str, str]] | None = None
     # Further variables that a role has registered, by name.
     extras: Untyped = field(default_factory=dict)
+    # When its facts were read.
+    read_at: datetime = field(default_factory=lambda: datetime.now(timezone.utc), compare=False)
+    # From gate_history, the earlier samples of each part by its present name, newest first.
+    past: dict[str, list[Sample]] | None = None
 
     @classmethod
     def from_node(cls, node: Untyped) -> Host:
@@ -117,6 +123,22 @@ class Host:
     @cached_property
     def hcas(self) -> dict[str, Hca]:
         return {hca["name"]: hca for hca in self.rdma["devices"]}
+
+    def parts(self) -> list[Part]:
+        return list(parts_of(self.chips, self.hcas))
+
+    @property
+    def has_earlier(self) -> bool:
+        return self.baseline is not None or self.past is not None
+
+    def rises(self, kind: Kind) -> list[Rise]:
+        """Since the baseline, or else since the last gate. A part that is new, or was not read then, has none."""
+        own = [part for part in self.parts() if part.kind == kind and part.counters] if self.has_earlier else []
+        if baseline := self.baseline:
+            pairs = [(part, Sample(baseline.read_at, old.counters)) for part, old in paired(own, baseline.parts())]
+        else:
+            pairs = [(part, old) for part in own for old in (self.past or {}).get(part.name, [])[:1]]
+        return [rise(part, Sample(self.read_at, part.counters), old) for part, old in pairs if old.counters]
 
     def errors(self, *areas: str) -> list[str]:
         """What the probes could not read in these areas."""

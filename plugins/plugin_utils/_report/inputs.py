@@ -45,6 +45,7 @@ def add_baselines(hosts: list[Host], for_all: list[str], task_vars: Untyped) -> 
         for host in own:
             if host.name in baseline and "facts" in baseline[host.name].record:
                 host.baseline = Host.from_record(host.name, baseline[host.name].record)
+                host.baseline.read_at = baseline[host.name].created
     return names if members else None
 
 

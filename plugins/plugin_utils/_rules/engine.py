@@ -90,6 +90,8 @@ class Rule:
     needs_peers: bool = False
     # A running job would make it fail.
     needs_idle: bool = False
+    # It judges `Host.rises`, and is listed as left out on a host that has no earlier reading.
+    needs_earlier: bool = False
 
 
 class Traits(TypedDict, total=False):
@@ -100,6 +102,7 @@ class Traits(TypedDict, total=False):
     compares_peers: bool
     needs_peers: bool
     needs_idle: bool
+    needs_earlier: bool
 
 
 class RuleSet:

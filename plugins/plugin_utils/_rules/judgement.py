@@ -66,7 +66,7 @@ class Judgement:
             self.add(rule, host, LeftOut(f"the finding of {cause} comes first") if cause else hit)
 
     def _can_run(self, rule: Rule, host: Host) -> bool:
-        """Lists the rule as left out for each fact of it that the host lacks."""
+        """Lists the rule as left out for each fact of it that the host lacks, or for want of an earlier reading."""
         can_run = True
         for path in () if host.failure else rule.reads:
             if (host.name, path) not in self._lacks:
@@ -75,6 +75,10 @@ class Judgement:
                 can_run &= not lack.is_absent
                 if rule.about(host):
                     self.add(rule, host, lack.outcome)
+        if can_run and rule.needs_earlier and not host.failure and not host.has_earlier:
+            if rule.about(host):
+                self.add(rule, host, LeftOut("neither gate_history nor gate_baseline holds an earlier reading"))
+            return False
         return can_run
 
     def add(self, rule: Rule, host: Host, found: Hit | LeftOut) -> None:

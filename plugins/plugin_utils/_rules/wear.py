@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._fleet.host import Host
-from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas
+from .engine import WARN, Hit, Outcome, RuleSet, hcas
 
 RULES = RuleSet()
 
@@ -23,29 +23,16 @@ def _pcie(host: Host) -> Outcome:
             yield Hit("A PCIe link is degraded", f"{name}: {now}, of {best}", WARN, devices=(by_bus.get(name, name),))
 
 
-def _counters(host: Host) -> dict[str, int]:
-    ports = ((name, port) for name, hca in host.hcas.items() for port in hca["ports"])
-    return {f"{name}:{port['number']} {key}": count for name, port in ports for key, count in port["counters"].items()}
-
-
 @RULES.for_host(
     "rdma-counters",
     "Check the cable and optics for link and symbol errors, and PFC and ECN for the others.",
     about=hcas,
     reads=("rdma.devices.ports.counters",),
+    needs_earlier=True,
 )
 def _growth(host: Host) -> Outcome:
-    """With `gate_baseline`: warns of an HCA's error counter that has grown."""
-    if host.hcas and host.baseline is None:
-        yield LeftOut("no gate_baseline holds the host, and totals say nothing")
-    before = _counters(host.baseline) if host.baseline else {}
-    for name, count in _counters(host).items():
-        # A counter that fell has been reset, so all of it is new.
-        earlier = before.get(name, count) if before.get(name, 0) <= count else 0
-        if count > earlier:
-            yield Hit(
-                "An error counter has grown since the baseline",
-                f"{name}: {count - earlier} more",
-                WARN,
-                devices=(name.split()[0],),
-            )
+    """With `gate_history` or `gate_baseline`: warns of an HCA's error counter that has grown."""
+    message = f"An error counter has grown since the {'baseline' if host.baseline else 'last gate'}"
+    for part, more, __ in host.rises("hca"):
+        for name in filter(more.get, more):
+            yield Hit(message, f"{part.name} {name}: {more[name]} more", WARN, devices=(part.device,))

@@ -7,7 +7,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils._facts.typed import NotRequired, TypedDict
@@ -128,4 +128,4 @@ def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float
         )
     if host.settings["gate_tasks"] and "facts" in entry.record and entry.record["checks"] is None:
         return Host(host.name, host.settings, failure=f"{entry.source} was collected without gate_tasks")
-    return Host.from_record(host.name, entry.record, host.settings)
+    return replace(Host.from_record(host.name, entry.record, host.settings), read_at=entry.created)
