@@ -69,8 +69,8 @@ class LabHost(Tree):
             "smi_overview": None,
             "smi_remaps": True,
         }
-        self.lay_out(state)
         (self.hardware / "behaviour.json").unlink(missing_ok=True)
+        self.lay_out(state)
 
     def lay_out(self, state):
         """Make sysfs and /dev show these chips."""
@@ -139,14 +139,15 @@ class LabHost(Tree):
 
     def misbehave(self, match, action, after=0, times=-1, **details):
         """Calls whose command line matches are slow, hang, are busy, print something else, or kill their caller."""
-        path = self.hardware / "behaviour.json"
-        rules = json.loads(path.read_text()) if path.exists() else []
-        path.write_text(
-            json.dumps([*rules, {"match": match, "action": action, "after": after, "times": times, **details}])
-        )
+        rule = {"match": match, "action": action, "after": after, "times": times, **details}
+        self._set_rules([*hardware.rules(self.hardware), rule])
 
     def behave(self):
-        (self.hardware / "behaviour.json").unlink()
+        self._set_rules([])
+
+    def _set_rules(self, rules):
+        hardware.replace(self.hardware, "behaviour.json", json.dumps(rules))
+        hardware.save(self.hardware, self.state)
 
     def launches(self):
         """The command lines since the last call."""

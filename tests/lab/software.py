@@ -36,7 +36,7 @@ def _launcher(hardware, tool):
     return (
         f"#!/bin/sh\nhardware={shlex.quote(str(hardware))}\n"
         f'printf \'%s\\n\' "{tool} $*" >>"$hardware/launches"\n'
-        f'[ -e "$hardware/behaviour.json" ] || . "$hardware/{tool}.sh"\n'
+        f'. "$hardware/{tool}.sh"\n'
         f'exec {shlex.quote(sys.executable)} -ISc {shlex.quote(start)} "$hardware" {tool} "$@"\n'
     )
 

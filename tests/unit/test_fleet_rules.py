@@ -6,12 +6,14 @@ import pytest
 
 from plugins.module_utils._hccn.ping import ping_all
 from plugins.module_utils._host.errors import Refusal
+from plugins.module_utils._host.tools import Answer, Runner
 from plugins.plugin_utils._fabric import causes
 from plugins.plugin_utils._fabric.cabling_plan import parse_plan
 from plugins.plugin_utils._fabric.ping_plan import plan_pings
 from plugins.plugin_utils._fabric.ports import End, pingable_ends
 from plugins.plugin_utils._report.document import build_report
 from tests.lab import faults
+from tests.lab.standins import switches
 from tests.support import evidence, findings, probe, runner
 
 BARE = {"cdi_state": "absent", "gate_skip_rules": ["npu-count", "npu-ids"]}
@@ -237,6 +239,20 @@ RANDOM_FAULTS = [
 ]
 
 
+@pytest.fixture
+def _quick_pings(monkeypatch):
+    """The lab's switches answer in this process, which spares a Python start for each ping."""
+    launch = Runner.launch
+
+    def answering(own, argv, command, deadline):
+        if "-ping" not in argv:
+            return launch(own, argv, command, deadline)
+        return Answer(command, *switches.ping(own.files.read("/etc/lab"), " ".join(argv[1:])))
+
+    monkeypatch.setattr(Runner, "launch", answering)
+
+
+@pytest.mark.usefixtures("_quick_pings")
 @pytest.mark.parametrize("seed", range(8))
 def test_random_faults_in_a_random_fleet_are_named_on_their_host_and_port(lab, seed):
     chance = random.Random(seed)

@@ -5,6 +5,7 @@ Most of a launch goes into imports, so each kind of call has its own.
 
 import json
 import os
+import re
 import sys
 import time
 
@@ -18,14 +19,10 @@ BUSY = {
 
 def misbehaviour(folder, command):
     """The first rule that matches lets `after` calls through, and then strikes `times` times."""
-    path = os.path.join(folder, "behaviour.json")
-    if not os.path.exists(path):
+    if not hardware.rules(folder):
         return {}
-    import re
-
     with hardware.locked(folder):
-        with open(path) as stream:
-            rules = json.load(stream)
+        rules = hardware.rules(folder)
         for rule in rules:
             if re.search(rule["match"], command) and rule["times"]:
                 counter = "after" if rule["after"] else "times"

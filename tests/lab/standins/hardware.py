@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import time
 from contextlib import contextmanager
 
@@ -41,11 +42,22 @@ def _quoted(text):
     return "'" + text.replace("'", "'\\''") + "'"
 
 
-def _shell_case(answers):
-    """The launcher answers queries from this, so that only setters pay for a Python start."""
+def rules(folder):
+    """How the tools misbehave."""
+    path = os.path.join(folder, "behaviour.json")
+    if not os.path.exists(path):
+        return []
+    with open(path) as stream:
+        return json.load(stream)
+
+
+def _shell_case(folder, tool, answers):
+    """The launcher answers from this, so that only setters and calls that may misbehave pay for a Python start."""
+    patterns = [rule["match"] for rule in rules(folder)]
     branches = (
         f"{_quoted(arguments)}) printf %s {_quoted(out)}; printf %s {_quoted(err)} >&2; exit {status};;\n"
         for arguments, (status, out, err) in answers.items()
+        if not any(re.search(pattern, f"{tool} {arguments}") for pattern in patterns)
     )
     return 'case "$*" in\n' + "".join(branches) + "esac\n"
 
@@ -78,7 +90,7 @@ def _dcmi_table(state):
 
 def save(folder, state, ports_only=False):
     replace(folder, "state.json", json.dumps(state))
-    replace(folder, "hccn_tool.sh", _shell_case(hccn_queries.answers(state)))
+    replace(folder, "hccn_tool.sh", _shell_case(folder, "hccn_tool", hccn_queries.answers(state)))
     replace(folder, "dcmi.txt", _dcmi_table(state))
     if not ports_only:
-        replace(folder, "npu-smi.sh", _shell_case(npu_smi.answers(state)))
+        replace(folder, "npu-smi.sh", _shell_case(folder, "npu-smi", npu_smi.answers(state)))
