@@ -11,6 +11,11 @@
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('publish' | npufleet.ascend._tagging).tag }}"]
       block:
+        - name: Check the topology's variables before any probe
+          ansible.builtin.import_role:
+            name: npufleet.ascend.topology
+            tasks_from: preflight.yml
+
         - name: Gate, for each host's verdict
           ansible.builtin.import_role:
             name: npufleet.ascend.gate
@@ -23,7 +28,7 @@
         - name: Discover the topology
           ansible.builtin.import_role:
             name: npufleet.ascend.topology
-            tasks_from: discover.yml
+            tasks_from: graph.yml
 
         - name: Label the Nodes
           ansible.builtin.import_role:

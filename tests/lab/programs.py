@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import debian
+from . import debian, engines
 
 FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
 TOOLS = FOLDER / "tools"
@@ -85,6 +85,7 @@ def main():
     shutil.rmtree(FOLDER, ignore_errors=True)
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
     _install_slurm()
+    engines.install()
     _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13", "-r", _CONTROLLER_NEEDS)
     _pip(NEWEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.22.0")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")

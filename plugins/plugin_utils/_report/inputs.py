@@ -69,7 +69,7 @@ def _add_plan(path: str, hosts: list[Host], probed: set[str], names: HostNames) 
     plan = read_cabling_plan(path)
     rows, unused = rows_by_host(path, plan, names)
     if unused and not rows and any(host.ports for host in hosts):
-        raise Refusal(f"{path} names none of the hosts; its first is {next(iter(plan))[0]!r}")
+        raise Refusal(f"{path} names none of the hosts; one of its names is {min(plan)[0]!r}")
     for host in hosts:
         host.cabling = rows.pop(host.name, {})
     yield from unused
