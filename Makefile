@@ -35,6 +35,7 @@ lint: .build/test.installed $(COLLECTIONS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	ANSIBLE_COLLECTIONS_PATH=$(COLLECTIONS) $(BIN)/ansible-lint --offline --profile production </dev/null
 
 format: .build/test.installed
