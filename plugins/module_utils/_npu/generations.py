@@ -19,6 +19,21 @@ _SHARED_NODES = ("davinci_manager", "dvpp_cmdlist", "devmm_svm", "hisi_hdc")
 # The tool refuses the chips' internal networks as port addresses.
 _INTERNAL_NETWORKS = ("192.168.1.0/24", "192.168.2.0/24")
 
+_TO_8, _TO_16, _OVER_8 = range(1, 9), range(1, 17), range(9, 17)
+_910A_MODULES = (0x02, 0x21, 0x24, 0x27, 0x28)
+_A3_POD_BOARDS = (0xB0, 0xB1, 0xB2, 0x81, 0xD1)
+_ATLAS_850 = range(0x21, 0x2C, 2)
+
+
+class Product(NamedTuple):
+    """A server that MindCluster's label accelerator-type has a value for. None fits any chip."""
+
+    label: str
+    counts: Container[int]
+    boards: Container[int] | None = None
+    mainboards: Container[int | None] | None = None
+    in_super_pod: bool | None = None
+
 
 # No dataclass, whose import would cost the DCMI child more than its work.
 class Generation(NamedTuple):
@@ -33,8 +48,8 @@ class Generation(NamedTuple):
     # Has a main board id and an NPU name beside the chip name.
     detailed_board: bool = False
     super_pod_fields: tuple[str, ...] = ()
-    # MindCluster's label accelerator-type, with the board ids and chip counts that have it.
-    accelerator_types: tuple[tuple[str, Container[int], Container[int]], ...] = ()
+    # The first that fits counts.
+    products: tuple[Product, ...] = ()
 
     # The id that is the N of /dev/davinciN and the argument of `hccn_tool -i`.
     node_id: Literal["physical_id", "logic_id"] = "physical_id"
@@ -85,10 +100,10 @@ GENERATIONS = (
         ("910",),
         usual_counts=(1, 2, 4, 8),
         firmware_component=_IMU,
-        accelerator_types=(
-            ("module", (0x02, 0x21, 0x24, 0x27, 0x28), range(5, 9)),
-            ("half", (0x02, 0x21, 0x24, 0x27, 0x28), range(1, 5)),
-            ("card", (0x01, 0x03, 0x06), range(1, 9)),
+        products=(
+            Product("module", range(5, 9), _910A_MODULES),
+            Product("half", range(1, 5), _910A_MODULES),
+            Product("card", _TO_8, (0x01, 0x03, 0x06)),
         ),
         fabric=ROCE,
         policy_routes=True,
@@ -100,10 +115,11 @@ GENERATIONS = (
         r"910B\d\S*|A2G\d+",
         ("910b",),
         usual_counts=(1, 2, 4, 8, 16),
-        accelerator_types=(
-            ("module-910b-8", (*range(0x30, 0x35), 0x38), range(1, 9)),
-            ("module-910b-16", range(0x50, 0x54), range(1, 17)),
-            ("card-910b-2", range(0x10, 0x14), range(1, 9)),
+        # The vendor's device plugin labels the inference cards, 0x28 and 0x29, itself.
+        products=(
+            Product("module-910b-8", _TO_8, (*range(0x30, 0x35), *range(0x37, 0x3F), *range(0x40, 0x44), 0x54)),
+            Product("module-910b-16", _TO_16, range(0x50, 0x55)),
+            Product("card-910b-2", _TO_8, range(0x10, 0x14)),
         ),
         fabric=ROCE,
         ipv6=True,
@@ -118,9 +134,14 @@ GENERATIONS = (
         usual_counts=(8, 16),
         detailed_board=True,
         super_pod_fields=("id", "size", "server_index", "sdid"),
-        accelerator_types=(
-            ("module-a3-16", (0xB1, 0xB3), range(1, 17)),
-            ("module-a3-16-super-pod", (0xB0, 0xB2), range(9, 17)),
+        products=(
+            Product("module-a3-16", _TO_16, (0xB3, 0xB4, 0x83, 0xD3)),
+            # Several products share the other boards. The mainboard tells them apart, even after a chip is lost.
+            Product("module-a3-16", _TO_16, mainboards=(0x14, 0x15)),
+            Product("module-a3-16-super-pod", _TO_16, mainboards=(0x18, 0x19)),
+            Product("module-a3-8-super-pod", _TO_8, mainboards=(0x1C, 0x1D)),
+            Product("module-a3-16-super-pod", _OVER_8, _A3_POD_BOARDS),
+            Product("module-a3-8-super-pod", (8,), _A3_POD_BOARDS),
         ),
         fabric=ROCE,
         ipv6=True,
@@ -145,6 +166,16 @@ GENERATIONS = (
         usual_nodes=("hisi_hdc",),
         ub_libraries=True,
         extra_mounts=("/lib/route.conf", "/etc/hixlep"),
+        # MindCluster has no value for cards that are linked in pairs, or for the other servers.
+        products=(
+            Product("350-Atlas-8", _TO_8, mainboards=(0x68,)),
+            Product("350-Atlas-16", _OVER_8, mainboards=(0x68,)),
+            Product("350-Atlas-4p-8", _TO_8, mainboards=(0x6C,)),
+            Product("350-Atlas-4p-16", _OVER_8, mainboards=(0x6C,)),
+            Product("850-SuperPod-Atlas-8", _TO_8, mainboards=_ATLAS_850, in_super_pod=True),
+            Product("850-Atlas-8p-8", _TO_8, mainboards=_ATLAS_850, in_super_pod=False),
+            Product("950-SuperPod-Atlas-8", _TO_8, mainboards=(0x03, 0x05, 0x07)),
+        ),
         fabric=UB,
         ranktable_versions=("2.0",),
         reads_rootinfo=True,
