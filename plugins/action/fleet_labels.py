@@ -4,16 +4,17 @@
 from __future__ import annotations
 
 from datetime import datetime, timezone
-from pathlib import Path
+from typing import cast
 
-from ..module_utils._host.errors import Facts, Refusal
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller, share_out
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, share_out
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.settings import ALL_ROLES, options, read_settings
 from ..plugin_utils._kubernetes.api import Api, credentials
 from ..plugin_utils._labels.fleet import label_nodes
-from ..plugin_utils._labels.plan import CHECKS, EXTRA, Verdicts, plan
-from ..plugin_utils._topology.graph import Graph
+from ..plugin_utils._labels.plan import LabelSettings, Verdicts, plan
+from ..plugin_utils._topology.inputs import graph_in
 
 _VARIABLES = {
     *options(("node_labels",)),
@@ -32,18 +33,17 @@ class ActionModule(ControllerAction):
         "in_roll": {"type": "bool", "default": False},
     }
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         # A blocked host that has since left the play must lose its pass too.
         gone = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
         hosts = load_hosts([*arguments["hosts"], *(name for name in arguments["blocked"] if name in gone)], task_vars)
         settings = self._own_settings(hosts, task_vars)
-        folder, extra_variables = arguments["topology"], self._task.get_variable_manager().extra_vars
-        graph = Graph.from_text(read_on_controller(Path(folder, "topology.json"))) if folder else None
-        verdicts = Verdicts(arguments["passed"], arguments["blocked"], arguments["coverage"], extra_variables)
+        graph = graph_in(arguments["topology"]) if arguments["topology"] else None
+        verdicts = Verdicts(arguments["passed"], arguments["blocked"], arguments["coverage"], self.extra_variables)
         found = plan(hosts, settings, graph, verdicts, datetime.now(timezone.utc))
 
-        result: Facts = {"summary": []}
-        if found.identities:
+        result: Untyped = {"summary": []}
+        if found.shared:
             api = Api(credentials(found.shared, self.environment()), self.is_check)
             result = label_nodes(api, found.identities, found.wanted, found.shared, settings)
         result["summary"] += found.notes
@@ -51,7 +51,7 @@ class ActionModule(ControllerAction):
             result["folder"] = share_out({host.name: found.shares.get(host.name, {}) for host in hosts})
         return result
 
-    def _own_settings(self, hosts: list[Host], task_vars: Facts) -> dict[str, Facts]:
+    def _own_settings(self, hosts: list[Host], task_vars: Untyped) -> dict[str, LabelSettings]:
         """A host that was not probed is left out if its variables cannot be read, as they may need facts."""
         by_name, settings = {host.name: host for host in hosts}, {}
         for name, variables in self.variables_of(list(by_name), task_vars):
@@ -62,17 +62,16 @@ class ActionModule(ControllerAction):
                     raise Refusal(f"{name}: {error}") from None
         return settings
 
-    def _settings_of(self, host: Host, variables: Facts) -> Facts:
+    def _settings_of(self, host: Host, variables: Untyped) -> LabelSettings:
         from_target = host.settings.get("from_target") or {}
         self.refuse_near_misses(variables, ("node_labels",))
-        own = dict(read_settings(self._templar, variables, ALL_ROLES, from_target, _VARIABLES))
-        if host.failure or own["node_labels_target"] == "none":
-            return own
-        for key in (key for key in (EXTRA, CHECKS) if key in variables):
+        own = dict(read_settings(self.templated, variables, ALL_ROLES, from_target, _VARIABLES))
+        is_labelled = not host.failure and own["node_labels_target"] != "none"
+        for key in (key for key in ("node_labels_extra", "gate_checks") if is_labelled and key in variables):
             try:
                 own[key] = from_target[key] if key in from_target else plain(self.templated(variables[key]))
             except Refusal as error:
                 # The gate has blocked a host whose checks cannot be read.
-                if key == EXTRA:
+                if key != "gate_checks":
                     raise Refusal(f"{key}: {error}") from None
-        return own
+        return cast(LabelSettings, own)

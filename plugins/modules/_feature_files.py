@@ -45,15 +45,15 @@ changed_paths:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._host.files import HostFiles
 from ..module_utils._labels import verdict_file
 
 OPTIONS = {"files": {"type": "list", "elements": "dict", "required": True}, "verdict": {"type": "dict"}}
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     given = module.params
     return verdict_file.converge(HostFiles(given["root"]), given["files"], given["verdict"], module.check_mode)
 

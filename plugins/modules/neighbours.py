@@ -62,8 +62,8 @@ errors:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._topology.probe import probe_neighbours
 
 OPTIONS = {
@@ -73,7 +73,7 @@ OPTIONS = {
 }
 
 
-def gather(module: AnsibleModule) -> Facts:
+def gather(module: AnsibleModule) -> Untyped:
     wanted = {name: module.params[name] for name in OPTIONS}
     return {"changed": False, **probe_neighbours(wiring.runner_for(module), **wanted)}
 

@@ -68,8 +68,8 @@ npu_lines:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._slurm.files import describe, install
 
 OPTIONS = {
@@ -79,10 +79,10 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     runner, params = wiring.runner_for(module), module.params
     if params["files"] is None:
-        return describe(runner, params["folder"], params["read_gres"])
+        return dict(describe(runner, params["folder"], params["read_gres"]))
     return install(runner, params["folder"], params["files"], module.check_mode)
 
 

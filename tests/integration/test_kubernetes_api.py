@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from kubernetes import config
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.identity import Identity
 from plugins.plugin_utils._kubernetes.api import Api, ApiError, credentials, names_a_cluster
 from plugins.plugin_utils._labels.fleet import label_nodes
@@ -111,6 +112,13 @@ def test_taints_are_capped_and_leave_others_alone(cluster):
     assert taints() == {"n300": [FOREIGN_TAINT]}
 
 
+@pytest.mark.parametrize("wrong", [{"host": "https://me:hunter2@127.0.0.1:port"}, {"proxy": "hunter2://127.0.0.1"}])
+def test_an_address_that_is_no_url_is_named_and_not_quoted(wrong):
+    with pytest.raises(ApiError, match="is not a URL; check the kubeconfig") as refusal:
+        Api({"host": "https://127.0.0.1", "api_key": "a", **wrong})
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_a_broken_kubeconfig_is_named_and_not_quoted(tmp_path):
     (tmp_path / "config").write_text("users: [{token: hunter2\n")
     with pytest.raises(ApiError, match=r"cannot use .*config \(\w+\); set npufleet_kubeconfig"):
@@ -188,7 +196,7 @@ def test_a_topology_with_new_levels_is_made_anew_unless_it_is_in_use(cluster, ku
     before = cluster.call("PATCH", fabric, {"metadata": {"finalizers": [f"{KUEUE}/resource-in-use"]}})
 
     use_fabric(cluster, flavors)
-    with pytest.raises(ValueError, match=r"levels of the Topology npufleet-fabric .* ResourceFlavor npus uses it"):
+    with pytest.raises(Refusal, match=r"levels of the Topology npufleet-fabric .* ResourceFlavor npus uses it"):
         install(operator(cluster), "kueue", deeper)
     cluster.call("DELETE", f"{flavors}/npus")
     predicted = install(operator(cluster, dry_run=True), "kueue", deeper)
@@ -223,7 +231,7 @@ def test_a_kueue_that_lets_levels_change_keeps_its_topology_in_use(cluster, kueu
 def test_hypernodes_need_volcano_and_fit_its_schema(cluster):
     places = [Place("n000", "n000", ["S-00FF", "Spine 1"], "a", "a/1"), Place("n001", "n001", ["S-00FF", "Spine 1"])]
     wanted = resources.hypernodes(Graph({place.name: place for place in places}))
-    with pytest.raises(ValueError, match=r"serves no hypernodes in topology\.volcano\.sh/v1alpha1; install"):
+    with pytest.raises(Refusal, match=r"serves no hypernodes in topology\.volcano\.sh/v1alpha1; install"):
         install(operator(cluster), "volcano", wanted)
     cluster.define("topology.volcano.sh", "v1alpha1", "hypernodes", "HyperNode")
     assert [len(install(operator(cluster), "volcano", wanted)) for _run in range(2)] == [5, 0]

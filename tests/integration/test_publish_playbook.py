@@ -73,6 +73,7 @@ def test_infiniband_is_swept_and_files_are_written_for_nfd(fleet_of, versions):
             "topology_timeout": "",
             "node_labels_target": "nfd",
             "node_labels_extra": {"site.example/name": "{{ inventory_hostname }}"},
+            "node_labels_keys": {"rdma": "site.example/{{ topology_provider }}"},
         },
     )
     cables = [("leaf", "n01 mlx5_0"), ("leaf", "n02 mlx5_0")]
@@ -84,6 +85,7 @@ def test_infiniband_is_swept_and_files_are_written_for_nfd(fleet_of, versions):
     succeeded(fleet.play("publish", tools=tools, PYTHONPATH=str(libraries)))
     folder = "/etc/kubernetes/node-feature-discovery/features.d"
     assert fleet["n02"].read(f"{folder}/npufleet-topology") == f"npufleet.io/tier-0=S-{infiniband.guid('leaf')}\n"
+    assert "site.example/infiniband=true\n" in fleet["n02"].read(f"{folder}/npufleet-hardware")
     assert "site.example/name=n02\n" in fleet["n02"].read(f"{folder}/npufleet-hardware")
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._slurm.files import describe, install
 from plugins.plugin_utils._topology import slurm_site
 from plugins.plugin_utils._topology.graph import Graph, Place
@@ -56,7 +57,7 @@ def test_blocks_admit_a_job_of_every_size(fleet_of, file):
 def test_a_tree_in_yaml_joins_all_nodes_and_blocks_never_reach_the_tree_plugin(fleet_of):
     fleet = fleet_of({"head": {}})
     slurm = fleet.slurm.start(NODES[:3])
-    with pytest.raises(ValueError, match="TopologyPlugin=topology/tree, but topology_slurm_plugin is block"):
+    with pytest.raises(Refusal, match="TopologyPlugin=topology/tree, but topology_slurm_plugin is block"):
         publish(fleet, in_racks([2]), topology_install=["topology.conf"], topology_slurm_plugin="block")
     publish(fleet, in_racks([1], [1]), topology_install=["topology.yaml"])
     assert ("leaf1" in slurm.run("scontrol", "show", "topology"), refused(slurm, 3)) == (True, [])

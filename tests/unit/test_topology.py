@@ -7,7 +7,7 @@ from ClusterShell.NodeSet import NodeSet
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.module_utils._topology.probe import probe_neighbours
 from plugins.plugin_utils._topology import inputs
@@ -116,7 +116,7 @@ def test_a_host_sweeps_the_fabric_and_is_known_by_its_guid(lab):
     ],
 )
 def test_a_broken_capture_is_refused(spoil, cause):
-    with pytest.raises(HostError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         ibnetdiscover.parse("saved", spoil(infiniband.ibnetdiscover(CABLES)))
 
 
@@ -159,7 +159,7 @@ def test_a_real_fabric_gives_its_host_groups(capture):
     ],
 )
 def test_an_incomplete_accelerator_is_refused(provider, accelerator, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         accelerator_of(provider, accelerator, True)
 
 
@@ -174,7 +174,7 @@ def test_dra_reads_its_default_label_or_the_given_one():
     ]
     own = {"source": " Kubernetes-Label", "kubernetes_label": {"key": "own "}}
     assert graph_of(hosts, nodes, topology_provider="dra", topology_accelerator=own).hosts["n1"].domain == "x"
-    with pytest.raises(ValueError, match=f"found no accelerator domain.* {CLIQUE}"):
+    with pytest.raises(Refusal, match=f"found no accelerator domain.* {CLIQUE}"):
         graph_of(hosts, nodes[1:], topology_provider="dra")
 
 
@@ -230,7 +230,7 @@ def test_hosts_find_their_nodes_by_annotation_variable_or_name():
     ],
 )
 def test_tiers_that_are_no_tree_are_refused(tiers, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         graph_of([named(f"n{at}", topology_tiers=own) for at, own in enumerate(tiers)], topology_provider="inventory")
 
 
@@ -250,5 +250,5 @@ def test_each_group_names_the_source_of_its_own_fabric(lab, tmp_path):
     for order in (hosts, [*hosts[2:], *hosts[:2]]):
         assert inputs.sweeps_of(order, settings_of()) == {"c2": ["mlx5_1:1"], "d1": ["mlx5_0:1", "mlx5_1:1"]}
         assert len(inputs.saved_fabrics(order, settings_of())) == 2
-    with pytest.raises(ValueError, match="topology_infiniband_hosts: c2 was not probed"):
+    with pytest.raises(Refusal, match="topology_infiniband_hosts: c2 was not probed"):
         inputs.sweeps_of(hosts[:3], settings_of())

@@ -9,7 +9,8 @@ from ClusterShell.NodeSet import NodeSet
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._labels.keys import label_keys
+from plugins.module_utils._host.errors import Refusal
+from plugins.plugin_utils._labels.keys import keys_by_host, label_keys, topology_keys
 from plugins.plugin_utils._topology import blocks, resources, slurm
 from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.graphs import settings_of
@@ -118,7 +119,7 @@ def test_the_usual_blocks_hold_every_node_once_and_refuse_no_job(domains, others
     ],
 )
 def test_blocks_that_slurm_would_refuse_are_refused(places, sizes, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         slurm.files(graph(*places), "block", sizes)
 
 
@@ -159,3 +160,29 @@ def test_kueues_levels_are_the_label_keys_from_the_widest():
         ["fabric.topograph.run/tier-1", "fabric.topograph.run/tier-0", "kubernetes.io/hostname"],
         ["accelerator.topograph.run/domain", "kubernetes.io/hostname"],
     ]
+
+
+def test_kueue_takes_the_keys_that_all_hosts_share():
+    def levels(**presets):
+        keys = topology_keys(
+            keys_by_host({host: settings_of(node_labels_presets=own) for host, own in presets.items()})
+        )
+        return resources.kueue_topologies(Graph({"a": Place("a", tiers=["leaf"])}), keys)[0]["spec"]["levels"]
+
+    assert levels(a="topograph", b="topograph,mindcluster")[0] == {"nodeLabel": "fabric.topograph.run/tier-0"}
+    with pytest.raises(Refusal, match=r"the key of tier_0.* differs between a and b"):
+        levels(a="topograph", b="mindcluster")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("}", "", "is damaged"),
+        ('"partial"', '"other"', "it lacks 'partial'"),
+        ('"tiers"', '"other"', "is damaged.*other"),
+        ('"schema": 1', '"schema": 2', "is not a npufleet-topology of schema 1"),
+    ],
+)
+def test_a_graph_that_cannot_be_read_whole_is_refused(old, new, cause):
+    with pytest.raises(Refusal, match=f"^topology.json .*{cause}"):
+        Graph.from_text(Graph({"a": Place("a")}).text().replace(old, new))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._slurm import site
 from plugins.module_utils._slurm.files import install
@@ -58,7 +58,7 @@ def test_a_host_without_one_clear_node_is_left_out_and_named(host, nodes):
     [(["n1.a", "n1.b"], "n1.a, n1.b all match Slurm's node n1"), (["x"], "no node for x; its nodes are n1")],
 )
 def test_names_that_clash_or_all_miss_are_refused(hosts, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         tree({name: [] for name in hosts}, {"n1": []})
 
 
@@ -118,7 +118,7 @@ def test_a_node_that_was_not_read_keeps_its_line_while_slurm_expects_npus_of_it(
     ],
 )
 def test_a_gres_conf_that_cannot_be_read_whole_is_refused(gres, text, cause):
-    with pytest.raises((HostError, ValueError), match=cause):
+    with pytest.raises(Refusal, match=cause):
         gres(text)
 
 
@@ -161,7 +161,7 @@ def test_a_topology_must_be_what_slurm_conf_expects(tmp_path, text, file, outcom
     }
     try:
         said = slurm_site.files(Graph({"n1": Place("n1")}), found, settings_of(topology_install=[file]))[1]
-    except ValueError as error:
+    except Refusal as error:
         said = [str(error)]
     assert outcome in (said or ["taken"])[0]
 
@@ -171,7 +171,7 @@ def test_files_that_slurm_does_not_survive_are_taken_back(lab, failing):
     head = lab()
     head.write("/etc/slurm/topology.conf", "old\n")
     head.write("/usr/bin/scontrol", f'#!/bin/sh\n[ "$1" != {failing} ]\n', 0o755)
-    with pytest.raises(HostError, match="The old files are back"):
+    with pytest.raises(Refusal, match="The old files are back"):
         install(runner(head), "/etc/slurm", {"topology.conf": "new\n", "gres.conf": "new\n"}, check_mode=False)
     assert (head.read("/etc/slurm/topology.conf"), head.path("/etc/slurm/gres.conf").exists()) == ("old\n", False)
 
@@ -192,5 +192,5 @@ def test_a_slurm_before_25_05_gets_no_block_below_the_first_size():
     text, warning = fitted([24, 11], ["c1", "c2"])
     assert ("Nodes=c[1-2]\nBlockSizes=2,4" in text, warning) == (True, "")
     assert "ignores topology.yaml" in fitted([24, 11], [], "topology.yaml")[1]
-    with pytest.raises(ValueError, match="the block b would have fewer than 3 nodes"):
+    with pytest.raises(Refusal, match="the block b would have fewer than 3 nodes"):
         fitted([24, 11], [], topology_block_sizes=[3])

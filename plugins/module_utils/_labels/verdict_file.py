@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from .._facts.typed import TypedDict, Untyped
 from .._host import file_set
-from .._host.errors import Facts
 from .._host.files import HostFiles
 from .standing import FAIL, PASS, Coverage, remark, settled, stored
 
@@ -14,8 +14,16 @@ PATH = f"{FOLDER}/npufleet-gate"
 _RECORD = "# blocked by: "
 
 
-def converge(files: HostFiles, others: list[Facts], verdict: Facts | None, check_mode: bool) -> Facts:
-    """Writes it with the other files. `verdict` has the label's key, and may have the time at which a pass ends."""
+class Verdict(TypedDict):
+    host: str
+    key: str | None  # The label's key. Without one, only the reasons are kept
+    passes: bool
+    coverage: Untyped  # The fields of Coverage
+    expires: str | None  # The time at which a pass ends
+
+
+def converge(files: HostFiles, others: list[Untyped], verdict: Verdict | None, check_mode: bool) -> Untyped:
+    """Writes it with the other files."""
     entries, warnings = list(others), []
     if verdict:
         text = files.read(PATH) or ""

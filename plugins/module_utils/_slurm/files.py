@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from .._facts.typed import Untyped
 from .._host import file_set, writing
-from .._host.errors import Facts, HostError
+from .._host.errors import Refusal
 from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import site, tools
@@ -14,10 +15,10 @@ _UNREAD = ".npufleet-reconfigure"
 
 def _require_folder(files: HostFiles, folder: str) -> None:
     if not files.is_dir(folder):
-        raise HostError(f"{folder} is not a directory; check npufleet_slurm_host and topology_slurm_dir")
+        raise Refusal(f"{folder} is not a directory; check npufleet_slurm_host and topology_slurm_dir")
 
 
-def describe(runner: Runner, folder: str, with_gres: bool) -> Facts:
+def describe(runner: Runner, folder: str, with_gres: bool) -> site.Site:
     _require_folder(runner.files, folder)
     return {
         "release": site.release(runner),
@@ -27,11 +28,11 @@ def describe(runner: Runner, folder: str, with_gres: bool) -> Facts:
     }
 
 
-def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool) -> Facts:
+def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool) -> Untyped:
     files, marker = runner.files, f"{folder}/{_UNREAD}"
     _require_folder(files, folder)
     if "topology.conf" in texts and "topology.yaml" not in texts and files.exists(f"{folder}/topology.yaml"):
-        raise HostError(f"{folder}/topology.yaml makes Slurm ignore topology.conf; install that one, or remove it")
+        raise Refusal(f"{folder}/topology.yaml makes Slurm ignore topology.conf; install that one, or remove it")
     entries = [
         {
             "path": f"{folder}/{name}",
@@ -62,10 +63,10 @@ def _reconfigure(runner: Runner, before: dict[str, str | None]) -> None:
         tools.run(runner, "scontrol", "reconfigure")
         # In the foreground, slurmctld answers first and reads the files afterwards.
         tools.run(runner, "scontrol", "show", "config")
-    except HostError as error:
+    except Refusal as error:
         for path, text in before.items():
             if text is None:
                 writing.remove(runner.files, path)
             else:
                 writing.write_atomically(runner.files, path, text)
-        raise HostError(f"{error}. The old files are back; see slurmctld's log, and check that it runs") from None
+        raise Refusal(f"{error}. The old files are back; see slurmctld's log, and check that it runs") from None

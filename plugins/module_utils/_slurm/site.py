@@ -7,8 +7,9 @@ import re
 from dataclasses import replace
 from typing import Iterator
 
+from .._facts.typed import TypedDict
 from .._host import edits
-from .._host.errors import Facts, HostError, excerpt
+from .._host.errors import Refusal, excerpt
 from .._host.files import HostFiles, without_bom
 from .._host.tools import Runner
 from . import tools
@@ -21,21 +22,50 @@ _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r"\s*include\s+(\S+)", re.IGNORECASE)
 
 
+class SlurmNode(TypedDict):
+    aliases: list[str]
+    npu_types: list[str]  # As in slurm.conf
+
+
+class GresLine(TypedDict):
+    path: str
+    nodes: str | None
+    type: str | None
+    file: str | None
+
+
+class GresLines(TypedDict):
+    site: list[GresLine]
+    ours: list[GresLine]
+
+
+class TopologyUse(TypedDict):
+    plugin: str | None
+    names: list[str]
+
+
+class Site(TypedDict):
+    release: list[int]
+    nodes: dict[str, SlurmNode]
+    topology: TopologyUse | None  # None where the folder has no slurm.conf
+    npu_lines: GresLines | None  # None unless they were asked for
+
+
 def release(runner: Runner) -> list[int]:
     """Its year and month."""
     text = tools.run(runner, "scontrol", "--version")
     match = re.search(r"\b(\d+)\.(\d+)\.", text)
     if not match:
-        raise HostError(f"scontrol --version printed something unknown: {excerpt(text) or 'nothing'}")
+        raise Refusal(f"scontrol --version printed something unknown: {excerpt(text) or 'nothing'}")
     return [int(number) for number in match.groups()]
 
 
-def nodes(runner: Runner) -> dict[str, Facts]:
+def nodes(runner: Runner) -> dict[str, SlurmNode]:
     """Also those in no partition, which sinfo leaves out."""
     listing = tools.run(
         replace(runner, max_output=_MAX_LISTING), "scontrol", "--all", "--future", "--oneliner", "show", "nodes"
     )
-    found = {}
+    found: dict[str, SlurmNode] = {}
     for line in listing.splitlines():
         if line.startswith("NodeName="):
             # Free text, such as a reason, comes last, so the first of each key counts.
@@ -45,7 +75,7 @@ def nodes(runner: Runner) -> dict[str, Facts]:
                 "npu_types": _npu_types(own.get("Gres", "")),
             }
     if not found:
-        raise HostError(f"scontrol lists no node: {excerpt(listing) or 'no output'}")
+        raise Refusal(f"scontrol lists no node: {excerpt(listing) or 'no output'}")
     return found
 
 
@@ -56,21 +86,21 @@ def _npu_types(gres: str) -> list[str]:
     return sorted({"".join(own) for own in types})
 
 
-def npu_lines(files: HostFiles, folder: str) -> Facts:
-    """Those of the site, and those of our own section."""
+def npu_lines(files: HostFiles, folder: str) -> GresLines:
     path = f"{folder}/gres.conf"
-    before, ours, after = edits.split_section(path, files.read(path) or "")
-    return {
-        owner: [
+
+    def found_in(text: str) -> list[GresLine]:
+        return [
             {"path": source, "nodes": line.get("nodename"), "type": line.get("type"), "file": line.get("file")}
             for source, line in _lines(files, folder, path, text)
             if line.get("name", "").lower() == "npu"
         ]
-        for owner, text in (("site", before + after), ("ours", ours or ""))
-    }
+
+    before, ours, after = edits.split_section(path, files.read(path) or "")
+    return {"site": found_in(before + after), "ours": found_in(ours or "")}
 
 
-def topology_use(files: HostFiles, folder: str) -> Facts | None:
+def topology_use(files: HostFiles, folder: str) -> TopologyUse | None:
     """From slurm.conf and not from the running controller, since a reconfigure reads the file."""
     path = f"{folder}/slurm.conf"
     text = files.read(path)
@@ -88,7 +118,7 @@ def _cluster_name(files: HostFiles, folder: str) -> str:
     return str(names[-1]).lower() if names else "%c"
 
 
-def _lines(files: HostFiles, folder: str, path: str, text: str, depth: int = 0) -> Iterator[tuple[str, Facts]]:
+def _lines(files: HostFiles, folder: str, path: str, text: str, depth: int = 0) -> Iterator[tuple[str, dict[str, str]]]:
     """Each line's file, and its values by their keys in lower case."""
     for line in re.sub(r"\\[ \t\r]*\n", "", _COMMENT.sub("", without_bom(text))).split("\n"):
         include = _INCLUDE.match(line)
@@ -96,10 +126,10 @@ def _lines(files: HostFiles, folder: str, path: str, text: str, depth: int = 0) 
             yield path, {key.lower(): quoted or bare for key, quoted, bare in _PAIR.findall(line)}
             continue
         if depth == _MAX_INCLUDE_DEPTH:
-            raise HostError(f"{path}: Include goes more than {depth} files deep, or in a circle")
+            raise Refusal(f"{path}: Include goes more than {depth} files deep, or in a circle")
         wanted = posixpath.join(folder, include.group(1).replace("%c", _cluster_name(files, folder)))
         found = files.matching(wanted)
         if not found and "*" not in wanted:
-            raise HostError(f"{path} includes {wanted}, which is not there")
+            raise Refusal(f"{path} includes {wanted}, which is not there")
         for other in found:
             yield from _lines(files, folder, other, files.read(other) or "", depth + 1)

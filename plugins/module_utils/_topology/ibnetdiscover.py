@@ -5,17 +5,22 @@ from __future__ import annotations
 import io
 import re
 
-from .._host.errors import Facts, HostError, excerpt
+from .._facts.typed import TypedDict
+from .._host.errors import Refusal, excerpt
 from .._host.files import without_bom
 
 _NODE = re.compile(r'(Switch|Ca|Rt)\s+\d+\s+"([SHR]-[0-9a-fA-F]+)"')
 _LINK = re.compile(r'\[\d+\][^"]*"([SHR]-[0-9a-fA-F]+)"[^#]*(?:#[^"]*"([^"]*)")?')
 
 
-def parse(source: str, text: str) -> Facts:
-    """`switches` has each switch's peers among them. `ends` has each HCA's GUID, description and switch."""
+class Fabric(TypedDict):
+    switches: dict[str, list[str]]  # Each switch's peers among them
+    ends: list[list[str]]  # Each HCA's GUID, description and switch
+
+
+def parse(source: str, text: str) -> Fabric:
     if "\0" in text:
-        raise HostError(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
+        raise Refusal(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     switches: dict[str, list[str]] = {}
     ends, node = [], None
     # A node chooses its own description, so only the usual line ends count.
@@ -26,15 +31,15 @@ def parse(source: str, text: str) -> Facts:
             if header[1] == "Switch":
                 switches.setdefault(node, [])
         elif line.startswith("[") and not (link and node):
-            raise HostError(f"{source}, line {number}: this is no link of ibnetdiscover: {excerpt(line)}")
+            raise Refusal(f"{source}, line {number}: this is no link of ibnetdiscover: {excerpt(line)}")
         elif link and node in switches:
             if link[1].startswith("H"):
                 ends.append([link[1][2:].lower(), link[2] or "", node])
             elif link[1].startswith("S"):
                 switches[node].append(link[1])
     if node is None:
-        raise HostError(f"{source} is not the output of ibnetdiscover: {excerpt(text) or 'it is empty'}")
+        raise Refusal(f"{source} is not the output of ibnetdiscover: {excerpt(text) or 'it is empty'}")
     unlisted = sorted({peer for peers in switches.values() for peer in peers} - set(switches))
     if unlisted:
-        raise HostError(f"{source} is cut short: it links to {unlisted[0]}, and does not list that switch")
+        raise Refusal(f"{source} is cut short: it links to {unlisted[0]}, and does not list that switch")
     return {"switches": switches, "ends": ends}

@@ -5,14 +5,24 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.common import Gap
+from .._facts.typed import TypedDict
+from .._host.errors import Gaps, Refusal
 from .._host.tools import Answer, Runner
 from . import ibnetdiscover
 
 _FOLDERS = ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin", "/sbin", "/bin")
 _CLIQUE = re.compile(r"([0-9a-fA-F-]+), *([0-9]+)")
 _MAX_FABRIC_BYTES = 64 * 1024 * 1024
+
+
+class Neighbours(TypedDict):
+    lldp: dict[str, str]  # The switch on each interface
+    clique: str | None  # The NVLink domain
+    fabrics: list[ibnetdiscover.Fabric]
+    errors: list[Gap]  # `what` is one of the keys above
 
 
 def _ask(runner: Runner, name: str, *arguments: object) -> Answer | None:
@@ -48,28 +58,18 @@ def _clique(runner: Runner) -> str | None:
     return f"{match[1]}.{match[2]}" if match[1].strip("0-") else None
 
 
-def _fabric(runner: Runner, port: str) -> Facts:
+def _fabric(runner: Runner, port: str) -> ibnetdiscover.Fabric:
     hca, __, number = port.partition(":")
     answer = _ask(replace(runner, max_output=_MAX_FABRIC_BYTES), "ibnetdiscover", "-C", hca, "-P", number or 1)
     if answer is None:
-        raise HostError("ibnetdiscover is not installed; it comes with infiniband-diags")
+        raise Refusal("ibnetdiscover is not installed; it comes with infiniband-diags")
     return ibnetdiscover.parse(f"`{answer.command}`", answer.stdout)
 
 
-def probe_neighbours(runner: Runner, lldp: bool, nvidia_smi: bool, infiniband_ports: list[str]) -> Facts:
+def probe_neighbours(runner: Runner, lldp: bool, nvidia_smi: bool, infiniband_ports: list[str]) -> Neighbours:
     gaps = Gaps()
-    found: Facts = {"lldp": {}, "clique": None}
-    for key, wanted, read in (("lldp", lldp, _lldp), ("clique", nvidia_smi, _clique)):
-        try:
-            if wanted:
-                found[key] = read(runner)
-        except HostError as error:
-            gaps.error("topology", key, error)
+    switches = gaps.attempt("topology", "lldp", partial(_lldp, runner), None) if lldp else None
+    clique = gaps.attempt("topology", "clique", partial(_clique, runner), None) if nvidia_smi else None
     # One after another: each is a sweep of the whole subnet.
-    found["fabrics"] = []
-    for port in infiniband_ports:
-        try:
-            found["fabrics"].append(_fabric(runner, port))
-        except HostError as error:
-            gaps.error("topology", "fabrics", error)
-    return {**found, "errors": gaps.errors}
+    swept = [gaps.attempt("topology", "fabrics", partial(_fabric, runner, port), None) for port in infiniband_ports]
+    return {"lldp": switches or {}, "clique": clique, "fabrics": list(filter(None, swept)), "errors": gaps.errors}

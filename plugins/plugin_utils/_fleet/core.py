@@ -52,6 +52,11 @@ class CoreAction(ActionBase):
     def wants_diff(self) -> bool:
         return bool(self._task.diff)
 
+    @property
+    def extra_variables(self) -> Collection[str]:
+        """The names of those from -e, a survey or a job template."""
+        return frozenset(self._task.get_variable_manager().extra_vars)
+
     def templated(self, value: object) -> Any:
         try:
             return self._templar.template(value)

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts
 from .host import Host
+from .settings import Settings
 from .text import listed
 
 
@@ -22,7 +22,7 @@ class Identity:
     region: str | None = None
 
 
-def identity_of(host: Host, settings: Facts) -> Identity:
+def identity_of(host: Host, settings: Settings) -> Identity:
     """`settings` are those of the role topology, and are empty for a host that has left the play."""
     declared = settings.get("npufleet_node_name")
     guesses = [settings.get("set_hostname"), host.name, host.system.get("hostname")]
@@ -37,7 +37,7 @@ def _is_address(name: str) -> bool:
     return ":" in name or bool(re.fullmatch(r"[0-9.]+", name))
 
 
-def _short(name: str) -> str:
+def short_name(name: str) -> str:
     return name if _is_address(name) else name.partition(".")[0]
 
 
@@ -56,16 +56,16 @@ class HostNames:
             forms = {name.lower(), own.get(name, "")} - {""}
             self._exact[name.lower()].append(name)
             self._own[own.get(name, "")].append(name)
-            self._has_domain.update([name] if any(form != _short(form) for form in forms) else ())
-            for short in {_short(form) for form in forms}:
+            self._has_domain.update([name] if any(form != short_name(form) for form in forms) else ())
+            for short in {short_name(form) for form in forms}:
                 self._by_short[short].append(name)
         # A host that the inventory knows by its address, and that was not probed, can have any name.
         self._may_hide = any(_is_address(name) for name in everyone if name not in own)
 
     def find(self, word: str) -> list[str]:
         word = word.lower()
-        alike = self._by_short.get(_short(word), [])
-        if word != _short(word):
+        alike = self._by_short.get(short_name(word), [])
+        if word != short_name(word):
             alike = [name for name in alike if name not in self._has_domain]
         return self._exact.get(word) or self._own.get(word) or alike
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from ansible.module_utils.basic import missing_required_lib
 
-from ...module_utils._host.errors import Facts, Refusal, excerpt
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal, excerpt
 from .._fleet.settings import Settings
 
 try:
@@ -39,6 +40,8 @@ _SPELLINGS = {
     **{name: (name.upper(),) for name in ("proxy", "no_proxy", "impersonate_user")},
 }
 
+_Json = Mapping[str, object]
+
 
 class ApiError(Refusal):
     """`status` is None where the server gave no answer."""
@@ -48,7 +51,7 @@ class ApiError(Refusal):
         self.status = status
 
 
-def credentials(settings: Settings, environment: Mapping[str, str]) -> Facts:
+def credentials(settings: Settings, environment: Mapping[str, str]) -> dict[str, str]:
     found = (
         (name, environment.get(f"K8S_AUTH_{word}")) for name, words in _SPELLINGS.items() for word in reversed(words)
     )
@@ -56,19 +59,19 @@ def credentials(settings: Settings, environment: Mapping[str, str]) -> Facts:
     return {name: value for name, value in (*found, *own, (_USUAL, environment.get("KUBECONFIG"))) if value}
 
 
-def names_a_cluster(given: Facts) -> bool:
+def names_a_cluster(given: Mapping[str, str]) -> bool:
     """KUBECONFIG does not, since a shell may have it for other work."""
     return bool(set(given) - {_USUAL})
 
 
-def _kubeconfig(given: Facts) -> str | None:
+def _kubeconfig(given: Mapping[str, str]) -> str | None:
     """None for a pod's own account, which counts last, as it does for kubectl."""
     named, usual = given.get("kubeconfig") or given.get(_USUAL), os.path.expanduser("~/.kube/config")
     is_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "context" not in given and not os.path.exists(usual)
     return named or (None if is_pod else usual)
 
 
-def _configuration(given: Facts) -> Any:
+def _configuration(given: Mapping[str, str]) -> Any:
     settings = client.Configuration()
     is_complete = "host" in given and any(
         set(needed) <= set(given) for needed in (["api_key"], ["username", "password"], ["cert_file", "key_file"])
@@ -117,20 +120,29 @@ def _retries() -> Any:
 
 
 class Api:
-    def __init__(self, given: Facts, dry_run: bool = False) -> None:
+    def __init__(self, given: Mapping[str, str], dry_run: bool = False) -> None:
         if not HAS_CLIENT:
             raise ApiError(missing_required_lib("kubernetes"))
         settings = _configuration(given)
         settings.retries, settings.connection_pool_maxsize = _retries(), WORKERS
-        transport = client.ApiClient(settings)
+        try:
+            transport = client.ApiClient(settings)
+            self._server = str(urllib3.util.parse_url(settings.host)._replace(auth=None))
+        except urllib3.exceptions.LocationValueError:
+            # Its text would show a password in the address.
+            raise ApiError(
+                "the address of the API server or of its proxy is not a URL;"
+                " check the kubeconfig, K8S_AUTH_HOST and K8S_AUTH_PROXY"
+            ) from None
         if "impersonate_user" in given:
             transport.set_default_header("Impersonate-User", given["impersonate_user"])
         # Our paths are fixed, so discovery would only cost calls and write a cache.
         self._client = dynamic.DynamicClient(transport, discoverer=lambda *__: None)
-        self._server = str(urllib3.util.parse_url(settings.host)._replace(auth=None))
         self.is_dry_run, self._writing = dry_run, _DRY_RUN if dry_run else {}
 
-    def _call(self, method: str, path: str, query: Facts, body: Facts | None = None, kind: str | None = None) -> Facts:
+    def _call(
+        self, method: str, path: str, query: _Json, body: _Json | None = None, kind: str | None = None
+    ) -> Untyped:
         try:
             answer = self._client.request(
                 method,
@@ -151,11 +163,11 @@ class Api:
             cause = excerpt(str(getattr(error, "reason", error)))
             raise ApiError(f"{self._server} did not answer {method} {path}: {cause}") from None
 
-    def get(self, path: str) -> Facts:
+    def get(self, path: str) -> Untyped:
         return self._call("GET", path, {})
 
-    def items(self, path: str, **selectors: str) -> list[Facts]:
-        found: list[Facts] = []
+    def items(self, path: str, **selectors: str) -> list[Untyped]:
+        found: list[Untyped] = []
         token, attempts = "", _ATTEMPTS
         while True:
             try:
@@ -171,11 +183,11 @@ class Api:
             if not token:
                 return found
 
-    def apply(self, path: str, body: Facts, force: bool = False, dry_run: bool = False) -> Facts:
+    def apply(self, path: str, body: _Json, force: bool = False, dry_run: bool = False) -> Untyped:
         query = {**(_DRY_RUN if dry_run else self._writing), "fieldManager": MANAGER, "force": str(force).lower()}
         return self._call("PATCH", path, query, body, "application/apply-patch+yaml")
 
-    def merge(self, path: str, body: Facts) -> Facts:
+    def merge(self, path: str, body: _Json) -> Untyped:
         query = {**self._writing, "fieldManager": MANAGER}
         return self._call("PATCH", path, query, body, "application/merge-patch+json")
 

@@ -4,42 +4,51 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from typing import Any, Generic, TypeVar, cast
 
-from ...module_utils._host.errors import Facts
 from .._fleet.identity import Identity
 from .._fleet.text import listed
 from .api import Api, ApiError
+from .kinds import NodeObject
 
 NODES = "/api/v1/nodes"
 _TOPOGRAPH_PREFIXES = ("topograph.run", "topograph.nvidia.com")
 _ATTEMPTS = 5
 
+# An object of any kind, with a declared type or as the server sent it.
+_Object = Mapping[str, Any]
+_Node = TypeVar("_Node", bound=_Object)
+
 
 @dataclass
-class Matches:
+class Matches(Generic[_Node]):
     """All by host. `unselected` hosts have a Node that the selector leaves out."""
 
-    nodes: dict[str, Facts] = field(default_factory=dict)
+    nodes: dict[str, _Node] = field(default_factory=dict)
     unmatched: dict[str, str] = field(default_factory=dict)
     unselected: set[str] = field(default_factory=set)
 
 
-def name_of(node: Facts) -> str:
+def all_nodes(api: Api) -> list[NodeObject]:
+    return cast(list[NodeObject], api.items(NODES))
+
+
+def name_of(node: _Object) -> str:
     return str(node["metadata"]["name"])
 
 
-def labels_of(node: Facts) -> dict[str, str]:
+def labels_of(node: _Object) -> dict[str, str]:
     return node["metadata"].get("labels") or {}
 
 
-def annotations_of(node: Facts) -> dict[str, str]:
+def annotations_of(node: _Object) -> dict[str, str]:
     return node["metadata"].get("annotations") or {}
 
 
-def _topograph(node: Facts, name: str) -> str:
+def _topograph(node: _Object, name: str) -> str:
     values = (annotations_of(node).get(f"{prefix}/{name}", "").strip() for prefix in _TOPOGRAPH_PREFIXES)
     return next(filter(None, values), "")
 
@@ -49,13 +58,13 @@ def as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def match(identities: Iterable[Identity], nodes: Sequence[Facts], selector: Facts) -> Matches:
+def match(identities: Iterable[Identity], nodes: Sequence[_Node], selector: Mapping[str, object]) -> Matches[_Node]:
     by_name = {name_of(node): node for node in nodes}
     by_instance = defaultdict(list)
     for node in nodes:
         by_instance[_topograph(node, "instance")].append(node)
 
-    def candidates(identity: Identity) -> list[Facts]:
+    def candidates(identity: Identity) -> list[_Node]:
         for instance in [identity.instance] if identity.instance else identity.names:
             annotated = [
                 node
@@ -67,7 +76,8 @@ def match(identities: Iterable[Identity], nodes: Sequence[Facts], selector: Fact
         named = (by_name[name.lower()] for name in identity.names if name.lower() in by_name)
         return [node for node in named if identity.is_declared or not _topograph(node, "instance")][:1]
 
-    matches, claims = Matches(), defaultdict(list)
+    matches: Matches[_Node] = Matches()
+    claims = defaultdict(list)
     for identity in identities:
         found = candidates(identity)
         if len(found) == 1:
@@ -86,7 +96,7 @@ def match(identities: Iterable[Identity], nodes: Sequence[Facts], selector: Fact
     return matches
 
 
-def _why_unmatched(identity: Identity, by_name: dict[str, Facts]) -> str:
+def _why_unmatched(identity: Identity, by_name: Mapping[str, _Object]) -> str:
     namesake = next((by_name[name.lower()] for name in identity.names if name.lower() in by_name), None)
     if namesake is None:
         return f"no Node is named {' or '.join(identity.names)}; set npufleet_node_name"
@@ -96,7 +106,7 @@ def _why_unmatched(identity: Identity, by_name: dict[str, Facts]) -> str:
     )
 
 
-def update(api: Api, name: str, change: Callable[[Facts], Facts | None]) -> Facts | None:
+def update(api: Api, name: str, change: Callable[[Any], _Object | None]) -> _Object | None:
     """Sends the merge patch that `change` makes of the current Node, unless someone has written in between."""
     for attempt in itertools.count(1):
         node = api.get(f"{NODES}/{name}")

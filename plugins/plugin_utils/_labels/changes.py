@@ -6,22 +6,22 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._host.errors import Facts
 from ...module_utils._host.writing import file_diff
 from ...module_utils._labels.standing import FAIL, PASS, remark, settled, stored
 from .._kubernetes.api import MANAGER
+from .._kubernetes.kinds import NodeObject, Taint
 from .._kubernetes.nodes import annotations_of, labels_of, name_of
 from .keys import PREFIX
 from .values import Wanted
 
-TAINT = {"key": f"{PREFIX}gate-failed", "effect": "NoSchedule"}
+TAINT: Taint = {"key": f"{PREFIX}gate-failed", "effect": "NoSchedule"}
 # Annotations: why the Node is blocked, and its host where the names differ.
 REASONS, HOST = f"{PREFIX}blocked-by", f"{PREFIX}host"
 
 
 @dataclass
 class Change:
-    node: Facts
+    node: NodeObject
     # All the labels that we apply, or None if they need no write.
     applied: dict[str, str] | None
     after: dict[str, str]
@@ -39,7 +39,7 @@ class Change:
     def is_due(self) -> bool:
         return self.applied is not None or self.taint is not None or bool(self.annotations)
 
-    def diff(self) -> Facts:
+    def diff(self) -> dict[str, str]:
         before = labels_of(self.node)
         keys = sorted(key for key in {*before, *self.after} if before.get(key) != self.after.get(key))
 
@@ -57,7 +57,7 @@ class Change:
         )
 
 
-def _owners(node: Facts) -> dict[str, set[str]]:
+def _owners(node: NodeObject) -> dict[str, set[str]]:
     """Our own applied labels have the owner ''."""
     owners = defaultdict(set)
     for entry in node["metadata"].get("managedFields", ()):
@@ -68,7 +68,7 @@ def _owners(node: Facts) -> dict[str, set[str]]:
     return owners
 
 
-def node_change(node: Facts, host: str, wanted: Wanted, force: bool) -> Change:
+def node_change(node: NodeObject, host: str, wanted: Wanted, force: bool) -> Change:
     annotations, key = annotations_of(node), wanted.verdict_key
     before = stored(annotations.get(REASONS), labels_of(node).get(key or ""), _is_tainted(node))
     after = None if wanted.passes is None else settled(before, wanted.passes, wanted.coverage)
@@ -82,7 +82,7 @@ def node_change(node: Facts, host: str, wanted: Wanted, force: bool) -> Change:
     return change
 
 
-def _label_change(node: Facts, wanted: dict[str, str], kept: frozenset[str] | None, force: bool) -> Change:
+def _label_change(node: NodeObject, wanted: dict[str, str], kept: frozenset[str] | None, force: bool) -> Change:
     before, owners = labels_of(node), _owners(node)
     ours = {key for key in before if "" in owners[key]}
     labels = {**{key: before[key] for key in (ours if kept is None else ours & kept)}, **wanted}
@@ -99,15 +99,15 @@ def _label_change(node: Facts, wanted: dict[str, str], kept: frozenset[str] | No
     return Change(node, applied if after != before or ours - set(applied) else None, after, conflicts, force=force)
 
 
-def other_taints(node: Facts) -> list[Facts]:
+def other_taints(node: NodeObject) -> list[Taint]:
     return [taint for taint in node["spec"].get("taints", ()) if taint["key"] != TAINT["key"]]
 
 
-def _is_tainted(node: Facts) -> bool:
+def _is_tainted(node: NodeObject) -> bool:
     return len(other_taints(node)) != len(node["spec"].get("taints", ()))
 
 
-def plan_taints(changes: Sequence[tuple[Change, bool | None]], nodes: Sequence[Facts], cap: int) -> str | None:
+def plan_taints(changes: Sequence[tuple[Change, bool | None]], nodes: Sequence[NodeObject], cap: int) -> str | None:
     """Takes each Node with whether it should be tainted. Returns why no new taint is set, if so."""
     for change, wanted in changes:
         change.taint = wanted if wanted is not None and wanted != _is_tainted(change.node) else None

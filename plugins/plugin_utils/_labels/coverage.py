@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._labels.standing import UNRECORDED, Coverage
 from .._fleet.host import Host
+from .._fleet.settings import Settings
 from .._report.document import UNCHECKED, Assessment, Run
+from .._report.document import Coverage as Group
 from .._rules.catalogue import RULES
 from .._rules.site import PREFIX
 
 _REASONS = {UNRECORDED, UNCHECKED.id, *(rule.id for rule in RULES)}
 
 
-def groups_by_host(groups: Sequence[Facts], passed: Sequence[Host]) -> dict[str, Facts]:
+def groups_by_host(groups: Sequence[Group], passed: Sequence[Host]) -> dict[str, Group]:
     """A pass that comes without its coverage, as in a roll, covers what the host's own facts show to be sound."""
     found = {name: group for group in groups for name in group["hosts"]}
     bare = [host for host in passed if host.name not in found]
     for group in Assessment(bare, Run(limit="the hosts that passed")).coverage() if bare else ():
-        doubted = {**group, "blocked_by": [], "unchecked": [*group["unchecked"], *group["blocked_by"]]}
+        doubted: Group = {**group, "blocked_by": [], "unchecked": [*group["unchecked"], *group["blocked_by"]]}
         found.update(dict.fromkeys(group["hosts"], doubted))
     return found
 
 
-def coverage_of(group: Facts | None, settings: Facts, extra_variables: Collection[str], checks: object) -> Coverage:
+def coverage_of(group: Group | None, settings: Settings, extra_variables: Collection[str], checks: object) -> Coverage:
     """A narrowing that comes from extra variables is for one run. `checks` is the host's gate_checks."""
     for reason in settings["node_labels_forget"]:
         if reason not in _REASONS and not reason.startswith(PREFIX):
             raise Refusal(f"node_labels_forget: {reason!r} is not a rule")
-    group = group or {"blocked_by": [], "unchecked": [], "narrowed": False}
+    group = group or {"hosts": [], "blocked_by": [], "unchecked": [], "narrowed": False}
     is_standing = settings["gate_rules"] and "gate_rules" not in extra_variables
     skips_once = settings["gate_skip_rules"] and "gate_skip_rules" in extra_variables
     has_run = isinstance(checks, list) and "site-tasks" not in group["blocked_by"]

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._facts.typed import Untyped
 from .._fleet.identity import Identity
+from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
 from .._kubernetes.api import Api
-from .._kubernetes.nodes import NODES, annotations_of, match, name_of
+from .._kubernetes.kinds import NodeObject
+from .._kubernetes.nodes import all_nodes, annotations_of, match, name_of
 from .changes import HOST, node_change, plan_taints
 from .values import Wanted
 from .writing import write
@@ -22,11 +24,11 @@ def label_nodes(
     api: Api,
     identities: Sequence[Identity],
     wanted: Mapping[str, Wanted],
-    settings: Facts,
-    own_settings: Mapping[str, Facts] | None = None,
-) -> Facts:
+    settings: Settings,
+    own_settings: Mapping[str, Settings] | None = None,
+) -> Untyped:
     """A host that `wanted` lacks keeps its labels and its taint. `own_settings` count before those of the run."""
-    nodes = api.items(NODES)
+    nodes = all_nodes(api)
     unprobed = [one.host for one in identities if one.host not in wanted or not wanted[one.host].subjects]
     found = match(_with_earlier_names(identities, unprobed, nodes), nodes, settings["topology_node_selector"])
     unmatched = {host: why for host, why in found.unmatched.items() if host in wanted}
@@ -69,7 +71,9 @@ def label_nodes(
     }
 
 
-def _with_earlier_names(identities: Sequence[Identity], unprobed: list[str], nodes: Sequence[Facts]) -> list[Identity]:
+def _with_earlier_names(
+    identities: Sequence[Identity], unprobed: list[str], nodes: Sequence[NodeObject]
+) -> list[Identity]:
     """A host that was not probed cannot tell its hostname, which may be what its Node is named after."""
     earlier = dict.fromkeys(unprobed, "")
     earlier.update({host: name_of(node) for node in nodes if (host := annotations_of(node).get(HOST, "")) in earlier})

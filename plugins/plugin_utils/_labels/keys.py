@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
+from .._fleet.settings import Settings, agreed
 from .._kubernetes.names import is_label_key
 
 PREFIX = "npufleet.io/"
@@ -57,9 +59,9 @@ def check_key(variable: str, key: str) -> None:
         raise Refusal(f"{variable}: {key} belongs to the vendor's device plugin")
 
 
-def label_keys(settings: Facts) -> dict[str, str]:
+def label_keys(settings: Settings) -> dict[str, str]:
     """By the label's name. One without a key is not written."""
-    keys: Facts = {name: PREFIX + name.replace("_", "-") for name in (*HARDWARE, VERDICT, *TOPOLOGY)}
+    keys: dict[str, object] = {name: PREFIX + name.replace("_", "-") for name in (*HARDWARE, VERDICT, *TOPOLOGY)}
     for preset in settings["node_labels_presets"]:
         keys.update(PRESETS[preset])
     for name, key in settings["node_labels_keys"].items():
@@ -72,3 +74,23 @@ def label_keys(settings: Facts) -> dict[str, str]:
         if uses > 1:
             raise Refusal(f"node_labels_keys: {uses} labels have the key {key}")
     return chosen
+
+
+def keys_by_host(settings: Mapping[str, Settings]) -> dict[str, dict[str, str]]:
+    known, keys = {}, {}
+    for host, own in settings.items():
+        choice = repr((own["node_labels_presets"], own["node_labels_keys"]))
+        try:
+            if choice not in known:
+                known[choice] = label_keys(own)
+        except Refusal as error:
+            raise Refusal(f"{host}: {error}") from None
+        keys[host] = known[choice]
+    return keys
+
+
+def topology_keys(keys: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """A scheduler compares these labels between Nodes, so every host must have the same keys for them."""
+    labels = {f"the key of {label}, from node_labels_presets and node_labels_keys,": label for label in TOPOLOGY}
+    worded = {host: {words: own.get(label) for words, label in labels.items()} for host, own in keys.items()}
+    return {labels[words]: key for words, key in agreed(worded, labels).items() if key}

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
-from ...module_utils._host.errors import Facts, Refusal
-from ...module_utils._labels.verdict_file import FOLDER
+from ...module_utils._facts.typed import TypedDict, Untyped
+from ...module_utils._host.errors import Refusal
+from ...module_utils._labels.verdict_file import FOLDER, Verdict
+from .._fleet.settings import Settings
 from .values import Wanted
 
 _REFUSED = re.compile(r"[^/]*|(.*\.)?kubernetes\.io/.*")
@@ -14,7 +16,15 @@ _ALLOWED = re.compile(r"(.*\.)?(feature|profile)\.node\.kubernetes\.io/.*")
 _MAX_HOURS = 24 * 366
 
 
-def files(host: str, wanted: Wanted) -> list[Facts]:
+class Share(TypedDict):
+    """The options of the module that writes a host's files."""
+
+    root: str
+    files: list[Untyped]
+    verdict: Verdict | None
+
+
+def files(host: str, wanted: Wanted) -> list[Untyped]:
     """All but the verdict's, which depends on what the host has stored."""
     for key in (*wanted.labels, *filter(None, [wanted.verdict_key])):
         if _REFUSED.fullmatch(key) and not _ALLOWED.fullmatch(key):
@@ -32,19 +42,19 @@ def files(host: str, wanted: Wanted) -> list[Facts]:
     ]
 
 
-def share(host: str, wanted: Wanted, settings: Facts, now: datetime) -> Facts:
-    """The options of the module that writes them. `now` is in UTC."""
+def share(host: str, wanted: Wanted, settings: Settings, now: datetime) -> Share:
+    """`now` is in UTC."""
     hours = settings["node_labels_pass_hours"]
     if settings["node_labels_taint"]:
         raise Refusal(f"{host}: node_labels_taint needs the API, and node_labels_target is nfd")
     if hours is not None and not 1 <= hours <= _MAX_HOURS:
         raise Refusal(f"{host}: node_labels_pass_hours is {hours}, not a number from 1 to {_MAX_HOURS}")
-    verdict = {
+    verdict: Verdict = {
         "host": host,
         "key": wanted.verdict_key,
-        "passes": wanted.passes,
+        "passes": bool(wanted.passes),
         "coverage": wanted.coverage._asdict(),
-        "expires": hours and f"{now + timedelta(hours=hours):%Y-%m-%dT%H:%M:%SZ}",
+        "expires": f"{now + timedelta(hours=hours):%Y-%m-%dT%H:%M:%SZ}" if hours else None,
     }
     return {
         "root": settings["npufleet_root"],

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._labels.standing import Coverage
 from .._fleet.host import Host
 from .._kubernetes.names import label_value
@@ -36,16 +35,20 @@ class Wanted:
         return {key: value for labels in self.subjects.values() for key, value in (labels or {}).items()}
 
 
-def _agreed(values: Iterable[Any]) -> Any:
+def _agreed(values: Iterable[object]) -> object:
     """None where a value could not be read."""
     found = set(values)
     return None if None in found or not found else found.pop() if len(found) == 1 else "mixed"
 
 
-def _hardware(host: Host) -> Facts:
+def _hardware(host: Host) -> dict[str, object]:
     chips = host.npu["devices"]
     layers = {port["link_layer"] for hca in host.hcas.values() for port in hca["ports"] if port["state"] == "ACTIVE"}
-    found = {"generation": host.npu["generation"], "rdma": bool(layers), "rdma_link_layer": _agreed(layers)}
+    found: dict[str, object] = {
+        "generation": host.npu["generation"],
+        "rdma": bool(layers),
+        "rdma_link_layer": _agreed(layers),
+    }
     if not host.has_npus:
         return found
     return {
@@ -76,7 +79,7 @@ def _own(host: Host, extra: object, keys: Mapping[str, str]) -> dict[str, str]:
 def wanted_labels(
     host: Host, keys: Mapping[str, str], extra: object, graph: Graph | None, passes: bool | None
 ) -> Wanted:
-    def labelled(values: Facts) -> dict[str, str]:
+    def labelled(values: Mapping[str, object]) -> dict[str, str]:
         return {
             keys[name]: label_value(as_text(value))
             for name, value in values.items()

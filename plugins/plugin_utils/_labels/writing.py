@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 
-from ...module_utils._host.errors import Facts
 from .._fleet.text import counted
 from .._kubernetes.api import WORKERS, Api, ApiError
+from .._kubernetes.kinds import NodeObject
 from .._kubernetes.nodes import NODES, name_of, update
 from .changes import TAINT, Change, other_taints
 
@@ -23,7 +23,7 @@ def _send(api: Api, change: Change) -> None:
         metadata = {"name": name, "uid": change.node["metadata"]["uid"], "labels": change.applied}
         api.apply(f"{NODES}/{name}", {"apiVersion": "v1", "kind": "Node", "metadata": metadata}, change.force)
 
-    def patch(node: Facts) -> Facts:
+    def patch(node: NodeObject) -> dict[str, object]:
         taints = {"spec": {"taints": other_taints(node) + [TAINT] * bool(change.taint)}}
         return {"metadata": {"annotations": change.annotations}, **({} if change.taint is None else taints)}
 

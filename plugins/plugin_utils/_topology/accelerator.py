@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
+from .._kubernetes.kinds import NodeObject
 from .._kubernetes.names import is_label_key
 from .._kubernetes.nodes import labels_of
+from .providers import Member
 
 ASCEND, LABEL, NVIDIA_SMI, NONE = SOURCES = ("ascend", "kubernetes-label", "nvidia-smi", "none")
 # Where nothing is given and the provider has no source of its own, topology_domain alone counts.
@@ -31,18 +33,18 @@ def accelerator_of(provider: str, given: object, is_given: bool) -> Accelerator:
         options = check_type_dict(given)
         label = check_type_dict(options.get("kubernetes_label") or {})
     except TypeError:
-        raise ValueError(f"topology_accelerator is {given!r}; give source and kubernetes_label.key as maps") from None
+        raise Refusal(f"topology_accelerator is {given!r}; give source and kubernetes_label.key as maps") from None
     unknown = sorted({*options} - {"source", "kubernetes_label"} | {*label} - {"key"})
     source = str(options.get("source") or "").strip().lower() if options else NONE
     key = str(label.get("key") or "").strip()
     if unknown:
-        raise ValueError(f"topology_accelerator has no option {unknown[0]}; it takes source and kubernetes_label.key")
+        raise Refusal(f"topology_accelerator has no option {unknown[0]}; it takes source and kubernetes_label.key")
     if source not in SOURCES:
-        raise ValueError(f"topology_accelerator.source is {source!r}, not one of {', '.join(SOURCES)}")
+        raise Refusal(f"topology_accelerator.source is {source!r}, not one of {', '.join(SOURCES)}")
     if provider == "dra" and source != LABEL:
-        raise ValueError(f"the provider dra needs topology_accelerator.source {LABEL}, or no topology_accelerator")
+        raise Refusal(f"the provider dra needs topology_accelerator.source {LABEL}, or no topology_accelerator")
     if source == LABEL and not is_label_key(key):
-        raise ValueError(f"topology_accelerator.kubernetes_label.key is {key!r}, not the key of a label")
+        raise Refusal(f"topology_accelerator.kubernetes_label.key is {key!r}, not the key of a label")
     return Accelerator(source, key if source == LABEL else None)
 
 
@@ -56,14 +58,13 @@ def super_pod_domains(host: Host) -> tuple[str | None, str | None]:
     return domain, None if pod.get("rack") is None else f"{domain}-rack-{pod['rack']}"
 
 
-def domains_of(
-    accelerator: Accelerator, host: Host, settings: Facts, seen: Facts, node: Facts | None
-) -> tuple[str | None, str | None]:
+def domains_of(accelerator: Accelerator, member: Member, node: NodeObject | None) -> tuple[str | None, str | None]:
+    host, settings = member.host, member.settings
     domain, sub_domain = settings.get("topology_domain"), settings.get("topology_sub_domain")
     if accelerator.source == LABEL:
         return (labels_of(node).get(str(accelerator.key), "").strip() if node else "") or None, None
     if accelerator.source == NVIDIA_SMI:
-        return seen.get("clique"), None
+        return member.seen["clique"], None
     if accelerator.source == NONE:
         return None, None
     found = super_pod_domains(host) if accelerator.source == ASCEND and not (domain or host.failure) else (domain, None)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from ...module_utils._host.errors import Refusal
 from .._fleet.text import listed
 from .graph import UNPLACED, Graph
 
@@ -36,9 +37,9 @@ def _power_of_two(at_least: int) -> int:
 def _check_sizes(sizes: Sequence[int]) -> None:
     steps = ((larger // smaller, larger % smaller) for smaller, larger in zip(sizes, sizes[1:]))
     if any(size < 1 for size in sizes) or any(rest or step < 2 or step != _power_of_two(step) for step, rest in steps):
-        raise ValueError(f"topology_block_sizes is {list(sizes)}; each must be the one before times a power of two")
+        raise Refusal(f"topology_block_sizes is {list(sizes)}; each must be the one before times a power of two")
     if sizes and sizes[-1] > sizes[0] * _MAX_JOINED:
-        raise ValueError(f"topology_block_sizes is {list(sizes)}; the last may be {_MAX_JOINED} times the first")
+        raise Refusal(f"topology_block_sizes is {list(sizes)}; the last may be {_MAX_JOINED} times the first")
 
 
 def _reach(lowers: Mapping[int, list[int]], width: int, count: int, is_top: bool) -> list[int]:
@@ -158,5 +159,5 @@ def layout(graph: Graph, sizes: Sequence[int], takes_short: bool = True) -> Layo
     found = _layout(graph, sizes, takes_short)
     for name, count in Counter(name for name, __ in (found.blocks if found else ())).items():
         if count > 1:
-            raise ValueError(f"two of Slurm's blocks would be named {name}; rename that domain or sub-domain")
+            raise Refusal(f"two of Slurm's blocks would be named {name}; rename that domain or sub-domain")
     return found

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Refusal
+from ...module_utils._topology.ibnetdiscover import Fabric
+from ...module_utils._topology.probe import Neighbours
 from .._fleet.host import Host
 from .._fleet.identity import identity_of
 from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
+from .._kubernetes.kinds import NodeObject
 from .._kubernetes.nodes import Matches, match, name_of
 from . import providers
 from .accelerator import ASCEND, LABEL, NVIDIA_SMI, Accelerator, domains_of
@@ -18,6 +22,7 @@ from .graph import Graph, Place, complete_tiers
 from .providers import Member
 
 READ, SEEN = "__topology_read", "__topology_seen"
+_NOT_ASKED: Neighbours = {"lldp": {}, "clique": None, "fabrics": [], "errors": []}
 _NO_TIERS = {
     "ascend": "no switch answers on its ports over LLDP",
     "infiniband": "ibnetdiscover shows none of its HCAs",
@@ -31,8 +36,8 @@ class Sources:
     settings: Settings
     accelerator: Accelerator
     # None where Kubernetes was not asked.
-    nodes: Sequence[Facts] | None = None
-    saved_fabrics: Sequence[Facts] = ()
+    nodes: Sequence[NodeObject] | None = None
+    saved_fabrics: Sequence[Fabric] = ()
     partial: str | None = None
 
     @property
@@ -47,24 +52,25 @@ def _member(host: Host) -> Member:
     if not host.failure:
         place.chip = next((chip["name"] for chip in host.chips.values() if chip["name"]), None)
         place.devices = [chip["node"] for chip in host.chips.values() if chip["node"]]
-    return Member(host, settings, host.extras[SEEN], identity, place)
+    return Member(host, settings, cast(Neighbours, {**_NOT_ASKED, **host.extras[SEEN]}), identity, place)
 
 
 def _why_unseen(member: Member, sources: Sources) -> str | None:
     """A reading that failed is no evidence that a host has moved."""
     if not member.settings or (member.host.failure and sources.needs_facts):
         return member.host.failure or "its variables could not be read"
-    if member.seen.get("unreachable") or member.seen.get("failed"):
-        return str(member.seen["msg"])
+    result = member.host.extras[SEEN]
+    if result.get("unreachable") or result.get("failed"):
+        return str(result["msg"])
     if member.host.failure:
         return None
-    errors = [error["why"] for error in member.seen.get("errors", ()) if error["what"] == "clique"]
+    errors = [error["why"] for error in member.seen["errors"] if error["what"] == "clique"]
     if sources.needs_facts:
         errors += member.host.errors("listing")
     if sources.accelerator.source == ASCEND and not member.place.domain:
         errors += [error for error in member.host.errors("chip") if "super_pod" in error]
     if sources.settings["topology_provider"] == "ascend" and not member.place.tiers:
-        errors += [*member.host.errors("port"), *(error["why"] for error in member.seen.get("errors", ()))]
+        errors += [*member.host.errors("port"), *(error["why"] for error in member.seen["errors"])]
     return next(iter(errors), None)
 
 
@@ -78,13 +84,13 @@ def _add_tiers(members: Sequence[Member], sources: Sources) -> None:
         errors = [
             f"{one.host.name}: {error['why']}"
             for one in members
-            for error in one.seen.get("errors", ())
+            for error in one.seen["errors"]
             if error["what"] == "fabrics"
         ]
-        fabrics = [*sources.saved_fabrics, *(fabric for member in members for fabric in member.seen.get("fabrics", ()))]
+        fabrics = [*sources.saved_fabrics, *(fabric for member in members for fabric in member.seen["fabrics"])]
         if errors or not fabrics:
             cause = listed(errors, 3, "; ") if errors else "no host that was probed has an active InfiniBand port"
-            raise ValueError(f"cannot read the fabric: {cause}. topology_infiniband_files takes saved output")
+            raise Refusal(f"cannot read the fabric: {cause}. topology_infiniband_files takes saved output")
         hcas = {pattern for member in members for pattern in member.settings.get("topology_infiniband_hcas", ())}
         providers.by_infiniband(members, fabrics, sorted(hcas))
     for member in members:
@@ -92,7 +98,7 @@ def _add_tiers(members: Sequence[Member], sources: Sources) -> None:
         place.tiers = place.tiers or list(member.settings.get("topology_tiers", ()))
         place.tiers += member.settings.get("topology_upper_tiers", ()) if place.tiers else ()
         if not all(tier.strip() for tier in place.tiers):
-            raise ValueError(f"{member.host.name}: a name in topology_tiers or topology_upper_tiers is blank")
+            raise Refusal(f"{member.host.name}: a name in topology_tiers or topology_upper_tiers is blank")
 
 
 def _require_unique_names(graph: Graph) -> None:
@@ -101,7 +107,7 @@ def _require_unique_names(graph: Graph) -> None:
         hosts[place.name].append(name)
     for name, namesakes in hosts.items():
         if len(namesakes) > 1:
-            raise ValueError(f"{listed(namesakes)} are all named {name}; set npufleet_node_name")
+            raise Refusal(f"{listed(namesakes)} are all named {name}; set npufleet_node_name")
 
 
 def build_graph(hosts: Sequence[Host], sources: Sources) -> Graph:
@@ -119,7 +125,7 @@ def build_graph(hosts: Sequence[Host], sources: Sources) -> Graph:
     for member in members:
         place, node = member.place, found.nodes.get(member.host.name)
         place.node = place.name.lower() if sources.nodes is None else name_of(node) if node else None
-        place.domain, place.sub_domain = domains_of(accelerator, member.host, member.settings, member.seen, node)
+        place.domain, place.sub_domain = domains_of(accelerator, member, node)
         cause = _why_unseen(member, sources)
         place.is_seen = not cause
         unseen += [member.host.name] * bool(cause)
@@ -132,11 +138,9 @@ def build_graph(hosts: Sequence[Host], sources: Sources) -> Graph:
     if accelerator.source in (LABEL, NVIDIA_SMI) and not any(member.place.domain for member in members):
         wanted = f"a Node with the label {accelerator.key}" if accelerator.key else "an NVLink domain in nvidia-smi"
         unmatched = f"; {counted(len(found.unmatched), 'host')} matched no Node" if found.unmatched else ""
-        raise ValueError(
-            f"found no accelerator domain: none of {counted(len(members), 'host')} has {wanted}{unmatched}"
-        )
+        raise Refusal(f"found no accelerator domain: none of {counted(len(members), 'host')} has {wanted}{unmatched}")
     if not members:
-        raise ValueError("no host is left for the topology; check topology_hosts and topology_node_selector")
+        raise Refusal("no host is left for the topology; check topology_hosts and topology_node_selector")
     is_too_few = len(unseen) > amount("topology_max_missing", settings["topology_max_missing"], len(members))
     graph.partial = sources.partial or (
         f"{listed(unseen, 5)} could not be read, which topology_max_missing does not allow" if is_too_few else None

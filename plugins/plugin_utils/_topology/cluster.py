@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from http import HTTPStatus
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Refusal
 from .._fleet.text import listed
 from .._kubernetes import objects
 from .._kubernetes.api import Api, ApiError
+from .._kubernetes.kinds import Resource
+from .._kubernetes.nodes import name_of
 from .resources import KUEUE, VOLCANO
 
 # A Topology has the same fields in all three. Kueue serves v1beta2 from 0.15, and v1beta1 from 0.14.
@@ -25,7 +27,7 @@ def _serving(api: Api, scheduler: str, plural: str) -> str:
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
-    raise ValueError(
+    raise Refusal(
         f"topology_install has {scheduler}, but the cluster serves no {plural} in {listed(_VERSIONS[scheduler])};"
         f" install or upgrade {scheduler.capitalize()}"
     )
@@ -37,16 +39,16 @@ def _require_unused(api: Api, name: str) -> None:
     try:
         flavors = api.items(f"/apis/{_serving(api, 'kueue', 'resourceflavors')}/resourceflavors")
     except ApiError as error:
-        raise ValueError(f"{cause}. To see whether it is in use, grant `list` on resourceflavors: {error}") from None
-    users = [flavor["metadata"]["name"] for flavor in flavors if flavor.get("spec", {}).get("topologyName") == name]
+        raise Refusal(f"{cause}. To see whether it is in use, grant `list` on resourceflavors: {error}") from None
+    users = [name_of(flavor) for flavor in flavors if flavor.get("spec", {}).get("topologyName") == name]
     if users:
-        raise ValueError(
+        raise Refusal(
             f"{cause}. The ResourceFlavor {listed(users)} uses it, so no Topology was changed."
             " Delete that flavor, publish again, and create the flavor again"
         )
 
 
-def install(api: Api, scheduler: str, wanted: Sequence[Facts]) -> list[Facts]:
+def install(api: Api, scheduler: str, wanted: Sequence[Resource]) -> list[dict[str, str]]:
     """Returns a diff for each change."""
     version = _serving(api, scheduler, _PLURALS[scheduler])
     return objects.converge(

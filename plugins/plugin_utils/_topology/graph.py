@@ -1,15 +1,17 @@
-"""The canonical graph. Sources fill it and know no scheduler; outputs read nothing else."""
+"""The canonical graph, which is also the format of topology.json. Sources fill it; outputs read nothing else."""
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from ...module_utils._host.edits import json_text
+from ...module_utils._host.errors import Refusal
+from ...module_utils._host.files import without_bom
 from .._fleet.text import listed
 
-FORMAT, SCHEMA = "npufleet-topology", 1
+FILE, FORMAT, SCHEMA = "topology.json", "npufleet-topology", 1
 # Slurm's switch or block for the nodes that have no other.
 UNPLACED = "no-topology"
 
@@ -49,10 +51,16 @@ class Graph:
         return json_text({"format": FORMAT, "schema": SCHEMA, **vars(self), "hosts": hosts})
 
     @classmethod
-    def from_text(cls, text: str) -> Graph:
-        document = json.loads(text)
-        hosts = {name: Place(**place) for name, place in document["hosts"].items()}
-        return cls(hosts, document["left_out"], document["partial"], document["domain_label"])
+    def from_text(cls, text: str, source: str = FILE) -> Graph:
+        try:
+            document = json.loads(without_bom(text))
+            if (document["format"], document["schema"]) != (FORMAT, SCHEMA):
+                raise Refusal(f"{source} is not a {FORMAT} of schema {SCHEMA}; run the role topology again")
+            document["hosts"] = {name: Place(**place) for name, place in document["hosts"].items()}
+            return cls(*(document[one.name] for one in fields(cls)))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise Refusal(f"{source} is damaged ({cause}); run the role topology again") from None
 
 
 def complete_tiers(graph: Graph) -> None:
@@ -62,13 +70,13 @@ def complete_tiers(graph: Graph) -> None:
     for name, place in graph.hosts.items():
         for level, switch in enumerate(place.tiers):
             if levels.setdefault(switch, level) != level:
-                raise ValueError(f"{name}: {switch} is its tier {level}, and elsewhere tier {levels[switch]}")
+                raise Refusal(f"{name}: {switch} is its tier {level}, and elsewhere tier {levels[switch]}")
         for switch, parent in zip(place.tiers, place.tiers[1:]):
             parents[switch][parent].append(name)
     for switch, claims in parents.items():
         if len(claims) > 1:
             sides = "; ".join(f"{parent} for {listed(hosts, 3)}" for parent, hosts in claims.items())
-            raise ValueError(f"the switch {switch} has more than one tier above it: {sides}")
+            raise Refusal(f"the switch {switch} has more than one tier above it: {sides}")
     for place in graph.hosts.values():
         while place.tiers and place.tiers[-1] in parents:
             place.tiers.append(next(iter(parents[place.tiers[-1]])))

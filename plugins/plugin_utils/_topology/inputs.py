@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from os.path import expanduser
 from pathlib import Path
 
-from ...module_utils._host.errors import Facts, HostError
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from ...module_utils._topology import ibnetdiscover
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .._fleet.text import counted, listed
 from .._kubernetes.api import Api, credentials, names_a_cluster
-from .._kubernetes.nodes import NODES
+from .._kubernetes.nodes import all_nodes
 from .._report.tower import partial_view
 from .accelerator import LABEL, Accelerator, accelerator_of
 from .build import READ, Sources
+from .graph import FILE, Graph
 from .providers import infiniband_ports
 
 
@@ -39,25 +42,23 @@ def sweeps_of(hosts: Sequence[Host], settings: Settings) -> dict[str, list[str]]
     chosen = [name for names in unsaved.values() for name in names]
     for name in chosen:
         if not ports.get(name):
-            raise ValueError(f"topology_infiniband_hosts: {name} was not probed, or has no active InfiniBand port")
+            raise Refusal(f"topology_infiniband_hosts: {name} was not probed, or has no active InfiniBand port")
     first = [name for name, names in unsaved.items() if ports[name] and not names][:1]
     return {name: ports[name] for name in (*chosen, *first)}
 
 
-def _saved_fabric(path: str) -> Facts:
-    try:
-        return ibnetdiscover.parse(path, read_on_controller(Path(path).expanduser()))
-    except HostError as error:
-        raise ValueError(str(error)) from None
-
-
-def saved_fabrics(hosts: Sequence[Host], settings: Settings) -> list[Facts]:
+def saved_fabrics(hosts: Sequence[Host], settings: Settings) -> list[ibnetdiscover.Fabric]:
     paths = {path for host in hosts for path in _own_settings(host, settings)["topology_infiniband_files"]}
-    return [_saved_fabric(path) for path in sorted(paths)]
+    return [ibnetdiscover.parse(path, read_on_controller(Path(expanduser(path)))) for path in sorted(paths)]
+
+
+def graph_in(folder: str) -> Graph:
+    path = Path(folder, FILE)
+    return Graph.from_text(read_on_controller(path), str(path))
 
 
 def sources_in(
-    settings: Settings, task_vars: Facts, fleet: Sequence[str], hosts: Sequence[Host], environment: Mapping[str, str]
+    settings: Settings, task_vars: Untyped, fleet: Sequence[str], hosts: Sequence[Host], environment: Mapping[str, str]
 ) -> Sources:
     accelerator, access = accelerator_in(settings), credentials(settings, environment)
     installs = {"volcano", "kueue"} & set(settings["topology_install"])
@@ -69,7 +70,7 @@ def sources_in(
     return Sources(
         settings,
         accelerator,
-        Api(access).items(NODES) if needs_nodes else None,
+        all_nodes(Api(access)) if needs_nodes else None,
         saved_fabrics(hosts, settings),
         f"this run lacks {counted(len(outside), 'host')} of topology_hosts ({listed(outside, 3)})"
         if outside

@@ -7,10 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._topology.ibnetdiscover import Fabric
+from ...module_utils._topology.probe import Neighbours
 from .._fabric.ports import switch_of
 from .._fleet.host import Host
-from .._fleet.identity import Identity
+from .._fleet.identity import Identity, short_name
+from .._fleet.settings import Settings
 from .graph import Place
 from .tiers import climb, merge
 
@@ -21,9 +23,9 @@ _NPU_LINK = 100
 @dataclass(frozen=True)
 class Member:
     host: Host
-    # The variables of the role topology, and the result of the module neighbours.
-    settings: Facts
-    seen: Facts
+    # The variables of the role topology. They are empty for a host that has left the play.
+    settings: Settings
+    seen: Neighbours
     identity: Identity
     place: Place
 
@@ -43,7 +45,7 @@ def _host_rails(member: Member) -> dict[str, str]:
         netdevs = [netdev for hca in member.host.hcas.values() for netdev in hca["netdevs"]]
         members = [name for netdev in netdevs if netdev["bond"] for name in netdev["bond"]["members"]]
         patterns = [*(netdev["name"] for netdev in netdevs), *members]
-    return {name: switch for name, switch in member.seen.get("lldp", {}).items() if matches(name, patterns or ())}
+    return {name: switch for name, switch in member.seen["lldp"].items() if matches(name, patterns or ())}
 
 
 def by_lldp(members: Sequence[Member]) -> None:
@@ -67,7 +69,7 @@ def infiniband_ports(host: Host, patterns: Sequence[str]) -> list[str]:
     ]
 
 
-def _ends(members: Sequence[Member], fabrics: Sequence[Facts]) -> Iterator[tuple[Member | str, str, str]]:
+def _ends(members: Sequence[Member], fabrics: Sequence[Fabric]) -> Iterator[tuple[Member | str, str, str]]:
     """Each HCA's owner, name and switch. The GUID tells the owner where it is known, and else the description."""
     by_guid = {
         hca["node_guid"].replace(":", ""): (member, name)
@@ -76,7 +78,7 @@ def _ends(members: Sequence[Member], fabrics: Sequence[Facts]) -> Iterator[tuple
         if hca["node_guid"]
     }
     by_name = {name.lower(): member for member in members for name in (*member.identity.names, member.host.name)}
-    by_name = {**{name.partition(".")[0]: member for name, member in by_name.items()}, **by_name}
+    by_name = {**{short_name(name): member for name, member in by_name.items()}, **by_name}
     for guid, description, switch in sorted({tuple(end) for fabric in fabrics for end in fabric["ends"]}):
         words = description.split()
         if guid in by_guid:
@@ -85,7 +87,7 @@ def _ends(members: Sequence[Member], fabrics: Sequence[Facts]) -> Iterator[tuple
             yield by_name.get(words[0].lower(), words[0]), words[1], switch
 
 
-def by_infiniband(members: Sequence[Member], fabrics: Sequence[Facts], hcas: Sequence[str]) -> None:
+def by_infiniband(members: Sequence[Member], fabrics: Sequence[Fabric], hcas: Sequence[str]) -> None:
     # Other hosts vote too, so that groups and their names do not depend on which hosts are ours.
     links: dict[str, Counter[str]] = defaultdict(Counter)
     for owner, hca, switch in _ends(members, fabrics):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import takewhile
 
-from ...module_utils._host.errors import Facts
+from .._kubernetes.kinds import Resource
 from .._kubernetes.names import object_name
 from .._kubernetes.objects import OURS
 from .graph import Graph, Place
@@ -18,7 +18,7 @@ _MAX_KUEUE_LEVELS = 16
 _Step = tuple[int, str, str]
 
 
-def _resource(version: str, kind: str, name: str, spec: Facts) -> Facts:
+def _resource(version: str, kind: str, name: str, spec: Mapping[str, object]) -> Resource:
     return {"apiVersion": version, "kind": kind, "metadata": {"name": name, "labels": dict(OURS)}, "spec": spec}
 
 
@@ -47,7 +47,7 @@ def _paths(graph: Graph) -> dict[str, list[_Step]]:
     }
 
 
-def hypernodes(graph: Graph) -> list[Facts]:
+def hypernodes(graph: Graph) -> list[Resource]:
     paths = {node: path for node, path in _paths(graph).items() if path}
     parents = {step for path in paths.values() for step in path[1:]}
     members: dict[_Step, set[tuple[str, str]]] = defaultdict(set)
@@ -76,7 +76,7 @@ def hypernodes(graph: Graph) -> list[Facts]:
     ]
 
 
-def kueue_topologies(graph: Graph, keys: Mapping[str, str]) -> list[Facts]:
+def kueue_topologies(graph: Graph, keys: Mapping[str, str]) -> list[Resource]:
     """Kueue leaves out a Node that lacks a level, so only the levels that all placed hosts have count."""
     places = graph.hosts.values()
     depth = min((len(place.tiers) for place in places if place.tiers), default=0)

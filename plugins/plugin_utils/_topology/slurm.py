@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import yaml
 from ansible.module_utils.basic import missing_required_lib
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._facts.typed import TypedDict
+from ...module_utils._host.errors import Refusal
 from .._kubernetes.names import label_value
 from .blocks import layout
 from .graph import UNPLACED, Graph
@@ -29,13 +30,18 @@ _NODE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 Gres = tuple[str, str]
 
 
+class Blocks(TypedDict):
+    block_sizes: list[int]
+    blocks: list[dict[str, str]]
+
+
 def hostlist(names: Iterable[str]) -> str:
     if not HAS_CLUSTERSHELL:
-        raise ValueError(missing_required_lib("ClusterShell"))
+        raise Refusal(missing_required_lib("ClusterShell"))
     names = list(names)
     for name in names:
         if not _NODE_NAME.fullmatch(name):
-            raise ValueError(f"{name!r} cannot be a name in Slurm; set npufleet_node_name")
+            raise Refusal(f"{name!r} cannot be a name in Slurm; set npufleet_node_name")
     # Slurm takes a range only at the end of a name, and of a number that fits 32 bits.
     stems: dict[str, list[str]] = defaultdict(list)
     whole: list[str] = []
@@ -50,7 +56,7 @@ def expanded(names: str, path: str) -> list[str]:
     try:
         return list(NodeSet(names, resolver=RESOLVER_NOGROUP))
     except NodeSetException as error:
-        raise ValueError(f"{path}: cannot read NodeName={names}: {error}") from None
+        raise Refusal(f"{path}: cannot read NodeName={names}: {error}") from None
 
 
 def switches(graph: Graph) -> list[dict[str, str]]:
@@ -63,7 +69,7 @@ def switches(graph: Graph) -> list[dict[str, str]]:
         for child, parent in zip(path, path[1:]):
             children[parent].add(child)
     if ROOT in nodes or ROOT in children or UNPLACED in children:
-        raise ValueError(f"{ROOT} and {UNPLACED} cannot be the names of your switches")
+        raise Refusal(f"{ROOT} and {UNPLACED} cannot be the names of your switches")
     if len(tops) > 1:
         children[ROOT], tops = tops, {ROOT}
     order = sorted(tops)
@@ -78,7 +84,7 @@ def switches(graph: Graph) -> list[dict[str, str]]:
     ]
 
 
-def blocks(graph: Graph, sizes: Sequence[int], takes_short: bool) -> Facts | None:
+def blocks(graph: Graph, sizes: Sequence[int], takes_short: bool) -> Blocks | None:
     found = layout(graph, sizes, takes_short)
     if found is None:
         return None
@@ -120,7 +126,7 @@ def files(graph: Graph, plugin: str, sizes: Sequence[int], takes_short: bool = F
     elif block := blocks(graph, sizes, takes_short):
         conf = _lines(block["blocks"]) + f"BlockSizes={','.join(map(str, block['block_sizes']))}\n"
     else:
-        raise ValueError("topology_slurm_plugin is block, but no host is in an accelerator domain")
+        raise Refusal("topology_slurm_plugin is block, but no host is in an accelerator domain")
     forms = {"tree": {"switches": tree}, "block": blocks(graph, sizes, takes_short=True)}
     topologies = [
         {"topology": name, "cluster_default": name == plugin, name: form} for name, form in forms.items() if form

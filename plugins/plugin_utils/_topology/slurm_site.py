@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import yaml
 
-from ...module_utils._host.errors import Facts
+from ...module_utils._host.errors import Refusal
+from ...module_utils._slurm.site import GresLines, Site, SlurmNode, TopologyUse
+from .._fleet.identity import short_name
 from .._fleet.settings import Settings
 from .._fleet.text import listed
 from . import blocks, slurm
@@ -16,12 +18,7 @@ from .graph import Graph, Place
 from .slurm import Gres, expanded
 
 
-def _short(name: str) -> str:
-    """An address has no short form."""
-    return name if name.replace(".", "").isdigit() else name.partition(".")[0]
-
-
-def _node_of_each_host(graph: Graph, nodes: Mapping[str, Facts]) -> dict[str, str]:
+def _node_of_each_host(graph: Graph, nodes: Mapping[str, SlurmNode]) -> dict[str, str]:
     def known_as(node: str) -> list[str]:
         return [name.lower() for name in (node, *nodes[node]["aliases"])]
 
@@ -29,8 +26,8 @@ def _node_of_each_host(graph: Graph, nodes: Mapping[str, Facts]) -> dict[str, st
     ways: list[tuple[Callable[[str], str], Callable[[str], Iterable[str]]]] = [
         (str, lambda node: [node]),
         (str.lower, known_as),
-        (lambda name: _short(name.lower()), known_as),
-        (str.lower, lambda node: map(_short, known_as(node))),
+        (lambda name: short_name(name.lower()), known_as),
+        (str.lower, lambda node: map(short_name, known_as(node))),
     ]
     matched: dict[str, str] = {}
     for read, keys in ways:
@@ -45,12 +42,12 @@ def _node_of_each_host(graph: Graph, nodes: Mapping[str, Facts]) -> dict[str, st
                 claims[min(found[0])].append(host)
         for node, hosts in claims.items():
             if len(hosts) > 1:
-                raise ValueError(f"{listed(hosts)} all match Slurm's node {node}; set npufleet_node_name")
+                raise Refusal(f"{listed(hosts)} all match Slurm's node {node}; set npufleet_node_name")
             matched[hosts[0]] = node
     return matched
 
 
-def _with_nodes(graph: Graph, nodes: Mapping[str, Facts]) -> tuple[Graph, list[str]]:
+def _with_nodes(graph: Graph, nodes: Mapping[str, SlurmNode]) -> tuple[Graph, list[str]]:
     """A graph of exactly Slurm's nodes, and warnings. Slurm refuses a job across nodes that its topology lacks."""
     matched = _node_of_each_host(graph, nodes)
     # A host with nothing to publish, such as the controller, need not be a node.
@@ -58,7 +55,7 @@ def _with_nodes(graph: Graph, nodes: Mapping[str, Facts]) -> tuple[Graph, list[s
     unknown = [host for host in placed if host not in matched]
     cause = f"Slurm has no node for {listed(unknown, 8)}"
     if unknown and unknown == placed:
-        raise ValueError(f"{cause}; its nodes are {listed(sorted(nodes), 4)}. Set npufleet_node_name")
+        raise Refusal(f"{cause}; its nodes are {listed(sorted(nodes), 4)}. Set npufleet_node_name")
     places = {
         matched[host]: replace(place, name=matched[host]) for host, place in graph.hosts.items() if host in matched
     }
@@ -66,7 +63,7 @@ def _with_nodes(graph: Graph, nodes: Mapping[str, Facts]) -> tuple[Graph, list[s
     return Graph(places), [f"{cause}, so its files leave them out. See npufleet_node_name"] * bool(unknown)
 
 
-def _gres(graph: Graph, nodes: Mapping[str, Facts], lines: Facts) -> tuple[dict[str, Gres], list[str]]:
+def _gres(graph: Graph, nodes: Mapping[str, SlurmNode], lines: GresLines) -> tuple[dict[str, Gres], list[str]]:
     """The type and files that we may declare for each node, and warnings."""
     # A node whose NPUs were not read keeps its line. Without one, Slurm would only count them.
     earlier = {
@@ -98,18 +95,16 @@ def _gres(graph: Graph, nodes: Mapping[str, Facts], lines: Facts) -> tuple[dict[
     }, warnings
 
 
-def _check_use(use: Facts, texts: Mapping[str, str], plugin: str) -> list[str]:
+def _check_use(use: TopologyUse, texts: Mapping[str, str], plugin: str) -> list[str]:
     """slurmctld stops on a topology that is not what slurm.conf expects. Returns warnings."""
     if "topology.yaml" in texts:
         lacking = set(use["names"]) - {item["topology"] for item in yaml.safe_load(texts["topology.yaml"])}
         if lacking:
-            raise ValueError(f"slurm.conf uses the topology {listed(sorted(lacking))}, which our topology.yaml lacks")
+            raise Refusal(f"slurm.conf uses the topology {listed(sorted(lacking))}, which our topology.yaml lacks")
     elif "topology.conf" in texts and use["plugin"] != plugin:
         if use["plugin"] in (None, "default", "flat", "none"):
             return [f"Slurm ignores topology.conf until slurm.conf has TopologyPlugin=topology/{plugin}"]
-        raise ValueError(
-            f"slurm.conf has TopologyPlugin=topology/{use['plugin']}, but topology_slurm_plugin is {plugin}"
-        )
+        raise Refusal(f"slurm.conf has TopologyPlugin=topology/{use['plugin']}, but topology_slurm_plugin is {plugin}")
     return []
 
 
@@ -119,7 +114,7 @@ def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
     laid = dict(found.blocks) if found else {}
     short = [name for name, nodes in laid.items() if sizes and len(nodes) < sizes[0]]
     if short:
-        raise ValueError(
+        raise Refusal(
             f"the block {listed(short, 5)} would have fewer than {sizes[0]} nodes, on which Slurm before 25.05 stops;"
             " unset topology_block_sizes"
         )
@@ -130,8 +125,8 @@ def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
     return [f"{cause}, so jobs get them only in a partition of their own"] if outside else []
 
 
-def files(graph: Graph, site: Facts, settings: Settings) -> tuple[dict[str, str], list[str]]:
-    """The files of topology_install, and warnings. `site` is what the module slurm_files has read."""
+def files(graph: Graph, site: Site, settings: Settings) -> tuple[dict[str, str], list[str]]:
+    """The files of topology_install, and warnings."""
     graph, warnings = _with_nodes(graph, site["nodes"])
     plugin, sizes = settings["topology_slurm_plugin"], settings["topology_block_sizes"]
     is_recent = site["release"] >= [25, 5]
@@ -143,7 +138,7 @@ def files(graph: Graph, site: Facts, settings: Settings) -> tuple[dict[str, str]
         warnings.append("Slurm before 25.05 ignores topology.yaml; install topology.conf")
     if "topology.conf" in texts and plugin == "block" and not is_recent:
         warnings += _check_full(graph, sizes)
-    if "gres.conf" in texts:
+    if "gres.conf" in texts and site["npu_lines"]:
         gres, more = _gres(graph, site["nodes"], site["npu_lines"])
         texts["gres.conf"], warnings = slurm.gres_text(gres), warnings + more
     return texts, warnings
