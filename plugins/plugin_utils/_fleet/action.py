@@ -8,12 +8,15 @@ import json
 import os
 import shutil
 import tempfile
+import traceback
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ansible.errors import AnsibleError
+
 from ...module_utils._facts.typed import Untyped
-from ...module_utils._host.errors import Refusal
+from ...module_utils._host.errors import Refusal, our_bug
 from .core import CoreAction, raw_variables, run_folder
 from .host import Host, plain
 from .settings import HOST_ROLES, Settings, read_settings, refuse_near_misses
@@ -34,8 +37,12 @@ class ControllerAction(CoreAction):
         __, arguments = self.validate_argument_spec(self.options)
         try:
             result = self.work(plain(arguments), task_vars or {})
-        except (Refusal, ValueError) as error:
+        except Refusal as error:
             result = {"failed": True, "msg": str(error)}
+        except AnsibleError:
+            raise
+        except Exception as error:  # noqa: BLE001
+            result = {"failed": True, "msg": our_bug(error), "exception": traceback.format_exc()}
         finally:
             self.clean_up()
         return {"changed": False, **{key: result[key] for key in result if key != "diff" or self.wants_diff}}

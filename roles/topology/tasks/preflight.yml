@@ -8,8 +8,6 @@
       - npufleet_kube_context
       - npufleet_slurm_host
       - gate_fleet_size
-      - node_labels_presets
-      - node_labels_keys
       - topology_hosts
       - topology_max_missing
       - topology_provider
