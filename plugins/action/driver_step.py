@@ -3,19 +3,15 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._facts.typed import Untyped
+from ..plugin_utils._driver.action import DriverAction
 from ..plugin_utils._driver.package import PACKAGE_OPTIONS, package_of
 from ..plugin_utils._driver.state import signs_of_life
-from ..plugin_utils._driver.steps import Steps
-from ..plugin_utils._fleet.host import Host
-from ..plugin_utils._fleet.remote import HostAction
 
 _PACKAGE = {"type": "dict", "options": PACKAGE_OPTIONS}
 
 
-class ActionModule(HostAction):
+class ActionModule(DriverAction):
     options = {
         "step": {"type": "str", "choices": ["stage", "idle", "install", "verify"], "required": True},
         "driver": _PACKAGE,
@@ -26,15 +22,10 @@ class ActionModule(HostAction):
         "label": {"type": "str"},
     }
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
-        host = Host.from_node(task_vars["probe_node"])
-        if host.failure:
-            raise Refusal(host.failure)
-        own = self.settings(task_vars, ("driver",), host.settings["from_target"])
-        host.settings.update({name: value for name, value in own.items() if name.startswith("driver_")})
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
+        host = self.probed_host(task_vars)
         packages = list(filter(None, (package_of(kind, arguments[kind]) for kind in ("driver", "firmware"))))
-        label = ", ".join(filter(None, (arguments["label"], host.name)))
-        steps = Steps(partial(self.call, task_vars=task_vars), host, packages, label, self.is_check)
+        steps = self.steps(task_vars, host, packages, arguments["label"])
         missing_consent = None if arguments["allow_reboot"] else "driver_allow_reboot"
 
         if arguments["step"] == "stage":
@@ -42,7 +33,7 @@ class ActionModule(HostAction):
         elif arguments["step"] == "idle":
             result = steps.idle()
         elif arguments["step"] == "install":
-            result = {**steps.install(missing_consent), "reboot_timeout": own["driver_reboot_timeout"]}
+            result = {**steps.install(missing_consent), "reboot_timeout": host.settings["driver_reboot_timeout"]}
         else:
             signs = arguments["signs_of_life"]
             result = steps.verify(signs_of_life(host) if signs is None else signs)

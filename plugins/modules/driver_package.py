@@ -17,9 +17,10 @@ options:
   state:
     description:
       - V(staged) fetches and checks the package. V(started) starts its installer, unless it has run.
+      - V(checked) asks a staged driver whether it takes the installed firmware.
       - V(watched) only waits for an installer. V(forgotten) drops the packages and the records.
     type: str
-    choices: [staged, started, watched, forgotten]
+    choices: [staged, checked, started, watched, forgotten]
     required: true
   kind:
     description: What the package holds.
@@ -63,6 +64,10 @@ staged:
   description: Whether the package is there, with its checksum.
   returned: for V(staged)
   type: bool
+fits_firmware:
+  description: Whether the driver takes the installed firmware.
+  returned: for V(checked), but not in check mode
+  type: bool
 running:
   description: Whether an installer still runs.
   returned: for V(started) and V(watched)
@@ -78,11 +83,12 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._driver import installer, staging
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts, HostError
+from ..module_utils._host.errors import Refusal
 
 OPTIONS = {
-    "state": {"type": "str", "choices": ["staged", "started", "watched", "forgotten"], "required": True},
+    "state": {"type": "str", "choices": ["staged", "checked", "started", "watched", "forgotten"], "required": True},
     "kind": {"type": "str", "choices": list(installer.KINDS), "default": "driver"},
     "name": {"type": "str", "default": ""},
     "checksum": {"type": "str", "default": ""},
@@ -92,17 +98,20 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     params, runner = module.params, wiring.runner_for(module)
     files, state, name, checksum = runner.files, params["state"], params["name"], params["checksum"]
     if state == "forgotten":
         return {"changed": installer.forget(files, module.check_mode)}
     if state == "watched":
-        return installer.progress(files, runner.timeout)
+        return dict(installer.progress(files, runner.timeout))
     if not name or not checksum.startswith(("sha256:", "sha512:")):
-        raise HostError(f"the state {state} needs a name and a checksum")
+        raise Refusal(f"the state {state} needs a name and a checksum")
     if files.local("/") != "/":
-        raise HostError("the vendor's installer knows no other root, so a package needs npufleet_root at /")
+        raise Refusal("the vendor's installer knows no other root, so a package needs npufleet_root at /")
+    if state == "checked":
+        # The package's check writes to the vendor's log.
+        return {} if module.check_mode else {"fits_firmware": staging.fits_firmware(runner, name, checksum)}
     if state == "started":
         changed = module.check_mode or installer.start(files, params["kind"], name, checksum, params["attempt"])
         return {**installer.progress(files, runner.timeout), "changed": changed}

@@ -16,7 +16,8 @@ description:
 options:
   step:
     description:
-      - V(stage) brings and checks the packages that are due. V(idle) waits until no process holds an NPU.
+      - V(stage) brings and checks the packages that are due. V(idle) waits until no process uses an NPU
+        and, if O(driver) is due, until nothing holds the device nodes.
       - V(install) runs the installers. V(verify) waits for the hardware, and checks the versions that run.
     type: str
     choices: [stage, idle, install, verify]

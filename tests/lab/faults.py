@@ -1,6 +1,7 @@
 """Faults to plant. Each takes the host and one value, most often a physical id."""
 
 import json
+import platform
 
 from . import sysfs
 
@@ -203,3 +204,96 @@ def chips_off_bus(host, physical_ids):
 def unsupported(host, query):
     """hccn_tool answers these calls as it does on a card without ports."""
     host.misbehave(query, "print", stdout="The command is not supported on this product.\n", status=13)
+
+
+def _inside(host, script, *arguments):
+    from .ssh_host import SshHost
+
+    result = SshHost(host.folder).run("sh", "-c", script, "sh", *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+@fault
+def node_holder(host, name):
+    """A process that only has the manager's node open, as the device plugin does. On a running SSH host it is real."""
+    if (host.folder / "booted").exists():
+        holder = 'printf %s "$0" >/proc/$$/comm; kill -STOP $$'
+        script = 'setsid sh -c "$1" "$2" 3</dev/davinci_manager >/dev/null 2>&1 & echo $!'
+        pid = _inside(host, script, holder, name)
+    else:
+        pid = next(str(pid) for pid in range(5000, 6000) if not host.path(f"/proc/{pid}").exists())
+        host.write(f"/proc/{pid}/comm", f"{name[:15]}\n")
+        host.path(f"/proc/{pid}/fd").mkdir()
+        host.path(f"/proc/{pid}/fd/3").symlink_to("/dev/davinci_manager")
+    (host.hardware / f"{name}.holder").write_text(pid)
+
+
+@fault
+def holder_ends(host, name):
+    pid = (host.hardware / f"{name}.holder").read_text()
+    if (host.folder / "booted").exists():
+        # After a reboot, the id may be another's.
+        _inside(host, 'if [ "$(cat /proc/$1/comm)" = "$2" ]; then kill -KILL $1; fi', pid, name[:15])
+    else:
+        host.remove(f"/proc/{pid}")
+
+
+@fault
+def docker_containers(host, devices_by_name):
+    """They run, and have nothing open. An SSH host must get its first ones before it boots."""
+    described = [
+        {
+            "Name": f"/{name}",
+            "HostConfig": {"Devices": [{"PathOnHost": one, "PathInContainer": one} for one in devices]},
+        }
+        for name, devices in devices_by_name.items()
+    ]
+    (host.hardware / "docker.inspect").write_text(json.dumps(described, indent=4))
+    (host.hardware / "docker.ps").write_text("".join(f"{number:012x}\n" for number in range(len(described))))
+    (host.hardware / "docker.--version").write_text("Docker version 28.3.0, build 4c9b3b0\n")
+    host.write("/usr/bin/docker", f"#!/bin/sh\nexec cat '{host.hardware}'/docker.\"$1\"\n", 0o755)
+
+
+@fault
+def kernels(host, with_npu_modules):
+    """By release, in the order of GRUB's menu. `running` stands for this machine's own, as on an SSH host."""
+    menu = 'set default="0"\n'
+    host.write("/proc/sys/kernel/osrelease", f"{platform.release()}\n")
+    for name, has_modules in with_npu_modules.items():
+        release = platform.release() if name == "running" else name
+        menu += f"menuentry 'Linux {release}' {{\n\tlinux /vmlinuz-{release} ro\n}}\n"
+        host.write(f"/usr/lib/modules/{release}/updates/drv_pcie_host.ko", "")
+        host.write(f"/usr/lib/modules/{release}/modules.dep", "updates/drv_pcie_host.ko:\n" * has_modules)
+    host.link("/lib", "/usr/lib")
+    host.write("/boot/grub/grub.cfg", menu)
+
+
+@fault
+def new_host(host, _):
+    """No driver, and all that its installer needs. The stand-in installer brings the driver's files back."""
+    host.remove("/usr/local/Ascend/firmware")
+    paths = [
+        *map(host.path, ("/usr/local/Ascend", "/usr/local/dcmi", "/usr/local/bin/npu-smi", "/usr/bin/hccn_tool")),
+        *map(host.path, ("/etc/ascend_install.info", "/etc/hccn.conf")),
+        *host.path("/dev").glob("davinci*"),
+        *(host.path("/sys/bus/pci/devices") / chip["bus"] / "driver" for chip in host.state["chips"]),
+    ]
+    payload = host.hardware / "payload"
+    payload.mkdir()
+    (payload / "paths").write_text(json.dumps([str(path.relative_to(host.root)) for path in paths]))
+    for number, path in enumerate(paths):
+        path.rename(payload / str(number))
+    kernels(host, {"running": False})
+    host.write(f"/usr/lib/modules/{platform.release()}/build/Makefile", "")
+    for tool in ("chattr", "chkconfig", "gcc", "ifconfig", "lspci", "make", "modprobe", "ps", "udevadm", "useradd"):
+        host.write(f"/usr/sbin/{tool}", "#!/bin/sh\nexit 1\n", 0o755)
+    host.write("/usr/bin/which", '#!/bin/sh\ncommand -v "$1"\n', 0o755)
+    driver_user(host, True)
+
+
+@fault
+def driver_user(host, _):
+    """An SSH host forgets it at each boot."""
+    for path, line in (("/etc/passwd", "1000:1000::/home/HwHiAiUser:/bin/bash"), ("/etc/group", "1000:")):
+        host.write(path, f"{host.read(path) if host.path(path).exists() else ''}HwHiAiUser:x:{line}\n")

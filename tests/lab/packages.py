@@ -13,7 +13,7 @@ NEWER = {"A2": ("25.2.0", "7.7.0.6.236"), "A3": ("25.3.rc1", "7.8.0.2.212"), "A5
 
 
 def build(folder, product, kind, version, name=None, **traits):
-    """Returns its entry for a target. `traits` are `hot`, `damaged` and `architecture`."""
+    """Returns its entry for a target. `traits` are `hot`, `damaged`, `architecture` and `needs_firmware`."""
     package = {"hot": False, "damaged": False, "architecture": platform.machine(), **traits}
     platform_part = f"_linux-{package['architecture'].replace('_', '-')}" if kind == "driver" else ""
     prefix = _PREFIXES.get(product, f"Atlas-{product}-hdk")

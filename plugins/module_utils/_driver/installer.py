@@ -10,10 +10,11 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
-from typing import Iterator
+from typing import Iterator, cast
 
+from .._facts.typed import NotRequired, TypedDict
 from .._host import locks, stored, writing
-from .._host.errors import Facts, Gaps, HostError, excerpt, os_failure
+from .._host.errors import Gaps, Refusal, excerpt, os_failure
 from .._host.files import HostFiles
 from .._npu.install import locate
 from . import staging
@@ -29,7 +30,30 @@ _REBOOT_NEEDED = 2
 _TAIL_BYTES = 16384
 
 
-class StillRunningError(HostError):
+class Record(TypedDict):
+    """What the host keeps of the last start of an installer."""
+
+    name: str
+    checksum: str
+    attempt: str
+    boot_id: str
+    # The host had no such package before.
+    first: NotRequired[bool]
+
+
+class Outcome(Record):
+    failure: str | None
+    # A reboot is still owed.
+    reboot: bool
+
+
+class Progress(TypedDict):
+    running: bool
+    # By kind.
+    outcomes: dict[str, Outcome]
+
+
+class StillRunningError(Refusal):
     """An installer holds the lock."""
 
 
@@ -51,16 +75,16 @@ def _quiet(files: HostFiles, seconds: float) -> Iterator[int]:
     try:
         try:
             locks.acquire(descriptor, fcntl.LOCK_EX, seconds, "the installer has run")
-        except HostError as error:
+        except Refusal as error:
             raise StillRunningError(str(error)) from None
         yield descriptor
     finally:
         os.close(descriptor)
 
 
-def _outcome(files: HostFiles, kind: str) -> Facts | None:
-    """The record of the last start, with its `failure` and whether a `reboot` is still owed."""
-    record = stored.read(files, _path(kind, "json"), dict.fromkeys(("name", "checksum", "attempt", "boot_id"), str))
+def _outcome(files: HostFiles, kind: str) -> Outcome | None:
+    shape = dict.fromkeys(("name", "checksum", "attempt", "boot_id"), str)
+    record = cast("Record | None", stored.read(files, _path(kind, "json"), shape))
     if record is None:
         return None
     status = (files.read(_path(kind, "status")) or "").strip()
@@ -73,7 +97,8 @@ def _outcome(files: HostFiles, kind: str) -> Facts | None:
     except OSError as error:
         raise os_failure(_path(kind, "log"), error) from error
     # A damaged archive exits with 2 as well, so only the text tells it from a success that needs a reboot.
-    if status == "0" or (int(status) == _REBOOT_NEEDED and _SUCCESS.search(text)):
+    is_announced = int(status) in (0, _REBOOT_NEEDED) and _SUCCESS.search(text)
+    if is_announced or (status == "0" and staging.ERROR not in text):
         is_live = kind == "driver" and status == "0" and "takes effect immediately" in text
         return {**record, "failure": None, "reboot": not is_live and record["boot_id"] == _boot_id(files)}
     lines = [line for line in text.splitlines() if "error" in line.lower()] or text.splitlines()[-2:]
@@ -82,7 +107,7 @@ def _outcome(files: HostFiles, kind: str) -> Facts | None:
     return {**record, "failure": failure, "reboot": False}
 
 
-def progress(files: HostFiles, seconds: float) -> Facts:
+def progress(files: HostFiles, seconds: float) -> Progress:
     if not files.is_dir(_FOLDER):
         return {"running": False, "outcomes": {}}
     try:
@@ -110,14 +135,15 @@ def start(files: HostFiles, kind: str, name: str, checksum: str, attempt: str) -
             last = _outcome(files, kind)
             if last and last["checksum"] == checksum and (not last["failure"] or last["attempt"] == attempt):
                 return False
-            if not staging.is_staged(files, name, checksum):
-                raise HostError(f"{staging.path_of(name)} is gone, or no longer has its checksum")
+            package, flags = staging.staged(files, name, checksum), _flags(files, kind)
             writing.write_atomically(files, _path(kind, "status"), "")
-            record = {"name": name, "checksum": checksum, "attempt": attempt, "boot_id": _boot_id(files)}
-            stored.write(files, _path(kind, "json"), record)
-            paths = map(files.local, (_path(kind, "log"), _path(kind, "status"), staging.path_of(name)))
+            record: Record = {"name": name, "checksum": checksum, "attempt": attempt, "boot_id": _boot_id(files)}
+            # A first installation that failed has left the folder behind.
+            record["first"] = "--full" in flags or bool(last and last["failure"] and last.get("first"))
+            stored.write(files, _path(kind, "json"), dict(record))
+            paths = map(files.local, (_path(kind, "log"), _path(kind, "status"), package))
             subprocess.Popen(
-                ["sh", "-c", _DETACHED, "sh", *paths, "--nox11", *_flags(files, kind), "--quiet"],
+                ["sh", "-c", _DETACHED, "sh", *paths, "--nox11", *flags, "--quiet"],
                 stdin=lock,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

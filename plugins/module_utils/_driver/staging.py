@@ -15,18 +15,20 @@ from urllib.error import HTTPError, URLError
 from ansible.module_utils.urls import open_url
 
 from .._host import stored
-from .._host.errors import HostError, os_failure
+from .._host.errors import Refusal, excerpt, os_failure
 from .._host.files import HostFiles
 from .._host.tools import Runner
 
 FOLDER = f"{stored.FOLDER}/packages"
 MAX_PACKAGE_BYTES = 8 << 30
 _SECONDS_TO_ANSWER = 60
+ERROR = "[ERROR]"
+_MISMATCH = "version relationship check fail"
 
 
 def path_of(name: str) -> str:
     if "/" in name or name.startswith("."):
-        raise HostError(f"{name!r} is not the name of a package")
+        raise Refusal(f"{name!r} is not the name of a package")
     return f"{FOLDER}/{name}"
 
 
@@ -46,35 +48,53 @@ def is_staged(files: HostFiles, name: str, checksum: str) -> bool:
         raise os_failure(path_of(name), error) from error
 
 
+def staged(files: HostFiles, name: str, checksum: str) -> str:
+    """The path of a package that is about to be run."""
+    if not is_staged(files, name, checksum):
+        raise Refusal(f"{path_of(name)} is gone, or no longer has its checksum")
+    return path_of(name)
+
+
 def _copy(source: IO[bytes], target: IO[bytes], name: str, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     for chunk in iter(lambda: source.read(1 << 16), b""):
         target.write(chunk)
         if target.tell() > MAX_PACKAGE_BYTES:
-            raise HostError(f"{name} is larger than the limit of 8 GiB")
+            raise Refusal(f"{name} is larger than the limit of 8 GiB")
         if time.monotonic() > deadline:
-            raise HostError(f"{name} did not arrive within {seconds:g} s")
+            raise Refusal(f"{name} did not arrive within {seconds:g} s")
     target.flush()
     os.fsync(target.fileno())
 
 
 def stage(runner: Runner, name: str, checksum: str, url: str, check_itself: bool) -> None:
     folder = runner.files.local(FOLDER)
+    # Others read the folder above ours, and hardened hosts have umask 077.
+    umask = os.umask(0o022)
     try:
-        os.makedirs(os.path.dirname(folder), 0o755, exist_ok=True)
         os.makedirs(folder, 0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".npufleet-", dir=folder) as waiting_room:
             arrived = os.path.join(waiting_room, name)
-            with open_url(url, timeout=_SECONDS_TO_ANSWER) as stream, open(arrived, "wb") as target:
+            with _open(url, name) as stream, open(arrived, "wb") as target:
                 _copy(stream, target, name, runner.timeout)
             found = checksum_of(arrived, checksum)
             if found != checksum:
-                raise HostError(f"{name} has the checksum {found}, not {checksum}")
+                raise Refusal(f"{name} has the checksum {found}, not {checksum}")
             if check_itself:
                 _run_own_check(runner, arrived, name)
             os.replace(arrived, runner.files.local(path_of(name)))
-    except (OSError, http.client.HTTPException, ValueError) as error:
-        raise HostError(f"cannot stage {name}: {_cause(error)}") from None
+    except (OSError, http.client.HTTPException) as error:
+        raise Refusal(f"cannot stage {name}: {_cause(error)}") from None
+    finally:
+        os.umask(umask)
+
+
+def _open(url: str, name: str) -> IO[bytes]:
+    try:
+        stream: IO[bytes] = open_url(url, timeout=_SECONDS_TO_ANSWER)
+    except ValueError:
+        raise Refusal(f"cannot stage {name}: its URL is not valid") from None
+    return stream
 
 
 def _cause(error: Exception) -> str:
@@ -86,12 +106,21 @@ def _cause(error: Exception) -> str:
     return getattr(error, "strerror", None) or type(error).__name__
 
 
-def _run_own_check(runner: Runner, local: str, name: str) -> None:
+def _run_own_check(runner: Runner, local: str, name: str) -> str:
     """It tests the archive and the architecture, and installs nothing."""
     deadline = time.monotonic() + runner.timeout
     answer = runner.launch(["bash", local, "--nox11", "--check"], f"{name} --check", deadline)
     if answer.status:
         raise replace(answer, stdout=answer.stdout[-150:]).failure()
+    # The script that compares versions exits with 0 whatever it finds.
+    for line in (line for line in answer.text.splitlines() if ERROR in line):
+        raise Refusal(f"`{answer.command}` reports: {excerpt(line)}")
+    return answer.text
+
+
+def fits_firmware(runner: Runner, name: str, checksum: str) -> bool:
+    """Whether a staged driver takes the firmware that is on disk now. The installer itself only warns."""
+    return _MISMATCH not in _run_own_check(runner, runner.files.local(staged(runner.files, name, checksum)), name)
 
 
 def clear(files: HostFiles) -> None:

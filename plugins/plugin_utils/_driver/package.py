@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from ...module_utils._driver.staging import checksum_of
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import GENERATIONS
 from .._fleet.host import Host
 
@@ -41,7 +42,7 @@ class Package:
         return PurePosixPath(unquote(urlsplit(self.source).path) if self.is_url else self.source).name
 
 
-def package_of(kind: str, given: Facts | None) -> Package | None:
+def package_of(kind: str, given: Untyped | None) -> Package | None:
     """None where there is nothing to install."""
     version, source, checksum = (str((given or {}).get(key) or "").strip() for key in PACKAGE_OPTIONS)
     if not source:

@@ -13,7 +13,7 @@ from .package import Package
 def running(host: Host, kind: str) -> str | None:
     """The loaded driver, or the chips' own firmware. The version on disk proves neither."""
     if kind == "driver":
-        return str(host.npu["driver_version"]) if host.npu["driver_version"] else None
+        return host.npu["driver_version"] or None
     versions = {chip["firmware_version"] or "unknown" for chip in host.npu["devices"]}
     return ", ".join(sorted(versions)) or None
 
@@ -36,7 +36,7 @@ def due(host: Host, packages: Iterable[Package]) -> list[Package]:
         # The next boot would load another.
         or (package.kind == "driver" and on_disk != package.version.lower())
     ]
-    first = "firmware" if host.npu["driver_version"] else "driver"
+    first = "firmware" if host.npu["driver_version"] and on_disk else "driver"
     return sorted(found, key=lambda package: package.kind != first)
 
 
@@ -59,7 +59,7 @@ def signs_of_life(host: Host) -> list[str]:
         signs += [f"the link of port {physical_id}"] * (port["link"] == "UP")
         signs += [f"the address of port {physical_id}"] * bool(port["address"] or port.get("ipv6_address"))
     for physical_id, chip in host.chips.items():
-        up = [port for port in (chip["ub"] or {}).get("ports") or () if port["link"] == "UP"]
+        up = chip["ub"] and any(port["link"] == "UP" for port in chip["ub"]["ports"] or ())
         signs += [f"the UB links of NPU {physical_id}"] * bool(up)
     for name, hca in host.hcas.items():
         signs += [f"the link of {name}"] * any(port["state"] == "ACTIVE" for port in hca["ports"])

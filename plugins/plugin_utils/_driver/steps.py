@@ -6,14 +6,19 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, cast
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._driver.boot_kernel import BootKernel
+from ...module_utils._driver.installer import Outcome, Progress
+from ...module_utils._driver.needs import Needs
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from .._fleet.core import UnreachableError
 from .._fleet.host import Host
 from .._fleet.remote import probe_question
 from .._fleet.text import listed
 from .._fleet.waiting import say, wait
-from . import state
+from . import obstacles, state
 from .package import Package, misfit, verify_on_controller
 
 # A call that is short leaves little to lose with the connection.
@@ -23,55 +28,106 @@ _SECONDS_PER_CALL = 20
 @dataclass
 class Steps:
     # HostAction.call, with the task's variables.
-    call: Callable[..., Facts]
+    call: Callable[..., Untyped]
     host: Host
     packages: Sequence[Package]
     label: str
     check_mode: bool
 
-    def _package(self, wanted: str, package: Package | None = None, upload: bool = False, **options: object) -> Facts:
+    def _package(self, wanted: str, package: Package | None = None, upload: bool = False, **options: object) -> Untyped:
         about = {"kind": package.kind, "name": package.name, "checksum": package.checksum} if package else {}
         arguments = {"root": self.host.settings["npufleet_root"], "state": wanted, **about, **options}
         return self.call("driver_package", arguments, upload=package.path if package and upload else None)
 
-    def _await_facts(self, limit: str, awaited: Callable[[Host], str]) -> str:
+    def _read(self, subject: str) -> Any:
+        asked = {"root": self.host.settings["npufleet_root"], "timeout": _SECONDS_PER_CALL, "read": subject}
+        return self.call("_driver_host", asked)["found"]
+
+    def _wait(self, seconds: int, awaited: Callable[[], str]) -> str:
         def look() -> str:
             try:
-                facts = self.call("node_facts", probe_question(self.host.settings, self.check_mode))["ansible_facts"]
+                return awaited()
             except UnreachableError as error:
                 return f"the host, which is {error}"
-            self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
-            return awaited(self.host)
 
-        return wait(self.label, self.host.settings[limit], look)
+        return wait(self.label, seconds, look)
 
-    def _await_installer(self, ask: Callable[..., Facts], what: str) -> Facts:
-        answer: Facts = {}
+    def _probe(self) -> Host:
+        facts = self.call("node_facts", probe_question(self.host.settings, self.check_mode))["ansible_facts"]
+        self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
+        return self.host
+
+    def _await_installer(self, ask: Callable[..., Untyped], what: str) -> dict[str, Outcome]:
+        seconds, answers = self.host.settings["driver_install_timeout"], []
 
         def look() -> str:
-            try:
-                answer.update(ask(timeout=min(_SECONDS_PER_CALL, max(seconds, 1))))
-            except UnreachableError as error:
-                return f"the host, which is {error}"
-            return what if answer["running"] else ""
+            answers.append(cast(Progress, ask(timeout=min(_SECONDS_PER_CALL, max(seconds, 1)))))
+            return what if answers[-1]["running"] else ""
 
-        seconds = self.host.settings["driver_install_timeout"]
-        if left := wait(self.label, seconds, look):
+        if left := self._wait(seconds, look):
             raise Refusal(f"waited {seconds} s (driver_install_timeout) for {left}; no installer was stopped")
-        return dict(answer["outcomes"])
+        return answers[-1]["outcomes"]
 
-    def _earlier_outcomes(self) -> Facts:
+    def earlier_outcomes(self) -> dict[str, Outcome]:
         return self._await_installer(partial(self._package, "watched"), "the installer of an earlier run")
 
+    def needs(self) -> Needs:
+        return cast(Needs, self._read("needs"))
+
+    def _pending(self, outcomes: dict[str, Outcome]) -> list[Package]:
+        installed = {outcome["checksum"] for outcome in outcomes.values() if not outcome["failure"]}
+        return [package for package in state.due(self.host, self.packages) if package.checksum not in installed]
+
     def _require_idle(self) -> None:
-        if left := self._await_facts("driver_idle_timeout", state.users):
+        if left := self._wait(self.host.settings["driver_idle_timeout"], lambda: state.users(self._probe())):
             raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
 
-    def stage(self, spares: Sequence[Package], missing_consent: str | None) -> Facts:
+    def _require_no_holders(self, pending: Sequence[Package]) -> None:
+        def holders() -> str:
+            found: list[str] = self._read("holders")
+            return f"{listed(found)} to let go of the NPU device nodes" if found else ""
+
+        if _has_driver(pending) and (left := self._wait(self.host.settings["driver_idle_timeout"], holders)):
+            raise Refusal(f"the driver's installer would fail: waited driver_idle_timeout for {left}")
+
+    def _require_needs(self) -> None:
+        """Only the space is certain, since the rest varies between packages."""
+        needs = self.needs()
+        if needs["space"]:
+            raise Refusal(obstacles.lacking({**needs, "system": [], "build": []}, self.host.settings))
+        if lacking := obstacles.lacking(needs, self.host.settings):
+            say(f"{self.label}: the installation may fail, since {lacking}")
+
+    def _require_fitting_firmware(self, pending: Sequence[Package]) -> None:
+        """The package looks at the firmware on disk, so its answer counts only when no other is to come."""
+        settings = self.host.settings
+        if [package.kind for package in pending] != ["driver"] or settings["driver_allow_firmware_mismatch"]:
+            return
+        if not self._package("checked", pending[0], timeout=settings["driver_stage_timeout"])["fits_firmware"]:
+            raise Refusal(
+                f"{pending[0].name} says that the installed firmware does not fit it. Give the firmware that belongs"
+                " to it, or allow the pair with driver_allow_firmware_mismatch"
+            )
+
+    def _require_boot_kernel(self, pending: Sequence[Package]) -> None:
+        # A chip that is not on the bus has other modules.
+        if not self.host.npu["pci"]:
+            return
+        kernel: BootKernel = self._read("kernel")
+        will_boot = self.host.settings["driver_boot_kernel"] or kernel["next"]
+        if not will_boot:
+            say(f"{self.label}: cannot tell which kernel will boot; to have it checked, set driver_boot_kernel")
+        elif cause := obstacles.wrong_kernel(kernel, will_boot, _has_driver(pending)):
+            raise Refusal(cause)
+
+    def stage(self, spares: Sequence[Package], missing_consent: str | None) -> Untyped:
         packages, changed = state.due(self.host, self.packages), []
-        if packages and missing_consent:
+        if not packages:
+            return {"changed": False, "diff": []}
+        if missing_consent:
             raise Refusal(f"{packages[0].name} may need a reboot; allow it with {missing_consent}")
-        for package in (*packages, *(spares if packages else ())):
+        self._require_boot_kernel(packages)
+        for package in (*packages, *spares):
             if cause := misfit(package, self.host):
                 raise Refusal(cause)
             stage = partial(self._package, "staged", package, timeout=self.host.settings["driver_stage_timeout"])
@@ -80,35 +136,53 @@ class Steps:
                 verify_on_controller(package)
                 if not self.check_mode:
                     stage(url=package.source if package.is_url else None, upload=not package.is_url)
+        # After the packages, which may have taken the space.
+        if _has_driver(packages):
+            self._require_needs()
+        if not self.check_mode:
+            self._require_fitting_firmware(packages)
         return {"changed": bool(changed), "diff": [{"prepared": f"{name}: staged"} for name in changed]}
 
-    def idle(self) -> Facts:
-        self._earlier_outcomes()
+    def idle(self) -> Untyped:
+        outcomes = self.earlier_outcomes()
         self._require_idle()
+        self._require_no_holders(self._pending(outcomes))
         return {}
 
-    def install(self, missing_consent: str | None) -> Facts:
-        outcomes, attempt = self._earlier_outcomes(), uuid.uuid4().hex
-        installed = {outcome["checksum"] for outcome in outcomes.values() if not outcome["failure"]}
-        packages = [package for package in state.due(self.host, self.packages) if package.checksum not in installed]
-        if (packages or _owes_reboot(outcomes)) and missing_consent:
+    def install(self, missing_consent: str | None) -> Untyped:
+        outcomes, attempt = self.earlier_outcomes(), uuid.uuid4().hex
+        packages = self._pending(outcomes)
+        if not (packages or _owes_reboot(outcomes)):
+            return {"changed": False, "reboot": False, "diff": []}
+        if missing_consent:
             raise Refusal(f"the installation needs a reboot; allow it with {missing_consent}")
         diff = [
             {"prepared": f"{package.kind}: {state.running(self.host, package.kind)} -> {package.version}"}
             for package in packages
         ]
-        if (packages or _owes_reboot(outcomes)) and not self.check_mode:
+        self._require_boot_kernel(packages)
+        if not self.check_mode:
             self._require_idle()
-        for package in () if self.check_mode else packages:
-            say(f"{self.label}: installing {package.name}")
-            start = partial(self._package, "started", package, attempt=attempt)
-            outcomes = self._await_installer(start, f"the installer of {package.name}")
-            outcome = outcomes.get(package.kind, {})
-            if outcome.get("checksum") != package.checksum or outcome["failure"]:
-                raise Refusal(outcome.get("failure") or f"another installer ran in place of {package.name}")
+            for number, package in enumerate(packages):
+                self._require_fitting_firmware(packages[number:])
+                self._require_no_holders(packages[number:])
+                outcomes = self._run_installer(package, attempt)
+            if packages and _owes_reboot(outcomes):
+                self._require_boot_kernel([])
         return {"changed": bool(packages), "reboot": _owes_reboot(outcomes), "diff": diff}
 
-    def verify(self, signs: Sequence[str]) -> Facts:
+    def _run_installer(self, package: Package, attempt: str) -> dict[str, Outcome]:
+        say(f"{self.label}: installing {package.name}")
+        start = partial(self._package, "started", package, attempt=attempt)
+        outcomes = self._await_installer(start, f"the installer of {package.name}")
+        outcome = outcomes.get(package.kind)
+        if outcome and outcome["failure"]:
+            raise Refusal(outcome["failure"])
+        if not outcome or outcome["checksum"] != package.checksum:
+            raise Refusal(f"another installer ran in place of {package.name}")
+        return outcomes
+
+    def verify(self, signs: Sequence[str]) -> Untyped:
         def missing(host: Host) -> str:
             alive = state.signs_of_life(host)
             absent = [sign for sign in signs if sign not in alive]
@@ -116,9 +190,9 @@ class Steps:
 
         if self.check_mode:
             return {}
-        if _owes_reboot(self._earlier_outcomes()):
+        if _owes_reboot(self.earlier_outcomes()):
             raise Refusal("the host has not rebooted since the installation")
-        if left := self._await_facts("driver_return_timeout", missing):
+        if left := self._wait(self.host.settings["driver_return_timeout"], lambda: missing(self._probe())):
             raise Refusal(f"waited driver_return_timeout for {left}")
         wrong = state.due(self.host, self.packages)
         # Without the records, the next run installs again what did not take.
@@ -130,5 +204,9 @@ class Steps:
         return {"changed": result["changed"]}
 
 
-def _owes_reboot(outcomes: Facts) -> bool:
+def _has_driver(packages: Sequence[Package]) -> bool:
+    return any(package.kind == "driver" for package in packages)
+
+
+def _owes_reboot(outcomes: dict[str, Outcome]) -> bool:
     return any(outcome["reboot"] for outcome in outcomes.values())

@@ -96,6 +96,9 @@ class Variables(TypedDict):
     driver_firmware_package: str | None
     driver_firmware_checksum: str | None
     driver_allow_reboot: bool
+    driver_allow_firmware_mismatch: bool
+    driver_prebuilt: bool
+    driver_boot_kernel: str | None
     driver_stage_timeout: int
     driver_idle_timeout: int
     driver_install_timeout: int

@@ -28,12 +28,23 @@ argument_specs:
         description: Consent to a reboot. Only the installer knows whether one is needed, so every package needs it.
         type: bool
         default: false
+      driver_allow_firmware_mismatch:
+        description: Install a driver although its package says that the installed firmware does not fit it.
+        type: bool
+        default: false
+      driver_prebuilt:
+        description: The driver's package has modules for the running kernel, so the host needs no headers or compiler.
+        type: bool
+        default: false
+      driver_boot_kernel:
+        description: The release of the kernel that will boot, as C(uname -r) prints it. By default, GRUB's choice.
+        type: str
       driver_stage_timeout:
         description: Seconds for a package's download, and again for its own check.
         type: int
         default: 1800
       driver_idle_timeout:
-        description: Seconds to wait until no process holds an NPU.
+        description: Seconds to wait until no process uses an NPU, and again until nothing holds the device nodes.
         type: int
         default: 300
       driver_install_timeout:

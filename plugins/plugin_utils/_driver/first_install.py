@@ -1,0 +1,38 @@
+"""Which hosts the playbook install takes."""
+
+from __future__ import annotations
+
+from ...module_utils._facts.npu import NpuFacts
+from ...module_utils._host.errors import Refusal
+from . import obstacles
+from .steps import Steps
+
+
+def _other_driver(npu: NpuFacts) -> str:
+    # An upgrade that failed has left only the folder.
+    if found := npu["driver_version"] or npu["installed_driver_version"] or npu["install_path"]:
+        return f"it has a driver ({found}). The playbook rollout changes that, and converge configures the host"
+    bound = next((function["driver"] for function in npu["pci"] if function["driver"]), None)
+    return f"the kernel's driver {bound} has its NPUs" if bound else ""
+
+
+def admit(steps: Steps) -> str:
+    """Why the host is left alone, or nothing. It refuses a host that is for us but cannot take the driver."""
+    host, npu = steps.host, steps.host.npu
+    if not host.has_npus:
+        return "it has no NPUs"
+    if unread := host.errors("install"):
+        raise Refusal(f"cannot tell whether the host has a driver: {unread[0]}")
+    driver = next((package for package in steps.packages if package.kind == "driver"), None)
+    # This record lasts until the versions that run have been checked, by us or by a roll.
+    last = steps.earlier_outcomes().get("driver")
+    begun = last if last and last.get("first") else None
+    if begun and not begun["failure"] and driver and driver.checksum == begun["checksum"]:
+        return ""
+    if not (begun and begun["failure"]) and (reason := _other_driver(npu)):
+        return reason
+    if driver is None:
+        raise Refusal(f"the host has no driver, and rollout_targets has no driver package for {npu['generation']}")
+    if lacking := obstacles.lacking(steps.needs(), host.settings):
+        raise Refusal(lacking)
+    return ""
