@@ -1,14 +1,19 @@
 """Runs the product on a lab host within the test's own process, which is far quicker than a playbook."""
 
-import json
+import importlib
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
-import jinja2
+import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from plugins.filter.cdi_plan import cdi_plan
+from plugins.filter.transport_plan import transport_plan
 from plugins.module_utils._hccn import converge as hccn
-from plugins.module_utils._host import file_set
+from plugins.module_utils._host import file_set, wiring
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._host.tools import Runner
 from plugins.module_utils._probe.host import probe_host
@@ -16,7 +21,8 @@ from plugins.module_utils._probe.npu import probe_npus
 from plugins.module_utils._rdma.probe import probe_rdma
 from plugins.modules import hccn as hccn_module
 from plugins.modules import host_files
-from plugins.plugin_utils._cdi import npu as cdi
+from plugins.plugin_utils._cdi import plan as cdi
+from plugins.plugin_utils._converge.apply import apply
 from plugins.plugin_utils._fleet.host import Host, plain
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.document import build_report
@@ -27,14 +33,6 @@ NPU_SPEC = "/etc/cdi/huawei.com-npu.yaml"
 RDMA_SPEC = "/etc/cdi/npufleet.io-rdma.yaml"
 ENV_FILE = "/etc/npufleet/transport.env"
 ROOTINFO = "/etc/hccl_rootinfo.json"
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(list(PROJECT.glob("roles/*/templates"))),
-    trim_blocks=True,
-    keep_trailing_newline=True,
-    undefined=jinja2.StrictUndefined,
-)
-_TEMPLATES.filters["to_json"] = json.dumps
 
 
 def runner(lab_host, timeout=30, concurrency=8):
@@ -75,33 +73,39 @@ def configure_ports(lab_host, *ports, allow_busy=False, check_mode=False, timeou
     return hccn.converge(runner(lab_host, timeout), declared, "auto", allow_busy, check_mode)
 
 
-def _render(name, **variables):
-    return _TEMPLATES.get_template(name).render(variables)
+def node_of(host):
+    """As the filters take it."""
+    return {"name": host.name, "settings": host.settings, **host.record()}
+
+
+def apply_plan(lab_host, host, plan, check_mode=False):
+    """Returns the last module's result. A refused plan runs none."""
+    results = [{"changed": False, "changed_paths": [], "diff": []}]
+
+    def run(name, arguments):
+        module = importlib.import_module(f"plugins.modules.{name}")
+        options = {**wiring.ROOT_OPTIONS, **wiring.TOOL_OPTIONS, **module.OPTIONS}
+        params = _with_defaults(options, **{**arguments, "root": str(lab_host.root)})
+        results.append(module.apply(SimpleNamespace(params=params, check_mode=check_mode)))
+        return results[-1]
+
+    with pytest.raises(Refusal) if plan.problems else nullcontext():
+        apply(host, plan, run)
+    return results[-1]
 
 
 def write_cdi(lab_host, **variables):
-    """Returns the plan, after writing what it says."""
-    plan = cdi.plan(probe(lab_host, **variables))
-    if plan["state"] != "keep":
-        content = _render("spec.yaml.j2", spec=plan["spec"]) if plan["spec"] else ""
-        write_files(lab_host, *plan["set_aside"], {"path": plan["path"], "state": plan["state"], "content": content})
-    return plan
+    """Returns the plan as its filter gives it, after applying it."""
+    host = probe(lab_host, **variables)
+    shown = cdi_plan(node_of(host))
+    apply_plan(lab_host, host, cdi.plan(host))
+    return shown
 
 
 def write_transport(lab_host, advance=False, **variables):
-    """Returns the plan with the writer's result."""
-    plan = transport.plan(probe(lab_host, **variables), advance)
-    templates = {
-        "source_ports": "MultiQpSrcPort.cfg.j2",
-        "environment": "transport.env.j2",
-        "ucx": "ucx.conf.j2",
-        "spec": "spec.yaml.j2",
-    }
-    rendered = []
-    for name in plan["rendered"]:
-        text = _render(templates[name], spec=plan["spec"], __transport_plan=plan) if plan[name] else ""
-        rendered.append({"path": plan["paths"][name], "section" if name == "ucx" else "content": text})
-    return {**plan, **write_files(lab_host, *plan["files"], *rendered)}
+    """Returns the plan as its filter gives it, with the writer's result."""
+    host = probe(lab_host, **variables)
+    return {**transport_plan(node_of(host), advance), **apply_plan(lab_host, host, transport.plan(host, advance))}
 
 
 def gate(*lab_hosts, **variables):

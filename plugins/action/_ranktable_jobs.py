@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet.action import ControllerAction
 from ..plugin_utils._fleet.host import plain
+from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._ranktable.jobs import jobs_of, obstacle
 
 _NAMES = ("ranktable_jobs", "ranktable_verify")
@@ -14,7 +16,7 @@ _NAMES = ("ranktable_jobs", "ranktable_verify")
 class ActionModule(ControllerAction):
     options = {"blocked": {"type": "list", "elements": "str", "default": []}}
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         in_run, is_limited = (
             dict.fromkeys(plain(task_vars["ansible_play_hosts_all"])),
             bool(task_vars.get("ansible_limit")),
@@ -36,7 +38,7 @@ class ActionModule(ControllerAction):
         sources = dict.fromkeys(path for settings in own.values() for path in settings["ranktable_verify"])
         return {"jobs": jobs, "notes": notes, "verify": list(sources)}
 
-    def _declared(self, names: list[str], task_vars: Facts) -> dict[str, Facts]:
+    def _declared(self, names: list[str], task_vars: Untyped) -> dict[str, Settings]:
         found = {}
         for name, variables in self.variables_of(names, task_vars):
             try:

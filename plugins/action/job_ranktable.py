@@ -5,8 +5,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._host.errors import Refusal
 from ..module_utils._host.writing import file_diff
 from ..plugin_utils._fleet.action import (
     HOSTS_OPTION,
@@ -27,7 +28,7 @@ class ActionModule(ControllerAction):
         "version": {"type": "str", "default": "auto", "choices": ["auto", *VERSIONS]},
     }
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         path = Path(arguments["dest"]).absolute()
         if task_vars.get("ansible_limit") and not set(arguments["hosts"]) <= set(task_vars["ansible_play_hosts_all"]):
             return {"skipped": True, "msg": f"{path} was left as it is, because --limit leaves out hosts of the job"}

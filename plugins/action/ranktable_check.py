@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._ranktable.live import job_mismatches
@@ -15,7 +16,7 @@ from ..plugin_utils._ranktable.validation import MAX_MIB, parse
 class ActionModule(ControllerAction):
     options = {**HOSTS_OPTION, "src": {"type": "path", "required": True}}
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         path = Path(arguments["src"]).absolute()
         try:
             table = parse(read_on_controller(path, MAX_MIB))

@@ -38,10 +38,17 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
-from ..plugin_utils._fleet.prediction import after_change
+from ..module_utils._facts.typed import Untyped
+from ..plugin_utils._fleet.host import Host
+from ..plugin_utils._fleet.prediction import node_with, note_change
+
+
+def after_change(node: Untyped, result: Untyped) -> Untyped:
+    host = Host.from_node(node)
+    note_change(host, result)
+    return node_with(node, host)
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Untyped]]:
         return {"after_change": after_change}

@@ -33,15 +33,19 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
-from ..plugin_utils._cdi.npu import plan
+from ..module_utils._facts.typed import Untyped
+from ..plugin_utils._cdi.npu import PATH
+from ..plugin_utils._cdi.plan import plan
 from ..plugin_utils._fleet.host import Host
 
 
-def cdi_plan(node: Facts) -> Facts:
-    return plan(Host.from_node(node))
+def cdi_plan(node: Untyped) -> Untyped:
+    found = plan(Host.from_node(node))
+    set_aside = [entry for entry in found.files if entry.get("state") == "quarantined"]
+    said = {"problems": found.problems, "notes": found.notes}
+    return {"path": PATH, "state": found.state, "spec": found.spec, "set_aside": set_aside, **said}
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Untyped]]:
         return {"cdi_plan": cdi_plan}

@@ -39,12 +39,12 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._converge import pending
 from ..plugin_utils._fleet.host import Host
 
 
-def has_work(node: Facts, roles: list[str]) -> bool:
+def has_work(node: Untyped, roles: list[str]) -> bool:
     return pending.has_work(Host.from_node(node), list(roles))
 
 

@@ -34,21 +34,19 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
+from ..plugin_utils._converge.apply import advice
 from ..plugin_utils._fleet.host import Host
-from ..plugin_utils._hccn.declaration import plan
-from ..plugin_utils._rules import hccn
-from ..plugin_utils._rules.judgement import Judgement
+from ..plugin_utils._hccn.plan import plan
 
 
-def hccn_host_plan(node: Facts) -> Facts:
+def hccn_host_plan(node: Untyped) -> Untyped:
     host = Host.from_node(node)
     found = plan(host)
-    findings = [] if found["apply"] else Judgement([host], hccn.RULES.rules).findings
-    lines = (f"{finding['message']}: {line}" for finding in findings for line in finding["evidence"][host.name][:4])
-    return {**found, "findings": list(lines)}
+    findings = advice(host, "hccn", found)
+    return {"ports": found.declared.ports, "apply": bool(found.calls), "problems": found.problems, "findings": findings}
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Untyped]]:
         return {"hccn_host_plan": hccn_host_plan}

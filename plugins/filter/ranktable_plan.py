@@ -33,15 +33,17 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._fleet.host import Host
-from ..plugin_utils._ranktable.host_file import plan
+from ..plugin_utils._ranktable.plan import plan
 
 
-def ranktable_plan(node: Facts) -> Facts:
-    return plan(Host.from_node(node))
+def ranktable_plan(node: Untyped) -> Untyped:
+    host = Host.from_node(node)
+    found = plan(host)
+    return {"path": host.npu["ranktable"]["path"], "cause": found.cause, "quarantine": bool(found.files)}
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Untyped]]:
         return {"ranktable_plan": ranktable_plan}

@@ -44,15 +44,16 @@ from collections.abc import Callable
 
 from ansible.errors import AnsibleFilterError
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._host.errors import Refusal
 from ..module_utils._npu.generations import BY_NAME
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._ranktable import live, validation
 
 
 def ranktable_problems(
-    table: object, generation: str | None = None, rootinfo: bool = False, facts: Facts | None = None
+    table: object, generation: str | None = None, rootinfo: bool = False, facts: Untyped | None = None
 ) -> list[str]:
     if generation is not None and str(generation) not in BY_NAME:
         raise AnsibleFilterError(f"generation is {generation!r}, not one of {', '.join(BY_NAME)}")

@@ -37,15 +37,35 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._transport.paths import ENV_FILE, SOURCE_PORT_FILE
 from ..plugin_utils._fleet.host import Host
+from ..plugin_utils._transport.desired import RDMA_SPEC
 from ..plugin_utils._transport.plan import plan
 
 
-def transport_plan(node: Facts, advance: bool = False) -> Facts:
-    return plan(Host.from_node(node), advance)
+def transport_plan(node: Untyped, advance: bool = False) -> Untyped:
+    host = Host.from_node(node)
+    found = plan(host, advance)
+    wanted, ucx = found.wanted, host.system["transport"]["ucx"]["conf_path"]
+    if wanted is None:
+        return {"problems": found.problems, "notes": [], "files": [], "rendered": []}
+    paths = {"source_ports": SOURCE_PORT_FILE, "environment": ENV_FILE, "ucx": ucx, "spec": RDMA_SPEC}
+    rendered = [name for name in paths if name != "source_ports" or wanted.source_ports]
+    return {
+        "problems": [],
+        "notes": found.notes,
+        "files": [entry for entry in found.files if entry["path"] not in map(paths.get, rendered)],
+        "rendered": rendered,
+        "paths": paths,
+        "epoch": wanted.state.epoch,
+        "environment": wanted.environment,
+        "ucx": wanted.ucx_section,
+        "source_ports": wanted.source_ports,
+        "spec": wanted.spec,
+    }
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Untyped]]:
         return {"transport_plan": transport_plan}

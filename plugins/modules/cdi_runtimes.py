@@ -59,8 +59,8 @@ backup_files:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._runtimes.converge import converge
 
 OPTIONS = {
@@ -69,7 +69,7 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     params = module.params
     return converge(wiring.runner_for(module), params["configure"], params["allow_restart"], module.check_mode)
 

@@ -122,10 +122,10 @@ backup_file:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._hccn.converge import converge
 from ..module_utils._hccn.declared import PORT_OPTIONS
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 
 OPTIONS = {
     "ports": {"type": "list", "elements": "dict", "default": [], "options": PORT_OPTIONS},
@@ -135,7 +135,7 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     params = module.params
     runner = wiring.runner_for(module)
     return converge(

@@ -25,6 +25,11 @@ options:
     description: Whether each host is drained before its change, as in a roll. A busy NPU then leaves no host behind.
     type: bool
     default: false
+  by_roles:
+    description: Take a host whose C(npufleet_converge_roles) leaves out V(hccn) as one that will not be changed.
+    type: bool
+    default: false
+    version_added: 0.2.0
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller

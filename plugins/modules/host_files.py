@@ -77,8 +77,8 @@ moved:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import file_set, wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._host.files import HostFiles
 
 OPTIONS = {
@@ -99,7 +99,7 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     return file_set.converge(HostFiles(module.params["root"]), module.params["files"], module.check_mode)
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from tests.integration.outputs import diffs, recap, succeeded
+from tests.integration.outputs import diffs, failed, recap, succeeded
 from tests.lab.fleet import TOOLS
 from tests.lab.programs import VERSIONS
 from tests.support import ENV_FILE, NPU_SPEC, ROOTINFO, environment_of, evidence, findings, spec_of
@@ -73,6 +73,12 @@ def test_a_host_outside_the_limit_whose_plan_needs_its_facts_is_named(fleet_of, 
     fleet = fleet_of({"n01": PAIR, "n02": outside}, all=RAILS)
     result = succeeded(fleet.play("converge", "--check", "--limit", "n01", tools=VERSIONS[versions][0]))
     assert "n02: not compared" in result.stdout
+
+
+def test_a_host_whose_roles_leave_out_hccn_holds_up_a_move_to_a_new_subnet(fleet_of):
+    addressed = {**PAIR, "addressed": True}
+    fleet = fleet_of({"n01": addressed, "n02": {**addressed, "vars": {"npufleet_converge_roles": "cdi"}}}, all=RAILS)
+    failed(fleet.play("converge", "--check"), "without n02 (npufleet_converge_roles leaves out hccn)")
 
 
 def test_a_refusal_fails_its_host_and_stops_nothing_else(fleet_of):

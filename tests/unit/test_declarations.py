@@ -8,7 +8,7 @@ import pytest
 
 from plugins.module_utils._hccn.ping import ping_all
 from plugins.module_utils._host.errors import Refusal
-from plugins.plugin_utils._cdi import npu as cdi
+from plugins.plugin_utils._cdi import plan as cdi
 from plugins.plugin_utils._fabric.cabling_plan import parse_plan
 from plugins.plugin_utils._fabric.ping_plan import plan_pings
 from plugins.plugin_utils._fabric.ports import pingable_ends
@@ -223,7 +223,7 @@ def test_an_older_generations_hccn_conf_stays_out_of_containers(lab):
     assert "must not mount /etc/hccn.conf" in evidence(gate(host), "cdi-stale")
     write_cdi(host)
     assert ("hccn.conf" in host.read(NPU_SPEC), findings(gate(host))) == (False, {"hccn-generation": "warn"})
-    assert cdi.plan(probe(host))["problems"] == []
+    assert cdi.plan(probe(host)).problems == []
 
 
 def test_peers_are_evidence_of_chips_and_ports(lab):

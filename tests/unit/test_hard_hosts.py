@@ -15,8 +15,8 @@ import pytest
 from plugins.module_utils._host import locks
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._runtimes.converge import converge
-from plugins.plugin_utils._cdi import npu as cdi
-from plugins.plugin_utils._ranktable import host_file
+from plugins.plugin_utils._cdi import plan as cdi
+from plugins.plugin_utils._ranktable import plan as ranktable
 from plugins.plugin_utils._report.document import build_report
 from tests import support
 from tests.lab.host import LabHost
@@ -96,8 +96,8 @@ def test_nothing_is_planned_from_what_a_login_cannot_see(open_lab):
     host = open_lab("A5", rootinfo=True)
     for folder in ("tools", "topo"):
         host.path(f"{DRIVER}/{folder}").chmod(0o700)
-    assert DENIED in cdi.plan(as_nobody(probe, host))["problems"][0]
-    assert not host_file.plan(as_nobody(probe, host, ranktable_quarantine=True))["quarantine"]
+    assert DENIED in cdi.plan(as_nobody(probe, host)).problems[0]
+    assert not ranktable.plan(as_nobody(probe, host, ranktable_quarantine=True)).files
 
 
 @pytest.mark.root

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._hccn import rails
-from plugins.plugin_utils._hccn.declaration import declare, plan
+from plugins.plugin_utils._hccn.declaration import declare
 from plugins.plugin_utils._hccn.fleet import check_plan
+from plugins.plugin_utils._hccn.plan import plan
 from tests.support import probe
 
 RAILS = [{"subnet": "10.1.0.0/24", "gateway": "10.1.0.1"}, {"subnet": "10.2.0.0/24"}]
@@ -29,8 +30,8 @@ def ports(*addresses, **more):
 
 def test_with_nothing_declared_nothing_is_applied(lab):
     host = lab("A2", cards=[0], addressed=True, planted={"stale_address": 0})
-    assert not plan(probe(host))["apply"]
-    assert plan(probe(host, hccn_mend_file="yes"))["apply"]
+    assert not plan(probe(host)).calls
+    assert plan(probe(host, hccn_mend_file="yes")).calls
 
 
 def test_ports_win_over_rails_and_rails_over_defaults(lab):
@@ -155,7 +156,7 @@ def test_rails_pass_over_a_product_without_ports_but_its_own_ports_are_refused(l
 def test_a_host_without_a_driver_stops_only_itself(lab):
     host = probe(lab("A2", planted={"no_driver": True}), hccn_rails=RAILS)
     assert check_plan([host], {})[0] == []
-    assert "the ports cannot be listed" in plan(host)["problems"][0]
+    assert "the ports cannot be listed" in plan(host).problems[0]
 
 
 @pytest.mark.parametrize("name", ["10.0.0.7", "gpu", "node.rack3"])

@@ -95,3 +95,26 @@ def test_a_change_that_parts_no_neighbours_is_no_split(host, addressed, variable
 def test_a_dead_host_does_not_keep_a_stray_from_joining_the_rest(host):
     stray = host(1, {"hccn_tool": "-i 0 -ip -s address 10.99.0.5 netmask 255.255.255.0"})
     assert problems([probe(stray, **OLD), probe(host(2), **OLD)], {"n03": settings_from(OLD)}, failed={"n03"}) == []
+
+
+def test_a_host_whose_roles_leave_out_hccn_stays_behind(host):
+    mover, other, left_out = probe(host(1), **NEW), host(2), {"without_role": {"n02"}}
+    for found in (
+        problems([mover, probe(other, **NEW)], {}, **left_out),
+        problems([mover, probe(other, **NEW)], {}, drains=True, **left_out),
+        problems([mover], {"n02": settings_from(NEW)}, in_other_batches={"n02"}, **left_out),
+    ):
+        assert "without n02 (npufleet_converge_roles leaves out hccn)" in found[0]
+
+
+def test_a_host_whose_roles_leave_out_hccn_keeps_its_addresses_and_its_own_faults(host):
+    one, other, left_out = host(1), host(2), {"without_role": {"n02"}}
+    swapped = [
+        probe(own, hccn_ports=[{"physical_id": 0, "address": f"{peer.ports()[0]['address']}/24"}], hccn_allow_partial=1)
+        for own, peer in ((one, other), (other, one))
+    ]
+    assert problems(swapped, {}) == []
+    (problem,) = problems(swapped, {}, **left_out)
+    assert "declared for n01 port 0, but live on n02 port 0" in problem
+    found, notes = check_plan([probe(one, **OLD), probe(other, **rails("wrong"))], {}, **left_out)
+    assert (found, notes[0].startswith("n02: not compared in full")) == ([], True)

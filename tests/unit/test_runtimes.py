@@ -3,12 +3,12 @@ import json
 import os
 import tomllib
 
-import jinja2
 import pytest
 
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._runtimes.converge import converge
-from tests.support import PROJECT, runner
+from plugins.plugin_utils._cdi.plan import runtime_advice
+from tests.support import probe, runner
 
 DAEMON, TOML = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
 CRI, RUNTIME = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime"
@@ -200,7 +200,6 @@ def test_the_backup_of_a_run_that_died_is_used_again(lab):
 
 @pytest.mark.parametrize(("text", "helps"), [("{}", True), ('{"features": {}, "features": {}}', False)])
 def test_the_role_offers_its_variable_only_where_that_helps(lab, text, helps):
-    host = lab(runtimes={"dockerd": "26.1.4"})
+    host = lab("A2", cards=[0], runtimes={"dockerd": "26.1.4"})
     host.write(DAEMON, text)
-    template = jinja2.Template((PROJECT / "roles/cdi/templates/runtimes.txt.j2").read_text())
-    assert ("cdi_configure_runtimes" in template.render(__cdi_runtimes=run(host)["runtimes"])) == helps
+    assert ("cdi_configure_runtimes" in "".join(runtime_advice(probe(host)))) == helps

@@ -10,6 +10,8 @@ class TransportFacts(TypedDict):
 
     environment: dict[str, SiteVariable]  # The transport variables that the site has set
     files: dict[str, str | None]  # The text of our files, by path
+    # The SHA-256 of each other file in `/etc/npufleet` but our TENT file, by path. Null if it cannot be read
+    digests: NotRequired[dict[str, str | None]]
     tent: Tent | None  # Our TENT file
     site_tent: Tent | None  # The site's
     ucx: Ucx  # The installed UCX

@@ -2,37 +2,36 @@
 
 from __future__ import annotations
 
-from .._host.errors import Facts
-from .settings import FAMILIES, IPV4, KEEPS_ROUTES, NAMES, POLICY_NAMES, satisfies, subnet
+from .settings import FAMILIES, IPV4, NAMES, POLICY_NAMES, Name, PortValues, satisfies, subnet
 
 
-def differences(wanted: Facts, live: Facts, stored: Facts) -> list[str]:
+def differences(wanted: PortValues, live: PortValues, stored: PortValues) -> list[Name]:
     """The settings that the device lacks. The file speaks for those that cannot be read from it."""
     have = {**stored, **live}
     return [name for name in NAMES if name in wanted and not satisfies(name, have.get(name), wanted[name])]
 
 
-def awaits_restore(live: Facts, stored: Facts) -> bool:
+def awaits_restore(live: PortValues, stored: PortValues) -> bool:
     """The file has an address and the port has none, so its other values are the factory's, and not the truth."""
     return not _has_address(live) and _has_address(stored)
 
 
-def _has_address(values: Facts) -> bool:
+def _has_address(values: PortValues) -> bool:
     return any(values.get(family.address) for family in FAMILIES)
 
 
-def completed(wanted: Facts, live: Facts, stored: Facts) -> Facts:
+def completed(wanted: PortValues, live: PortValues, stored: PortValues) -> PortValues:
     """The declared values, and those that must come with them although nobody declared them."""
     if not (_has_address(wanted) and awaits_restore(live, stored)):
         return with_dependents(wanted, live)
-    saved = {name: stored[name] for name in NAMES if name in stored}
+    saved: PortValues = {name: stored[name] for name in NAMES if name in stored}
     complete = {**saved, **with_dependents(wanted, saved)}
     if "dscp_to_tc" in saved:
         complete["dscp_to_tc"] = {**saved["dscp_to_tc"], **complete["dscp_to_tc"]}
     return complete
 
 
-def with_dependents(wanted: Facts, current: Facts) -> Facts:
+def with_dependents(wanted: PortValues, current: PortValues) -> PortValues:
     """A new address takes its gateway, rule and routes with it, as far as they still fit."""
     complete = dict(wanted)
     for family in FAMILIES:
@@ -44,7 +43,7 @@ def with_dependents(wanted: Facts, current: Facts) -> Facts:
         return complete
     routes = dict(route.split(" via ") for route in current.get("policy_routes") or ())
     kept = {network: via for network, via in routes.items() if via != old and IPV4.reaches(wanted, via)}
-    if "policy_routes" in wanted and wanted[KEEPS_ROUTES]:
+    if "policy_routes" in wanted and wanted["keeps_routes"]:
         kept.update(route.split(" via ") for route in wanted["policy_routes"])
     elif "policy_routes" not in wanted and old != new and old in (current.get("policy_sources") or ()):
         kept.update({str(subnet(f"{new}/{mask}")): new} if old in routes.values() else {})
@@ -54,12 +53,14 @@ def with_dependents(wanted: Facts, current: Facts) -> Facts:
     return {**complete, "policy_routes": sorted(f"{network} via {via}" for network, via in kept.items())}
 
 
-def file_values(wanted: Facts, live: Facts, stored: Facts, meant: set[str], own_gateway: bool) -> Facts:
+def file_values(
+    wanted: PortValues, live: PortValues, stored: PortValues, meant: set[Name], own_gateway: bool
+) -> PortValues:
     """What hccn.conf should hold for a port: the declared values, and the live ones where it disagrees."""
-    needed = {name for family in FAMILIES for name in (family.address, family.mask)}
+    needed: set[Name] = {name for family in FAMILIES for name in (family.address, family.mask)}
     if own_gateway:
         needed |= {family.gateway for family in FAMILIES}
-    values: Facts = {}
+    values: PortValues = {}
     if not stored.get("dhcp") and not awaits_restore(live, stored):
         # A key stays when the device has no value, since no reading says that it is wrong.
         values = {name: live[name] for name in meant | needed if live.get(name) is not None}
@@ -79,7 +80,7 @@ def file_values(wanted: Facts, live: Facts, stored: Facts, meant: set[str], own_
     return {**values, **wanted}
 
 
-def safe_order(wanted: dict[int, Facts], live: dict[int, Facts]) -> list[tuple[int, bool]]:
+def safe_order(wanted: dict[int, PortValues], live: dict[int, PortValues]) -> list[tuple[int, bool]]:
     """(port, park) steps. The tool refuses an address that a sibling holds, so a cycle parks one port first."""
 
     def blockers(port_id: int) -> set[int]:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Collection, Iterator, Mapping, NamedTuple
 
-from .._host.errors import Facts
 from . import settings
-from .settings import FAMILIES, policy_table
+from .settings import FAMILIES, Name, PortValues, policy_table
 
 PATH = "/etc/hccn.conf"
 # The file as it was before a change that has not finished.
@@ -68,7 +67,7 @@ def _join(lines: list[Line]) -> str:
     return "".join(line.raw + "\n" for line in lines)
 
 
-def _policy_entry(line: Line) -> tuple[str, str] | None:
+def _policy_entry(line: Line) -> tuple[Name, str] | None:
     """The setting and entry that a rule or route adds to its port's own table."""
     match = _POLICY[line.key].fullmatch(line.value) if line.key in _POLICY else None
     if not match or line.port is None or int(match.group(3)) != policy_table(line.port):
@@ -78,9 +77,9 @@ def _policy_entry(line: Line) -> tuple[str, str] | None:
     return ("policy_sources", match.group(2)) if match.group(1) == "from" else None
 
 
-def stored_values(text: str) -> dict[int, Facts]:
+def stored_values(text: str) -> dict[int, PortValues]:
     """What each port gets back at boot. A value that the tool would refuse is left out."""
-    ports: dict[int, Facts] = {}
+    ports: dict[int, PortValues] = {}
     seen = set()
     for line in parse(text):
         if not line.is_seen or line.port is None or line.identity in seen:
@@ -99,9 +98,9 @@ def stored_values(text: str) -> dict[int, Facts]:
     return ports
 
 
-def meant_settings(text: str) -> dict[int, set[str]]:
+def meant_settings(text: str) -> dict[int, set[Name]]:
     """The settings that the file tries to give each port, well written or not."""
-    ports: dict[int, set[str]] = {}
+    ports: dict[int, set[Name]] = {}
     for line in parse(text):
         if line.port is not None and line.key in settings.BY_KEY:
             ports.setdefault(line.port, set()).add(settings.BY_KEY[line.key].name)
@@ -166,29 +165,29 @@ def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
             yield f"{line.key}_{line.port}: {value[:60]!r} {error}", True
 
 
-def render(text: str, wanted: Mapping[int, Facts]) -> str:
+def render(text: str, wanted: Mapping[int, PortValues]) -> str:
     """The file with these values, and with every other line kept. None removes a setting."""
     lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip("\ufeff").split("\n")))
     for port, values in sorted(wanted.items()):
+        own = [(_setting_of(line), line) for line in lines if line.port == port]
         for name in filter(values.__contains__, settings.NAMES):
-            old = [index for index, line in enumerate(lines) if line.port == port and _setting_of(line) == name]
-            new = [_parse_line(raw) for raw in _spell(port, name, values[name])]
-            if sorted(lines[index].raw for index in old) != sorted(line.raw for line in new):
-                at = old[0] if old else len(lines)
-                lines = [line for line in lines if line.port != port or _setting_of(line) != name]
-                lines[at:at] = new
+            old, new = [line for setting, line in own if setting == name], _spell(port, name, values[name])
+            if sorted(line.raw for line in old) != sorted(new):
+                at = lines.index(old[0]) if old else len(lines)
+                lines = [line for line in lines if line not in old]
+                lines[at:at] = map(_parse_line, new)
         lines = [line for line in lines if line.port != port or not _is_stranded_route(line, values)]
     return _join(lines)
 
 
-def _setting_of(line: Line) -> str | None:
+def _setting_of(line: Line) -> Name | None:
     if line.key in settings.BY_KEY:
         return settings.BY_KEY[line.key].name
     entry = _policy_entry(line)
     return entry[0] if entry else None
 
 
-def _spell(port: int, name: str, value: object) -> list[str]:
+def _spell(port: int, name: Name, value: object) -> list[str]:
     table = policy_table(port)
     if value is None:
         return []
@@ -212,7 +211,7 @@ def _next_hop(line: Line) -> str | None:
     return None
 
 
-def _is_stranded_route(line: Line, values: Facts) -> bool:
+def _is_stranded_route(line: Line, values: PortValues) -> bool:
     """The tool drops a route whose next hop is outside the port's subnet, with each new address and at each boot."""
     via = _next_hop(line)
     if via is None:

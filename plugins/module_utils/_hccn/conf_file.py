@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Callable
 
 from .._host import locks, writing
-from .._host.errors import HostError, os_failure
+from .._host.errors import Refusal, os_failure
 from .._host.files import HostFiles
 from . import conf
 
@@ -68,13 +68,13 @@ class ConfFile:
         """The copy fails the gate, so it stays only where there is something to restore or to complete."""
         try:
             self._rewrite(rewrite)
-        except HostError as error:
+        except Refusal as error:
             if self.interrupted or self._read(conf.PATH) != self.text:
-                raise HostError(
+                raise Refusal(
                     f"{error}. Its keys are safe in {conf.PENDING_PATH}, and the next run restores them"
                 ) from error
             writing.remove(self._files, conf.PENDING_PATH)
-            raise HostError(f"{error}. The file is as it was") from error
+            raise Refusal(f"{error}. The file is as it was") from error
 
     def _rewrite(self, rewrite: Callable[[str], str]) -> None:
         try:

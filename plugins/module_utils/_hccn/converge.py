@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Mapping
 
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.typed import Untyped
+from .._host.errors import Gaps, Refusal
 from .._host.locks import one_writer
 from .._host.tools import Runner
 from .._host.writing import file_diff
@@ -22,18 +23,18 @@ from .tool import HccnTool
 
 
 def converge(
-    runner: Runner, ports: list[Facts], source: str, allow_busy: bool, check_mode: bool, mend_file: bool | None = None
-) -> Facts:
+    runner: Runner, ports: list[Untyped], source: str, allow_busy: bool, check_mode: bool, mend_file: bool | None = None
+) -> Untyped:
     mend = not ports if mend_file is None else mend_file
     with one_writer(runner.files, runner.timeout):
         file = ConfFile(runner.files, runner.timeout)
         if "\0" in file.text:
-            raise HostError(f"{conf.PATH} holds NUL bytes, as a UTF-16 file does; save it as plain text")
+            raise Refusal(f"{conf.PATH} holds NUL bytes, as a UTF-16 file does; save it as plain text")
         generation, devices, found = _survey(runner, ports, source, file)
         changing = {port_id: port for port_id, port in found.items() if port.todo}
         busy = plan.busy_npus(changing)
         if busy and not allow_busy:
-            raise HostError(
+            raise Refusal(
                 f"nothing was changed: {busy}. Wait for it, or set hccn_allow_busy: true (the module's allow_busy)"
                 " to change its port anyway"
             )
@@ -43,7 +44,7 @@ def converge(
             return _result(file, target, found, {}, changed=False)
         for port_id in found:
             if devices[port_id].is_restoring():
-                raise HostError(
+                raise Refusal(
                     f"nothing was changed: port {port_id} is still getting its settings back after a boot. Run again,"
                     f" or if this lasts, run `hccn_tool -i {port_id} -cfg recovery`"
                 )
@@ -62,14 +63,14 @@ def converge(
         try:
             # Ports that share a gateway lose each other's keys, so only the lines of no port are taken from disk.
             backup = file.finish(lambda current: conf.render(conf.merge(file.text, current, found), values))
-        except HostError as error:
-            raise HostError(f"{failure} Then: {error}" if failure else str(error)) from error
+        except Refusal as error:
+            raise Refusal(f"{failure} Then: {error}" if failure else str(error)) from error
         result = _result(file, conf.render(file.text, values), found, applied, changed=True)
         return {**result, "backup_file": backup, **({"failed": True, "msg": failure} if failure else {})}
 
 
 def _survey(
-    runner: Runner, ports: list[Facts], source: str, file: ConfFile
+    runner: Runner, ports: list[Untyped], source: str, file: ConfFile
 ) -> tuple[Generation, dict[int, LivePort], dict[int, PortPlan]]:
     """Read every port, and refuse a declaration that this host cannot take."""
     gaps = Gaps()
@@ -78,35 +79,36 @@ def _survey(
     inventory = read_inventory(runner, install, source, gaps)
     for error in gaps.errors:
         if error["area"] == "listing":
-            raise HostError(f"cannot list the NPUs: {error['what']}: {error['why']}")
+            raise Refusal(f"cannot list the NPUs: {error['what']}: {error['why']}")
     generation = inventory.generation
     reason = declared.no_port_reason(generation, inventory.generation_name)
     if reason or generation is None:
-        raise HostError(f"cannot configure device ports: {reason}")
+        raise Refusal(f"cannot configure device ports: {reason}")
 
     wanted, problems = declared.ports_to_settings(ports, generation)
     meant = conf.meant_settings(file.text)
     tool = HccnTool(runner, install)
-    devices = {chip["physical_id"]: LivePort(tool, chip["physical_id"], generation, file) for chip in inventory.chips}
+    chips = {chip["physical_id"]: chip for chip in inventory.chips if chip["physical_id"] is not None}
+    devices = {port_id: LivePort(tool, port_id, generation, file) for port_id in chips}
     # The TLS query writes its key when the file on disk lacks it, and check mode must not write.
     on_disk = conf.stored_values(read_conf(runner.files, runner.timeout) or "")
 
-    def read(chip: Facts) -> None:
-        port_id = chip["physical_id"]
+    def read(port_id: int) -> None:
         names = {*meant.get(port_id, ()), *wanted.get(port_id, ())}
         try:
-            chip["port"] = devices[port_id].read(names if "tls" in on_disk.get(port_id, ()) else names - {"tls"})
-        except HostError as error:
-            raise HostError(f"port {port_id} cannot be read, so nothing was changed: {error}") from error
+            chips[port_id]["port"] = devices[port_id].read(
+                names if "tls" in on_disk.get(port_id, ()) else names - {"tls"}
+            )
+        except Refusal as error:
+            raise Refusal(f"port {port_id} cannot be read, so nothing was changed: {error}") from error
 
-    runner.each(read, inventory.chips)
-    chips = {chip["physical_id"]: chip for chip in inventory.chips if chip["port"]}
-    disown_shared_gateways({port_id: chip["port"] for port_id, chip in chips.items()}, generation)
+    runner.each(read, chips)
+    disown_shared_gateways({port_id: chip["port"] for port_id, chip in chips.items() if chip["port"]}, generation)
     problems += declared.hardware_problems(wanted, generation, inventory.chips)
     found = plan.plan_ports(chips, wanted, file.text)
     problems += plan.obstacles(found, file.text)
     if problems:
-        raise HostError("nothing was changed: " + "; ".join(problems))
+        raise Refusal("nothing was changed: " + "; ".join(problems))
     return generation, devices, found
 
 
@@ -125,7 +127,7 @@ def _apply(devices: Mapping[int, LivePort], changing: dict[int, PortPlan]) -> tu
                 live[port_id] = devices[port_id].park(port.live)
                 continue
             devices[port_id].apply(port.wanted, live[port_id], port.stored)
-        except HostError as error:
+        except Refusal as error:
             return applied, f"port {port_id}: {error}. {_restore_all(devices, unfinished)}"
         parked.discard(port_id)
         if not parked:
@@ -139,7 +141,7 @@ def _restore_all(devices: Mapping[int, LivePort], ports: dict[int, PortPlan]) ->
     for port_id, port in ports.items() if len(ports) > 1 else ():
         try:
             devices[port_id].park(port.live)
-        except HostError as error:
+        except Refusal as error:
             outcomes.append(f"Port {port_id} did not free its address ({error}).")
     return " ".join([*outcomes, *(_restore(port_id, devices[port_id], port) for port_id, port in ports.items())])
 
@@ -147,7 +149,7 @@ def _restore_all(devices: Mapping[int, LivePort], ports: dict[int, PortPlan]) ->
 def _restore(port_id: int, device: LivePort, port: PortPlan) -> str:
     try:
         left = device.restore(port.live)
-    except HostError as error:
+    except Refusal as error:
         return f"Port {port_id} could not be restored ({error}); the next run completes it."
     if left:
         return f"Port {port_id} keeps its new {', '.join(left)}, which hccn_tool cannot undo; the rest was restored."
@@ -156,7 +158,7 @@ def _restore(port_id: int, device: LivePort, port: PortPlan) -> str:
 
 def _result(
     file: ConfFile, text: str, ports: dict[int, PortPlan], changing: dict[int, PortPlan], changed: bool
-) -> Facts:
+) -> Untyped:
     steps = [
         {
             "physical_id": port_id,

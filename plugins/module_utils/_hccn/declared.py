@@ -7,10 +7,11 @@ import itertools
 from collections import Counter
 from typing import Iterator
 
-from .._host.errors import Facts
+from .._facts.npu import Chip
+from .._facts.typed import Untyped
 from .._npu.generations import ROCE, Generation
 from . import settings
-from .settings import FAMILIES, IPV4, IPV6, Family, parsed_address
+from .settings import FAMILIES, IPV4, IPV6, Family, Name, PortValues, parsed_address
 
 PORT_OPTIONS = {
     "physical_id": {"type": "int", "required": True},
@@ -30,10 +31,10 @@ PORT_OPTIONS = {
 }
 
 
-def to_settings(declared: Facts, generation: Generation | None) -> Facts:
+def to_settings(declared: Untyped, generation: Generation | None) -> PortValues:
     """The port's settings. ValueError names the first thing that is wrong."""
     given = {name: value for name, value in declared.items() if value is not None and value != ""}
-    wanted: Facts = {}
+    wanted: PortValues = {}
     for family in FAMILIES:
         wanted.update(_addresses(given, family))
     if "mtu" in given:
@@ -56,7 +57,7 @@ def to_settings(declared: Facts, generation: Generation | None) -> Facts:
     return wanted
 
 
-def _decode(name: str, text: str) -> object:
+def _decode(name: Name, text: str) -> object:
     try:
         return settings.BY_NAME[name].decode(text.strip())
     except ValueError as error:
@@ -70,8 +71,8 @@ def network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv
     return settings.subnet(f"{type(own)(int(own) & int(bits))}/{mask}")
 
 
-def _addresses(given: Facts, family: Family) -> Facts:
-    wanted: Facts = {}
+def _addresses(given: Untyped, family: Family) -> PortValues:
+    wanted: PortValues = {}
     for name in (family.address, family.gateway, family.netdetect):
         if name in given:
             text = given[name].partition("/")[0] if name == family.address else given[name]
@@ -107,7 +108,7 @@ def _addresses(given: Facts, family: Family) -> Facts:
     return wanted
 
 
-def _policy(given: Facts, wanted: Facts) -> Facts:
+def _policy(given: Untyped, wanted: PortValues) -> PortValues:
     routes = set()
     if given.get("subnet_route", True):
         routes.add(f"{network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
@@ -119,13 +120,13 @@ def _policy(given: Facts, wanted: Facts) -> Facts:
     return {
         "policy_sources": [wanted["address"]],
         "policy_routes": sorted(routes),
-        settings.KEEPS_ROUTES: "routed_networks" not in given,
+        "keeps_routes": "routed_networks" not in given,
     }
 
 
-def ports_to_settings(ports: list[Facts], generation: Generation | None) -> tuple[dict[int, Facts], list[str]]:
+def ports_to_settings(ports: list[Untyped], generation: Generation | None) -> tuple[dict[int, PortValues], list[str]]:
     """The settings by physical id, and the problems of the declaration itself."""
-    wanted: dict[int, Facts] = {}
+    wanted: dict[int, PortValues] = {}
     counts = Counter(port["physical_id"] for port in ports)
     problems = [f"port {port_id} is declared {count} times" for port_id, count in counts.items() if count > 1]
     for port in ports:
@@ -146,7 +147,7 @@ def no_port_reason(generation: Generation | None, name: str) -> str | None:
     return None
 
 
-def hardware_problems(wanted: dict[int, Facts], generation: Generation, chips: list[Facts]) -> Iterator[str]:
+def hardware_problems(wanted: dict[int, PortValues], generation: Generation, chips: list[Chip]) -> Iterator[str]:
     """Why this host's chips cannot take the settings."""
     by_id = {chip["physical_id"]: chip for chip in chips}
     yield from _gateway_rivals(wanted, generation.ports_per_gateway)
@@ -172,7 +173,7 @@ def hardware_problems(wanted: dict[int, Facts], generation: Generation, chips: l
                 yield f"port {port_id}: address {address} is in {network}, which {generation.name} reserves"
 
 
-def _gateway_rivals(wanted: dict[int, Facts], group_size: int) -> Iterator[str]:
+def _gateway_rivals(wanted: dict[int, PortValues], group_size: int) -> Iterator[str]:
     """Ports that share a default route would take it from each other at every run."""
     routed = [(port_id, values) for port_id, values in sorted(wanted.items()) if "gateway" in values]
     for (one, first), (other, second) in itertools.combinations(routed, 2):

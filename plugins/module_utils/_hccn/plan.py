@@ -5,29 +5,29 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterator, Mapping
 
-from .._host.errors import Facts
+from .._facts.npu import Chip
 from .._npu.generations import Generation
 from . import changes, conf
-from .settings import FAMILIES, IPV6, MIN_IPV6_MTU, live_values, shown
+from .settings import FAMILIES, IPV6, MIN_IPV6_MTU, Name, PortValues, live_values, shown
 
 
 @dataclass(frozen=True)
 class PortPlan:
     pids: list[int] | None
-    live: Facts
+    live: PortValues
     # What hccn.conf gives the port, and the settings that it has a line for, well written or not.
-    stored: Facts
-    meant: set[str]
-    declared: Facts
+    stored: PortValues
+    meant: set[Name]
+    declared: PortValues
     # The declared values, and those that must come with them.
-    wanted: Facts
+    wanted: PortValues
 
     @property
-    def todo(self) -> list[str]:
+    def todo(self) -> list[Name]:
         return changes.differences(self.wanted, self.live, self.stored)
 
 
-def plan_ports(chips: Mapping[int, Facts], declared: Mapping[int, Facts], text: str) -> dict[int, PortPlan]:
+def plan_ports(chips: Mapping[int, Chip], declared: Mapping[int, PortValues], text: str) -> dict[int, PortPlan]:
     """By physical id, for the chips that have a port. `text` is that of hccn.conf."""
     stored, meant = conf.stored_values(text), conf.meant_settings(text)
     plans = {}
@@ -39,7 +39,7 @@ def plan_ports(chips: Mapping[int, Facts], declared: Mapping[int, Facts], text: 
     return plans
 
 
-def file_values(ports: Mapping[int, PortPlan], generation: Generation, mend: bool) -> dict[int, Facts]:
+def file_values(ports: Mapping[int, PortPlan], generation: Generation, mend: bool) -> dict[int, PortValues]:
     """What hccn.conf should hold. Only `mend` lets a live value replace a line that nobody declared."""
     values = {}
     for port_id, port in ports.items():
@@ -48,7 +48,7 @@ def file_values(ports: Mapping[int, PortPlan], generation: Generation, mend: boo
     return values
 
 
-def _sparing_other_lines(mended: Facts, port: PortPlan) -> Facts:
+def _sparing_other_lines(mended: PortValues, port: PortPlan) -> PortValues:
     values = {name: value for name, value in mended.items() if name in port.declared or name not in port.meant}
     for family in FAMILIES:
         gateway = port.stored.get(family.gateway)

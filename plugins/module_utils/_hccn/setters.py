@@ -4,13 +4,26 @@ from __future__ import annotations
 
 from typing import Collection
 
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.npu import Port
+from .._host.errors import Gaps, Refusal
 from .._npu.generations import Generation
 from . import conf
 from .changes import differences
 from .conf_file import ConfFile
 from .ports import PortReader
-from .settings import FAMILIES, IPV4, IPV6, MIN_IPV6_MTU, bitmap, live_values, policy_table, shown
+from .settings import (
+    FAMILIES,
+    IPV4,
+    IPV6,
+    MIN_IPV6_MTU,
+    Key,
+    Name,
+    PortValues,
+    bitmap,
+    live_values,
+    policy_table,
+    shown,
+)
 from .tool import HccnTool
 
 
@@ -18,25 +31,26 @@ class LivePort:
     def __init__(self, tool: HccnTool, port_id: int, generation: Generation, file: ConfFile) -> None:
         self._tool, self._id, self._generation, self._file = tool, port_id, generation, file
 
-    def read(self, extra: Collection[str]) -> Facts | None:
+    def read(self, extra: Collection[str]) -> Port | None:
         """The port's facts, or None if the product has no port. Anything unreadable is an error."""
         gaps = Gaps()
         reader = PortReader(self._tool, self._id, gaps)
         reader.read_settings(self._generation, extra)
         if gaps.errors:
-            raise HostError(gaps.errors[0]["why"])
+            raise Refusal(gaps.errors[0]["why"])
         return reader.port if reader.exists else None
 
     def is_restoring(self) -> bool:
         return self._tool.prints("config status:START", "-i", self._id, "-cfg", "status")
 
-    def _values(self, names: Collection[str]) -> Facts:
-        return live_values(self.read(names) or {"unread": []})
+    def _values(self, names: Collection[str]) -> PortValues:
+        port = self.read(names)
+        return live_values(port) if port else {}
 
     def _set(self, *arguments: object) -> None:
         self._tool.change("-i", self._id, *arguments)
 
-    def apply(self, wanted: Facts, live: Facts, stored: Facts) -> None:
+    def apply(self, wanted: PortValues, live: PortValues, stored: PortValues) -> None:
         """Set what differs, then read it back."""
         todo = differences(wanted, live, stored)
         # First, because an IPv6 address needs a large enough MTU.
@@ -59,15 +73,15 @@ class LivePort:
             after.pop("gateway", None)
         for name in differences(wanted, after, wanted):
             if wanted[name] is not None:
-                raise HostError(f"{name} reads back as {shown(after[name])}, not {shown(wanted[name])}")
+                raise Refusal(f"{name} reads back as {shown(after[name])}, not {shown(wanted[name])}")
 
-    def put_back_arp_entries(self, values: Facts) -> None:
+    def put_back_arp_entries(self, values: PortValues) -> None:
         """The chip's kernel forgets them with the IPv4 address, and the tool adds them again only at boot."""
         for interface, address, mac in conf.arp_entries(self._file.text, self._id):
             if IPV4.reaches(values, address):
                 self._set("-arp", "-a", "dev", interface, "ip", address, "mac", mac)
 
-    def restore(self, before: Facts) -> list[str]:
+    def restore(self, before: PortValues) -> list[Key]:
         """Put the earlier values back. Returns the settings that keep their new value.
 
         No setter can clear a value, and a small MTU needs an answer at the tool's prompt.
@@ -84,7 +98,7 @@ class LivePort:
         after = self._values(before)
         return [name for name in lost if after.get(name) != before[name]]
 
-    def park(self, live: Facts) -> Facts:
+    def park(self, live: PortValues) -> PortValues:
         """Move to link-local or unique-local addresses that nothing uses, to free the real ones."""
         if live.get(IPV4.address):
             self._set_address(4, f"169.254.254.{self._id + 1}", "255.255.255.0")
@@ -98,13 +112,14 @@ class LivePort:
         else:
             self._set("-ip", "-inet6", "-s", "ipv6_address", address, "prefix_length", mask)
 
-    def _set_others(self, todo: Facts, live: Facts) -> None:
-        for name, arguments in (
+    def _set_others(self, todo: PortValues, live: PortValues) -> None:
+        setters: tuple[tuple[Name, tuple[str, ...]], ...] = (
             ("gateway", ("-gateway", "-s", "gateway")),
             ("netdetect", ("-netdetect", "-s", "address")),
             ("ipv6_gateway", ("-gateway", "-inet6", "-s", "ipv6_gateway")),
             ("ipv6_netdetect", ("-netdetect", "-inet6", "-s", "ipv6_address")),
-        ):
+        )
+        for name, arguments in setters:
             if name in todo:
                 self._set(*arguments, todo[name])
         table = policy_table(self._id)
@@ -128,7 +143,7 @@ class LivePort:
             self._set("-tls", "-s", "enable", int(todo["tls"]))
 
 
-def _entry_changes(name: str, todo: Facts, live: Facts) -> tuple[list[str], list[str]]:
+def _entry_changes(name: Name, todo: PortValues, live: PortValues) -> tuple[list[str], list[str]]:
     have = set(live.get(name) or ())
     want = set(todo.get(name, have))
     # The subnet's route comes before the default route, whose next hop it makes reachable.

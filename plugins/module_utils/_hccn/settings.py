@@ -7,9 +7,27 @@ import re
 import socket
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Dict, Mapping
 
-from .._host.errors import Facts
+from .._facts.npu import Port
+
+if TYPE_CHECKING:
+    from typing_extensions import Literal
+
+    AddressName = Literal["address", "ipv6_address"]
+    MaskName = Literal["netmask", "ipv6_prefix_length"]
+    GatewayName = Literal["gateway", "ipv6_gateway"]
+    NetdetectName = Literal["netdetect", "ipv6_netdetect"]
+    PolicyName = Literal["policy_sources", "policy_routes"]
+    # The settings, under their keys in the facts.
+    Name = Literal[AddressName, MaskName, GatewayName, NetdetectName, PolicyName, "mtu", "tls", "pfc", "dscp_to_tc"]
+    # Beside them: whether hccn.conf gives the port DHCP, and whether a table's other routes stay.
+    Key = Literal[Name, "dhcp", "keeps_routes"]
+else:
+    Name = Key = str
+
+# Some settings of one port, with the values that `Port` declares. They are mostly handled by a name in a variable.
+PortValues = Dict[Key, Any]
 
 MTU_RANGE = range(68, 9703)
 MIN_IPV6_MTU = 1280
@@ -30,16 +48,16 @@ class Family:
     """The names of one IP version's settings."""
 
     version: int
-    address: str
-    mask: str
-    gateway: str
-    netdetect: str
+    address: AddressName
+    mask: MaskName
+    gateway: GatewayName
+    netdetect: NetdetectName
 
-    def interface(self, values: Facts) -> ipaddress.IPv4Interface | ipaddress.IPv6Interface | None:
+    def interface(self, values: Mapping[Any, Any]) -> ipaddress.IPv4Interface | ipaddress.IPv6Interface | None:
         address, mask = values.get(self.address), values.get(self.mask)
         return None if address is None or mask is None else ipaddress.ip_interface(f"{address}/{mask}")
 
-    def reaches(self, values: Facts, target: str) -> bool:
+    def reaches(self, values: Mapping[Any, Any], target: str) -> bool:
         address, mask = values.get(self.address), values.get(self.mask)
         if address is None or mask is None or parsed_address(target).version != self.version:
             return False
@@ -108,7 +126,7 @@ def dscp_map(text: str) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Setting:
-    name: str
+    name: Name
     key: str
     decode: Callable[[str], Any]
     encode: Callable[[Any], str] = str
@@ -129,22 +147,20 @@ SETTINGS = (
     Setting("dscp_to_tc", "dscp_tc", dscp_map, lambda pairs: "".join(f"{dscp}:{tc}," for dscp, tc in pairs.items())),
 )
 BY_KEY = {setting.key: setting for setting in SETTINGS}
-BY_NAME = {setting.name: setting for setting in SETTINGS}
+BY_NAME: dict[str, Setting] = {setting.name: setting for setting in SETTINGS}
 # Source addresses and "NETWORK via ADDRESS" entries of the port's own routing table.
-POLICY_NAMES = ("policy_sources", "policy_routes")
-NAMES = (*BY_NAME, *POLICY_NAMES)
-# Beside wanted routes: whether the table's other routes stay.
-KEEPS_ROUTES = "keeps_routes"
+POLICY_NAMES: tuple[Name, ...] = ("policy_sources", "policy_routes")
+NAMES: tuple[Name, ...] = (*(setting.name for setting in SETTINGS), *POLICY_NAMES)
 
 
-def satisfies(name: str, have: Any, want: Any) -> bool:
+def satisfies(name: Key, have: Any, want: Any) -> bool:
     if name == "dscp_to_tc" and have is not None:
         # A DSCP value that nobody mapped goes to class 0.
         return all(have.get(dscp, 0) == traffic_class for dscp, traffic_class in want.items())
     return bool(have == want or (name in POLICY_NAMES and not have and not want))
 
 
-def live_values(port: Facts) -> Facts:
+def live_values(port: Port) -> PortValues:
     """The settings that were read from the device. None among them means not set."""
     return {name: port[name] for name in NAMES if name in port and name not in port["unread"]}
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from contextlib import suppress
 from functools import partial
 from itertools import filterfalse
 
-from .errors import Facts, Gaps
+from .._facts.host import CdiFile
+from .errors import Gaps
 from .files import HostFiles
 
 SPEC_FOLDER = "/etc/cdi"
@@ -16,21 +18,27 @@ SPEC_FOLDER = "/etc/cdi"
 FOLDERS = (SPEC_FOLDER, "/var/run/cdi")
 
 VENDORS = ("huawei.com", "ascend.com", "npufleet.io")
+_SUFFIXES = (".json", ".yaml")
 _PATH = re.compile(r"""\b(?:hostPath|path)["']?\s*:\s*(?:("(?:[^"\\\n]|\\.)*")|'([^'\n]*)'|(/[^\s,}]*))""")
 
 
-def read_specs(files: HostFiles, gaps: Gaps) -> list[Facts]:
+def is_reported(path: str) -> bool:
+    """Whether the facts have the file, if it exists, whatever it holds."""
+    return posixpath.dirname(path) in FOLDERS and path.endswith(_SUFFIXES) and any(name in path for name in VENDORS)
+
+
+def read_specs(files: HostFiles, gaps: Gaps) -> list[CdiFile]:
     paths = [
         f"{folder}/{name}"
         for folder in FOLDERS
         for name in gaps.attempt("cdi", folder, partial(files.names, folder), [])
-        if name.endswith((".json", ".yaml"))
+        if name.endswith(_SUFFIXES)
     ]
     specs = (gaps.attempt("cdi", path, partial(_read_spec, files, path), None) for path in paths)
     return list(filter(None, specs))
 
 
-def _read_spec(files: HostFiles, path: str) -> Facts | None:
+def _read_spec(files: HostFiles, path: str) -> CdiFile | None:
     text = None if files.is_dir(path) else files.read(path)
     if text is None or not any(vendor in text or vendor in path for vendor in VENDORS):
         return None

@@ -5,10 +5,23 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import dataclass
+from typing import Mapping
 
+from .._facts.typed import NotRequired, TypedDict, Untyped
 from . import edits, json_edit, locks, writing
-from .errors import Facts, HostError
+from .errors import Refusal
 from .files import HostFiles
+
+
+class FileEntry(TypedDict):
+    """An item of the option `files` of host_files."""
+
+    path: str
+    state: NotRequired[str]
+    content: NotRequired[str | None]
+    section: NotRequired[str | None]
+    json_keys: NotRequired[Mapping[str, object] | None]
+    json_base: NotRequired[str | None]
 
 
 @dataclass(frozen=True)
@@ -22,12 +35,12 @@ class _Change:
     mode: int | None = None
 
 
-def converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts:
+def converge(files: HostFiles, entries: list[FileEntry], check_mode: bool) -> Untyped:
     with locks.one_writer(files):
         return _converge(files, entries, check_mode)
 
 
-def _converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts:
+def _converge(files: HostFiles, entries: list[FileEntry], check_mode: bool) -> Untyped:
     changes: list[_Change] = []
     for entry in entries:
         is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
@@ -48,34 +61,34 @@ def _converge(files: HostFiles, entries: list[Facts], check_mode: bool) -> Facts
     }
 
 
-def _decide(files: HostFiles, entry: Facts, is_moved: bool) -> _Change | None:
+def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | None:
     path = entry["path"]
     if not path.startswith("/"):
-        raise HostError(f"{path} is not an absolute path")
-    if entry["state"] == "quarantined":
+        raise Refusal(f"{path} is not an absolute path")
+    if entry.get("state") == "quarantined":
         if not (files.exists(path) or os.path.islink(files.local_entry(path))):
             return None
         target = writing.unused_name(files, f"{path}.quarantined")
         return _Change(path, writing.file_diff("location", path + "\n", target + "\n"), moved_to=target)
 
     before = None if is_moved else files.read(path, "surrogateescape")
+    section, keys = entry.get("section"), entry.get("json_keys")
     after: str | None
-    if entry["state"] == "absent":
+    if entry.get("state") == "absent":
         after = None
-    elif entry["content"] is not None:
+    elif entry.get("content") is not None:
         after = entry["content"]
-    elif entry["section"] is not None:
-        after = edits.with_section(path, before or "", entry["section"])
+    elif section is not None:
+        after = edits.with_section(path, before or "", section)
         after = before if after == (before or "") else after or None
-    elif entry["json_keys"] is not None:
-        return _decide_json(files, entry, before)
+    elif keys is not None:
+        return _decide_json(files, path, before, dict(keys), entry.get("json_base"))
     else:
-        raise HostError(f"{path}: one of content, section and json_keys is required")
+        raise Refusal(f"{path}: one of content, section and json_keys is required")
     return None if after == before else _Change(path, writing.file_diff(path, before, after), after)
 
 
-def _decide_json(files: HostFiles, entry: Facts, text: str | None) -> _Change | None:
-    path, base, ours = entry["path"], entry["json_base"], entry["json_keys"]
+def _decide_json(files: HostFiles, path: str, text: str | None, ours: Untyped, base: str | None) -> _Change | None:
     before = after = edits.json_object(path, text)
     mode = None
     if base:
@@ -90,9 +103,9 @@ def _decide_json(files: HostFiles, entry: Facts, text: str | None) -> _Change | 
     try:
         edited = json_edit.updated(path, text, after)
     except json_edit.RepeatedKeyError as error:
-        raise HostError(f"{error}, so nothing was written. Merge them, or set by hand {json.dumps(ours)}") from None
+        raise Refusal(f"{error}, so nothing was written. Merge them, or set by hand {json.dumps(ours)}") from None
 
-    def shown(document: Facts, file_mode: int | None) -> str | None:
+    def shown(document: Untyped, file_mode: int | None) -> str | None:
         # The user's own keys may hold passwords, so the diff only names them.
         earlier, others = (edits.json_with(path, side, dict.fromkeys(ours)) for side in (before, document))
         names = {key: "(not shown)" if others[key] == earlier.get(key) else "(new value)" for key in others}

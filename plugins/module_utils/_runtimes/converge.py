@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from .._facts.typed import Untyped
 from .._host import edits, locks, writing
-from .._host.errors import Facts, HostError
+from .._host.errors import Refusal
 from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import service
@@ -11,13 +12,20 @@ from .obstacle import Obstacle
 from .status import inspect_runtimes
 
 
-def converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Facts:
+def converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Untyped:
     with locks.one_writer(runner.files):
         return _converge(runner, configure, allow_restart, check_mode)
 
 
-def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Facts:
-    result: Facts = {"changed": False, "runtimes": [], "restarted": [], "backup_files": [], "diff": [], "warnings": []}
+def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Untyped:
+    result: Untyped = {
+        "changed": False,
+        "runtimes": [],
+        "restarted": [],
+        "backup_files": [],
+        "diff": [],
+        "warnings": [],
+    }
     for status, obstacle in inspect_runtimes(runner):
         name = status["name"]
         if configure and obstacle and obstacle.path:
@@ -28,12 +36,12 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
             )
             try:
                 pid = service.running_pid(runner, name)
-            except HostError as error:
+            except Refusal as error:
                 pid = None
                 result["warnings"].append(f"Restart {name} by hand if it is running: {error}")
             if not check_mode:
                 result["backup_files"] += _write(runner.files, name, pid, obstacle.path, obstacle)
-            status.update(cdi="restart-needed" if pid else "enabled", reason="CDI was just enabled" if pid else None)
+            status["cdi"], status["reason"] = ("restart-needed", "CDI was just enabled") if pid else ("enabled", None)
         elif configure and status["cdi"] in ("disabled", "unknown"):
             result["warnings"].append(f"{name} was not configured: {status['reason']}")
         if allow_restart and status["cdi"] == "restart-needed":
@@ -41,7 +49,7 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
                 service.restart(runner, name)
             result["changed"] = True
             result["restarted"].append(name)
-            status.update(cdi="enabled", reason=None)
+            status["cdi"], status["reason"] = "enabled", None
         result["runtimes"].append(status)
     return result
 

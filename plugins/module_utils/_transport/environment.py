@@ -8,6 +8,7 @@ import shlex
 from functools import partial
 from typing import Iterator
 
+from .._facts.transport import SiteVariable
 from .._host.errors import Gaps
 from .._host.files import HostFiles, without_bom
 from . import paths
@@ -24,9 +25,9 @@ MAX_LINE = 128 * 1024
 _ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)=(.*)")
 
 
-def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, dict[str, str]]:
+def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
     """Each variable's value and place. As at login, a later file wins."""
-    found = {}
+    found: dict[str, SiteVariable] = {}
     # NCCL's own file is raw text, and yields to the environment.
     nccl = re.search(r"^NCCL_IB_HCA=(.*)", files.read_or_report(NCCL_FILE, gaps, "transport") or "", re.MULTILINE)
     if nccl:

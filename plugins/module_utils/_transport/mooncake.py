@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 
-from .._host.errors import Facts, HostError
+from .._facts.transport import Mooncake
+from .._host.errors import Refusal
 from .._host.files import HostFiles
 
 _PREFIXES = ("/usr", "/usr/local", "/opt/conda")
 _WHEEL = re.compile(r"mooncake_transfer_engine\w*-([0-9]{1,9}(?:\.[0-9]{1,9})+)[\w.+]*\.dist-info")
 
 
-def read_mooncake(files: HostFiles) -> Facts:
+def read_mooncake(files: HostFiles) -> Mooncake:
     """Versions by path. A closed folder is no probe error, since no verdict rests on what it holds."""
     unread = []
 
@@ -20,7 +21,7 @@ def read_mooncake(files: HostFiles) -> Facts:
         for folder in folders:
             try:
                 found += [f"{folder}/{name}" for name in files.names(folder, pattern)]
-            except HostError:
+            except Refusal:
                 unread.append(folder)
         return found
 

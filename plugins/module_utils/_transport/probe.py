@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from functools import partial
 
-from .._host import edits
-from .._host.errors import Facts, Gaps, HostError
+from .._facts.transport import Tent, TransportFacts
+from .._host import edits, writing
+from .._host.errors import Gaps, Refusal
 from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import paths
@@ -17,7 +19,7 @@ _TEXT_FILES = (paths.ENV_FILE, paths.STATE_FILE, paths.MATRIX_FILE, paths.SOURCE
 _OUR_TENT_KEYS = ("topology/rdma_whitelist", "topology/priority_matrix")
 
 
-def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None, gaps: Gaps) -> Facts:
+def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None, gaps: Gaps) -> TransportFacts:
     files = runner.files
     environment = read_environment(files, gaps)
     # Inline JSON may hold passwords, so the variable itself never leaves the host.
@@ -36,11 +38,27 @@ def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None
     return {
         "environment": environment,
         "files": {path: files.read_or_report(path, gaps, "transport") for path in _TEXT_FILES},
+        "digests": _digests(files, gaps),
         "tent": tent,
         "site_tent": site_tent,
         "ucx": read_ucx(runner, ucx_prefix, gaps),
         "mooncake": read_mooncake(files),
     }
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(writing.encode(text)).hexdigest()
+
+
+def _digests(files: HostFiles, gaps: Gaps) -> dict[str, str | None]:
+    """A site's file may hold secrets. One that cannot be read is no error here, since it may not be ours."""
+    found: dict[str, str | None] = {}
+    for name in gaps.attempt("transport", paths.FOLDER, partial(files.names, paths.FOLDER), ()):
+        path = f"{paths.FOLDER}/{name}"
+        if path not in (*_TEXT_FILES, paths.TENT_FILE):
+            text = Gaps().attempt("transport", path, partial(files.read, path, "surrogateescape"), None)
+            found[path] = None if text is None else digest_of(text)
+    return found
 
 
 def _is_stale(files: HostFiles, site_file: str) -> bool:
@@ -56,23 +74,23 @@ def _is_stale(files: HostFiles, site_file: str) -> bool:
     return copied != now
 
 
-def _tent(runner: Runner, path: str | None, place: str, text: str | None = None) -> Facts:
+def _tent(runner: Runner, path: str | None, place: str, text: str | None = None) -> Tent:
     """Only the keys that choose HCAs: the others may hold passwords."""
-    tent: Facts = {"path": path, "place": place, "defect": None, "whitelist": [], "blacklist": [], "matrix": None}
+    tent: Tent = {"path": path, "place": place, "defect": None, "whitelist": [], "blacklist": [], "matrix": None}
     try:
         text = runner.files.read(path) if path else text
         if text is None:
-            raise HostError(f"the TENT file {path} does not exist, so TENT runs without its filter")
+            raise Refusal(f"the TENT file {path} does not exist, so TENT runs without its filter")
         if "\ufffd" in text:
-            raise HostError(f"{place} is not UTF-8 text, so TENT runs without its filter")
+            raise Refusal(f"{place} is not UTF-8 text, so TENT runs without its filter")
         document = edits.json_object(place, text)
         for name in ("whitelist", "blacklist"):
             names = edits.json_get(document, f"topology/rdma_{name}") or []
             if not isinstance(names, list) or not all(isinstance(item, str) for item in names):
-                raise HostError(f"{place}: topology/rdma_{name} is not a list of names")
+                raise Refusal(f"{place}: topology/rdma_{name} is not a list of names")
             tent[name] = names
         tent["matrix"] = edits.json_get(document, "topology/priority_matrix")
         tent["names_matrix_file"] = bool(edits.json_get(document, "topology/custom_json_path"))
-    except HostError as error:
+    except Refusal as error:
         tent["defect"] = str(error)
     return tent

@@ -6,31 +6,38 @@ import posixpath
 import re
 from typing import Iterator
 
+from .._facts.transport import Ucx
 from .._host import edits
-from .._host.errors import Facts, Gaps, HostError
+from .._host.errors import Gaps, Refusal
 from .._host.files import without_bom
 from .._host.tools import Runner
 
 _PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
 
 
-def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Facts:
+def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
     candidates = [f"{folder}/bin/ucx_info" for folder in ((prefix,) if prefix else _PREFIXES)]
     program = gaps.attempt("transport", "ucx_info", lambda: runner.files.program(*candidates), None)
     prefix = prefix or (posixpath.dirname(posixpath.dirname(program)) if program else "/usr")
     # A UCX outside /usr reads the file below its own prefix, and not /etc/ucx.
     conf_path = posixpath.normpath(f"{'' if prefix == '/usr' else prefix}/etc/ucx/ucx.conf")
-    ucx: Facts = {"version": None, "random_path": False, "conf_path": conf_path}
-    ucx.update(section=None, site_devices=None, overriding=[])
+    ucx: Ucx = {
+        "version": None,
+        "random_path": False,
+        "conf_path": conf_path,
+        "section": None,
+        "site_devices": None,
+        "overriding": [],
+    }
     try:
         if program:
             answer = runner.run(program, ["-v", "-c"])
             version = re.search(r"(?:Library version: |UCT version=)(\d{1,9}(?:\.\d{1,9})+)", answer.stdout)
             if answer.status or not version:
                 raise answer.failure() if answer.status else answer.unknown()
-            ucx.update(version=version.group(1), random_path="ROCE_RANDOM_PATH" in answer.stdout)
+            ucx["version"], ucx["random_path"] = version.group(1), "ROCE_RANDOM_PATH" in answer.stdout
         before, ucx["section"], after = edits.split_section(conf_path, runner.files.read(conf_path) or "")
-    except HostError as error:
+    except Refusal as error:
         gaps.error("transport", "UCX", error)
         return ucx
     site, ours = dict(_settings(before + after)), list(_settings(ucx["section"] or ""))

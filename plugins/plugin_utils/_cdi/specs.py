@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
+from ...module_utils._facts.typed import NotRequired, Untyped
 from ...module_utils._host.cdi_files import SPEC_FOLDER
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.text import listed
+from .._plan.templates import render
 from . import spec_text
 
 _READ_ONLY = ("ro", "nosuid", "nodev", "rbind", "rprivate")
@@ -27,31 +29,68 @@ _FIELDS = {
 }
 
 
+class Mount(TypedDict):
+    hostPath: str
+    containerPath: str
+    options: list[str]
+
+
+class DeviceNode(TypedDict):
+    path: str
+    hostPath: NotRequired[str]
+
+
+class Edits(TypedDict, total=False):
+    env: list[str]
+    deviceNodes: list[DeviceNode]
+    mounts: list[Mount]
+
+
+class Device(TypedDict):
+    name: str
+    containerEdits: Edits
+
+
+class Document(TypedDict):
+    """A spec as we write it."""
+
+    cdiVersion: str
+    kind: str
+    devices: list[Device]
+    containerEdits: Edits
+
+
 def spec_path(kind: str) -> str:
     return f"{SPEC_FOLDER}/{kind.replace('/', '-')}.yaml"
 
 
-def mount(host_path: str, container_path: str | None = None, read_only: bool = True) -> Facts:
+def mount(host_path: str, container_path: str | None = None, read_only: bool = True) -> Mount:
     options = ["ro" if read_only else "rw", *_READ_ONLY[1:]]
     return {"hostPath": host_path, "containerPath": container_path or host_path, "options": options}
 
 
-def document(kind: str, devices: dict[str, list[str]], edits: Facts) -> Facts:
+def document(
+    kind: str, devices: dict[str, list[str]], env: list[str], shared: list[DeviceNode], mounts: list[Mount]
+) -> Document:
     """A spec with one device per entry and `all`, at the lowest version that fits."""
-    entries = [
+    entries: list[Device] = [
         {"name": name, "containerEdits": {"deviceNodes": [{"path": path} for path in paths]}}
         for name, paths in {**devices, "all": [path for paths in devices.values() for path in paths]}.items()
     ]
-    renames = any("hostPath" in node for node in edits.get("deviceNodes", ()))
-    return {
-        "cdiVersion": "0.5.0" if renames or any(name[0].isdigit() for name in devices) else "0.3.0",
-        "kind": kind,
-        "devices": entries,
-        "containerEdits": {key: value for key, value in edits.items() if value},
-    }
+    edits: Edits = {"env": env}
+    if shared:
+        edits["deviceNodes"] = shared
+    if mounts:
+        edits["mounts"] = mounts
+    is_newer = any("hostPath" in node for node in shared) or any(name[0].isdigit() for name in devices)
+    return {"cdiVersion": "0.5.0" if is_newer else "0.3.0", "kind": kind, "devices": entries, "containerEdits": edits}
 
 
-def _entries(parent: Any, key: str) -> list[Facts]:
+def text_of(spec: Document) -> str:
+    return render("cdi", "spec.yaml.j2", spec=spec)
+
+
+def _entries(parent: Any, key: str) -> list[Untyped]:
     value = parent.get(key) if isinstance(parent, dict) else None
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
@@ -64,7 +103,7 @@ def _text(value: object) -> str:
 @dataclass(frozen=True)
 class Spec:
     path: str
-    content: Facts
+    content: Mapping[str, object]
     defect: str | None = None
     missing_paths: tuple[str, ...] = ()
     is_ours: bool = True
@@ -81,7 +120,7 @@ class Spec:
         devices = (device for device in _entries(self.content, "devices") if name in (None, _text(device.get("name"))))
         return [owner.get("containerEdits") for owner in (self.content, *devices)]
 
-    def nodes(self, name: str | None = None) -> list[Facts]:
+    def nodes(self, name: str | None = None) -> list[Untyped]:
         """The device nodes that a container gets with one device, or with all of them."""
         return [node for edits in self._edits(name) for node in _entries(edits, "deviceNodes")]
 
@@ -110,7 +149,7 @@ class Spec:
 
 # The YAML parser is slow. Hosts share their texts, but for the thousand path factors in the RDMA spec.
 @lru_cache(maxsize=8192)
-def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
+def _load(text: str, is_json: bool) -> tuple[Untyped, str | None]:
     try:
         content = spec_text.parse(text, is_json)
     except Refusal as error:
@@ -126,7 +165,7 @@ def _load(text: str, is_json: bool) -> tuple[Facts, str | None]:
     return content, None
 
 
-def _unknown_fields(entry: Facts, kind: str) -> Iterator[str]:
+def _unknown_fields(entry: Untyped, kind: str) -> Iterator[str]:
     for key, value in entry.items():
         if key not in _FIELDS[kind]:
             yield f"{key!r} in {kind}"
@@ -147,7 +186,7 @@ def specs_of(host: Host) -> dict[str, Spec]:
     }
 
 
-def rivals(host: Host, ours: Facts) -> Iterator[str]:
+def rivals(host: Host, ours: Document) -> Iterator[str]:
     """The other files in our folder that define a device of this document. A runtime would drop the device."""
     wanted = Spec(spec_path(ours["kind"]), ours)
     for spec in specs_of(host).values():

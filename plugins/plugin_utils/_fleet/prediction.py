@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from ...module_utils._host.errors import Facts
-from .host import plain
+from ...module_utils._facts.typed import Untyped
+from .host import Host, plain
 
 
-def after_change(node: Facts, result: Facts) -> Facts:
-    node, result = dict(plain(node)), plain(result)
-    npu = node["facts"]["npufleet_npu"]
-    addresses = {entry.pop("physical_id"): entry for entry in result.get("addresses", ())}
-    for chip in npu["devices"]:
-        if chip["port"]:
-            chip["port"].update(addresses.get(chip["physical_id"], {}))
+def note_change(host: Host, result: Untyped) -> None:
+    for entry in plain(result.get("addresses", ())):
+        if port := host.ports.get(entry.pop("physical_id")):
+            port.update(entry)
     if "conf_present" in result:
-        npu["hccn_conf"]["present"] = result["conf_present"]
-    if npu["ranktable"]["path"] in result.get("moved", ()):
-        npu["ranktable"].update(present=False, text=None, defect=None)
-    return node
+        host.npu["hccn_conf"]["present"] = result["conf_present"]
+    if host.npu["ranktable"]["path"] in result.get("moved", ()):
+        host.npu["ranktable"].update({"present": False, "text": None, "defect": None})
+    for status in result.get("runtimes", ()):
+        for runtime in host.system["runtimes"]:
+            if runtime["name"] == status["name"]:
+                runtime.update(status)
+
+
+def node_with(node: Untyped, host: Host) -> Untyped:
+    """`probe_node` with the facts of the host."""
+    return {**plain(node), "facts": host.record()["facts"]}

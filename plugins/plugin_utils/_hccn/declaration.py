@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf, declared
 from ...module_utils._hccn import plan as port_plan
-from ...module_utils._hccn.settings import FAMILIES, NAMES
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._hccn.settings import FAMILIES, NAMES, PortValues
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
+from .._fleet.settings import Settings
 from .._fleet.text import listed
 from . import deployer, rails
 
@@ -17,21 +19,21 @@ from . import deployer, rails
 @dataclass
 class Declaration:
     # As the module takes them.
-    ports: list[Facts] = field(default_factory=list)
+    ports: list[Untyped] = field(default_factory=list)
     # As settings, by physical id.
-    wanted: dict[int, Facts] = field(default_factory=dict)
+    wanted: dict[int, PortValues] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # Why the declaration cannot be matched with this host's chips now. That stops this host alone.
     obstacle: str | None = None
 
 
-def _given(values: Facts | None) -> Facts:
+def _given(values: Mapping[str, object] | None) -> Untyped:
     return {name: value for name, value in (values or {}).items() if value is not None}
 
 
-def _merge(ports: list[Facts], source: str) -> dict[int, Facts]:
-    merged: dict[int, Facts] = {}
+def _merge(ports: Iterable[Mapping[str, object]], source: str) -> dict[int, Untyped]:
+    merged: dict[int, Untyped] = {}
     for port in map(_given, ports):
         known = merged.setdefault(port["physical_id"], {})
         if set(known) & set(port) - {"physical_id"}:
@@ -40,11 +42,11 @@ def _merge(ports: list[Facts], source: str) -> dict[int, Facts]:
     return merged
 
 
-def merged_ports(name: str, settings: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
+def merged_ports(name: str, settings: Settings, physical_ids: Sequence[int] | None) -> list[Untyped]:
     """`hccn_ports` over the rails or the deployer's lists, over `hccn_defaults`."""
     if settings["hccn_rails"] and settings["deployer"]:
         raise Refusal("hccn_rails and deviceip both give addresses; keep one")
-    planned: dict[int, Facts] = {}
+    planned: dict[int, Untyped] = {}
     if settings["deployer"]:
         planned = _merge(deployer.ports(settings["deployer"], physical_ids), "deviceip")
     elif settings["hccn_rails"]:
@@ -83,7 +85,7 @@ def declare(host: Host) -> Declaration:
     return Declaration(ports, wanted, problems or list(_coverage_problems(host, wanted)), notes)
 
 
-def _coverage_problems(host: Host, wanted: dict[int, Facts]) -> Iterator[str]:
+def _coverage_problems(host: Host, wanted: dict[int, PortValues]) -> Iterator[str]:
     families = {
         key: {family.version for family in FAMILIES if family.address in values} for key, values in wanted.items()
     }
@@ -100,7 +102,7 @@ def _coverage_problems(host: Host, wanted: dict[int, Facts]) -> Iterator[str]:
         )
 
 
-def refusal(host: Host, wanted: dict[int, Facts], allow_busy: bool) -> str | None:
+def refusal(host: Host, wanted: dict[int, PortValues], allow_busy: bool) -> str | None:
     """Why the module would refuse these settings, as far as the facts show."""
     file = host.npu["hccn_conf"]
     text = file["text"] or ""
@@ -112,11 +114,3 @@ def refusal(host: Host, wanted: dict[int, Facts], allow_busy: bool) -> str | Non
         return host.errors("port")[0]
     ports = port_plan.plan_ports(host.chips, wanted, text)
     return next(iter(port_plan.obstacles(ports, text)), None) or (None if allow_busy else port_plan.busy_npus(ports))
-
-
-def plan(host: Host) -> Facts:
-    """What the role does on this host."""
-    found, file = declare(host), host.npu["hccn_conf"]
-    mend = host.ports and (host.settings["hccn_mend_file"] or file["interrupted"])
-    problems = [*found.problems, *filter(None, [found.obstacle])]
-    return {"ports": found.ports, "apply": bool(found.ports or mend) and not problems, "problems": problems}

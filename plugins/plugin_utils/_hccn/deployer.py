@@ -6,8 +6,9 @@ import ipaddress
 import re
 from collections.abc import Sequence
 
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import settings
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .._fleet.text import comma_list, listed
 
 _NOT_APPLIED = {
@@ -17,12 +18,12 @@ _NOT_APPLIED = {
 _STATIC_ARP = "ascend-deployer's static ARP entries are not written; arp_N lines that exist are kept"
 
 
-def notes(variables: Facts, policy_routes: bool) -> list[str]:
+def notes(variables: Untyped, policy_routes: bool) -> list[str]:
     found = [note for name, note in _NOT_APPLIED.items() if name in variables]
     return [*found, _STATIC_ARP] if policy_routes and len(comma_list(variables.get("gateways"))) == 1 else found
 
 
-def ports(variables: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
+def ports(variables: Untyped, physical_ids: Sequence[int] | None) -> list[Untyped]:
     """The lists follow `npu-smi info -m`. Without facts, positions stand in for the ids."""
     for name in ("deviceip", "detectip", "gateways"):
         odd = re.search(r"[^0-9A-Fa-f.:,]", ",".join(comma_list(variables.get(name))))
@@ -62,12 +63,14 @@ def ports(variables: Facts, physical_ids: Sequence[int] | None) -> list[Facts]:
     return found
 
 
-def _quality_of_service(variables: Facts) -> Facts:
-    found = {}
-    for variable, name in (("bitmap", "pfc"), ("dscp_tc", "dscp_to_tc")):
+def _quality_of_service(variables: Untyped) -> Untyped:
+    found: Untyped = {}
+    for variable in ("bitmap", "dscp_tc"):
+        # The deployer's variables are named after the keys of hccn.conf.
+        setting = settings.BY_KEY[variable]
         text = ",".join(comma_list(variables.get(variable)))
         try:
-            found[name] = settings.BY_NAME[name].decode(text) if text else None
+            found[setting.name] = setting.decode(text) if text else None
         except ValueError as error:
             raise Refusal(f"{variable} {text!r} {error}") from None
     return found

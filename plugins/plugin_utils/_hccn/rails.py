@@ -6,8 +6,10 @@ import ipaddress
 import re
 from functools import lru_cache
 
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.settings import IPV4, IPV6
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
+from .._fleet.variables import HccnRail
 
 # Every host has the same few rails.
 _network = lru_cache(maxsize=1024)(ipaddress.ip_network)
@@ -25,7 +27,7 @@ def host_index(name: str, declared: int | None) -> int:
     return int(match.group())
 
 
-def ports(rails: list[Facts], index: int) -> list[Facts]:
+def ports(rails: list[HccnRail], index: int) -> list[Untyped]:
     found = []
     for position, rail in enumerate(rails):
         try:

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ...module_utils._hccn.declared import network_of
-from ...module_utils._hccn.settings import FAMILIES
-from ...module_utils._host.errors import Facts
+from ...module_utils._hccn.settings import FAMILIES, PortValues, live_values
 from .._fleet.host import Host
 from .._fleet.text import listed
 
@@ -19,7 +18,7 @@ class Unseen:
 
     reason: str
     # Its declared settings by physical id, or None if these cannot be read either.
-    wanted: Mapping[int, Facts] | None
+    wanted: Mapping[int, PortValues] | None
 
 
 @dataclass(frozen=True)
@@ -28,16 +27,20 @@ class Split:
     text: str
 
 
-def _subnets(values: Facts) -> Iterator[str]:
+def live(host: Host, port_id: int) -> PortValues:
+    return live_values(host.ports[port_id]) if port_id in host.ports else {}
+
+
+def _subnets(values: PortValues) -> Iterator[str]:
     for family in FAMILIES:
         if values.get(family.address) and values.get(family.mask) is not None:
             yield str(network_of(values[family.address], values[family.mask]))
 
 
-def _moves(host: Host, wanted: Mapping[int, Facts]) -> Iterator[tuple[str, str]]:
+def _moves(host: Host, wanted: Mapping[int, PortValues]) -> Iterator[tuple[str, str]]:
     """The old and the new subnet of each port that leaves its neighbours. A first address is no move."""
     for port_id, new in wanted.items():
-        old = host.ports.get(port_id, {})
+        old = live(host, port_id)
         for family in FAMILIES:
             before, after = old.get(family.address), new.get(family.address)
             if (
@@ -49,18 +52,19 @@ def _moves(host: Host, wanted: Mapping[int, Facts]) -> Iterator[tuple[str, str]]
                 yield str(network_of(before, old[family.mask])), str(network_of(after, new[family.mask]))
 
 
-def _settled(hosts: list[Host], wanted: Mapping[str, Mapping[int, Facts]]) -> dict[str, set[str]]:
+def _settled(hosts: list[Host], wanted: Mapping[str, Mapping[int, PortValues]]) -> dict[str, set[str]]:
     """By subnet, the hosts that are in it and stay."""
     found: dict[str, set[str]] = defaultdict(set)
     for host in hosts:
-        for port_id, port in host.ports.items():
+        for port_id in host.ports:
+            port = live(host, port_id)
             for subnet in set(_subnets(port)) & set(_subnets({**port, **wanted[host.name].get(port_id, {})})):
                 found[subnet].add(host.name)
     return found
 
 
 def _expected(
-    held: list[Host], wanted: Mapping[str, Mapping[int, Facts]], unseen: Mapping[str, Unseen]
+    held: list[Host], wanted: Mapping[str, Mapping[int, PortValues]], unseen: Mapping[str, Unseen]
 ) -> dict[str, set[str]]:
     """By subnet, the hosts that are declared to be in it, will not change, and were not seen there or elsewhere."""
     ports = [(name, values) for name, other in unseen.items() for values in (other.wanted or {}).values()]
@@ -68,7 +72,7 @@ def _expected(
         ports += [
             (host.name, values)
             for key, values in wanted[host.name].items()
-            if "address" in host.ports.get(key, {}).get("unread", ())
+            if key in host.ports and "address" in host.ports[key]["unread"]
         ]
     found: dict[str, set[str]] = defaultdict(set)
     for name, values in ports:
@@ -78,7 +82,10 @@ def _expected(
 
 
 def find(
-    hosts: list[Host], wanted: Mapping[str, Mapping[int, Facts]], held: Mapping[str, str], unseen: Mapping[str, Unseen]
+    hosts: list[Host],
+    wanted: Mapping[str, Mapping[int, PortValues]],
+    held: Mapping[str, str],
+    unseen: Mapping[str, Unseen],
 ) -> Iterator[Split]:
     """One for each set of hosts that is left behind. `held` says why a probed host will refuse its change."""
     leaving: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))

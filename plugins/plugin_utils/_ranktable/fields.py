@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from ...module_utils._hccn.settings import ipv4, ipv6
-from ...module_utils._host.errors import Facts, excerpt
+from ...module_utils._host.errors import excerpt
 from .._fleet.text import listed
 
 PORTS = range(1, 65536)
@@ -33,7 +33,7 @@ def shown(value: Any) -> str:
 class Fields:
     """One JSON object. Each reader returns None for a field that is absent or wrong."""
 
-    def __init__(self, values: Facts, place: str, problems: list[str]) -> None:
+    def __init__(self, values: Mapping[str, object], place: str, problems: list[str]) -> None:
         self.values, self.place, self.problems = values, place, problems
 
     def refuse(self, key: str, cause: str) -> None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.install import DEFAULT_PATH
 from .._fleet.host import Host
-from .._fleet.text import listed
 from . import live, validation
+from .table import Table
 
 
 @dataclass
 class Verdict:
-    table: Facts | None = None
+    table: Table | None = None
     # Why HCCL would refuse the file on this generation.
     invalid: list[str] = field(default_factory=list)
     # Where a valid file differs from the hardware.
@@ -33,12 +33,13 @@ def judge_host_file(host: Host) -> Verdict:
     if file["defect"]:
         return Verdict(invalid=[file["defect"]])
     try:
-        table = validation.parse(file["text"])
+        parsed = validation.parse(file["text"] or "")
     except Refusal as error:
         return Verdict(invalid=[str(error)])
-    verdict = Verdict(table, validation.problems_of(table, generation, is_rootinfo=True))
-    if verdict.invalid:
-        return verdict
+    if problems := validation.problems_of(parsed, generation, is_rootinfo=True):
+        return Verdict(invalid=problems)
+    table = validation.as_valid(parsed)
+    verdict = Verdict(table)
     if generation.reads_rootinfo:
         if not _topology_resolves(host, table["topo_file_path"]):
             verdict.invalid = [f"topo_file_path {table['topo_file_path']} does not exist"]
@@ -57,12 +58,3 @@ def _topology_resolves(host: Host, path: str) -> bool:
     in_containers = (DEFAULT_PATH + found[len(install) :] for found in host.npu["topology_files"])
     # None: the probe could not look, and says so itself. That must not get the file quarantined.
     return host.npu["ranktable"]["topo_file_exists"] is not False or path in in_containers
-
-
-def plan(host: Host) -> Facts:
-    verdict = judge_host_file(host)
-    return {
-        "path": host.npu["ranktable"]["path"],
-        "cause": listed([*verdict.invalid, *verdict.stale], 3, "; ") if verdict.is_bad else None,
-        "quarantine": verdict.is_bad and host.settings["ranktable_quarantine"],
-    }

@@ -6,16 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...module_utils._hccn.settings import FAMILIES
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import Generation
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._inventory.values import from_text
 from .host_file import judge_host_file
 from .live import super_pod_of
+from .table import Device, Rank, Server, Table
 from .validation import problems_of
 
-Member = tuple[Host, list[Facts]]
+# A host, and the physical ids that the job uses there.
+Member = tuple[Host, list[int]]
 
 
 def _refuse(causes: Iterable[str]) -> None:
@@ -24,7 +26,7 @@ def _refuse(causes: Iterable[str]) -> None:
         raise Refusal(listed(found, 10, "; "))
 
 
-def generate(hosts: list[Host], devices: object = None, version: str = "auto") -> Facts:
+def generate(hosts: list[Host], devices: object = None, version: str = "auto") -> Table:
     """`devices` is None, one list of physical ids, or such a list by host."""
     generation = _one_generation(hosts)
     members = _members(hosts, from_text("devices", devices))
@@ -59,7 +61,7 @@ def _members(hosts: list[Host], devices: object) -> list[Member]:
     causes: list[str] = []
     for host in hosts:
         asked = devices.get(host.name) if isinstance(devices, dict) else devices
-        known = {str(physical_id): chip for physical_id, chip in sorted(host.chips.items())}
+        known = {str(physical_id): physical_id for physical_id in sorted(host.chips)}
         chosen = list(known) if asked is None else comma_list(asked)
         if asked is None:
             causes += (f"{host.name}: not every NPU is known: {error}" for error in host.errors("listing", "pci")[:1])
@@ -74,27 +76,39 @@ def _server_id(host: Host) -> str:
     return str(host.settings["ranktable_server_id"] or host.name)
 
 
-def _server_table(members: list[Member], version: str) -> Facts:
-    pods: dict[object, list[Member]] = defaultdict(list)
-    for host, chips in members:
-        if version == "1.2" and not all(chip["super_pod"] and chip["super_pod"]["member"] for chip in chips):
-            _refuse([f"{host.name}: its NPUs report no super pod, which version 1.2 needs"])
-        pods[super_pod_of(host) if version == "1.2" else host.name].append((host, chips))
-    address = _address_field(members, required=len(pods) > 1)
+def _sdids(host: Host, ids: list[int]) -> dict[int, str]:
+    pods = {key: host.chips[key]["super_pod"] for key in ids}
+    found = {key: str(pod["sdid"]) for key, pod in pods.items() if pod and pod["member"]}
+    if len(found) < len(pods):
+        raise Refusal(f"{host.name}: its NPUs report no super pod, which version 1.2 needs")
+    return found
 
-    servers: list[Facts] = []
+
+def _server_table(members: list[Member], version: str) -> Table:
+    pods: dict[object, list[Member]] = defaultdict(list)
+    sdids = {host.name: _sdids(host, ids) for host, ids in members if version == "1.2"}
+    for host, ids in members:
+        pods[super_pod_of(host) if version == "1.2" else host.name].append((host, ids))
+    addresses = _addresses(members, required=len(pods) > 1)
+
+    servers: list[Server] = []
     rank = 0
-    for host, chips in (member for pod in pods.values() for member in pod):
+    for host, ids in (member for pod in pods.values() for member in pod):
         servers.append({"server_id": _server_id(host), "device": []})
-        for chip in chips:
-            device = {"device_id": str(chip["physical_id"])}
+        for key in ids:
+            device: Device = {"device_id": str(key)}
             if version == "1.2":
-                device["super_device_id"] = str(chip["super_pod"]["sdid"])
-            if address:
-                device["device_ip"] = chip["port"][address]
+                device["super_device_id"] = sdids[host.name][key]
+            if addresses:
+                device["device_ip"] = addresses[host.name, key]
             servers[-1]["device"].append({**device, "rank_id": str(rank)})
             rank += 1
-    table = {"version": version, "status": "completed", "server_count": str(len(servers)), "server_list": servers}
+    table: Table = {
+        "version": version,
+        "status": "completed",
+        "server_count": str(len(servers)),
+        "server_list": servers,
+    }
     if version == "1.2":
         table["super_pod_list"] = [
             {"super_pod_id": str(pod_id), "server_list": [{"server_id": _server_id(host)} for host, __ in pod]}
@@ -103,42 +117,40 @@ def _server_table(members: list[Member], version: str) -> Facts:
     return table
 
 
-def _address_field(members: list[Member], required: bool) -> str | None:
-    """The address that every chosen NPU has. A job that stays on HCCS needs none."""
-    lacking = {
-        family.address: [
-            f"{host.name} NPU {chip['physical_id']}"
-            for host, chips in members
-            for chip in chips
-            if not (chip["port"] or {}).get(family.address)
-        ]
+def _addresses(members: list[Member], required: bool) -> dict[tuple[str, int], str]:
+    """By host and physical id, of the family that every chosen NPU has. A job that stays on HCCS needs none."""
+    ports = {(host.name, key): host.ports.get(key) for host, ids in members for key in ids}
+    families = {
+        family.address: {npu: found for npu, port in ports.items() if (found := port and port.get(family.address))}
         for family in FAMILIES
     }
-    name = min(lacking, key=lambda key: len(lacking[key]))
-    if not lacking[name]:
-        return name
+    name = max(families, key=lambda key: len(families[key]))
+    lacking = [f"{host} NPU {key}" for host, key in ports if (host, key) not in families[name]]
+    if not lacking:
+        return families[name]
     _refuse(f"{host.name}: {error}" for host, __ in members for error in host.errors("port")[:1])
     if required:
-        _refuse(
-            [f"a job on several servers needs device addresses, but there is no {name} on {listed(lacking[name], 8)}"]
+        raise Refusal(
+            f"a job on several servers needs device addresses, but there is no {name} on {listed(lacking, 8)}"
         )
-    return None
+    return {}
 
 
-def _merged_rootinfo(members: list[Member]) -> Facts:
-    ranks: list[Facts] = []
+def _merged_rootinfo(members: list[Member]) -> Table:
+    ranks: list[Rank] = []
     causes = []
-    for host, chips in members:
+    for host, ids in members:
         verdict, path = judge_host_file(host), host.npu["ranktable"]["path"]
         if verdict.is_bad or verdict.table is None:
             cause = listed([*verdict.invalid, *verdict.stale] or ["it is absent or unreadable"], 2, "; ")
             causes.append(f"{host.name}: version 2.0 is merged from each host's {path}, but {cause}")
             continue
         entries = {entry["device_id"]: entry for entry in verdict.table["rank_list"]}
-        for chip in chips:
-            if chip["physical_id"] in entries:
-                ranks.append({"rank_id": 0, **entries[chip["physical_id"]]} | {"rank_id": len(ranks)})
+        for key in ids:
+            if key in entries:
+                ranks.append({"rank_id": 0, **entries[key]})
+                ranks[-1]["rank_id"] = len(ranks) - 1
             else:
-                causes.append(f"{host.name}: {path} has no entry for device {chip['physical_id']}")
+                causes.append(f"{host.name}: {path} has no entry for device {key}")
     _refuse(causes)
     return {"version": "2.0", "status": "completed", "rank_count": len(ranks), "rank_list": ranks}

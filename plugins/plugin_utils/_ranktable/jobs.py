@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .._fleet.text import listed
+from .._fleet.variables import RanktableJob
 
 
-def jobs_of(declared: Mapping[str, list[Facts]], matching: Callable[[str], Collection[str]]) -> list[Facts]:
+class Job(TypedDict):
+    dest: str
+    hosts: list[str]
+    devices: object
+    version: str
+
+
+def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str], Collection[str]]) -> list[Job]:
     """From each host's `ranktable_jobs`. A job that names no hosts has those that declare it."""
-    jobs: dict[str, tuple[Facts, list[str]]] = {}
+    jobs: dict[str, tuple[RanktableJob, list[str]]] = {}
     for name, own in declared.items():
         for job in own:
             known, holders = jobs.setdefault(os.path.normpath(job["dest"]), (job, []))
@@ -24,10 +33,13 @@ def jobs_of(declared: Mapping[str, list[Facts]], matching: Callable[[str], Colle
             return list(dict.fromkeys(holders))
         return list(map(str, given if isinstance(given, list) else matching(str(given))))
 
-    return [{**job, "hosts": members(job["hosts"], holders)} for job, holders in jobs.values()]
+    return [
+        Job(dest=job["dest"], hosts=members(job["hosts"], holders), devices=job["devices"], version=job["version"])
+        for job, holders in jobs.values()
+    ]
 
 
-def obstacle(job: Facts, in_run: Collection[str], is_limited: bool, blocked: Collection[str]) -> str | None:
+def obstacle(job: Job, in_run: Collection[str], is_limited: bool, blocked: Collection[str]) -> str | None:
     """Why the job's table is left as it is."""
     outside = [name for name in job["hosts"] if name not in in_run]
     if outside and is_limited:

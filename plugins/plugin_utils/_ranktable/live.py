@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.settings import FAMILIES, IPV4, IPV6
-from ...module_utils._host.errors import Facts
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .fields import address_of
-from .validation import problems_of
+from .table import Rank, Server, Table
+from .validation import as_valid, problems_of
 
 
 class Directory:
@@ -22,12 +23,12 @@ class Directory:
         }
         self._by_address = {address: host for host in hosts for address in _addresses(host)}
 
-    def server(self, server: Facts) -> Host | None:
-        named = (self._by_name.get(server.get(key, "")) for key in ("server_id", "host_ip"))
+    def server(self, server: Server) -> Host | None:
+        named = map(self._by_name.get, (server["server_id"], server.get("host_ip", "")))
         addressed = (self._by_address.get(address_of(device.get("device_ip")) or "") for device in server["device"])
         return next(filter(None, (*named, *addressed)), None)
 
-    def rank(self, rank: Facts) -> Host | None:
+    def rank(self, rank: Rank) -> Host | None:
         return next(filter(None, map(self._by_address.get, _eids(rank))), None)
 
 
@@ -38,11 +39,11 @@ def _aliases(host: Host) -> list[str]:
 
 def _addresses(host: Host) -> Iterator[str]:
     for chip in host.chips.values():
-        yield from (chip["ub"] or {}).get("eids", ())
-        yield from filter(None, ((chip["port"] or {}).get(family.address) for family in FAMILIES))
+        yield from chip["ub"]["eids"] if chip["ub"] else ()
+    yield from filter(None, (port.get(family.address) for port in host.ports.values() for family in FAMILIES))
 
 
-def _eids(rank: Facts) -> list[str]:
+def _eids(rank: Rank) -> list[str]:
     entries = (entry for level in rank["level_list"] for entry in level["rank_addr_list"])
     return [entry["addr"].lower() for entry in entries if entry["addr_type"] == "EID"]
 
@@ -54,7 +55,7 @@ def _no_such_chip(host: Host, physical_id: int) -> list[str]:
     return [f"device_id {physical_id} is not a physical id of this host, which has {listed(host.chips)}"]
 
 
-def server_mismatches(server: Facts, host: Host) -> Iterator[str]:
+def server_mismatches(server: Server, host: Host) -> Iterator[str]:
     for device in server["device"]:
         physical_id = int(device["device_id"])
         chip = host.chips.get(physical_id)
@@ -70,7 +71,7 @@ def server_mismatches(server: Facts, host: Host) -> Iterator[str]:
             yield f"device {physical_id} has super_device_id {sdid}, but its chip has SDID {pod['sdid']}"
 
 
-def rank_mismatches(rank: Facts, host: Host) -> Iterator[str]:
+def rank_mismatches(rank: Rank, host: Host) -> Iterator[str]:
     chip = host.chips.get(rank["device_id"])
     if chip is None:
         yield from _no_such_chip(host, rank["device_id"])
@@ -80,11 +81,12 @@ def rank_mismatches(rank: Facts, host: Host) -> Iterator[str]:
             yield f"device {rank['device_id']} has EID {listed(foreign, 1)}, which its chip does not have"
 
 
-def job_mismatches(table: Facts, hosts: list[Host]) -> list[str]:
+def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
     """Everything that is wrong with a job's table on these hosts."""
-    problems = problems_of(table)
+    problems = problems_of(parsed)
     if problems:
         return problems
+    table = as_valid(parsed)
     directory = Directory(hosts)
     used: dict[str, Host] = {}
     # Only its EIDs say which host a rank is on.
@@ -117,7 +119,7 @@ def super_pod_of(host: Host) -> int | None:
     return next((int(pod["id"]) for pod in pods if pod and pod["member"]), None)
 
 
-def _pod_mismatches(table: Facts, servers: dict[str, Host]) -> Iterator[str]:
+def _pod_mismatches(table: Table, servers: dict[str, Host]) -> Iterator[str]:
     """A table may number its pods freely and may split one, but must not join two."""
     for pod in table["super_pod_list"]:
         physical: dict[int | None, list[str]] = defaultdict(list)

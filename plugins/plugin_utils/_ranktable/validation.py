@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import cast
+
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._host import strict_json
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._host.files import without_bom
 from ...module_utils._npu.generations import Generation
 from . import rank_format, server_format
 from .fields import Fields, shown
+from .table import Table
 
 VERSIONS = ("1.0", "1.2", "2.0")
 # A table of 4,096 A3 hosts has about 13 MiB and 500,000 values.
 MAX_MIB, _MAX_VALUES = 32, 2_000_000
 
 
-def parse(text: str) -> Facts:
+def parse(text: str) -> Untyped:
     """A refusal says why HCCL could not read the text. Its parser skips a byte order mark."""
     if len(text) > MAX_MIB << 20 or sum(map(text.count, ",[{")) > _MAX_VALUES:
         raise Refusal(f"the file is past the limit of {MAX_MIB} MiB or {_MAX_VALUES:,} values")
@@ -33,7 +38,14 @@ def parse(text: str) -> Facts:
     return table
 
 
-def problems_of(table: Facts, generation: Generation | None = None, is_rootinfo: bool = False) -> list[str]:
+def as_valid(table: Untyped) -> Table:
+    """For a table in which `problems_of` has found nothing."""
+    return cast(Table, table)
+
+
+def problems_of(
+    table: Mapping[str, object], generation: Generation | None = None, is_rootinfo: bool = False
+) -> list[str]:
     fields = Fields(table, "", [])
     version = fields.text("version", pattern=r"1\.0|1\.2|2\.0", meaning='"1.0", "1.2" or "2.0"')
     if version and generation and version not in generation.ranktable_versions:

@@ -4,24 +4,18 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
 
-from ...module_utils._npu.container_paths import UB_PATTERNS
-from ...module_utils._npu.generations import Generation
 from .._cdi import npu
-from .._cdi.specs import Spec, specs_of
+from .._cdi.plan import plan
+from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import listed
+from .drift import drift_of
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, unconfirmed
 
 RULES = RuleSet(about=npus, reads=("system.cdi_specs", "npu.devices"), fixed_by=("cdi", "hccn", "ranktable", "driver"))
 
 _CONVERGE = "Run converge."
-_UB_PREFIXES = tuple(pattern.rstrip("*") for pattern in UB_PATTERNS)
-
-
-def _wants_spec(host: Host) -> bool:
-    return bool(host.has_npus and host.settings["cdi_state"] == "present")
 
 
 def _runs_containers(host: Host) -> bool:
@@ -34,7 +28,7 @@ def _missing(host: Host) -> Outcome:
     """A host with NPUs lacks `/etc/cdi/huawei.com-npu.yaml`. It warns if another file defines the kind.
     Left out on a host without a container runtime, unless `cdi_state` or `npufleet_expect.containers` asks for it."""
     specs = specs_of(host)
-    if host.has_npus and not _wants_spec(host):
+    if host.has_npus and not npu.wants_spec(host):
         yield LeftOut("cdi_state is absent")
     elif host.has_npus and npu.PATH not in specs and not _runs_containers(host):
         yield LeftOut("the host has no container runtime, or npufleet_expect.containers is false")
@@ -57,59 +51,8 @@ def _stale(host: Host) -> Outcome:
         if other.kind == npu.KIND and other.path != npu.PATH and other.missing_paths:
             evidence = f"{other.path} names {listed(other.missing_paths, 4)}, which the host does not have"
             yield Hit("Another program's CDI spec is stale", evidence, fix="Remove it, or have it written again.")
-    spec = specs.get(npu.PATH)
-    if spec is None:
-        return
-    if not _wants_spec(host):
-        yield Hit(
-            "A CDI spec is left although no NPU should be offered", npu.PATH, fix="Run converge with cdi_state: absent."
-        )
-    elif spec.defect:
-        yield Hit("Runtimes cannot read the CDI spec", f"{npu.PATH} {spec.defect}")
-    elif host.generation and not host.errors("listing"):
-        for difference in _differences(host, host.generation, spec):
-            yield Hit("The CDI spec is stale", difference)
-
-
-def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str]:
-    driver = npu.driver_folder(host)
-    mode = host.settings["cdi_driver_mount"]
-    if "cdi_driver_mount" not in host.settings["given"]:
-        mode = "tree" if driver in spec.mounts.values() else "minimal"
-    wanted = Spec(npu.PATH, npu.wanted_spec(host, generation, mode))
-
-    if spec.kind != wanted.kind:
-        yield f"its kind is {spec.kind!r}, not {wanted.kind}"
-    if spec.missing_paths:
-        yield f"it names {listed(spec.missing_paths, 4)}, which the host does not have"
-    if sorted(spec.names) != sorted(wanted.names):
-        yield f"it defines {listed(spec.names, 20)}, but the host has {listed(wanted.names, 20)}"
-    elif not spec.missing_paths:
-        wrong = [name for name in wanted.names if spec.node_paths(name) != wanted.node_paths(name)]
-        if wrong:
-            nodes = sorted(spec.node_paths(wrong[0]) ^ wanted.node_paths(wrong[0]))
-            yield f"device {listed(wrong, 4)} lacks or wrongly has {listed(nodes, 4)}"
-    if any(node.get("major") for node in spec.nodes()):
-        yield "it pins major numbers, which move at a reboot"
-    if npu.VENDOR_RUNTIME_OFF not in spec.environment:
-        yield f"it does not set {npu.VENDOR_RUNTIME_OFF}"
-    lacking = [inner for inner, outer in wanted.mounts.items() if not spec.exposes(outer, inner)]
-    if lacking:
-        yield f"it does not mount {listed(lacking, 4)}"
-    harmful = [
-        path
-        for path in sorted(set(spec.mounts.values()) - set(wanted.mounts.values()))
-        if _is_harmful(host, path) and path not in spec.missing_paths
-    ]
-    if harmful:
-        yield f"it must not mount {listed(harmful, 4)}"
-
-
-def _is_harmful(host: Host, path: str) -> bool:
-    """Among mounts that the plan lacks. Any other is a site's own."""
-    if path == host.npu["hccn_conf"]["path"]:
-        return npu.has_foreign_hccn_conf(host)
-    return path in (host.npu["ranktable"]["path"], npu.driver_folder(host)) or path.startswith(_UB_PREFIXES)
+    if npu.PATH in specs:
+        yield from drift_of(plan(host))
 
 
 @RULES.for_host("cdi-conflict", "Remove one of the files, or stop the program that writes it.")
@@ -151,7 +94,7 @@ def _address_source(host: Host) -> Outcome:
 )
 def _runtime(host: Host) -> Outcome:
     """Warns of an installed container runtime that will not read the specs."""
-    for runtime in host.system["runtimes"] if _wants_spec(host) else ():
+    for runtime in host.system["runtimes"] if npu.wants_spec(host) else ():
         if runtime["cdi"] not in ("enabled", "not-used"):
             verb = "may" if runtime["cdi"] == "unknown" else "will"
             yield Hit(

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ...module_utils._hccn import conf
-from ...module_utils._hccn.changes import completed, differences
-from ...module_utils._hccn.settings import FAMILIES, NAMES, live_values, satisfies, shown
+from ...module_utils._hccn.settings import FAMILIES, NAMES, Name, live_values, satisfies, shown
 from ...module_utils._host.errors import Facts
 from .._cdi.npu import has_foreign_hccn_conf
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .._hccn.declaration import declare
-from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed, unconfirmed
+from .._hccn.plan import plan
+from .drift import drift_of
+from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed
 
 RULES = RuleSet(about=ports, reads=("npu.hccn_conf",), fixed_by=("hccn",))
 
@@ -59,7 +59,7 @@ def _file_against_live(host: Host) -> Outcome:
     if host.npu["hccn_conf"]["text"] is None or host.generation is None:
         return
     # What the port would lose at boot if the file lacks it.
-    needed = {family.address for family in FAMILIES}
+    needed: set[Name] = {family.address for family in FAMILIES}
     if host.generation.ports_per_gateway == 1:
         needed |= {family.gateway for family in FAMILIES}
     for port_id, port in host.ports.items():
@@ -118,19 +118,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
 @RULES.for_host("hccn-drift", "Run converge.", reads=("npu.hccn_conf", "npu.devices.port.address"))
 def _drift(host: Host) -> Outcome:
     """A port differs from what the inventory declares, or the declaration cannot be applied."""
-    found = declare(host)
-    for problem in found.problems:
-        yield Hit("The declared device network is not valid", problem, fix="Correct the inventory.")
-    if host.ports and not (found.wanted or found.problems):
+    found = plan(host)
+    if host.ports and not (found.declared.wanted or found.declared.problems):
         yield LeftOut("the inventory declares no port")
-    for port_id, declared in found.wanted.items() if not found.problems else ():
-        port, stored = host.ports[port_id], _stored(host, port_id)
-        live = live_values(port)
-        wanted = completed(declared, live, stored)
-        for name in differences(wanted, live, stored):
-            # TLS stays unread by choice until the file has its key.
-            if name not in port["unread"] or name == "tls":
-                evidence = f"port {port_id} {name}: {shown({**stored, **live}.get(name))}, not {shown(wanted[name])}"
-                yield Hit("A port differs from the inventory", evidence, devices=(port_id,))
-        for name in sorted(set(declared) & set(port["unread"]) - {"tls", "gateway"}):
-            yield unconfirmed("A declared setting", [f"port {port_id} {name} was not read"])
+    yield from drift_of(found)

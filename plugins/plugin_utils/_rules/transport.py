@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
-from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
-from .._transport import allow_list, plan, strays
-from .._transport.state import assignments, has_run, read_state, written_environment
+from .._transport import allow_list, plan
+from .._transport.state import has_run, read_state, written_environment
+from .drift import drift_of
 from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas
 
 RULES = RuleSet(reads=("system.transport", "rdma.devices"), fixed_by=("transport",))
@@ -26,70 +23,10 @@ def _drift(host: Host) -> Outcome:
     """A file of the transport role differs from the plan, or there can be no plan. Warns of defaults of 0.1.0."""
     if not (host.has_npus or host.hcas or has_run(host)) or host.errors("hca", "transport", "cdi", "listing"):
         return
-    if not plan.is_managed(host):
+    if plan.is_managed(host):
+        yield from drift_of(plan.plan(host))
+    else:
         yield LeftOut("transport_devices is not set, and the transport role has not run")
-        return
-    try:
-        wanted = plan.desired(host, keep_old_defaults=True)
-    except Refusal as error:
-        yield Hit("The transport settings cannot be planned", str(error), fix="Correct what the evidence names.")
-        return
-    transport = host.system["transport"]
-    if not (transport["files"][paths.ENV_FILE] or "").strip():
-        yield Hit("The transport settings have not been written", f"{paths.ENV_FILE} is absent or empty")
-        return
-    for difference in differences(host, wanted):
-        yield Hit("A transport file differs from the plan", difference)
-    for setting in wanted.old_defaults:
-        yield Hit("A default of release 0.1.0 can stop a second job, or a container on a bridge", setting, WARN)
-    if wanted.filters.tent_keys and wanted.filters.variables and (transport["tent"] or {}).get("is_stale"):
-        evidence = f"{paths.TENT_FILE} and {transport['site_tent']['place']}"
-        yield Hit("Our TENT file differs from the site's in a copied key", evidence, WARN)
-
-
-def _changed(place: str, have: dict[str, str], want: dict[str, str]) -> Iterator[str]:
-    for name in dict.fromkeys((*want, *have)):
-        if have.get(name) != want.get(name):
-            # Only our own variables are known to hold no secret.
-            found = have.get(name, "unset") if name in want else "set"
-            yield f"{place}: {name} is {found}, not {want.get(name, 'unset')}"
-
-
-def _json(text: str | None) -> object:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text or "null")
-    return "unreadable"
-
-
-def differences(host: Host, wanted: plan.Transport) -> Iterator[str]:
-    transport = host.system["transport"]
-    files, ucx = transport["files"], transport["ucx"]
-    yield from _changed(paths.ENV_FILE, written_environment(host), wanted.environment)
-    yield from _changed(ucx["conf_path"], assignments(ucx["section"]), wanted.ucx_section)
-    for place, numbers in (
-        (paths.ENV_FILE, strays.in_environment(files[paths.ENV_FILE])),
-        (f"our section of {ucx['conf_path']}", strays.in_ucx_section(ucx["section"])),
-    ):
-        if numbers:
-            # The line itself may hold a secret.
-            yield f"{place}: the role would not write line {listed(numbers)}"
-    keys = wanted.filters.tent_keys
-    if keys is not None:
-        tent = transport["tent"] or {"whitelist": [], "matrix": None}
-        whitelist = keys["topology/rdma_whitelist"] or []
-        if tent["whitelist"] != whitelist:
-            yield f"{paths.TENT_FILE}: the whitelist is {listed(tent['whitelist'])}, not {listed(whitelist)}"
-        if tent["matrix"] != keys["topology/priority_matrix"]:
-            yield f"{paths.TENT_FILE}: the priority matrix differs"
-        if _json(files[paths.MATRIX_FILE]) != wanted.filters.matrix:
-            yield f"{paths.MATRIX_FILE} is absent, left over or different"
-    lines = re.findall(r"^[^#\n].*", files[paths.SOURCE_PORT_FILE] or "", re.MULTILINE)
-    ports = ",".join(map(str, wanted.source_ports))
-    if lines != ([f"0.0.0.0,0.0.0.0={ports}"] if ports else []):
-        yield f"{paths.SOURCE_PORT_FILE} does not hold the ports of epoch {wanted.state.epoch}: {ports or 'none'}"
-    spec = specs_of(host).get(plan.RDMA_SPEC)
-    if spec is None or spec.content != wanted.spec:
-        yield f"{plan.RDMA_SPEC} {'differs' if spec else 'does not exist'}"
 
 
 @RULES.for_host(

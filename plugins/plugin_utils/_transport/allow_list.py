@@ -7,7 +7,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.rdma import Hca, HcaPort
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._fleet.typed_values import validated
@@ -43,7 +45,7 @@ class AllowList:
         return [f"{name}:{number}" for name, numbers in self.ports.items() for number in numbers]
 
 
-def _where(host: Host, origin: str, accepts: Callable[[Facts, Facts], object]) -> AllowList:
+def _where(host: Host, origin: str, accepts: Callable[[Hca, HcaPort], object]) -> AllowList:
     found = {name: [port["number"] for port in hca["ports"] if accepts(hca, port)] for name, hca in host.hcas.items()}
     ports = {name: numbers for name, numbers in found.items() if numbers}
     for name in ports:
@@ -64,7 +66,7 @@ def named(host: Host, entries: list[str], origin: str, place: str) -> AllowList:
     return _where(host, origin, lambda hca, port: {hca["name"], f"{hca['name']}:{port['number']}"} & set(entries))
 
 
-def _selected(host: Host, values: Facts) -> AllowList:
+def _selected(host: Host, values: Untyped) -> AllowList:
     try:
         selector = validated(_SELECTOR, values)
         subnets = [ipaddress.ip_network(subnet.strip(), strict=False) for subnet in selector["subnet"] or ()]
@@ -72,7 +74,7 @@ def _selected(host: Host, values: Facts) -> AllowList:
         raise Refusal(f"transport_devices: {error}") from None
     near = _near(host, selector["near_npu"])
 
-    def accepts(hca: Facts, port: Facts) -> bool:
+    def accepts(hca: Hca, port: HcaPort) -> bool:
         addresses = [ipaddress.ip_address(gid["address"]) for gid in port["gids"]]
         return (
             (selector["link_layer"] or "").lower() in ("", (port["link_layer"] or "").lower())
@@ -119,7 +121,7 @@ def ucx_entries(text: str) -> list[str]:
 def site_filters(host: Host) -> Iterator[tuple[str, list[str]]]:
     """The place and the entries of each filter that the site has set, the strongest first."""
     transport = host.system["transport"]
-    tent = transport["site_tent"] or {"whitelist": [], "blacklist": []}
+    tent = transport["site_tent"]
 
     def variable(name: str) -> tuple[str, str]:
         found = transport["environment"].get(name, {"value": "", "place": ""})
@@ -131,12 +133,12 @@ def site_filters(host: Host) -> Iterator[tuple[str, list[str]]]:
     place, value = variable("MC_TE_FILTERS")
     if comma_list(value):
         yield place, comma_list(value)
-    if tent["whitelist"]:
+    if tent and tent["whitelist"]:
         yield tent["place"], tent["whitelist"]
     place, value = variable("MC_TE_FILTERS_EXCLUDE")
     if comma_list(value):
         yield place, without(comma_list(value))
-    elif tent["blacklist"] and not tent["whitelist"]:
+    elif tent and tent["blacklist"] and not tent["whitelist"]:
         yield tent["place"], without(tent["blacklist"])
     in_file = (f"UCX_NET_DEVICES in {transport['ucx']['conf_path']}", transport["ucx"]["site_devices"] or "")
     for place, value in (variable("UCX_NET_DEVICES"), in_file):

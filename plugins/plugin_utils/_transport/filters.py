@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.transport import TransportFacts
+from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._fleet.host import Host
 from .allow_list import EVERYTHING, INHERITED, INVENTORY, SAFE_NAME, AllowList, ucx_entries
@@ -16,14 +18,18 @@ VARIABLES = ("MC_TE_FILTERS", "MC_TENT_CONF", "MC_CUSTOM_TOPO_JSON", "UCX_NET_DE
 MAX_UCX_LINE = 198
 _FIRST_UCX_WITH_RANGES = (1, 22)
 
+TentKeys = TypedDict("TentKeys", {"topology/rdma_whitelist": "list[str] | None", "topology/priority_matrix": object})
+# For each location, the preferred HCAs and the others.
+Matrix = dict[str, list[list[str]]]
+
 
 @dataclass
 class Filters:
     variables: dict[str, str] = field(default_factory=dict)
     ucx_section: dict[str, str] = field(default_factory=dict)
     # Our keys of the TENT file. None leaves that file and the matrix as they are.
-    tent_keys: Facts | None = None
-    matrix: Facts | None = None
+    tent_keys: TentKeys | None = None
+    matrix: Matrix | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -44,7 +50,7 @@ def left_alone(host: Host) -> Filters:
 def filters_for(host: Host, allowed: AllowList) -> Filters:
     transport = host.system["transport"]
     site_tent = transport["site_tent"]
-    tent_keys: Facts = {"topology/rdma_whitelist": allowed.names or None, "topology/priority_matrix": None}
+    tent_keys: TentKeys = {"topology/rdma_whitelist": allowed.names or None, "topology/priority_matrix": None}
     found = Filters(tent_keys=tent_keys)
     # To Mooncake and NCCL an empty list means everything, and to UCX nothing.
     if not allowed.ports:
@@ -76,7 +82,7 @@ def filters_for(host: Host, allowed: AllowList) -> Filters:
     return found
 
 
-def _users_matrix(transport: Facts) -> object:
+def _users_matrix(transport: TransportFacts) -> object:
     """Ours always has its own file beside it."""
     own = transport["tent"] if transport["files"][paths.MATRIX_FILE] is None else None
     return next((tent["matrix"] for tent in (transport["site_tent"], own) if tent and tent["matrix"]), None)
@@ -97,7 +103,7 @@ def _ucx_devices(host: Host, allowed: AllowList) -> list[str]:
     return netdevs if site and site == netdevs and allowed.origin != INVENTORY else [*allowed.entries, *netdevs]
 
 
-def _matrix(host: Host, names: list[str]) -> Facts:
+def _matrix(host: Host, names: list[str]) -> Matrix:
     """For each NUMA node, its own HCAs first and then the others."""
     matrix = {}
     for node in host.system["numa_nodes"] or [0]:

@@ -26,7 +26,7 @@ def variables(host: Host, allowed: AllowList | None, base_port: str | None = Non
     # Any base port, 60000 too, ends HCCL's search for a free one, so by default there is none.
     port = (BASE_PORT, "transport_hccl_base_port", base_port, range(1024, 65521))
     for name, setting, default, accepted in (port, *(_QUALITY if host.generation.fabric else ())):
-        value, place = host.settings[setting], setting
+        value, place = host.settings.get(setting), setting
         if value is None and name in site:
             value, place = site[name]["value"], f"{name} in {site[name]['place']}"
         if value is None and default is None:

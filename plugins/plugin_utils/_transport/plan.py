@@ -1,173 +1,106 @@
-"""Plans a host's transport files."""
+"""The plan of the role transport."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...module_utils._host.edits import json_text
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._cdi import specs
 from .._fleet.host import Host
-from .._fleet.text import comma_list, listed
-from . import allow_list, diversity, hccl, strays
-from .allow_list import AllowList
-from .filters import Filters, filters_for, left_alone
-from .state import State, has_run, read_state, written_environment
+from .._fleet.text import listed
+from .._plan.plan import Change, Plan
+from .._plan.templates import render
+from . import diversity, drift, strays
+from .desired import RDMA_SPEC, Transport, desired
+from .state import has_run, written_environment
 
-_DEFAULT_PORTS = 4
-_OLD_BASE_PORT = "60000"
-RDMA_KIND = "npufleet.io/rdma"
-RDMA_SPEC = specs.spec_path(RDMA_KIND)
+
+class _File(NamedTuple):
+    path: str
+    # It gets `host` and `wanted`. If it gives no text, the file is removed.
+    template: str
+    # Lists the differences that matter. Without it, any difference is drift.
+    meaning: Callable[[Host, Transport], Iterable[Change]] | None = None
+
+
+_FILES = (
+    _File(paths.SOURCE_PORT_FILE, "MultiQpSrcPort.cfg.j2", drift.source_ports),
+    _File(paths.ENV_FILE, "transport.env.j2", drift.environment),
+)
 
 
 @dataclass
-class Transport:
-    state: State
-    filters: Filters
-    environment: dict[str, str]
-    ucx_section: dict[str, str]
-    source_ports: list[int]
-    spec: Facts | None = None
-    notes: list[str] = field(default_factory=list)
-    # The defaults of release 0.1.0 that this plan keeps, each with its file.
-    old_defaults: list[str] = field(default_factory=list)
+class TransportPlan(Plan):
+    wanted: Transport | None = None
+
+
+def managed_paths(host: Host) -> list[str]:
+    """Also where the plan is refused."""
+    own = (paths.STATE_FILE, paths.TENT_FILE, paths.MATRIX_FILE, *(file.path for file in _FILES))
+    return [*own, host.system["transport"]["ucx"]["conf_path"], RDMA_SPEC]
 
 
 def is_managed(host: Host) -> bool:
     return host.settings["transport_devices"] is not None or has_run(host)
 
 
-def desired(host: Host, advance: bool = False, keep_old_defaults: bool = False) -> Transport:
-    """A refusal says why the host can have no plan. Only converge removes the defaults of release 0.1.0."""
-    transport = host.system["transport"]
-    defects = [tent["defect"] for tent in (transport["site_tent"], transport["tent"]) if tent and tent["defect"]]
-    unread = host.errors("hca", "transport", "cdi") + (host.errors("listing") if host.generation is None else [])
-    if unread or defects:
-        raise Refusal(listed([*unread, *defects], 3, "; "))
+def plan(host: Host, advance: bool = False) -> TransportPlan:
+    """`advance` draws the paths of the next epoch, and changes nothing else."""
+    if not (host.has_npus or host.hcas or has_run(host)):
+        return TransportPlan()
+    if advance and not has_run(host):
+        return TransportPlan(["the transport role has not run here, so there is nothing to re-roll"])
+    text = host.system["transport"]["files"][paths.ENV_FILE]
+    try:
+        accepted = desired(host, keep_old_defaults=True)
+        wanted = desired(host, advance, keep_old_defaults=advance) if advance or accepted.old_defaults else accepted
+        if advance and (accepted.environment != written_environment(host) or strays.in_environment(text)):
+            raise Refusal(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
+    except Refusal as error:
+        change = Change(str(error), "The transport settings cannot be planned", fix="Correct what the evidence names.")
+        return TransportPlan([f"no transport file was changed: {error}"], changes=[change])
 
-    before = read_state(host)
-    chosen = allow_list.choose(host, before.allowed)
-    filters = left_alone(host) if chosen is None else filters_for(host, chosen)
-    state = State(before.epoch + advance, chosen or before.allowed)
-    restricted = state.allowed and state.allowed.origin != allow_list.EVERYTHING
-    usable = state.allowed if state.allowed and restricted else allow_list.everything(host)
-
-    varied = host.settings["transport_path_diversity"]
-    ucx_paths = diversity.ucx_variables(host, usable, state.epoch) if varied else {}
-    ports = _source_ports(host, state.epoch) if varied else []
-    old_port = keep_old_defaults and written_environment(host).get(hccl.BASE_PORT) == _OLD_BASE_PORT
-    environment = {
-        "NPUFLEET_TRANSPORT": paths.ENV_FILE,
-        **filters.variables,
-        # Any value turns TENT on, 0 too.
-        **({"MC_USE_TENT": "1"} if host.settings["transport_use_tent"] else {}),
-        **ucx_paths,
-        **hccl.variables(host, usable, _OLD_BASE_PORT if old_port else None),
-        **({"HCCL_RDMA_QP_PORT_CONFIG_PATH": paths.FOLDER} if ports else {}),
-    }
-    found = Transport(state, filters, environment, {**filters.ucx_section, **ucx_paths}, ports, notes=filters.notes)
-    if old_port and hccl.BASE_PORT not in hccl.variables(host, usable):
-        found.old_defaults.append(f"{hccl.BASE_PORT}={_OLD_BASE_PORT} in {paths.ENV_FILE}")
-    entries = {name: f"{name}={value}" for name, value in environment.items()}
-    spec = specs.specs_of(host).get(RDMA_SPEC)
-    for name in _of_the_hosts_network(host, environment):
-        if keep_old_defaults and spec and entries[name] in spec.environment:
-            found.old_defaults.append(f"{entries[name]} in {RDMA_SPEC}")
-        else:
-            del entries[name]
-    found.spec = _rdma_spec(host, usable, list(entries.values()), found.notes)
+    found = TransportPlan(notes=_notes(host, wanted, accepted, advance), wanted=wanted)
+    _plan_files(host, wanted, accepted, found)
+    for setting in accepted.old_defaults:
+        finding = "A default of release 0.1.0 can stop a second job, or a container on a bridge"
+        found.changes.append(Change(setting, finding, "warn"))
+    if not (text or "").strip():
+        found.changes = [Change(f"{paths.ENV_FILE} is absent or empty", "The transport settings have not been written")]
     return found
 
 
-def _of_the_hosts_network(host: Host, environment: dict[str, str]) -> Iterator[str]:
-    """The variables that would leave a container on a bridge with no interface at all."""
-    if hccl.INTERFACE in environment and not host.settings["transport_hccl_interface"]:
-        yield hccl.INTERFACE
-    # Beside an HCA, an absent netdev costs only a warning.
-    devices = comma_list(environment.get("UCX_NET_DEVICES"))
-    if devices and set(devices) <= set(host.system["interfaces"]):
-        yield "UCX_NET_DEVICES"
-
-
-def _source_ports(host: Host, epoch: int) -> list[int]:
-    count, site = host.settings["transport_source_ports"], host.system["transport"]["environment"]
-    if count is None:
-        # Our file would replace the site's own, and outrank its number of queue pairs.
-        pairs = site.get("HCCL_RDMA_QPS_PER_CONNECTION", {"value": ""})["value"]
-        count = 0 if "HCCL_RDMA_QP_PORT_CONFIG_PATH" in site else int(pairs) if pairs.isdecimal() else _DEFAULT_PORTS
-    if not 0 <= count <= diversity.MAX_PORTS:
-        raise Refusal(f"transport_source_ports is {count}, not a number from 0 to {diversity.MAX_PORTS}")
-    reads_file = host.generation and host.generation.source_port_file
-    return diversity.source_ports(host.name, epoch, count) if reads_file else []
-
-
-def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[str]) -> Facts:
-    """Without HCAs it still has `all`, which carries HCCL's settings into containers."""
-    nodes = {name: host.hcas[name]["uverbs"] for name in usable.names if name in host.hcas}
-    notes += [f"{name} has no uverbs node, so containers cannot use it" for name in nodes if not nodes[name]]
-    devices = {name: [node] for name, node in nodes.items() if node}
-    edits: Facts = {
-        "env": variables,
-        "deviceNodes": [{"path": host.rdma["rdma_cm"]}] if devices and host.rdma["rdma_cm"] else [],
-        "mounts": [specs.mount(paths.FOLDER)],
-    }
-    spec = specs.document(RDMA_KIND, devices, edits)
-    if not devices:
-        # Runtimes reject a whole spec for one device without edits.
-        spec["devices"][0]["containerEdits"] = {"env": edits["env"][:1]}
-    rivals = list(specs.rivals(host, spec))
-    if rivals:
-        raise Refusal("; ".join(rivals))
-    return spec
-
-
-def plan(host: Host, advance: bool = False) -> Facts:
-    """`files` go to the writer as they are; `rendered` names the templates to add, in this order."""
-    result: Facts = {"problems": [], "notes": [], "files": [], "rendered": []}
-    if advance and not has_run(host) and (host.has_npus or host.hcas):
-        return {**result, "problems": ["the transport role has not run here, so there is nothing to re-roll"]}
-    if not (host.has_npus or host.hcas or has_run(host)):
-        return result
-    try:
-        found, kept = desired(host, advance, keep_old_defaults=advance), desired(host, keep_old_defaults=True)
-        text = host.system["transport"]["files"][paths.ENV_FILE]
-        if advance and (kept.environment != written_environment(host) or strays.in_environment(text)):
-            raise Refusal(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
-    except Refusal as error:
-        return {**result, "problems": [f"no transport file was changed: {error}"]}
-
+def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan) -> None:
+    """The files get `wanted`. Drift is measured from `accepted`, which keeps the defaults of release 0.1.0."""
+    transport, filters = host.system["transport"], wanted.filters
     # The epoch goes first, so that the next run completes a re-roll that was cut short.
-    files: list[Facts] = [{"path": paths.STATE_FILE, "content": found.state.text()}]
-    if found.filters.tent_keys is not None:
-        site_tent = host.system["transport"]["site_tent"]
-        base = site_tent["path"] if site_tent and found.filters.variables else None
-        matrix = found.filters.matrix
-        files.append({"path": paths.TENT_FILE, "json_keys": found.filters.tent_keys, "json_base": base})
-        files.append({"path": paths.MATRIX_FILE, **({"content": json_text(matrix)} if matrix else {"state": "absent"})})
-    if not found.source_ports:
-        files.append({"path": paths.SOURCE_PORT_FILE, "state": "absent"})
-    if kept.old_defaults:
-        found.notes.append(
-            f"These defaults of release 0.1.0 are removed: {listed(kept.old_defaults)}. Containers on the host's"
-            " network may need transport_hccl_interface"
-        )
-    reroll_notes = diversity.reroll_notes(host, found.environment, bool(found.source_ports)) if advance else []
-    return {
-        **result,
-        "notes": reroll_notes or found.notes,
-        "files": files,
-        "rendered": [*(["source_ports"] if found.source_ports else []), "environment", "ucx", "spec"],
-        "paths": {
-            "source_ports": paths.SOURCE_PORT_FILE,
-            "environment": paths.ENV_FILE,
-            "ucx": host.system["transport"]["ucx"]["conf_path"],
-            "spec": RDMA_SPEC,
-        },
-        "epoch": found.state.epoch,
-        "environment": found.environment,
-        "ucx": found.ucx_section,
-        "source_ports": found.source_ports,
-        "spec": found.spec,
-    }
+    found.write(host, paths.STATE_FILE, wanted.state.text(), [Change(f"{paths.STATE_FILE} differs")])
+    if filters.tent_keys is not None:
+        base = transport["site_tent"]["path"] if transport["site_tent"] and filters.variables else None
+        found.files.append({"path": paths.TENT_FILE, "json_keys": filters.tent_keys, "json_base": base})
+        found.changes += drift.tent(host, filters.tent_keys, base)
+        matrix = json_text(filters.matrix) if filters.matrix else ""
+        found.write(host, paths.MATRIX_FILE, matrix, drift.matrix(host, accepted))
+    for path, template, meaning in _FILES:
+        text = render("transport", template, host=host, wanted=wanted)
+        found.write(host, path, text, meaning(host, accepted) if meaning else None)
+    section = render("transport", "ucx.conf.j2", wanted=wanted)
+    found.files.append({"path": transport["ucx"]["conf_path"], "section": section})
+    found.changes += drift.ucx(host, accepted)
+    if transport["ucx"]["section"] != (section or None):
+        found.changes.append(Change("our section of ucx.conf differs", is_minor=True))
+    found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, accepted))
+
+
+def _notes(host: Host, wanted: Transport, accepted: Transport, advance: bool) -> list[str]:
+    if advance:
+        return diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
+    removed = (
+        f"These defaults of release 0.1.0 are removed: {listed(accepted.old_defaults)}. Containers on the host's"
+        " network may need transport_hccl_interface"
+    )
+    return [*wanted.notes, removed] if accepted.old_defaults else wanted.notes

@@ -56,5 +56,5 @@ def has_run(host: Host) -> bool:
 
 def effective_variable(host: Host, name: str) -> str | None:
     """Ours, else the site's."""
-    site = host.system["transport"]["environment"].get(name, {})
-    return written_environment(host).get(name) or site.get("value") or None
+    site = host.system["transport"]["environment"].get(name)
+    return written_environment(host).get(name) or (site["value"] if site else None) or None

@@ -1,11 +1,22 @@
 ---
-# Every host includes the same roles, because Ansible runs includes in the order in which it first sees them.
-- name: Apply each role
-  ansible.builtin.include_tasks: apply_role.yml
-  loop: "{{ __converge_order | select('in', __converge_allowed) | list }}"
-  loop_control:
-    loop_var: __converge_role
+# One role's refusal does not stop the others. The gate then fails the host with it.
+- name: Apply the roles
+  npufleet.ascend._apply:
+    roles: "{{ __converge_roles }}"
+    keep_failures: true
+  register: __converge_applied
   when: "'facts' in probe_node"
+
+- name: Keep the failures for the gate, and the new facts for check mode  # noqa: var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    __gate_converge_failures: "{{ __gate_converge_failures | default([]) + __converge_applied.failures }}"
+    probe_node: "{{ __converge_applied.node | default(probe_node) }}"
+  when: __converge_applied.failures | default([]) | length > 0 or (ansible_check_mode and __converge_applied is changed)
+
+- name: Show the roles' notes and failures
+  ansible.builtin.debug:
+    msg: "{{ __converge_said }}"
+  when: __converge_said | length > 0
 
 - name: Fail in check mode where a real run would be refused
   ansible.builtin.fail:

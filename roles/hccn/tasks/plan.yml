@@ -3,6 +3,7 @@
   npufleet.ascend.hccn_plan:
     hosts: "{{ ansible_play_batch }}"
     drains: "{{ 'npufleet.ascend.rollout' in ansible_parent_role_names | default([]) }}"
+    by_roles: "{{ __hccn_is_alone is not defined }}"
   register: __hccn_fleet
   run_once: true
 

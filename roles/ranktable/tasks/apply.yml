@@ -1,23 +1,15 @@
 ---
-- name: Judge the host's ranktable
-  ansible.builtin.set_fact:
-    __ranktable_plan: "{{ probe_node | npufleet.ascend.ranktable_plan }}"
+- name: Judge the host's ranktable, and move a bad one aside
+  npufleet.ascend._apply:
+    roles: [ranktable]
+  register: __ranktable_applied
 
-- name: Move a bad ranktable aside
-  npufleet.ascend.host_files:
-    root: "{{ probe_node.settings.npufleet_root }}"
-    files:
-      - path: "{{ __ranktable_plan.path }}"
-        state: quarantined
-  register: __ranktable_result
-  when: __ranktable_plan.quarantine
-
-- name: Note that it is gone  # noqa: var-naming[no-role-prefix]
+- name: Note that it is gone  # noqa: var-naming[no-role-prefix] no-handler
   ansible.builtin.set_fact:
-    probe_node: "{{ probe_node | npufleet.ascend.after_change(__ranktable_result) }}"
-  when: __ranktable_plan.quarantine
+    probe_node: "{{ __ranktable_applied.node }}"
+  when: __ranktable_applied is changed
 
 - name: Say what is wrong with it
   ansible.builtin.debug:
-    msg: "{{ __ranktable_plan.path }} is bad ({{ __ranktable_plan.cause }}): {{ __ranktable_outcome }}"
-  when: __ranktable_plan.cause is truthy
+    msg: "{{ __ranktable_applied.notes }}"
+  when: __ranktable_applied.notes | length > 0

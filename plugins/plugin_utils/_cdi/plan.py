@@ -1,0 +1,113 @@
+"""The plan of the role cdi."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .._plan.plan import Call, Change, Plan
+from . import npu, specs
+from .drift import drift
+from .npu import MANAGER, PATH, driver_folder
+
+_CONSENT = {"disabled": "cdi_configure_runtimes", "restart-needed": "cdi_allow_restart"}
+
+
+@dataclass
+class CdiPlan(Plan):
+    # `keep` where there is nothing to write.
+    state: Literal["present", "absent", "keep"] = "keep"
+    spec: specs.Document | None = None
+
+
+def plan(host: Host) -> CdiPlan:
+    found, existing = CdiPlan(), specs.specs_of(host).get(PATH)
+    if existing:
+        # Also where the plan is refused, since the spec is stale all the same.
+        found.changes += drift(host, existing)
+    if existing and not existing.is_ours:
+        # What someone else wrote under this name is never overwritten or deleted.
+        found.files.append({"path": PATH, "state": "quarantined"})
+        found.changes.append(Change(f"{PATH} is not ours"))
+    if host.settings["cdi_state"] == "absent":
+        found.state = "absent"
+        found.write(host, PATH, "", meaning=())
+        return found
+    if host.has_npus or existing:
+        _plan_spec(host, existing, found)
+    _plan_runtimes(host, found)
+    return found
+
+
+def _plan_spec(host: Host, existing: specs.Spec | None, found: CdiPlan) -> None:
+    generation = host.generation
+    spec = npu.wanted_spec(host, generation, host.settings["cdi_driver_mount"]) if generation else None
+    causes = list(_failed_probe(host, spec, existing))
+    if causes or spec is None:
+        outcome = "was left as it is (cdi_state: absent removes it)" if existing else "was not written"
+        found.problems.append(f"{PATH} {outcome}, because {listed(causes, 4, '; ')}")
+        return
+    found.problems += [*specs.rivals(host, spec), *_extra_mount_problems(host)]
+    found.notes += [
+        f"{extra['host_path']} of cdi_extra_mounts does not exist here, so it is not mounted"
+        for extra in host.settings["cdi_extra_mounts"]
+        if extra["host_path"] not in host.system["existing_paths"]
+    ]
+    if existing and not existing.is_ours:
+        found.notes.append(f"{PATH} was not ours, and is kept as {PATH}.quarantined")
+    if not found.problems:
+        found.state, found.spec = "present", spec
+        is_same = existing and existing.content == spec
+        found.write(host, PATH, specs.text_of(spec), meaning=[] if is_same else [Change(f"{PATH} differs")])
+
+
+def _plan_runtimes(host: Host, found: Plan) -> None:
+    settings = host.settings
+    consent = {"configure": settings["cdi_configure_runtimes"], "allow_restart": settings["cdi_allow_restart"]}
+    if any(consent.values()):
+        found.calls.append(Call("cdi_runtimes", {"timeout": settings["probe_timeout"], **consent}))
+    found.changes += (
+        Change(f"{runtime['name']}: CDI {runtime['cdi']}")
+        for runtime in host.system["runtimes"]
+        if settings.get(_CONSENT.get(runtime["cdi"], ""))
+    )
+
+
+def runtime_advice(host: Host) -> Iterator[str]:
+    """Which runtimes will read the spec."""
+    for runtime in host.system["runtimes"] if npu.wants_spec(host) else ():
+        state, reason = runtime["cdi"], runtime["reason"]
+        line = f"{runtime['name']} {runtime['version'] or '(version unknown)'}: CDI {state}"
+        line += f": {reason}" if reason else ""
+        can_mend = state == "restart-needed" or (state == "disabled" and " needs " in (reason or ""))
+        yield f"{line}. Mend that, or set {_CONSENT[state]}: true" if can_mend else line
+
+
+def _failed_probe(host: Host, spec: specs.Document | None, existing: specs.Spec | None) -> Iterator[str]:
+    yield from host.errors("listing", "install", "cdi")
+    if not host.has_npus:
+        yield "the host shows no NPUs"
+    if spec is None or host.errors("listing"):
+        return
+    wanted = specs.Spec(PATH, spec)
+    present = host.npu["container_paths"]["nodes"]
+    absent = [f"{chip['node']} does not exist" for chip in host.npu["devices"] if chip["node"] not in present]
+    lost = [name for name in existing.names if name not in wanted.names] if existing else []
+    if wanted.names == ["all"] or lost:
+        yield from (*host.errors("pci"), *absent)
+    if lost and existing and existing.is_ours and host.expected["npu_count"] != len(wanted.names) - 1:
+        yield f"it would lose NPU {listed(lost)}. If that is meant, set npufleet_expect.npu_count to the new number"
+    if MANAGER not in present:
+        yield f"{MANAGER} does not exist"
+    if host.npu["install_path"] is None:
+        yield f"there is no driver in {driver_folder(host)}"
+
+
+def _extra_mount_problems(host: Host) -> Iterator[str]:
+    for extra in host.settings["cdi_extra_mounts"]:
+        for path in filter(None, (extra["host_path"], extra["container_path"])):
+            if not path.startswith("/"):
+                yield f"cdi_extra_mounts: {path!r} is not an absolute path"

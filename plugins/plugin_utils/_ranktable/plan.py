@@ -1,0 +1,27 @@
+"""The plan of the role ranktable, which only ever moves a bad /etc/hccl_rootinfo.json aside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .._plan.plan import Change, Plan
+from .host_file import judge_host_file
+
+
+@dataclass
+class RanktablePlan(Plan):
+    # None for a good or absent file.
+    cause: str | None = None
+
+
+def plan(host: Host) -> RanktablePlan:
+    verdict, path = judge_host_file(host), host.npu["ranktable"]["path"]
+    if not verdict.is_bad:
+        return RanktablePlan()
+    cause = listed([*verdict.invalid, *verdict.stale], 3, "; ")
+    note = f"{path} is bad ({cause})"
+    if not host.settings["ranktable_quarantine"]:
+        return RanktablePlan(notes=[f"{note}: left in place; set ranktable_quarantine to move it aside"], cause=cause)
+    return RanktablePlan([], [note], [Change(note)], [{"path": path, "state": "quarantined"}], cause=cause)

@@ -1,0 +1,116 @@
+"""Apply, the gate, the roll and the filters read one plan of each role."""
+
+import json
+
+import pytest
+
+from plugins.filter.after_change import after_change
+from plugins.filter.has_work import has_work
+from plugins.filter.hccn_host_plan import hccn_host_plan
+from plugins.filter.ranktable_plan import ranktable_plan
+from plugins.plugin_utils._converge.pending import PLANS, managed_paths, pending
+from plugins.plugin_utils._report.document import build_report
+from plugins.plugin_utils._transport import plan as transport
+from tests.support import ENV_FILE, NPU_SPEC, RDMA_SPEC, ROOTINFO, apply_plan, evidence, findings, node_of, probe
+
+RAILS = {"hccn_rails": [{"subnet": "10.1.0.0/24"}]}
+NEW_FILE = "/etc/npufleet/new.env"
+MOUNT = '  mounts:\n    - hostPath: "/etc"\n      containerPath: "/site"\n'
+
+
+def converge(lab_host, check_mode=False, **variables):
+    """From one probe, as the action does. Returns the diffs."""
+    host = probe(lab_host, **variables)
+    return [diff for plan in PLANS.values() for diff in apply_plan(lab_host, host, plan(host), check_mode)["diff"]]
+
+
+def answers(host):
+    """Of the gate, the roll and converge."""
+    return findings(build_report([host])), pending(host), has_work(node_of(host), list(PLANS))
+
+
+@pytest.fixture
+def converged(lab):
+    host = lab("A2", cards=[0], hcas=2)
+    converge(host, transport_devices="mlx5_1")
+    return host
+
+
+@pytest.mark.parametrize(("product", "planted"), [("A2", {"missing": "/etc/hccn.conf"}), ("A5", {"old_ranktable": 1})])
+def test_check_mode_predicts_the_run_and_no_change_is_left(lab, product, planted):
+    host, variables = lab(product, cards=[0], hcas=1, planted=planted), {**RAILS, "ranktable_quarantine": True}
+    before, probed = host.fingerprint(), probe(host, **variables)
+    planned = {entry["path"] for plan in PLANS.values() for entry in plan(probed).files}
+    assert {NPU_SPEC, ENV_FILE} < planned <= set(managed_paths(probed))
+    predicted = converge(host, check_mode=True, **variables)
+    assert host.fingerprint() == before
+    assert converge(host, **variables) == predicted
+    probed = probe(host, **variables)
+    assert [plan(probed).changes for plan in PLANS.values()] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "in_gate", "in_roll"),
+    [
+        *((path, "\n", "\n# a note\n", {}, []) for path in (NPU_SPEC, RDMA_SPEC, ENV_FILE)),
+        ("/etc/npufleet/MultiQpSrcPort.cfg", "\n", "\n# a note\n", {}, []),
+        ("/etc/npufleet/nic-priority-matrix.json", "\n", "", {}, []),
+        ("/etc/ucx/ucx.conf", "[npufleet]\n", "[npufleet]\n# a note\n", {}, []),
+        (NPU_SPEC, "  mounts:\n", MOUNT, {}, ["cdi"]),
+        (NPU_SPEC, "=void", "=0", {"cdi-stale": "fail"}, ["cdi"]),
+    ],
+)
+def test_converge_undoes_any_edit_and_the_gate_and_the_roll_weigh_it(converged, path, old, new, in_gate, in_roll):
+    written = converged.read(path)
+    converged.write(path, written.replace(old, new, 1))
+    assert answers(probe(converged)) == (in_gate, in_roll, True)
+    converge(converged)
+    assert converged.read(path) == written
+
+
+def test_a_new_file_is_one_line_of_the_plan(converged, monkeypatch):
+    monkeypatch.setattr(transport, "_FILES", (*transport._FILES, transport._File(NEW_FILE, "transport.env.j2")))
+    host = probe(converged)
+    assert answers(host) == ({"transport-drift": "warn"}, ["transport"], True)
+    assert NEW_FILE in managed_paths(host)
+    del host.system["transport"]["digests"]
+    assert answers(host) == ({}, [], True), "an old snapshot cannot tell"
+
+    converge(converged)
+    assert answers(probe(converged)) == ({}, [], False)
+    converged.write(NEW_FILE, "TOKEN=hunter2\n")
+    host = probe(converged)
+    assert answers(host) == ({"transport-drift": "fail"}, ["transport"], True)
+    assert "hunter2" not in json.dumps(host.record())
+    converged.write(NEW_FILE, "#" * (2 << 20))
+    assert evidence(build_report([probe(converged)]), "transport-drift") == f"{NEW_FILE} cannot be read"
+
+
+def test_a_sites_own_files_in_our_folder_are_no_work(converged):
+    converged.write("/etc/npufleet/site/notes", "")
+    converged.write("/etc/npufleet/site.env", "A=1\n")
+    assert answers(probe(converged)) == ({}, [], False)
+
+
+def test_the_filter_of_the_ports_gives_the_modules_input_or_the_gates_findings(lab):
+    host = lab("A2", cards=[0], addressed=True, planted={"stale_address": 0})
+    port = {"physical_id": 0, "address": "10.1.0.11/24"}
+    assert hccn_host_plan(node_of(probe(host, hccn_ports=[port]))) == {
+        "ports": [port],
+        "apply": True,
+        "problems": [],
+        "findings": [],
+    }
+    idle = hccn_host_plan(node_of(probe(host)))
+    assert (idle["apply"], "10.20.0.250 in the file" in idle["findings"][0]) == (False, True)
+
+
+def test_after_change_gives_later_filters_the_new_facts(lab):
+    node = node_of(probe(lab("A5", cards=[0], planted={"old_ranktable": True}), ranktable_quarantine=True))
+    moved = after_change(node, {"moved": {ROOTINFO: f"{ROOTINFO}.quarantined"}})
+    assert ranktable_plan(moved) == {"path": ROOTINFO, "cause": None, "quarantine": False}
+    assert (ranktable_plan(node)["quarantine"], "A5 takes 2.0" in ranktable_plan(node)["cause"]) == (True, True)
+
+    node = node_of(probe(lab("A2", name="n02", cards=[0])))
+    npu = after_change(node, {"addresses": [{"physical_id": 0, "address": "10.1.0.9"}]})["facts"]["npufleet_npu"]
+    assert npu["devices"][0]["port"]["address"] == "10.1.0.9"
