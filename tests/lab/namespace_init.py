@@ -9,7 +9,7 @@ import sys
 import uuid
 from pathlib import Path
 
-OWN_FOLDERS = ("run", "sys", "dev", "var", "etc")
+OWN_FOLDERS = ("run", "sys", "dev", "var", "etc", "boot")
 
 
 def mount(*arguments):

@@ -29,7 +29,7 @@ class SshHost(LabHost):
         self.write("/etc/group", "root:x:0:\nsshd:x:74:\n")
         self.write("/usr/sbin/shutdown", f"#!/bin/sh\n: >{shlex.quote(str(self.folder / _REBOOT))}\n", 0o755)
         shutil.copy("/etc/ld.so.cache", self.path("/etc"))
-        for folder in ("/var/empty", "/var/tmp", "/sys/fs/cgroup", "/dev/shm", "/dev/pts"):
+        for folder in ("/boot", "/var/empty", "/var/tmp", "/sys/fs/cgroup", "/dev/shm", "/dev/pts"):
             self.path(folder).mkdir(parents=True, exist_ok=True)
         for name, numbers in _DEVICES.items():
             self.node(f"/dev/{name}", *numbers)

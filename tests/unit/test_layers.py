@@ -1,5 +1,6 @@
 """The contracts in pyproject.toml see every folder, although none has an __init__.py."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -35,3 +36,10 @@ def test_each_wrong_import_and_each_folder_without_a_layer_fails(tmp_path):
     expected += ["plugins.module_utils._stray", "plugins.plugin_utils._stray"]
     assert [complaint for complaint in expected if complaint not in said] == []
     assert done.returncode == 1
+
+
+def test_only_the_adapter_touches_ansibles_private_parts():
+    private = r"\b_(task|templar|connection|inventory|loader|execute_module|shared_loader_obj|requires_connection)\b"
+    pattern = re.compile(rf"(self\.|\)\.|^ +){private}|raw_get|CLIARGS|DEFAULT_LOCAL_TMP", re.MULTILINE)
+    users = [path.name for path in PROJECT.glob("plugins/**/*.py") if pattern.search(path.read_text())]
+    assert users == ["core.py"]
