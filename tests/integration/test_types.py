@@ -20,8 +20,10 @@ def mistakes(host: Host, report: Report) -> None:
 """
 
 
-def test_mypy_finds_each_planted_mistake():
-    command = [sys.executable, "-m", "mypy", "-c", MISTAKES]
+def test_mypy_finds_each_planted_mistake(tmp_path):
+    (tmp_path / "planted.py").write_text(MISTAKES)
+    command = [sys.executable, "-m", "mypy", tmp_path / "planted.py"]
     found = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=300, check=False).stdout
     planted = [(str(number), line.partition("# ")[2]) for number, line in enumerate(MISTAKES.splitlines(), 1)]
-    assert re.findall(r"^<string>:(\d+): error: .*\[(.*)\]$", found, re.MULTILINE) == [one for one in planted if one[1]]
+    errors = re.findall(r"planted\.py:(\d+): error: .*\[(.*)\]$", found, re.MULTILINE)
+    assert errors == [one for one in planted if one[1]]

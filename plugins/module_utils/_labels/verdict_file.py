@@ -22,7 +22,7 @@ class Verdict(TypedDict):
     expires: str | None  # The time at which a pass ends
 
 
-def converge(files: HostFiles, others: list[Untyped], verdict: Verdict | None, check_mode: bool) -> Untyped:
+def converge(files: HostFiles, others: list[file_set.FileEntry], verdict: Verdict | None, check_mode: bool) -> Untyped:
     """Writes it with the other files."""
     entries, warnings = list(others), []
     if verdict:

@@ -33,7 +33,7 @@ def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool
     _require_folder(files, folder)
     if "topology.conf" in texts and "topology.yaml" not in texts and files.exists(f"{folder}/topology.yaml"):
         raise Refusal(f"{folder}/topology.yaml makes Slurm ignore topology.conf; install that one, or remove it")
-    entries = [
+    entries: list[file_set.FileEntry] = [
         {
             "path": f"{folder}/{name}",
             "state": "present",

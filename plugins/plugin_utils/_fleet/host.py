@@ -14,6 +14,7 @@ from ...module_utils._facts.rdma import Hca, RdmaFacts
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
+from ...module_utils._hccn.settings import PortValues
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise
 from .settings import Settings
@@ -116,7 +117,7 @@ class Host:
         return {physical_id: chip["port"] for physical_id, chip in self.chips.items() if chip["port"]}
 
     @cached_property
-    def stored_ports(self) -> dict[int, Untyped]:
+    def stored_ports(self) -> dict[int, PortValues]:
         """What hccn.conf gives each port at boot, by physical id."""
         return conf.stored_values(self.npu["hccn_conf"]["text"] or "")
 

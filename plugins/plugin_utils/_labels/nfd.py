@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
-from ...module_utils._facts.typed import TypedDict, Untyped
+from ...module_utils._facts.typed import TypedDict
 from ...module_utils._host.errors import Refusal
+from ...module_utils._host.file_set import FileEntry
 from ...module_utils._labels.verdict_file import FOLDER, Verdict
 from .._fleet.settings import Settings
 from .values import Wanted
@@ -20,11 +21,11 @@ class Share(TypedDict):
     """The options of the module that writes a host's files."""
 
     root: str
-    files: list[Untyped]
+    files: list[FileEntry]
     verdict: Verdict | None
 
 
-def files(host: str, wanted: Wanted) -> list[Untyped]:
+def files(host: str, wanted: Wanted) -> list[FileEntry]:
     """All but the verdict's, which depends on what the host has stored."""
     for key in (*wanted.labels, *filter(None, [wanted.verdict_key])):
         if _REFUSED.fullmatch(key) and not _ALLOWED.fullmatch(key):

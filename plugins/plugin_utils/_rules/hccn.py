@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ...module_utils._hccn import conf
-from ...module_utils._hccn.settings import FAMILIES, NAMES, Name, live_values, satisfies, shown
-from ...module_utils._host.errors import Facts
+from ...module_utils._hccn.settings import FAMILIES, NAMES, Name, PortValues, live_values, satisfies, shown
 from .._cdi.npu import has_foreign_hccn_conf
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -20,7 +19,7 @@ RULES = RuleSet(about=ports, reads=("npu.hccn_conf",), fixed_by=("hccn",))
 _MEND = "Run converge with the ports declared, or with hccn_mend_file: true to write the live values into the file."
 
 
-def _stored(host: Host, port_id: int) -> Facts:
+def _stored(host: Host, port_id: int) -> PortValues:
     return host.stored_ports.get(port_id, {})
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from ...module_utils._facts.npu import Chip
+from ...module_utils._facts.npu import Chip, Port
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ports import QUIET_NET_HEALTH
-from ...module_utils._hccn.settings import FAMILIES
+from ...module_utils._hccn.settings import FAMILIES, PortValues
 from ...module_utils._npu.generations import ROCE
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -28,7 +28,7 @@ def has_roce_ports(host: Host) -> bool:
     return bool(host.generation and host.generation.fabric == ROCE)
 
 
-def is_addressed(port: Mapping[str, object]) -> bool:
+def is_addressed(port: Port | PortValues) -> bool:
     return any(port.get(family.address) for family in FAMILIES)
 
 
