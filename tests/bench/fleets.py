@@ -79,8 +79,8 @@ def listed_only(folder, count, **given):
 
 
 def copies(lab_host, count):
-    """The first host's facts for each of `count`, with its own addresses, cables, pod, source ports and UCX factor."""
-    model = support.probe(lab_host, **variables(lab_host.description["product"]))
+    """The first host's facts for each of `count`, with own addresses, cables, serials, counters, pod and hashes."""
+    model = support.probe(lab_host, probe_health=True, **variables(lab_host.description["product"]))
     text = json.dumps(model.record())
 
     def own_values(name):
@@ -96,6 +96,9 @@ def copies(lab_host, count):
         rack, slot = divmod(number - 1, _HOSTS_PER_RACK)
         for key, chip in host.chips.items():
             chip["port"]["lldp"].update(system=f"r{rack}-leaf-{key}", port=f"400GE1/0/{slot}")
+            chip["serial"] = f"1023B{number:05}{chip['card_id']:02}"
+            chip["ecc"]["HBM"]["corrected"] = number * key
+            chip["counters"]["hccs_retries"] = number + key
             if chip["super_pod"]:
                 sdid = server << 22 | chip["super_pod"]["sdid"] % (1 << 22)
                 chip["super_pod"].update(id=pod, server_index=server, sdid=sdid)

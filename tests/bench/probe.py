@@ -9,6 +9,8 @@ from . import fleets, table
 from .running import least, measure, packages
 
 _REPEATS = 3
+# Times faster, by source and `health`.
+_TARGETS = {("dcmi", False): 4, ("npu-smi", False): 4, ("dcmi", True): 2, ("npu-smi", True): 1}
 _MARK = "The module starts"
 _ANSIBLE = """
 import sys, time
@@ -50,9 +52,12 @@ def run(folder, _controllers, _scaled):
     theirs, launches, _ = _cost(host, _THEIRS, {"ip": "host", "only_package": False}, deployer)
     assert len(json.loads((host.folder / "smartkit/reports/local_info.json").read_text())["host"]["hccn"]) == 8
     table.figure("", f"`system_report`, {launches} launches", theirs)
-    for source in ("dcmi", "npu-smi"):
-        ours, launches, result = _cost(host, _OURS, {"root": str(host.root), "source": source})
-        chips = result["ansible_facts"]["npufleet_npu"]["devices"]
-        assert [bool(chip["port"]["address"]) for chip in chips] == [True] * 8
-        table.figure("", f"`node_facts` through {source}, {launches} launches", ours)
-        table.ratio("", "Faster (at least 4)", theirs / ours)
+    for (source, health), target in _TARGETS.items():
+        ours, launches, result = _cost(host, _OURS, {"root": str(host.root), "source": source, "health": health})
+        npu = result["ansible_facts"]["npufleet_npu"]
+        read = [(bool(chip["port"]["address"]), bool(chip.get("ecc") and chip["hccs"])) for chip in npu["devices"]]
+        assert (read, npu["errors"]) == ([(True, health)] * 8, [])
+        table.figure(
+            "", f"`node_facts` through {source}, health {'on' if health else 'off'}, {launches} launches", ours
+        )
+        table.ratio("", f"Faster (at least {target})", theirs / ours)

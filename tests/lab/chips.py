@@ -3,6 +3,7 @@
 import copy
 
 from .products import PRODUCTS
+from .standins.chip_health import factory_signs
 from .standins.hccn_setters import FACTORY
 
 _OUTSIDE_ANY_POD = {"id": 0xFFFFFFFF, "server_index": 1023}
@@ -34,6 +35,7 @@ def build_chips(description):
             "codes": [],
             "pids": [],
             "compatibility": "OK",
+            "signs": factory_signs(description["product"], number, position),
             "pod": None,
             "port": None,
             "ub": None,

@@ -62,6 +62,27 @@ def warning(host, physical_id):
 
 
 @fault
+def signs(host, change):
+    """A physical id, and what differs from `chip_health.factory_signs`."""
+    with host.changing_chip(change[0]) as chip:
+        chip["signs"].update(change[1])
+
+
+@fault
+def vnpu(host, physical_id):
+    number, entry = (
+        100 + 16 * physical_id,
+        "udevid {0} type(davinci entity near {1}) status 'ready, {2}' added_udevid {0}",
+    )
+    host.node(f"/dev/vdavinci{number}")
+    host.write(
+        "/proc/uda/udevice",
+        f"{entry.format(physical_id, 'real', 'mia')}\n        has os device\n\n"
+        f"{entry.format(number, 'virtual', 'sia')}\n        mia para: phy_devid {physical_id} sub_devid 0\n\n",
+    )
+
+
+@fault
 def busy_npu(host, physical_id):
     with host.changing_chip(physical_id) as chip:
         chip["pids"] = [4242]

@@ -81,6 +81,8 @@ def replay(bundle, folder):
     python.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
     python.chmod(0o755)
     variables = {name: bundle["options"][option] for option, name in _VARIABLES.items() if bundle["options"][option]}
+    # A bundle of 0.1.0 has no answers about health.
+    variables["probe_health"] = bool(bundle["options"].get("health"))
     fleet = Fleet.build(folder, {"hosts": {NAME: {"vars": {**variables, "ansible_python_interpreter": str(python)}}}})
     shutil.rmtree(fleet[NAME].root)
     fleet[NAME].root.mkdir()

@@ -22,7 +22,18 @@ _OF_A_CHIP = {
     "device_memory_info_v3": (112,),
     "device_resource_info": (1024, 4),
     "device_proc_mem_info": (1024, 4),
-    "device_info": (0, 0, 48, 4),
+    # The size that the caller gives is the real limit.
+    "device_info": (0, 0, 1024, 4),
+    "device_ecc_info": (0, 28),
+    "multi_ecc_record_info": (0, 4, 1792),
+    "multi_ecc_record_info_v2": (0, 4, 1792),
+    "device_frequency": (0, 4),
+    "device_utilization_rate": (0, 4),
+    "device_temperature": (4,),
+    "device_current_fault_event": (46080, 0, 4),
+    "device_elabel_info": (1280,),
+    "device_pcie_slot_id": (4,),
+    "device_ub_slot_id": (4,),
     "device_component_static_version": (0, 256, 0),
     "chip_phy_id_by_dev_id": (4,),
 }
@@ -33,6 +44,8 @@ _PARAMETERS = {
     **dict.fromkeys(("dcmi_get_driver_version", "dcmiv2_get_driver_version"), (256, 0)),
     "dcmi_get_card_list": (4, 256, 0),
     "dcmiv2_get_device_list": (256, 4, 0),
+    "dcmi_get_card_elabel_v2": (0, 1280),
+    "dcmi_get_card_pcie_slot": (0, 4),
     "dcmi_get_device_num_in_card": (0, 4),
     "dcmi_get_device_logic_id": (4, 0, 0),
     "dcmi_get_device_phyid_from_logicid": (0, 4),
@@ -50,6 +63,8 @@ def _answer(call, sizes):
         if len(content) > size:
             raise ValueError(f"{call['function']} has written more than its buffer of {size} bytes")
         escaped = "".join(f"\\x{byte:02x}" for byte in content)
+        if call["function"].endswith("_device_info") and size == 1024:
+            conditions.append(f"*(unsigned *)a{index + 1} >= {len(content)}")
         copies.append(f'memcpy(a{index}, "{escaped}", {len(content)});')
     return f"if ({' && '.join(conditions)}) {{ {' '.join(copies)} return {int(call['code'])}; }}"
 

@@ -22,6 +22,7 @@ from tests.support import (
     write_cdi,
     write_transport,
 )
+from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
 from tests.unit.test_fleet_rules import COVERED
 
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
@@ -369,7 +370,7 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
 
 
 def test_every_rule_has_a_case():
-    assert {rule.id for rule in RULES} - {case[0] for case in CASES} - COVERED == {
+    assert {rule.id for rule in RULES} - {case[0] for case in CASES} - COVERED - CHIP_RULES == {
         "host-unprobed",
         "no-hardware",
         "converge-failed",

@@ -15,7 +15,7 @@ from .._probe.npu import probe_npus
 from .._rdma.probe import probe_rdma
 from . import configs, contents, outputs
 from .addresses import Addresses
-from .dcmi_calls import split_log
+from .dcmi_calls import split_log, without_serial
 from .format import FORMAT, SCHEMA, Bundle, Call, Ending, Options
 from .names import Names
 from .recording import RecordingFiles, RecordingRunner
@@ -31,7 +31,7 @@ def capture(limits: Runner, options: Untyped) -> Bundle:
     if npu["source"] == "dcmi":
         # Its tables change with every release, so they teach even where no probe needs them.
         install = locate(files, Gaps())
-        read_inventory(runner.with_libraries(install.library_folders), install, "npu-smi", Gaps())
+        read_inventory(runner.with_libraries(install.library_folders), install, "npu-smi", Gaps(), options["health"])
     rdma = probe_rdma(files, options["health"])
     host = probe_host(runner, npu, rdma, [], options["tent_file"], options["ucx_prefix"], options["health"])
 
@@ -56,6 +56,7 @@ def capture(limits: Runner, options: Untyped) -> Bundle:
         "timeout": options["timeout"],
         "tent_file": options["tent_file"],
         "ucx_prefix": options["ucx_prefix"],
+        "health": options["health"],
     }
     bundle: Bundle = {
         "format": FORMAT,
@@ -70,7 +71,8 @@ def capture(limits: Runner, options: Untyped) -> Bundle:
     }
     for library, launch in runner.dcmi.items():
         # Hexadecimal buffers would pass for addresses, and the probes ask DCMI for none.
-        calls, stderr = split_log(launch.stderr)
+        logged, stderr = split_log(launch.stderr)
+        calls = [without_serial(call, names) for call in logged]
         ending: Ending = {"status": launch.status, "hung": launch.hung, "stderr": hidden(stderr).split("\n")}
         bundle["dcmi"] = {"library": hidden(files.resolve(library)), "calls": calls, **ending}
     return bundle

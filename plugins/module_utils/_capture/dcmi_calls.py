@@ -9,7 +9,10 @@ import re
 from typing import Any
 
 from .._npu import dcmi_child
+from .._npu.dcmi_abi import text_of
+from .._npu.dcmi_health import Label
 from .format import DcmiCall
+from .names import Names
 
 _MARK = "npufleet call: "
 _LOGGED = re.compile(f"\n{_MARK}(.*)\n")
@@ -17,6 +20,9 @@ _LOGGED = re.compile(f"\n{_MARK}(.*)\n")
 
 def _after_call(argument: Any) -> int | str:
     """A number as it is, and a buffer in hexadecimal without its trailing zeros."""
+    if isinstance(argument, ctypes.Structure):
+        # A small structure that is passed by value travels as one number.
+        return int.from_bytes(bytes(argument), "little")
     return argument if isinstance(argument, int) else bytes(getattr(argument, "_obj", argument)).rstrip(b"\0").hex()
 
 
@@ -34,8 +40,18 @@ class _RecordingLibrary(ctypes.CDLL):
         return recorded
 
 
-def main(library_path: str, generation_name: str) -> None:
-    dcmi_child.main(library_path, generation_name, _RecordingLibrary)
+def main(library_path: str, generation_name: str, health_until: float | None) -> None:
+    dcmi_child.main(library_path, generation_name, _RecordingLibrary, health_until)
+
+
+def without_serial(call: DcmiCall, names: Names) -> DcmiCall:
+    """Of a board's label only the serial number's stand-in is kept, since its other texts are free."""
+    if "elabel" not in call["function"]:
+        return call
+    *numbers, written = call["arguments"]
+    serial = text_of(bytes.fromhex(str(written))[Label.serial.offset :].partition(b"\0")[0])
+    stand_in = serial if serial == "NA" else names.stand_in(serial)
+    return {**call, "arguments": [*numbers, (bytes(Label.serial.offset) + stand_in.encode()).rstrip(b"\0").hex()]}
 
 
 def split_log(stderr: str) -> tuple[list[DcmiCall], str]:

@@ -44,6 +44,7 @@ class Options(TypedDict):
     timeout: float
     tent_file: str | None
     ucx_prefix: str | None
+    health: NotRequired[bool]
 
 
 class Bundle(TypedDict):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .chip_health import Clock, Ecc, Hccs, Splits
 from .common import PcieLink, WithGaps
 from .typed import NotRequired, TypedDict
 
@@ -14,7 +15,7 @@ class InstallFacts(TypedDict):
     compatible_firmware: list[list[str]]  # The driver's firmware ranges, each with its first and last version
 
 
-class NpuFacts(InstallFacts, WithGaps):
+class NpuFacts(InstallFacts, WithGaps, Splits):
     """The fact `npufleet_npu`."""
 
     generation: str  # 310, 310B, 310P, 910A, A2, A3, A5, `none` or `unknown`
@@ -64,6 +65,15 @@ class Chip(TypedDict):
     super_pod: SuperPod | None  # On A3 and A5
     port: Port | None  # Its RoCE port
     ub: Ub | None  # On A5
+    serial: NotRequired[str | None]  # On its board's label. This key and those below need `probe_health`
+    slot: NotRequired[int | None]  # Where that board sits
+    ecc: NotRequired[dict[str, Ecc] | None]  # By memory: `HBM` or `DDR`
+    hccs: NotRequired[Hccs | None]  # Where the board has such links
+    clock: NotRequired[Clock | None]  # Its speed, and what limits it
+    severities: NotRequired[dict[str, int] | None]  # On A5, of each fault code: from 0 for a hint to 3 for critical
+    # Those that it has of `hbm_` and `ddr_` with `uncorrected` and `isolated_pages`, and of `hccs_errors`,
+    # `hccs_retries`, `sio_errors` and `pcie_errors`
+    counters: NotRequired[dict[str, int]]
 
 
 class SuperPod(TypedDict):

@@ -12,17 +12,22 @@ from . import dcmi_child
 from .generations import Generation
 from .install import Install
 
+# Of the timeout, after which the child asks for no more signs of health.
+_HEALTH_SHARE = 0.8
+
 
 class NoUsableLibraryError(Refusal):
     """The library is absent, does not load or is too old. That is no fault of the hardware."""
 
 
-def read_chips(runner: Runner, install: Install, generation: Generation | None) -> dcmi_child.Listing:
+def read_chips(runner: Runner, install: Install, generation: Generation | None, health: bool) -> dcmi_child.Listing:
     library = next(filter(runner.files.exists, install.dcmi_paths), None)
     if library is None:
         raise NoUsableLibraryError(f"there is no {install.dcmi_paths[0]}")
     # The child finds this code where we did: inside Ansible's payload.
-    program = f"import sys; sys.path[:] = sys.argv[3:]; from {dcmi_child.__name__} import main; main(*sys.argv[1:3])"
+    program = f"import sys; sys.path[:] = sys.argv[3:]; from {dcmi_child.__name__} import main"
+    health_until = time.monotonic() + _HEALTH_SHARE * runner.timeout if health else None
+    program += f"; main(*sys.argv[1:3], health_until={health_until})"
     arguments = [runner.files.local(library), generation.name if generation else "", *sys.path]
     answer = runner.launch(
         [sys.executable, "-BS", "-c", program, *arguments], library, time.monotonic() + runner.timeout

@@ -35,10 +35,10 @@ _NPU_UNIT = 0
 class DcmiError(Exception):
     def __init__(self, function: str, code: int) -> None:
         super().__init__(f"{function} returned {code} ({_MEANINGS.get(code, 'failed')})")
-        self.unsupported = code in (UNSUPPORTED, NO_SYMBOL)
+        self.code, self.unsupported = code, code in (UNSUPPORTED, NO_SYMBOL)
 
 
-def _unsigned(*names: str) -> list[tuple[str, Any]]:
+def unsigned(*names: str) -> list[tuple[str, Any]]:
     return [(name, c_uint) for name in names]
 
 
@@ -53,14 +53,14 @@ class ChipInfo(Structure):
 
 
 class BoardInfo(Structure):
-    _fields_ = _unsigned("board_id", "pcb_id", "bom_id", "slot_id")
+    _fields_ = unsigned("board_id", "pcb_id", "bom_id", "slot_id")
 
 
 class PcieInfo(Structure):
     _fields_ = (
-        *_unsigned("vendor", "subvendor", "device", "subdevice"),
+        *unsigned("vendor", "subvendor", "device", "subdevice"),
         ("domain", c_int),
-        *_unsigned("bus", "slot", "function"),
+        *unsigned("bus", "slot", "function"),
         ("reserved", c_char * 32),
     )
 
@@ -74,7 +74,7 @@ class DdrInfo(Structure):
 
 
 class SuperPodInfo(Structure):
-    _fields_ = (*_unsigned("sdid", "size", "id", "server_index", "chassis_id", "type"), ("reserved", c_uint * 6))
+    _fields_ = (*unsigned("sdid", "size", "id", "server_index", "chassis_id", "type"), ("reserved", c_uint * 6))
 
 
 class ProcessInfo(Structure):

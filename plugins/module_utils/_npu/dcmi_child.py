@@ -35,19 +35,23 @@ class Listing(WithGaps):
     net_health: dict[str, str]
 
 
-def main(library_path: str, generation_name: str, load: type[ctypes.CDLL] = ctypes.CDLL) -> None:
+def main(
+    library_path: str, generation_name: str, load: type[ctypes.CDLL] = ctypes.CDLL, health_until: float | None = None
+) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # The library logs to standard output.
     with os.fdopen(os.dup(1), "w") as output:
         os.dup2(2, 1)
         try:
-            report = _report(load, library_path, generations.BY_NAME.get(generation_name))
+            report = _report(load, library_path, generations.BY_NAME.get(generation_name), health_until)
         except Exception as error:  # noqa: BLE001
             report = {"failed": our_bug(error)}
         json.dump(report, output)
 
 
-def _report(load: type[ctypes.CDLL], library_path: str, generation: Generation | None) -> Listing | dict[str, str]:
+def _report(
+    load: type[ctypes.CDLL], library_path: str, generation: Generation | None, health_until: float | None
+) -> Listing | dict[str, str]:
     try:
         library = load(library_path)
     except OSError as error:
@@ -56,14 +60,14 @@ def _report(load: type[ctypes.CDLL], library_path: str, generation: Generation |
     for interface in (Dcmi, DcmiV2):
         try:
             dcmi = interface(library)
-            return _read_host(dcmi, dcmi.cards(), generation)
+            return _read_host(dcmi, dcmi.cards(), generation, health_until)
         except DcmiError as error:
             refusals.append(error)
     faults = [error for error in refusals if not error.unsupported]
     return {"failed": str(faults[0])} if faults else {"unusable": str(refusals[0])}
 
 
-def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None) -> Listing:
+def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None, health_until: float | None) -> Listing:
     gaps = Gaps()
     chips, net_health = [], {}
     for card in cards:
@@ -87,7 +91,18 @@ def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None) -> L
     except DcmiError as error:
         version = None
         (gaps.skip if error.unsupported else gaps.error)("chip", "loaded driver version", error)
+    if health_until is not None:
+        _add_signs(dcmi, chips, generation, health_until, gaps)
     return {"driver_version": version, "chips": chips, "net_health": net_health, **gaps.as_facts()}
+
+
+def _add_signs(dcmi: Dcmi, chips: list[Chip], generation: Generation | None, deadline: float, gaps: Gaps) -> None:
+    from .dcmi_health import DcmiSigns
+
+    for chip in chips:
+        known = generation or generations.by_chip_name(chip["name"])
+        if known:
+            DcmiSigns(dcmi, deadline, chip, known, gaps).add_to_chip()
 
 
 def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps: Gaps) -> Chip:

@@ -77,9 +77,40 @@ class Generation(NamedTuple):
     # HCCL takes its own addresses from /etc/hccl_rootinfo.json whenever that file exists.
     reads_rootinfo: bool = False
 
+    ecc_memories: tuple[str, ...] = ("HBM",)
+    # Keeps the errors of its whole life, and takes bad pages out of use.
+    isolates_pages: bool = True
+    # Has HCCS links whose lanes can be read. On the boards that use PCIe alone, the answers mean nothing.
+    hccs: bool = False
+    boards_without_hccs: tuple[int, ...] = ()
+    # Boards of a server that is sold with and without HCCS.
+    boards_of_either_kind: tuple[int, ...] = ()
+    # Cards whose two chips share one HCCS link, which has only counters.
+    duo_boards: tuple[int, ...] = ()
+    # Has a link between its dies.
+    sio: bool = False
+    # The mainboards on which the chip counts its PCIe errors.
+    pcie_counters: Container[int | None] = ()
+    # DCMI tells what lowers its clock, and the severity of each fault code.
+    clock_causes: bool = False
+    fault_severities: bool = False
+    # Codes that its development boards show all the time.
+    standing_alarms: tuple[str, ...] = ()
+
+    def has_hccs(self, board_id: int | None) -> bool:
+        return self.hccs and board_id not in self.boards_without_hccs
+
 
 GENERATIONS = (
-    Generation("310", (0xD100,), r"310|MiniD", ("310", "ascend310", "3000", "3010"), firmware_component=_XLOADER),
+    Generation(
+        "310",
+        (0xD100,),
+        r"310|MiniD",
+        ("310", "ascend310", "3000", "3010"),
+        firmware_component=_XLOADER,
+        ecc_memories=("DDR",),
+        isolates_pages=False,
+    ),
     Generation(
         "310B",
         (0xD105, 0xD107),
@@ -91,8 +122,11 @@ GENERATIONS = (
         ),
         usual_nodes=(),
         container_nodes=(("davinci_manager", "davinci_manager_docker"),),
+        ecc_memories=("DDR",),
+        isolates_pages=False,
+        standing_alarms=("80E3A203",),
     ),
-    Generation("310P", (0xD500,), r"310P\d*|I2", ("310p",)),
+    Generation("310P", (0xD500,), r"310P\d*|I2", ("310p",), ecc_memories=("DDR",), duo_boards=(0x97, 0x99)),
     Generation(
         "910A",
         (0xD801,),
@@ -108,6 +142,7 @@ GENERATIONS = (
         fabric=ROCE,
         policy_routes=True,
         ports_per_gateway=4,
+        ecc_memories=("DDR", "HBM"),
     ),
     Generation(
         "A2",
@@ -125,6 +160,11 @@ GENERATIONS = (
         ipv6=True,
         max_pfc_priorities=4,
         source_port_file=True,
+        hccs=True,
+        boards_without_hccs=(*range(0x10, 0x14), 0x28, 0x29, 0x37),
+        boards_of_either_kind=(0x40, 0x41),
+        pcie_counters=(None,),
+        clock_causes=True,
     ),
     Generation(
         "A3",
@@ -151,6 +191,10 @@ GENERATIONS = (
         reserved_in_super_pod=("192.0.0.0/8",),
         source_port_file=True,
         ranktable_versions=("1.0", "1.2"),
+        hccs=True,
+        sio=True,
+        pcie_counters=(0x15,),
+        clock_causes=True,
     ),
     Generation(
         "A5",
@@ -179,6 +223,10 @@ GENERATIONS = (
         fabric=UB,
         ranktable_versions=("2.0",),
         reads_rootinfo=True,
+        sio=True,
+        pcie_counters=range(0x100),
+        clock_causes=True,
+        fault_severities=True,
     ),
 )
 

@@ -31,7 +31,7 @@ class Inventory:
         return "unknown" if self.has_npus else "none"
 
 
-def read_inventory(runner: Runner, install: Install, source: str, gaps: Gaps) -> Inventory:
+def read_inventory(runner: Runner, install: Install, source: str, gaps: Gaps, health: bool = False) -> Inventory:
     pci = read_pci(runner.files)
     suffixes = (name[len("davinci") :] for name in runner.files.names("/dev", "davinci*"))
     nodes = sorted(int(suffix) for suffix in suffixes if suffix.isdigit())
@@ -40,7 +40,7 @@ def read_inventory(runner: Runner, install: Install, source: str, gaps: Gaps) ->
     inventory.generation = next(iter(on_bus)) if len(on_bus) == 1 else None
 
     driver_gaps = Gaps()
-    _ask_driver(runner, install, source, nodes, inventory, driver_gaps)
+    _ask_driver(runner, install, source, nodes, inventory, driver_gaps, health)
     inventory.has_npus |= bool(inventory.chips)
     if not inventory.has_npus:
         # A shared image may carry the driver to a host without NPUs, where its failure means nothing.
@@ -59,12 +59,12 @@ def read_inventory(runner: Runner, install: Install, source: str, gaps: Gaps) ->
 
 
 def _ask_driver(
-    runner: Runner, install: Install, source: str, nodes: list[int], inventory: Inventory, gaps: Gaps
+    runner: Runner, install: Install, source: str, nodes: list[int], inventory: Inventory, gaps: Gaps, health: bool
 ) -> None:
     failures = []
     if source != "npu-smi":
         try:
-            listing = dcmi.read_chips(runner, install, inventory.generation)
+            listing = dcmi.read_chips(runner, install, inventory.generation, health)
         except Refusal as error:
             failures.append(error)
         else:
@@ -80,7 +80,7 @@ def _ask_driver(
         from . import smi
 
         try:
-            found = smi.read_chips(runner, install, inventory.generation, nodes, gaps)
+            found = smi.read_chips(runner, install, inventory.generation, nodes, gaps, health)
         except Refusal as error:
             failures.append(error)
         else:

@@ -2,67 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Callable, Sequence, TypeVar
+from typing import Sequence, TypeVar
 
 from .._facts.npu import Chip
-from .._host.errors import Gaps, Refusal, excerpt
-from .._host.tools import Runner, UnresponsiveError
+from .._host.errors import Gaps, Refusal
+from .._host.tools import Runner
 from . import generations, smi_output
 from .chips import chip_label, new_chip, super_pod
 from .generations import Generation
 from .install import Install
+from .smi_tool import NpuSmi, address_of
 
 Value = TypeVar("Value")
 
-_BUSY = ("because the device is used",)
-# The second is what a release answers to a type that it does not know.
-_UNSUPPORTED = ("does not support", "Error parameter of -t")
-
-
-class _UnsupportedError(Refusal):
-    """The product lacks the query."""
-
-
-class _NpuSmi:
-    def __init__(self, runner: Runner, program: str, gaps: Gaps) -> None:
-        self._runner, self._program, self._gaps = runner, program, gaps
-        self._stuck: UnresponsiveError | None = None
-
-    def ask(self, parse: Callable[[str], Value], *arguments: object) -> Value:
-        if self._stuck:
-            raise self._stuck
-        try:
-            answer = self._runner.run(self._program, ["info", *arguments], _BUSY)
-        except UnresponsiveError as error:
-            self._stuck = error
-            raise
-        if any(phrase in answer.text for phrase in _UNSUPPORTED):
-            raise _UnsupportedError(excerpt(answer.text))
-        if answer.status:
-            raise answer.failure()
-        try:
-            return parse(answer.stdout)
-        except ValueError as error:
-            raise Refusal(f"{answer.unknown()} ({error})") from error
-
-    def detail(self, what: str, parse: Callable[[str], Value], *arguments: object) -> Value | None:
-        try:
-            return self.ask(parse, *arguments)
-        except _UnsupportedError as error:
-            self._gaps.skip("chip", what, error)
-        except Refusal as error:
-            self._gaps.error("chip", what, error)
-        return None
-
 
 def read_chips(
-    runner: Runner, install: Install, generation: Generation | None, node_numbers: Sequence[int], gaps: Gaps
+    runner: Runner,
+    install: Install,
+    generation: Generation | None,
+    node_numbers: Sequence[int],
+    gaps: Gaps,
+    health: bool,
 ) -> tuple[str | None, list[Chip]]:
     """The loaded driver's version and the chips."""
     program = runner.files.program(*install.npu_smi_paths)
     if program is None:
         raise Refusal(f"there is no {install.npu_smi_paths[0]}")
-    smi = _NpuSmi(runner, program, gaps)
+    smi = NpuSmi(runner, program, gaps)
     overview = smi.ask(smi_output.parse_overview)
     chips = {(chip["card_id"], chip["chip_id"]): chip for chip in overview.chips}
     generation = generation or generations.by_chip_name(overview.chips[0]["name"])
@@ -83,23 +49,41 @@ def read_chips(
         _find_physical_ids(runner, smi, chips, node_numbers, gaps)
 
     for address, chip in chips.items():
-        label = chip_label(chip)
-        for space in ("logic_id", "physical_id"):
-            if chip[space] is None:
-                has_no_node = space == node_id == "physical_id"
-                cause = "npu-smi does not map it to any /dev/davinciN" if has_no_node else unmapped
-                gaps.error("listing" if space == node_id else "chip", f"{label} {space}", cause)
-        for name in ("name", "health", "memory_mib", "bus_id"):
-            if chip[name] is None and not (name == "bus_id" and address in overview.off_pci):
-                gaps.error("chip", f"{label} {name}", "`npu-smi info` shows no known value")
+        _report_blanks(chip, node_id, unmapped, address in overview.off_pci, gaps)
     if overview.driver_version is None:
         gaps.error("chip", "loaded driver version", "`npu-smi info` shows no Version")
-    runner.each(lambda chip: _add_details(smi, chip, generation, gaps), chips.values())
+    runner.each(lambda chip: _add_details(smi, chip, generation, gaps, health), chips.values())
+    if health:
+        _add_signs(runner, smi, list(chips.values()), generation, gaps)
     return overview.driver_version, list(chips.values())
 
 
+def _report_blanks(chip: Chip, node_id: str, unmapped: str, is_off_pci: bool, gaps: Gaps) -> None:
+    label = chip_label(chip)
+    for space in ("logic_id", "physical_id"):
+        if chip[space] is None:
+            has_no_node = space == node_id == "physical_id"
+            cause = "npu-smi does not map it to any /dev/davinciN" if has_no_node else unmapped
+            gaps.error("listing" if space == node_id else "chip", f"{label} {space}", cause)
+    for name in ("name", "health", "memory_mib", "bus_id"):
+        if chip[name] is None and not (name == "bus_id" and is_off_pci):
+            gaps.error("chip", f"{label} {name}", "`npu-smi info` shows no known value")
+
+
+def _add_signs(runner: Runner, smi: NpuSmi, chips: list[Chip], generation: Generation | None, gaps: Gaps) -> None:
+    from .smi_health import SmiSigns
+
+    def read_card(card_id: int) -> None:
+        """Its chips take turns, since most answers hold them all."""
+        for chip in chips:
+            if generation and chip["card_id"] == card_id:
+                SmiSigns(smi, chip, generation, gaps).add_to_chip()
+
+    runner.each(read_card, sorted({chip["card_id"] for chip in chips}))
+
+
 def _find_physical_ids(
-    runner: Runner, smi: _NpuSmi, chips: dict[tuple[int, int], Chip], node_numbers: Sequence[int], gaps: Gaps
+    runner: Runner, smi: NpuSmi, chips: dict[tuple[int, int], Chip], node_numbers: Sequence[int], gaps: Gaps
 ) -> None:
     """Before A3 no table shows the physical id, but `phyid-remap` names the chip behind a device node."""
 
@@ -132,10 +116,9 @@ def _find_physical_ids(
             return
 
 
-def _add_details(smi: _NpuSmi, chip: Chip, generation: Generation | None, gaps: Gaps) -> None:
+def _add_details(smi: NpuSmi, chip: Chip, generation: Generation | None, gaps: Gaps, health: bool) -> None:
     label = chip_label(chip)
-    card = ["-i", chip["card_id"]]
-    own = card if generation and not generation.has_cards else [*card, "-c", chip["chip_id"]]
+    card, own = ["-i", chip["card_id"]], address_of(chip, generation)
 
     def either(name: str, near: Value | None, far: Value | None) -> Value | None:
         if near is None and far is None:
@@ -158,7 +141,8 @@ def _add_details(smi: _NpuSmi, chip: Chip, generation: Generation | None, gaps: 
             chip["mainboard_id"] = either("mainboard_id", closer["mainboard_id"], board["mainboard_id"])
             chip["npu_name"] = either("npu_name", closer["npu_name"], board["npu_name"])
 
-    if chip["health"] == "OK":
+    # A code of the lowest severity leaves the health OK.
+    if chip["health"] == "OK" and not health:
         chip["error_codes"] = []
     else:
         chip["error_codes"] = smi.detail(f"{label} error_codes", smi_output.parse_error_codes, "-t", "health", *own)

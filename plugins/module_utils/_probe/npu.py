@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable
 
+from .._facts.chip_health import Splits
 from .._facts.npu import ConfigFile, ContainerPaths, HccnConf, HostRanktable, NpuFacts
 from .._hccn import conf
 from .._hccn.conf_file import read_conf
@@ -24,7 +25,7 @@ def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = Fals
     files, gaps = runner.files, Gaps()
     install = locate(files, gaps)
     runner = runner.with_libraries(install.library_folders)
-    inventory = read_inventory(runner, install, source, gaps)
+    inventory = read_inventory(runner, install, source, gaps, health)
     hccn_conf: HccnConf = {
         **_read_config(conf.PATH, lambda: read_conf(files, runner.timeout), gaps),
         "interrupted": files.exists(conf.PENDING_PATH),
@@ -47,8 +48,17 @@ def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = Fals
         "ranktable": _read_ranktable(files, gaps),
         "topology_files": gaps.attempt("install", topologies, lambda: files.matching(topologies), []),
         "container_paths": paths,
+        **_read_splits(files, health),
         **gaps.as_facts(),
     }
+
+
+def _read_splits(files: HostFiles, health: bool) -> Splits:
+    if not health:
+        return {}
+    from .._npu.vnpus import read_vnpus
+
+    return {"vnpus": read_vnpus(files)}
 
 
 def _read_ranktable(files: HostFiles, gaps: Gaps) -> HostRanktable:

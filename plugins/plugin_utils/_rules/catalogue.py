@@ -5,6 +5,7 @@ from __future__ import annotations
 from . import (
     cabling,
     cdi,
+    chip_health,
     containers,
     fabric,
     hccn,
@@ -22,6 +23,7 @@ from . import (
 _SUBJECTS = (
     probe,
     npu,
+    chip_health,
     hccn,
     links,
     cabling,

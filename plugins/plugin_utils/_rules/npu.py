@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...module_utils._hccn import conf
-from ...module_utils._npu.chips import chip_label
 from .._cdi.npu import MANAGER
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._fleet.versions import release_of
+from .chip_health import part_of
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, npus, probed, unconfirmed
 from .links import has_roce_ports, is_addressed
 
@@ -91,21 +91,6 @@ def _remains(host: Host) -> Iterator[str]:
 
 
 @RULES.for_host(
-    "npu-health",
-    "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.",
-    reads=("npu.devices.health",),
-)
-def _health(host: Host) -> Outcome:
-    """A chip reports Alarm or Critical. Warning warns."""
-    for chip in host.npu["devices"]:
-        if chip["health"] not in ("OK", None):
-            codes = listed(chip["error_codes"] or ())
-            evidence = f"{chip['node'] or 'no node'} ({chip_label(chip)}): error codes {codes}"
-            severity = WARN if chip["health"] == "Warning" else FAIL
-            yield Hit(f"An NPU's health is {chip['health']}", evidence, severity, devices=(chip["physical_id"],))
-
-
-@RULES.for_host(
     "npu-device-node",
     "Reload the driver or reboot, so that it makes the node again.",
     reads=("npu.devices.node", "npu.container_paths"),
@@ -128,6 +113,12 @@ def _numbers(version: str | None) -> tuple[int, ...] | None:
     return tuple(map(int, match.groups())) if match else None
 
 
+def _fits(host: Host, version: str | None) -> bool | None:
+    ranges = [(_numbers(low), _numbers(high)) for low, high in host.npu["compatible_firmware"]]
+    bounds, numbers = [(low, high) for low, high in ranges if low and high], _numbers(version)
+    return any(low <= numbers <= high for low, high in bounds) if numbers and bounds else None
+
+
 @RULES.for_host(
     "npu-firmware",
     "Install the firmware that belongs to this driver's release, and reboot.",
@@ -135,18 +126,22 @@ def _numbers(version: str | None) -> tuple[int, ...] | None:
     fixed_by=("driver", "firmware"),
 )
 def _firmware(host: Host) -> Outcome:
-    """The driver says that a chip's firmware does not match it. Where it cannot say, its version.info decides."""
-    ranges = [(_numbers(low), _numbers(high)) for low, high in host.npu["compatible_firmware"]]
-    bounds = [(low, high) for low, high in ranges if low and high]
+    """The driver says that a chip's firmware does not match it. Where it cannot say, or no chip answers, its
+    version.info decides."""
+    installed = host.npu["firmware_version"]
+    if host.has_npus and not host.npu["devices"] and _fits(host, installed) is False:
+        ranges = listed(" to ".join(bounds) for bounds in host.npu["compatible_firmware"])
+        evidence = (
+            f"no chip answers: firmware {installed}, but driver {host.npu['installed_driver_version']} takes {ranges}"
+        )
+        yield Hit("Driver and firmware are incompatible", evidence, codes=("-8005",))
     for chip in host.npu["devices"]:
-        version, compatible = chip["firmware_version"] or host.npu["firmware_version"], chip["firmware_compatible"]
-        numbers = _numbers(version)
-        if compatible is None and numbers and bounds:
-            compatible = any(low <= numbers <= high for low, high in bounds)
+        version, compatible = chip["firmware_version"] or installed, chip["firmware_compatible"]
+        compatible = _fits(host, version) if compatible is None else compatible
         if compatible is None:
             yield LeftOut("neither the driver nor its version.info says which firmware fits")
         elif not compatible:
-            evidence = f"{chip_label(chip)}: firmware {version}, driver {host.npu['driver_version']}"
+            evidence = f"{part_of(chip)}: firmware {version}, driver {host.npu['driver_version']}"
             yield Hit("Driver and firmware are incompatible", evidence, devices=(chip["physical_id"],))
 
 

@@ -21,13 +21,24 @@ struct memory_info { u64 size, available; u32 frequency; u64 page, pages, free_p
 struct pod_info { u32 sdid, size, id, server, chassis, type, reserved[6]; };
 struct process_info { int pid; u64 bytes; };
 
+/* Only numbers, in the order of chip_health.dcmi_fields. */
+struct signs {
+    long slot;
+    struct memory { long enabled, single, multi, single_total, multi_total, pages, pending; } ecc[2];
+    long hccs_ok;
+    struct { long mode, errors, retries; } link[8];
+    long sio[2], pcie[5], causes[3], mhz, rated_mhz, load, celsius, severity, code, delay;
+};
+
 static struct chip {
     int card, chip, logic, physical, board, mainboard, pci_id, hbm, component, compatibility, in_pod, detect, codes, pids;
     char name[32], npu_name[32], firmware[64];
     u64 memory, used;
     u32 health, domain, bus, slot, function, code[128];
     struct pod_info pod;
-    int pid[64];
+    int pid[64], samples;
+    char serial[64];
+    struct signs signs;
 } chips[64];
 static int count, api, has_mcu, ready;
 static char driver[64];
@@ -52,6 +63,8 @@ static int start(int wanted_api)
         for (int i = 0; i < c->codes; i++) fscanf(table, "%x", &c->code[i]);
         fscanf(table, "%d", &c->pids);
         for (int i = 0; i < c->pids; i++) fscanf(table, "%d", &c->pid[i]);
+        fscanf(table, "%63s", c->serial);
+        for (size_t i = 0; i < sizeof c->signs / sizeof(long); i++) fscanf(table, "%ld", (long *)&c->signs + i);
     }
     fclose(table);
     if (api != wanted_api) return UNSUPPORTED;
@@ -150,9 +163,79 @@ V1(device_memory_info_v3, (struct memory_info *out),
 /* Like the real one, it writes 64 entries and takes no capacity. */
 BOTH(device_resource_info, device_proc_mem_info, (struct process_info *list, int *n),
      for (int i = 0; i < 64; i++) list[i] = (struct process_info){c->pid[i], 1 << 30}; *n = c->pids)
+static int signs_info(struct chip *c, int command, u32 subcommand, void *out, u32 size);
 BOTH(device_info, device_info, (int command, u32 subcommand, struct pod_info *out, u32 *size),
-     if (command != 12 || subcommand != 1 || *size != sizeof *out) return BAD_PARAMETER;
+     if (command != 12) return signs_info(c, command, subcommand, out, *size);
+     if (subcommand != 1 || *size != sizeof *out) return BAD_PARAMETER;
      if (!c->in_pod) return UNSUPPORTED; *out = c->pod)
 BOTH(device_component_static_version, device_component_static_version, (int component, char *text, u32 length),
      if (component != c->component) return UNSUPPORTED; snprintf(text, length, "%s", c->firmware))
 BOTH(device_die_v2, device_die_id, (int kind, u32 *out), for (int i = 0; i < 5; i++) out[i] = kind + 16 * c->physical + i)
+
+/* The signs of health. Each may be slow or fail. */
+#define SIGNS struct signs *s = &c->signs; usleep(1000 * s->delay); if (s->code) return s->code
+struct label { char product[256], model[256], maker[256], date[256], serial[256]; };
+struct ecc_info { int enabled; u32 single, multi, single_total, multi_total, single_pages, multi_pages; };
+struct record_type { int kind, memory; };
+struct lane_info { u32 links, entries[16], reserved[16]; };
+struct event {
+    int type;
+    struct { u32 id; unsigned short device; unsigned char node[4], severity, assertion; int serials[2]; u64 time; char text[320]; } dms;
+};
+
+static int signs_info(struct chip *c, int command, u32 subcommand, void *out, u32 size)
+{
+    SIGNS;
+    u32 *words = out;
+    int is_duo = s->link[0].mode >= 0, has_hccs = is_duo || s->link[7].mode >= 0;
+    memset(out, 0, size);
+    if (command == 8 && subcommand == 9 && size == 8) {
+        if (s->causes[0] < 0) return UNSUPPORTED;
+        *(u64 *)out = s->causes[c->samples++ % 3];
+    } else if (command == 16 && (!has_hccs || (is_duo && subcommand < 2))) {
+        return UNSUPPORTED;
+    } else if (command == 16 && subcommand == 0 && size == 12) {
+        words[0] = !s->hccs_ok;
+        words[1] = 3;
+    } else if (command == 16 && subcommand == 1 && size == sizeof(struct lane_info)) {
+        struct lane_info *lanes = out;
+        for (int i = 0, packed = 0; i < 8; i++) {
+            if (s->link[i].mode < 0) continue;
+            lanes->links |= 1 << i;
+            lanes->entries[packed++] = s->link[i].mode << 9 | (int[]){0, 1, 15, 3}[s->link[i].mode] << 1 | 1;
+        }
+    } else if (command == 16 && subcommand == 3 && size == 512) {
+        for (int i = 0; i < 8; i++) words[32 + i] = s->link[i].errors, words[48 + i] = s->link[i].retries;
+    } else if (command == 16 && subcommand == 5 && size == 1024 && strcmp(driver, "25") > 0) {
+        for (int i = 0; i < 8; i++) ((u64 *)out)[32 + i] = s->link[i].errors, ((u64 *)out)[48 + i] = s->link[i].retries;
+    } else if (command == 55 && subcommand == 1 && size == 148) {
+        if (s->pcie[0] < 0) return UNSUPPORTED;
+        for (int i = 0; i < 5; i++) words[i] = s->pcie[i];
+    } else if (command == 56 && subcommand == 0 && size == 12) {
+        if (s->sio[0] < 0) return UNSUPPORTED;
+        for (int i = 0; i < 2; i++) ((unsigned short *)out)[i] = s->sio[i];
+    } else {
+        return BAD_PARAMETER;
+    }
+    return 0;
+}
+
+#define OF_CARD(v1, v2, rest, ...) \
+    ENTRY(dcmi_get_##v1, 1, by_card(card, 0), (int card, UNPACK rest), __VA_ARGS__) V2(v2, rest, __VA_ARGS__)
+#define MEMORY(type) if ((type != 0 && type != 2) || s->ecc[type / 2].enabled < 0) return UNSUPPORTED; \
+    struct memory *m = &s->ecc[type / 2]
+
+OF_CARD(card_elabel_v2, device_elabel_info, (struct label *out),
+        SIGNS; *out = (struct label){"IT21PDHD", "NA", "Huawei"}; strcpy(out->serial, c->serial))
+OF_CARD(card_pcie_slot, device_pcie_slot_id, (int *out), SIGNS; *out = s->slot)
+V2(device_ub_slot_id, (int *out), SIGNS; *out = s->slot)
+BOTH(device_ecc_info, device_ecc_info, (int type, struct ecc_info *out), SIGNS; MEMORY(type);
+     *out = (struct ecc_info){m->enabled, m->single, m->multi, m->single_total, m->multi_total, 0, m->pages})
+BOTH(multi_ecc_record_info_v2, multi_ecc_record_info, (struct record_type type, u32 *n, char *records),
+     SIGNS; MEMORY(type.memory); if (type.kind != 2) return UNSUPPORTED; memset(records, 0, 64 * 28); *n = m->pages + m->pending)
+BOTH(device_frequency, device_frequency, (int type, u32 *out),
+     SIGNS; if (type != 7 && type != 9) return UNSUPPORTED; *out = type == 7 ? s->mhz : s->rated_mhz)
+BOTH(device_utilization_rate, device_utilization_rate, (int type, u32 *out), SIGNS; *out = type == 2 ? s->load : 0)
+BOTH(device_temperature, device_temperature, (int *out), SIGNS; *out = s->celsius)
+V2(device_current_fault_event, (struct event *list, int length, int *n), SIGNS;
+   for (*n = 0; *n < c->codes && *n < length; ++*n) list[*n] = (struct event){.dms = {.id = c->code[*n], .severity = s->severity}})

@@ -1,5 +1,7 @@
 """What npu-smi prints, in the layout of each generation."""
 
+from . import chip_health
+
 BAD_PARAMETER = (215, "Error parameter of -t\nUsage: npu-smi info <watch|proc|-h|-m|-l|-t type> [Options...]\n", "")
 
 
@@ -96,6 +98,7 @@ def _board(state, chip, whole_card, one_chip):
         ("Chip ID", chip["chip"] if not whole_card else None),
         ("NPU Name", chip["npu_name"] if one_chip else None),
         ("Chip Name", chip["name"] if one_chip else None),
+        ("Serial Number", chip["signs"]["serial"] if whole_card else None),
         ("Software Version", state["driver_version"] if whole_card else None),
         ("Firmware Version", chip["firmware"]),
         ("Compatibility", chip["compatibility"] if whole_card else None),
@@ -105,6 +108,7 @@ def _board(state, chip, whole_card, one_chip):
             f"0x{chip['mainboard_id']:02x}{'(1P)' * one_chip * whole_card}" if detailed and whole_card else None,
         ),
         ("PCIe Bus Info", (chip["bus"] or "NA").upper()),
+        ("Slot ID", chip["signs"]["slot"] if whole_card else None),
     )
 
 
@@ -146,4 +150,4 @@ def answers(state):
             ids = {"Chip Physical ID": "physical", "Chip Logic ID": "logic", "NPU ID": "card", "Chip ID": "chip"}
             text = "".join(f"\t{label:<30}:{chip[key]}\n" for label, key in ids.items())
             found[f"info -t phyid-remap -p {chip['physical']}"] = (0, text, "")
-    return found
+    return {**found, **chip_health.smi_answers(state)}

@@ -1,0 +1,280 @@
+"""Rules about a chip's own hardware: its fault codes, memory, links and clock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from statistics import median
+from typing import NamedTuple
+
+from ...module_utils._facts.chip_health import Clock
+from ...module_utils._facts.npu import Chip
+from ...module_utils._npu.chips import chip_label
+from .._faults.codes import HARMLESS, UNLISTED, Fault, faults_of
+from .._faults.remedies import Remedy, fix_for, gravest, gravity
+from .._fleet.host import Host
+from .._fleet.text import counted, listed
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus
+
+RULES = RuleSet(about=npus)
+
+_STRESS_TEST = "Run the HBM stress test of ascend-dmi, and replace the board if more pages fail."
+# What follows a remedy's own sentence in a fix.
+_FURTHER: dict[Remedy, str] = {
+    None: "The chip may stay in use. Look at what the code names, such as its cooling, power or cable.",
+    "rerun": "If the code stays, reset the chip.",
+    "reset": "If the code returns, replace the board.",
+    "replace": "For a temperature or voltage alarm, check the cooling and the power first.",
+}
+_FOR_MEMORY: dict[Remedy, str] = {
+    **_FURTHER,
+    None: _STRESS_TEST,
+    "reset": _STRESS_TEST,
+    "replace": "A reset does not help.",
+}
+# The vendor's class lets some of these pass, although they tell of uncorrectable errors.
+_MEMORY_CODES = (
+    *("80E01801", "80E01809", "80E18400", "80E18401", "80E18402", "80E18404"),
+    *("80DE1801", "80DE1803", "80DF8400", "80DF8401", "80DF8402"),
+)
+_LINK_DOWN_CODES = ("81078603", "81B18603")
+_MANY_PAGES, _TOO_MANY_PAGES = 16, 64
+_FULL_LANES, _FULL_MESH = 4, 8
+_CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
+_BUSY_PERCENT = 50
+# A sound chip at its power limit has been seen at 78% of its rated clock, and at 88% of its neighbours'.
+_OF_RATED, _OF_NEIGHBOURS = 0.7, 0.85
+_THROTTLES = {
+    "heat": ("An NPU is slowed by heat", "Check the fans, the air inlet and the heat sink. A reset does not help."),
+    "power brake": ("An NPU is slowed by the board's power brake", "Check the power supplies and their feeds."),
+    "supply noise": ("An NPU is slowed by an unstable supply", "Check the power supplies, then the board."),
+    "power cap": ("An NPU is slowed by a power cap", "Raise the cap in the BMC, unless it is meant."),
+}
+_LINKS = {"hccs": "An HCCS link", "sio": "The link between an NPU's dies", "pcie": "An NPU's PCIe link"}
+# The links repeat a damaged packet, and a stray one costs nothing.
+_STRAY_ERRORS, _STRAY_PER_HOUR = 10, 1
+
+
+def part_of(chip: Chip) -> str:
+    """What a technician needs to find the board."""
+    slot, serial = chip.get("slot"), chip.get("serial")
+    more = [f"slot {slot}"] * (slot is not None) + [f"serial {serial}"] * bool(serial)
+    return f"{chip['node'] or 'no node'} ({', '.join([chip_label(chip), *more])})"
+
+
+def _hit(chip: Chip, message: str, found: str, severity: str, fix: str | None, *causes: str) -> Hit:
+    return Hit(message, f"{part_of(chip)}: {found}", severity, fix, devices=(chip["physical_id"],), symptom_of=causes)
+
+
+def _is_of_memory(fault: Fault) -> bool:
+    return fault.code in _MEMORY_CODES
+
+
+@RULES.for_host(
+    "npu-health",
+    "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.",
+    reads=("npu.devices.health",),
+    codes=("507011", "507015", "507053", "507054"),
+)
+def _health(host: Host) -> Outcome:
+    """A chip has a fault code for which the vendor takes it out of scheduling. Other codes warn, as does the standing
+    alarm of a 310B board. Without codes or `probe_health`, Alarm and Critical fail, and Warning warns."""
+    standing = host.generation.standing_alarms if host.generation else ()
+    for chip in host.npu["devices"]:
+        health, faults = chip["health"], faults_of(chip)
+        codes = listed((f"{fault.code} ({fault.kind}: {fault.meaning})" for fault in faults), separator="; ")
+        if faults and health != "Critical" and not chip["bus_id"] and all(one.code in standing for one in faults):
+            fix = "Many such boards always show this alarm, and work. If jobs fail or hang, reboot the board."
+            yield _hit(chip, "A development board cannot read its current sensor", codes, WARN, fix)
+        # Some faults that the classes let pass have rules of their own, which need the other signs.
+        elif "counters" in chip and faults and (health != "Critical" or faults[0].remedy):
+            yield from _by_class(chip, faults, f"health {health}, error codes {codes}")
+        elif health not in ("OK", None):
+            severity = WARN if health == "Warning" else FAIL
+            yield _hit(chip, f"An NPU's health is {health}", f"error codes {codes}", severity, None)
+
+
+def _by_class(chip: Chip, faults: list[Fault], found: str) -> Iterator[Hit]:
+    memory = _memory_verdict(chip)
+
+    def is_news(fault: Fault) -> bool:
+        if fault.remedy or _is_of_memory(fault):
+            return bool(fault.remedy) or not memory
+        return chip["health"] != "OK" or fault.kind not in (HARMLESS, UNLISTED)
+
+    if news := list(filter(is_news, faults)):
+        worst, is_of_memory = news[0], any(map(_is_of_memory, news))
+        remedy = gravest([worst.remedy, memory.remedy if memory and is_of_memory else None])
+        yield _hit(
+            chip,
+            f"An NPU reports {worst.code}: {worst.meaning}",
+            f"{found}; {memory.found}" if memory and is_of_memory else found,
+            FAIL if worst.remedy else WARN,
+            fix_for(remedy, (_FOR_MEMORY if _is_of_memory(worst) else _FURTHER)[remedy]),
+            *["link-down"] * all(fault.code in _LINK_DOWN_CODES for fault in news),
+        )
+
+
+class _Verdict(NamedTuple):
+    message: str
+    found: str
+    remedy: Remedy
+
+
+def _memory_verdict(chip: Chip) -> _Verdict | None:
+    verdicts = []
+    for name, ecc in (chip.get("ecc") or {}).items():
+        isolated, pending = ecc["isolated_pages"] or 0, ecc["pending_pages"] or 0
+        found = f"{name} has had {counted(ecc['uncorrected'], 'uncorrectable error')} since the boot"
+        if ecc["isolated_pages"] is not None:
+            found += f", and has {counted(isolated, 'isolated page')}" + f" and {pending} to isolate" * bool(pending)
+        if isolated + pending >= _TOO_MANY_PAGES:
+            verdicts.append(_Verdict(f"An NPU has no room to isolate more of its {name}", found, "replace"))
+        elif ecc["uncorrected"] or pending:
+            verdicts.append(_Verdict(f"An NPU's {name} has had uncorrectable errors", found, "reset"))
+        elif isolated >= _MANY_PAGES:
+            verdicts.append(_Verdict(f"An NPU has isolated many pages of its {name}", found, None))
+    return max(verdicts, key=lambda verdict: gravity(verdict.remedy), default=None)
+
+
+@RULES.for_host(
+    "npu-memory",
+    "The chip may stay in use. Order a board, because at 64 pages it must be replaced.",
+    reads=("npu.devices.ecc",),
+    codes=("507053", "507054"),
+)
+def _memory(host: Host) -> Outcome:
+    """A chip's HBM or DDR has 64 isolated pages. Warns from 16 pages, of uncorrectable errors since the boot, and of
+    ECC that is off. Corrected errors and a few old pages are normal."""
+    for chip in host.npu["devices"]:
+        if verdict := _memory_verdict(chip):
+            fix = verdict.remedy and fix_for(verdict.remedy, _FOR_MEMORY[verdict.remedy])
+            has_code = any(fault.remedy and _is_of_memory(fault) for fault in faults_of(chip))
+            severity = FAIL if verdict.remedy == "replace" else WARN
+            yield _hit(chip, verdict.message, verdict.found, severity, fix, *["npu-health"] * has_code)
+        if off := [name for name, ecc in (chip["ecc"] or {}).items() if ecc["enabled"] is False]:
+            fix = "Switch it on with `npu-smi set -t ecc-enable`, and reboot. Without it, errors go unnoticed."
+            yield _hit(chip, "An NPU's ECC is off", listed(off), WARN, fix)
+
+
+@RULES.for_host(
+    "npu-memory-growth",
+    _STRESS_TEST,
+    reads=("npu.devices.counters",),
+    codes=("507053", "507054"),
+    needs_earlier=True,
+)
+def _memory_growth(host: Host) -> Outcome:
+    """With `gate_history` or `gate_baseline`: warns of new uncorrectable errors or isolated pages, which a reset has
+    hidden from `npu-memory`."""
+    for part, more, hours in host.rises("chip"):
+        chip = host.chips[int(part.device)]
+        grown = [f"{name} +{count}" for name, count in more.items() if count and name.startswith(("hbm_", "ddr_"))]
+        if grown and not ((verdict := _memory_verdict(chip)) and verdict.remedy):
+            yield _hit(chip, "An NPU's memory is getting worse", f"{listed(grown)} in {hours:.1f} h", WARN, None)
+
+
+def _has_hccs(host: Host) -> bool:
+    generation = host.generation
+    return any(generation and generation.has_hccs(chip["board_id"]) for chip in host.npu["devices"])
+
+
+class _Links(NamedTuple):
+    chip: Chip
+    is_healthy: bool
+    lanes: dict[str, int]
+
+    def weak(self, chips: int) -> dict[str, int]:
+        """In a mesh that is not full, one link leads to each empty slot."""
+        weak = {link: count for link, count in self.lanes.items() if count < _FULL_LANES}
+        return {} if list(weak.values()) == [0] * (_FULL_MESH - chips) else weak
+
+
+@RULES.for_host(
+    "npu-hccs",
+    fix_for("reset", "If the link stays so, reseat the boards at its ends, and then replace one."),
+    about=_has_hccs,
+    reads=("npu.devices.hccs",),
+    codes=("EI0002",),
+)
+def _hccs(host: Host) -> Outcome:
+    """The driver calls a chip's HCCS links unhealthy. A link that works with fewer than four lanes warns."""
+    chips = host.npu["devices"]
+    read = [_Links(chip, hccs["healthy"], hccs["lanes"]) for chip in chips if (hccs := chip["hccs"])]
+    either_kind = host.generation.boards_of_either_kind if host.generation else ()
+    may_have_none = len(chips) < _FULL_MESH or chips[0]["board_id"] in either_kind
+    if may_have_none and not any(any(links.lanes.values()) for links in read):
+        if len(read) > 1:
+            fix = "On a model that links its NPUs by PCIe alone, this is normal. On another, power-cycle the host."
+            yield Hit("No NPU has an HCCS link", counted(len(read), "NPU"), WARN, fix, symptom_of=_CHIP_LOST)
+        return
+    sick = [(links, weak) for links in read if (weak := links.weak(len(chips))) or not links.is_healthy]
+    # Each link has two ends, so one bad board shows once on each of its neighbours.
+    hubs = [(links, weak) for links, weak in sick if len(weak) != 1]
+    if len(hubs) == 1 and len(sick) - 1 <= len(hubs[0][1]):
+        sick = [(hubs[0][0]._replace(is_healthy=all(links.is_healthy for links, __ in sick)), hubs[0][1])]
+    for links, weak in sick:
+        lanes = [f"link {link} has {count} of {_FULL_LANES} lanes" for link, count in weak.items()]
+        message = "An HCCS link has lost lanes" if links.is_healthy else "An NPU's HCCS links are unhealthy"
+        # Without a weak link, the driver may only be missing the boards of empty slots.
+        severity = WARN if links.is_healthy or (not weak and 0 in links.lanes.values()) else FAIL
+        yield _hit(links.chip, message, listed(lanes or ["status NOK"]), severity, None, *_CHIP_LOST)
+
+
+@RULES.for_host(
+    "npu-link-errors",
+    "Test the link's bandwidth. If the errors go on, reseat the board, and then replace it.",
+    reads=("npu.devices.counters",),
+    needs_earlier=True,
+)
+def _link_errors(host: Host) -> Outcome:
+    """With `gate_history` or `gate_baseline`: warns of errors or retries on HCCS, PCIe or the link between a chip's
+    dies, from 10 new ones and one an hour."""
+    for part, more, hours in host.rises("chip"):
+        floor = max(_STRAY_ERRORS, _STRAY_PER_HOUR * hours)
+        for kind, link in _LINKS.items():
+            if grown := [
+                f"{name} +{count}" for name, count in more.items() if name.startswith(kind) and count >= floor
+            ]:
+                chip, causes = host.chips[int(part.device)], ["npu-hccs"] * (kind == "hccs")
+                yield _hit(chip, f"{link} has errors", f"{listed(grown)} in {hours:.1f} h", WARN, None, *causes)
+
+
+def _is_busy(clock: Clock) -> bool:
+    return (clock["load_percent"] or 0) >= _BUSY_PERCENT and "idle" not in (clock["causes"] or ())
+
+
+@RULES.for_host(
+    "npu-throttled", "Check the chip's cooling and power. A reset does not help.", reads=("npu.devices.clock",)
+)
+def _throttled(host: Host) -> Outcome:
+    """Warns of a chip that heat, its power supply or a power cap slows down, and of a busy chip whose clock is far
+    below its rating or its neighbours'. An idle chip's low clock is normal."""
+    read = [(chip, clock) for chip in host.npu["devices"] if (clock := chip["clock"])]
+    busy = [clock for __, clock in read if _is_busy(clock)]
+    if any(clock["causes"] is None and not _is_busy(clock) for __, clock in read):
+        yield LeftOut("the host does not say what lowers a clock, so only busy chips were judged", in_part=True)
+    for chip, clock in read:
+        found = f"{clock['mhz']} of {clock['rated_mhz']} MHz"
+        found += f" at {clock['load_percent']}% load" * (clock["load_percent"] is not None)
+        found += f", {clock['celsius']} C" * (clock["celsius"] is not None)
+        others = [other["mhz"] for other in busy if other is not clock]
+        usual = max(_OF_RATED * clock["rated_mhz"], _OF_NEIGHBOURS * median(others) if len(others) > 1 else 0)
+        if cause := next((cause for cause in _THROTTLES if cause in (clock["causes"] or ())), None):
+            yield _hit(chip, _THROTTLES[cause][0], found, WARN, _THROTTLES[cause][1])
+        elif _is_busy(clock) and clock["mhz"] < usual:
+            because = f", limited by {listed(clock['causes'])}" if clock["causes"] else ""
+            yield _hit(chip, "A busy NPU runs at a low clock", found + because, WARN, None)
+
+
+@RULES.for_host(
+    "npu-split",
+    "Give the job a vNPU, or join the chip with `npu-smi set -t destroy-vnpu`. If the split is meant, skip this rule.",
+    reads=("npu.vnpus",),
+    codes=("507033",),
+)
+def _split(host: Host) -> Outcome:
+    """Warns of a chip that is cut into vNPUs, so that no job can open all of it."""
+    for key in dict.fromkeys(vnpu["physical_id"] for vnpu in host.npu["vnpus"]):
+        own = listed(vnpu["id"] for vnpu in host.npu["vnpus"] if vnpu["physical_id"] == key)
+        part = part_of(host.chips[key]) if key in host.chips else f"NPU {key}"
+        yield Hit("An NPU is split into vNPUs", f"{part}: vNPU {own}", WARN, devices=(key,))
