@@ -30,6 +30,7 @@ _OF_A_CHIP = {
     "device_frequency": (0, 4),
     "device_utilization_rate": (0, 4),
     "device_temperature": (4,),
+    "device_pcie_error_cnt": (48,),
     "device_current_fault_event": (46080, 0, 4),
     "device_elabel_info": (1280,),
     "device_pcie_slot_id": (4,),

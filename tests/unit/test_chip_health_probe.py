@@ -45,7 +45,7 @@ def wear(host):
 HBM, DDR = ({f"{name}_uncorrected": 5, f"{name}_isolated_pages": 4} for name in ("hbm", "ddr"))
 LINKS = {"hccs_errors": 7, "hccs_retries": 9}
 COUNTERS = {
-    "310P": {**DDR, **LINKS},
+    "310P": {**DDR, **LINKS, "pcie_errors": 15},
     "910A": {**DDR, **HBM},
     "A2": {**HBM, **LINKS, "pcie_errors": 15},
     "A3": {**HBM, **LINKS, "sio_errors": 3},
@@ -87,6 +87,22 @@ def test_without_health_nothing_more_is_asked(lab, source):
     (chip,), gaps = chips_of(host, source, health=False)
     assert (chip.keys() & SIGNS, gaps.errors, gaps.skipped) == (set(), [], [])
     assert {word for line in host.launches() for word in line.split()[3:4]} <= {"board", "phyid-remap"}
+
+
+@pytest.mark.compiler
+@pytest.mark.parametrize(("pci_id", "counters"), [(0xD100, {"pcie_errors": 15}), (0xD105, {})])
+def test_the_oldest_chips_give_only_the_errors_since_the_boot(lab, pci_id, counters):
+    host = lab("310P", cards=[0])
+    wear(host)
+    state = host.state
+    host.lay_out({**state, "chips": [{**chip, "pci_id": pci_id} for chip in state["chips"]]})
+    (_, worn), gaps = chips_of(host, "dcmi")
+    unread = dict.fromkeys(("enabled", "uncorrected_total", "isolated_pages", "pending_pages"))
+    assert (worn["ecc"], worn["counters"], gaps.errors) == (
+        {"DDR": {**unread, "corrected": 31, "uncorrected": 2}},
+        counters,
+        [],
+    )
 
 
 def test_the_chips_of_a_card_share_their_launches(lab):

@@ -25,6 +25,8 @@ _PRESENT_CLOCK, _RATED_CLOCK, _AI_CORE_LOAD = 7, 9, 2
 # Command and subcommand of device_info.
 _CLOCK_CAUSES, _PCIE_ERRORS, _SIO_ERRORS = (8, 9), (55, 1), (56, 0)
 _HCCS_STATUS, _HCCS_LANES, _HCCS_COUNTS_32, _HCCS_COUNTS_64 = (16, 0), (16, 1), (16, 3), (16, 5)
+# Of the receiver, the lanes, LCRC and DCRC. The other words are states.
+_OLDER_PCIE_ERRORS = (5, 6, 10, 11)
 _HCCS_LINKS, _HDLC_UP = range(1, 8), 3
 _LANES_BY_MODE = (0, 1, 4, 2)
 _CAUSES = {
@@ -171,6 +173,9 @@ class DcmiSigns(Signs):
         return {"sio_errors": errors.sent + errors.received}
 
     def pcie_counters(self) -> dict[str, int]:
+        if self.generation.older_pcie_call:
+            words = self._fill(c_uint * 12, "device_pcie_error_cnt", *self._address)
+            return {"pcie_errors": sum(words[place] for place in _OLDER_PCIE_ERRORS)}
         errors = self._info(_PcieErrors, _PCIE_ERRORS)
         return {"pcie_errors": errors.sent + errors.received + errors.lcrc + errors.ecrc}
 

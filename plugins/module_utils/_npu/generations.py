@@ -91,6 +91,9 @@ class Generation(NamedTuple):
     sio: bool = False
     # The mainboards on which the chip counts its PCIe errors.
     pcie_counters: Container[int | None] = ()
+    # npu-smi's name for them, and whether DCMI has them in the older call of the inference cards.
+    pcie_query: str = "pcie-err"
+    older_pcie_call: bool = False
     # DCMI tells what lowers its clock, and the severity of each fault code.
     clock_causes: bool = False
     fault_severities: bool = False
@@ -110,6 +113,9 @@ GENERATIONS = (
         firmware_component=_XLOADER,
         ecc_memories=("DDR",),
         isolates_pages=False,
+        pcie_counters=(None,),
+        pcie_query="err-count",
+        older_pcie_call=True,
     ),
     Generation(
         "310B",
@@ -126,7 +132,16 @@ GENERATIONS = (
         isolates_pages=False,
         standing_alarms=("80E3A203",),
     ),
-    Generation("310P", (0xD500,), r"310P\d*|I2", ("310p",), ecc_memories=("DDR",), duo_boards=(0x97, 0x99)),
+    Generation(
+        "310P",
+        (0xD500,),
+        r"310P\d*|I2",
+        ("310p",),
+        ecc_memories=("DDR",),
+        duo_boards=(0x97, 0x99),
+        pcie_counters=(None,),
+        older_pcie_call=True,
+    ),
     Generation(
         "910A",
         (0xD801,),

@@ -63,7 +63,7 @@ class SmiSigns(Signs):
         return {"sio_errors": self._of_chip(output.parse_sio_errors, "sio-info")}
 
     def pcie_counters(self) -> dict[str, int]:
-        return {"pcie_errors": self._from_block(output.pcie_errors_of, "pcie-err")}
+        return {"pcie_errors": self._from_block(output.pcie_errors_of, self.generation.pcie_query)}
 
     def clock(self) -> Clock:
         return self._from_block(output.clock_of, "common")

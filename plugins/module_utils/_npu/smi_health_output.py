@@ -103,7 +103,8 @@ def parse_sio_errors(text: str) -> int:
 
 
 def pcie_errors_of(fields: Fields) -> int | None:
-    return count_of(fields, *(f"{kind} Error Count" for kind in ("TX", "RX", "Lcrc", "Ecrc")))
+    kinds = ("TX", "RX", "Lcrc", "Ecrc", "Pcs Rx", "Phy Lane", "Dl Lcrc", "Dl Dcrc")
+    return count_of(fields, *(f"{kind} Error Count" for kind in kinds))
 
 
 def parse_severities(text: str) -> dict[str, int]:

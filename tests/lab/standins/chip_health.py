@@ -21,7 +21,7 @@ def factory_signs(generation, number, position):
         "hccs_ok": True,
         "sio": [0, 0] if generation in ("A3", "A5") else None,
         # Sent, received, LCRC, ECRC and retries.
-        "pcie": [0] * 5 if generation in ("A2", "A5") else None,
+        "pcie": [0] * 5 if generation in ("310P", "A2", "A5") else None,
         # The driver's bits of causes, in each of three samples.
         "causes": [1, 1, 1] if rated != idle else None,
         "mhz": idle,
@@ -29,9 +29,8 @@ def factory_signs(generation, number, position):
         "load": 0,
         "celsius": 41,
         "severity": 2,
-        # What libdcmi returns for each of these readings, and how many milliseconds it takes.
+        # What libdcmi returns for each of these readings.
         "dcmi_code": 0,
-        "dcmi_delay": 0,
     }
 
 
@@ -44,7 +43,7 @@ def dcmi_fields(chip):
         *(signs["serial"], signs["slot"], *ecc, int(signs["hccs_ok"])),
         *(value for lanes, *counts in links for value in (_LANE_MODES.get(lanes, -1), *counts)),
         *(*(signs["sio"] or [-1] * 2), *(signs["pcie"] or [-1] * 5), *(signs["causes"] or [-1] * 3)),
-        *(signs[key] for key in ("mhz", "rated_mhz", "load", "celsius", "severity", "dcmi_code", "dcmi_delay")),
+        *(signs[key] for key in ("mhz", "rated_mhz", "load", "celsius", "severity", "dcmi_code")),
     )
 
 
@@ -62,7 +61,10 @@ def _ecc(signs, generation):
             yield from zip((f"{memory} Single Bit {row}", f"{memory} Double Bit {row}"), pair, strict=True)
 
 
-def _pcie(signs, _generation):
+def _pcie(signs, generation):
+    if generation == "310P":
+        kinds = ("Pcs Rx", "Phy Lane", "Dl Lcrc", "Dl Dcrc")
+        return zip((f"{kind} Error Count" for kind in kinds), signs["pcie"], strict=False)
     keys = ("TX Error Count", "RX Error Count", "Lcrc Error Count", "Ecrc Error Count", "Retry Count")
     return zip(keys, signs["pcie"], strict=True)
 

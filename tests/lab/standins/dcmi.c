@@ -27,7 +27,7 @@ struct signs {
     struct memory { long enabled, single, multi, single_total, multi_total, pages, pending; } ecc[2];
     long hccs_ok;
     struct { long mode, errors, retries; } link[8];
-    long sio[2], pcie[5], causes[3], mhz, rated_mhz, load, celsius, severity, code, delay;
+    long sio[2], pcie[5], causes[3], mhz, rated_mhz, load, celsius, severity, code;
 };
 
 static struct chip {
@@ -172,8 +172,8 @@ BOTH(device_component_static_version, device_component_static_version, (int comp
      if (component != c->component) return UNSUPPORTED; snprintf(text, length, "%s", c->firmware))
 BOTH(device_die_v2, device_die_id, (int kind, u32 *out), for (int i = 0; i < 5; i++) out[i] = kind + 16 * c->physical + i)
 
-/* The signs of health. Each may be slow or fail. */
-#define SIGNS struct signs *s = &c->signs; usleep(1000 * s->delay); if (s->code) return s->code
+/* The signs of health. Each may fail. */
+#define SIGNS struct signs *s = &c->signs; if (s->code) return s->code
 struct label { char product[256], model[256], maker[256], date[256], serial[256]; };
 struct ecc_info { int enabled; u32 single, multi, single_total, multi_total, single_pages, multi_pages; };
 struct record_type { int kind, memory; };
@@ -209,7 +209,7 @@ static int signs_info(struct chip *c, int command, u32 subcommand, void *out, u3
     } else if (command == 16 && subcommand == 5 && size == 1024 && strcmp(driver, "25") > 0) {
         for (int i = 0; i < 8; i++) ((u64 *)out)[32 + i] = s->link[i].errors, ((u64 *)out)[48 + i] = s->link[i].retries;
     } else if (command == 55 && subcommand == 1 && size == 148) {
-        if (s->pcie[0] < 0) return UNSUPPORTED;
+        if (s->pcie[0] < 0 || !c->hbm) return UNSUPPORTED;
         for (int i = 0; i < 5; i++) words[i] = s->pcie[i];
     } else if (command == 56 && subcommand == 0 && size == 12) {
         if (s->sio[0] < 0) return UNSUPPORTED;
@@ -237,5 +237,7 @@ BOTH(device_frequency, device_frequency, (int type, u32 *out),
      SIGNS; if (type != 7 && type != 9) return UNSUPPORTED; *out = type == 7 ? s->mhz : s->rated_mhz)
 BOTH(device_utilization_rate, device_utilization_rate, (int type, u32 *out), SIGNS; *out = type == 2 ? s->load : 0)
 BOTH(device_temperature, device_temperature, (int *out), SIGNS; *out = s->celsius)
+V1(device_pcie_error_cnt, (u32 *out), SIGNS; if (c->hbm) return UNSUPPORTED;
+   memcpy(out, (u32[12]){[5] = s->pcie[0], s->pcie[1], 1, 1, 1, s->pcie[2], s->pcie[3]}, 48))
 V2(device_current_fault_event, (struct event *list, int length, int *n), SIGNS;
    for (*n = 0; *n < c->codes && *n < length; ++*n) list[*n] = (struct event){.dms = {.id = c->code[*n], .severity = s->severity}})
