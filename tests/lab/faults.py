@@ -187,6 +187,14 @@ def port(host, change):
 
 
 @fault
+def link_signs(host, change):
+    """A physical id, and what standins/hccn_health.py takes for its link, which on A5 is 0/4."""
+    physical_id, signs = change
+    with host.changing_chip(physical_id) as chip:
+        (chip["port"] or chip["ub"])["signs"] = signs if chip["port"] else {"0/4": signs}
+
+
+@fault
 def swapped_cables(host, physical_ids):
     one, other = (host.ports()[physical_id] for physical_id in physical_ids)
     for physical_id, cable in zip(physical_ids, (other, one), strict=True):

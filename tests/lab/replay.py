@@ -26,7 +26,7 @@ def _check(bundle):
                 raise ValueError(f"{named!r} is not a plain absolute path")
         if any(entries[str(up)]["type"] != "folder" for up in Path(path).parents if str(up) in entries):
             raise ValueError(f"{path!r} is not in a folder")
-        if _text(entry).startswith("\x7fELF"):
+        if _text(entry).lower().lstrip().startswith(("\x7felf", "7f454c46")):
             raise ValueError(f"{path!r} is a program")
     if bundle["dcmi"] and entries.get(bundle["dcmi"]["library"], {}).get("type") != "file":
         raise ValueError("its DCMI library is not one of its files")
@@ -62,6 +62,9 @@ def _lay(host, path, entry, calls):
     elif entry["type"] == "folder":
         host.path(path).mkdir(parents=True, exist_ok=True)
         host.path(path).chmod(mode & 0o1777 | 0o700)
+    elif path.startswith("/sys/devices/") and path.endswith("/config"):
+        # A PCI function's registers, which a bundle holds in hexadecimal.
+        host.write(path, bytes.fromhex(_text(entry)))
     elif mode & 0o111 and "text" not in entry:
         host.write(path, _stand_in(call for call in calls if call["program"] == path), mode & 0o777 | 0o700)
     else:

@@ -35,6 +35,10 @@ _OF_A_CHIP = {
     "device_elabel_info": (1280,),
     "device_pcie_slot_id": (4,),
     "device_ub_slot_id": (4,),
+    "netdev_pkt_stats_info": (0, 464),
+    "extra_statistics_info": (0, 96),
+    "ub_port_link_status": (148,),
+    "port_pkt_stats_info": (8, 520),
     "device_component_static_version": (0, 256, 0),
     "chip_phy_id_by_dev_id": (4,),
 }
@@ -66,6 +70,9 @@ def _answer(call, sizes):
         escaped = "".join(f"\\x{byte:02x}" for byte in content)
         if call["function"].endswith("_device_info") and size == 1024:
             conditions.append(f"*(unsigned *)a{index + 1} >= {len(content)}")
+        if call["function"].endswith("_port_pkt_stats_info") and size == 8:
+            # It is the question, and no answer.
+            conditions.append(f"*(unsigned long long *)a{index} == {int.from_bytes(content, 'little')}ull")
         copies.append(f'memcpy(a{index}, "{escaped}", {len(content)});')
     return f"if ({' && '.join(conditions)}) {{ {' '.join(copies)} return {int(call['code'])}; }}"
 

@@ -27,6 +27,18 @@ def pci_function(tree, bus_id, driver, **attributes):
     return folder
 
 
+def bridge(tree, bus_id, above=1):
+    """The folder of a function's switch port, or with 2 and 3 those of the switch and of the CPU's port."""
+    return "/" + str(tree.path(f"/sys/bus/pci/devices/{bus_id}").resolve().parents[above - 1].relative_to(tree.root))
+
+
+def config_space(acs_control):
+    """Of a switch port, as root reads it: a serial number, then ACS."""
+    serial = (0x0003 | 1 << 16 | 0x148 << 20).to_bytes(4, "little") + b"SERIALNO"
+    acs = (0x000D | 1 << 16).to_bytes(4, "little") + (0x5F | acs_control << 16).to_bytes(4, "little")
+    return ((bytes(0x100) + serial).ljust(0x148, b"\0") + acs).ljust(4096, b"\0")
+
+
 def listen(tree, *ports):
     rows = (f"0: 00000000:{port:04X} 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 1\n" for port in ports)
     tree.write("/proc/net/tcp", "sl local_address rem_address st\n" + "".join(rows))
@@ -99,7 +111,9 @@ def _lay_hca(tree, hca):
     name, netdev = hca["name"], hca["netdev"]
     if hca["bus"]:
         link = {**_PCIE_LINK, "sriov_numvfs": None if "parent" in hca else 0}
-        device = pci_function(tree, hca["bus"], "mlx5_core", vendor="0x15b3", device="0x101b", **link)
+        device = pci_function(
+            tree, hca["bus"], hca.get("driver", "mlx5_core"), vendor="0x15b3", device="0x101b", **link
+        )
         tree.attributes(f"{device}/net/{hca.get('bond', [netdev])[0]}", mtu=4200)
         if "parent" in hca:
             tree.link(f"{device}/physfn", f"/sys/bus/pci/devices/{hca['parent']}")
@@ -128,6 +142,11 @@ def _lay_hca(tree, hca):
     if hca["bus"]:
         counter = "N/A (no PMA)" if "parent" in hca else 0
         tree.attributes(f"{port}/counters", link_downed=counter, symbol_error=counter)
+    if hca["link_layer"] == "InfiniBand":
+        for slot, key in enumerate([*hca.get("pkeys", [0xFFFF]), 0]):
+            tree.write(f"{port}/pkeys/{slot}", f"0x{key:04x}\n")
+    if "master" in hca:
+        tree.link(f"/sys/class/net/{netdev}/master", f"/sys/class/net/{hca['master']}")
     _lay_gids(tree, port, hca)
 
 

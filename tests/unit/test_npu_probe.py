@@ -115,6 +115,7 @@ def test_reads_a_port(lab):
         "link": "UP",
         "net_health": "Success",
         "tls": True,
+        "certificates": [],
         "unread": [],
         "lldp": {"chassis": "02:00:00:00:00:03", "port": "400GE1/0/1", "system": "leaf-3"},
     }

@@ -17,7 +17,8 @@ def test_reads_a_roce_card(lab):
         "20.43.1014",
         "/dev/infiniband/uverbs9",
     )
-    assert hca["pcie"] == {"speed_gts": 16, "max_speed_gts": 16, "width": 16, "max_width": 16}
+    own = {"speed_gts": 16, "max_speed_gts": 16, "width": 16, "max_width": 16}
+    assert hca["pcie"] == {**own, "slot_speed_gts": None, "slot_width": None, "uplinks": {}}
     assert hca["netdevs"] == [{"name": "ens2", "mtu": 4200, "state": "up", "bond": None}]
     (port,) = hca["ports"]
     assert (port["state"], port["physical_state"], port["rate_gbps"], port["link_layer"]) == (

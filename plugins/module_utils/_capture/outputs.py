@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._hccn.output import DATE
 from .addresses import is_address
 from .names import Names, masked
 
@@ -27,8 +28,10 @@ def _vendor_text(words: list[str], text: str, names: Names) -> str:
     if "-lldp" in words:
         return _lldp(text, names)
     if "-tls" in words:
-        # Every field of a certificate but its small numbers.
-        return re.sub(r"(?<=\w\[)(?!\d{1,4}\]).*(?=\])", lambda match: masked(match.group()), text)
+        # Every field of a certificate but its small numbers and its dates.
+        return re.sub(
+            rf"(?<=\w\[)(?!\d{{1,4}}\]|{DATE} GMT\]\s*?(?:\n|$)).*(?=\])", lambda match: masked(match.group()), text
+        )
     chips, *processes = re.split(r"(?i)(\| *Process name.*)", text, maxsplit=1)
     if processes:
         cell = r"(?<=\|)(?! *No running processes)( *)([^|\n]*[^\W\d][^|\n]*?)(?= *\|)"

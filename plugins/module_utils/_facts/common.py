@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .typed import TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class Gap(TypedDict):
@@ -18,10 +18,18 @@ class WithGaps(TypedDict):
     skipped: list[Gap]  # What the product lacks, or what was not asked for
 
 
-class PcieLink(TypedDict):
-    """The link of a PCI function."""
+class PcieHop(TypedDict):
+    """One PCIe link, as its lower end sees it."""
 
     speed_gts: float | None  # The current speed in GT/s
     max_speed_gts: float | None  # The device's best speed
     width: int | None  # The current number of lanes
     max_width: int | None  # The device's most lanes
+    slot_speed_gts: NotRequired[float | None]  # The best speed of the bridge above. Null where it does not say
+    slot_width: NotRequired[int | None]  # That bridge's most lanes
+
+
+class PcieLink(PcieHop):
+    """The link of a PCI function."""
+
+    uplinks: NotRequired[dict[str, PcieHop]]  # The links of the switches above it, by their upstream ports

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .chip_health import Clock, Ecc, Hccs, Splits
 from .common import PcieLink, WithGaps
+from .link import Certificate, Lanes, LinkHealth
 from .typed import NotRequired, TypedDict
 
 
@@ -88,7 +89,7 @@ class SuperPod(TypedDict):
     rack: NotRequired[int | None]  # On A5, where the chassis is a rack
 
 
-class Port(TypedDict):
+class Port(LinkHealth):
     """A chip's RoCE port. A null value is not set, unless `unread` lists its name. To save calls, the optional
     settings are read only where `hccn.conf` has them, and the IPv6 address also where the port has no IPv4 one."""
 
@@ -111,6 +112,8 @@ class Port(TypedDict):
     dscp_to_tc: NotRequired[dict[str, int] | None]  # Traffic class by DSCP value, without class 0
     policy_sources: NotRequired[list[str] | None]  # The source addresses that use the port's own routing table
     policy_routes: NotRequired[list[str] | None]  # That table, as `NETWORK via ADDRESS`
+    certificates: NotRequired[list[Certificate] | None]  # Read with `tls`
+    fec: NotRequired[str | None]  # With `health`, where it can be switched: `rs`, `auto` or `no`
 
 
 class LldpPeer(TypedDict):
@@ -128,9 +131,10 @@ class Ub(TypedDict):
     interfaces: list[UbInterface]  # Its network interfaces
     eids: list[str]  # Its UB addresses, as 32 hexadecimal digits
     tls: bool | None  # The TLS switch
+    certificates: NotRequired[list[Certificate] | None]  # Read with `tls`
 
 
-class UbPort(TypedDict):
+class UbPort(LinkHealth):
     """One UB link."""
 
     die: int  # The die that has it
@@ -139,6 +143,8 @@ class UbPort(TypedDict):
     type: str | None  # As hccn_tool prints it
     link: str  # `UP` or `DOWN`
     media: str | None  # Optical or electrical
+    lanes: NotRequired[Lanes | None]  # With `health`, while the link is up
+    unread: NotRequired[list[str]]  # The keys that are null because they were not read
 
 
 class UbInterface(TypedDict):

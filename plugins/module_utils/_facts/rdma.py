@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .common import PcieLink, WithGaps
-from .typed import TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class RdmaFacts(WithGaps):
@@ -12,6 +12,7 @@ class RdmaFacts(WithGaps):
     devices: list[Hca]  # The HCAs
     rdma_cm: str | None  # The connection manager's node
     nearest: list[Nearest]  # For each NPU's PCI function
+    passes_devices_through: NotRequired[bool]  # With `health`: whether VFIO holds any device for a VM
 
 
 class Hca(TypedDict):
@@ -46,9 +47,13 @@ class HcaPort(TypedDict):
     link_layer: str | None  # `Ethernet` or `InfiniBand`
     gids: list[Gid]  # The filled slots of its GID table
     best_gid: Gid | None  # RoCE v2 and not link-local: the host's own IPv4 address, else any IPv4, else IPv6
+    subnets: NotRequired[list[str]]  # The directly connected IPv4 networks that hold that GID
     # Those of `link_downed`, `symbol_error`, `port_rcv_errors`, `out_of_buffer`, `out_of_sequence`, `packet_seq_err`
-    # and `local_ack_timeout_err` that the driver has
+    # and `local_ack_timeout_err` that the driver has. With `health` also `link_error_recovery`,
+    # `local_link_integrity_errors`, `excessive_buffer_overrun_errors`, and the netdev's `carrier_changes`
     counters: dict[str, int]
+    full_counters: NotRequired[list[str]]  # With `health`: those that have stopped at their highest value
+    pkeys: NotRequired[dict[str, int] | None]  # With `health`: InfiniBand's partition keys, by their slots
 
 
 class Gid(TypedDict):
@@ -68,6 +73,7 @@ class Netdev(TypedDict):
     mtu: int | None  # In bytes
     state: str | None  # Such as `up`
     bond: Bond | None  # Where it is a bond
+    master: NotRequired[str]  # The bond or bridge of which it is a member
 
 
 class Bond(TypedDict):
@@ -85,3 +91,5 @@ class Nearest(TypedDict):
     hca: str  # The first of them
     hcas: list[str]  # All that are equally near
     distance: str  # PIX, PXB, PHB, NODE or SYS
+    # With `health`: the switch ports between them whose ACS sends their traffic to the CPU. Null without root
+    redirecting_bridges: NotRequired[list[str] | None]

@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
+import calendar
 import ipaddress
 import re
+import time
+from datetime import datetime
 from typing import Callable
 
+from .._facts.link import Certificate
 from .._facts.npu import LldpPeer, Ub, UbPort
 from .._npu.smi_output import table_rows, whole_number
 from . import settings
 
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+DATE = r"\w{3} +\w{3} +\d\d? +\d\d:\d\d:\d\d +\d{4}"
 
-def _value(pattern: str, text: str) -> str:
+
+def value_of(pattern: str, text: str) -> str:
     match = re.search(pattern, text, re.MULTILINE)
     if not match:
         raise ValueError(f"nothing matches {pattern}")
     return match.group(1).strip()
 
 
+def time_fields(text: str) -> time.struct_time:
+    """Of a date as C prints it. strptime would expect the months in the login's language."""
+    __, month, day, hour, minute, second, year = re.split("[ :]+", value_of(f"({DATE})", text))
+    return datetime(int(year), _MONTHS.index(month) + 1, int(day), int(hour), int(minute), int(second)).timetuple()
+
+
 def parse_ip(text: str) -> tuple[str, str]:
     """The address and its netmask."""
-    return settings.ipv4(_value(r"ipaddr\s*:\s*(\S+)", text)), settings.netmask(_value(r"netmask\s*:\s*(\S+)", text))
+    return settings.ipv4(value_of(r"ipaddr\s*:\s*(\S+)", text)), settings.netmask(
+        value_of(r"netmask\s*:\s*(\S+)", text)
+    )
 
 
 def parse_ipv6(text: str) -> tuple[str, int]:
-    length = settings.BY_NAME["ipv6_prefix_length"].decode(_value(r"prefix_length\s*:\s*(\d+)", text))
-    return settings.ipv6(_value(r"ipv6_address\s*:\s*(\S+)", text)), length
+    length = settings.BY_NAME["ipv6_prefix_length"].decode(value_of(r"prefix_length\s*:\s*(\d+)", text))
+    return settings.ipv6(value_of(r"ipv6_address\s*:\s*(\S+)", text)), length
 
 
 def _target(address: str) -> str | None:
@@ -33,23 +48,23 @@ def _target(address: str) -> str | None:
 
 
 def parse_gateway(text: str, decode: Callable[[str], str] = settings.ipv4) -> str | None:
-    return _target(decode(_value(r"gateway\s*:\s*([^\s,]+)", text)))
+    return _target(decode(value_of(r"gateway\s*:\s*([^\s,]+)", text)))
 
 
 def parse_netdetect(text: str, decode: Callable[[str], str] = settings.ipv4) -> str | None:
-    return _target(decode(_value(r"netdetect addr(?:ess)?\s*:\s*(\S+)", text)))
+    return _target(decode(value_of(r"netdetect addr(?:ess)?\s*:\s*(\S+)", text)))
 
 
 def parse_link(text: str) -> str:
-    return _value(r"link status\s*:\s*(UP|DOWN)\b", text)
+    return value_of(r"link status\s*:\s*(UP|DOWN)\b", text)
 
 
 def parse_net_health(text: str) -> str:
-    return _value(r"net health status\s*:\s*(\S.*)$", text)
+    return value_of(r"net health status\s*:\s*(\S.*)$", text)
 
 
 def parse_speed(text: str) -> int | None:
-    return whole_number(_value(r"Speed\s*:\s*(\d+|Unknown)", text))
+    return whole_number(value_of(r"Speed\s*:\s*(\d+|Unknown)", text))
 
 
 def parse_ping(text: str) -> tuple[int, int]:
@@ -57,20 +72,47 @@ def parse_ping(text: str) -> tuple[int, int]:
     summary = re.search(r"\b(\d+) packets transmitted, (\d+) received", text)
     if summary:
         return int(summary.group(1)), int(summary.group(2))
-    _value(r"(?i)(unreachable|time out)", text)
+    value_of(r"(?i)(unreachable|time out)", text)
     return 1, 0
 
 
 def parse_mtu(text: str) -> int:
-    return int(_value(r"mtu\s*:\s*(\d+)", text))
+    return int(value_of(r"mtu\s*:\s*(\d+)", text))
 
 
 def parse_tls(text: str) -> bool:
-    return _value(r"tls switch\[([01])\]", text) == "1"
+    return value_of(r"tls switch\[([01])\]", text) == "1"
+
+
+def parse_certificates(text: str) -> list[Certificate]:
+    """From the answer that also has the TLS switch."""
+    head, *parts = re.split(r"(?m)^dev_id:\d+, \[([\w ]+)\] info:", text)
+
+    def seconds(name: str, part: str) -> int:
+        return calendar.timegm(time_fields(value_of(rf"^[ \t]*{name}_time\[(.*)", part)))
+
+    return [
+        {
+            "name": name,
+            "start": seconds("start", part),
+            "end": seconds("end", part),
+            "alarm_days": int(value_of(r"alarm time threshold\[(\d+)\]", head)),
+        }
+        for name, part in zip(parts[::2], parts[1::2])
+    ]
+
+
+def parse_tls_state(text: str) -> tuple[bool, list[Certificate] | None]:
+    """The switch counts even where the dates are in an unknown form."""
+    switch = parse_tls(text)
+    try:
+        return switch, parse_certificates(text)
+    except ValueError:
+        return switch, None
 
 
 def parse_pfc(text: str) -> list[int]:
-    return settings.priorities(",".join(_value(r"^[ \t]*enabled(.*)$", text).split()))
+    return settings.priorities(",".join(value_of(r"^[ \t]*enabled(.*)$", text).split()))
 
 
 def parse_dscp(text: str) -> dict[str, int]:
@@ -81,13 +123,13 @@ def parse_dscp(text: str) -> dict[str, int]:
 
 
 def parse_rules(text: str, table: int) -> list[str]:
-    _value(r"(ip rule table:)", text)
+    value_of(r"(ip rule table:)", text)
     sources = re.findall(rf"from ([\d.]+)(?:/32)? lookup {table}\b", text)
     return sorted(set(map(settings.ipv4, sources)))
 
 
 def parse_routes(text: str) -> list[str]:
-    _value(r"(ip route table:)", text)
+    value_of(r"(ip route table:)", text)
     routes = []
     for target, via in re.findall(r"^[ \t]*(default|[\d./]+) via ([\d.]+)", text, re.MULTILINE):
         network = "0.0.0.0/0" if target == "default" else target if "/" in target else f"{target}/32"
@@ -113,7 +155,7 @@ def parse_lldp(text: str) -> LldpPeer | None:
 
 def parse_dev_info(text: str) -> Ub:
     """The three tables of `hccn_tool -g -dev_info` on A5."""
-    info: Ub = {"ports": [], "interfaces": [], "eids": [], "tls": None}
+    info: Ub = {"ports": [], "interfaces": [], "eids": [], "tls": None, "certificates": None}
     header: list[str] = []
     has_ports = False
     for cells in filter(None, table_rows(text)):

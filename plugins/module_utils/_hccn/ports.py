@@ -26,7 +26,7 @@ class PortReader:
 
     def __init__(self, tool: HccnTool, port_id: int, gaps: Gaps) -> None:
         self._tool, self._id, self._gaps = tool, port_id, gaps
-        self._stuck = False
+        self.stuck = False
         self.exists = True
         self.port: Port = {
             "address": None,
@@ -45,15 +45,15 @@ class PortReader:
         """`names` are the keys that the answer fills, with spaces between."""
         what = f"port {self._id} {names.split()[0]}"
         try:
-            if not self._stuck:
+            if not self.stuck:
                 return self._tool.query(parse, "-i", self._id, *query.split())
         except UnsupportedError as error:
             if "address" in names.split():
-                self.exists, self._stuck = False, True
+                self.exists, self.stuck = False, True
             else:
                 self._gaps.skip("port", what, error)
         except UnresponsiveError as error:
-            self._stuck = True
+            self.stuck = True
             self._gaps.error("port", f"{what} and its later settings", error)
         except Refusal as error:
             self._gaps.error("port", what, error)
@@ -75,7 +75,7 @@ class PortReader:
             )
         self._read_netdetect("netdetect" in extra, "ipv6_netdetect" in extra)
         if "tls" in extra:
-            port["tls"] = read("tls", output.parse_tls, "-tls -g")
+            port["tls"], port["certificates"] = read("tls", output.parse_tls_state, "-tls -g") or (None, None)
         else:
             port["unread"].append("tls")
         if "pfc" in extra:
@@ -118,7 +118,7 @@ def disown_shared_gateways(ports: dict[int, Port], generation: Generation) -> No
 
 
 def add_ports(
-    runner: Runner, install: Install, inventory: Inventory, conf_text: str, query_tls: bool, gaps: Gaps
+    runner: Runner, install: Install, inventory: Inventory, conf_text: str, query_tls: bool, health: bool, gaps: Gaps
 ) -> None:
     """Set `port` on each chip that has a RoCE port, and `ub` on each that has UB ports.
 
@@ -147,28 +147,38 @@ def add_ports(
         reader.read_link(inventory.net_health.get(str(port_id)))
         if reader.exists and not asks_tls:
             gaps.skip("tls", f"port {port_id} tls", _TLS_LEFT_OUT)
+        reader.port.setdefault("certificates", None)
+        stuck.extend([port_id] * reader.stuck)
         return reader.port if reader.exists else None
 
-    def read_ub(port_id: int) -> Ub | None:
-        def ask(what: str, parse: Callable[[str], Value]) -> Value | None:
-            try:
-                return tool.query(parse, "-g", f"-{what}", "-i", port_id)
-            except Refusal as error:
-                report = gaps.skip if isinstance(error, UnsupportedError) else gaps.error
-                report("port", f"NPU {port_id} {what}", error)
-                return None
-
-        info = ask("dev_info", output.parse_dev_info)
-        if info and query_tls:
-            info["tls"] = ask("tls", output.parse_tls)
-        elif info:
-            gaps.skip("tls", f"NPU {port_id} tls", _TLS_LEFT_OUT)
-        return info
-
+    stuck: list[int] = []
     if generation.fabric == ROCE:
         for chip, port in zip(by_id.values(), runner.each(read_roce, by_id)):
             chip["port"] = port
         disown_shared_gateways({port_id: chip["port"] for port_id, chip in by_id.items() if chip["port"]}, generation)
     else:
-        for chip, ub in zip(by_id.values(), runner.each(read_ub, by_id)):
+        for chip, ub in zip(by_id.values(), runner.each(partial(_read_ub, tool, query_tls, gaps), by_id)):
             chip["ub"] = ub
+    if health:
+        # A host compiles what it imports at each run.
+        from .link_health import LinkReader
+
+        readers = (LinkReader(tool, port_id, chip, gaps, port_id in stuck) for port_id, chip in by_id.items())
+        runner.each(lambda reader: reader.read(generation, inventory.links), readers)
+
+
+def _read_ub(tool: HccnTool, query_tls: bool, gaps: Gaps, chip_id: int) -> Ub | None:
+    def ask(what: str, parse: Callable[[str], Value]) -> Value | None:
+        try:
+            return tool.query(parse, "-g", f"-{what}", "-i", chip_id)
+        except Refusal as error:
+            report = gaps.skip if isinstance(error, UnsupportedError) else gaps.error
+            report("port", f"NPU {chip_id} {what}", error)
+            return None
+
+    info = ask("dev_info", output.parse_dev_info)
+    if info and query_tls:
+        info["tls"], info["certificates"] = ask("tls", output.parse_tls_state) or (None, None)
+    elif info:
+        gaps.skip("tls", f"NPU {chip_id} tls", _TLS_LEFT_OUT)
+    return info

@@ -16,21 +16,12 @@ _LISTENING = "0A"
 
 
 def read_network(files: HostFiles, netdevs: Iterable[str]) -> NetworkFacts:
-    net, sysctl = SysfsFolder(files, "/proc/net"), SysfsFolder(files, "/proc/sys/net/ipv4")
-
-    def rows(name: str) -> list[list[str]]:
-        return [row for row in map(str.split, (net.text(name) or "").splitlines()[1:]) if len(row) > 7]
-
-    routes = rows("route")
-    defaults = [(int(row[6]), row[0]) for row in routes if row[1] == row[7] == "00000000"]
-    subnets: dict[str, list[str]] = {}
-    for row in routes:
-        if row[2] == "00000000" and row[7] not in ("00000000", "FFFFFFFF"):
-            subnets.setdefault(row[0], []).append(str(ipaddress.ip_network(f"{_ipv4(row[1])}/{_ipv4(row[7])}", False)))
-    sockets = (row for name in ("tcp", "tcp6") for row in rows(name) if row[3] == _LISTENING)
+    sysctl = SysfsFolder(files, "/proc/sys/net/ipv4")
+    defaults = [(int(row[6]), row[0]) for row in _rows(files, "route") if row[1] == row[7] == "00000000"]
+    sockets = (row for name in ("tcp", "tcp6") for row in _rows(files, name) if row[3] == _LISTENING)
     return {
         "default_interface": min(defaults)[1] if defaults else None,
-        "subnets": subnets,
+        "subnets": read_subnets(files),
         "addresses": sorted(local_ipv4_addresses(files)),
         "listening_ports": sorted({int(row[1].rpartition(":")[2], 16) for row in sockets}),
         "ephemeral_ports": [int(port) for port in (sysctl.text("ip_local_port_range") or "").split()] or None,
@@ -39,6 +30,19 @@ def read_network(files: HostFiles, netdevs: Iterable[str]) -> NetworkFacts:
             name: {key: sysctl.number(f"conf/{name}/{key}") for key in _ARP_SETTINGS} for name in ("all", *netdevs)
         },
     }
+
+
+def _rows(files: HostFiles, name: str) -> list[list[str]]:
+    lines = (SysfsFolder(files, "/proc/net").text(name) or "").splitlines()[1:]
+    return [row for row in map(str.split, lines) if len(row) > 7]
+
+
+def read_subnets(files: HostFiles) -> dict[str, list[str]]:
+    subnets: dict[str, list[str]] = {}
+    for row in _rows(files, "route"):
+        if row[2] == "00000000" and row[7] not in ("00000000", "FFFFFFFF"):
+            subnets.setdefault(row[0], []).append(str(ipaddress.ip_network(f"{_ipv4(row[1])}/{_ipv4(row[7])}", False)))
+    return subnets
 
 
 def local_ipv4_addresses(files: HostFiles) -> set[str]:

@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 
-from .._facts.common import PcieLink
+from .._facts.common import PcieHop, PcieLink
 from .files import HostFiles
 
 PCI_ADDRESS = re.compile(r"[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
@@ -44,11 +44,24 @@ class SysfsFolder:
         return int(number) if number.is_integer() else number
 
     def pcie_link(self) -> PcieLink:
+        uplinks = {}
+        # Above a function is a switch's downstream port, and above that its upstream port.
+        switch = self.child("../..")
+        while PCI_ADDRESS.fullmatch(switch.name):
+            hop = switch._pcie_hop()
+            uplinks.update({switch.name: hop} if hop["width"] else {})
+            switch = switch.child("../..")
+        return {**self._pcie_hop(), "uplinks": uplinks}
+
+    def _pcie_hop(self) -> PcieHop:
+        bridge = self.child("..")
         return {
             "speed_gts": self.leading_number("current_link_speed"),
             "max_speed_gts": self.leading_number("max_link_speed"),
             "width": self.number("current_link_width"),
             "max_width": self.number("max_link_width"),
+            "slot_speed_gts": bridge.leading_number("max_link_speed"),
+            "slot_width": bridge.number("max_link_width"),
         }
 
     def names(self, folder: str) -> list[str]:

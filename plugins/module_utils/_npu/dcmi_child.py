@@ -7,7 +7,7 @@ import json
 import os
 import resource
 from contextlib import suppress
-from typing import Callable, TypeVar
+from typing import TYPE_CHECKING, Callable, TypeVar
 
 from .._facts.common import WithGaps
 from .._facts.npu import Chip
@@ -16,6 +16,9 @@ from . import generations
 from .chips import HEALTH_STATES, chip_label, new_chip, super_pod
 from .dcmi_abi import Address, BoardInfo, Dcmi, DcmiError, DcmiV2, PcieInfo, text_of
 from .generations import Generation
+
+if TYPE_CHECKING:
+    from .link_counters import FromDcmi
 
 _COMPATIBILITY = {1: True, 2: False}
 # hccn_tool makes the same call of the driver, and has these words for its answers.
@@ -33,6 +36,7 @@ class Listing(WithGaps):
     chips: list[Chip]
     # By physical id, which JSON turns into text.
     net_health: dict[str, str]
+    links: dict[str, FromDcmi]
 
 
 def main(
@@ -91,18 +95,24 @@ def _read_host(dcmi: Dcmi, cards: list[int], generation: Generation | None, heal
     except DcmiError as error:
         version = None
         (gaps.skip if error.unsupported else gaps.error)("chip", "loaded driver version", error)
-    if health_until is not None:
-        _add_signs(dcmi, chips, generation, health_until, gaps)
-    return {"driver_version": version, "chips": chips, "net_health": net_health, **gaps.as_facts()}
+    links = {} if health_until is None else _add_signs(dcmi, chips, generation, health_until, gaps)
+    return {"driver_version": version, "chips": chips, "net_health": net_health, "links": links, **gaps.as_facts()}
 
 
-def _add_signs(dcmi: Dcmi, chips: list[Chip], generation: Generation | None, deadline: float, gaps: Gaps) -> None:
+def _add_signs(
+    dcmi: Dcmi, chips: list[Chip], generation: Generation | None, deadline: float, gaps: Gaps
+) -> dict[str, FromDcmi]:
+    """Returns what it has learnt of the chips' links."""
     from .dcmi_health import DcmiSigns
+    from .link_counters import read_links
 
+    links = {}
     for chip in chips:
         known = generation or generations.by_chip_name(chip["name"])
         if known:
             DcmiSigns(dcmi, deadline, chip, known, gaps).add_to_chip()
+            links[str(chip["physical_id"])] = read_links(dcmi, deadline, chip, known)
+    return links
 
 
 def _read_chip(dcmi: Dcmi, address: Address, generation: Generation | None, gaps: Gaps) -> Chip:

@@ -68,6 +68,7 @@ class Generation(NamedTuple):
     # Ports that share one network stack need policy routes to answer on the right link.
     policy_routes: bool = False
     ports_per_gateway: int = 1
+    switchable_fec: bool = False
     max_pfc_priorities: int = 8
     reserved_networks: tuple[str, ...] = _INTERNAL_NETWORKS
     reserved_in_super_pod: tuple[str, ...] = ()
@@ -158,6 +159,7 @@ GENERATIONS = (
         policy_routes=True,
         ports_per_gateway=4,
         ecc_memories=("DDR", "HBM"),
+        switchable_fec=True,
     ),
     Generation(
         "A2",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from .._facts.npu import Chip, PciFunction
 from .._host.errors import Gaps, Refusal
@@ -11,6 +12,9 @@ from . import dcmi, generations
 from .generations import Generation
 from .install import Install
 from .pci import read_pci
+
+if TYPE_CHECKING:
+    from .link_counters import FromDcmi
 
 
 @dataclass
@@ -23,6 +27,7 @@ class Inventory:
     chips: list[Chip] = field(default_factory=list)
     # By physical id as text, where DCMI has told it.
     net_health: dict[str, str] = field(default_factory=dict)
+    links: dict[str, FromDcmi] = field(default_factory=dict)
 
     @property
     def generation_name(self) -> str:
@@ -70,6 +75,7 @@ def _ask_driver(
         else:
             inventory.source, inventory.driver_version = "dcmi", listing["driver_version"]
             inventory.chips, inventory.net_health = listing["chips"], listing["net_health"]
+            inventory.links = listing["links"]
             gaps.errors += listing["errors"]
             gaps.skipped += listing["skipped"]
             if not inventory.chips:

@@ -33,7 +33,7 @@ def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = Fals
 
     paths: ContainerPaths = {"nodes": [], "mounts": [], "ub_libraries": []}
     if inventory.generation:
-        add_ports(runner, install, inventory, hccn_conf["text"] or "", query_tls, gaps)
+        add_ports(runner, install, inventory, hccn_conf["text"] or "", query_tls, health, gaps)
         read_paths = partial(read_container_paths, files, install, inventory.generation, inventory.chips)
         paths = gaps.attempt("install", "the driver's files", read_paths, paths)
     topologies = f"{install.driver}/topo/950/*.json"

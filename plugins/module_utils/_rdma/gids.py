@@ -5,7 +5,9 @@ from __future__ import annotations
 import ipaddress
 from typing import Collection
 
-from .._facts.rdma import Gid
+from .._facts.rdma import Gid, HcaPort
+from .._host.files import HostFiles
+from .._host.network import read_subnets
 from .._host.sysfs import SysfsFolder
 
 ROCE_V2 = "RoCE v2"
@@ -44,3 +46,13 @@ def best_gid(gids: list[Gid], local_addresses: Collection[str]) -> Gid | None:
         key=lambda gid: (gid["address"] not in local_addresses, ":" in gid["address"], gid["index"]),
         default=None,
     )
+
+
+def add_subnets(files: HostFiles, ports: list[HcaPort]) -> None:
+    subnets = read_subnets(files) if any(port["best_gid"] for port in ports) else {}
+    for port in ports:
+        port["subnets"] = []
+        gid = port["best_gid"]
+        if gid:
+            address, connected = ipaddress.ip_address(gid["address"]), subnets.get(gid["netdev"] or "", ())
+            port["subnets"] = [subnet for subnet in connected if address in ipaddress.ip_network(subnet)]

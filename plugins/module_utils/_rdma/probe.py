@@ -12,7 +12,7 @@ from .._host.network import local_ipv4_addresses
 from .._host.sysfs import PCI_ADDRESS, SysfsFolder
 from .._npu.pci import read_pci
 from .distance import nearest_hcas
-from .gids import best_gid, read_gids
+from .gids import add_subnets, best_gid, read_gids
 
 _CLASS = "/sys/class/infiniband"
 _CONNECTION_MANAGER = "/dev/infiniband/rdma_cm"
@@ -37,12 +37,21 @@ def probe_rdma(files: HostFiles, health: bool = False) -> RdmaFacts:
             hcas.append(_read_hca(files, name, nodes.get(name, []), local_addresses, gaps))
         except Refusal as error:
             gaps.error("hca", name, error)
-    return {
+    add_subnets(files, [port for hca in hcas for port in hca["ports"]])
+    npus = read_pci(files)
+    facts: RdmaFacts = {
         "devices": hcas,
         "rdma_cm": _CONNECTION_MANAGER if files.exists(_CONNECTION_MANAGER) else None,
-        "nearest": nearest_hcas(read_pci(files), hcas),
-        **gaps.as_facts(),
+        "nearest": nearest_hcas(npus, hcas),
+        "errors": gaps.as_facts()["errors"],
+        "skipped": [],
     }
+    if health:
+        # A host compiles what it imports at each run.
+        from .health import add_health
+
+        add_health(files, facts, npus)
+    return facts
 
 
 def _character_devices(files: HostFiles) -> dict[str, list[str]]:
@@ -122,4 +131,6 @@ def _read_netdev(files: HostFiles, name: str) -> Netdev:
             "width": folder.number("bonding/ad_num_ports"),
             "members": {member: SysfsFolder(files, f"/sys/class/net/{member}").text("operstate") for member in members},
         }
-    return {"name": name, "mtu": folder.number("mtu"), "state": folder.text("operstate"), "bond": bond}
+    netdev: Netdev = {"name": name, "mtu": folder.number("mtu"), "state": folder.text("operstate"), "bond": bond}
+    master = folder.link_name("master")
+    return {**netdev, "master": master} if master else netdev

@@ -10,18 +10,10 @@ from ...module_utils._hccn import conf
 from ...module_utils._hccn.ports import QUIET_NET_HEALTH
 from ...module_utils._hccn.settings import FAMILIES, PortValues
 from ...module_utils._npu.generations import ROCE
+from .._fabric.link_signs import links_of, why_down
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, Outcome, RuleSet, ports, probed, unconfirmed
-
-
-def _links(host: Host) -> dict[tuple[int, str], str | None]:
-    """By physical id and name."""
-    links = {(port_id, f"port {port_id}"): port["link"] for port_id, port in host.ports.items()}
-    for physical_id, chip in host.chips.items():
-        for port in chip["ub"]["ports"] if chip["ub"] else ():
-            links[physical_id, f"NPU {physical_id} UB port {port['die']}/{port['port']}"] = port["link"]
-    return links
 
 
 def has_roce_ports(host: Host) -> bool:
@@ -32,9 +24,13 @@ def is_addressed(port: Port | PortValues) -> bool:
     return any(port.get(family.address) for family in FAMILIES)
 
 
+def _has_link_up(host: Host) -> bool:
+    return any(link.is_up for link in links_of(host))
+
+
 def uses_fabric(host: Host) -> bool:
     declared = host.expected["device_fabric"]
-    return "UP" in _links(host).values() if declared is None else bool(declared)
+    return _has_link_up(host) if declared is None else bool(declared)
 
 
 RULES = RuleSet(about=ports)
@@ -79,9 +75,9 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
 def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str | None:
     stored = host.stored_ports if has_roce_ports(host) else {}
     signs = {
-        "npufleet_expect.device_fabric is true": host.expected["device_fabric"] and _links(host),
+        "npufleet_expect.device_fabric is true": host.expected["device_fabric"] and links_of(host),
         f"{conf.PATH} has its address": is_addressed(stored.get(key, {})),
-        "others of the host's NPUs do": _links(host),
+        "others of the host's NPUs do": links_of(host),
         "the same board does in another host": _board(host, host.chips[key]) in working,
     }
     return next((sign for sign, holds in signs.items() if holds), None)
@@ -91,15 +87,15 @@ def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str
     "link-down",
     "Check the optics, the cable and the switch port.",
     codes=("EI0006", "103900"),
-    about=_links,
+    about=links_of,
     reads=("npu.devices.port.link",),
 )
 def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
     """An NPU's link is down. It fails where another link of the host is up, or where its ports have addresses and
     most like hosts have links up, unless `npufleet_expect.device_fabric` says otherwise. Elsewhere it warns."""
     lead: Counter[object] = Counter()
-    for host in filter(_links, probed(hosts)):
-        lead[host.product] += 1 if "UP" in _links(host).values() else -1
+    for host in filter(links_of, probed(hosts)):
+        lead[host.product] += 1 if _has_link_up(host) else -1
     for host in probed(hosts):
         # It has counted against itself.
         peers_are_up = lead[host.product] + 1 > 0
@@ -108,19 +104,22 @@ def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
 
 def _down_links(host: Host, peers_are_up: bool) -> Iterator[Hit]:
     declared, errors = host.expected["device_fabric"], host.errors("listing", "port")
-    down = {name: key for (key, name), link in _links(host).items() if link == "DOWN"}
-    devices = tuple(dict.fromkeys(down.values()))
+    links = links_of(host)
+    down = [link for link in links if link.facts["link"] == "DOWN"]
+    devices = tuple(dict.fromkeys(link.physical_id for link in down))
     is_cabled = peers_are_up and declared is None and (not host.ports or any(map(is_addressed, host.ports.values())))
     if declared and errors:
         yield unconfirmed("The state of the NPUs' links", errors)
-    elif declared and not _links(host):
+    elif declared and not links:
         fix = "Correct npufleet_expect."
         yield Hit("The NPUs have no links of their own", "npufleet_expect.device_fabric is true", fix=fix)
     if down and (uses_fabric(host) or is_cabled):
-        yield Hit("An NPU's link is down", listed(down), devices=devices)
+        evidence = listed(link.name + why_down(host, link, links) for link in down)
+        yield Hit("An NPU's link is down", evidence, devices=devices)
     elif down:
         fix = "Nothing, if jobs stay within the host. Otherwise cable it, and set npufleet_expect.device_fabric: true."
-        yield Hit("NPU links are down on a host that seems not to use them", listed(down), WARN, fix, devices=devices)
+        evidence = listed(link.name for link in down)
+        yield Hit("NPU links are down on a host that seems not to use them", evidence, WARN, fix, devices=devices)
 
 
 @RULES.for_host(

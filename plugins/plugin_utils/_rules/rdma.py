@@ -51,6 +51,31 @@ def _is_up(port: HcaPort) -> bool:
     return port["state"] in ("ACTIVE", "ACTIVE_DEFER")
 
 
+def is_incidental(host: Host, hca: Hca) -> bool:
+    """A management NIC that happens to do RDMA, as Kunpeng's onboard ports do. Jobs on NPUs need no such port."""
+
+    def is_for_management(one: Hca) -> bool:
+        default = host.system["default_interface"]
+        return one["driver"] == "hns3" or any(default and netdev.get("master") == default for netdev in one["netdevs"])
+
+    if not (host.has_npus and is_for_management(hca)):
+        return False
+    names = {hca["name"], *(f"{hca['name']}:{port['number']}" for port in hca["ports"])}
+    others = sum(not is_for_management(other) for other in host.hcas.values())
+    return others >= _expected(host)[0] and names.isdisjoint(_required(host))
+
+
+def ports_for_jobs(host: Host) -> dict[str, HcaPort]:
+    """The ports that are up, and that the inventory and the allow-lists do not leave out."""
+    ports = list(_ports(host))
+    declared = any(required for *__, required in ports)
+    return {
+        label: port
+        for hca, port, label, required in ports
+        if _is_up(port) and (required or not (declared or hca["virtual_function"] or is_incidental(host, hca)))
+    }
+
+
 @RULES.for_host(
     "rdma-missing", "Check that the card is seated and its driver loaded, or correct npufleet_expect.", about=any_host
 )
@@ -103,7 +128,8 @@ def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
         # A spare port of a working card is common.
         missed = (hca["board_id"] in boards_in_use and _card(hca) not in cards) or not (cards or host.has_npus)
         evidence = f"{label} is {port['state']} ({port['physical_state']})"
-        if required or (not declared and (port["best_gid"] or port["state"] in _UNMANAGED or missed)):
+        seems_used = port["best_gid"] or port["state"] in _UNMANAGED or missed
+        if required or (seems_used and not declared and not is_incidental(host, hca)):
             yield Hit("An RDMA port that should be up is not", evidence, devices=(label,))
         else:
             fix = "Nothing, if it is a spare. Name the ports that matter in npufleet_expect.hcas or transport_devices."
@@ -123,19 +149,21 @@ def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
 
 @RULES.for_host("rdma-gid", "Give the HCA's netdev an IP address, or leave the HCA out of transport_devices.")
 def _gid(host: Host) -> Outcome:
-    """An active RoCE port has no routable RoCE v2 GID. It warns where an allow-list leaves the port out."""
+    """An active RoCE port has no routable RoCE v2 GID. It warns where an allow-list leaves the port out, and for a
+    management port that nothing names on a host with NPUs."""
     ports = list(_ports(host))
     declared = any(required for *__, required in ports)
     for hca, port, label, required in ports:
         is_roce = port["link_layer"] == "Ethernet" and hca["node_type"] != "RNIC"
         if is_roce and _is_up(port) and not port["best_gid"] and (required or not hca["virtual_function"]):
             gids = listed((f"{gid['address']} ({gid['type']})" for gid in port["gids"]), 4)
-            yield Hit(
-                "A RoCE port has no usable GID",
-                f"{label} has only: {gids}",
-                FAIL if required or not declared else WARN,
-                devices=(label,),
-            )
+            evidence = f"{label} has only: {gids}"
+            if is_incidental(host, hca):
+                fix = "Nothing, unless a program opens every RDMA device. Then name the others in transport_devices."
+                yield Hit("A management port has no usable GID", evidence, WARN, fix, devices=(label,))
+            else:
+                severity = FAIL if required or not declared else WARN
+                yield Hit("A RoCE port has no usable GID", evidence, severity, devices=(label,))
 
 
 @RULES.for_host("rdma-device-node", "Load the kernel module ib_uverbs, and run converge.")
@@ -143,5 +171,5 @@ def _device_node(host: Host) -> Outcome:
     """An active HCA has no `uverbs` node, so no job can open it. It warns unless it is expected or allow-listed."""
     for hca, port, label, required in _ports(host):
         if _is_up(port) and not hca["uverbs"] and (required or not hca["virtual_function"]):
-            severity = FAIL if required or _expected(host)[0] else WARN
+            severity = FAIL if required or (_expected(host)[0] and not is_incidental(host, hca)) else WARN
             yield Hit("An HCA has no device node", f"{label} has none in /dev/infiniband", severity, devices=(label,))

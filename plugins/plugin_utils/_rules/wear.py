@@ -1,32 +1,21 @@
-"""Rules about hardware that works, but worse than it did or could."""
+"""Rules about the error counters of HCAs."""
 
 from __future__ import annotations
 
 from .._fleet.host import Host
+from .._fleet.text import listed
 from .engine import WARN, Hit, Outcome, RuleSet, hcas
+from .rdma import ports_for_jobs
 
-RULES = RuleSet()
+RULES = RuleSet(about=hcas)
 
-
-@RULES.for_host(
-    "pcie-degraded", "Reseat the card, unless its slot is slower by design.", reads=("npu.pci", "rdma.devices")
-)
-def _pcie(host: Host) -> Outcome:
-    """Warns of an NPU or HCA whose PCIe link is narrower or slower than the device allows."""
-    links = {f"NPU {function['bus_id']}": function["pcie"] for function in host.npu["pci"]}
-    links.update({name: hca["pcie"] for name, hca in host.hcas.items() if hca["pcie"] and not hca["virtual_function"]})
-    by_bus = {f"NPU {chip['bus_id']}": key for key, chip in host.chips.items()}
-    for name, link in links.items():
-        pairs = ((link["width"], link["max_width"]), (link["speed_gts"], link["max_speed_gts"]))
-        if any(now and now < (best or 0) for now, best in pairs):
-            now, best = (f"x{width} at {speed} GT/s" for width, speed in zip(*pairs))
-            yield Hit("A PCIe link is degraded", f"{name}: {now}, of {best}", WARN, devices=(by_bus.get(name, name),))
+# A boot alone takes a netdev's carrier down and up again.
+_ALLOWED = {"carrier_changes": 4}
 
 
 @RULES.for_host(
     "rdma-counters",
     "Check the cable and optics for link and symbol errors, and PFC and ECN for the others.",
-    about=hcas,
     reads=("rdma.devices.ports.counters",),
     needs_earlier=True,
 )
@@ -34,5 +23,19 @@ def _growth(host: Host) -> Outcome:
     """With `gate_history` or `gate_baseline`: warns of an HCA's error counter that has grown."""
     message = f"An error counter has grown since the {'baseline' if host.baseline else 'last gate'}"
     for part, more, __ in host.rises("hca"):
-        for name in filter(more.get, more):
+        for name in (name for name in more if more[name] > _ALLOWED.get(name, 0)):
             yield Hit(message, f"{part.name} {name}: {more[name]} more", WARN, devices=(part.device,))
+
+
+@RULES.for_host(
+    "rdma-counter-full",
+    "Check the cable and optics. Then reset the counters with `perfquery -R`, or reload the driver.",
+    reads=("rdma.devices.ports.full_counters",),
+)
+def _full(host: Host) -> Outcome:
+    """Warns of an HCA's error counter that has stopped at its highest value, and so can show no rise."""
+    for label, port in ports_for_jobs(host).items():
+        if port["full_counters"]:
+            counts = listed(f"{name} at {port['counters'][name]}" for name in port["full_counters"])
+            message = "An error counter is full, so the gate cannot tell whether errors go on"
+            yield Hit(message, f"{label}: {counts}", WARN, devices=(label,))

@@ -39,6 +39,8 @@ static struct chip {
     int pid[64], samples;
     char serial[64];
     struct signs signs;
+    int link_numbers;
+    u64 link[64];
 } chips[64];
 static int count, api, has_mcu, ready;
 static char driver[64];
@@ -65,6 +67,8 @@ static int start(int wanted_api)
         for (int i = 0; i < c->pids; i++) fscanf(table, "%d", &c->pid[i]);
         fscanf(table, "%63s", c->serial);
         for (size_t i = 0; i < sizeof c->signs / sizeof(long); i++) fscanf(table, "%ld", (long *)&c->signs + i);
+        fscanf(table, "%d", &c->link_numbers);
+        for (int i = 0; i < c->link_numbers; i++) fscanf(table, "%llu", &c->link[i]);
     }
     fclose(table);
     if (api != wanted_api) return UNSUPPORTED;
@@ -241,3 +245,21 @@ V1(device_pcie_error_cnt, (u32 *out), SIGNS; if (c->hbm) return UNSUPPORTED;
    memcpy(out, (u32[12]){[5] = s->pcie[0], s->pcie[1], 1, 1, 1, s->pcie[2], s->pcie[3]}, 48))
 V2(device_current_fault_event, (struct event *list, int length, int *n), SIGNS;
    for (*n = 0; *n < c->codes && *n < length; ++*n) list[*n] = (struct event){.dms = {.id = c->code[*n], .severity = s->severity}})
+
+/* The links, in the order of hccn_health.dcmi_fields. */
+#define LINKS if (!c->link_numbers) return UNSUPPORTED
+struct packet_stats { u64 counts[48]; long seconds, microseconds; char reserved[64]; };
+struct extra_stats { u64 counts[11]; double rate; };
+struct ub_status { int chip, ports[36]; };
+struct ub_place { int die, port; };
+struct ub_stats { u32 port, is_uboe; u64 others[35], last[5], uboe[8]; char reserved[128]; };
+
+V1(netdev_pkt_stats_info, (int port, struct packet_stats *out), LINKS; if (port) return BAD_PARAMETER;
+   *out = (struct packet_stats){.seconds = 1}; memcpy(out->counts, c->link, sizeof out->counts))
+V1(extra_statistics_info, (int port, struct extra_stats *out), LINKS; if (port) return BAD_PARAMETER;
+   out->rate = 0; memcpy(out->counts, c->link + 48, sizeof out->counts))
+V2(ub_port_link_status, (struct ub_status *out), LINKS;
+   *out = (struct ub_status){1}; for (int i = 0; i < c->link_numbers; i += 7) out->ports[c->link[i]] = c->link[i + 1])
+V2(port_pkt_stats_info, (struct ub_place *place, struct ub_stats *out), LINKS;
+   *out = (struct ub_stats){place->port};
+   for (int i = 0; i < c->link_numbers; i += 7) if (c->link[i] == place->port) memcpy(out->last, c->link + i + 2, sizeof out->last))

@@ -7,7 +7,7 @@ import re
 import time
 from contextlib import contextmanager
 
-from . import chip_health, hccn_queries, npu_smi
+from . import chip_health, hccn_health, hccn_queries, npu_smi
 
 HEALTH = ("OK", "Warning", "Alarm", "Critical")
 _DETECT_RESULTS = {"Success": 0, "Socket fail": 1, "Receive timeout": 2, "Init": 6}
@@ -84,6 +84,7 @@ def _dcmi_table(state):
             len(chip["pids"]),
             *chip["pids"],
             *chip_health.dcmi_fields(chip),
+            *hccn_health.dcmi_fields(state, chip),
         )
         lines.append(" ".join(map(str, fields)))
     return "\n".join(lines) + "\n"

@@ -1,5 +1,7 @@
 """What hccn_tool prints for the queries that change nothing."""
 
+from . import hccn_health
+
 UNSUPPORTED = (13, "The command is not supported on this product.\n", "")
 _NO_IP = (13, "", "Get ipconf failed, because no ip was preset there!\n")
 _NO_GATEWAY = (2, "", "Get gateway failed, because no gateway was preset there!\n")
@@ -9,11 +11,13 @@ def _ok(text):
     return 0, text, ""
 
 
-def tls_line(number, enabled):
-    return _ok(
+def tls_line(number, enabled, signs):
+    out, err = hccn_health.certificates(number, signs)
+    switch = (
         f"dev_id:{number}, tls switch[{int(enabled)}](0:disable, 1:enable),"
         " tls preconfigured[1](0:non-preset, 1:preset), tls alarm time threshold[60]days\n"
     )
+    return 0, switch + out, err
 
 
 def stack_of(state, chip):
@@ -37,6 +41,7 @@ def _roce(state, chip):
         f"System Name TLV\n\t{port['switch']}\nEnd of LLDPDU TLV\n"
     )
     found = {
+        **hccn_health.roce(state, chip),
         "-ip -g": _ok(f"ipaddr:{port['address']}\nnetmask:{port['netmask']}\n") if port["address"] else _NO_IP,
         "-gateway -g": _ok(f"default gateway:{owner['port']['gateway']}, Iface:eth{owner['physical']}\n")
         if owner
@@ -75,29 +80,25 @@ def _roce(state, chip):
     return found
 
 
-def _table(*rows):
-    widths = [max(len(str(row[column])) for row in rows) for column in range(len(rows[0]))]
-    border = "+" + "+".join("-" * (width + 2) for width in widths) + "+\n"
-    lines = [
-        "| " + " | ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)) + " |\n"
-        for row in rows
-    ]
-    return border + lines[0] + border + "".join(lines[1:]) + border
-
-
 def _dev_info(ub):
-    ports = [(*name.split("/"), 400, "UB", link, "Electrical") for name, link in ub["links"].items()]
+    optical = {name for name, signs in ub.get("signs", {}).items() if "module" in signs}
+    ports = [
+        (*name.split("/"), 400, "UB", link, "Optical" if name in optical else "Electrical")
+        for name, link in ub["links"].items()
+    ]
     eids = [
         ("" if index else "udma1", index, ":".join(eid[at : at + 4] for at in range(0, 32, 4)))
         for index, eid in enumerate(ub["eids"])
     ]
     return _ok(
-        _table(("UDie ID", "Port ID", "Speed Ability(Gbps)", "Port Type", "Link Status", "Media Type"), *ports)
-        + _table(
+        hccn_health.table(
+            ("UDie ID", "Port ID", "Speed Ability(Gbps)", "Port Type", "Link Status", "Media Type"), *ports
+        )
+        + hccn_health.table(
             ("Interface Name", "IP Address", "Netmask", "Bond Mode", "Slaves"),
             ("end0v0", "192.168.2.199", "255.255.255.0", "NA", "NA"),
         )
-        + _table(("Name", "EID Index", "EID"), *eids)
+        + hccn_health.table(("Name", "EID Index", "EID"), *eids)
     )
 
 
@@ -109,5 +110,6 @@ def answers(state):
             found.update({f"-i {chip['physical']} {key}": value for key, value in _roce(state, chip).items()})
         elif chip["ub"]:
             found[f"-g -dev_info -i {chip['logic']}"] = _dev_info(chip["ub"])
-            found[f"-g -tls -i {chip['logic']}"] = tls_line(chip["logic"], enabled=False)
+            found[f"-g -tls -i {chip['logic']}"] = tls_line(chip["logic"], chip["ub"].get("tls", False), chip["ub"])
+            found.update(hccn_health.ub(chip))
     return found

@@ -295,7 +295,7 @@ def execute(state, arguments, read_reply=lambda: "y\n"):
             # The query stores the switch if the file lacks its key.
             stored = not has_file or any(line.startswith(f"tls_enable_{port.number}=") for line in _conf_lines(state))
             port.tls(port.live["tls_enable"])
-            return tls_line(port.number, port.live["tls_enable"]), None if stored else port
+            return tls_line(port.number, port.live["tls_enable"], port.live.get("signs", {})), None if stored else port
         if not has_file:
             raise RefusalError(29, "The file /etc/hccn.conf does not exist.")
         if command == "-cfg recovery":
