@@ -57,7 +57,7 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _no_site_settings(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("MC_", "UCX_", "NCCL_", "HCCL_")):
+        if name.startswith(("MC_", "UCX_", "NCCL_", "HCCL_", "GLOO_", "OMP_", "GOMP_")):
             monkeypatch.delenv(name)
 
 

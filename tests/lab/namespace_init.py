@@ -39,6 +39,10 @@ def main(folder):
     os.mkdir("/run/home")
     Path("/run/boot_id").write_text(f"{uuid.uuid4()}\n")
     mount("--bind", "/run/boot_id", "/proc/sys/kernel/random/boot_id")
+    # The machine's swap is not the host's.
+    if os.path.exists("/proc/swaps"):
+        Path("/run/swaps").touch()
+        mount("--bind", "/run/swaps", "/proc/swaps")
 
     state = json.loads((folder / "hardware/state.json").read_text())
     for chip in state["chips"]:

@@ -31,7 +31,9 @@ def _check(bundle):
     if bundle["dcmi"] and entries.get(bundle["dcmi"]["library"], {}).get("type") != "file":
         raise ValueError("its DCMI library is not one of its files")
     for name in bundle["environment"]:
-        if not re.fullmatch(r"(MC|UCX|NCCL|HCCL|ASCEND|NPUFLEET)_\w+", name):
+        if not re.fullmatch(
+            r"(MC|UCX|NCCL|HCCL|ASCEND|NPUFLEET|GLOO|TP|VLLM|G?OMP|MOONCAKE)_\w+|RANK_?TABLE_?FILE", name
+        ):
             raise ValueError(f"{name!r} is not a transport variable")
     if any("{" in str(value) for value in bundle["options"].values()):
         raise ValueError("an option holds a template")
@@ -59,6 +61,7 @@ def _lay(host, path, entry, calls):
         host.link(path, entry["target"])
     elif entry["type"] == "node":
         host.node(path)
+        host.path(path).chmod(mode & 0o666 | 0o600)
     elif entry["type"] == "folder":
         host.path(path).mkdir(parents=True, exist_ok=True)
         host.path(path).chmod(mode & 0o1777 | 0o700)

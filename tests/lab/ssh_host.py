@@ -26,6 +26,7 @@ _HIDDEN = ("docker", "dockerd", "containerd", "crio", "podman", "ucx_info")
 class SshHost(LabHost):
     def _install_system(self):
         self.write("/etc/passwd", "root:x:0:0::/run/home:/bin/sh\nsshd:x:74:74::/var/empty:/bin/false\n")
+        self.write("/etc/hosts", f"10.0.0.{10 + self.description['number']} {self.name}\n")
         self.write("/etc/group", "root:x:0:\nsshd:x:74:\n")
         self.write("/usr/sbin/shutdown", f"#!/bin/sh\n: >{shlex.quote(str(self.folder / _REBOOT))}\n", 0o755)
         shutil.copy("/etc/ld.so.cache", self.path("/etc"))

@@ -15,7 +15,7 @@ from .._transport.environment import MAX_LINE, NAMES, PAM_FILE, set_by
 
 VARIABLES = (*NAMES, "NPUFLEET_TRANSPORT")
 
-_VARIABLE = "|".join((*VARIABLES, "ASCEND_VISIBLE_DEVICES", r"UCX_\w*ROCE_(?:PATH_FACTOR|RANDOM_PATH)"))
+_VARIABLE = "|".join((*VARIABLES, "ASCEND_VISIBLE_DEVICES", r"UCX_\w*(?:ROCE_PATH_FACTOR|ROCE_RANDOM_PATH|GID_INDEX)"))
 _ASSIGNMENT = re.compile(
     rf"""\ufeff?\s*(?:export\s+)?(?:{_VARIABLE})[ \t]*=[ \t]*(?:"[^"$`]*"|'[^']*'|[^\s;$`'"]*)(?:\r|(?=[\s;]|$))"""
 )

@@ -10,7 +10,7 @@ from .._host.cdi_files import FOLDERS, VENDORS
 from .._probe.npu import HOST_RANKTABLE
 from .._transport import paths
 from .._transport.environment import NCCL_FILE, PAM_FILE
-from . import configs
+from . import configs, state_files
 from .addresses import Addresses, is_address
 from .names import Names, masked
 
@@ -18,6 +18,9 @@ _RANKTABLE_WORDS = ("version", "status", "topo_file_path", "net_type", "addr_typ
 
 
 def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
+    state = state_files.reduced(path, text, names)
+    if state is not None:
+        return state
     if path.startswith(("/proc/", "/sys/")):
         return _kernel_file(path, text, names, addresses)
     if path == "/etc/hostname":

@@ -20,6 +20,9 @@ def reduced(command: str, stdout: str, stderr: str, names: Names) -> tuple[str, 
         return _vendor_text(words, stdout, names), _vendor_text(words, stderr, names)
     if words[0] == "ucx_info":
         stdout = "".join(re.findall(r"(?:Library version: |UCT version=)\S+\s|UCX_\w*ROCE_RANDOM_PATH=\w*\s", stdout))
+    if words[0] == "getent":
+        # Without the canonical name, whose domain the bundle may not know.
+        stdout = re.sub(r"[ \t].*", "", stdout)
     # A runtime's complaint may quote its configuration.
     return stdout, stderr and "left out\n"
 

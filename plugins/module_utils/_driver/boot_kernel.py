@@ -59,6 +59,7 @@ def _has_npu_modules(files: HostFiles, release: str) -> bool:
             paths = [match[1].decode("utf-8", "replace") for match in map(_NPU_MODULE.match, index) if match]
     except OSError as error:
         raise os_failure(f"{folder}/modules.dep", error) from error
+    files.note(f"{folder}/modules.dep", "".join(f"{path}:\n" for path in paths))
     return any(files.exists(posixpath.join(folder, path)) for path in paths)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .common import WithGaps
 from .npu import NpuFacts
 from .rdma import RdmaFacts
+from .state import WithState
 from .transport import TransportFacts
 from .typed import TypedDict
 
@@ -20,7 +21,7 @@ class NetworkFacts(TypedDict):
     arp: dict[str, dict[str, int | None]]
 
 
-class HostFacts(NetworkFacts, WithGaps):
+class HostFacts(NetworkFacts, WithState, WithGaps):
     """The fact `npufleet_host`."""
 
     hostname: str | None  # From `/etc/hostname`

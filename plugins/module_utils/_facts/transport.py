@@ -46,6 +46,7 @@ class Ucx(TypedDict):
     conf_path: str  # The file that it reads
     section: str | None  # Our part of that file
     site_devices: str | None  # The site's own `UCX_NET_DEVICES` there
+    site_gids: NotRequired[list[str]]  # The GID indexes that the site pins there
     overriding: list[str]  # The site's keys that override ours
 
 

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from .._facts.host import HostFacts
 from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
+from .._facts.state import WithState
 from .._host.cdi_files import read_specs
 from .._host.errors import Gaps
 from .._host.files import HostFiles
@@ -35,19 +36,28 @@ def probe_host(
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
     pids = sorted({pid for chip in npu["devices"] for pid in chip["pids"] or ()})
+    hostname = (files.read_or_report("/etc/hostname", gaps, "host") or "").strip() or None
+    network = read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"]))
+    transport = read_transport(runner, tent_file, ucx_prefix, gaps)
+    with_state: WithState = {}
+    if health:
+        from .._state.probe import read_state
+
+        with_state["state"] = read_state(runner, npu, rdma, hostname, network, transport, gaps)
     return {
-        "hostname": (files.read_or_report("/etc/hostname", gaps, "host") or "").strip() or None,
+        "hostname": hostname,
         "architecture": os.uname().machine,
         "numa_nodes": sorted(int(name[len("node") :]) for name in nodes),
         "interfaces": files.names("/sys/class/net"),
-        **read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"])),
+        **network,
         "processes": {str(pid): SysfsFolder(files, f"/proc/{pid}").text("comm") for pid in pids},
         "existing_paths": [path for path in paths if gaps.attempt("cdi", path, partial(files.exists, path), False)],
         "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
         "runtimes": read_runtimes(runner),
         "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),
-        "transport": read_transport(runner, tent_file, ucx_prefix, gaps),
+        "transport": transport,
+        **with_state,
         **gaps.as_facts(),
     }
 

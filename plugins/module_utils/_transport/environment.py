@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 import shlex
 from functools import partial
@@ -13,11 +14,25 @@ from .._host.errors import Gaps
 from .._host.files import HostFiles, without_bom
 from . import paths
 
+# Those that name a file or folder, each with the file that its reader looks for in the folder.
+PATH_NAMES = {
+    "HCCL_RDMA_QP_PORT_CONFIG_PATH": posixpath.basename(paths.SOURCE_PORT_FILE),
+    **dict.fromkeys(("HCCL_WHITELIST_FILE", "RANK_TABLE_FILE", "RANKTABLEFILE", "ASCEND_HOME_PATH"), ""),
+    **dict.fromkeys(("ASCEND_OPP_PATH", "MC_CUSTOM_TOPO_JSON", "MOONCAKE_CONFIG_PATH", "NCCL_CONF_FILE"), ""),
+    **dict.fromkeys(("NCCL_TOPO_FILE", "UCX_CONFIG_DIR"), ""),
+}
+# That these are set is what matters, and openEuler 20.03 has the shell work one of them out.
+BINDING_NAMES = ("OMP_PROC_BIND", "GOMP_CPU_AFFINITY")
 NAMES = (
-    *("MC_TE_FILTERS", "MC_TE_FILTERS_EXCLUDE", "MC_MS_FILTERS", "MC_TENT_CONF", "MC_CUSTOM_TOPO_JSON"),
+    *PATH_NAMES,
+    *BINDING_NAMES,
+    *("MC_TE_FILTERS", "MC_TE_FILTERS_EXCLUDE", "MC_MS_FILTERS", "MC_TENT_CONF"),
     *("MC_USE_TENT", "MC_USE_TEV1", "UCX_NET_DEVICES", "NCCL_IB_HCA"),
     *("HCCL_SOCKET_IFNAME", "HCCL_IF_BASE_PORT", "HCCL_RDMA_TC", "HCCL_RDMA_SL"),
-    *("HCCL_RDMA_QP_PORT_CONFIG_PATH", "HCCL_RDMA_QPS_PER_CONNECTION", "HCCL_IF_IP", "ASCEND_RT_VISIBLE_DEVICES"),
+    *("HCCL_RDMA_QPS_PER_CONNECTION", "HCCL_IF_IP", "ASCEND_RT_VISIBLE_DEVICES", "HCCL_HOST_SOCKET_PORT_RANGE"),
+    *("HCCL_CONNECT_TIMEOUT", "HCCL_RDMA_RETRY_CNT", "HCCL_WHITELIST_DISABLE"),
+    *("GLOO_SOCKET_IFNAME", "TP_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME", "VLLM_HOST_IP"),
+    *("NCCL_IB_GID_INDEX", "MC_GID_INDEX", "UCX_IB_GID_INDEX", "MC_IB_PORT"),
 )
 NCCL_FILE, PAM_FILE, _PROFILES = "/etc/nccl.conf", "/etc/environment", "/etc/profile.d/*.sh"
 # The kernel's limit for one variable.
@@ -29,9 +44,9 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
     """Each variable's value and place. As at login, a later file wins."""
     found: dict[str, SiteVariable] = {}
     # NCCL's own file is raw text, and yields to the environment.
-    nccl = re.search(r"^NCCL_IB_HCA=(.*)", files.read_or_report(NCCL_FILE, gaps, "transport") or "", re.MULTILINE)
-    if nccl:
-        found["NCCL_IB_HCA"] = {"value": nccl.group(1), "place": NCCL_FILE}
+    for name, value in re.findall(r"(?m)^(NCCL_\w+)=(.*)", files.read_or_report(NCCL_FILE, gaps, "transport") or ""):
+        if name in NAMES:
+            found.setdefault(name, {"value": value, "place": NCCL_FILE})
     # A session that has loaded our own file says nothing about the site.
     if os.environ.get("NPUFLEET_TRANSPORT") != paths.ENV_FILE:
         own = (name for name in NAMES if name in os.environ)
@@ -55,7 +70,8 @@ def set_by(path: str, line: str) -> dict[str, str]:
     """The transport variables that one line of a login file sets."""
     pairs = (_pam_assignment if path == PAM_FILE else _shell_assignments)(line)
     # Only a shell could work the other values out.
-    return {name: value for name, value in pairs if name in NAMES and "$" not in value and "`" not in value}
+    known = {name: value for name, value in pairs if name in BINDING_NAMES or not re.search("[$`]", value)}
+    return {name: known[name] for name in known if name in NAMES}
 
 
 def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:

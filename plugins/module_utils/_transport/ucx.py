@@ -43,6 +43,7 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
     site, ours = dict(_settings(before + after)), list(_settings(ucx["section"] or ""))
     later = dict(list(_settings((ucx["section"] or "") + after))[len(ours) :])
     ucx["site_devices"] = site.get("UCX_NET_DEVICES")
+    ucx["site_gids"] = sorted({site[key] for key in site if re.fullmatch(r"UCX_\w+_GID_INDEX", key)})
     # A later line wins, and a transport's own key beats the general one wherever it stands.
     specific = [key for key in site if re.fullmatch(r"UCX_(RC|DC|UD)_\w*ROCE_PATH_FACTOR", key)]
     ucx["overriding"] = sorted({*specific, *(later.keys() & dict(ours).keys())})

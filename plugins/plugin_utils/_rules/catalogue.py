@@ -20,7 +20,9 @@ from . import (
     ranktable,
     rdma,
     rdma_paths,
+    state,
     transport,
+    variables,
     wear,
 )
 
@@ -43,6 +45,8 @@ _SUBJECTS = (
     network,
     transport,
     pcie,
+    variables,
+    state,
     wear,
 )
 RULES = tuple(rule for subject in _SUBJECTS for rule in subject.RULES.rules)

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import functools
+import ipaddress
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from .._fleet.host import Host
-from .._fleet.text import comma_list, listed
+from .._fleet.text import listed
+from .._transport.sockets import LOCAL_BRIDGES, hccl_ports, interfaces_named, port_spans
 from .._transport.state import effective_variable
-from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
+from .engine import WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, hcas, npus, probed
+from .state import runs_jobs
 
 RULES = RuleSet(about=npus)
 
-_HCCL_PORTS = 32
+
+def _in_words(spans: Sequence[range]) -> str:
+    return ",".join(f"{span.start}-{span.stop - 1}" for span in spans)
 
 
 @RULES.for_host(
@@ -26,20 +33,19 @@ def _ports(host: Host) -> Outcome:
     """Something listens on HCCL's 32 host ports although no NPU is busy. Warns if the kernel may hand them out."""
     if not host.has_npus:
         return
-    base = effective_variable(host, "HCCL_IF_BASE_PORT") or ""
-    first = int(base) if base.isdecimal() else 60000
-    ports = range(first, first + _HCCL_PORTS)
-    taken = [port for port in host.system["listening_ports"] if port in ports]
+    spans = hccl_ports(host)
+    taken = [port for port in host.system["listening_ports"] if any(port in span for span in spans)]
+    # In a range of the site's own, HCCL looks for a free port.
+    if effective_variable(host, "HCCL_HOST_SOCKET_PORT_RANGE") and sum(map(len, spans)) - len(taken) >= len(host.chips):
+        taken = []
     if taken and any(chip["pids"] != [] for chip in host.chips.values()):
         yield LeftOut("the listener on HCCL's ports may be the running job's own")
     elif taken:
         yield Hit("HCCL's host ports are in use", f"something listens on {listed(taken)}")
     low, high = host.system["ephemeral_ports"] or (0, 0)
-    reserved = [
-        (int(start), int(end or start)) for start, end in re.findall(r"(\d+)(?:-(\d+))?", host.system["reserved_ports"])
-    ]
-    if any(low <= port <= high and not any(start <= port <= end for start, end in reserved) for port in ports):
-        fix = f"Add {ports[0]}-{ports[-1]} to net.ipv4.ip_local_reserved_ports."
+    reserved = port_spans(host.system["reserved_ports"])
+    if any(low <= port <= high and not any(port in kept for kept in reserved) for span in spans for port in span):
+        fix = f"Add {_in_words(spans)} to net.ipv4.ip_local_reserved_ports."
         yield Hit("Any connection may take one of HCCL's host ports", f"the ephemeral range is {low}-{high}", WARN, fix)
 
 
@@ -56,10 +62,7 @@ def _interface(host: Host) -> Outcome:
     if not host.has_npus or effective_variable(host, "HCCL_IF_IP") or (value or "").startswith("^"):
         return
     if value:
-        names = comma_list(value.lstrip("="))
-        if not any(
-            found in names if value[0] == "=" else found.startswith(tuple(names)) for found in host.system["interfaces"]
-        ):
+        if not interfaces_named(value, host.system["interfaces"]):
             yield Hit("HCCL's interface does not exist", f"HCCL_SOCKET_IFNAME is {value}")
         return
     first = min((name for name in host.system["subnets"] if not name.startswith(("docker", "lo"))), default=None)
@@ -112,3 +115,83 @@ def _foreign_gid(host: Host) -> Outcome:
                     )
                 else:
                     yield Hit("No IPv4 GID of a port is the host's own", evidence, devices=(name,))
+
+
+def _job_interfaces(host: Host) -> list[str]:
+    """The first choice of each library that is told its interface, else that of the default route."""
+    values = [effective_variable(host, f"{library}_SOCKET_IFNAME") for library in ("HCCL", "GLOO", "NCCL")]
+    outward = sorted(name for name in host.system["subnets"] if not name.startswith(LOCAL_BRIDGES))
+    named = {name for value in values if value for name in interfaces_named(value, outward)[:1]}
+    return sorted(named) or [name for name in [host.system["default_interface"]] if name] or outward[:1]
+
+
+@RULES.for_host(
+    "host-firewall",
+    "Trust the interface or the fleet's subnet in the firewall, or open the ports that the evidence names.",
+    about=runs_jobs,
+    codes=("EI0015",),
+    reads=("system.state.firewalls", "system.transport"),
+)
+def _firewall(host: Host) -> Outcome:
+    """Warns of a firewall whose saved rules close HCCL's host ports, or on a host without NPUs the ephemeral ones."""
+    low, high = host.system["ephemeral_ports"] or (32768, 60999)
+    needed = (hccl_ports(host) if host.has_npus else []) or [range(low, high + 1)]
+    for firewall in (host.system["state"]["firewalls"] or ()) if runs_jobs(host) else ():
+        interfaces = _job_interfaces(host)
+        if not interfaces:
+            yield LeftOut("no interface has an IPv4 route")
+        for name in interfaces:
+            closed = firewall["closed"].get(name, ())
+            both = (
+                range(max(span.start, first), min(span.stop, last + 1)) for span in needed for first, last in closed
+            )
+            if shut := [span for span in both if span]:
+                evidence = f"{firewall['name']} closes TCP {_in_words(shut)} on {name}"
+                yield Hit("A firewall closes ports on which ranks find each other", evidence, WARN)
+
+
+@RULES.for_host(
+    "host-name",
+    "Give the name the host's own address in /etc/hosts, or set GLOO_SOCKET_IFNAME.",
+    about=runs_jobs,
+    reads=("system.state.name_addresses", "system.transport"),
+)
+def _name(host: Host) -> Outcome:
+    """Warns where Gloo would announce loopback: the host's name leads there, to another's address or nowhere."""
+    found, own = host.system["state"]["name_addresses"], host.system["addresses"]
+    is_spared = effective_variable(host, "GLOO_SOCKET_IFNAME") or host.expected["device_fabric"] is False
+    if found is None or is_spared or not runs_jobs(host):
+        return
+    is_foreign = own and not any(address in own or ":" in address for address in found)
+    if not found or is_foreign or any(address.startswith("127.") or address == "::1" for address in found):
+        evidence = f"{host.system['hostname'] or 'its name'} resolves to {listed(found) if found else 'nothing'}"
+        yield Hit("The host's name leads to no address at which peers can reach it", evidence, WARN)
+
+
+@RULES.for_fleet(
+    "host-bridge",
+    "Give the bridge another network, as with `bip` and `default-address-pools` in Docker's daemon.json.",
+    about=runs_jobs,
+    codes=("EI0015",),
+    reads=("system.state", "system.transport"),
+    needs_peers=True,
+)
+def _bridge(hosts: Sequence[Host]) -> FleetOutcome:
+    """Warns of a container bridge whose network holds other hosts of the fleet, which the host then cannot reach."""
+    members = [host for host in probed(hosts) if runs_jobs(host)]
+    in_use = {one for host in members for name in _job_interfaces(host) for one in host.system["subnets"].get(name, ())}
+    networks = sorted(map(ipaddress.IPv4Network, in_use))
+
+    @functools.cache
+    def hidden_by(subnet: str) -> list[ipaddress.IPv4Network]:
+        return list(filter(ipaddress.IPv4Network(subnet).overlaps, networks))
+
+    for host in members:
+        for name, subnets in host.system["subnets"].items():
+            # Docker names the bridge of a further network after that network's id.
+            for subnet in subnets if name.startswith(LOCAL_BRIDGES) or re.fullmatch("br-[0-9a-f]{12}", name) else ():
+                # The host's own subnet has a route of its own.
+                own = [one for used in _job_interfaces(host) for one in host.system["subnets"].get(used, ())]
+                if hidden := [network for network in hidden_by(subnet) if str(network) not in own]:
+                    evidence = f"{name} has {subnet}, and peers are in {listed(hidden)}"
+                    yield host, Hit("A container bridge hides other hosts", evidence, WARN)

@@ -1,0 +1,72 @@
+"""firewalld's permanent zones, as rules for new TCP connections."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator, Sequence
+from xml.etree import ElementTree
+
+from .._host.errors import Refusal
+from .._host.files import HostFiles, assignments
+from .packet_filters import Rule, port_ranges
+
+# A file of the site's replaces the shipped one.
+FOLDERS = ("/usr/lib/firewalld", "/etc/firewalld")
+# NetworkManager tells firewalld the zone of each of its connections.
+CONNECTIONS = ("/etc/sysconfig/network-scripts/ifcfg-*", "/etc/NetworkManager/system-connections/*")
+CONNECTION_KEY = re.compile(r"""^(DEVICE|interface-name|ZONE|zone)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
+
+
+class Zones:
+    def __init__(self, files: HostFiles) -> None:
+        self._files = files
+        names = {name[: -len(".xml")] for folder in FOLDERS for name in files.names(f"{folder}/zones", "*.xml")}
+        self._zones = {name: self._definition("zones", name) for name in sorted(names)}
+        self._default = assignments(files.read("/etc/firewalld/firewalld.conf") or "").get("DefaultZone", "public")
+        self._zone_of = {
+            one.get("name"): name for name, zone in self._zones.items() for one in zone.findall("interface")
+        }
+        for path in (path for pattern in CONNECTIONS for path in files.matching(pattern)):
+            keys = {key.lower(): value for key, value in CONNECTION_KEY.findall(files.read(path) or "")}
+            if "zone" in keys:
+                self._zone_of[keys.get("device") or keys.get("interface-name")] = keys["zone"]
+
+    def rules_on(self, interface: str) -> list[Rule]:
+        """A zone that names the packet's source comes before the zone of its interface."""
+        by_source = ((name, _sources(zone)) for name, zone in self._zones.items())
+        openings = [rule for name, sources in by_source if sources for rule in self._openings(name, sources)]
+        return [*openings, *self._openings(self._zone_of.get(interface, self._default), ()), Rule(False)]
+
+    def _openings(self, name: str, sources: Sequence[str]) -> Iterator[Rule]:
+        zone = self._zones.get(name, ElementTree.Element("zone"))
+        if zone.get("target", "ACCEPT" if name == "trusted" else "") == "ACCEPT":
+            yield Rule(True, sources=sources)
+        yield Rule(True, self._ports(zone), sources=sources)
+        for rich in zone.findall("rule"):
+            if rich.find("accept") is not None and rich.get("family") != "ipv6":
+                is_for_any_port = all(part.tag in ("source", "destination", "accept", "log", "audit") for part in rich)
+                yield Rule(
+                    True, port_ranges(None) if is_for_any_port else self._ports(rich), (), _sources(rich) or sources
+                )
+
+    def _ports(self, holder: ElementTree.Element) -> list[tuple[int, int]]:
+        parts = [holder, *(self._definition("services", one.get("name", "")) for one in holder.findall("service"))]
+        if any(part.find("protocol[@value='tcp']") is not None for part in parts):
+            return list(port_ranges(None))
+        ports = (port.get("port", "") for part in parts for port in part.findall("port[@protocol='tcp']"))
+        return list(port_ranges(" ".join(ports)))
+
+    def _definition(self, kind: str, name: str) -> ElementTree.Element:
+        for path in (f"{folder}/{kind}/{name}.xml" for folder in reversed(FOLDERS)):
+            text = self._files.read(path)
+            if text is not None:
+                try:
+                    return ElementTree.fromstring(text)
+                except ElementTree.ParseError as error:
+                    raise Refusal(f"{path} is not valid XML: {error}") from None
+        return ElementTree.Element(kind)
+
+
+def _sources(holder: ElementTree.Element) -> list[str]:
+    """A set, a MAC address or an inverted source is no network, and so may be any peer."""
+    return ["any" if one.get("invert") else one.get("address", "any") for one in holder.findall("source")]
