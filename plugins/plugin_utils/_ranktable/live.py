@@ -11,7 +11,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .fields import address_of
 from .table import Rank, Server, Table
-from .validation import as_valid, problems_of
+from .validation import as_valid, not_taken, problems_of
 
 
 class Directory:
@@ -110,7 +110,7 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
             f"{host.name}: not compared in full: {error}" for error in host.errors("listing", "pci", "port")[:1]
         )
         if host.generation and table["version"] not in host.generation.ranktable_versions:
-            problems.append(f"{host.name}: {host.generation.name} does not take version {table['version']}")
+            problems.append(f"{host.name}: {not_taken(host.generation, table['version'])}")
     return [*problems, *(_pod_mismatches(table, servers) if table["version"] == "1.2" else ())]
 
 

@@ -10,13 +10,19 @@ from ...module_utils._host import strict_json
 from ...module_utils._host.errors import Refusal
 from ...module_utils._host.files import without_bom
 from ...module_utils._npu.generations import Generation
-from . import rank_format, server_format
+from . import group_format, rank_format, server_format
 from .fields import Fields, shown
+from .group_format import GROUP_LIST
 from .table import Table
 
 VERSIONS = ("1.0", "1.2", "2.0")
 # A table of 4,096 A3 hosts has about 13 MiB and 500,000 values.
 MAX_MIB, _MAX_VALUES = 32, 2_000_000
+# Files that go by the name of a ranktable, and that HCCL does not read.
+_OTHER_LAYOUTS = {
+    "server_group_list": "MindIE's global table, which holds a table for each instance",
+    "prefill_device_list": "vLLM's table of prefill and decode devices",
+}
 
 
 def parse(text: str) -> Untyped:
@@ -40,13 +46,25 @@ def parse(text: str) -> Untyped:
 
 def as_valid(table: Untyped) -> Table:
     """For a table in which `problems_of` has found nothing."""
-    return cast(Table, table)
+    return cast(Table, table) if "version" in table else group_format.as_servers(table)
+
+
+def not_taken(generation: Generation, version: str) -> str:
+    return f"{generation.name} does not take {'the older layout' if version == GROUP_LIST else 'version'} {version}"
 
 
 def problems_of(
     table: Mapping[str, object], generation: Generation | None = None, is_rootinfo: bool = False
 ) -> list[str]:
     fields = Fields(table, "", [])
+    if "version" not in table and GROUP_LIST in table:
+        if generation and GROUP_LIST not in generation.ranktable_versions:
+            return [f"{not_taken(generation, GROUP_LIST)}; it takes {' or '.join(generation.ranktable_versions)}"]
+        group_format.check(fields)
+        return fields.problems
+    layouts = {**_OTHER_LAYOUTS, GROUP_LIST: "the older layout, which HCCL reads only in a file without a version"}
+    if table.keys().isdisjoint(("server_list", "rank_list")) and (key := next(filter(table.__contains__, layouts), "")):
+        return [f"{key} belongs to {layouts[key]}"]
     version = fields.text("version", pattern=r"1\.0|1\.2|2\.0", meaning='"1.0", "1.2" or "2.0"')
     if version and generation and version not in generation.ranktable_versions:
         fields.refuse(
