@@ -89,6 +89,7 @@ def copies(lab_host, count):
 
     for number, name in enumerate(names(count), 1):
         own = re.sub(rf"\b(10\.[23]\d)\.{_address_end(1)}\b", rf"\1.{_address_end(number)}", text)
+        own = re.sub(r"\b(10\.10\d)\.0\.11\b", rf"\1.{_address_end(number)}", own)
         for before, after in zip(own_values(model.name), own_values(name), strict=True):
             own = own.replace(before, after)
         host = Host.from_record(name, json.loads(own), model.settings)

@@ -45,7 +45,12 @@ def trio(lab):
 # Rule, severity, the evidence on n02, and its faults.
 CASES = [
     ("peer-tls", "fail", "port 1: on, but 5 others have off", {"hccn_tool": "-i 1 -tls -s enable 1"}),
-    ("peer-version", "warn", "driver: 23.0.7, but 2 others have 24.1.rc3", {"driver": "23.0.7"}),
+    (
+        "peer-version",
+        "warn",
+        "driver: 23.0.7, but 2 others have 24.1.rc3",
+        {"driver": "23.0.7", "edited": ["/usr/local/Ascend/driver/version.info", "24.1.rc3", "23.0.7"]},
+    ),
     ("peer-mtu", "fail", "port 0: 1500, but 5 others have 8192", {"hccn_tool": "-i 0 -mtu -s size 1500"}),
     ("peer-mtu", "fail", "mlx5_0:1: 1500, but 2 others", {"file": ["/sys/class/net/ens0/mtu", "1500"]}),
     ("peer-rate", "fail", "port 1: 100000, but 5 others", {"port": [1, {"speed": 100000}]}),

@@ -10,6 +10,7 @@ from .._host import edits, json_edit
 from .._host.errors import Refusal
 from .._host.files import without_bom
 from .._runtimes.containerd import CRI_TABLES
+from .._runtimes.engines import from_toml
 from .._runtimes.toml_text import Toml
 from .._transport.environment import MAX_LINE, NAMES, PAM_FILE, set_by
 
@@ -24,7 +25,7 @@ _OUR_LINE = (
     r"|\[npufleet\]"
 )
 _JSON_KEYS = (
-    *("features/cdi", "cdi-spec-dirs"),
+    *("features/cdi", "cdi-spec-dirs", "default-runtime", "runtimes/ascend/path"),
     *("topology/rdma_whitelist", "topology/rdma_blacklist", "topology/priority_matrix"),
 )
 _CDI_KEPT = (
@@ -109,6 +110,9 @@ def toml_keys(text: str) -> str:
             if value is not None:
                 # An array may hold comments.
                 lines.append(f"{key} = {json.dumps(toml.strings(table, key)) if value[0] == '[' else value}")
+    paths, default = from_toml([text])
+    lines += [f'[kept]\ndefault_runtime = "{default}"'] if default else []
+    lines += (f"[kept.runtimes.{name}]\npath = {json.dumps(path)}" for name, path in paths.items())
     return "\n".join(lines)
 
 

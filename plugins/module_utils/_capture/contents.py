@@ -8,6 +8,7 @@ import re
 from .._hccn import conf
 from .._host.cdi_files import FOLDERS, VENDORS
 from .._probe.npu import HOST_RANKTABLE
+from .._runtimes.engines import DAEMON_OPTIONS
 from .._transport import paths
 from .._transport.environment import NCCL_FILE, PAM_FILE
 from . import configs, state_files
@@ -23,6 +24,8 @@ def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
         return state
     if path.startswith(("/proc/", "/sys/")):
         return _kernel_file(path, text, names, addresses)
+    if path == "/run/docker.pid":
+        return text
     if path == "/etc/hostname":
         return names.stand_in(text.strip())
     if path == conf.PATH:
@@ -62,6 +65,8 @@ def _kernel_file(path: str, text: str, names: Names, addresses: Addresses) -> st
     rows = [row for row in map(str.split, lines) if len(row) > 7]
     if name == "comm":
         return names.stand_in(text)
+    if name == "cmdline":
+        return "daemon" + "".join(match.group().replace("\0", " ") for match in DAEMON_OPTIONS.finditer(text))
     if name == "fib_trie":
         return "\n".join(re.findall(r"[\d.]+\s+/32 host LOCAL", text))
     if name == "route":

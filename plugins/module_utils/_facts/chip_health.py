@@ -9,9 +9,9 @@ class Ecc(TypedDict):
     """The errors of one memory. 310 and 310B give only the counts since the boot."""
 
     enabled: bool | None  # Whether errors are corrected and counted
-    corrected: int  # Single-bit errors since the boot. They are normal, and no rule judges them
+    corrected: int  # Single-bit errors since the boot. For trends, since they are normal
     uncorrected: int  # Multi-bit errors since the boot
-    uncorrected_total: int | None  # Multi-bit errors in the chip's life
+    uncorrected_total: int | None  # Multi-bit errors in the chip's life. For a claim for repair
     isolated_pages: int | None  # Pages that are out of use after multi-bit errors
     pending_pages: int | None  # Pages that the next reset will isolate
 

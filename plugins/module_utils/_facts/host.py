@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from .common import WithGaps
 from .npu import NpuFacts
+from .platform import Engine, Machine
 from .rdma import RdmaFacts
 from .state import WithState
 from .transport import TransportFacts
-from .typed import TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class NetworkFacts(TypedDict):
@@ -26,6 +27,7 @@ class HostFacts(NetworkFacts, WithState, WithGaps):
 
     hostname: str | None  # From `/etc/hostname`
     architecture: str  # `x86_64` or `aarch64`
+    machine: NotRequired[Machine]  # Its kernel, memory and CPUs
     numa_nodes: list[int]  # Their numbers
     interfaces: list[str]  # Every network interface
     processes: dict[str, str | None]  # The name of each process on an NPU, by pid
@@ -33,6 +35,7 @@ class HostFacts(NetworkFacts, WithState, WithGaps):
     writable_paths: list[str]  # Sources of mounts that anyone may write to
     cdi_specs: list[CdiFile]  # Huawei's specs and ours
     runtimes: list[Runtime]  # The installed container runtimes
+    engines: NotRequired[list[Engine]]  # Those of them that start containers, and iSula
     vendor_runtime: bool | None  # Whether ascend-docker-runtime is installed
     transport: TransportFacts  # The settings of Mooncake, UCX, NCCL and HCCL
 
@@ -56,6 +59,7 @@ class Runtime(RuntimeStatus):
     """A container runtime."""
 
     memlock: str | None  # The running daemon's limit on locked memory
+    pid: NotRequired[int | None]  # The daemon's process. 0 where it is stopped, and null without systemd
 
 
 class NodeFacts(TypedDict):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .chip_health import Clock, Ecc, Hccs, Splits
 from .common import PcieLink, WithGaps
 from .link import Certificate, Lanes, LinkHealth
+from .platform import Installation
 from .typed import NotRequired, TypedDict
 
 
@@ -14,6 +15,7 @@ class InstallFacts(TypedDict):
     firmware_version: str | None  # Of the installed package
     cann_version: str | None  # Of the installed toolkit
     compatible_firmware: list[list[str]]  # The driver's firmware ranges, each with its first and last version
+    installation: NotRequired[Installation]  # The state of the driver's files
 
 
 class NpuFacts(InstallFacts, WithGaps, Splits):
@@ -22,7 +24,8 @@ class NpuFacts(InstallFacts, WithGaps, Splits):
     generation: str  # 310, 310B, 310P, 910A, A2, A3, A5, `none` or `unknown`
     source: str | None  # `dcmi` or `npu-smi`
     driver_version: str | None  # The loaded driver
-    pci: list[PciFunction]  # The NPUs on the bus, with or without a driver
+    pci: list[PciFunction]  # The host's own NPUs on the bus, with or without a driver
+    passed_through: NotRequired[list[str]]  # The addresses of the NPUs that are set aside for VMs
     devices: list[Chip]  # The chips, in the order of `npu-smi info -m`
     hccn_conf: HccnConf  # `/etc/hccn.conf`
     ranktable: HostRanktable  # `/etc/hccl_rootinfo.json`
@@ -35,11 +38,12 @@ class PciFunction(TypedDict):
 
     bus_id: str  # Its address
     device_id: str  # The PCI device id, which tells the generation
-    subsystem_id: str | None  # The PCI subsystem id
+    subsystem_id: str | None  # The PCI subsystem id. For telling products apart
     numa_node: int | None  # Null without NUMA
     driver: str | None  # The kernel driver that is bound to it
-    sysfs_path: str  # Its folder below `/sys/devices`
+    sysfs_path: str  # Its folder below `/sys/devices`. For finding the nearest HCA
     pcie: PcieLink  # Its link
+    memory_regions: NotRequired[int | None]  # The BARs that have got an address. For telling why the driver lacks it
 
 
 class Chip(TypedDict):
@@ -47,7 +51,7 @@ class Chip(TypedDict):
 
     logic_id: int | None  # The id that CANN takes
     physical_id: int | None  # The id in hccn.conf and in ranktables
-    card_id: int  # The card, as npu-smi takes it
+    card_id: int  # The card, as npu-smi takes it. For naming the part to touch
     chip_id: int  # The chip within that card
     node: str | None  # `/dev/davinciN`, by physical id up to A3 and by logic id on A5
     name: str | None  # Such as `910B3`
@@ -142,7 +146,7 @@ class UbPort(LinkHealth):
     speed_gbps: int | None  # Its rate
     type: str | None  # As hccn_tool prints it
     link: str  # `UP` or `DOWN`
-    media: str | None  # Optical or electrical
+    media: str | None  # Optical or electrical. For ordering the right spare
     lanes: NotRequired[Lanes | None]  # With `health`, while the link is up
     unread: NotRequired[list[str]]  # The keys that are null because they were not read
 

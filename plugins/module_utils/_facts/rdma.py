@@ -25,14 +25,14 @@ class Hca(TypedDict):
     node_guid: str | None  # Its GUID
     node_type: str | None  # `CA`, or `RNIC` for iWARP
     bus_id: str | None  # Null off PCI
-    sysfs_path: str  # Its folder below `/sys/devices`
+    sysfs_path: str  # Its folder below `/sys/devices`. For finding the nearest NPU
     numa_node: int | None  # Null without NUMA
     pcie: PcieLink | None  # Null off PCI
     virtual_function: bool  # Whether it is a VF
-    physical_function: str | None  # A VF's parent
-    virtual_functions: int | None  # Its number of VFs
+    physical_function: str | None  # A VF's parent. For finding its card
+    virtual_functions: int | None  # Its number of VFs. For telling where SR-IOV is in use
     uverbs: str | None  # The node that jobs open
-    character_devices: list[str]  # All its nodes in `/dev/infiniband`
+    character_devices: list[str]  # All its nodes in `/dev/infiniband`. For containers that need more than `uverbs`
     netdevs: list[Netdev]  # The interfaces that carry its traffic
     ports: list[HcaPort]  # Its ports
 
@@ -90,6 +90,6 @@ class Nearest(TypedDict):
     bus_id: str  # The NPU's PCI function
     hca: str  # The first of them
     hcas: list[str]  # All that are equally near
-    distance: str  # PIX, PXB, PHB, NODE or SYS
+    distance: str  # PIX, PXB, PHB, NODE or SYS. For placing jobs
     # With `health`: the switch ports between them whose ACS sends their traffic to the CPU. Null without root
     redirecting_bridges: NotRequired[list[str] | None]

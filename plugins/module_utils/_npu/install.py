@@ -5,14 +5,17 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from .._facts.npu import InstallFacts
+from .._facts.platform import Installation
 from .._host.errors import Gaps
 from .._host.files import HostFiles, assignments
 
 DEFAULT_PATH = "/usr/local/Ascend"
 NPU_SMI_PATHS = ("/usr/local/bin/npu-smi", "/usr/local/sbin/npu-smi")
 
+_INSTALL_INFO, _HOME_FILE = "/etc/ascend_install.info", "/lib/davinci.conf"
 _CANN_FILES = (
     "cann/aarch64-linux/ascend_toolkit_install.info",
     "cann/x86_64-linux/ascend_toolkit_install.info",
@@ -50,12 +53,13 @@ class Install:
 
 
 def _info(files: HostFiles, path: str, gaps: Gaps) -> dict[str, str]:
-    return assignments(files.read_or_report(path, gaps, "install") or "")
+    """Docker makes a folder when it mounts an absent file. That says as little as no file does."""
+    return assignments(gaps.attempt("install", path, lambda: "" if files.is_dir(path) else files.read(path), "") or "")
 
 
 def locate(files: HostFiles, gaps: Gaps) -> Install:
-    info = _info(files, "/etc/ascend_install.info", gaps)
-    path = info.get("Driver_Install_Path_Param") or _info(files, "/lib/davinci.conf", gaps).get("DAVINCI_HOME_PATH")
+    info = _info(files, _INSTALL_INFO, gaps)
+    path = info.get("Driver_Install_Path_Param") or _info(files, _HOME_FILE, gaps).get("DAVINCI_HOME_PATH")
     if path and not path.startswith("/"):
         gaps.error("install", "install path", f"{path!r} is not an absolute path")
         path = None
@@ -76,4 +80,17 @@ def read_versions(files: HostFiles, install: Install, gaps: Gaps) -> InstallFact
         "firmware_version": firmware.get("Version"),
         "compatible_firmware": [list(bounds) for bounds in ranges],
         "cann_version": next(filter(None, (info.get("version") or info.get("Version") for info in toolkits)), None),
+        "installation": _read_installation(files, install),
+    }
+
+
+def _read_installation(files: HostFiles, install: Install) -> Installation:
+    # The readers of these files report what they may not look at.
+    gaps = Gaps()
+    info = _info(files, _INSTALL_INFO, gaps)
+    versions = (f"{install.driver}/version.info", f"{install.firmware_path}/firmware/version.info")
+    own = (_INSTALL_INFO, _HOME_FILE, *versions, *install.npu_smi_paths, *install.hccn_tool_paths)
+    return {
+        "is_marked_complete": info.get("Driver_Install_Status") == "complete" if info else None,
+        "stray_folders": [path for path in own if gaps.attempt("install", path, partial(files.is_dir, path), False)],
     }

@@ -14,10 +14,12 @@ from .._facts.state import WithState
 from .._host.cdi_files import read_specs
 from .._host.errors import Gaps
 from .._host.files import HostFiles
+from .._host.machine import read_machine
 from .._host.network import read_network
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._host.writing import mode_of
+from .._runtimes.engines import read_engines
 from .._runtimes.status import read_runtimes
 from .._transport.probe import read_transport
 
@@ -35,6 +37,7 @@ def probe_host(
 ) -> HostFacts:
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
+    runtimes = read_runtimes(runner)
     pids = sorted({pid for chip in npu["devices"] for pid in chip["pids"] or ()})
     hostname = (files.read_or_report("/etc/hostname", gaps, "host") or "").strip() or None
     network = read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"]))
@@ -47,6 +50,7 @@ def probe_host(
     return {
         "hostname": hostname,
         "architecture": os.uname().machine,
+        "machine": read_machine(files),
         "numa_nodes": sorted(int(name[len("node") :]) for name in nodes),
         "interfaces": files.names("/sys/class/net"),
         **network,
@@ -54,7 +58,8 @@ def probe_host(
         "existing_paths": [path for path in paths if gaps.attempt("cdi", path, partial(files.exists, path), False)],
         "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
-        "runtimes": read_runtimes(runner),
+        "runtimes": runtimes,
+        "engines": read_engines(runner, runtimes, ask_daemon=health and bool(npu["devices"])),
         "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),
         "transport": transport,
         **with_state,

@@ -17,6 +17,7 @@ from .._host.tools import Runner
 from .._npu.container_paths import read_container_paths
 from .._npu.install import locate, read_versions
 from .._npu.inventory import read_inventory
+from .._npu.pci import read_passed_through
 
 HOST_RANKTABLE = "/etc/hccl_rootinfo.json"
 
@@ -43,6 +44,7 @@ def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = Fals
         "driver_version": inventory.driver_version,
         **read_versions(files, install, gaps),
         "pci": inventory.pci,
+        "passed_through": read_passed_through(files),
         "devices": inventory.chips,
         "hccn_conf": hccn_conf,
         "ranktable": _read_ranktable(files, gaps),

@@ -48,18 +48,22 @@ def docker(files: HostFiles, version: Version) -> Obstacle | None:
     return mended_by(_DOCKER_CONFIG, mended, {"features/cdi": enabled, "cdi-spec-dirs": folders}, after)
 
 
-def _folder_setting(files: HostFiles, main: str, drop_ins: str, table: tuple[str, ...]) -> Obstacle | None:
-    for path in reversed([main, *files.matching(drop_ins)]):
+def _folder_setting(files: HostFiles, paths: list[str], table: tuple[str, ...]) -> Obstacle | None:
+    for path in reversed(paths):
         folders = Toml(path, files.read(path) or "").strings(table, "cdi_spec_dirs")
         if folders is not None:
             return Obstacle(f"cdi_spec_dirs in {path} lacks {SPEC_FOLDER}") if lacks_folder(folders) else None
     return None
 
 
+def crio_paths(files: HostFiles, main: str | None = None) -> list[str]:
+    return [main or "/etc/crio/crio.conf", *files.matching("/etc/crio/crio.conf.d/*")]
+
+
 def crio(files: HostFiles, _version: Version) -> Obstacle | None:
-    return _folder_setting(files, "/etc/crio/crio.conf", "/etc/crio/crio.conf.d/*", ("crio", "runtime"))
+    return _folder_setting(files, crio_paths(files), ("crio", "runtime"))
 
 
 def podman(files: HostFiles, _version: Version) -> Obstacle | None:
     main = "/etc/containers/containers.conf"
-    return _folder_setting(files, main, f"{main}.d/*.conf", ("engine",))
+    return _folder_setting(files, [main, *files.matching(f"{main}.d/*.conf")], ("engine",))

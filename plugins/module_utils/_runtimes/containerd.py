@@ -70,6 +70,12 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
     return found[1:]
 
 
+def texts(files: HostFiles, version: Version, path: str | None) -> list[str]:
+    """The main file, and those that it imports."""
+    main = _parse(path or _CONFIG, files.read(path or _CONFIG, "surrogateescape") or "", version)
+    return [toml.text for toml in (main, *_imported(files, main, version))]
+
+
 def _require_cri(toml: Toml, version: Version, layout: int) -> None:
     disabled = set(_strings(toml, (), "disabled_plugins") or ())
     if layout > 1 and _SHORT in disabled:

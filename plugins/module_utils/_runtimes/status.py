@@ -40,27 +40,29 @@ def inspect_runtimes(runner: Runner) -> list[tuple[RuntimeStatus, Obstacle | Non
     return [entry for entry in found if entry]
 
 
+def find_program(files: HostFiles, *names: str) -> str | None:
+    return files.program(*(f"{folder}/{name}" for name in names for folder in _FOLDERS))
+
+
 def read_runtimes(runner: Runner) -> list[Runtime]:
-    return [{**status, "memlock": _memlock(runner, status["name"])} for status, __ in inspect_runtimes(runner)]
+    return [_with_daemon(runner, status) for status, __ in inspect_runtimes(runner)]
 
 
-def _memlock(runner: Runner, name: str) -> str | None:
-    """The running daemon's own limit. None where there is no daemon, or no systemd to name it."""
+def _with_daemon(runner: Runner, status: RuntimeStatus) -> Runtime:
     try:
-        pid = running_pid(runner, name)
+        pid = int(running_pid(runner, status["name"]) or 0)
     except Refusal:
-        return None
-    match = re.search(
-        r"^Max locked memory +(\w+)", SysfsFolder(runner.files, f"/proc/{pid}").text("limits") or "", re.M
-    )
-    return match.group(1) if pid and match else None
+        return {**status, "pid": None, "memlock": None}
+    limits = SysfsFolder(runner.files, f"/proc/{pid}").text("limits") if pid else None
+    match = re.search(r"^Max locked memory +(\w+)", limits or "", re.MULTILINE)
+    return {**status, "pid": pid, "memlock": match[1] if match else None}
 
 
 def _inspect(runner: Runner, runtime: _Runtime) -> tuple[RuntimeStatus, Obstacle | None] | None:
     status: RuntimeStatus = {"name": runtime.name, "version": None, "cdi": "unknown", "reason": None}
     obstacle = None
     try:
-        program = runner.files.program(*(f"{folder}/{name}" for name in runtime.programs for folder in _FOLDERS))
+        program = find_program(runner.files, *runtime.programs)
         if program is None:
             return None
         answer = runner.run(program, ["--version"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import (
+    alike,
     cabling,
     cdi,
     certificates,
@@ -10,6 +11,7 @@ from . import (
     containers,
     fabric,
     hccn,
+    installation,
     link_health,
     links,
     network,
@@ -21,7 +23,9 @@ from . import (
     rdma,
     rdma_paths,
     state,
+    subnets,
     transport,
+    unique,
     variables,
     wear,
 )
@@ -29,6 +33,7 @@ from . import (
 _SUBJECTS = (
     probe,
     npu,
+    installation,
     chip_health,
     hccn,
     links,
@@ -36,6 +41,9 @@ _SUBJECTS = (
     certificates,
     cabling,
     peers,
+    alike,
+    subnets,
+    unique,
     fabric,
     ranktable,
     cdi,

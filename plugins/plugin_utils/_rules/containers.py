@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+from ...module_utils._facts.platform import Engine
 from .._cdi import npu
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
@@ -9,6 +12,42 @@ from .._fleet.text import comma_list, listed
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, unconfirmed
 
 RULES = RuleSet(about=npus)
+
+_REGISTER = "Register ascend-docker-runtime with the engine, as its installer does, and restart the engine."
+_NOT_IN_USE = {
+    "unregistered": "{} does not have ascend-docker-runtime among its runtimes",
+    "restart-needed": "{} has not been restarted since ascend-docker-runtime was registered",
+    "missing": "{} names an ascend-docker-runtime that does not exist",
+}
+
+
+def _with_cdi(host: Host) -> list[str]:
+    return [runtime["name"] for runtime in host.system["runtimes"] if runtime["cdi"] == "enabled"]
+
+
+def _uses_vendor(host: Host, engine: Engine) -> bool:
+    """Where the engine's settings cannot be read, the runtime on disk has to do."""
+    return engine["vendor"] == "usable" or bool(engine["vendor"] == "unknown" and host.system["vendor_runtime"])
+
+
+def _why_unused(host: Host) -> list[str]:
+    """Empty where nothing suggests that the vendor's runtime is meant to be used."""
+    return [
+        _NOT_IN_USE[engine["vendor"]].format(engine["name"])
+        for engine in host.system.get("engines", ())
+        if engine["vendor"] in _NOT_IN_USE and (host.system["vendor_runtime"] or engine["vendor"] != "unregistered")
+    ]
+
+
+def _has_npu_spec(host: Host) -> bool:
+    return any(str(spec.kind).endswith("/npu") for spec in specs_of(host).values())
+
+
+def _has_vendor_way(host: Host) -> bool:
+    if "engines" in host.system:
+        return any(_uses_vendor(host, engine) for engine in host.system["engines"])
+    # Release 0.1.0 saw only the file.
+    return any(runtime["cdi"] != "not-used" and host.system["vendor_runtime"] for runtime in host.system["runtimes"])
 
 
 @RULES.for_host(
@@ -19,20 +58,64 @@ RULES = RuleSet(about=npus)
 def _runtime(host: Host) -> Outcome:
     """With `npufleet_expect.containers`: no engine can hand out NPUs, through CDI or the vendor's runtime."""
     engines = [runtime for runtime in host.system["runtimes"] if runtime["cdi"] != "not-used"]
-    works = any(engine["cdi"] == "enabled" or host.system["vendor_runtime"] for engine in engines)
+    works = _with_cdi(host) or _has_vendor_way(host)
     if host.has_npus and not works and host.expected["containers"]:
         consents = {"disabled": host.settings["cdi_configure_runtimes"], "restart-needed": True}
         can_enable = host.settings["cdi_allow_restart"] and any(consents.get(engine["cdi"]) for engine in engines)
         found = listed(f"{engine['name']} (CDI {engine['cdi']})" for engine in engines)
+        causes = _why_unused(host)
         yield Hit(
             "No container runtime can hand out NPUs",
-            f"engines: {found}; no ascend-docker-runtime",
+            f"engines: {found}; {'; '.join(causes) or 'no ascend-docker-runtime'}",
+            fix=_REGISTER if causes else None,
             fixed_by=("cdi",) if can_enable else (),
         )
     elif host.has_npus and not works and host.expected["containers"] is None:
         yield LeftOut("npufleet_expect.containers is not set, so a host without a runtime passes")
     elif not host.has_npus and host.expected["containers"]:
         yield LeftOut("npufleet_expect.containers is set, but the host has no NPUs to hand out")
+
+
+@RULES.for_host("container-engine", _REGISTER, reads=("system.engines", "system.cdi_specs"))
+def _engine(host: Host) -> Outcome:
+    """An engine's default runtime is gone, which fails with `npufleet_expect.containers` and otherwise warns. Warns of
+    an engine that is stopped, or that does not use the vendor's runtime or the CDI specs which the host has."""
+    is_expected, engines, with_cdi = host.expected["containers"], host.system["engines"], _with_cdi(host)
+    if not host.has_npus or is_expected is False:
+        return
+    hit, has_vendor_way = partial(Hit, severity=WARN, symptom_of=("container-runtime",)), _has_vendor_way(host)
+    for engine in engines:
+        name = engine["name"]
+        if engine["vendor"] == "missing" and engine["is_vendor_default"]:
+            fix = "Install ascend-docker-runtime again, or make runc the default."
+            evidence = _NOT_IN_USE["missing"].format(name)
+            yield hit("An engine's default runtime is gone", evidence, severity=FAIL if is_expected else WARN, fix=fix)
+            return
+        if engine["vendor"] == "usable" and not engine["is_vendor_default"] and name not in with_cdi:
+            fix = "Nothing, if jobs name the runtime. Otherwise make it the default, and restart the engine."
+            yield hit(
+                "A container gets NPUs only if it asks for the vendor's runtime", f"{name} has another default", fix=fix
+            )
+        if engine["reads_cdi"] is False and name in with_cdi:
+            yield hit(
+                "The running engine does not read CDI specs",
+                "docker info lists no folder of specs",
+                fix="Restart Docker.",
+            )
+    if not (with_cdi or has_vendor_way) and (causes := _why_unused(host)):
+        yield hit("No engine uses the vendor's runtime", "; ".join(causes))
+    if is_expected and engines and all(engine["is_running"] is False for engine in engines):
+        fix = "Start it, unless its socket does so."
+        yield hit("No container engine is running", listed(engine["name"] for engine in engines), fix=fix)
+    # cdi-missing reports a spec that is wanted.
+    if (
+        is_expected
+        and with_cdi
+        and host.settings["cdi_state"] == "absent"
+        and not (has_vendor_way or _has_npu_spec(host))
+    ):
+        fix = "Nothing, if a device plugin or the job mounts them. Otherwise set cdi_state: present, and run converge."
+        yield hit("Neither a CDI spec nor the vendor's runtime offers the NPUs", "cdi_state is absent", fix=fix)
 
 
 @RULES.for_host(

@@ -13,6 +13,7 @@ from .._fleet.text import listed
 from .._hccn.plan import plan
 from .drift import drift_of
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed
+from .links import is_addressed, uses_fabric
 
 RULES = RuleSet(about=ports, reads=("npu.hccn_conf",), fixed_by=("hccn",))
 
@@ -31,15 +32,20 @@ def _other_generation(host: Host) -> Outcome:
         yield Hit("hccn.conf is left from another generation", evidence, WARN)
 
 
+def _needs_no_file(host: Host) -> bool:
+    """No port has an address to lose at the next boot."""
+    return not (uses_fabric(host) or host.errors("listing", "port") or any(map(is_addressed, host.ports.values())))
+
+
 @RULES.for_host("hccn-syntax", f"Correct the line. {_MEND}")
 def _syntax(host: Host) -> Outcome:
-    """hccn_tool would misread or ignore a line of `/etc/hccn.conf`. A line that does no harm yet warns."""
+    """hccn_tool would misread or ignore a line of `/etc/hccn.conf`. What does no harm yet warns."""
     file = host.npu["hccn_conf"]
     if not host.generation or not host.generation.fabric:
         return
     if file["defect"]:
         fix = "Replace it with an empty file, and run converge. Docker makes a directory when it mounts an absent file."
-        yield Hit("hccn_tool cannot read hccn.conf", file["defect"], fix=fix)
+        yield Hit("hccn_tool cannot read hccn.conf", file["defect"], WARN if _needs_no_file(host) else FAIL, fix)
     for flaw in conf.flaws(file["text"] or ""):
         message = "hccn_tool misreads hccn.conf" if flaw.misread else "hccn.conf has a line that may mislead hccn_tool"
         yield Hit(message, f"{conf.PATH} line {flaw.line} {flaw.cause}", FAIL if flaw.misread else WARN)
@@ -99,19 +105,24 @@ def _gateway(host: Host) -> Outcome:
     reads=("npu.hccn_conf", "npu.devices.port.address"),
 )
 def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
-    """Two ports anywhere in the fleet have one address, now or after the next boot."""
+    """Two ports anywhere in the fleet have one address, now or after the next boot. It warns where they are on
+    different hosts, none of which uses its links."""
     owners: dict[str, list[tuple[Host, int]]] = defaultdict(list)
     for host in probed(hosts):
         for port_id, port in host.ports.items():
             found = {values.get(family.address) for values in (port, _stored(host, port_id)) for family in FAMILIES}
             for address in sorted(map(str, filter(None, found))):
                 owners[address].append((host, port_id))
+    linked = {host.name for host in probed(hosts) if uses_fabric(host) or host.errors("port")}
     for address, places in owners.items():
         if len(places) > 1:
             where = listed((f"{host.name} port {port_id}" for host, port_id in places), 4, " and ")
-            for host in {host.name: host for host, __ in places}.values():
+            holders = {host.name: host for host, __ in places}
+            # Servers that work alone often keep the addresses of one image.
+            severity = FAIL if len(holders) < len(places) or not linked.isdisjoint(holders) else WARN
+            for host in holders.values():
                 own = tuple(port_id for other, port_id in places[:64] if other is host)
-                yield host, Hit("An NPU address is used twice", f"{address} is on {where}", devices=own)
+                yield host, Hit("An NPU address is used twice", f"{address} is on {where}", severity, devices=own)
 
 
 @RULES.for_host("hccn-drift", "Run converge.", reads=("npu.hccn_conf", "npu.devices.port.address"))

@@ -15,11 +15,14 @@ RULES = RuleSet(about=npus, compares_peers=True, needs_peers=True)
 
 # A group of peers, a host, the part of it that was read, and the value.
 Reading = tuple[Hashable, Host, str, object]
-_DRIVER = "driver"
+# A newer rule on older facts reads this too, so that a snapshot of 0.1.0 keeps the findings that it had.
+NEWER_FACTS = "system.machine"
 
 
-def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[tuple[Host, Hit]]:
-    """The minority of each group. Without a majority, everyone is named."""
+def odd_ones(
+    readings: Iterable[Reading], what: str, severity: str, are_devices: bool = True, needs_majority: bool = False
+) -> Iterator[tuple[Host, Hit]]:
+    """The minority of each group. Without a majority, everyone is named, unless one is needed."""
     groups = defaultdict(list)
     for group, host, part, value in readings:
         if value is not None:
@@ -28,6 +31,8 @@ def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[
         counts = Counter(value for *__, value in members).most_common()
         usual, number = counts[0]
         has_majority = 2 * number > len(members)
+        if len(counts) == 1 or (needs_majority and not has_majority):
+            continue
         split = listed((f"{count} have {value}" for value, count in counts), 4)
         odd = defaultdict(list)
         for host, part, value in members:
@@ -39,7 +44,7 @@ def odd_ones(readings: Iterable[Reading], what: str, severity: str) -> Iterator[
                 message, evidence = "from the peers'", f"{value}, but {number} others have {usual}"
             else:
                 message, evidence = "among peers, and there is no majority", f"{value}; {split}"
-            devices = tuple(part.rpartition(" ")[2] for part in parts if part != _DRIVER)
+            devices = tuple(part.rpartition(" ")[2] for part in parts if are_devices)
             yield (
                 found[0][0],
                 Hit(f"{what} differs {message}", f"{listed(parts)}: {evidence}", severity, devices=devices),
@@ -128,9 +133,8 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
 def _versions(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns where the loaded driver differs within a generation, or the firmware within a product."""
     with_npus = [host for host in probed(hosts) if host.generation]
-    yield from odd_ones(
-        ((host.fabric, host, _DRIVER, host.npu["driver_version"]) for host in with_npus), "The driver version", WARN
-    )
+    drivers = ((host.fabric, host, "driver", host.npu["driver_version"]) for host in with_npus)
+    yield from odd_ones(drivers, "The driver version", WARN, are_devices=False)
     chips = (
         (host.product, host, f"NPU {key}", chip["firmware_version"])
         for host in with_npus

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from .._fleet.host import Host
+from .._fleet.text import listed
 from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, probed
 
 RULES = RuleSet()
@@ -58,11 +59,12 @@ def _probe_error(host: Host) -> Outcome:
 
 @RULES.for_fleet("no-hardware", "Check npufleet_hosts and npufleet_root, and that the cards are seated.")
 def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
-    """Warns of a host with neither NPUs nor HCAs, and fails if no host has any."""
+    """Warns of a host with neither NPUs nor HCAs of its own, and fails if no host has any, even for a VM."""
     bare = [host for host in probed(hosts) if not host.has_npus and not host.hcas]
     for host in bare:
-        severity = FAIL if len(bare) == len(hosts) else WARN
-        yield (
-            host,
-            Hit("There are neither NPUs nor HCAs", "nothing on the PCI bus or in /sys/class/infiniband", severity),
-        )
+        if lent := host.npu.get("passed_through"):
+            fix = "Run the gate on the VMs, or bind the NPUs to their own driver again."
+            yield host, Hit("All NPUs are set aside for VMs, so none was judged", listed(lent), WARN, fix)
+        else:
+            evidence = "nothing on the PCI bus or in /sys/class/infiniband"
+            yield host, Hit("There are neither NPUs nor HCAs", evidence, FAIL if len(bare) == len(hosts) else WARN)

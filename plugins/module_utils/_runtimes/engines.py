@@ -1,0 +1,133 @@
+"""Whether each container engine runs, and whether it uses the vendor's runtime."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from contextlib import suppress
+from typing import Iterable, NamedTuple, Sequence
+
+from .._facts.host import Runtime
+from .._facts.platform import Engine
+from .._host import edits, json_edit
+from .._host.errors import Refusal
+from .._host.files import HostFiles
+from .._host.sysfs import SysfsFolder
+from .._host.tools import Runner
+from . import configs, containerd
+from .status import find_program
+
+_PROGRAM, _USUAL_NAME = "ascend-docker-runtime", "ascend"
+# The options of a daemon that name another configuration file, or that add the runtime without one.
+DAEMON_OPTIONS = re.compile(r"[\0 ](?:--config(?:-file)?|-c)[=\0 ](/[^\0 ]*)|[\0 ]--add-runtime[=\0 ]ascend")
+# The lines of `docker info` that are read. Others name the host and its proxies.
+DOCKER_LINES = re.compile(r"^ *(Context|Runtimes|Default Runtime|CDI spec directories):(.*)", re.MULTILINE)
+_TOML_LINE = re.compile(
+    r"""^[ \t]*(?:\[(?P<table>[^\]\n]*)\]|default_runtime(?:_name)?[ \t]*=[ \t]*["'](?P<default>[\w.-]+)"""
+    rf"""|[^#\n]*["'](?P<path>(?:[^"'\n]*/)?{_PROGRAM})["'])""",
+    re.MULTILINE,
+)
+
+
+class Registered(NamedTuple):
+    # The path of the vendor's runtime, by each name that it has in the engine.
+    paths: dict[str, str]
+    default: str | None
+
+
+def read_engines(runner: Runner, runtimes: Sequence[Runtime], ask_daemon: bool) -> list[Engine]:
+    found = [
+        _engine(runner, runtime["name"], runtime["version"], runtime.get("pid"), ask_daemon)
+        for runtime in runtimes
+        if runtime["cdi"] != "not-used"
+    ]
+    with suppress(Refusal):
+        found += [_engine(runner, "isulad", None, None, False)] if find_program(runner.files, "isulad") else []
+    return found
+
+
+def _engine(runner: Runner, name: str, version: str | None, pid: int | None, ask_daemon: bool) -> Engine:
+    files, is_running = runner.files, None if pid is None or name == "podman" else bool(pid)
+    if name == "docker" and not pid:
+        # A daemon that systemd did not start.
+        pid = SysfsFolder(files, "/run").number("docker.pid")
+        is_running = True if pid and files.exists(f"/proc/{pid}") else is_running
+    engine: Engine = {
+        "name": name,
+        "is_running": is_running,
+        "vendor": "unknown",
+        "is_vendor_default": False,
+        "reads_cdi": None,
+    }
+    options = DAEMON_OPTIONS.findall(SysfsFolder(files, f"/proc/{pid}").text("cmdline") or "") if is_running else []
+    names = {_USUAL_NAME}
+    # What cannot be read stays unknown, and the runtime's own status says why.
+    with suppress(Refusal):
+        registered = _registered(files, name, version, next(filter(None, options), None))
+        if registered and registered.paths:
+            names, default = set(registered.paths), registered.default or "runc"
+            paths = [registered.paths[default]] if default in names else registered.paths.values()
+            engine["vendor"] = "usable" if any(_exists(files, path) for path in paths) else "missing"
+            engine["is_vendor_default"] = default in names
+        elif registered and "" not in options:
+            engine["vendor"] = "unregistered"
+    # The question would start a daemon that waits behind its socket.
+    if ask_daemon and name == "docker" and is_running:
+        with suppress(Refusal):
+            _ask_docker(runner, engine, names)
+    return engine
+
+
+def _exists(files: HostFiles, path: str) -> bool:
+    return files.exists(path) if path.startswith("/") else bool(find_program(files, path))
+
+
+def _registered(files: HostFiles, name: str, version: str | None, path: str | None) -> Registered | None:
+    """None for Podman, where any job can name a runtime by its path."""
+    if name in ("docker", "isulad"):
+        return _from_json(files, path or f"/etc/{name}/daemon.json")
+    if name == "containerd" and version:
+        return from_toml(containerd.texts(files, tuple(map(int, version.split("."))), path))
+    if name == "cri-o":
+        return from_toml(files.read(own) or "" for own in configs.crio_paths(files, path))
+    return None
+
+
+def _from_json(files: HostFiles, path: str) -> Registered:
+    text = files.read(path) or ""
+    default, paths = edits.json_object(path, text).get("default-runtime"), {}
+    # Docker merges the objects of a repeated key.
+    for member in json_edit.members(text):
+        for name, entry in member.value.items() if member.key == "runtimes" and isinstance(member.value, dict) else ():
+            program = entry.get("path") if isinstance(entry, dict) else None
+            if isinstance(program, str) and (name == _USUAL_NAME or posixpath.basename(program) == _PROGRAM):
+                paths[name] = program
+    return Registered(paths, default if isinstance(default, str) else None)
+
+
+def from_toml(texts: Iterable[str]) -> Registered:
+    """By lines, since the tables differ with each release. Outside a named runtime, the path replaces runc."""
+    paths, default = {}, None
+    for text in texts:
+        table = ""
+        for line in _TOML_LINE.finditer(text):
+            table, default = line["table"] or table, line["default"] or default
+            if line["path"]:
+                named = re.search(r"""runtimes\.["']?([\w-]+)""", f"{table} {line.group()}")
+                paths[named[1] if named else "runc"] = line["path"]
+    return Registered(paths, default)
+
+
+def _ask_docker(runner: Runner, engine: Engine, names: set[str]) -> None:
+    """The daemon may be older than its file. A login that talks to another daemon learns nothing of this one."""
+    client = None if "DOCKER_HOST" in os.environ else find_program(runner.files, "docker")
+    lines = dict(DOCKER_LINES.findall(runner.run(client, ["info"]).stdout)) if client else {}
+    if "Runtimes" not in lines or lines.get("Context", "default").strip() != "default":
+        return
+    engine["reads_cdi"] = "CDI spec directories" in lines
+    engine["is_vendor_default"] = lines.get("Default Runtime", "").strip() in names
+    if names.isdisjoint(lines["Runtimes"].split()):
+        engine["vendor"] = "restart-needed" if engine["vendor"] == "usable" else "unregistered"
+    elif engine["vendor"] != "missing":
+        engine["vendor"] = "usable"
