@@ -8,6 +8,7 @@ import yaml
 
 from plugins.plugin_utils._report.document import RUN_RULES, RUN_WARNINGS, UNCHECKED
 from plugins.plugin_utils._rules.catalogue import RULES
+from plugins.plugin_utils._rules.codes import CODES
 from tests.declarations import fact_types, keys_of, settings_source
 
 PROJECT = Path(__file__).parents[1]
@@ -56,6 +57,22 @@ def _facts():
     return f"{guide}## Reference\n\n{_GENERATED.strip()}\n{''.join(sections)}"
 
 
+def _codes():
+    rows = [
+        (
+            code,
+            entry.meaning[0].upper() + entry.meaning[1:],
+            ", ".join(f"`{one.id}`" for one in RULES if code in one.codes),
+        )
+        for code, entry in CODES.items()
+    ]
+    return (
+        f"{_GENERATED}# Error codes\n\n`gate_codes` and `gate_log` know these codes. A finding of one of a code's"
+        " [rules](rules.md) may explain it. Most codes also have causes within the job.\n\n"
+        + _table(("Code", "Meaning", "Rules"), rows)
+    )
+
+
 def pages():
     rows = [(f"`{rule_id}`", f"{message}.", fix, "", "") for rule_id, (message, fix) in RUN_RULES.items()]
     rows += [(f"`{rule_id}`", f"Warns: {text}.", fix, "", "") for rule_id, (text, fix) in RUN_WARNINGS.items()]
@@ -68,6 +85,7 @@ def pages():
         " A roll takes a host with a finding only if it has work for a role or package under Fixed by."
         " Codes are the errors that a job would show.\n\n" + _table(("Rule", "Finds", "Fix", "Fixed by", "Codes"), rows)
     }
+    found[PROJECT / "docs/codes.md"] = _codes()
     found[PROJECT / "docs/facts.md"] = _facts()
     found[PROJECT / "plugins/plugin_utils/_fleet/variables.py"] = settings_source()
     for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):

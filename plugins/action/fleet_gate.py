@@ -3,16 +3,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
-from ..plugin_utils._fleet.host import plain
+from ..plugin_utils._fleet.host import Host, plain
+from ..plugin_utils._history.history import oldest_kept
 from ..plugin_utils._report import console, inputs, tower
 from ..plugin_utils._report.document import PASS, Assessment, Run
 from ..plugin_utils._report.junit import junit_text
+from ..plugin_utils._report.metrics import metrics_text
 from ..plugin_utils._report.page import page_text
 
 
@@ -27,34 +30,52 @@ class ActionModule(ControllerAction):
         "codes": {"type": "list", "elements": "str", "default": []},
         "max_failed": {"type": "raw", "default": 0},
         "fleet_size": {"type": "int"},
+        "history": {"type": "path"},
+        "history_days": {"type": "int", "default": 30},
+        "began": {"type": "float"},
+        "log": {"type": "path"},
     }
+
+    def _hosts(self, arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
+        if arguments["snapshots"]:
+            hosts = self.hosts_with_settings(arguments["hosts"], task_vars)
+            return inputs.from_snapshots(hosts, arguments, task_vars, now)
+        return [replace(host, read_at=now) for host in load_hosts(arguments["hosts"], task_vars)]
 
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         now = datetime.now(timezone.utc)
-        if arguments["snapshots"]:
-            hosts = inputs.from_snapshots(
-                self.hosts_with_settings(arguments["hosts"], task_vars), arguments, task_vars, now
+        hosts, inventory = self._hosts(arguments, task_vars, now), plain(task_vars["groups"]["all"])
+        baseline_names, missing_baselines = inputs.add_baselines(hosts, arguments["baseline"], task_vars)
+        history = None
+        if arguments["history"]:
+            began = datetime.fromtimestamp(arguments["began"], timezone.utc) if arguments["began"] else now
+            history = inputs.add_history(
+                hosts, arguments["history"], oldest_kept(now, arguments["history_days"]), began
             )
-        else:
-            hosts = load_hosts(arguments["hosts"], task_vars)
-        inventory = plain(task_vars["groups"]["all"])
         run = Run(
-            task_vars.get("ansible_limit"),
-            arguments["max_failed"],
-            arguments["codes"] or [code for host in hosts for code in host.settings.get("gate_codes", ())],
-            tower.partial_view(task_vars, arguments["fleet_size"]),
-            inputs.add_baselines(hosts, arguments["baseline"], task_vars),
-            now,
-            inventory,
-            inputs.add_cabling(hosts, arguments["cabling_plan"], inventory),
+            limit=task_vars.get("ansible_limit"),
+            max_failed=arguments["max_failed"],
+            codes=arguments["codes"] or [code for host in hosts for code in host.settings.get("gate_codes", ())],
+            partial=tower.partial_view(task_vars, arguments["fleet_size"]),
+            baseline_names=baseline_names,
+            now=now,
+            inventory=inventory,
+            unused_rows=inputs.add_cabling(hosts, arguments["cabling_plan"], inventory),
+            missing_baselines=missing_baselines,
+            history_troubles=history.troubles if history else (),
+            log=inputs.add_log(hosts, arguments["log"], inventory) if arguments["log"] else None,
         )
         assessment = Assessment(hosts, run)
+        # Only now, since a run that is refused would take a rise with it that nobody has seen.
+        if history and not self.is_check:
+            history.add()
         report = assessment.report()
         path = Path(arguments["report_dir"], "gate.json").absolute()
         for suffix, text in (
             (".json", json_text(report)),
             (".xml", junit_text(report)),
             (".html", page_text(report, hosts)),
+            (".prom", metrics_text(report)),
         ):
             write_on_controller(path.with_suffix(suffix), text)
 

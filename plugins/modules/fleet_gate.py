@@ -11,8 +11,8 @@ short_description: Internal. Judge a probed fleet and write the report
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Runs every rule over the hosts' facts and writes C(gate.json), C(gate.xml) and C(gate.html) on the
-    controller, in check mode too.
+  - Runs every rule over the hosts' facts and writes C(gate.json), C(gate.xml), C(gate.html) and C(gate.prom)
+    on the controller, in check mode too.
   - It returns the verdict and does not fail on it. The role P(npufleet.ascend.gate#role) probes first, and fails.
 options:
   hosts:
@@ -53,6 +53,23 @@ options:
   fleet_size:
     description: The fewest hosts that the whole inventory has.
     type: int
+  history:
+    description: A folder on the controller with the records of earlier gates. One is added, except in check mode.
+    type: path
+    version_added: 0.2.0
+  history_days:
+    description: The days for which a record is kept.
+    type: int
+    default: 30
+    version_added: 0.2.0
+  began:
+    description: The time before the first probe, in seconds since 1970. Later records are not read. By default, now.
+    type: float
+    version_added: 0.2.0
+  log:
+    description: A job's log on the controller, to search for codes, hosts and devices.
+    type: path
+    version_added: 0.2.0
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller

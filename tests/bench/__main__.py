@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import growth, labels, planning, playbooks, probe, snapshots, table
+from . import growth, history, labels, planning, playbooks, probe, snapshots, table
 from .running import CONTROLLERS, Controller
 
-_MODULES = (playbooks, probe, growth, snapshots, planning, labels)
+_MODULES = (playbooks, probe, growth, snapshots, history, planning, labels)
 _BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in _MODULES}
 
 

@@ -15,6 +15,7 @@ TOOLS = FOLDER / "tools"
 MOONCAKE = FOLDER / "mooncake"
 KUBERNETES = FOLDER / "kubernetes"
 SLURM = FOLDER / "debian-slurm"
+PROMTOOL = FOLDER / "promtool/usr/bin/promtool"
 BROWSER = FOLDER / "browser"
 BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
@@ -86,6 +87,8 @@ def main():
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
     _install_slurm()
     engines.install()
+    # conda-forge's Prometheus comes without it.
+    debian.unpack("trixie", ["promtool"], FOLDER / "promtool")
     _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13", "-r", _CONTROLLER_NEEDS)
     _pip(NEWEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.22.0")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")

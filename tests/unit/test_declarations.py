@@ -189,7 +189,10 @@ def test_a_chosen_rule_that_did_not_run_passes_nothing(judged):
 def test_a_code_calls_only_checked_rules_clean(judged):
     (line,) = judged(Run(codes=["EI0006"]), gate_skip_rules="link-down")["explanations"]
     clean, unchecked = line.split("not checked: ")
-    assert (unchecked, "link-health" in clean) == ("link-down, cable-plan, peer-tls, fabric-ping", True)
+    assert (unchecked, "link-health" in clean) == (
+        "link-down, tls-certificate, cable-plan, peer-tls, fabric-ping",
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from tests.support import (
 from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
 from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
+from tests.unit.test_history import COVERED as HISTORY_RULES
 from tests.unit.test_host_state import COVERED as STATE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
@@ -377,7 +378,7 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
 def test_every_rule_has_a_case():
     assert {rule.id for rule in RULES} - {
         case[0] for case in CASES
-    } - COVERED - CHIP_RULES - LINK_RULES - HCA_RULES - STATE_RULES - PEER_RULES - PLATFORM_RULES == {
+    } - COVERED - CHIP_RULES - LINK_RULES - HCA_RULES - STATE_RULES - HISTORY_RULES - PEER_RULES - PLATFORM_RULES == {
         "host-unprobed",
         "no-hardware",
         "converge-failed",

@@ -16,6 +16,7 @@ from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
 from ...module_utils._hccn.settings import PortValues
 from ...module_utils._npu.generations import BY_NAME, Generation
+from .._history.memory import Event
 from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise
 from .settings import Settings
 from .variables import Expect
@@ -58,8 +59,10 @@ class Host:
     extras: Untyped = field(default_factory=dict)
     # When its facts were read.
     read_at: datetime = field(default_factory=lambda: datetime.now(timezone.utc), compare=False)
-    # From gate_history, the earlier samples of each part by its present name, newest first.
+    # From gate_history, the earlier samples of each part by its present name. Each counter is in one of them.
     past: dict[str, list[Sample]] | None = None
+    # What has happened to its present parts within gate_history, oldest first.
+    events: list[Event] = field(default_factory=list)
 
     @classmethod
     def from_node(cls, node: Untyped) -> Host:
@@ -133,12 +136,15 @@ class Host:
         return self.baseline is not None or self.past is not None
 
     def rises(self, kind: Kind) -> list[Rise]:
-        """Since the baseline, or else since the last gate. A part that is new, or was not read then, has none."""
+        """Since the baseline, or else since the last gate. A part that is new, or was not read then, has none.
+
+        Counters that the last gate missed, and an earlier one read, have a rise of their own, which comes first.
+        """
         own = [part for part in self.parts() if part.kind == kind and part.counters] if self.has_earlier else []
         if baseline := self.baseline:
             pairs = [(part, Sample(baseline.read_at, old.counters)) for part, old in paired(own, baseline.parts())]
         else:
-            pairs = [(part, old) for part in own for old in (self.past or {}).get(part.name, [])[:1]]
+            pairs = [(part, old) for part in own for old in reversed((self.past or {}).get(part.name, []))]
         return [rise(part, Sample(self.read_at, part.counters), old) for part, old in pairs if old.counters]
 
     def errors(self, *areas: str) -> list[str]:

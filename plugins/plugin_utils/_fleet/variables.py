@@ -112,12 +112,15 @@ class Variables(TypedDict):
     gate_waivers: list[GateWaiver]
     gate_max_failed: object
     gate_codes: list[str]
+    gate_log: str | None
     gate_ping: bool
     gate_cabling_plan: str | None
     gate_tasks: str | None
     gate_snapshots: list[str]
     gate_snapshot_max_age: float
     gate_baseline: list[str]
+    gate_history: str | None
+    gate_history_days: int
     gate_fleet_size: int | None
     gate_snapshot_artifact: bool | None
     gate_enforce: bool

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
-from ...module_utils._facts.npu import Chip
+from ...module_utils._facts.npu import Chip, Port, UbPort
 from ...module_utils._facts.rdma import Hca
 
 Kind = Literal["chip", "port", "ub", "hca"]
 _SHORTEST_HOURS = 1 / 3600
+_DARK_MW, _MOST_DBM = 0.001, 30
 
 
 class Part(NamedTuple):
     kind: Kind
-    # As evidence names it: `NPU 3`, `NPU 3 port`, `NPU 3 UB`, `NPU 3 UB port 0/4` or `mlx5_0:1`.
+    # As evidence names it: `NPU 3`, `NPU 3 port`, `NPU 3 UB port 0/4` or `mlx5_0:1`.
     name: str
     # For a hit's `devices`: the physical id, or the name of an HCA's port.
     device: int | str
@@ -24,6 +25,21 @@ class Part(NamedTuple):
     # Of the board, and then of what else makes it a new part, such as the optic. Null where not read.
     serials: Sequence[str | None]
     counters: Mapping[str, int]
+    # A chip's fault codes, and the mW that a port's weakest lane receives. Null where not read.
+    codes: Sequence[str] | None = None
+    light: float | None = None
+
+
+class _Known(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def place(self) -> str: ...
+    @property
+    def serials(self) -> Sequence[str | None]: ...
+
+
+_Old = TypeVar("_Old", bound=_Known)
 
 
 class Sample(NamedTuple):
@@ -43,45 +59,56 @@ class Rise(NamedTuple):
     hours: float
 
 
-def _counters(facts: Mapping[str, Any]) -> Mapping[str, int]:
-    return facts.get("counters") or {}
+def _light(link: Port | UbPort) -> float | None:
+    """A link that is down or a lane that is dark is a fault of its own, and no measure of ageing."""
+    optics = link.get("optics")
+    gauges = optics["gauges"] if optics and link["link"] == "UP" else ()
+    lanes = (
+        10 ** (min(value, _MOST_DBM) / 10) if gauge["unit"] == "dBm" else value
+        for gauge in gauges
+        if gauge["name"].lower() == "rxpower"
+        for value in gauge["values"]
+        if value is not None
+    )
+    return min((light for light in lanes if light > _DARK_MW), default=None)
 
 
-def _serial(facts: Mapping[str, Any], inner: str | None = None) -> str | None:
-    serial: str | None = ((facts.get(inner) or {}) if inner else facts).get("serial")
-    return serial
+def _link(kind: Kind, chip: Part, label: str, link: Port | UbPort) -> Part:
+    optics = link.get("optics")
+    serials = [*chip.serials, optics["serial"] if optics else None]
+    name, place = f"{chip.name} {label}", f"{chip.place} {label}"
+    return Part(kind, name, chip.device, place, serials, link.get("counters") or {}, light=_light(link))
 
 
 def parts_of(chips: Mapping[int, Chip], hcas: Mapping[str, Hca]) -> Iterator[Part]:
     for key, chip in chips.items():
-        name, place, board = f"NPU {key}", f"chip {chip['chip_id']}", _serial(chip)
-        yield Part("chip", name, key, place, [board], _counters(chip))
-        if port := chip["port"]:
-            yield Part("port", f"{name} port", key, f"{place} port", [board, _serial(port, "optics")], _counters(port))
-        if ub := chip["ub"]:
-            yield Part("ub", f"{name} UB", key, f"{place} UB", [board], _counters(ub))
-            for link in ub["ports"]:
-                own = f"UB port {link['die']}/{link['port']}"
-                yield Part("ub", f"{name} {own}", key, f"{place} {own}", [board], _counters(link))
+        place, counters = f"chip {chip['chip_id']}", chip.get("counters") or {}
+        own = Part("chip", f"NPU {key}", key, place, [chip.get("serial")], counters, chip["error_codes"])
+        yield own
+        if chip["port"]:
+            yield _link("port", own, "port", chip["port"])
+        for link in chip["ub"]["ports"] if chip["ub"] else ():
+            yield _link("ub", own, f"UB port {link['die']}/{link['port']}", link)
     for name, hca in hcas.items():
-        for entry in hca["ports"]:
-            own = f"{name}:{entry['number']}"
-            yield Part("hca", own, own, f"port {entry['number']}", [hca["node_guid"], _serial(hca)], entry["counters"])
+        for port in hca["ports"]:
+            label = f"{name}:{port['number']}"
+            yield Part("hca", label, label, f"port {port['number']}", [hca["node_guid"]], port["counters"])
 
 
 def is_replaced(now: Sequence[str | None], before: Sequence[str | None]) -> bool:
     return any(one and other and one != other for one, other in zip(now, before))
 
 
-def paired(now: Iterable[Part], before: Sequence[Part]) -> Iterator[tuple[Part, Part]]:
+def paired(now: Iterable[Part], before: Sequence[_Old]) -> Iterator[tuple[Part, _Old]]:
     """Each part with its earlier self, under the same name or wherever its board was. A new part has none."""
     by_name = {part.name: part for part in before}
     by_board = {(part.serials[0], part.place): part for part in before if part.serials[0]}
     for part in now:
-        for old in (by_name.get(part.name), by_board.get((part.serials[0] or "", part.place))):
-            if old and not is_replaced(part.serials, old.serials):
-                yield part, old
-                break
+        old = by_name.get(part.name)
+        if part.serials[0] and not (old and old.serials[0] == part.serials[0]):
+            old = by_board.get((part.serials[0], part.place), old)
+        if old and not is_replaced(part.serials, old.serials):
+            yield part, old
 
 
 def rise(part: Part, now: Sample, before: Sample) -> Rise:

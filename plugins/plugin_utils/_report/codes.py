@@ -1,13 +1,15 @@
-"""What the gate can say about the error code of a job that died."""
+"""What the gate can say about the error codes and the log of a job that died."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from .._fleet.host import Host
-from .._fleet.text import listed
+from .._fleet.text import listed, printable
+from .._rules.codes import CODES
 from .._rules.engine import UNKNOWN, WAIVED, probed
-from .._rules.judgement import Judgement
+from .._rules.judgement import Finding, Judgement
+from .job_log import JobLog, LoggedHost
 
 
 def explanation(code: str, hosts: Sequence[Host], judgement: Judgement) -> str:
@@ -29,3 +31,26 @@ def explanation(code: str, hosts: Sequence[Host], judgement: Judgement) -> str:
     if any(item["severity"] == UNKNOWN for item in judgement.findings):
         said.append("some hosts could not be read in full")
     return f"{code}: {'; '.join(said)}"
+
+
+def meanings(codes: Iterable[str]) -> dict[str, str]:
+    return {code: CODES[code].meaning for code in codes if code in CODES}
+
+
+def _described(entry: LoggedHost) -> str:
+    details = [f"NPU {listed(entry['npus'])}"] * bool(entry["npus"])
+    details += [f"the job's device {listed(entry['job_devices'])}"] * bool(entry["job_devices"])
+    return printable(entry["host"] or "an unnamed host") + (f" ({'; '.join(details)})" if details else "")
+
+
+def about_log(log: JobLog, judged: Collection[str], findings: Sequence[Finding]) -> Iterator[str]:
+    if not log["codes"]:
+        yield "gate_log holds no code that the gate knows. It must be plain text, not compressed"
+    names = {entry["host"] for entry in log["hosts"] if entry["host"]}
+    yield f"The errors in gate_log name {listed(map(_described, log['hosts']), 8) if log['hosts'] else 'no host'}"
+    if outside := sorted(names.difference(judged)):
+        yield printable(f"Of these hosts, not in this run: {listed(outside, 8)}")
+    if names.intersection(judged):
+        own = ((item["rule"], sorted(names.intersection(item["hosts"]))) for item in findings)
+        found = dict.fromkeys(f"{rule} on {listed(hosts, 4)}" for rule, hosts in own if hosts)
+        yield printable(f"Findings on these hosts: {listed(found, 8, '; ')}")

@@ -36,6 +36,10 @@ def headline(report: Report) -> str:
     )
 
 
+def explained(report: Report) -> list[str]:
+    return [*report["explanations"], *(f"{code} means that {text}" for code, text in report["meanings"].items())]
+
+
 def _evidence(finding: Finding) -> list[str]:
     """One line stands for the hosts of a finding. What is wrong with the run's own variables is shown at length."""
     shown = 1 if finding["hosts"] else _MAX_RUN_LINES
@@ -47,7 +51,7 @@ def _evidence(finding: Finding) -> list[str]:
 
 
 def summary(report: Report, path: str) -> list[str]:
-    lines = [headline(report), *report["explanations"]]
+    lines = [headline(report), *explained(report)]
     for finding in report["findings"][:_MAX_FINDINGS]:
         where = f" on {listed(finding['hosts'], 5)}" if finding["hosts"] else ""
         lines.append(f"{finding['severity'].upper()} {finding['rule']}{where}: {finding['message']}")

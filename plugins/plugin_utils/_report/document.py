@@ -16,7 +16,8 @@ from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
 from .changes import Change, changes_since
-from .codes import explanation
+from .codes import about_log, explanation, meanings
+from .job_log import JobLog
 
 SCHEMA = 1
 PASS = "pass"
@@ -43,6 +44,14 @@ RUN_WARNINGS = {
         "Correct the name, or remove the entry.",
     ),
     "waiver-wide": ("A waiver covers more than one device", "Name the devices that it is meant for in its `devices`."),
+    "baseline-missing": (
+        "There is no snapshot at gate_baseline, so nothing was compared with it",
+        "On the first run, do nothing. Otherwise correct the path, or check that collect still runs.",
+    ),
+    "history-unusable": (
+        "A record of gate_history cannot be read, or the folder cannot be written",
+        "Remove a damaged record, and let the controller's login read and write the folder.",
+    ),
 }
 
 
@@ -67,6 +76,9 @@ class Run:
     # Every host's name, also of those outside the run.
     inventory: Collection[str] = ()
     unused_rows: Sequence[str] = ()
+    missing_baselines: Sequence[str] = ()
+    history_troubles: Sequence[str] = ()
+    log: JobLog | None = None
 
 
 class Report(TypedDict):
@@ -80,6 +92,8 @@ class Report(TypedDict):
     hosts: dict[str, str]
     good_hosts: list[str]
     explanations: list[str]
+    meanings: dict[str, str]
+    log: JobLog | None
     findings: list[Finding]
     left_out: list[Omission]
     changes: list[Change] | None
@@ -112,6 +126,11 @@ def _capped(lines: Sequence[str]) -> list[str]:
     return kept
 
 
+def _distance(finding: Finding, codes: Collection[str], logged: set[str | None]) -> int:
+    """Findings that explain a code come first, and of these, those on a host that the job's log names."""
+    return 2 if set(codes).isdisjoint(finding["codes"]) else int(logged.isdisjoint(finding["hosts"]))
+
+
 class Assessment:
     """A fleet under the site's policy."""
 
@@ -121,6 +140,7 @@ class Assessment:
         check_policy(hosts, rules, is_limited=bool(run.limit))
         self._policy = Policy(hosts, run.now.date(), run.inventory)
         self._judgement = Judgement(hosts, rules, self._policy)
+        self._allowed = amount("gate_max_failed", run.max_failed, len(hosts))
         self._has_checked_any = any([self._require_chosen_rules(host) for host in hosts])  # noqa: C419
 
     def _require_chosen_rules(self, host: Host) -> bool:
@@ -145,6 +165,8 @@ class Assessment:
         warnings = (
             _run_finding("declared-unused", gate_waivers=list(waivers.unused()), gate_cabling_plan=run.unused_rows),
             _run_finding("waiver-wide", gate_waivers=list(waivers.wide())),
+            _run_finding("baseline-missing", gate_baseline=run.missing_baselines),
+            _run_finding("history-unusable", gate_history=run.history_troubles),
         )
         yield from (finding for finding in warnings if finding["evidence"])
 
@@ -156,21 +178,28 @@ class Assessment:
                 if finding["severity"] == severity:
                     verdicts.update(dict.fromkeys(finding["hosts"], severity))
 
-        codes = list(dict.fromkeys(code.strip().upper() for code in run.codes))
-        findings.sort(key=lambda finding: not set(codes) & set(finding["codes"]))
+        logged = {entry["host"] for entry in run.log["hosts"]} if run.log else set()
+        codes = list(
+            dict.fromkeys(code.strip().upper() for code in (*run.codes, *(run.log["codes"] if run.log else ())))
+        )
+        findings.sort(key=lambda finding: _distance(finding, codes, logged))
         about_run = list(self._about_run())
         good = [host for host in hosts if verdicts[host.name] == PASS]
-        allowed = amount("gate_max_failed", run.max_failed, len(hosts))
-        passes = len(hosts) - len(good) <= allowed and any(host.has_npus or host.hcas for host in good)
+        passes = len(hosts) - len(good) <= self._allowed and any(host.has_npus or host.hcas for host in good)
         return {
             "schema": SCHEMA,
             "verdict": PASS if passes and not any(item["severity"] == FAIL for item in about_run) else FAIL,
             "created": run.now.isoformat(timespec="seconds"),
             "limit": run.limit,
-            "tolerated": allowed,
+            "tolerated": self._allowed,
             "hosts": verdicts,
             "good_hosts": [host.name for host in good],
-            "explanations": [explanation(code, hosts, self._judgement) for code in codes if hosts],
+            "explanations": [
+                *(explanation(code, hosts, self._judgement) for code in codes if hosts),
+                *(about_log(run.log, verdicts, findings) if run.log else ()),
+            ],
+            "meanings": meanings(codes),
+            "log": run.log,
             "findings": [*about_run, *findings],
             "left_out": self._judgement.left_out,
             "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),

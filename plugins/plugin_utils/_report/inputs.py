@@ -1,7 +1,8 @@
-"""Joins the play's hosts with their snapshots, their baseline and their rows of the cabling plan."""
+"""Joins the play's hosts with their snapshots, their baseline, their history and their rows of the cabling plan."""
 
 from __future__ import annotations
 
+import glob
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -13,8 +14,11 @@ from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
 from .._fleet.action import read_on_controller
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
+from .._history.history import History
+from .._rules.engine import probed
 from .._snapshot.format import restore
-from .._snapshot.sources import read_snapshots
+from .._snapshot.sources import ARTIFACTS, read_snapshots
+from .job_log import JobLog, read_log, search
 
 
 def from_snapshots(hosts: list[Host], arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
@@ -32,21 +36,52 @@ def from_snapshots(hosts: list[Host], arguments: Untyped, task_vars: Untyped, no
     ]
 
 
-def add_baselines(hosts: list[Host], for_all: list[str], task_vars: Untyped) -> Collection[str] | None:
-    """Returns the hosts that were there before, or None if no host has a baseline."""
+def _has_snapshots(source: str) -> bool:
+    path = Path(source.strip()).expanduser()
+    try:
+        return any(path.glob("snapshot-*.json")) if path.is_dir() else path.exists() or bool(glob.glob(str(path)))
+    except OSError as error:
+        raise Refusal(f"gate_baseline: cannot read {path} on the controller: {error.strerror}") from error
+
+
+def add_baselines(
+    hosts: list[Host], for_all: list[str], task_vars: Untyped
+) -> tuple[Collection[str] | None, list[str]]:
+    """Returns the hosts that were there before, or None if no host has a baseline, and the sources that are missing."""
     members = defaultdict(list)
     for host in hosts:
         members[tuple(for_all or host.settings.get("gate_baseline", ()))].append(host)
-    # A host without a baseline is not new.
-    names = {host.name for host in members.pop((), ())}
+    names: set[str] = set()
+    missing, has_any = [], False
     for sources, own in members.items():
-        baseline = read_snapshots(list(sources), task_vars)
-        names.update(baseline)
+        present = [source for source in sources if source.strip() == ARTIFACTS or _has_snapshots(source)]
+        baseline = read_snapshots(present, task_vars)
+        missing += [source for source in sources if source not in present or not baseline]
+        has_any |= bool(baseline)
+        # A host without a baseline is not new.
+        names.update(baseline or [host.name for host in own])
         for host in own:
             if host.name in baseline and "facts" in baseline[host.name].record:
                 host.baseline = Host.from_record(host.name, baseline[host.name].record)
                 host.baseline.read_at = baseline[host.name].created
-    return names if members else None
+    return names if has_any else None, [f"there is no snapshot at {source}" for source in dict.fromkeys(missing)]
+
+
+def add_history(hosts: list[Host], folder: str, oldest: datetime, began: datetime) -> History:
+    readings = {host.name: (host.read_at, host.parts()) for host in probed(hosts)}
+    history = History(Path(folder).expanduser().absolute(), oldest, readings)
+    history.recall(began)
+    for host in probed(hosts):
+        host.past, host.events = history.memories[host.name].past, history.memories[host.name].events()
+    return history
+
+
+def add_log(hosts: list[Host], path: str, inventory: Collection[str]) -> JobLog:
+    log = search(read_log(path), hosts, inventory)
+    # A rule may look further when it is asked about one of its codes.
+    for host in probed(hosts):
+        host.settings = {**host.settings, "gate_codes": [*host.settings["gate_codes"], *log["codes"]]}
+    return log
 
 
 def read_cabling_plan(path: str) -> Plan:
@@ -59,13 +94,13 @@ def read_cabling_plan(path: str) -> Plan:
 def add_cabling(hosts: list[Host], for_all: str | None, inventory: Collection[str]) -> list[str]:
     """Returns what has no effect in the plans."""
     members, names = defaultdict(list), HostNames(hosts, inventory)
-    for host in (host for host in hosts if not host.failure):
+    for host in probed(hosts):
         members[for_all or host.settings["gate_cabling_plan"]].append(host)
-    probed = {host.name for own in members.values() for host in own}
-    return [line for path, own in members.items() if path for line in _add_plan(path, own, probed, names)]
+    seen = {host.name for own in members.values() for host in own}
+    return [line for path, own in members.items() if path for line in _add_plan(path, own, seen, names)]
 
 
-def _add_plan(path: str, hosts: list[Host], probed: set[str], names: HostNames) -> Iterator[str]:
+def _add_plan(path: str, hosts: list[Host], seen: set[str], names: HostNames) -> Iterator[str]:
     plan = read_cabling_plan(path)
     rows, unused = rows_by_host(path, plan, names)
     if unused and not rows and any(host.ports for host in hosts):
@@ -74,5 +109,5 @@ def _add_plan(path: str, hosts: list[Host], probed: set[str], names: HostNames) 
         host.cabling = rows.pop(host.name, {})
     yield from unused
     yield from (
-        f"{path} has rows for {name}, whose gate_cabling_plan is not this file" for name in rows if name in probed
+        f"{path} has rows for {name}, whose gate_cabling_plan is not this file" for name in rows if name in seen
     )

@@ -94,7 +94,7 @@ function show() {
     tiles.section.hidden = tiles.every((tile) => tile.node.hidden);
   }
   const changes = (report.changes ?? []).filter((change) => isSelected(change.host)).map(Object.values).filter((row) => has(...row));
-  const nothing = report.changes ? "Nothing." : "No gate_baseline was given.";
+  const nothing = report.changes ? "Nothing." : "There is no gate_baseline.";
   byId("changes").replaceChildren(changes.length ? table(changes, ["Host", "What", "Before", "After"]) : nothing);
   const leftOut = report.left_out.filter((item) => item.hosts.some(isSelected)).map((item) => [item.rule, item.hosts.length, item.reason]);
   byId("left-out").replaceChildren(leftOut.length ? table(leftOut, ["Rule", "Hosts", "Reason"]) : "Nothing.");

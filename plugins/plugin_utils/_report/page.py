@@ -12,7 +12,7 @@ from string import Template
 from .._fabric.ports import cable_of
 from .._fleet.host import Host
 from .._ranktable.live import super_pod_of
-from .console import headline
+from .console import explained, headline
 from .document import Report
 
 
@@ -53,7 +53,8 @@ def _tile(host: Host) -> dict[str, object]:
 
 
 def page_text(report: Report, hosts: Sequence[Host]) -> str:
-    data = json.dumps({**report, "headline": headline(report), "tiles": list(map(_tile, hosts))}, separators=(",", ":"))
+    shown = {"headline": headline(report), "explanations": explained(report), "tiles": list(map(_tile, hosts))}
+    data = json.dumps({**report, **shown}, separators=(",", ":"))
     script = _asset("page.js")
     return Template(_asset("page.html")).substitute(
         style=_asset("page.css"),

@@ -11,6 +11,7 @@ from . import (
     containers,
     fabric,
     hccn,
+    history,
     installation,
     link_health,
     links,
@@ -29,6 +30,7 @@ from . import (
     variables,
     wear,
 )
+from .codes import with_codes
 
 _SUBJECTS = (
     probe,
@@ -56,5 +58,6 @@ _SUBJECTS = (
     variables,
     state,
     wear,
+    history,
 )
-RULES = tuple(rule for subject in _SUBJECTS for rule in subject.RULES.rules)
+RULES = tuple(with_codes(rule) for subject in _SUBJECTS for rule in subject.RULES.rules)

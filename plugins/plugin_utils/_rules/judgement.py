@@ -10,7 +10,7 @@ from .._fleet.host import Host
 from .._fleet.text import counted, printable
 from .engine import BLOCKING, SEVERITIES, WAIVED, Hit, LeftOut, Rule
 from .policy import Policy
-from .readings import Lack, lack_of
+from .readings import Lack, lack_of, lack_of_earlier
 
 # For one host in one finding. The largest host has 16 chips, each of which may differ in several settings.
 MAX_EVIDENCE_LINES, MAX_LINE_CHARACTERS = 64, 1000
@@ -75,10 +75,10 @@ class Judgement:
                 can_run &= not lack.is_absent
                 if rule.about(host):
                     self.add(rule, host, lack.outcome)
-        if can_run and rule.needs_earlier and not host.failure and not host.has_earlier:
-            if rule.about(host):
-                self.add(rule, host, LeftOut("neither gate_history nor gate_baseline holds an earlier reading"))
-            return False
+        if can_run and rule.needs_earlier and not host.failure:
+            if rule.about(host) and (outcome := lack_of_earlier(host, rule.reads)):
+                self.add(rule, host, outcome)
+            return host.has_earlier
         return can_run
 
     def add(self, rule: Rule, host: Host, found: Hit | LeftOut) -> None:

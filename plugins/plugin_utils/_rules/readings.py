@@ -6,9 +6,11 @@ A path such as `npu.devices.port.link` starts at `npu`, `rdma` or `system`, and 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._fleet.host import Host
+from .._history.parts import Kind
 from .engine import LeftOut
 
 # Where a probe's error leaves a list short, or a file unread, without any null to show it.
@@ -20,6 +22,8 @@ _AREAS = {
     "system.cdi_specs": "cdi",
     "system.transport": "transport",
 }
+# The kind of part that has the facts below each path, the most particular first.
+_KINDS: dict[str, Kind] = {"npu.devices.port": "port", "npu.devices.ub": "ub", "npu.devices": "chip", "rdma": "hca"}
 
 
 class Lack(NamedTuple):
@@ -43,6 +47,16 @@ def lack_of(host: Host, path: str) -> Lack | None:
         return None
     causes = (gap["why"].rpartition("`: ")[2] for gap in facts["skipped"] if name in gap["what"].split())
     return Lack(LeftOut(f"{name} was not read: {next(causes, 'the host does not report it')}", unread < len(holders)))
+
+
+def lack_of_earlier(host: Host, paths: Sequence[str]) -> LeftOut | None:
+    if not host.has_earlier:
+        return LeftOut("neither gate_history nor gate_baseline holds an earlier reading")
+    kinds = {next((kind for start, kind in _KINDS.items() if path.startswith(start)), None) for path in paths}
+    known = {rise.part.name for kind in kinds if kind for rise in host.rises(kind)}
+    if any(part.kind in kinds and part.counters and part.name not in known for part in host.parts()):
+        return LeftOut("a part is new, or its counters were not read before", in_part=bool(known))
+    return None
 
 
 def _walk(values: list[Any], steps: list[str]) -> list[Any]:

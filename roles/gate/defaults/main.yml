@@ -9,4 +9,5 @@ gate_ping: false
 gate_snapshots: []
 gate_snapshot_max_age: 24
 gate_baseline: []
+gate_history_days: 30
 gate_enforce: true

@@ -97,6 +97,9 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gate_log:
+        description: The log of a job that died, on the controller. The gate finds the codes, hosts and devices in it.
+        type: str
       gate_ping:
         description: Ping between the NPUs. That sends traffic, and costs a second execution per host.
         type: bool
@@ -121,6 +124,13 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gate_history:
+        description: A folder on the controller that keeps a record of each gate, so that the next can judge what changed.
+        type: str
+      gate_history_days:
+        description: The days for which a record of C(gate_history) is kept.
+        type: int
+        default: 30
       gate_fleet_size:
         description: The fewest hosts that the whole inventory has. A job that sees fewer cannot pass.
         type: int

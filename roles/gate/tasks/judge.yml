@@ -11,6 +11,10 @@
     snapshots: "{{ __gate_run.settings.gate_snapshots }}"
     max_failed: "{{ __gate_run.settings.gate_max_failed }}"
     fleet_size: "{{ __gate_run.settings.gate_fleet_size | default(omit, true) }}"
+    history: "{{ __gate_run.settings.gate_history | default(omit, true) }}"
+    history_days: "{{ __gate_run.settings.gate_history_days }}"
+    began: "{{ __gate_start.time | default(omit) }}"
+    log: "{{ __gate_run.settings.gate_log | default(omit, true) }}"
   register: gate_result
   run_once: true
 

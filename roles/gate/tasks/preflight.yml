@@ -2,8 +2,25 @@
 - name: Check the gate's variables  # noqa: run-once[task]
   npufleet.ascend._preflight:
     roles: [probe, gate, converge, cdi, hccn, ranktable, transport]
-    shared: [npufleet_report_dir, gate_enforce, gate_max_failed, gate_fleet_size, gate_snapshots, gate_snapshot_artifact]
+    shared:
+      - npufleet_report_dir
+      - gate_enforce
+      - gate_max_failed
+      - gate_fleet_size
+      - gate_snapshots
+      - gate_snapshot_artifact
+      - gate_history
+      - gate_history_days
+      - gate_log
     own: [gate_cabling_plan]
     live: "{{ __gate_needs_hosts | default(false) }}"
   register: __gate_run
   run_once: true
+
+- name: Note the time, and check the job's log  # noqa: run-once[task]
+  npufleet.ascend._gate_start:
+    log: "{{ __gate_run.settings.gate_log | default(omit, true) }}"
+    history_days: "{{ __gate_run.settings.gate_history_days }}"
+  register: __gate_start
+  run_once: true
+  when: __gate_run.settings.gate_history is truthy or __gate_run.settings.gate_log is truthy

@@ -1,0 +1,82 @@
+"""Reads gate_history for a fleet, and adds the fleet's reading to it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from ...module_utils._host.errors import Refusal
+from . import folder, record
+from .memory import Event, Memory
+from .parts import Part, is_replaced
+
+
+class History:
+    def __init__(self, path: Path, oldest: datetime, readings: Mapping[str, tuple[datetime, Sequence[Part]]]) -> None:
+        self._path, self._oldest = path, oldest
+        self.memories = {name: Memory(parts, time, oldest) for name, (time, parts) in readings.items()}
+        # What could not be read or written. The gate still gives its verdict.
+        self.troubles: list[str] = []
+        self._boards: dict[tuple[str | None, str], list[tuple[Memory, Part]]] = defaultdict(list)
+        for memory in self.memories.values():
+            for part in (part for part in memory.parts.values() if part.kind == "chip" and part.serials[0]):
+                self._boards[part.serials[0], part.place].append((memory, part))
+
+    def recall(self, began: datetime) -> None:
+        """A record made since this run `began` may be newer than its facts, and would make every counter fall."""
+        try:
+            found = folder.records(self._path)
+        except OSError as error:
+            self.troubles.append(f"cannot read {self._path}: {error.strerror}")
+            return
+        for time, path in (entry for entry in found if self._oldest <= entry[0] <= began):
+            try:
+                with record.opened(path) as one:
+                    self._take(time, one)
+            except FileNotFoundError:
+                # Another run has pruned it.
+                continue
+            except OSError as error:
+                self.troubles.append(f"cannot read {path}: {error.strerror}")
+            except Refusal as error:
+                self.troubles.append(f"{path} was left out: {error}")
+
+    def _take(self, time: datetime, one: record.Record) -> None:
+        known = ((name, self.memories.get(name)) for name in one.index["hosts"])
+        for name, parts in one.parts({name for name, own in known if own and time < own.time and own.wants_more}):
+            self.memories[name].take(time, parts)
+        for event in one.index["events"]:
+            for memory, part in self._owner(event):
+                if time < memory.time:
+                    memory.earlier_events.append(Event.of(event, part, time))
+
+    def _owner(self, event: record.StoredEvent) -> Iterator[tuple[Memory, Part]]:
+        """A chip takes its past along to another slot or host, unless several chips now claim its serial."""
+        memory, boards = self.memories.get(event["host"]), self._boards.get((event["serials"][0], event["place"]), [])
+        part = memory.parts.get(event["part"]) if memory else None
+        if len(boards) == 1:
+            yield from boards
+        elif memory and part and not is_replaced(part.serials, event["serials"]):
+            yield memory, part
+
+    def add(self) -> None:
+        """One record for each time of reading, which the parts of a sliced `collect` do not share."""
+        by_time: dict[datetime, dict[str, Memory]] = defaultdict(dict)
+        for name, memory in self.memories.items():
+            by_time[memory.time][name] = memory
+        try:
+            for time, own in by_time.items():
+                parts = {name: list(memory.stored_parts()) for name, memory in own.items()}
+                events = [event.stored(name) for name, memory in own.items() for event in memory.news()]
+                folder.add(self._path, time, own, record.dump(time.isoformat(), parts, events))
+            folder.prune(self._path, self._oldest)
+        except OSError as error:
+            self.troubles.append(f"cannot write to {self._path}: {error.strerror}")
+
+
+def oldest_kept(now: datetime, days: int) -> datetime:
+    if not 1 <= days <= 3650:
+        raise Refusal(f"gate_history_days is {days}, not a number from 1 to 3650")
+    return now - timedelta(days=days)

@@ -1,0 +1,120 @@
+"""What earlier gates knew of one host's parts, and what has happened to these since."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from .parts import Part, Sample, paired, rise
+from .record import EventKind, StoredEvent, StoredPart
+from .wear import DIM_DB, WEAR
+
+
+class Event(NamedTuple):
+    """A fault code has appeared, a counter of wear has risen, or an optic receives less light than it did."""
+
+    part: Part
+    kind: EventKind
+    # The code or the counter.
+    what: str
+    # The rise, or the loss in dB.
+    amount: float
+    # It happened between these two readings. A part's first reading has none before it.
+    since: datetime | None
+    time: datetime
+
+    @classmethod
+    def of(cls, stored: StoredEvent, part: Part, time: datetime) -> Event:
+        since = datetime.fromisoformat(stored["since"]) if stored["since"] else None
+        return cls(part, stored["kind"], stored["what"], stored["amount"], since, time)
+
+    def stored(self, host: str) -> StoredEvent:
+        return {
+            "host": host,
+            "part": self.part.name,
+            "place": self.part.place,
+            "serials": self.part.serials,
+            "kind": self.kind,
+            "what": self.what,
+            "amount": self.amount,
+            "since": self.since.isoformat() if self.since else None,
+        }
+
+
+def _distinct(events: Iterable[Event]) -> Iterator[Event]:
+    """Two runs that start from the same reading see the same change, and it counts once."""
+    last: dict[tuple[str, str, str], datetime] = {}
+    for event in sorted(events, key=lambda event: event.time):
+        key = (event.part.name, event.kind, event.what)
+        if event.kind == "dim" or key not in last or (event.since and event.since >= last[key]):
+            last[key] = event.time
+            yield event
+
+
+class Memory:
+    """It takes earlier readings, newest first, until each value that the host shows now has an earlier one."""
+
+    def __init__(self, parts: Sequence[Part], time: datetime, oldest: datetime) -> None:
+        self.parts, self.time, self._oldest = {part.name: part for part in parts}, time, oldest
+        # As `Host.past`.
+        self.past: dict[str, list[Sample]] | None = None
+        self.earlier_events: list[Event] = []
+        self._codes: dict[str, tuple[datetime, Sequence[str]]] = {}
+        self._light: dict[str, tuple[float, datetime]] = {}
+        self._wanting = [part for part in parts if self._lacks_any(part)]
+
+    @property
+    def wants_more(self) -> bool:
+        return self.past is None or bool(self._wanting)
+
+    def _lacking_counters(self, part: Part) -> set[str]:
+        return set(part.counters).difference(*(sample.counters for sample in (self.past or {}).get(part.name, ())))
+
+    def _lacks_any(self, part: Part) -> bool:
+        lacks_codes = part.codes is not None and part.name not in self._codes
+        return lacks_codes or bool(part.light and part.name not in self._light) or bool(self._lacking_counters(part))
+
+    def take(self, time: datetime, before: Sequence[StoredPart]) -> None:
+        self.past = self.past or {}
+        replaced = {old.name for old in before}
+        for part, old in paired(self._wanting, before):
+            replaced.discard(part.name)
+            lacking = self._lacking_counters(part)
+            if found := {name: old.counters[name] for name in lacking if name in old.counters}:
+                self.past.setdefault(part.name, []).append(Sample(time, found))
+            if old.codes is not None:
+                self._codes.setdefault(part.name, (time, old.codes))
+            if old.best_light:
+                self._light.setdefault(part.name, (old.best_light[0], datetime.fromisoformat(old.best_light[1])))
+        self._wanting = [part for part in self._wanting if part.name not in replaced and self._lacks_any(part)]
+
+    def _best_light(self, part: Part) -> tuple[float, datetime] | None:
+        if not part.light:
+            return None
+        best = self._light.get(part.name)
+        return best if best and best[0] > part.light and best[1] >= self._oldest else (part.light, self.time)
+
+    def news(self) -> Iterator[Event]:
+        for part in self.parts.values():
+            since, standing = self._codes.get(part.name, (None, ()))
+            for code in sorted(set(part.codes or ()).difference(standing)):
+                yield Event(part, "fault", code, 1, since, self.time)
+            for old in (self.past or {}).get(part.name, ()):
+                for name, more in rise(part, Sample(self.time, part.counters), old).more.items():
+                    if more and name in WEAR:
+                        yield Event(part, "rise", name, more, old.time, self.time)
+            best = self._best_light(part)
+            if best and part.light and (loss := 10 * math.log10(best[0] / part.light)) >= DIM_DB:
+                yield Event(part, "dim", "light", round(loss, 1), best[1], self.time)
+
+    def events(self) -> list[Event]:
+        """Oldest first."""
+        return list(_distinct([*self.earlier_events, *self.news()]))
+
+    def stored_parts(self) -> Iterator[StoredPart]:
+        for part in self.parts.values():
+            best = self._best_light(part)
+            light = (best[0], best[1].isoformat()) if best else None
+            yield StoredPart(part.name, part.place, part.serials, part.counters, part.codes, light)
