@@ -46,6 +46,24 @@ def test_the_table_names_real_rules_and_gives_each_code_a_meaning_and_a_rule():
 
 
 @pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        *(("EI0002", "link-flaps"), ("EI0013", "link-optics"), ("EJ0002", "link-down"), ("507011", "npu-health")),
+        *(("507015", "npu-memory"), ("507033", "npu-split"), ("507054", "npu-memory"), ("507899", "cann-driver")),
+    ],
+)
+def test_the_codes_of_the_field_cases_lead_to_their_causes(code, rule):
+    assert rule in [one.id for one in RULES if code in one.codes]
+
+
+def test_a_busy_npu_is_named_only_when_a_code_asks_for_it(fleet):
+    host = replace(fleet[0], npu=copy.deepcopy(fleet[0].npu))
+    host.chips[0]["pids"] = [77]
+    asked = (replace(host, settings={**host.settings, "gate_codes": [code]}) for code in ("ej0001", "EI0013"))
+    assert [findings(build_report([one])).get("npu-busy") for one in asked] == ["warn", None]
+
+
+@pytest.mark.parametrize(
     ("text", "codes"),
     [
         ("EI0002: [PID: 507011] 2027-01-15-02:00:00.507015 The wait timed out", ["EI0002"]),

@@ -9,6 +9,7 @@ from .._cdi import npu
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
+from .codes import is_asked_about
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, unconfirmed
 
 RULES = RuleSet(about=npus)
@@ -164,7 +165,7 @@ def _mounts(host: Host) -> Outcome:
 def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
     is_expected = host.expected["idle"]
-    if not (is_expected or {"-8020", "-8005", "16666"} & set(host.settings["gate_codes"])):
+    if not (is_expected or is_asked_about("npu-busy", host)):
         yield from [LeftOut("npufleet_expect.idle is not set")] * host.has_npus
         return
     for key, chip in host.chips.items():

@@ -7,6 +7,7 @@ import re
 from ...module_utils._facts.state import Limits
 from .._fleet.host import Host
 from .._fleet.text import listed
+from .codes import is_asked_about
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
 
 RULES = RuleSet(about=npus)
@@ -39,7 +40,7 @@ def _numbers(release: str | None) -> list[int]:
 def _claimed(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a container has claimed an NPU. Warns when `gate_codes` asks for its codes."""
     is_expected, claims = host.expected["idle"], host.system["state"]["claims"]
-    if not (is_expected or set(_CLAIM_CODES) & set(host.settings["gate_codes"])):
+    if not (is_expected or is_asked_about("npu-claimed", host)):
         yield from [LeftOut("npufleet_expect.idle is not set")] * (claims is not None)
         return
     for claim in claims or ():
