@@ -98,6 +98,7 @@ def copies(lab_host, count):
         for key, chip in host.chips.items():
             chip["port"]["lldp"].update(system=f"r{rack}-leaf-{key}", port=f"400GE1/0/{slot}")
             chip["serial"] = f"1023B{number:05}{chip['card_id']:02}"
+            chip["port"]["optics"]["serial"] = f"OPT{number:08}{key:02}"
             chip["ecc"]["HBM"]["corrected"] = number * key
             chip["counters"]["hccs_retries"] = number + key
             if chip["super_pod"]:
