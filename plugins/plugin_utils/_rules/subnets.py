@@ -46,9 +46,9 @@ def _places(hosts: Sequence[Host]) -> Iterator[_Place]:
 def _masks(places: list[_Place]) -> Iterator[Reading]:
     """Networks that overlap are meant to be one."""
     known = {(place.host.fabric, place.network) for place in places}
-    widest = {}
+    lengths, widest = sorted({network.prefixlen for __, network in known}), {}
     for fabric, network in known:
-        around = ((fabric, network.supernet(new_prefix=length)) for length in range(network.prefixlen + 1))
+        around = ((fabric, network.supernet(new_prefix=length)) for length in lengths)
         widest[fabric, network] = next(filter(known.__contains__, around))
     return (
         (widest[host.fabric, network], host, f"port {key}", f"/{network.prefixlen}")
