@@ -158,10 +158,14 @@ def test_a_real_port_with_full_counters(lab, capture):
 
 
 def test_partitions(lab):
-    host = probe(lab(hcas=[{**INFINIBAND, "pkeys": [0x7FFF, 0x8012]}]), probe_health=True)
+    lab_host = lab(hcas=[{**INFINIBAND, "pkeys": [0x7FFF, 0x8012]}])
+    host = probe(lab_host, probe_health=True)
     assert evidence(judged(host), "rdma-partition") == (
         "mlx5_0:1: slot 0 has 0x7fff, a limited member; full memberships: 0x8012 in slot 1"
     )
+
+    lab_host.write("/etc/nccl.conf", "NCCL_IB_PKEY=1\n")
+    assert blamed(judged(probe(lab_host, probe_health=True))) == []
 
     def with_keys(name, *keys, pinned=None):
         other = twin(host, name)
@@ -170,7 +174,7 @@ def test_partitions(lab):
             other.system["transport"]["environment"]["NCCL_IB_PKEY"] = {"value": pinned, "place": "/etc/nccl.conf"}
         return other
 
-    assert blamed(judged(with_keys("a", 0xFFFF))) == blamed(judged(with_keys("a", 0x7FFF, 0x8012, pinned="1"))) == []
+    assert blamed(judged(with_keys("a", 0xFFFF))) == []
     assert "slot 2 (NCCL_IB_PKEY) has no key" in evidence(judged(with_keys("a", 0xFFFF, pinned="2")), "rdma-partition")
     fleet = [with_keys("a", 0x8012), with_keys("b", 0x8012), with_keys("c", 0x8013)]
     assert blamed(judged(*fleet)) == [("rdma-partition", ["c"])]
