@@ -101,6 +101,13 @@ def test_a_card_that_belongs_to_a_vm_is_no_fault(lab, driver):
     assert "only within that VM" in json.dumps(report["left_out"])
 
 
+def test_a_guest_with_a_slice_of_a_chip_passes(lab):
+    host = lab("310P", cards=[0], dcmi=False, planted={"missing": f"{HOME}/firmware", "chip_off_driver": 1})
+    with host.changing_chip(0) as chip:
+        chip.update(name="310P3vir04", memory=11070, firmware="NA", compatibility="UNKNOWN")
+    assert findings(judged(host, probe_health=True)) == {}
+
+
 def test_a_vm_explains_only_its_own_card(lab):
     host = lab(**{**CARD, "cards": [0, 1, 2]})
     give_to_vm(host, 2)

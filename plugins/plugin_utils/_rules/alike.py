@@ -51,6 +51,7 @@ def _cards(hosts: Sequence[Host]) -> list[tuple[Host, str, Hca]]:
     "peer-software",
     "Finish the upgrade, or keep these hosts out of the others' jobs.",
     about=lambda host: host.has_npus or host.hcas,
+    reads=(NEWER_FACTS, "system.transport.mooncake"),
 )
 def _software(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns where CANN, the kernel, UCX, Mooncake or the firmware of like HCAs differs among peers."""
