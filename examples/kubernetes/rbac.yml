@@ -24,3 +24,5 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # Only for rollout_stop_daemonsets.
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}

@@ -9,6 +9,7 @@ from ..plugin_utils._fleet.core import UnreachableError
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.remote import HostAction, probe_question
 from ..plugin_utils._fleet.settings import ALL_ROLES, options
+from ..plugin_utils._rollout.locks import keep_writers_off
 from ..plugin_utils._rollout.targets import parse_targets
 
 # Read before Ansible forks, so that each host's worker finds it in the cache.
@@ -26,6 +27,9 @@ class ActionModule(HostAction):
             declared = plain(self.templated(task_vars.get("rollout_targets", {}))) if use_targets else {}
             targets, asked = parse_targets(declared), probe_question(settings, check_mode)
             result = self.call("node_facts", asked, task_vars)
+            if roll := result["ansible_facts"]["npufleet_host"]["unfinished_roll"]:
+                take_over = self.some_settings(task_vars, ["rollout_take_over"], ALL_ROLES)["rollout_take_over"]
+                keep_writers_off(roll, task_vars.get("ansible_parent_role_names", ()), take_over)
             target = targets.get(result["ansible_facts"]["npufleet_npu"]["generation"])
             overrides = target.settings if target else {}
             settings = self.settings(task_vars, overrides=overrides) if overrides else settings

@@ -7,20 +7,22 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
-from ..module_utils._host.errors import Facts, Refusal
+from ..module_utils._host.errors import Refusal
+from ..module_utils._rollout.journal import Record
 from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._rollout import locks, preflight
-from ..plugin_utils._rollout.action import K8S_DRAIN, RollAction
+from ..plugin_utils._rollout.action import RollAction
 from ..plugin_utils._rollout.plan import build_plan, differences
 from ..plugin_utils._rollout.report import plan_summary
 from ..plugin_utils._rollout.roll import begin
 from ..plugin_utils._rollout.subjects import JOURNAL, subjects_of
 
-_ROLES = ("rollout", "topology", "converge")
+_ROLES = ("rollout", "topology")
 
 
 class ActionModule(RollAction):
@@ -31,20 +33,21 @@ class ActionModule(RollAction):
         "begin": {"type": "bool", "default": False},
     }
 
-    def work(self, arguments: Facts, task_vars: Facts) -> Facts:
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         declared = self.hosts_with_settings(arguments["hosts"], task_vars, _ROLES)
-        settings = preflight.fleet_settings(declared, task_vars["groups"]["all"])
+        settings = preflight.fleet_settings(declared)
         hosts = load_hosts(arguments["hosts"], task_vars, JOURNAL)
         if partial := partial_view(task_vars, self.settings(task_vars, ("gate",))["gate_fleet_size"]):
             raise Refusal(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
-        if settings["rollout_drain"] == "kubernetes" and not self.has_module(K8S_DRAIN):
-            raise Refusal("rollout_drain is kubernetes, so the controller needs the collection kubernetes.core")
-        subjects = subjects_of(hosts, declared, self.scheduler(settings, task_vars), settings["rollout_domain_by"])
+        scheduler = self.scheduler(settings, task_vars)
+        scheduler.check()
+        subjects = subjects_of(hosts, declared, scheduler, settings["rollout_domain_by"])
 
         held, is_rolling = locks.answers(arguments["locks"]), arguments["begin"]
-        live = locks.rivals(held, (one.journal for one in subjects), [settings["rollout_take_over"]])
+        live = locks.rivals(held, (one.journal for one in subjects), [settings["rollout_take_over"] or ""])
         if live and is_rolling:
             raise Refusal(locks.refusal(live[0]))
+        locks.require_an_answer(arguments["locks"])
         # Never templated, since its summary quotes hosts.
         artifact = plain(task_vars.get("npufleet_rollout_plan") or {})
         digits = (settings["rollout_digest"] or artifact.get("digest") or "").strip().lower().removeprefix("sha256:")
@@ -65,12 +68,14 @@ class ActionModule(RollAction):
         result = {"digest": plan["digest"], "waves": plan["waves"], "summary": plan_summary(plan, path)}
         if not is_rolling:
             return result
-        roll = begin(plan, records, subjects, settings, [one["item"] for one in arguments["locks"]], held)
+        roll = begin(plan, subjects, settings, [one["item"] for one in arguments["locks"]], held)
         roll.save()
+        for turn in roll.turns(subjects, records):
+            turn.save()
         return {**result, "lock": roll.lock, "replaces": roll.replaces}
 
 
-def _changes(path: Path, approved: str, records: Facts) -> str:
+def _changes(path: Path, approved: str, records: dict[str, Record]) -> str:
     """The approved plan tells what differs, where this controller still has it."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         earlier = json.loads(path.read_text(encoding="utf-8"))

@@ -11,7 +11,7 @@ author: The npufleet maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
 description:
-  - Serves the role C(rollout).
+  - Gives them in the form that the role C(driver) takes.
 positional: generation, previous
 options:
   _input:
@@ -41,11 +41,11 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils._host.errors import Facts
+from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._rollout.targets import parse_targets
 
 
-def roll_packages(targets: object, generation: str, previous: str | None = None) -> Facts:
+def roll_packages(targets: object, generation: str, previous: str | None = None) -> Untyped:
     target = parse_targets(targets)[generation]
     packages = {"driver": None, "firmware": None, **{package.kind: package for package in target.packages}}
     packages["spare_driver"] = target.way_back(previous) if packages["driver"] else None
@@ -56,5 +56,5 @@ def roll_packages(targets: object, generation: str, previous: str | None = None)
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Facts]]:
+    def filters(self) -> dict[str, Callable[..., Untyped]]:
         return {"roll_packages": roll_packages}

@@ -13,7 +13,8 @@ author: The npufleet maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
 description:
-  - Serves the role C(rollout). The first step also keeps the host's files and state, for a way back.
+  - Runs after M(npufleet.ascend.roll_plan) in the same run.
+  - The first step also keeps the host's files and state, for a way back.
 options:
   step:
     description: The step that the host is about to take.

@@ -17,14 +17,22 @@ description:
   - It does not fail, since Ansible would fail every host of the play with it. It returns the failures by host.
 options:
   step:
-    description: The step. V(list) only returns the hosts that are still going.
+    description:
+      - The step. V(list) only returns the hosts that are still going.
+      - V(take_out) is V(hold), and then V(drain) unless each host drains by tasks of its own.
+      - V(restart) starts the services that the drain has stopped. V(release) does that too, and waits for them.
     type: str
-    choices: [admit, gate_before, hold, drain, gate_after, list, release, soak, gate_soaked, settle]
+    choices: [admit, gate_before, hold, drain, take_out, gate_after, list, restart, release, soak, gate_soaked, settle]
     required: true
   hosts:
     description: By default, the admitted hosts that have not failed.
     type: list
     elements: str
+  at:
+    description: Without O(hosts), only those that have reached this step of their journal.
+    type: str
+    choices: [stage, drain, install, converge, release, soak, done]
+    version_added: 0.2.0
   locks:
     description: For V(admit), the results of M(npufleet.ascend.rollout_lock) on each lock host.
     type: list

@@ -56,8 +56,8 @@ restored:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._host.files import HostFiles
 from ..module_utils._rollout import backup, journal
 
@@ -69,7 +69,7 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     params, files = module.params, HostFiles(module.params["root"])
     if params["restore"]:
         restored = backup.restore(files, module.check_mode)

@@ -43,15 +43,15 @@ lock:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._host.files import HostFiles
 from ..module_utils._rollout.lock import exchange
 
 OPTIONS = {"lock": {"type": "dict"}, "replaces": {"type": "list", "elements": "str", "default": []}}
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     params = module.params
     return exchange(HostFiles(params["root"]), params["lock"], params["replaces"], module.check_mode)
 

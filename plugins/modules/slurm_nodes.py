@@ -50,8 +50,8 @@ nodes:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Facts
 from ..module_utils._slurm.nodes import update
 
 OPTIONS = {
@@ -61,7 +61,7 @@ OPTIONS = {
 }
 
 
-def apply(module: AnsibleModule) -> Facts:
+def apply(module: AnsibleModule) -> Untyped:
     params = module.params
     return update(wiring.runner_for(module), params["drain"], params["resume"], params["jobs_of"], module.check_mode)
 

@@ -1,11 +1,13 @@
 """Rolls that go wrong, on SSH hosts behind a real kube-apiserver."""
 
 import json
+import threading
 
 import pytest
 
 from tests.integration.outputs import failed, states, succeeded
-from tests.lab import observer, packages
+from tests.lab import faults, observer, packages
+from tests.lab.daemon import wait_for
 from tests.lab.programs import BUNDLED_COLLECTIONS
 from tests.lab.ssh_host import SshHost, start_fleet
 
@@ -79,6 +81,42 @@ def test_a_bad_checksum_and_a_blocked_drain_stop_the_roll_before_any_change(lab)
     assert set(lab.cluster.pods()) == daemons
 
 
+def test_a_named_daemonset_is_stopped_for_the_installer_and_returns_after_a_kill_and_a_failure(lab):
+    cluster, selector = lab.cluster, {"accelerator": "huawei-Ascend910"}
+    cluster.run_pods()
+    for name in cluster.nodes():
+        cluster.set_labels(name, selector)
+    others, _ = cluster.run_everywhere("network"), cluster.run_everywhere("plugin", selector)
+    lab.watch = observer.NodeWatch(cluster)
+    faults.plant(lab.canary, {"node_holder": "device-plugin"})
+    consent = {"rollout_stop_daemonsets": "default/plugin"}
+
+    def runs():
+        return "n01" in [node for pod, node in cluster.pods().items() if pod.startswith("plugin")]
+
+    def end_the_holder_with_its_pod():
+        wait_for(lambda: not runs(), 600)
+        faults.plant(lab.canary, {"holder_ends": "device-plugin"})
+
+    assert "rollout_stop_daemonsets" in lab.stops("device-plugin", driver_idle_timeout=1)["reason"]
+    assert lab.canary.history() == []
+
+    threading.Thread(target=end_the_holder_with_its_pod, daemon=True).start()
+    assert lab.fleet.play_until("Wait until the NPUs are idle", "rollout", *lab.arguments(**consent), **lab.environment)
+    assert not runs()
+
+    # This roll does not name the DaemonSet, so only the Node can tell.
+    lab.canary.misbehave(f"installer firmware {NEW[1]}", "fail", times=1)
+    lab.stops("exited with 1")
+    wait_for(runs)
+
+    succeeded(lab.roll(npufleet_hosts="n01", topology_node_selector=selector, **consent))
+    node = cluster.nodes()["n01"]["metadata"]
+    assert {**selector, "npufleet.io/driver-version": NEW[0]}.items() <= node["labels"].items()
+    assert [key for key in node["annotations"] if "rollout" in key] == []
+    assert (runs(), others <= set(cluster.pods()), cluster.cordoned()) == (True, True, {})
+
+
 def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_returns_stays_drained(lab):
     lab.target["rollback_drivers"] = [packages.build(lab.fleet.folder, "A2", "driver", OLD[0])]
     lab.canary.misbehave(f"installer driver {NEW[0]}", "fail", times=1)
@@ -105,14 +143,14 @@ def test_a_gate_that_fails_afterwards_stops_the_roll_and_a_rerun_installs_nothin
 # The controller dies as it prints each of these. Each later run must get past the point where the last one died.
 DEATHS = (
     "Admit the wave",
-    "Note the step drain",
+    "Take the wave out of service",
     "Evict the pods",
     "installing Ascend-hdk-910b-npu-firmware",
-    "driver : Reboot",
+    "rollout : Reboot",
     "Wait for the hardware",
-    "Plan the NPU spec",
+    "rollout : Converge",
     "Label the Nodes",
-    "Note the step soak",
+    "Let the host run jobs",
     "Give up the lock",
 )
 

@@ -4,17 +4,21 @@ import json
 
 import pytest
 
+from plugins.module_utils._rollout.journal import STEP_NAMES
 from plugins.module_utils._slurm import nodes as slurm_nodes
 from tests import support
 from tests.integration.outputs import failed, recap, states, succeeded
 from tests.lab import faults, packages
+from tests.lab.daemon import wait_for
 from tests.lab.programs import VERSIONS
 from tests.lab.ssh_host import start_fleet
-from tests.support import NPU_SPEC
+from tests.support import NPU_SPEC, PROJECT
 
 A2, A3 = ({"product": product, "cards": [0], "addressed": True} for product in ("A2", "A3"))
 COMMON = {"rollout_targets": {"A2": {}, "A3": {}}, "rollout_drain": "none", "rollout_soak": 0}
 LOCK = "/var/lib/npufleet/rollout-lock.json"
+JOURNAL = LOCK.replace("lock", "journal")
+OFF = {"vars": {"ansible_connection": "ssh", "ansible_ssh_common_args": "-o ProxyCommand=false"}}
 
 
 def extra(**variables):
@@ -51,7 +55,7 @@ def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
 
 
 def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
-    fleet = fleet_of({"n01": A2, "n02": A2}, all=COMMON)
+    fleet = fleet_of({"n01": A2, "n02": A2, "n03": OFF}, all=COMMON)
     second = f"ansible-playbook -i {fleet.inventory} npufleet.ascend.rollout --limit n02"
     meddle = {
         "ansible.builtin.command": f"{{{{ ansible_playbook_python | dirname }}}}/{second}",
@@ -59,10 +63,10 @@ def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
         "failed_when": "second.rc != 2 or 'holds this fleet' not in second.stdout",
     }
     hook = extra(rollout_before_tasks=task_file(fleet, "meddle.yml", meddle))
-    assert fleet.play_until("Note the step converge", "rollout", "--limit", "n01", *hook)
+    assert fleet.play_until("Wait for the hardware", "rollout", "--limit", "n01", *hook)
 
     # As a controller elsewhere finds it.
-    for host, path in ((fleet["n01"], LOCK), (fleet["n02"], LOCK), (fleet["n01"], LOCK.replace("lock", "journal"))):
+    for host, path in ((fleet["n01"], LOCK), (fleet["n02"], LOCK), (fleet["n01"], JOURNAL)):
         host.write(path, host.read(path).replace("pid:[", "another:["))
     take_over = f"rollout_take_over={json.loads(fleet['n01'].read(LOCK))['id']}"
     failed(fleet.play("rollout", "--limit", "n01"), take_over)
@@ -70,12 +74,77 @@ def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
     assert [(host.path(NPU_SPEC).exists(), host.path(LOCK).exists()) for host in fleet] == [
         (True, False),
         (False, False),
+        (False, False),
     ]
+
+
+def test_a_roll_that_the_first_release_left_at_any_step_keeps_converge_off_and_is_finished(fleet_of):
+    steps = {f"n0{number}": step for number, step in enumerate(STEP_NAMES[:-1], 1)}
+    fleet = fleet_of(dict.fromkeys(steps, A2), all={**COMMON, "rollout_max_unavailable": 6})
+    fleet.set_variables("n03", {"npufleet_converge_roles": ["cdi"]})
+    lock, journal = (
+        json.loads((PROJECT / f"tests/stored/rollout-{name}-schema-1.json").read_text()) for name in ("lock", "journal")
+    )
+    lock.update(journal["roll"], lock_hosts=["n01", "n02", "n03"])
+    for host in fleet:
+        host.write(JOURNAL, json.dumps({**journal, "step": steps[host.name]}))
+        if host.name in lock["lock_hosts"]:
+            host.write(LOCK, json.dumps(lock))
+        if steps[host.name] in ("release", "soak"):
+            support.write_cdi(host)
+            support.write_transport(host)
+
+    before, named = fleet["n02"].fingerprint(), f"at the step drain of the roll {lock['id']}"
+    failed(fleet.play("converge", "--limit", "n02"), named)
+    failed(fleet.play("reroll_paths", "--limit", "n02"), named)
+    assert fleet["n02"].fingerprint() == before
+
+    hooks = {
+        "rollout_drain": "tasks",
+        **{f"rollout_{word}_tasks": logging(fleet, word) for word in ("drain", "release")},
+    }
+    succeeded(fleet.play("rollout", *extra(**hooks, rollout_take_over=lock["id"])))
+    assert set(states(fleet).values()) == {"done"}
+    expected = [*(f"{name} drain" for name in list(steps)[:4]), *(f"{name} release" for name in steps)]
+    assert sorted((fleet.folder / "hooks.log").read_text().splitlines()) == sorted(expected)
+    for host in fleet:
+        ended = json.loads(host.read(JOURNAL))
+        assert (ended["state"], ended["before"] == journal["before"]) == ("done", host.name != "n01")
+        assert (host.path(NPU_SPEC).exists(), host.path(LOCK).exists()) == (True, False)
+        assert host.path("/etc/npufleet/transport-state.json").exists() == (host.name != "n03")
+
+
+def test_the_released_modules_still_take_a_wave_through_its_steps(fleet_of):
+    fleet = fleet_of({"n01": A2}, all=COMMON)
+
+    def wave(step, **options):
+        return {"npufleet.ascend.roll_wave": {"step": step, **options}, "register": step}
+
+    def role(name):
+        return {"ansible.builtin.import_role": {"name": "npufleet.ascend.rollout", "tasks_from": name}}
+
+    seen = [
+        "gate_before.failures == {} and hold.hosts == ['n01'] and noted.journal.step == 'drain'",
+        "'work undone' in gate_after.failures.n01",
+    ]
+    tasks = [
+        role("begin.yml"),
+        wave("admit", locks=[{"item": "n01", "lock": "{{ rollout_plan_result.lock }}"}]),
+        *map(wave, ("gate_before", "hold")),
+        {"npufleet.ascend.roll_host": {"step": "drain"}, "register": "noted"},
+        *map(wave, ("soak", "gate_after")),
+        {"ansible.builtin.assert": {"that": seen}},
+        {"npufleet.ascend.roll_host": {"failure": "given up"}},
+        wave("settle"),
+        role("end.yml"),
+    ]
+    failed(fleet.play([{"hosts": "all", "gather_facts": False, "tasks": tasks}]), "n01: failed: given up")
+    assert json.loads(fleet["n01"].read(JOURNAL))["reason"] == "given up"
 
 
 def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):
     settings = {"hccn_ports": [{"physical_id": 0, "address": "10.30.0.9/24", "mtu": 4200}]}
-    fleet = fleet_of({"n01": A2, "n02": A2, "n03": A3}, all=COMMON)
+    fleet = fleet_of({"n03": A3, "n01": A2, "n02": A2}, all=COMMON)
     fleet.set_variables("n01", {"rollout_targets": {"A2": {"settings": settings}}})
     refuse = {"ansible.builtin.fail": {"msg": "{{ '{{ 6 * 7 }}' }} is too slow"}, "when": "inventory_hostname == 'n01'"}
     ports, untouched = fleet["n01"].ports(), fleet["n02"].fingerprint()
@@ -86,7 +155,9 @@ def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):
         rollout_lock_hosts="n01, n03",
         rollout_after_tasks=task_file(fleet, "refuse.yml", refuse),
     )
-    failed(fleet.play("rollout", *variables), "Roll INCOMPLETE", "the canary of A2 failed")
+    result = failed(fleet.play("rollout", *variables), "Roll INCOMPLETE", "the canary of A2 failed")
+    assert recap(result, "failed") == {"n01": 1, "n02": 0, "n03": 0}
+    assert result.stdout.rpartition("fatal: ")[2].startswith("[n01]")
     assert states(fleet) == {"n01": "failed", "n02": "not-reached", "n03": "done"}
     outcome = fleet.saved("rollout-report")["hosts"]["n01"]
     assert (outcome["reason"], outcome["rollback"]) == ("{{ 6 * 7 }} is too slow", "rolled back")
@@ -144,6 +215,26 @@ def test_slurm_nodes_that_someone_else_has_taken_out_keep_their_state_and_reason
     slurm_nodes.update(runner, {"n01": "wave 1", "n02": "wave 1"}, [], [], check_mode=False)
     slurm_nodes.update(runner, {}, ["n01", "n02"], [], check_mode=False)
     assert slurm.states() == before
+
+
+@pytest.mark.root
+def test_a_slurm_node_in_a_maintenance_reservation_is_drained_and_put_back(fleet_of):
+    fleet = fleet_of({"head": {}})
+    slurm, runner = fleet.slurm.start(["n01", "n02"]), support.runner(fleet["head"])
+    slurm.run("scontrol", "update", "NodeName=n02", "State=FAIL", "Reason=bad DIMM")
+    reservation = ("StartTime=now", "Duration=60", "Users=root", "Flags=MAINT,IGNORE_JOBS", "Nodes=n01,n02")
+    slurm.run("scontrol", "create", "reservation", *reservation)
+    wait_for(lambda: slurm.states()["n01"][0] == "maint")
+    before = slurm.states()
+
+    def seen(drain=(), resume=()):
+        nodes = slurm_nodes.update(runner, dict.fromkeys(drain, "wave 1"), resume, [], check_mode=False)["nodes"]
+        return [(node["in_service"], node["ours"]) for node in nodes.values()]
+
+    assert seen() == [(True, False), (False, False)]
+    assert seen(drain=before) == [(False, True), (False, False)]
+    seen(resume=before)
+    wait_for(lambda: slurm.states() == before)
 
 
 @pytest.mark.root

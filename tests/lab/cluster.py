@@ -216,10 +216,10 @@ class Cluster:
         )
         wait_for(lambda: self.call("GET", f"{budgets}/{name}")["status"]["currentHealthy"] == replicas)
 
-    def run_everywhere(self, name):
+    def run_everywhere(self, name, selector=None):
         """A DaemonSet with local data, as network plugins have. Returns its pods."""
         spec = {"containers": [{"name": "main", "image": "lab"}], "volumes": [{"name": "tmp", "emptyDir": {}}]}
-        template = {"metadata": {"labels": {"app": name}}, "spec": spec}
+        template = {"metadata": {"labels": {"app": name}}, "spec": {**spec, "nodeSelector": selector or {}}}
         daemon_set = {"selector": {"matchLabels": {"app": name}}, "template": template}
         path = "/apis/apps/v1/namespaces/default/daemonsets"
         self.call("POST", path, {"metadata": {"name": name}, "spec": daemon_set})

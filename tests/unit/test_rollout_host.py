@@ -1,15 +1,17 @@
 """What a roll keeps on a host."""
 
 import json
+import os
 import re
 
 import pytest
 
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout import backup, journal, lock
-from plugins.plugin_utils._rollout.locks import new_lock
-from tests.support import PROJECT
+from plugins.plugin_utils._rollout.locks import keep_writers_off, new_lock
+from tests.support import PROJECT, probe
+from tests.unit.test_host_files import ACL, ONE_USER, attributes
 
 STORED = (PROJECT / "tests/stored/rollout-journal-schema-1.json").read_text()
 
@@ -42,7 +44,7 @@ def test_a_journal_is_not_written_over_that_of_another_roll(host, files):
     host.write(journal.PATH, STORED)
     theirs = journal.read(files)
     ours = {**theirs, "roll": new_lock([], [])}
-    with pytest.raises(HostError, match=f"the roll {theirs['roll']['id']} from .* has taken this host"):
+    with pytest.raises(Refusal, match=f"the roll {theirs['roll']['id']} from .* has taken this host"):
         journal.write(files, ours, [ours["roll"]["id"]], check_mode=False)
     assert host.read(journal.PATH) == STORED
     assert journal.write(files, ours, [theirs["roll"]["id"]], check_mode=False)["changed"]
@@ -63,7 +65,7 @@ def test_a_journal_is_not_written_over_that_of_another_roll(host, files):
 )
 def test_a_journal_that_cannot_be_trusted_is_named(host, files, text, cause):
     host.write(journal.PATH, text)
-    with pytest.raises(HostError, match=f"{re.escape(journal.PATH)} .*{cause}"):
+    with pytest.raises(Refusal, match=f"{re.escape(journal.PATH)} .*{cause}"):
         journal.read(files)
 
 
@@ -82,3 +84,37 @@ def test_kept_files_are_private_and_come_back_as_they_were(host, files):
     restored = host.path("/etc/secret.json")
     assert (restored.read_bytes(), restored.stat().st_mode & 0o777) == (b"\xff token\r\n", 0o640)
     assert (host.path("/etc/new").exists(), backup.restore(files, False)) == (False, [])
+
+
+@pytest.mark.root
+def test_a_deleted_file_comes_back_with_its_owner_and_acl(host, files):
+    host.write("/etc/a", "text", 0o640)
+    path = host.path("/etc/a")
+    os.chown(path, 12, 34)
+    os.setxattr(path, ACL, ONE_USER)
+    before = attributes(path), path.stat().st_mode
+    backup.keep(files, ["/etc/a"])
+    (copy,) = (one for one in host.path("/var/lib/npufleet/before").iterdir() if one.name != "index.json")
+    assert copy.stat().st_mode & 0o777 == 0o600
+    host.remove("/etc/a")
+    backup.restore(files, check_mode=False)
+    assert ((attributes(path), path.stat().st_mode), path.stat().st_uid, path.stat().st_gid) == (before, 12, 34)
+
+
+def test_only_a_roll_at_work_keeps_writers_off_its_host(host):
+    def refusal(roles=("cdi",), take_over=None, **changes):
+        host.write(journal.PATH, json.dumps({**json.loads(STORED), **changes}))
+        probed = probe(host)
+        assert probed.system["errors"] == []
+        try:
+            keep_writers_off(probed.system["unfinished_roll"], [f"npufleet.ascend.{one}" for one in roles], take_over)
+        except Refusal as error:
+            return str(error)
+        return None
+
+    assert "at the step install of the roll r4bc58b2a from controller" in refusal()
+    assert "is damaged" in refusal(step="instal")
+    refused = [step for step in journal.STEP_NAMES if refusal(["converge"], step=step)]
+    assert refused == ["drain", "install", "converge", "release", "soak"]
+    allowed = refusal(["gate"]), refusal(["cdi", "rollout"]), refusal(take_over="r4bc58b2a"), refusal(state="failed")
+    assert allowed == (None,) * 4

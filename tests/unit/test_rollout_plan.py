@@ -6,15 +6,19 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout import journal as stored_journal
+from plugins.module_utils._rollout.journal import Step
 from plugins.plugin_utils._converge.pending import pending
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import settings_from
+from plugins.plugin_utils._fleet.settings import options, settings_from
 from plugins.plugin_utils._rollout import locks, preflight
 from plugins.plugin_utils._rollout.domains import domains_of
-from plugins.plugin_utils._rollout.journal import advanced, failed
+from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
+from plugins.plugin_utils._rollout.drains.scheduler import Node, Reach, Scheduler
+from plugins.plugin_utils._rollout.journal import advanced, failed, next_step
 from plugins.plugin_utils._rollout.plan import build_plan, differences
+from plugins.plugin_utils._rollout.report import plan_summary
 from plugins.plugin_utils._rollout.roll import begin
-from plugins.plugin_utils._rollout.scheduler import Node, Scheduler
+from plugins.plugin_utils._rollout.running_wave import RunningWave, work_left
 from plugins.plugin_utils._rollout.survey import Subject
 from plugins.plugin_utils._rollout.targets import parse_targets
 from plugins.plugin_utils._rollout.turn import Turn
@@ -22,7 +26,6 @@ from tests import support
 from tests.lab import faults, packages
 from tests.support import PROJECT, probe
 
-ROLES = ("hccn", "ranktable", "cdi", "transport")
 SUM = "ab" * 32
 DRIVER = "Ascend-hdk-910b-npu-driver_25.2.0_linux-aarch64.run"
 
@@ -33,7 +36,8 @@ def settings(**variables):
 
 def subject(lab_host, target=None, variables=None, **known):
     host = probe(lab_host, **(variables or {}))
-    return Subject(host, parse_targets({"A2": target or {}, "A5": {}}).get(host.npu["generation"]), ROLES, **known)
+    host.settings["from_target"] = {}
+    return Subject(host, parse_targets({"A2": target or {}, "A5": {}}).get(host.npu["generation"]), **known)
 
 
 def plan_of(*subjects, approved=None, **variables):
@@ -42,7 +46,29 @@ def plan_of(*subjects, approved=None, **variables):
 
 def roll_of(*subjects, held=None, **variables):
     own = settings(**variables)
-    return begin(*build_plan(subjects, own), subjects, own, ["n01"], held or {})
+    plan, records = build_plan(subjects, own)
+    roll = begin(plan, subjects, own, ["n01"], held or {})
+    for turn in roll.turns(subjects, records):
+        turn.save()
+    return roll
+
+
+def noted(earlier, step, lab_host):
+    """The journal that the last roll_of would write, and whether it starts afresh."""
+    return advanced(earlier, Step(step), Turn.load(lab_host.name).heading, probe(lab_host))
+
+
+def left_at(step, lab_host):
+    roll_of(subject(lab_host))
+    return noted(None, step, lab_host)[0]
+
+
+def admitted(*subjects, scheduler=Scheduler, **variables):
+    """The wave of the last subject."""
+    roll = roll_of(*subjects, **variables)
+    wave = RunningWave(roll, subjects[-1].host.name, scheduler(roll.settings, None))
+    wave.admit([{"item": "n01", "lock": roll.lock}])
+    return wave
 
 
 def converged(lab_host):
@@ -144,7 +170,7 @@ def test_a_version_without_a_package_rolls_the_configuration_alone(a2):
 def test_packages_are_checked_before_any_host_is_touched(a2, tmp_path):
     host, good = a2(), packages.build(tmp_path, "A2", "driver", "25.2.0")
     foreign = "aarch64" if "x86" in good["package"] else "x86_64"
-    for driver, variables, options, cause in (
+    for driver, variables, limits, cause in (
         ({**good, "checksum": SUM}, {}, {}, f"has the checksum {good['checksum']}, not sha256:{SUM}"),
         ({**good, "package": f"{tmp_path}/gone.run"}, {}, {}, "there is no file"),
         (packages.build(tmp_path, "A3", "driver", "25.2.0"), {}, {}, "is for A3, and the host is A2"),
@@ -153,12 +179,12 @@ def test_packages_are_checked_before_any_host_is_touched(a2, tmp_path):
         (good, {}, {"rollout_rollback": True}, "needs driver 24.1.rc3 among rollback_drivers"),
     ):
         with pytest.raises(Refusal, match=re.escape(cause)):
-            plan_of(subject(host, {"driver": driver}, variables), **options)
+            plan_of(subject(host, {"driver": driver}, variables), **limits)
 
 
 def test_a_packages_address_stays_out_of_the_plan(a2):
     driver = {"version": "25.2.0", "package": "https://me:hunter2@repo.example/driver.run?t=hunter2", "checksum": SUM}
-    assert "hunter2" not in json.dumps(vars(roll_of(subject(a2(), {"driver": driver}))))
+    assert "hunter2" not in json.dumps([vars(roll_of(subject(a2(), {"driver": driver}))), vars(Turn.load("n01"))])
 
 
 def test_the_digest_follows_the_fleet_and_the_limits_but_not_the_jobs(a2):
@@ -188,8 +214,8 @@ def test_an_approval_outlasts_the_rolls_own_changes_but_no_others(a2):
     one, other = a2(), a2("n02")
     roll = roll_of(subject(one), subject(other))
     approved = roll.plan["digest"]
-    halfway = advanced(None, "converge", roll, probe(one))[0]
-    done = advanced(halfway, "done", roll, probe(one))[0]
+    halfway = noted(None, "converge", one)[0]
+    done = noted(halfway, "done", one)[0]
     support.write_cdi(one)
     resumed = plan_of(subject(one, journal=halfway), subject(other), approved=approved)
     assert (resumed["digest"], resumed["waves"][0]["resumed"]) == (approved, True)
@@ -201,15 +227,13 @@ def test_an_approval_outlasts_the_rolls_own_changes_but_no_others(a2):
 
 def test_a_journal_never_goes_back_to_untouched_and_keeps_the_first_state(a2):
     host = a2()
-    first = failed(advanced(None, "install", roll_of(subject(host)), probe(host))[0], "a reason")
+    first = failed(left_at("install", host), "a reason")
     faults.plant(host, {"driver": "25.2.0"})
-    roll = roll_of(subject(host, journal=first))
-    again, is_new = advanced(first, "stage", roll, probe(host))
+    roll_of(subject(host, journal=first))
+    again, is_new = noted(first, "stage", host)
     assert (again["step"], again["state"], again["before"], is_new) == ("install", "running", first["before"], False)
-    assert advanced({**first, "step": "soak"}, "stage", roll, probe(host))[0]["step"] == "converge"
-    assert (
-        advanced({**first, "step": "done"}, "stage", roll, probe(host))[0]["before"]["versions"]["driver"] == "25.2.0"
-    )
+    assert noted({**first, "step": "soak"}, "stage", host)[0]["step"] == "converge"
+    assert noted({**first, "step": "done"}, "stage", host)[0]["before"]["versions"]["driver"] == "25.2.0"
 
 
 def test_a_journal_of_schema_1_is_resumed(a2):
@@ -220,7 +244,7 @@ def test_a_journal_of_schema_1_is_resumed(a2):
     assert roll.plan["waves"] == [
         {"generation": "A2", "domain": None, "hosts": ["n01"], "canary": True, "resumed": True}
     ]
-    assert advanced(journal, "stage", roll, probe(host))[0]["before"]["versions"]["driver"] == "24.1.rc3"
+    assert noted(journal, "stage", host)[0]["before"]["versions"]["driver"] == "24.1.rc3"
 
 
 def test_a_host_that_vanished_with_a_dead_roll_counts_as_failed(a2):
@@ -242,13 +266,14 @@ def test_a_wave_shrinks_when_other_hosts_go_down(a2):
         rollout_max_unavailable=2,
         rollout_drain_timeout=0,
     )
-    turn, answers, down = Turn(roll, roll.wave_of("n1"), Cluster()), [{"item": "n0", "lock": roll.lock}], {0, 3}
+    wave = RunningWave(roll, "n1", Cluster(roll.settings, None))
+    answers, down = [{"item": "n01", "lock": roll.lock}], {0, 3}
     with pytest.raises(Refusal, match="no room in rollout_max_unavailable, with n0, n3 down"):
-        turn.admit(answers)
+        wave.admit(answers)
     down = {3}
-    assert turn.admit(answers) == (["n1"], ["n2"])
+    assert wave.admit(answers) == (["n1"], ["n2"])
     with pytest.raises(Refusal, match="holds this fleet"):
-        turn.admit([*answers, {"item": "n1", "lock": locks.new_lock(["n0"], [])}])
+        wave.admit([*answers, {"item": "n1", "lock": locks.new_lock(["n1"], [])}])
 
 
 def test_a_lock_lives_until_its_process_or_most_of_its_hosts_say_otherwise():
@@ -281,13 +306,16 @@ def test_a_domain_is_the_variable_else_the_super_pod_else_the_leaf(lab, a2):
 def test_variables_that_a_roll_cannot_honour_are_refused():
     def check(*variables):
         hosts = [Host(f"n{n}", settings(rollout_targets={"A2": {}}, **own)) for n, own in enumerate(variables)]
-        return preflight.fleet_settings(hosts, ["head"])
+        shared = preflight.fleet_settings(hosts)
+        DRAINS[shared["rollout_drain"] or "none"](shared, Reach(None, None, None, {"head": {}})).check()
+        return shared
 
     assert check({"rollout_domain": "a"}, {"rollout_domain": "b"})["rollout_labels"] is False
     for variables, cause in (
         (({}, {"rollout_soak": 5}), "rollout_soak differs between n0 and n1"),
         (({"rollout_drain": "slurm"},), "Set npufleet_slurm_host"),
         (({"rollout_drain": "tasks"},), "needs rollout_drain_tasks and rollout_release_tasks"),
+        (({"rollout_drain": "none", "rollout_stop_daemonsets": "a/b"},), "needs rollout_drain: kubernetes"),
         (({"rollout_after_tasks": "gone.yml"},), "rollout_after_tasks: there is no file"),
     ):
         with pytest.raises(Refusal, match=cause):
@@ -323,7 +351,7 @@ def test_the_pending_roles_are_those_whose_writers_would_change_the_host(a2, pla
 
 def test_a_host_whose_npus_an_earlier_roll_has_lost_counts_as_failed(a2, lab):
     one = a2()
-    journal = failed(advanced(None, "install", roll_of(subject(one)), probe(one))[0], "waited for NPU 0")
+    journal = failed(left_at("install", one), "waited for NPU 0")
     roll = roll_of(subject(lab(None, "bare"), journal=journal), subject(a2("n02")))
     assert (roll.plan["hosts"]["bare"]["status"], roll.plan["down"]) == ("held", ["bare"])
     assert roll.stopped.startswith("bare failed")
@@ -331,8 +359,8 @@ def test_a_host_whose_npus_an_earlier_roll_has_lost_counts_as_failed(a2, lab):
 
 def test_resumed_hosts_get_a_canary_if_their_target_has_changed(a2, tmp_path):
     hosts = [a2(f"n{number}") for number in range(3)]
-    first = roll_of(*map(subject, hosts))
-    journals = {host: failed(advanced(None, "drain", first, probe(host))[0], "a reason") for host in hosts[1:]}
+    roll_of(*map(subject, hosts))
+    journals = {host: failed(noted(None, "drain", host)[0], "a reason") for host in hosts[1:]}
 
     def waves(target):
         plan = plan_of(*(subject(host, target, journal=journal) for host, journal in journals.items()))
@@ -344,10 +372,10 @@ def test_resumed_hosts_get_a_canary_if_their_target_has_changed(a2, tmp_path):
 
 def test_a_host_that_broke_after_its_gate_is_gated_again(a2):
     host = a2()
-    journal = advanced(None, "release", roll_of(subject(host)), probe(host))[0]
-    assert roll_of(subject(converged(host), journal=journal)).gated == ["n01"]
+    journal, target = left_at("release", host), subject(host).target
+    assert next_step(journal, "another", probe(converged(host)), target) is Step.RELEASE
     faults.plant(host, {"alarm": 0})
-    assert roll_of(subject(host, journal=journal)).gated == []
+    assert next_step(journal, "another", probe(host), target) is Step.STAGE
 
 
 def test_a_turn_fails_a_node_that_went_down_and_a_change_that_was_skipped(a2):
@@ -357,8 +385,74 @@ def test_a_turn_fails_a_node_that_went_down_and_a_change_that_was_skipped(a2):
 
     host = a2()
     one = subject(host, node=Node("n01", True))
-    roll, targets = roll_of(one), {"n01": one.target}
-    turn = Turn(roll, roll.wave_of("n01"), Cluster())
-    assert turn.gate_before([one.host], targets)["n01"].startswith("its node is down bad PSU")
-    assert turn.work_left([one.host], targets) == {"n01": "its change has left work undone: cdi, transport"}
-    assert turn.work_left([probe(converged(host))], targets) == {}
+    wave, targets = admitted(one, scheduler=Cluster), {"n01": one.target}
+    assert (wave.going(None), Turn.load("n01").failure[:24]) == ([], "its node is down bad PSU")
+    assert work_left([one.host], targets) == {"n01": "its change has left work undone: cdi, transport"}
+    assert work_left([probe(converged(host))], targets) == {}
+
+
+def test_faulty_hosts_count_against_the_budget_whatever_their_target(a2, lab):
+    subjects = [
+        *(subject(a2(f"n{number}")) for number in range(4)),
+        subject(converged(a2("n04", planted={"alarm": 0}))),
+        subject(lab("310P", "other", {"alarm": 0}, cards=[0])),
+        subject(lab("310P", "never-converged", cards=[0])),
+        subject(lab(None, "login")),
+    ]
+    with pytest.raises(Refusal, match="allows 2 hosts, with 2 down already:\nn04: npu-health"):
+        plan_of(*subjects, rollout_max_unavailable=2)
+    plan = plan_of(*subjects)
+    assert [plan["hosts"][name]["status"] for name in plan["down"]] == ["at-target", "no-target"]
+    assert [len(wave["hosts"]) for wave in plan["waves"]] == [1] * 4
+    assert "n04: at its target, but counts as down: npu-health" in "\n".join(plan_summary(plan, "plan.json"))
+
+
+@pytest.mark.parametrize("planted", [{}, {"no_driver": True}])
+def test_a_host_that_the_roll_cannot_fix_is_held(a2, tmp_path, planted):
+    needs = {"npufleet_expect": {"containers": True}}
+    plan = plan_of(subject(a2(planted=planted), packages.newer(tmp_path, "A2"), needs))
+    assert (plan["waves"], plan["hosts"]["n01"]["status"]) == ([], "held")
+    assert plan["hosts"]["n01"]["reason"].startswith("container-runtime")
+
+
+# As release 0.1.0 computes them.
+@pytest.mark.parametrize(
+    ("variables", "digest"),
+    [
+        ({}, "6ce288bab3ba17d8"),
+        ({"hccn_ports": [{"physical_id": 0, "address": "10.30.0.9/24"}]}, "1c5b67bb547c3592"),
+        ({"hccn_defaults": {"mtu": 4200}}, "2a218fc0d350721d"),
+        ({"cdi_extra_mounts": [{"host_path": "/data"}]}, "8c5b7851dc12dba0"),
+        ({"ranktable_jobs": [{"dest": "/t.json", "hosts": ["n01"]}]}, "ce469a2225e47b54"),
+        ({"transport_devices": ["mlx5_0"]}, "2df9732e1da7fac3"),
+    ],
+)
+def test_a_target_keeps_its_digest_until_a_later_variable_is_set(a2, variables, digest):
+    host = a2()
+    same, other = (
+        plan_of(subject(host, variables={**variables, **more}))["hosts"]["n01"]["target"]
+        for more in ({}, {"hccn_allow_split": True})
+    )
+    assert (same[:23], other == same) == (f"sha256:{digest}", False)
+
+
+def test_a_lock_host_that_returns_with_an_old_lock_does_not_stop_the_roll():
+    own, old = (locks.new_lock(["a", "b", "c"], []) for _ in range(2))
+
+    def results(*held):
+        return [
+            {"item": name, **({"lock": lock} if lock else {"msg": "off"})}
+            for name, lock in zip("abc", held, strict=True)
+        ]
+
+    locks.require_own(own, results(own, own, old))
+    locks.require_own(own, results(None, None, own))
+    for held in ((own, old, old), (own, old, None), (None, None, {**old, "pid": 2**22 + 1})):
+        with pytest.raises(Refusal, match=f"The roll {old['id']}"):
+            locks.require_own(own, results(*held))
+    with pytest.raises(Refusal, match=r"No host can keep the lock \(a: off; b: off"):
+        locks.require_own(own, results(None, None, None))
+
+
+def test_each_choice_of_drain_has_its_class():
+    assert list(DRAINS) == options(("rollout",))["rollout_drain"]["choices"]

@@ -42,36 +42,39 @@ def test_every_plan_keeps_the_limits(fleet):
         return
     waves = plan_waves(hosts, ORDER, budget, others_down)
     assert waves == plan_waves(hosts[::-1], ORDER, budget, others_down)
-    assert sorted(name for wave in waves for name in wave.hosts) == sorted(by_name)
-    assert [wave.resumed for wave in waves] == sorted((wave.resumed for wave in waves), reverse=True)
+    assert sorted(name for wave in waves for name in wave["hosts"]) == sorted(by_name)
+    assert [wave["resumed"] for wave in waves] == sorted((wave["resumed"] for wave in waves), reverse=True)
     for wave in waves:
-        members = [by_name[name] for name in wave.hosts]
+        members = [by_name[name] for name in wave["hosts"]]
         kinds = {(host.generation, host.domain, host.is_resumed) for host in members}
-        assert kinds == {(wave.generation, wave.domain, wave.resumed)}
-        taken_out = 0 if wave.resumed else sum(not host.is_down for host in members)
+        assert kinds == {(wave["generation"], wave["domain"], wave["resumed"])}
+        taken_out = 0 if wave["resumed"] else sum(not host.is_down for host in members)
         assert not taken_out or stay_down + taken_out <= budget
 
-    waves = [wave for wave in waves if not wave.resumed]
-    places = [(wave.generation, wave.domain) for wave in waves]
+    waves = [wave for wave in waves if not wave["resumed"]]
+    places = [(wave["generation"], wave["domain"]) for wave in waves]
     visits = [place for index, place in enumerate(places) if places[index - 1 : index] != [place]]
     assert len(visits) == len(set(visits)), "a domain is finished before the next"
-    assert [wave.generation for wave in waves] == sorted((wave.generation for wave in waves), key=ORDER.index)
+    assert [wave["generation"] for wave in waves] == sorted((wave["generation"] for wave in waves), key=ORDER.index)
     for generation in ORDER:
         largest = 0
-        for wave in (wave for wave in waves if wave.generation == generation):
-            assert (wave.canary, len(wave.hosts) <= max(2 * largest, 1)) == (largest == 0, True)
-            largest = max(largest, len(wave.hosts))
+        for wave in (wave for wave in waves if wave["generation"] == generation):
+            assert (wave["canary"], len(wave["hosts"]) <= max(2 * largest, 1)) == (largest == 0, True)
+            largest = max(largest, len(wave["hosts"]))
 
 
 def test_waves_double_up_to_the_room_that_is_left():
     hosts = [Candidate(f"n{number}", "A2", f"sp-{number // 20 + 9}") for number in range(24)]
     waves = plan_waves(hosts, ORDER, budget=7, others_down=1)
-    assert [(wave.domain, len(wave.hosts)) for wave in waves] == [("sp-9", n) for n in (1, 2, 4, 6, 6, 1)] + [
+    assert [(wave["domain"], len(wave["hosts"])) for wave in waves] == [("sp-9", n) for n in (1, 2, 4, 6, 6, 1)] + [
         ("sp-10", 4)
     ]
-    assert waves[3].hosts == ["n7", "n8", "n9", "n10", "n11", "n12"]
+    assert waves[3]["hosts"] == ["n7", "n8", "n9", "n10", "n11", "n12"]
 
 
 def test_a_canary_that_failed_is_a_canary_again():
     hosts = [Candidate("n1", "A2"), Candidate("n2", "A2", is_resumed=True, was_canary=True)]
-    assert [(wave.hosts, wave.canary) for wave in plan_waves(hosts, ORDER, 1, 0)] == [(["n2"], True), (["n1"], True)]
+    assert [(wave["hosts"], wave["canary"]) for wave in plan_waves(hosts, ORDER, 1, 0)] == [
+        (["n2"], True),
+        (["n1"], True),
+    ]

@@ -12,15 +12,15 @@ from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout.lock import exchange
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._rollout import locks
+from plugins.plugin_utils._rollout.drains.scheduler import Node
 from plugins.plugin_utils._rollout.report import write_report
-from plugins.plugin_utils._rollout.scheduler import Scheduler
 from plugins.plugin_utils._rollout.turn import Turn
 from plugins.plugin_utils._topology import slurm
 from plugins.plugin_utils._topology.graph import Graph
 from tests.lab import faults
 from tests.lab.replay import NAME, replay
 from tests.support import PROJECT, environment_of, findings, probe, write_cdi, write_transport
-from tests.unit.test_rollout_plan import plan_of, roll_of, subject
+from tests.unit.test_rollout_plan import admitted, plan_of, subject
 
 LOCK, STATE = "/var/lib/npufleet/rollout-lock.json", "/etc/npufleet/transport-state.json"
 FAULTS = {"alarm": 1, "port": [0, {"switch": "leaf-9"}]}
@@ -57,7 +57,7 @@ def hosts(lab):
 
 
 def subjects(hosts):
-    return subject(hosts[0], domain="leaf-0"), subject(hosts[1], domain="a3-sp-4")
+    return subject(hosts[0], domain="leaf-0", node=Node("n01", True)), subject(hosts[1], domain="a3-sp-4")
 
 
 def test_the_gates_report_keeps_its_fields(hosts):
@@ -107,11 +107,11 @@ def test_a_plan_tells_what_has_changed_since_its_approval(hosts):
 
 
 def test_a_rolls_report_keeps_its_fields(hosts, tmp_path):
-    roll = roll_of(*subjects(hosts), npufleet_report_dir=str(tmp_path))
-    turn = Turn(roll, roll.wave_of("n01"), Scheduler())
-    turn.admit([{"item": "n01", "lock": roll.lock}])
-    journal = {**stored("rollout-journal"), "roll": roll.lock, "state": "done"}
-    turn.settle([probe(hosts[0])], {"n01": {"journal": journal, "failure": "", "rollback": ""}})
+    wave = admitted(*reversed(subjects(hosts)), npufleet_report_dir=str(tmp_path))
+    roll, turn = wave.roll, Turn.load("n01")
+    turn.journal = {**stored("rollout-journal"), "roll": roll.lock, "step": "done", "state": "done"}
+    turn.save()
+    wave.settle([probe(hosts[0])])
     write_report(roll, is_over=True)
     report = json.loads((tmp_path / "rollout-report.json").read_text())
     assert (lost("rollout-report", report), report["schema"], report["verdict"]) == (set(), 1, "complete")

@@ -38,6 +38,17 @@ class HostFacts(NetworkFacts, WithState, WithGaps):
     engines: NotRequired[list[Engine]]  # Those of them that start containers, and iSula
     vendor_runtime: bool | None  # Whether ascend-docker-runtime is installed
     transport: TransportFacts  # The settings of Mooncake, UCX, NCCL and HCCL
+    unfinished_roll: NotRequired[UnfinishedRoll | None]  # The roll that has taken the host out, until its soak ends
+
+
+class UnfinishedRoll(TypedDict):
+    """From the host's journal."""
+
+    id: str | None  # The roll's id
+    controller: str | None  # Where it was started
+    step: str | None  # The step that the host has reached
+    state: str | None  # `running` or `failed`
+    error: str | None  # Why the journal cannot be read. The other keys are then null
 
 
 class CdiFile(TypedDict):

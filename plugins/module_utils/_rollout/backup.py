@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 
 from .._host import locks, stored, writing
-from .._host.errors import HostError
+from .._host.errors import Refusal
 from .._host.files import HostFiles, UnusableFileError
 
 _FOLDER = f"{stored.FOLDER}/before"
@@ -25,7 +25,7 @@ def keep(files: HostFiles, paths: list[str]) -> None:
             # No reader could use it, so nobody wants it back.
             continue
         if text is not None:
-            writing.write_atomically(files, _copy_of(path), text, mode=0o600)
+            writing.write_atomically(files, _copy_of(path), text, like=path, mode=0o600)
         modes[path] = writing.mode_of(files, path)
     stored.write(files, _INDEX, {"modes": modes})
 
@@ -35,17 +35,19 @@ def restore(files: HostFiles, check_mode: bool) -> list[str]:
     with locks.one_writer(files):
         index = stored.read(files, _INDEX, {"modes": dict})
         if index is None:
-            raise HostError(f"{_INDEX} is missing, so there are no files to restore")
+            raise Refusal(f"{_INDEX} is missing, so there are no files to restore")
         texts = {
             path: None if mode is None else files.read(_copy_of(path), "surrogateescape")
             for path, mode in index["modes"].items()
         }
         for path in (path for path, text in texts.items() if text is None and index["modes"][path] is not None):
-            raise HostError(f"the copy of {path} is missing from {_FOLDER}, so no file was restored")
+            raise Refusal(f"the copy of {path} is missing from {_FOLDER}, so no file was restored")
         changed = {path: text for path, text in texts.items() if text != files.read(path, "surrogateescape")}
         for path, text in () if check_mode else changed.items():
             if text is None:
                 writing.remove(files, path)
             else:
-                writing.write_atomically(files, path, text, mode=index["modes"][path])
+                # A file that is still there has its own owner and ACL, which a copy of release 0.1.0 lacks.
+                like = None if files.exists(path) else _copy_of(path)
+                writing.write_atomically(files, path, text, like=like, mode=index["modes"][path])
         return list(changed)

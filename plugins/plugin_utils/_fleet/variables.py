@@ -163,6 +163,7 @@ class Variables(TypedDict):
     rollout_drain_timeout: int
     rollout_wait_for_jobs: bool
     rollout_drain_options: RolloutDrainOptions | None
+    rollout_stop_daemonsets: list[str]
     rollout_release_timeout: int
     rollout_drain_tasks: str | None
     rollout_release_tasks: str | None

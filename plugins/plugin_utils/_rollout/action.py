@@ -2,40 +2,23 @@
 
 from __future__ import annotations
 
-from ...module_utils._host.errors import Facts, Refusal
-from .._fleet.remote import HostAction
-from .._kubernetes.api import Api, credentials
-from .kubernetes import Kubernetes
-from .scheduler import Scheduler
-from .slurm import Slurm
+from functools import partial
 
-K8S_DRAIN = "kubernetes.core.k8s_drain"
-_SECONDS_FOR_SLURM = 120
+from ...module_utils._facts.typed import Untyped
+from .._fleet.remote import HostAction
+from .._fleet.settings import Settings
+from .drains.catalogue import DRAINS
+from .drains.scheduler import Reach, Scheduler
+from .turn import Call
 
 
 class RollAction(HostAction):
-    """The task is delegated to where the scheduler's tools run: Slurm's host, or the controller."""
+    def scheduler(self, settings: Settings, task_vars: Untyped) -> Scheduler:
+        """The task must be delegated to where the scheduler's tools run."""
+        call = partial(self.call, task_vars=task_vars)
+        reach = Reach(call, self.has_module, self.environment, task_vars["hostvars"])
+        return DRAINS[settings["rollout_drain"] or "none"](settings, reach)
 
-    def scheduler(self, settings: Facts, task_vars: Facts) -> Scheduler:
-        def slurm_nodes(**options: object) -> Facts:
-            head = settings["npufleet_slurm_host"]
-            root = task_vars["hostvars"][head].get("npufleet_root") or "/"
-            try:
-                return self.call("slurm_nodes", {"root": root, "timeout": _SECONDS_FOR_SLURM, **options}, task_vars)
-            except Refusal as error:
-                raise Refusal(f"Slurm on {head}: {error}") from None
-
-        def evict(name: str) -> Facts:
-            options = {
-                "name": name,
-                "kubeconfig": settings["npufleet_kubeconfig"],
-                "context": settings["npufleet_kube_context"],
-                # Only a DaemonSet's pods have this label. k8s_drain would refuse or evict those that have an emptyDir.
-                "pod_selectors": ["!pod-template-generation"],
-                "delete_options": {"ignore_daemonsets": True, **(settings["rollout_drain_options"] or {})},
-            }
-            return self.call(K8S_DRAIN, options, task_vars)
-
-        if settings["rollout_drain"] == "kubernetes":
-            return Kubernetes(Api(credentials(settings, self.environment())), evict, settings["rollout_wait_for_jobs"])
-        return Slurm(slurm_nodes) if settings["rollout_drain"] == "slurm" else Scheduler()
+    def on_host(self, task_vars: Untyped) -> Call:
+        root = self.some_settings(task_vars, ["npufleet_root"])["npufleet_root"]
+        return lambda module, options, **more: self.call(module, {"root": root, **options}, task_vars, **more)

@@ -28,13 +28,12 @@ def before(hosts: Sequence[Host], work: Mapping[str, Collection[str]]) -> dict[s
     """A fault that the host's work cannot fix keeps it out of the roll. Jobs still run, and peers differ."""
 
     def counts(host: Host, rule: Rule, hit: Hit) -> bool:
-        own = work[host.name]
-        # Without a driver, only the HCAs can be judged.
+        own, fixed_by = work[host.name], rule.fixed_by if hit.fixed_by is None else hit.fixed_by
+        # Without a driver, nothing can be said of the NPUs, nor of what converge will have to do.
         is_blind = "driver" in own and not host.npu["installed_driver_version"]
-        facts = {path.partition(".")[0] for path in rule.reads}
-        if is_blind and ("rdma" not in facts or "npu" in facts or rule.fixed_by):
+        if is_blind and (fixed_by or not rule.reads or any(path.startswith("npu") for path in rule.reads)):
             return False
-        return set(own).isdisjoint(rule.fixed_by if hit.fixed_by is None else hit.fixed_by)
+        return set(own).isdisjoint(fixed_by)
 
     return _blocking(hosts, (rule for rule in RULES if not (rule.compares_peers or rule.needs_idle)), counts)
 

@@ -1,34 +1,50 @@
-"""What a host's journal says after each step."""
+"""The state machine of a host's turn: which step is next, and what the journal then says. It is all pure."""
 
 from __future__ import annotations
 
-from ...module_utils._host.errors import Facts, excerpt
-from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, STEPS
+from ...module_utils._host.errors import excerpt
+from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Heading, Journal, Step, is_unfinished
 from .._fleet.host import Host
-from .roll import Roll
+from . import gates
 from .rollback import state_before
+from .survey import work_of
+from .targets import Target
 
 
-def advanced(earlier: Facts | None, step: str, roll: Roll, host: Host) -> tuple[Facts, bool]:
+def current_step(journal: Journal | None, roll_id: str) -> Step | None:
+    """None until this roll has begun with the host."""
+    return Step(journal.get("repeats", journal["step"])) if journal and journal["roll"]["id"] == roll_id else None
+
+
+def next_step(journal: Journal | None, roll_id: str, host: Host, target: Target) -> Step:
+    """A turn that was cut short starts again, as the host may have gone back to work. Only its gate is not repeated."""
+    if current := current_step(journal, roll_id):
+        return next((step for step in Step if step > current), Step.DONE)
+    was_gated = journal and journal["state"] == RUNNING and Step.RELEASE <= Step(journal["step"]) < Step.DONE
+    is_sound = was_gated and not work_of(host, target) and not gates.before([host], {host.name: ()})
+    return Step.RELEASE if is_sound else Step.STAGE
+
+
+def advanced(earlier: Journal | None, step: Step, heading: Heading, host: Host) -> tuple[Journal, bool]:
     """The journal, and whether it starts afresh. The state before the first attempt holds for all later ones."""
-    is_own = bool(earlier and earlier["roll"]["id"] == roll.lock["id"])
-    unfinished = earlier if earlier and (is_own or earlier["step"] not in (STEPS[0], STEPS[-1])) else None
-    if unfinished:
-        # A step that is repeated must not make the host look untouched, nor a repeated turn look gated.
-        reached = min(unfinished["step"], "converge", key=STEPS.index)
-        step = max(step, reached, key=STEPS.index)
-    journal = {
-        "roll": roll.lock,
-        "plan": roll.plan["digest"],
-        "record": roll.records[host.name],
-        "canary": roll.wave_of(host.name)["canary"],
-        "step": step,
-        "state": DONE if step == STEPS[-1] else RUNNING,
+    kept = earlier if earlier and (is_unfinished(earlier) or current_step(earlier, heading["roll"]["id"])) else None
+    # A step that is repeated must not make the host look untouched, nor a repeated turn look gated.
+    reached = max(step, min(Step(kept["step"]), Step.CONVERGE)) if kept else step
+    journal: Journal = {
+        "roll": heading["roll"],
+        "plan": heading["plan"],
+        "record": heading["record"],
+        "canary": heading["canary"],
+        "step": reached.value,
+        "state": DONE if step is Step.DONE else RUNNING,
         "reason": None,
-        "before": unfinished["before"] if unfinished else state_before(host),
+        "before": kept["before"] if kept else state_before(host),
     }
-    return journal, not unfinished
+    if reached is not step:
+        journal["repeats"] = step.value
+    return journal, not kept
 
 
-def failed(earlier: Facts, reason: str) -> Facts:
-    return {**earlier, "state": FAILED, "reason": excerpt(reason, 1000)}
+def failed(earlier: Journal, reason: str, is_over: bool = True) -> Journal:
+    """The roll still has a host that it is rolling back."""
+    return {**earlier, "state": FAILED if is_over else RUNNING, "reason": excerpt(reason, 1000)}

@@ -5,13 +5,22 @@ from __future__ import annotations
 import os
 import secrets
 import socket
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Optional
 
-from ...module_utils._host.errors import Facts, Refusal
-from ...module_utils._rollout.journal import RUNNING
+from ...module_utils._facts.host import UnfinishedRoll
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import RUNNING, Journal
+from ...module_utils._rollout.lock import Lock
+
+# The lock of each lock host that has answered.
+Held = Mapping[str, Optional[Lock]]
+# The roles that change a host.
+_WRITERS = {f"npufleet.ascend.{role}" for role in ("converge", "cdi", "hccn", "ranktable", "transport", "driver")}
 
 
 def _place() -> str | None:
@@ -21,7 +30,7 @@ def _place() -> str | None:
     return None
 
 
-def new_lock(lock_hosts: list[str], down: list[str]) -> Facts:
+def new_lock(lock_hosts: list[str], down: list[str]) -> Lock:
     return {
         # With a letter first, no YAML reader takes it for a number.
         "id": f"r{secrets.token_hex(4)}",
@@ -35,36 +44,63 @@ def new_lock(lock_hosts: list[str], down: list[str]) -> Facts:
     }
 
 
-def _has_exited(lock: Facts) -> bool:
+def _has_exited(lock: Lock) -> bool:
     return bool(lock["place"]) and lock["place"] == _place() and not Path(f"/proc/{int(lock['pid'])}").exists()
 
 
-def is_live(lock: Facts, held: Mapping[str, Facts | None], take_over: Iterable[str]) -> bool:
-    """`held` has the lock of each lock host that answered. One that was away when its roll ended is outvoted."""
+def is_live(lock: Lock, held: Held, take_over: Collection[str]) -> bool:
+    """A lock host that was away when its roll ended is outvoted."""
     if lock["id"] in take_over or _has_exited(lock):
         return False
-    votes = [(held[name] or {}).get("id") == lock["id"] for name in lock["lock_hosts"] if name in held]
+    votes = [held[name] == lock for name in lock["lock_hosts"] if name in held]
     return 2 * sum(votes) >= len(votes)
 
 
-def rivals(held: Mapping[str, Facts | None], journals: Iterable[Facts | None], take_over: Iterable[str]) -> list[Facts]:
+def rivals(held: Held, journals: Iterable[Journal | None], take_over: Collection[str]) -> list[Lock]:
     """A roll from another inventory has other lock hosts, and shows only in the journals of its wave."""
     at_work = (journal["roll"] for journal in journals if journal and journal["state"] == RUNNING)
-    return [lock for lock in (*filter(None, held.values()), *at_work) if is_live(lock, held, list(take_over))]
+    return [lock for lock in (*filter(None, held.values()), *at_work) if is_live(lock, held, take_over)]
 
 
-def refusal(lock: Facts) -> str:
+def refusal(lock: Lock) -> str:
     return (
         f"The roll {lock['id']}, started on {lock['controller']} at {lock['started']}, holds this fleet."
         f" If it has died, run again with rollout_take_over={lock['id']}"
     )
 
 
-def answers(results: Iterable[Facts]) -> dict[str, Facts | None]:
+def answers(results: Sequence[Untyped]) -> Held:
     """From a loop of rollout_lock over the lock hosts."""
-    results = list(results)
-    held = {result["item"]: result["lock"] for result in results if "lock" in result}
-    if not held:
+    return {result["item"]: result["lock"] for result in results if "lock" in result}
+
+
+def require_an_answer(results: Sequence[Untyped]) -> None:
+    if not answers(results):
         causes = "; ".join(f"{result['item']}: {result.get('msg')}" for result in results)
-        raise Refusal(f"No host can keep the lock ({causes}). Name others in rollout_lock_hosts")
-    return held
+        raise Refusal(
+            f"No host can keep the lock ({causes}). Another roll may be rebooting them."
+            " If none is, name others in rollout_lock_hosts"
+        )
+
+
+def require_own(own: Lock, results: Sequence[Untyped]) -> None:
+    """A lock host may come back in the middle of this roll with the lock of one that has ended."""
+    require_an_answer(results)
+    held = answers(results)
+    others = rivals(held, (), [own["id"]]) if own in held.values() else filter(None, held.values())
+    for lock in others:
+        raise Refusal(refusal(lock))
+
+
+def keep_writers_off(roll: UnfinishedRoll | None, roles: Collection[str], take_over: str | None) -> None:
+    """`roles` are those that a probe serves. A host that has failed is the operator's to repair."""
+    if roll is None or "npufleet.ascend.rollout" in roles or _WRITERS.isdisjoint(roles):
+        return
+    if roll["error"]:
+        raise Refusal(f"it may be in the middle of a roll, so it was not changed: {roll['error']}")
+    if roll["state"] == RUNNING and roll["id"] != take_over:
+        raise Refusal(
+            f"it is at the step {roll['step']} of the roll {roll['id']} from {roll['controller']},"
+            " so it was not changed. If that roll has died, finish it with the playbook rollout,"
+            f" or add rollout_take_over={roll['id']}"
+        )

@@ -4,27 +4,43 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from datetime import datetime, timezone
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import Record
 from .._driver import state as driver
+from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
 from .survey import AT_TARGET, DUE, Subject, digest_of, package_problems, survey
 from .targets import GENERATIONS, generation_named
-from .waves import Candidate, NoRoomError, plan_waves
+from .waves import Candidate, NoRoomError, Wave, plan_waves
 
 SCHEMA = 1
 # What an approval covers, beside the hosts. Consents and deadlines may be given later.
 _LIMITS = ("rollout_max_unavailable", "rollout_max_failed", "rollout_drain", "rollout_rollback")
 
 
-def _order(settings: Facts) -> list[str]:
+class Plan(TypedDict):
+    schema: int
+    digest: str
+    created: str
+    max_unavailable: int
+    max_failed: int
+    down: list[str]
+    # By generation, its packages.
+    targets: dict[str, list[str]]
+    waves: list[Wave]
+    hosts: dict[str, Record]
+    notes: list[str]
+
+
+def _order(settings: Settings) -> list[str]:
     named = (generation_named(word, "rollout_order") for word in settings["rollout_order"])
     return list(dict.fromkeys((*named, *GENERATIONS)))
 
 
-def _as_approved(subject: Subject, record: Facts, approved: str | None) -> Facts:
+def _as_approved(subject: Subject, record: Record, approved: str | None) -> Record:
     """A host that the approved roll itself has changed counts as it was then."""
     journal = subject.journal
     is_on_course = record["status"] == AT_TARGET or (record["status"] == DUE and subject.is_unfinished)
@@ -50,7 +66,9 @@ def _notes(subjects: Sequence[Subject]) -> Iterator[tuple[str, str]]:
             yield one.host.name, "cordoned or drained by someone else, and stays so"
 
 
-def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | None = None) -> tuple[Facts, Facts]:
+def build_plan(
+    subjects: Sequence[Subject], settings: Settings, approved: str | None = None
+) -> tuple[Plan, dict[str, Record]]:
     """The plan, and the records that its digest covers."""
     records, order = survey(subjects), _order(settings)
     due = [one for one in subjects if records[one.host.name]["status"] == DUE]
@@ -84,15 +102,15 @@ def build_plan(subjects: Sequence[Subject], settings: Facts, approved: str | Non
     covered = {one.host.name: _as_approved(one, records[one.host.name], approved) for one in subjects}
     # The text of a reason may hold a process id or a time.
     essence = {name: {**record, "reason": None} for name, record in covered.items()}
-    plan = {
+    plan: Plan = {
         "schema": SCHEMA,
-        "digest": digest_of([essence, order, [str(settings[name]) for name in _LIMITS]]),
+        "digest": digest_of([essence, order, [str(settings.get(name)) for name in _LIMITS]]),
         "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "max_unavailable": budget,
         "max_failed": amount("rollout_max_failed", settings["rollout_max_failed"], len(counting)),
         "down": down,
         "targets": _targets(due),
-        "waves": list(map(asdict, waves)),
+        "waves": waves,
         "hosts": records,
         "notes": _grouped(_notes(subjects)),
     }
@@ -107,7 +125,7 @@ def _targets(due: Sequence[Subject]) -> dict[str, list[str]]:
     return {generation: list(versions) for generation, versions in found.items()}
 
 
-def differences(earlier: Mapping[str, Facts], now: Mapping[str, Facts]) -> list[str]:
+def differences(earlier: Mapping[str, Mapping[str, object]], now: Mapping[str, Mapping[str, object]]) -> list[str]:
     def causes() -> Iterator[tuple[str, str]]:
         for name in {**earlier, **now}:
             if name not in earlier or name not in now:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
-from .._fleet.settings import agreed
+from .._fleet.settings import Settings, agreed
 from .._fleet.text import listed
+from .drains.catalogue import DRAINS
+from .plan import Plan
 
 _PER_HOST = ("rollout_targets", "rollout_domain")
 _SHARED = ("npufleet_report_dir", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host")
 _TASK_FILES = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tasks", "rollout_release_tasks")
 
 
-def fleet_settings(hosts: Sequence[Host], inventory: Collection[str]) -> Facts:
+def fleet_settings(hosts: Sequence[Host]) -> Settings:
     """The variables that hold for the whole roll. They contain no package, whose URL may be secret."""
     for host in (host for host in hosts if host.failure):
         raise Refusal(f"{host.name}: {host.failure}")
@@ -23,20 +26,16 @@ def fleet_settings(hosts: Sequence[Host], inventory: Collection[str]) -> Facts:
     settings = agreed({host.name: host.settings for host in hosts}, names)
     if not any(host.settings["rollout_targets"] for host in hosts):
         raise Refusal("rollout_targets is empty; declare a target for at least one generation")
-    if settings["rollout_drain"] == "slurm" and settings["npufleet_slurm_host"] not in inventory:
-        raise Refusal("Set npufleet_slurm_host to the inventory host that runs scontrol")
-    if settings["rollout_drain"] == "tasks" and not all(settings[name] for name in _TASK_FILES[2:]):
-        raise Refusal("rollout_drain is tasks, so it needs rollout_drain_tasks and rollout_release_tasks")
     for name in filter(settings.get, _TASK_FILES):
         settings[name] = str(Path(settings[name]).absolute())
         if not Path(settings[name]).is_file():
             raise Refusal(f"{name}: there is no file {settings[name]}")
     if settings["rollout_labels"] is None:
-        settings["rollout_labels"] = settings["rollout_drain"] == "kubernetes"
-    return settings
+        settings["rollout_labels"] = DRAINS[settings["rollout_drain"] or "none"].reads_labels
+    return cast(Settings, settings)
 
 
-def missing_consents(plan: Facts, settings: Facts) -> list[str]:
+def missing_consents(plan: Plan, settings: Settings) -> list[str]:
     work = {part for wave in plan["waves"] for name in wave["hosts"] for part in plan["hosts"][name]["work"]}
     missing = []
     if plan["waves"] and not settings["rollout_drain"]:

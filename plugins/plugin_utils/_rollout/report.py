@@ -3,21 +3,46 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import TypedDict
 
 from ...module_utils._host.edits import json_text
-from ...module_utils._host.errors import Facts, excerpt
-from ...module_utils._rollout.journal import DONE, FAILED, RUNNING
+from ...module_utils._host.errors import excerpt
+from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Record
 from .._fleet.action import write_on_controller
 from .._fleet.text import counted, listed, printable
-from .roll import Roll, title
+from .plan import Plan
+from .roll import Outcome, Roll, label_of
 from .survey import AT_TARGET, DUE, HELD, NO_TARGET, UNREACHABLE
 
 SCHEMA = 1
 NOT_REACHED = "not-reached"
 _MAX_WAVES, _MAX_LINES = 40, 20
+
+
+class HostReport(TypedDict):
+    generation: str | None
+    domain: str | None
+    wave: int | None
+    state: str
+    reason: str | None
+    rollback: str | None
+    work: list[str]
+    before: dict[str, str | None] | None
+    after: dict[str, str | None] | None
+
+
+class Report(TypedDict):
+    schema: int
+    verdict: str
+    reason: str | None
+    digest: str
+    started: str
+    written: str
+    counts: dict[str, int]
+    hosts: dict[str, HostReport]
 
 
 def _lines(texts: Mapping[str, str]) -> list[str]:
@@ -28,24 +53,24 @@ def _lines(texts: Mapping[str, str]) -> list[str]:
     return lines[:_MAX_LINES] + [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
 
 
-def _left_out(record: Facts) -> str:
-    if record["status"] == NO_TARGET:
-        kind = "a host without NPUs" if record["generation"] == "none" else record["generation"]
-        return f"left alone, as {kind} has no target"
-    return "at its target" if record["status"] == AT_TARGET else f"{record['status']}: {excerpt(record['reason'], 300)}"
+def _left_out(record: Record) -> str:
+    reason = excerpt(record["reason"] or "", 300).removeprefix(f"{UNREACHABLE}: ")
+    kind = "a host without NPUs" if record["generation"] == "none" else record["generation"]
+    why = {AT_TARGET: "at its target", NO_TARGET: f"left alone, as {kind} has no target"}.get(record["status"])
+    return why + f", but counts as down: {reason}" * bool(reason) if why else f"{record['status']}: {reason}"
 
 
-def _wave_lines(plan: Facts) -> Iterator[str]:
+def _wave_lines(plan: Plan) -> Iterator[str]:
     waves = plan["waves"]
     for number, wave in enumerate(waves[:_MAX_WAVES], 1):
         work = dict.fromkeys(part for name in wave["hosts"] for part in plan["hosts"][name]["work"])
         hosts = f"{counted(len(wave['hosts']), 'host')} ({listed(wave['hosts'], 3)})"
-        yield f"wave {number}/{len(waves)}, {title(wave)}: {hosts}: {', '.join(work) or 'only its last steps'}"
+        yield f"{label_of(waves, number)}: {hosts}: {', '.join(work) or 'only its last steps'}"
     if len(waves) > _MAX_WAVES:
         yield f"and {len(waves) - _MAX_WAVES} more waves"
 
 
-def plan_summary(plan: Facts, path: Path) -> list[str]:
+def plan_summary(plan: Plan, path: Path) -> list[str]:
     records = plan["hosts"]
     due = sum(record["status"] == DUE for record in records.values())
     lines = [
@@ -62,7 +87,7 @@ def plan_summary(plan: Facts, path: Path) -> list[str]:
     return list(map(printable, lines))
 
 
-def _host(record: Facts, outcome: Facts) -> Facts:
+def _host(record: Record, outcome: Outcome) -> HostReport:
     untouched = NOT_REACHED if record["status"] == DUE else record["status"]
     return {
         "generation": record["generation"],
@@ -77,14 +102,14 @@ def _host(record: Facts, outcome: Facts) -> Facts:
     }
 
 
-def write_report(roll: Roll, is_over: bool) -> tuple[Facts, Path]:
+def write_report(roll: Roll, is_over: bool) -> tuple[Report, Path]:
     """Also before each wave, so that a run which is cut short leaves one."""
     hosts = {name: _host(record, roll.outcomes.get(name, {})) for name, record in roll.plan["hosts"].items()}
     counts = Counter(host["state"] for host in hosts.values())
     is_complete = set(counts) <= {DONE, AT_TARGET, NO_TARGET}
     ending = "stopped" if roll.stopped else "complete" if is_complete else "incomplete"
     canaries = [f"the canary of {generation} failed" for generation in dict.fromkeys(roll.stopped_generations)]
-    report = {
+    report: Report = {
         "schema": SCHEMA,
         "verdict": ending if is_over else RUNNING,
         "reason": roll.stopped or "; ".join(canaries) or None,
@@ -99,22 +124,34 @@ def write_report(roll: Roll, is_over: bool) -> tuple[Facts, Path]:
     return report, path
 
 
-def _story(host: Facts) -> str:
+def _story(host: HostReport) -> str:
     before, after = host["before"] or {}, host["after"] or {}
     moves = [f"{kind} {before[kind]} -> {after[kind]}" for kind in after if before.get(kind) != after[kind]]
     if host["state"] == DONE:
         return f"done: {', '.join(moves) or 'configuration'}"
-    parts = [excerpt(host["reason"] or "", 400), *moves, host["rollback"]]
+    parts = [excerpt(host["reason"] or "", 400).removeprefix(f"{host['state']}: "), *moves, host["rollback"]]
     return ": ".join(filter(None, (host["state"], "; ".join(filter(None, parts)))))
 
 
-def report_summary(report: Facts, path: Path) -> list[str]:
-    states = (FAILED, HELD, UNREACHABLE, NOT_REACHED, DONE)
+def blame(report: Report, in_play: Collection[str]) -> dict[str, str]:
+    """The hosts on which an unfinished roll fails, each with its message."""
+    if report["verdict"] == "complete":
+        return {}
+    headline, hosts = _headline(report), report["hosts"]
+    for states in ((FAILED,), (HELD, UNREACHABLE)):
+        if names := [name for name in in_play if name in hosts and hosts[name]["state"] in states]:
+            return {name: printable(f"{headline}. {name}: {_story(hosts[name])}") for name in names}
+    # The lock or the scheduler has stopped it, and Ansible can fail only a host.
+    waiting = (name for name in in_play if name in hosts and hosts[name]["state"] == NOT_REACHED)
+    return {next(waiting, next(iter(in_play))): printable(headline)}
+
+
+def _headline(report: Report) -> str:
     counts = ", ".join(f"{number} {state}" for state, number in report["counts"].items())
+    return f"Roll {report['verdict'].upper()}: {counts}" + f"; {report['reason']}" * bool(report["reason"])
+
+
+def report_summary(report: Report, path: Path) -> list[str]:
+    states = (FAILED, HELD, UNREACHABLE, NOT_REACHED, DONE)
     told = {name: _story(host) for state in states for name, host in report["hosts"].items() if host["state"] == state}
-    lines = [
-        f"Roll {report['verdict'].upper()}: {counts}" + f"; {report['reason']}" * bool(report["reason"]),
-        *_lines(told),
-        f"Each host, before and after: {path}",
-    ]
-    return list(map(printable, lines))
+    return list(map(printable, [_headline(report), *_lines(told), f"Each host, before and after: {path}"]))

@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypedDict
 
-from ...module_utils._host.errors import Facts, Refusal
-from ...module_utils._rollout.journal import FAILED, RUNNING
+from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import FAILED, Heading, Record
+from ...module_utils._rollout.lock import Lock
 from .._fleet.action import write_on_controller
 from .._fleet.core import run_folder
+from .._fleet.settings import Settings
 from .._fleet.text import counted, listed
-from . import gates
-from .locks import new_lock
+from .locks import Held, new_lock
+from .plan import Plan
 from .survey import DUE, Subject
+from .turn import Turn
+from .waves import Wave
+
+
+class Outcome(TypedDict, total=False):
+    state: str
+    wave: int
+    reason: str
+    rollback: str | None
+    before: dict[str, str | None]
+    after: dict[str, str | None] | None
 
 
 def _path() -> Path:
@@ -23,18 +37,14 @@ def _path() -> Path:
 
 @dataclass
 class Roll:
-    plan: Facts
-    settings: Facts
-    lock: Facts
-    # The ids of the rolls whose locks and journals this one may replace, with its own.
+    plan: Plan
+    settings: Settings
+    lock: Lock
+    # The ids of the rolls whose locks this one may replace, with its own.
     replaces: list[str]
-    # By host: the name of its node, and what the digest covers.
+    # The name of each host's node.
     nodes: dict[str, str]
-    records: dict[str, Facts]
-    # The hosts that an earlier roll has gated, and that only await their release and soak.
-    gated: list[str]
-    # By host: its state, wave, reason, and versions before and after.
-    outcomes: dict[str, Facts] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
     stopped: str | None = None
     stopped_generations: list[str] = field(default_factory=list)
 
@@ -45,59 +55,40 @@ class Roll:
         return cls(**json.loads(_path().read_text(encoding="utf-8")))
 
     def save(self) -> None:
-        write_on_controller(_path(), json.dumps(asdict(self)))
+        write_on_controller(_path(), json.dumps(vars(self)))
 
-    def wave_of(self, name: str) -> Facts:
-        waves = self.plan["waves"]
-        number, wave = next((number, wave) for number, wave in enumerate(waves, 1) if name in wave["hosts"])
-        return {**wave, "number": number, "label": f"wave {number}/{len(waves)}, {title(wave)}"}
+    def label(self, number: int) -> str:
+        return label_of(self.plan["waves"], number)
 
     def in_state(self, *states: str) -> list[str]:
         return [name for name, outcome in self.outcomes.items() if outcome["state"] in states]
 
     def fail(self, name: str, reason: str) -> None:
-        self.outcomes.setdefault(name, {}).update(state=FAILED, reason=reason)
+        self.outcomes.setdefault(name, {}).update({"state": FAILED, "reason": reason})
 
-    def judge_failures(self, wave: Facts | None = None) -> None:
+    def judge_failures(self, wave: Wave | None = None) -> None:
         failed, allowed = self.in_state(FAILED), self.plan["max_failed"]
         if wave and wave["canary"] and set(failed) & set(wave["hosts"]):
             self.stopped_generations.append(wave["generation"])
         if len(failed) > allowed and not self.stopped:
             self.stopped = f"{listed(failed, 4)} failed, and rollout_max_failed allows {counted(allowed, 'host')}"
 
-    def fitting(self, names: Iterable[str], down: set[str]) -> list[str]:
-        """Those that can go now. A host that is down already takes no room."""
-        room, admitted = self.plan["max_unavailable"] - len(down), []
-        for name in names:
-            if name in down or room > 0:
-                admitted.append(name)
-                room -= name not in down
-        return admitted
+    def turns(self, subjects: Sequence[Subject], records: dict[str, Record]) -> Iterator[Turn]:
+        """`records` are those that the digest covers."""
+        journals = {one.host.name: one.journal for one in subjects}
+        for number, wave in enumerate(self.plan["waves"], 1):
+            for name in wave["hosts"]:
+                heading = Heading(roll=self.lock, plan=self.plan["digest"], record=records[name], canary=wave["canary"])
+                label = self.label(number)
+                yield Turn(name, label, wave["generation"], wave["resumed"], self.settings, heading, journals[name])
 
 
-def begin(
-    plan: Facts,
-    records: Facts,
-    subjects: Sequence[Subject],
-    settings: Facts,
-    lock_hosts: list[str],
-    held: Mapping[str, Facts | None],
-) -> Roll:
+def begin(plan: Plan, subjects: Sequence[Subject], settings: Settings, lock_hosts: list[str], held: Held) -> Roll:
     """Every lock in `held` is that of a dead roll."""
     dead = {lock["id"]: lock for lock in held.values() if lock}
     lock = new_lock(lock_hosts, [one.host.name for one in subjects if one.host.failure])
-    passed = [
-        one.host
-        for one in subjects
-        if one.journal
-        and (one.journal["step"], one.journal["state"]) in (("release", RUNNING), ("soak", RUNNING))
-        and not plan["hosts"][one.host.name]["work"]
-    ]
-    # A host may have broken since, and then takes its whole turn again.
-    broken = gates.before(passed, {host.name: () for host in passed})
-    gated = [host.name for host in passed if host.name not in broken]
     nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}
-    roll = Roll(plan, settings, lock, [lock["id"], *dead], nodes, records, gated)
+    roll = Roll(plan, settings, lock, [lock["id"], *dead], nodes)
     for one in subjects:
         record = plan["hosts"][one.host.name]
         vanished = one.host.failure and any(one.host.name not in earlier["down"] for earlier in dead.values())
@@ -108,7 +99,8 @@ def begin(
     return roll
 
 
-def title(wave: Facts) -> str:
-    generation, domain = wave["generation"], wave["domain"] or ""
-    marks = (mark for mark in ("canary", "resumed") if wave[mark])
-    return " ".join(filter(None, (generation, domain.removeprefix(f"{generation.lower()}-"), *marks)))
+def label_of(waves: Sequence[Wave], number: int) -> str:
+    wave = waves[number - 1]
+    domain = (wave["domain"] or "").removeprefix(f"{wave['generation'].lower()}-")
+    words = (wave["generation"], domain, "canary" * wave["canary"], "resumed" * wave["resumed"])
+    return f"wave {number}/{len(waves)}, {' '.join(filter(None, words))}"

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-from ...module_utils._hccn.conf import stored_values
+from ...module_utils._facts.npu import Port
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.settings import FAMILIES, live_values
-from ...module_utils._host.errors import Facts
-from ...module_utils._probe.npu import HOST_RANKTABLE
-from ...module_utils._transport import paths
-from .._cdi import npu as cdi
+from ...module_utils._rollout.journal import Before
 from .._driver import state as driver
 from .._fleet.host import Host
 from .._hccn.declaration import declare
-from .._transport.plan import RDMA_SPEC
-
-_TRANSPORT_FILES = (paths.ENV_FILE, paths.STATE_FILE, paths.TENT_FILE, paths.MATRIX_FILE, paths.SOURCE_PORT_FILE)
 
 
-def files_to_keep(host: Host) -> list[str]:
-    ucx = (host.system["transport"]["ucx"] or {}).get("conf_path")
-    return [cdi.PATH, RDMA_SPEC, HOST_RANKTABLE, *_TRANSPORT_FILES, *filter(None, [ucx])]
-
-
-def _as_declared(physical_id: int, port: Facts) -> Facts:
+def _as_declared(physical_id: int, port: Port) -> Untyped:
     """The live values, as options of the module hccn. Rules and routes follow their address."""
     live = live_values(port)
     values = {name: live.get(name) for name in ("mtu", "tls", "pfc", "dscp_to_tc")}
@@ -33,8 +23,8 @@ def _as_declared(physical_id: int, port: Facts) -> Facts:
     return {"physical_id": physical_id, **known, "policy_routes": False}
 
 
-def state_before(host: Host) -> Facts:
-    stored, declared = stored_values(host.npu["hccn_conf"]["text"] or ""), declare(host).wanted
+def state_before(host: Host) -> Before:
+    stored, declared = host.stored_ports, declare(host).wanted
     # No boot brings these back, and converge sets them.
     unsaved = {f"the address of port {key}" for key in declared if not stored.get(key)}
     return {

@@ -8,7 +8,7 @@ from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.identity import identity_of
 from .domains import domains_of
-from .scheduler import Scheduler
+from .drains.scheduler import Scheduler
 from .survey import Subject
 from .targets import parse_targets
 
@@ -17,7 +17,7 @@ JOURNAL = "__rollout_journal"
 
 
 def subjects_of(hosts: Sequence[Host], declared: Sequence[Host], scheduler: Scheduler, domain_by: str) -> list[Subject]:
-    """`declared` has the same hosts, with the variables of the roles rollout, topology and converge."""
+    """`declared` has the same hosts, with the variables of the roles rollout and topology."""
     own = {host.name: host.settings for host in declared}
     nodes, unmatched = scheduler.match([identity_of(host, own[host.name]) for host in hosts])
     named = {name: settings["rollout_domain"] for name, settings in own.items()}
@@ -34,7 +34,6 @@ def subjects_of(hosts: Sequence[Host], declared: Sequence[Host], scheduler: Sche
             Subject(
                 host,
                 None if host.failure else targets.get(host.npu["generation"]),
-                settings["npufleet_converge_roles"],
                 read.get("journal"),
                 nodes.get(host.name),
                 domains[host.name],

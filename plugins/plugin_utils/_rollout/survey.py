@@ -7,19 +7,29 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...module_utils._host.errors import Facts, Refusal
-from ...module_utils._rollout.journal import STEPS
+from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import Journal, Record, Step, is_unfinished
 from .._converge.pending import pending, refusals
 from .._driver import state as driver
 from .._driver.package import misfit, verify_on_controller
 from .._fleet.host import Host
+from .._fleet.settings import Settings, options
 from . import gates
-from .scheduler import Node
+from .drains.scheduler import Node
 from .targets import Target
 
 DUE, AT_TARGET, NO_TARGET, HELD, UNREACHABLE = "due", "at-target", "no-target", "held", "unreachable"
-_OUT_OF_SERVICE = STEPS[1:5]
-_WRITERS = ("cdi_", "hccn_", "ranktable_", "transport_", "deployer", "from_target")
+_WRITERS = ("cdi_", "hccn_", "ranktable_", "transport_")
+# The digests in release 0.1.0's plans and journals cover these, whatever their values. Never add to them.
+_FIRST_SETTINGS = (
+    *("cdi_state", "cdi_driver_mount", "cdi_mount_rootinfo", "cdi_extra_mounts", "cdi_configure_runtimes"),
+    *("cdi_allow_restart", "hccn_ports", "hccn_defaults", "hccn_rails", "hccn_host_index", "hccn_allow_partial"),
+    *("hccn_mend_file", "hccn_allow_busy", "ranktable_quarantine", "ranktable_jobs", "ranktable_verify"),
+    *("ranktable_server_id", "transport_devices", "transport_matrix", "transport_use_tent", "transport_tent_file"),
+    *("transport_ucx_prefix", "transport_path_diversity", "transport_source_ports", "transport_hccl_interface"),
+    *("transport_hccl_traffic_class", "transport_hccl_service_level", "transport_hccl_base_port"),
+    *("deployer", "from_target"),
+)
 
 
 def digest_of(value: object) -> str:
@@ -32,8 +42,7 @@ class Subject:
 
     host: Host
     target: Target | None = None
-    roles: Sequence[str] = ()
-    journal: Facts | None = None
+    journal: Journal | None = None
     node: Node | None = None
     domain: str | None = None
     # Why it cannot be rolled, whatever its state.
@@ -47,22 +56,38 @@ class Subject:
     @property
     def is_unfinished(self) -> bool:
         """An earlier roll has taken it out of service, or has not seen its soak out."""
-        begun = self.journal and self.journal["step"] not in (STEPS[0], STEPS[-1])
-        return bool(begun or (self.node and self.node.is_ours))
+        return bool((self.journal and is_unfinished(self.journal)) or (self.node and self.node.is_ours))
 
     @property
     def is_out_for_us(self) -> bool:
-        return bool((self.journal and self.journal["step"] in _OUT_OF_SERVICE) or (self.node and self.node.is_ours))
+        is_drained = self.journal and Step.DRAIN <= Step(self.journal["step"]) <= Step.RELEASE
+        return bool(is_drained or (self.node and self.node.is_ours))
 
 
-def work_of(host: Host, target: Target, roles: Sequence[str]) -> list[str]:
-    packages = [package.kind for package in driver.due(host, target.packages)]
-    return [*packages, *pending(host, roles)]
+def work_of(host: Host, target: Target | None) -> list[str]:
+    packages = [package.kind for package in driver.due(host, target.packages if target else ())]
+    return [*packages, *pending(host, host.settings["npufleet_converge_roles"])]
+
+
+def unfitness(host: Host, target: Target, generation: str, is_resumed: bool) -> str | None:
+    """Why a host cannot begin its turn. One that is resumed is in the middle of its change, and may look broken."""
+    if host.failure:
+        return host.failure
+    if host.npu["generation"] != generation:
+        return f"it is {host.npu['generation']} now, and was planned as another generation"
+    fault = None if is_resumed else gates.before([host], {host.name: work_of(host, target)}).get(host.name)
+    return fault and f"the gate before its turn: {fault}"
 
 
 def _target_digest(host: Host, target: Target) -> str:
+    """A later variable counts only where it is set, so that a new release does not void an approval."""
     packages = [(one.kind, one.version, one.checksum) for one in (*target.packages, *target.rollback_drivers)]
-    return digest_of([packages, {name: value for name, value in host.settings.items() if name.startswith(_WRITERS)}])
+    settings = {
+        name: value
+        for name, value in host.settings.items()
+        if name in _FIRST_SETTINGS or (name.startswith(_WRITERS) and value != options()[name].get("default"))
+    }
+    return digest_of([packages, settings])
 
 
 def _obstacle(subject: Subject, work: list[str]) -> str | None:
@@ -72,21 +97,25 @@ def _obstacle(subject: Subject, work: list[str]) -> str | None:
     if node and node.obstacle:
         return node.obstacle
     # A host without a driver has no plan for anything else yet.
-    has_no_driver = "driver" in work and not subject.host.npu["installed_driver_version"]
-    return None if has_no_driver else next(iter(refusals(subject.host, subject.roles)), None)
+    if "driver" in work and not subject.host.npu["installed_driver_version"]:
+        return None
+    return next(iter(refusals(subject.host, subject.host.settings["npufleet_converge_roles"])), None)
 
 
-def survey(subjects: Sequence[Subject]) -> dict[str, Facts]:
-    """Each host's record in the plan."""
-    probed = [subject for subject in subjects if not subject.host.failure]
-    work = {one.host.name: work_of(one.host, one.target, one.roles) if one.target else [] for one in probed}
-    faults = gates.before([one.host for one in probed if work[one.host.name] and not one.is_unfinished], dict(work))
-    return {one.host.name: _record(one, work.get(one.host.name, []), faults.get(one.host.name)) for one in subjects}
+def survey(subjects: Sequence[Subject]) -> dict[str, Record]:
+    """Each host's record in the plan. What converge would fix is no fault, also on a host that has no target."""
+    probed = [one for one in subjects if one.counts and not one.host.failure]
+    work = {one.host.name: work_of(one.host, one.target) for one in probed}
+    faults = gates.before([one.host for one in probed if not one.is_unfinished], work)
+    return {
+        one.host.name: _record(one, work[one.host.name] if one.target else [], faults.get(one.host.name))
+        for one in subjects
+    }
 
 
-def _record(subject: Subject, work: list[str], fault: str | None) -> Facts:
+def _record(subject: Subject, work: list[str], fault: str | None) -> Record:
     host, target, node = subject.host, subject.target, subject.node
-    reason = None
+    reason = fault
     if host.failure:
         status, reason = UNREACHABLE, host.failure
     elif target is None and subject.is_unfinished:
@@ -108,11 +137,11 @@ def _record(subject: Subject, work: list[str], fault: str | None) -> Facts:
         "down": is_down or (status != DUE and subject.is_out_for_us),
         "work": work,
         "versions": None if host.failure else driver.versions(host),
-        "target": target and _target_digest(host, target),
+        "target": _target_digest(host, target) if target else None,
     }
 
 
-def package_problems(subject: Subject, settings: Facts) -> list[str]:
+def package_problems(subject: Subject, settings: Settings) -> list[str]:
     """What would stop a host that is due, and can be told before any is touched."""
     host, target = subject.host, subject.target
     if target is None:
@@ -132,6 +161,6 @@ def package_problems(subject: Subject, settings: Facts) -> list[str]:
             raise Refusal(f"rollout_targets.{host.npu['generation']}: {error}") from None
     for package in target.packages:
         expected = host.expected.get(f"{package.kind}_version")
-        if expected and expected.lower() != package.version.lower():
+        if expected and str(expected).lower() != package.version.lower():
             problems.append(f"npufleet_expect asks for {package.kind} {expected}, and the target is {package.version}")
     return problems

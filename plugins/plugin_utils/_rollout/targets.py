@@ -9,7 +9,8 @@ from functools import cache
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils._host.errors import Facts, Refusal
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import BY_NAME
 from .._driver.package import PACKAGE_OPTIONS, Package, package_of
 from .._fleet.settings import HOST_ROLES, options, settings_from
@@ -31,7 +32,7 @@ class Target:
     versions: dict[str, str]
     packages: list[Package]
     rollback_drivers: list[Package]
-    settings: Facts
+    settings: Untyped
 
     def way_back(self, version: str | None) -> Package | None:
         return next((one for one in self.rollback_drivers if one.version.lower() == (version or "").lower()), None)

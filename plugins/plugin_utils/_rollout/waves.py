@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
 
@@ -25,13 +26,12 @@ class Candidate:
     is_retargeted: bool = False
 
 
-@dataclass(frozen=True)
-class Wave:
+class Wave(TypedDict):
     generation: str
     domain: str | None
     hosts: list[str]
-    canary: bool = False
-    resumed: bool = False
+    canary: bool
+    resumed: bool
 
 
 class NoRoomError(Refusal):
@@ -59,9 +59,10 @@ def _resumed_waves(candidates: Sequence[Candidate], order: Sequence[str]) -> Ite
         generation, domain, hosts = group[0].generation, group[0].domain, [one.name for one in group]
         if generation in untried:
             untried.remove(generation)
-            yield Wave(generation, domain, [hosts.pop(0)], canary=True, resumed=True)
+            yield Wave(generation=generation, domain=domain, hosts=[hosts.pop(0)], canary=True, resumed=True)
         if hosts:
-            yield Wave(generation, domain, hosts, canary=any(one.was_canary for one in group), resumed=True)
+            was_canary = any(one.was_canary for one in group)
+            yield Wave(generation=generation, domain=domain, hosts=hosts, canary=was_canary, resumed=True)
 
 
 def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: int, others_down: int) -> list[Wave]:
@@ -78,6 +79,17 @@ def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: in
             hosts: list[str] = []
             while group and len(hosts) < limit and (group[0].is_down or len(hosts) < room):
                 hosts.append(group.popleft().name)
-            waves.append(Wave(generation, domain, hosts, canary=generation not in sizes))
+            is_canary = generation not in sizes
+            waves.append(Wave(generation=generation, domain=domain, hosts=hosts, canary=is_canary, resumed=False))
             sizes[generation] = max(sizes.get(generation, 0), len(hosts))
     return waves
+
+
+def fitting(names: Iterable[str], down: Collection[str], budget: int) -> list[str]:
+    """Those that can go out now. A host that is down already takes no room."""
+    room, admitted = budget - len(down), []
+    for name in names:
+        if name in down or room > 0:
+            admitted.append(name)
+            room -= name not in down
+    return admitted

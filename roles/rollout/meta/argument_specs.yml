@@ -65,6 +65,12 @@ argument_specs:
           terminate_grace_period:
             description: Seconds for a pod to end, in place of its own.
             type: int
+      rollout_stop_daemonsets:
+        description: With Kubernetes, consent to stop these DaemonSets on a drained Node, each as C(NAMESPACE/NAME).
+          A driver cannot be installed while a device plugin or an exporter holds the NPUs.
+        type: list
+        elements: str
+        default: []
       rollout_release_timeout:
         description: Seconds to wait until the scheduler has a released host in service again.
         type: int
@@ -102,5 +108,6 @@ argument_specs:
         elements: str
         default: []
       rollout_take_over:
-        description: The id of a roll that has died, whose lock this one may take.
+        description: The id of a roll that has died, whose lock this one may take. It also lets C(converge) and the
+          other roles change that roll's hosts.
         type: str

@@ -32,7 +32,10 @@
       ansible.builtin.debug:
         msg: "{{ rollout_result.summary }}"
 
-    - name: Fail unless every host is at its target
-      ansible.builtin.fail:
-        msg: "{{ rollout_result.summary[0] }}"
-      when: rollout_result.verdict != 'complete'
+# Only the hosts to blame report a failure, and the play ends for all.
+- name: Fail unless every host is at its target  # noqa: run-once[task]
+  ansible.builtin.fail:
+    msg: "{{ rollout_result.blamed[inventory_hostname] }}"
+  run_once: "{{ rollout_result.blamed | default({}) | length == 0 }}"
+  any_errors_fatal: true
+  when: inventory_hostname in rollout_result.blamed | default({})

@@ -42,6 +42,8 @@
   register: __rollout_locks
   run_once: true
   ignore_unreachable: true
+  # Without this, a task that runs once ends the play when a host is unreachable, even if that is ignored.
+  ignore_errors: true
   failed_when: false
 
 - name: Plan the roll  # noqa: run-once[task]

@@ -1,5 +1,5 @@
 ---
-# The next task stops the roll unless a lock host answers, and each that does has this roll's lock.
+# The next task stops the roll unless a lock host answers with this roll's lock, and no other roll is alive.
 - name: Take or confirm the lock  # noqa: run-once[task]
   npufleet.ascend.rollout_lock:
     root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
@@ -10,6 +10,8 @@
   register: __rollout_locks
   run_once: true
   ignore_unreachable: true
+  # Without this, a task that runs once ends the play when a host is unreachable, even if that is ignored.
+  ignore_errors: true
   failed_when: false
 
 - name: Admit the wave  # noqa: run-once[task]
@@ -22,6 +24,8 @@
 
 - name: Take the admitted hosts through their turn
   ansible.builtin.include_tasks: turn.yml
+  vars:
+    __probe_for_roll: true
   when: inventory_hostname in __rollout_wave.admitted
 
 - name: Settle the wave, and put the reason on each failed host  # noqa: run-once[task]

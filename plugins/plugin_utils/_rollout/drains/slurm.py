@@ -1,20 +1,37 @@
-"""A roll's drain through Slurm."""
+"""A drain through Slurm."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from ...module_utils._host.errors import Facts, Refusal
-from .._fleet.identity import Identity
-from .._fleet.text import listed
+from ....module_utils._facts.typed import Untyped
+from ....module_utils._host.errors import Refusal
+from ....module_utils._slurm.nodes import SlurmNode
+from ..._fleet.identity import Identity
+from ..._fleet.text import listed
 from .scheduler import Node, Scheduler
+
+_SECONDS_PER_CALL = 120
 
 
 class Slurm(Scheduler):
     knows_nodes = True
 
-    def __init__(self, slurm_nodes: Callable[..., Facts]) -> None:
-        self._slurm_nodes = slurm_nodes
+    def check(self) -> None:
+        super().check()
+        if (self.settings["npufleet_slurm_host"] or "") not in self.reach.hostvars:
+            raise Refusal("Set npufleet_slurm_host to the inventory host that runs scontrol")
+
+    def _slurm_nodes(self, **options: object) -> Untyped:
+        head = self.settings["npufleet_slurm_host"] or ""
+        root = self.reach.hostvars[head].get("npufleet_root") or "/"
+        try:
+            return self.reach.call("slurm_nodes", {"root": root, "timeout": _SECONDS_PER_CALL, **options})
+        except Refusal as error:
+            raise Refusal(f"Slurm on {head}: {error}") from None
+
+    def _read(self, jobs_of: Sequence[str] = ()) -> dict[str, SlurmNode]:
+        return dict(self._slurm_nodes(jobs_of=list(jobs_of))["nodes"])
 
     def match(self, identities: Sequence[Identity]) -> tuple[dict[str, Node], dict[str, str]]:
         nodes, found, unmatched = self.nodes(), {}, {}
@@ -33,14 +50,14 @@ class Slurm(Scheduler):
     def nodes(self) -> dict[str, Node]:
         return {
             name: Node(name, own["in_service"], own["drained"], own["ours"], f"{own['state']} {own['reason']}".strip())
-            for name, own in self._slurm_nodes()["nodes"].items()
+            for name, own in self._read().items()
         }
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         return bool(self._slurm_nodes(drain=dict(reasons))["changed"])
 
     def drain(self, names: Sequence[str]) -> dict[str, str]:
-        nodes, left = self._slurm_nodes(jobs_of=list(names))["nodes"], {}
+        nodes, left = self._read(jobs_of=names), {}
         for name in names:
             if not nodes[name]["drained"]:
                 left[name] = f"a drain, since the node has become {nodes[name]['state']}"

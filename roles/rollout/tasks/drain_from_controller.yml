@@ -1,4 +1,5 @@
 ---
+# For a scheduler whose module drains one node at a time. That module's requests may have no deadline of their own.
 - name: Evict the pods, within their disruption budgets
   npufleet.ascend.roll_wave:
     step: drain
@@ -7,9 +8,6 @@
   vars:
     ansible_become: false
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
-  # k8s_drain's requests have no deadline of their own.
   timeout: "{{ __rollout_settings.rollout_drain_timeout | int + 300 }}"
-  register: __rollout_step
-
-- name: Stop the hosts that failed in it
-  ansible.builtin.import_tasks: ../stop_failed.yml
+  register: __rollout_drained
+  failed_when: __rollout_drained is failed or __rollout_drained.failures | length > 0

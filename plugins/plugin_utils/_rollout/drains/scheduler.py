@@ -1,0 +1,81 @@
+"""What is asked of a scheduler. This one knows no nodes, and is the drain `none`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ....module_utils._facts.typed import Untyped
+from ....module_utils._host.errors import Refusal
+from ..._fleet.identity import Identity
+from ..._fleet.settings import Settings
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What Ansible lends a scheduler. `call` runs a module on npufleet_NAME_host, where the drain has that variable."""
+
+    call: Callable[[str, Untyped], Untyped]
+    has_module: Callable[[str], bool]
+    environment: Callable[[], Mapping[str, str]]
+    hostvars: Mapping[str, Untyped]
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    in_service: bool
+    # Cordoned or drained, and whether by a roll.
+    is_held: bool = False
+    is_ours: bool = False
+    state: str = ""
+
+    @property
+    def obstacle(self) -> str | None:
+        if self.in_service or self.is_held:
+            return None
+        return f"its node is {self.state}, and may return to service at any time, since nobody has drained it"
+
+
+class Scheduler:
+    """All but `match` go by the names of nodes."""
+
+    knows_nodes = False
+    # The default of rollout_labels.
+    reads_labels = False
+    # Ends the refusal of a host whose NPUs are still in use after the drain.
+    idle_advice = ""
+
+    def __init__(self, settings: Settings, reach: Reach) -> None:
+        self.settings, self.reach = settings, reach
+
+    def check(self) -> None:
+        """Refuses, before any host is touched, what it could not do."""
+        if self.settings["rollout_stop_daemonsets"]:
+            raise Refusal("rollout_stop_daemonsets needs rollout_drain: kubernetes")
+
+    def task_files(self) -> tuple[str | None, str | None]:
+        """The tasks that each host runs in place of `drain`, and before `release`."""
+        return None, None
+
+    def match(self, identities: Sequence[Identity]) -> tuple[dict[str, Node], dict[str, str]]:
+        """By host: its node, or why it has none."""
+        return {identity.host: Node(identity.host, in_service=True) for identity in identities}, {}
+
+    def nodes(self) -> dict[str, Node]:
+        return {}
+
+    def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
+        """Keeps new jobs away. Returns whether anything changed."""
+        return False
+
+    def drain(self, names: Sequence[str]) -> dict[str, str]:
+        """One attempt. Returns what each node still runs."""
+        return {}
+
+    def restart(self, names: Sequence[str]) -> dict[str, str]:
+        """Starts the node's own services that `drain` has stopped. Returns what does not run yet."""
+        return {}
+
+    def release(self, names: Sequence[str]) -> bool:
+        return False

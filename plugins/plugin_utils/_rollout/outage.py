@@ -1,0 +1,59 @@
+"""Takes hosts out of service and puts them back, with any scheduler. It knows nothing of what is done to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .._fleet.settings import Settings
+from .._fleet.text import listed
+from .._fleet.waiting import wait
+from .drains.scheduler import Scheduler
+
+
+@dataclass
+class Outage:
+    """All go by the names of hosts. Those that wait return why hosts have failed."""
+
+    scheduler: Scheduler
+    # The name of each host's node.
+    nodes: Mapping[str, str]
+    settings: Settings
+    label: str
+
+    def hold(self, reasons: Mapping[str, str], is_failure: bool = False) -> bool:
+        return self.scheduler.hold({self.nodes[name]: reason for name, reason in reasons.items()}, is_failure)
+
+    def drain(self, names: Sequence[str]) -> dict[str, str]:
+        seconds = self.settings["rollout_drain_timeout"]
+        left = self._await(names, seconds, self.scheduler.drain)
+        return {name: f"the drain waited {seconds} s (rollout_drain_timeout) for {what}" for name, what in left.items()}
+
+    def restart(self, names: Sequence[str]) -> None:
+        self.scheduler.restart([self.nodes[name] for name in names])
+
+    def put_back(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:
+        """The next domain must not go out before the scheduler has this one back."""
+        seconds = self.settings["rollout_release_timeout"]
+        left = self._await(names, seconds, self.scheduler.restart)
+        ready = [name for name in names if name not in left]
+        changed = self.scheduler.release([self.nodes[name] for name in ready])
+        left.update(self._await(ready, seconds, self._absent))
+        return changed, {name: f"waited {seconds} s (rollout_release_timeout) for {left[name]}" for name in left}
+
+    def _absent(self, _nodes: Sequence[str]) -> dict[str, str]:
+        nodes = self.scheduler.nodes().items()
+        return {key: f"the end of {node.state}" for key, node in nodes if not (node.in_service or node.is_held)}
+
+    def _await(self, names: Sequence[str], seconds: int, ask: Callable[[list[str]], dict[str, str]]) -> dict[str, str]:
+        """`ask` returns, by node, what is awaited."""
+        left: dict[str, str] = {}
+
+        def awaited() -> str:
+            found = ask([self.nodes[name] for name in names])
+            left.clear()
+            left.update({name: found[self.nodes[name]] for name in names if self.nodes[name] in found})
+            return listed((f"{what} on {name}" for name, what in left.items()), 3, "; ") if left else ""
+
+        wait(self.label, seconds, awaited)
+        return left

@@ -1,5 +1,0 @@
----
-- name: Probe
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
-    tasks_from: attempt.yml
