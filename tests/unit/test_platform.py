@@ -62,7 +62,7 @@ def test_the_real_files_of_older_drivers_have_no_mark(lab, capture):
 def test_folders_that_docker_has_made_only_warn(lab):
     host = lab(**CARD, install_path="/opt/npu", planted={"file": ["/lib/davinci.conf", "DAVINCI_HOME_PATH=/opt/npu\n"]})
     paths = [INFO, "/opt/npu/driver/version.info", "/usr/local/sbin/npu-smi"]
-    for path in (*paths, "/etc/hccn.conf"):
+    for path in (*paths, "/etc/hccn.conf", "/etc/nccl.conf"):
         make_folder(host, path)
     report = judged(host)
     assert findings(report) == {"npu-install": "warn", "hccn-syntax": "warn"}
@@ -122,6 +122,23 @@ def test_a_card_for_a_vm_warns_among_hosts_that_keep_theirs_and_where_none_is_le
     assert evidence(judged(host, peer), "npu-passed-through") == "0000:23:00.0"
     give_to_vm(host, 0)
     assert findings(judged(host)) == {"no-hardware": "warn"}
+
+
+def test_a_server_that_lends_a_chip_has_not_lost_it(lab):
+    host = lab("A2", cards=[0, 1, 2, 3], addressed=True)
+    give_to_vm(host, 3)
+    assert findings(judged(host)) == {}
+    faults.plant(host, {"chip_off_bus": 2})
+    assert findings(judged(host))["npu-missing"] == "fail"
+
+
+def test_a_guest_without_room_for_a_bar_is_not_told_to_replace_the_board(lab):
+    host = lab(**{**CARD, "cards": [0, 1]}, planted={"chip_off_driver": 1})
+    for bus, starts in (("13", (1, 0, 2, 0, 3, 0)), ("23", (1, 0, 2, 0, 0, 0))):
+        rows = (f"{start << 36:#018x} {start and (start + 1 << 36) - 1:#018x} {0:#018x}\n" for start in starts)
+        host.write(f"/sys/bus/pci/devices/0000:{bus}:00.0/resource", "".join(rows))
+    (finding,) = judged(host)["findings"]
+    assert (finding["rule"], "PCIe window" in finding["fix"]) == ("npu-not-in-driver", True)
 
 
 def daemon_json(path=VENDOR, name="ascend", **more):

@@ -43,7 +43,7 @@ class PciFunction(TypedDict):
     driver: str | None  # The kernel driver that is bound to it
     sysfs_path: str  # Its folder below `/sys/devices`. For finding the nearest HCA
     pcie: PcieLink  # Its link
-    memory_regions: NotRequired[int | None]  # The BARs that have got an address. For telling why the driver lacks it
+    memory_regions: NotRequired[int | None]  # The BARs that have got an address
 
 
 class Chip(TypedDict):

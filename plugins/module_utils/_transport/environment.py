@@ -46,7 +46,8 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
     """Each variable's value and place. As at login, a later file wins."""
     found: dict[str, SiteVariable] = {}
     # NCCL's own file is raw text, and yields to the environment.
-    for name, value in re.findall(r"(?m)^(NCCL_\w+)=(.*)", files.read_or_report(NCCL_FILE, gaps, "transport") or ""):
+    nccl = gaps.attempt("transport", NCCL_FILE, lambda: "" if files.is_dir(NCCL_FILE) else files.read(NCCL_FILE), "")
+    for name, value in re.findall(r"(?m)^(NCCL_\w+)=(.*)", nccl or ""):
         if name in NAMES:
             found.setdefault(name, {"value": value, "place": NCCL_FILE})
     # A session that has loaded our own file says nothing about the site.

@@ -18,13 +18,25 @@ from .links import has_roce_ports, is_addressed
 RULES = RuleSet(about=npus, reads=("npu.devices",))
 
 _RESEAT = "Read dmesg, then power-cycle the host. If the chip stays away, reseat or replace its board."
+_WIDEN = "A BAR of the NPU got no address. Widen the VM's 64-bit PCIe window, or turn on Above 4G Decoding in the BIOS."
+
+
+def _lacks_space(host: Host) -> bool:
+    return len({function.get("memory_regions") for function in host.npu["pci"]} - {None}) > 1
+
+
+def _with_guests(host: Host) -> int:
+    """The host's own NPUs, and those that it has set aside for VMs."""
+    count = len(host.npu["devices"])
+    per_function = max(count // (len(host.npu["pci"]) or 1), 1)
+    return count + per_function * len(host.npu.get("passed_through", ()))
 
 
 @RULES.for_host("npu-not-in-driver", _RESEAT, reads=("npu.pci",))
 def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
     for error in host.errors("pci"):
-        yield Hit("An NPU is on the PCI bus but not in the driver", error)
+        yield Hit("An NPU is on the PCI bus but not in the driver", error, fix=_WIDEN if _lacks_space(host) else None)
     unbound = [function["bus_id"] for function in host.npu["pci"] if not function["driver"]]
     if unbound and not host.npu["source"]:
         fix = "Install the NPU driver, or build it again for the running kernel."
@@ -43,7 +55,7 @@ def _count(host: Host) -> Outcome:
     elif expected is None:
         yield LeftOut("npufleet_expect.npu_count is not set, so a chip that left the PCI bus can go unnoticed")
         usual = host.generation.usual_counts if host.generation else ()
-        if usual and count not in usual and not host.errors("pci"):
+        if usual and _with_guests(host) not in usual and not host.errors("pci"):
             yield Hit("The number of NPUs is unusual for the generation", f"{count} NPUs: {found}", WARN)
     elif count < expected:
         yield Hit("There are fewer NPUs than expected", f"{count} of {expected}: {found}")
@@ -60,12 +72,12 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
     counts: dict[object, Counter[int]] = defaultdict(Counter)
     for host in probed(hosts):
         for build in _builds(host):
-            counts[build][len(host.npu["devices"])] += 1
+            counts[build][_with_guests(host)] += 1
     for host in probed(hosts):
         is_declared = host.expected["npu_count"] is not None or host.expected["generation"] == "none"
         if is_declared or host.errors("listing", "pci") or not host.npu["install_path"]:
             continue
-        count, build = len(host.npu["devices"]), _builds(host)[-1]
+        count, build = _with_guests(host), _builds(host)[-1]
         usual, peers = max(counts[build].items(), key=lambda entry: entry[::-1])
         if remains := list(_remains(host)):
             yield host, Hit("NPUs that the host's own files name are gone", listed(remains, separator="; "))
@@ -83,10 +95,11 @@ def _builds(host: Host) -> list[object]:
 
 def _remains(host: Host) -> Iterator[str]:
     gone = [key for key, values in host.stored_ports.items() if key not in host.chips and is_addressed(values)]
+    lent = len(host.npu.get("passed_through", ()))
     # On a generation without such ports the file is another machine's, which hccn-generation reports.
-    if gone and len(host.chips) == len(host.npu["devices"]) and (not host.has_npus or has_roce_ports(host)):
+    if len(gone) > lent and len(host.chips) == len(host.npu["devices"]) and (not host.has_npus or has_roce_ports(host)):
         yield f"{conf.PATH} has addresses for NPU {listed(sorted(gone))}"
-    if not host.has_npus and host.npu["ranktable"]["present"]:
+    if not (host.has_npus or lent) and host.npu["ranktable"]["present"]:
         yield f"there is a driver and {host.npu['ranktable']['path']}, and no NPU"
 
 
