@@ -10,7 +10,7 @@ from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._ranktable.live import job_mismatches
-from ..plugin_utils._ranktable.validation import MAX_MIB, parse
+from ..plugin_utils._ranktable.validation import MAX_MIB, as_valid, parse
 
 
 class ActionModule(ControllerAction):
@@ -27,4 +27,4 @@ class ActionModule(ControllerAction):
         )
         if problems:
             raise Refusal(f"{path} does not fit the fleet:\n" + listed(problems, 20, "\n"))
-        return {"version": table["version"]}
+        return {"version": as_valid(table)["version"]}

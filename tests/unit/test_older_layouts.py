@@ -59,3 +59,18 @@ def test_a_later_generation_refuses_the_group_list_by_name(lab):
 def test_a_table_of_another_program_is_named(key, owner):
     (problem,) = problems_of({"version": "1.2", "status": "completed", key: []})
     assert problem.startswith(f"{key} belongs to {owner}")
+
+
+def test_the_first_generation_takes_a_group_list_with_its_own_addresses(lab):
+    host = probe(lab("910A", cards=[0, 1], addressed=True))
+    assert problems_of(group_table(), BY_NAME["910A"]) + job_mismatches(group_table(), [host]) == []
+    group = {
+        **GROUP,
+        "instance_list": [
+            {**INSTANCES[0], "devices": [INSTANCES[0]["devices"][0], {"device_id": "1", "device_ip": "10.9.9.9"}]}
+        ],
+        "instance_count": "1",
+    }
+    assert job_mismatches({**group_table(), "group_list": [group]}, [host]) == [
+        "n01: device 1 has device_ip 10.9.9.9, but its port has 10.20.1.11"
+    ]

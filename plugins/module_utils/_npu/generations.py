@@ -158,6 +158,7 @@ GENERATIONS = (
         fabric=ROCE,
         policy_routes=True,
         ports_per_gateway=4,
+        ranktable_versions=("1.0", "group_list"),
         ecc_memories=("DDR", "HBM"),
         switchable_fec=True,
     ),
