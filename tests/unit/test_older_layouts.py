@@ -5,10 +5,15 @@ import copy
 import pytest
 
 from plugins.module_utils._npu.generations import BY_NAME
+from plugins.plugin_utils._fleet.settings import settings_from, variable_names
+from plugins.plugin_utils._hccn.plan import plan
+from plugins.plugin_utils._inventory.addresses_2023 import addresses
 from plugins.plugin_utils._ranktable.live import job_mismatches
 from plugins.plugin_utils._ranktable.validation import problems_of
-from tests.support import probe
+from plugins.plugin_utils._report.document import build_report
+from tests.support import evidence, findings, probe
 
+COVERED = {"hccn-old-inventory"}
 INSTANCES = [
     {
         "pod_name": f"job-{key}",
@@ -74,3 +79,29 @@ def test_the_first_generation_takes_a_group_list_with_its_own_addresses(lab):
     assert job_mismatches({**group_table(), "group_list": [group]}, [host]) == [
         "n01: device 1 has device_ip 10.9.9.9, but its port has 10.20.1.11"
     ]
+
+
+def test_an_inventory_of_2023_is_compared_and_never_applied(lab):
+    host = probe(lab("A2", cards=[0, 1], addressed=True))
+    old = {"action": "config", "mode": "SMP", "detectip": "10.20.0.1,10.20.1.1", "netmask": "255.255.255.0"}
+    for variables, words in (
+        ({**old, "ip": "10.20.0.11, 10.20.1.12"}, "port 1 address: 10.20.1.11, not 10.20.1.12"),
+        ({**old, "ip": "10.20.0.11"}, "ip has 1 addresses, but the host has 2"),
+        ({**old, "ip": "10.20.0.11\uff0c10.20.1.11"}, "plain commas"),
+        ({**old, "device_ip": "10.20.0.11,10.20.1.11"}, "neither deviceip nor ip"),
+        ({**old, "ip": "10.20.0.11,10.20.1.11"}, ""),
+        ({**old, "ip": "10.9.9.9", "action": "view"}, ""),
+        ({"ip": "10.0.0.1", "netmask": "255.255.255.0"}, ""),
+    ):
+        host.settings = settings_from({name: variables[name] for name in variable_names(variables)})
+        report = build_report([host])
+        assert findings(report) == ({"hccn-old-inventory": "warn"} if words else {}), variables
+        assert words in evidence(report, "hccn-old-inventory")
+        assert plan(host).changes == []
+
+
+def test_one_address_of_2023_stands_for_eight():
+    assert addresses({"ip": "10.0.0.1", "mode": "SMP"}, 8) == [
+        f"10.0.{net}.{end}" for end in (1, 2) for net in range(4)
+    ]
+    assert addresses({"ip": "10.0.0.1", "mode": "AMP"}, 8) == [f"10.0.0.{end}" for end in range(1, 9)]

@@ -29,6 +29,7 @@ from tests.unit.test_history import COVERED as HISTORY_RULES
 from tests.unit.test_host_state import COVERED as STATE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
+from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
 
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
@@ -376,13 +377,24 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
 
 
 def test_every_rule_has_a_case():
-    assert {rule.id for rule in RULES} - {
-        case[0] for case in CASES
-    } - COVERED - CHIP_RULES - LINK_RULES - HCA_RULES - STATE_RULES - HISTORY_RULES - PEER_RULES - PLATFORM_RULES == {
-        "host-unprobed",
-        "no-hardware",
-        "converge-failed",
-    }
+    assert (
+        {rule.id for rule in RULES}
+        - {case[0] for case in CASES}
+        - COVERED
+        - CHIP_RULES
+        - LINK_RULES
+        - HCA_RULES
+        - STATE_RULES
+        - HISTORY_RULES
+        - PEER_RULES
+        - PLATFORM_RULES
+        - LAYOUT_RULES
+        == {
+            "host-unprobed",
+            "no-hardware",
+            "converge-failed",
+        }
+    )
 
 
 @pytest.mark.parametrize(

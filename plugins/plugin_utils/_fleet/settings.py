@@ -27,6 +27,8 @@ DEPLOYER_VARIABLES = (
     *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),
     *("roce_port", "set_hostname"),
 )
+# Those of its inventory of 2023, which gave the addresses as `ip`.
+_OLD_DEPLOYER_VARIABLES = ("ip", "detectip", "netmask", "mode", "action")
 _FOREIGN_VARIABLES = ("ansible_host", "set_hostname")
 # Ours, and in no spec: what a play's pattern or a template after the probe reads, and what the roles leave behind.
 _UNSPECIFIED = ("npufleet_hosts", "gate_checks", "node_labels_extra")
@@ -45,6 +47,8 @@ class Settings(Variables):
     # The variables that the user has set.
     given: list[str]
     deployer: Untyped
+    # Without `deviceip`. They are compared with the ports, and never applied.
+    old_deployer: Untyped
     # What the host's entry in rollout_targets has laid over its variables. Only a probed host has it.
     from_target: Untyped
 
@@ -65,10 +69,17 @@ def _our_names() -> frozenset[str]:
     return frozenset((*options(ALL_ROLES), *_UNSPECIFIED, *_RESULTS))
 
 
+def _deployer_names(defined: Container[str]) -> tuple[str, ...]:
+    """They are common words, so they count only beside one that is the deployer's alone, or all together."""
+    if "deviceip" in defined:
+        return DEPLOYER_VARIABLES
+    is_old = "detectip" in defined or all(name in defined for name in ("ip", "netmask", "mode", "action"))
+    return _OLD_DEPLOYER_VARIABLES if is_old else ()
+
+
 def variable_names(defined: Container[str], prefix: str = "", roles: tuple[str, ...] = HOST_ROLES) -> list[str]:
-    """The deployer's names are common words, so they count only beside `deviceip`."""
     names = [name for name in (*options(roles), *_FOREIGN_VARIABLES) if name.startswith(prefix)]
-    return [name for name in (*names, *(DEPLOYER_VARIABLES if "deviceip" in defined else ())) if name in defined]
+    return [name for name in (*names, *_deployer_names(defined)) if name in defined]
 
 
 def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES) -> Settings:
@@ -77,7 +88,9 @@ def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES
     settings = validated(options(roles), own)
     _check_expectations(settings.get("npufleet_expect") or {})
     settings.update({name: given.get(name) for name in _FOREIGN_VARIABLES}, given=sorted(own))
-    settings["deployer"] = {name: given[name] for name in DEPLOYER_VARIABLES if name in given and "deviceip" in given}
+    settings["deployer"], settings["old_deployer"] = {}, {}
+    found = {name: given[name] for name in _deployer_names(given) if name in given}
+    settings["deployer" if "deviceip" in given else "old_deployer"] = found
     return cast(Settings, settings)
 
 

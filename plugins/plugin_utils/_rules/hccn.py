@@ -7,10 +7,12 @@ from collections.abc import Sequence
 
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.settings import FAMILIES, NAMES, Name, PortValues, live_values, satisfies, shown
+from ...module_utils._host.errors import Refusal
 from .._cdi.npu import has_foreign_hccn_conf
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._hccn.plan import plan
+from .._inventory import addresses_2023
 from .drift import drift_of
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed
 from .links import is_addressed, uses_fabric
@@ -132,3 +134,27 @@ def _drift(host: Host) -> Outcome:
     if host.ports and not (found.declared.wanted or found.declared.problems):
         yield LeftOut("the inventory declares no port")
     yield from drift_of(found)
+
+
+@RULES.for_host(
+    "hccn-old-inventory",
+    "Give each port's address in deviceip, and run converge. Or remove ip and detectip.",
+    reads=("npu.devices.port.address",),
+    fixed_by=(),
+)
+def _old_inventory(host: Host) -> Outcome:
+    """Warns where a port lacks the address that `ip` gives it in an ascend-deployer inventory of 2023."""
+    variables = host.settings["old_deployer"]
+    # With `view`, the deployer itself ignores the addresses.
+    if not variables or variables.get("action") == "view" or host.errors("listing", "pci", "port"):
+        return
+    try:
+        wanted = addresses_2023.addresses(variables, len(host.ports))
+    except Refusal as error:
+        yield Hit("Variables of ascend-deployer are not used", str(error), WARN)
+        return
+    yield LeftOut("ip is only compared, and its netmask and detectip are not; converge applies deviceip", in_part=True)
+    for (key, port), address in zip(host.ports.items(), wanted):
+        if address not in (port["address"], port.get("ipv6_address")):
+            evidence = f"port {key} address: {shown(port['address'])}, not {address}"
+            yield Hit("A port differs from ip, which converge does not apply", evidence, WARN, devices=(key,))
