@@ -35,13 +35,22 @@
           when: not ansible_check_mode
 
         # Before the verdict ends the run, so that a host outside a job does not hold up its table.
-        - name: Check and write the jobs' ranktables
-          ansible.builtin.import_role:
-            name: npufleet.ascend.ranktable
-            tasks_from: jobs.yml
-          vars:
-            __ranktable_blocked: "{{ gate_result.blocked if __gate_to_fail | default([]) else [] }}"
-          when: "'ranktable' in __converge_wanted"
+        - name: Write the jobs' ranktables, and sum up even if that fails
+          block:
+            - name: Check and write the jobs' ranktables
+              ansible.builtin.import_role:
+                name: npufleet.ascend.ranktable
+                tasks_from: jobs.yml
+              vars:
+                __ranktable_blocked: "{{ gate_result.blocked if __gate_to_fail | default([]) else [] }}"
+              when: "'ranktable' in __converge_wanted"
+          always:
+            - name: Say what has changed  # noqa: run-once[task]
+              npufleet.ascend._changes:
+                subject: the fleet
+                on_hosts: [__converge_applied]
+                elsewhere: {__ranktable_written: the controller}
+              run_once: true
 
         - name: Enforce the verdict
           ansible.builtin.import_role:

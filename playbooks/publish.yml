@@ -30,12 +30,23 @@
             name: npufleet.ascend.topology
             tasks_from: graph.yml
 
-        - name: Label the Nodes
-          ansible.builtin.import_role:
-            name: npufleet.ascend.node_labels
-            tasks_from: apply.yml
+        - name: Write to the schedulers, and sum up even if that fails
+          block:
+            - name: Label the Nodes
+              ansible.builtin.import_role:
+                name: npufleet.ascend.node_labels
+                tasks_from: apply.yml
 
-        - name: Install the topology
-          ansible.builtin.import_role:
-            name: npufleet.ascend.topology
-            tasks_from: install.yml
+            - name: Install the topology
+              ansible.builtin.import_role:
+                name: npufleet.ascend.topology
+                tasks_from: install.yml
+          always:
+            - name: Say what has changed  # noqa: run-once[task]
+              npufleet.ascend._changes:
+                subject: Kubernetes and Slurm
+                elsewhere:
+                  __node_labels_result: Kubernetes
+                  __topology_objects: Kubernetes
+                  __topology_slurm: "{{ __topology_run.settings.npufleet_slurm_host or 'Slurm' }}"
+              run_once: true

@@ -21,3 +21,9 @@
           ansible.builtin.import_role:
             name: npufleet.ascend.transport
             tasks_from: reroll.yml
+
+        - name: Say what has changed  # noqa: run-once[task]
+          npufleet.ascend._changes:
+            subject: the fleet
+            on_hosts: [__transport_applied]
+          run_once: true

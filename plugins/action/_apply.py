@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils._facts.typed import Untyped
+from ..module_utils._hccn import conf
 from ..module_utils._host.errors import Refusal
 from ..plugin_utils._converge.apply import advice, apply
 from ..plugin_utils._converge.pending import PLANS
@@ -12,6 +13,16 @@ from ..plugin_utils._fleet.host import Host
 from ..plugin_utils._fleet.prediction import node_with
 from ..plugin_utils._fleet.remote import HostAction
 from ..plugin_utils._transport import plan as transport
+
+
+def _parts(module: str, answer: Untyped) -> list[str]:
+    """By the names of their diffs where there are any, so that the console shows each change once."""
+    written = answer.get("changed_paths") or [diff["after_header"] for diff in answer.get("diff", ())]
+    if not written and module == "hccn":
+        written = ["device ports" if answer["changes"] else conf.PATH]
+    if module == "cdi_runtimes" and "diff" not in answer:
+        written = ["CDI in the container runtimes"]
+    return [*written, *(f"{name} (restart)" for name in answer.get("restarted", ()))]
 
 
 class ActionModule(HostAction):
@@ -25,11 +36,19 @@ class ActionModule(HostAction):
         host = Host.from_node(task_vars.get("probe_node", {}))
         if host.failure:
             raise Refusal(f"the host has no facts: {host.failure}")
-        result: Untyped = {"changed": False, "diff": [], "warnings": [], "notes": [], "failures": []}
+        result: Untyped = {
+            "changed": False,
+            "changed_parts": [],
+            "diff": [],
+            "warnings": [],
+            "notes": [],
+            "failures": [],
+        }
 
         def run(module: str, options: Untyped) -> Untyped:
             answer = self.call(module, options, task_vars)
             result["changed"] |= answer["changed"]
+            result["changed_parts"] += _parts(module, answer) if answer["changed"] else ()
             for key in ("diff", "warnings"):
                 result[key] += answer.get(key, ())
             return answer

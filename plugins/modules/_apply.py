@@ -38,6 +38,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+changed_parts:
+  description: The files and other parts of the host that have changed.
+  returned: always
+  type: list
+  elements: str
 notes:
   description: What the roles have to tell the operator.
   returned: success

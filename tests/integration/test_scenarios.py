@@ -45,6 +45,6 @@ def test_molecule(scenario, tmp_path):
 
 def test_the_demo_ends_in_a_passing_gate(tmp_path):
     text = run(sys.executable, "-m", "tests.lab.demo", tmp_path / "demo")
-    assert [line.split()[1] for line in text.splitlines() if line.startswith("  Gate ")] == ["FAIL:", "FAIL:", "PASS:"]
+    assert [line.split()[1] for line in text.splitlines() if line.startswith("Gate ")] == ["FAIL:", "FAIL:", "PASS:"]
     assert re.findall(r"wave \d/3, (\w+)", text) == ["A5", "A2", "A3"]
     assert "store-06: left alone, as a host without NPUs has no target" in text

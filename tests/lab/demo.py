@@ -1,9 +1,8 @@
 """Builds a mixed fleet with faults, and takes it through converge and gate until it passes. Then plans a roll."""
 
-import json
 import os
-import re
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -11,24 +10,19 @@ from pathlib import Path
 import yaml
 
 from . import faults, packages
-from .fleet import Fleet
+from .fleet import TOOLS, Fleet
 
 
 def run(fleet, playbook, *arguments):
-    """Shows the playbook's summary and the recap. The whole output goes to a log."""
-    print(
-        f"$ ansible-playbook -i {fleet.inventory.name} npufleet.ascend.{playbook} {' '.join(arguments)}\n", flush=True
+    """Through the console, as examples/ansible.cfg has it."""
+    command = ["ansible-playbook", "-i", fleet.inventory.name, f"npufleet.ascend.{playbook}", *arguments]
+    print(f"$ {' '.join(command)}\n", flush=True)
+    environment = fleet.environment(
+        ANSIBLE_STDOUT_CALLBACK="npufleet.ascend.console", ANSIBLE_FORKS="6", ANSIBLE_NOCOLOR="false"
     )
-    result = fleet.play(playbook, *arguments, ANSIBLE_DISPLAY_SKIPPED_HOSTS="false", ANSIBLE_FORKS="6")
-    with (fleet.folder / "ansible.log").open("a") as log:
-        log.write(result.stdout)
-    summary = re.search(r'Show the (?:verdict|plan).*?"msg": (\[\n.*?\n    \])', result.stdout, re.DOTALL)
-    if not summary:
-        sys.exit(f"{result.stdout}\nThe playbook did not reach its summary.")
-    print("\n".join(f"  {line}" for line in json.loads(summary[1])))
-    changed = re.findall(r"^(\S+) +: ok=\d+ +changed=([1-9]\d*)", result.stdout, re.MULTILINE)
-    print(f"  Exit status {result.returncode}. Changed: {', '.join(name for name, _ in changed) or 'nothing'}.")
-    return result.returncode
+    return subprocess.run(
+        [TOOLS / command[0], *command[1:]], cwd=fleet.folder, env=environment, stdin=subprocess.DEVNULL, check=False
+    ).returncode
 
 
 def require(fleet, status, expected):
@@ -66,7 +60,7 @@ def main(folder):
         fleet, run(fleet, "gate"), {(name, rule) for name, drift in story["drift"].items() for rule in drift["found"]}
     )
 
-    print("\n4. Converge, with consent to move the old ranktable aside and to mend hccn.conf.\n")
+    print("\n4. Converge, with consent to move the old ranktable aside and to fix hccn.conf.\n")
     require(fleet, run(fleet, "converge", "-e", "ranktable_quarantine=true", "-e", "hccn_mend_file=true"), set())
 
     print("\n5. New drivers and firmware have come for three generations. The plan of their roll changes nothing.\n")
@@ -75,7 +69,7 @@ def main(folder):
     (fleet.folder / "roll.yml").write_text(yaml.safe_dump(roll))
     if run(fleet, "rollout_plan", "-e", "@roll.yml"):
         sys.exit("The demo went wrong: there is no plan.")
-    print(f"\nDone in {time.monotonic() - started:.0f} s. The hosts, the inventory and ansible.log are in {folder}.")
+    print(f"\nDone in {time.monotonic() - started:.0f} s. The hosts, the inventory and the reports are in {folder}.")
 
 
 if __name__ == "__main__":

@@ -469,7 +469,7 @@ def test_the_summary_stays_short_and_free_of_control_characters():
     report = build_report([Host(f"n{number}", failure="\x1b[2Jno route") for number in range(4096)], Run(limit="rack*"))
     assert summary(report, "gate.json")[:3] == [
         "Gate FAIL: 4096 hosts (4096 unknown), within --limit rack*",
-        "UNKNOWN host-unprobed on n0, n1, n2, n3, n4 and 4091 more: The host could not be probed",
+        "UNKNOWN host-unprobed on n[0-4095]: The host could not be probed",
         "    n0: \\x1b[2Jno route",
     ]
 

@@ -1,4 +1,4 @@
-"""Every use of ansible-core's private and undocumented parts on the controller. Nothing else may touch them."""
+"""Every use of ansible-core's private and undocumented parts on the controller. The callback's are in _console."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
+
+# In a result, this makes the default callback print it without -v.
+ALWAYS_SHOWN = {"_ansible_verbose_always": True}
 
 
 class UnreachableError(Refusal):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from itertools import islice
 
 from ...module_utils._host.errors import excerpt
+from .._fleet.folding import folded
 from .._fleet.text import counted, listed
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .._rules.judgement import Finding
+from .changes import Change
 from .document import PASS, Report
 
-_MAX_FINDINGS, _MAX_RUN_LINES = 10, 5
+_MAX_FINDINGS, _MAX_RUN_LINES, _MAX_CHANGES, _MAX_RANGES = 10, 5, 6, 8
 
 
 def counts(report: Report) -> dict[str, int]:
@@ -50,10 +53,33 @@ def _evidence(finding: Finding) -> list[str]:
     return lines
 
 
+def _changes(changes: list[Change]) -> list[str]:
+    """Those on the most hosts first. A host that has many must not hide the others, so one kind takes one line."""
+    kinds: dict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        kinds[re.sub(r"\b[0-9]+\b", "", change["what"]) + change["after"] * (change["what"] == "host")].append(change)
+    lines = []
+    for own in sorted(kinds.values(), key=lambda own: -len({change["host"] for change in own})):
+        first, others = own[0], len({(change["what"], change["before"], change["after"]) for change in own}) - 1
+        story = f"{first['what']} was {excerpt(first['before'], 60)}, and is {excerpt(first['after'], 60)}"
+        story = f"{story} on {first['host']} (and {others} more of this kind)" if others else story
+        lines.append(f"    {folded((change['host'] for change in own), _MAX_RANGES)}: {story}")
+    more = [f"    and {counted(len(lines) - _MAX_CHANGES, 'other kind')}"] * (len(lines) > _MAX_CHANGES)
+    return [f"{counted(len(changes), 'change')} since the baseline", *lines[:_MAX_CHANGES], *more]
+
+
+def _next(report: Report) -> list[str]:
+    """The console completes the command."""
+    blocking = [finding for finding in report["findings"] if finding["severity"] in (FAIL, UNKNOWN)]
+    has_drift = any(finding["fix"].startswith(("Run converge.", "Run converge,")) for finding in blocking)
+    has_tried = any(finding["rule"] == "converge-failed" for finding in blocking)
+    return ["Next: npufleet.ascend.converge --check --diff"] * (has_drift and not has_tried)
+
+
 def summary(report: Report, path: str) -> list[str]:
     lines = [headline(report), *explained(report)]
     for finding in report["findings"][:_MAX_FINDINGS]:
-        where = f" on {listed(finding['hosts'], 5)}" if finding["hosts"] else ""
+        where = f" on {folded(finding['hosts'], _MAX_RANGES)}" if finding["hosts"] else ""
         lines.append(f"{finding['severity'].upper()} {finding['rule']}{where}: {finding['message']}")
         lines += _evidence(finding)
         if finding["severity"] in (FAIL, UNKNOWN):
@@ -64,7 +90,5 @@ def summary(report: Report, path: str) -> list[str]:
             f"{counted(len(hidden), 'more finding')}: {listed(dict.fromkeys(item['rule'] for item in hidden), 8)}"
         )
     left_out = f", with {counted(len(report['left_out']), 'check')} left out and why" if report["left_out"] else ""
-    lines += (
-        [f"{counted(len(report['changes']), 'change')} since the baseline"] if report["changes"] is not None else []
-    )
-    return [*lines, f"Full report{left_out}: {path}, and gate.html beside it"]
+    lines += [] if report["changes"] is None else _changes(report["changes"])
+    return [*lines, f"Full report{left_out}: {path}, and gate.html beside it", *_next(report)]

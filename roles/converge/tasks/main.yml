@@ -5,10 +5,11 @@
   register: __converge_run
   run_once: true
 
-- name: Note the roles that any host wants, and forget earlier failures  # noqa: run-once[task] var-naming[no-role-prefix]
+- name: Note the roles that any host wants, and forget an earlier converge  # noqa: run-once[task] var-naming[no-role-prefix]
   ansible.builtin.set_fact:
     __converge_wanted: "{{ __converge_run.distinct.npufleet_converge_roles | flatten | intersect(__converge_allowed) }}"
     __gate_converge_failures: []
+    __converge_applied: {}
   run_once: true
 
 - name: Probe once for all roles

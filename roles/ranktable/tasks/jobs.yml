@@ -21,6 +21,7 @@
   loop_control:
     loop_var: __ranktable_job
     label: "{{ __ranktable_job.dest }}"
+  register: __ranktable_written
   run_once: true
 
 - name: Check the jobs' own ranktables  # noqa: run-once[task]

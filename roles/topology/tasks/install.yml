@@ -5,7 +5,9 @@
   block:
     - name: Refuse to install a partial view
       ansible.builtin.fail:
-        msg: "The topology was not installed, because {{ topology_result.partial }}"
+        msg: "The topology was not installed, because {{ topology_result.partial }}. {{ __topology_way_on }}"
+      vars:
+        __topology_way_on: "{{ __topology_if_unread if 'topology_max_missing' in topology_result.partial else __topology_if_outside }}"
       when: topology_result.partial is truthy
 
     - name: Require Slurm's host
@@ -19,6 +21,7 @@
         scheduler: slurm
         timeout: "{{ __topology_run.distinct.topology_timeout | max }}"
       delegate_to: "{{ __topology_settings.npufleet_slurm_host or inventory_hostname }}"
+      register: __topology_slurm
       when: __topology_slurm_files | length > 0
 
     - name: Install the objects of Volcano and Kueue
@@ -28,3 +31,4 @@
       loop: "{{ __topology_settings.topology_install | difference(__topology_slurm_files) | sort }}"
       loop_control:
         loop_var: __topology_scheduler
+      register: __topology_objects

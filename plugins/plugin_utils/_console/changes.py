@@ -1,0 +1,58 @@
+"""What changed where, for the console and for the summary that ends a playbook."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from ...module_utils._facts.typed import Untyped
+from .._fleet.folding import folded
+
+
+def parts_of(result: Untyped) -> list[str]:
+    """What a changed result says it has changed. It may say nothing."""
+    for key in ("changed_parts", "changed_paths"):
+        if isinstance(result.get(key), list):
+            return list(map(str, result[key]))
+    if result.get("changed_nodes"):
+        return [f"the Nodes {folded(map(str, result['changed_nodes']))}"]
+    names = (result.get("dest"), result.get("path"), label_of(result))
+    return [name for name in names if name and isinstance(name, str)][:1]
+
+
+def label_of(result: Untyped) -> str | None:
+    """The loop's item, as its task wants it shown."""
+    label = result.get("_ansible_item_label", result.get(result.get("ansible_loop_var", "")))
+    return None if label is None else str(label)
+
+
+def registered_parts(result: Untyped) -> list[str]:
+    changed = (one for one in result.get("results", [result]) if one.get("changed"))
+    return [part for one in changed for part in parts_of(one) or ["settings"]]
+
+
+def by_hosts(parts: Mapping[str, Iterable[str]]) -> Iterator[tuple[frozenset[str], str]]:
+    """From each host's parts. Every part is named once, with the others that changed on the same hosts."""
+    hosts, groups = defaultdict(set), defaultdict(list)
+    for host in sorted(parts):
+        for part in parts[host]:
+            hosts[part].add(host)
+    for part, own in hosts.items():
+        groups[frozenset(own)].append(part)
+    return ((own, _joined(groups[own])) for own in sorted(groups, key=len, reverse=True))
+
+
+def _joined(parts: list[str]) -> str:
+    """The files of one folder, as a shell would take them."""
+    folders = defaultdict(list)
+    for part in filter(None, parts):
+        folder = part[: part.rfind("/") + 1] if part.startswith("/") else part
+        folders[folder].append(part[len(folder) :])
+    return ", ".join(folder + (f"{{{','.join(own)}}}" if own[1:] else own[0]) for folder, own in folders.items())
+
+
+def summary(subject: str, hosts: Mapping[str, list[str]], places: Mapping[str, list[str]], is_check: bool) -> list[str]:
+    lines = [f"{folded(own)}: {parts}" for own, parts in by_hosts(hosts)]
+    lines += [f"{place}: {_joined(parts)}" for place, parts in places.items() if parts]
+    title = f"Changes {'that a real run would make ' * is_check}to {subject}:"
+    return [title, *(f"    {line}" for line in lines)] if lines else [f"{title} none"]

@@ -1,0 +1,91 @@
+"""Every use of the private and undocumented parts of Ansible's callback interface."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible import constants, context
+from ansible.plugins.callback import default
+from ansible.utils.color import stringc
+from ansible.utils.display import Display
+from ansible.utils.helpers import pct_to_int
+
+from .ending import Command
+from .lines import Line
+from .progress import Batch
+from .results import Result, Status, Task
+
+_RESULT_PARTS = ("host", "task", "result")
+_SSH_OPTIONS = ("ssh_common_args", "ssh_extra_args", "sftp_extra_args", "scp_extra_args")
+
+
+def unless_verbose(callback: type) -> Any:
+    """With -v, Ansible's own callback."""
+    return default.CallbackModule if Display().verbosity else callback
+
+
+def show(lines: Sequence[Line]) -> None:
+    texts = [(line.safe_text, getattr(constants, f"COLOR_{line.tone.upper()}", None)) for line in lines]
+    Display().display("\n".join(text for text, __ in texts), log_only=True)
+    draw("".join(f"{stringc(text, colour) if colour else text}\n" for text, colour in texts))
+
+
+def draw(text: str) -> None:
+    """Ansible's display holds a lock that keeps it from forking in the middle of a write."""
+    Display().display(text, screen_only=True, newline=False)
+    sys.stdout.flush()
+
+
+def command() -> Command:
+    given = context.CLIARGS
+    private = [*given.get("extra_vars", ()), *(given.get(name) or "" for name in _SSH_OPTIONS)]
+    return Command(sys.argv, given.get("args", ()), private, bool(given.get("check")))
+
+
+def batch_of(play: Any) -> Batch:
+    inventory = play.get_variable_manager()._inventory
+    left = total = len(inventory.get_hosts(play.hosts, ignore_restrictions=True))
+    serial, sizes = list(play.serial or [0]), []
+    while left:
+        size = pct_to_int(serial.pop(0) if serial[1:] else serial[0], total)
+        sizes.append(min(size, left) if size > 0 else left)
+        left -= sizes[-1]
+    hosts = [host.name for host in inventory.get_hosts(play.hosts)]
+    is_lockstep = play.strategy.rpartition(".")[2] not in ("free", "host_pinned")
+    # Under Tower, each later batch has a number after the id.
+    return Batch(play._uuid.partition("_")[0], play.get_name().strip(), hosts, sizes, is_lockstep)
+
+
+def task_of(task: Any) -> Task:
+    action = str(task.resolved_action or task.action)
+    delegate = str(task.delegate_to) if task.delegate_to else None
+    # A keyword is still a template when its task starts.
+    runs_once, is_check, wants_diff = (value is True for value in (task.run_once, task.check_mode, task.diff))
+    return Task(task._uuid, str(task.name or action).strip(), action, runs_once, is_check, wants_diff, delegate)
+
+
+def result_of(given: Any, status: Status, ignore_errors: bool | None = None, is_item: bool = False) -> Result:
+    # These have public names from ansible-core 2.19 on.
+    host, task, values = (getattr(given, name if hasattr(given, name) else f"_{name}") for name in _RESULT_PARTS)
+    if not constants.DEPRECATION_WARNINGS:
+        values.pop("deprecations", None)
+    status = "unreachable" if is_item and values.get("unreachable") else status
+    if status == "unreachable":
+        ignore_errors = task.ignore_unreachable is True
+    is_ignored = task.ignore_errors is True if ignore_errors is None else bool(ignore_errors)
+    address = str(host.vars.get("ansible_host", host.address))
+    return Result(task_of(task), host.name, status, values, is_ignored, is_item, address)
+
+
+def inclusion(included: Any) -> tuple[str, list[str]]:
+    """The task that has included a file, and the hosts for which it has."""
+    return included._task._uuid, [host.name for host in included._hosts]
+
+
+def includers(task: Any, inclusions: Mapping[str, set[str]]) -> set[str] | None:
+    while task := task._parent:
+        if task._uuid in inclusions:
+            return inclusions[task._uuid]
+    return None

@@ -1,0 +1,85 @@
+"""What a task's result has to tell, whatever module it is from."""
+
+from __future__ import annotations
+
+import json
+from typing import Literal, NamedTuple
+
+from ...module_utils._facts.typed import Untyped
+from .changes import label_of
+
+Status = Literal["ok", "skipped", "failed", "unreachable"]
+
+HIDDEN = "(hidden by no_log)"
+_DETAILS = ("reason", "assertion", "failed_when_result", "rc", "stdout", "stderr", "module_stdout", "module_stderr")
+_BOOKKEEPING = ("changed", "failed", "skipped", "invocation", "warnings", "deprecations", "exception", "diff", "item")
+
+
+class Task(NamedTuple):
+    id: str
+    name: str
+    action: str = ""
+    runs_once: bool = False
+    is_check: bool = False
+    wants_diff: bool = False
+    delegate: str | None = None
+
+    @property
+    def is_for_all(self) -> bool:
+        """It acts for the whole play, so the host whose turn it is means nothing."""
+        only_judges = self.action.rpartition(".")[2] in ("fail", "assert")
+        return self.runs_once and (only_judges or self.action.startswith("npufleet.ascend."))
+
+
+class Result(NamedTuple):
+    task: Task
+    host: str
+    status: Status
+    values: Untyped
+    # The play goes on with the host, although it has failed.
+    is_ignored: bool = False
+    # One turn of a loop. The result of the whole task follows.
+    is_item: bool = False
+    address: str | None = None
+
+
+def warnings_of(values: Untyped) -> list[str]:
+    deprecated = (one.get("msg") if isinstance(one, dict) else one for one in values.get("deprecations") or ())
+    return [*map(str, values.get("warnings") or ()), *(f"Deprecated: {text}" for text in deprecated)]
+
+
+def cause_of(values: Untyped) -> str:
+    if "censored" in values:
+        return HIDDEN
+    lines = [_text(values["msg"])] if values.get("msg") else []
+    lines += [f"{key}: {_text(values[key])}" for key in _DETAILS if values.get(key)]
+    # From ansible-core 2.19 on, the message has the error, and there is a traceback only on request.
+    error = str(values.get("exception") or "").strip().rpartition("\n")[2]
+    if error != "(traceback unavailable)" and error.rpartition(": ")[2] not in "".join(lines):
+        lines.append(error)
+    label = label_of(values)
+    return f"{label}: " * bool(label) + ("\n".join(lines) or _text(_own(values)))
+
+
+def messages_of(values: Untyped) -> list[str]:
+    """Of the module debug. Each item of a list is a message."""
+    if "censored" in values:
+        return [HIDDEN]
+    if "msg" not in values:
+        return [f"{name}: {_text(value)}" for name, value in _own(values).items()]
+    return list(map(_text, values["msg"] if isinstance(values["msg"], list) else [values["msg"]]))
+
+
+def _own(values: Untyped) -> Untyped:
+    """Without what Ansible adds. A loop's item may hold what its label is meant to hide."""
+    added = (*_BOOKKEEPING, "ansible_loop", "ansible_loop_var", "ansible_index_var", values.get("ansible_loop_var"))
+    own = {key: value for key, value in values.items() if key not in added and not key.startswith("_ansible")}
+    # `debug: var=item` has nothing else.
+    label = label_of(values)
+    return own or ({"item": label} if label else {})
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value.rstrip().replace("\r\n", "\n")
+    return json.dumps(value, ensure_ascii=False, default=str)
