@@ -12,6 +12,7 @@ from itertools import chain, islice
 from ...module_utils._host.errors import Refusal
 from ...module_utils._host.files import without_bom
 from .._fleet.identity import HostNames
+from .._fleet.text import printable
 
 Plan = dict[tuple[str, int], tuple[str, str]]
 Row = tuple[int, list[str]]
@@ -27,6 +28,11 @@ _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?-[A-Z][a-z]{2}|[\d年]+月[\d日]*"
     r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)-\d\d"
 )
+# What a spreadsheet would take for a formula, a number, a date, a time, a truth value or an error.
+_NOT_TEXT = re.compile(r"""(?i)[-=+@#'"].*|true|false|[-+\d\s.,:/%$€£¥()年月日时分秒]+(?:e[-+]?\d+|[ap]m?)?""")
+_MONTH = re.compile(
+    r"(?i)jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
 _COLUMNS = {
     "host": ("host", "hostname", "server", "node"),
     "npu": ("npu", "npuid", "physicalid"),
@@ -38,6 +44,21 @@ _COLUMNS = {
 def _typed(text: str) -> str:
     """Chinese input methods type full-width digits and commas, and pasted text brings invisible characters."""
     return (text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))).strip()
+
+
+def _plain(text: str) -> str:
+    """A switch's words in a form that a plan can hold."""
+    return printable(" ".join(_typed(text).split())).replace("\ufffd", "\\ufffd")
+
+
+def marked(text: str) -> str:
+    """As a cell that stays text in a spreadsheet, also where that parts the cells at semicolons."""
+    cell = re.sub(r""";(?= ?[-=+@'"])""", ";'", _plain(text))
+    return f"'{cell}" if _NOT_TEXT.fullmatch(_MONTH.sub("1", cell)) else cell
+
+
+def _unmarked(cell: str) -> str:
+    return cell.removeprefix("'").replace(";'", ";")
 
 
 def _header(cells: list[str]) -> list[int] | None:
@@ -108,10 +129,12 @@ def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
             raise Refusal(f"{source} line {number}: {cause}")
         if _DATE.fullmatch(port):
             raise Refusal(f"{source} line {number}: port {port!r} looks like a date; format the column as text")
+        is_comment = host.startswith("#")
+        host, switch, port = map(_unmarked, (host, switch, port))
         end = (host.lower(), int(physical_id[1]))
         for key, what in ((end, f"{host} NPU {end[1]}"), (same_port(switch, port), f"{switch} {port}")):
             # A row that was commented out is reported as one for an unknown host, and clashes with none.
-            if not host.startswith("#") and lines.setdefault(key, number) != number:
+            if not is_comment and lines.setdefault(key, number) != number:
                 raise Refusal(f"{source} line {number}: {what} is also on line {lines[key]}")
         plan[end] = (switch, port)
     if not plan:
@@ -134,4 +157,4 @@ def rows_by_host(source: str, plan: Plan, names: HostNames) -> tuple[dict[str, d
 
 def same_port(switch: str, port: str) -> tuple[str, str]:
     """People and switches differ in case and in spaces."""
-    return switch.lower(), "".join(port.lower().split())
+    return _plain(switch).lower(), _plain(port).lower().replace(" ", "")

@@ -1,0 +1,49 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_playbook: export
+    __npufleet_reports: false
+
+- name: Export the cables and the assets
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
+  # Snapshots are read for the whole play in the turn of its first host.
+  serial: "{{ 1 if gate_snapshots | default('', true) | string | trim(' ,') else 0 }}"
+  gather_facts: false
+  tasks:
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('export' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Check the variables before any probe  # noqa: run-once[task]
+          npufleet.ascend._preflight:
+            roles: [probe, gate]
+            shared: [npufleet_report_dir, gate_snapshots]
+          register: __export_run
+          run_once: true
+
+        - name: Probe
+          ansible.builtin.import_role:
+            name: npufleet.ascend.probe
+            tasks_from: attempt.yml
+          when: __export_run.settings.gate_snapshots | length == 0
+
+        - name: Write the files  # noqa: run-once[task]
+          npufleet.ascend._export:
+            dest: "{{ __export_run.settings.npufleet_report_dir }}"
+            snapshots: "{{ __export_run.settings.gate_snapshots }}"
+          register: __export
+          run_once: true
+
+        - name: Show the result  # noqa: run-once[task]
+          ansible.builtin.debug:
+            msg: "{{ __export.summary }}"
+          run_once: true
+
+        - name: Fail unless every host was read  # noqa: run-once[task]
+          ansible.builtin.fail:
+            msg: "The files lack what could not be read on {{ __export.unread }}"
+          when: __export.unread is truthy
+          run_once: true
+
+        - name: Leave it at this batch
+          ansible.builtin.meta: end_play
