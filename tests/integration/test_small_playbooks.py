@@ -1,0 +1,47 @@
+"""export and ranktable, and what publish says when a host is down."""
+
+import json
+from datetime import UTC, datetime
+
+from plugins.plugin_utils._snapshot.format import dump
+from tests.integration.outputs import failed, recap, succeeded
+from tests.integration.test_gate_playbook import AWAY
+from tests.lab.programs import NEWEST_CONTROLLER, OLDEST_CONTROLLER
+from tests.support import probe
+
+HOSTS = {"n01": {"product": "A2", "cards": [0], "addressed": True}, "n02": {"vars": AWAY}}
+
+
+def test_export_writes_the_same_from_hosts_and_from_snapshots_and_keeps_the_plan(fleet_of):
+    fleet = fleet_of(HOSTS)
+    cables = fleet.folder / "npufleet-report/cables.csv"
+    failed(fleet.play("export", tools=OLDEST_CONTROLLER), "The files lack what could not be read on n02")
+    live = cables.read_text().splitlines()
+    assert (live[1], live[2].startswith("# n02,"), "unreachable" in live[2]) == ("n01,0,leaf-0,400GE1/0/1,", True, True)
+    assert "n01,optics,0," in cables.with_name("assets.csv").read_text()
+
+    (fleet.folder / "old.json").write_text(dump([probe(fleet["n01"])], datetime.now(UTC)))
+    fleet["n01"].launches()
+    offline = ("export", "-e", "gate_snapshots=old.json", "--limit", "n01")
+    failed(fleet.play(*offline, "-e", f"gate_cabling_plan={cables}"), "is the gate_cabling_plan")
+    assert cables.read_text().splitlines() == live
+    succeeded(fleet.play(*offline, tools=NEWEST_CONTROLLER))
+    assert (cables.read_text().splitlines(), fleet["n01"].launches()) == (live[:2], [])
+
+
+def test_ranktable_writes_its_table_and_nothing_else(fleet_of):
+    fleet = fleet_of({**HOSTS, "n01": {**HOSTS["n01"], "faults": {"file": ["/etc/hccl_rootinfo.json", "{"]}}})
+    failed(fleet.play("ranktable"), "No host has ranktable_jobs")
+    before = fleet["n01"].fingerprint()
+    variables = {"ranktable_quarantine": True, "ranktable_jobs": [{"dest": "a.json", "hosts": "n01"}]}
+    result = succeeded(fleet.play("ranktable", "-e", json.dumps(variables)))
+    assert json.loads((fleet.folder / "a.json").read_text())["server_list"][0]["server_id"] == "n01"
+    assert (fleet["n01"].fingerprint(), (fleet.folder / "npufleet-report").exists()) == (before, False)
+    assert f"the controller: {fleet.folder}/a.json" in result.stdout
+
+
+def test_publish_names_the_way_on_when_a_host_is_down(fleet_of):
+    variables = {"topology_install": "topology.conf", "npufleet_slurm_host": "n01", "node_labels_target": "none"}
+    fleet = fleet_of(HOSTS, all={**variables, "probe_health": False})
+    result = failed(fleet.play("publish"), "n02 could not be read", "-e topology_max_missing=N", "and Slurm: none")
+    assert recap(result, "failed")["n01"] == 1
