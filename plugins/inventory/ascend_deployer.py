@@ -28,15 +28,16 @@ plugin: npufleet.ascend.ascend_deployer
 path: inventory_file
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleParserError
-from ansible.plugins.inventory.ini import InventoryModule as IniInventory
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
 from ..module_utils._host.files import without_bom
+from ..plugin_utils._fleet.core import IniInventory
 from ..plugin_utils._inventory import ranges
 
 
@@ -51,33 +52,23 @@ class InventoryModule(IniInventory):
             path = str(Path(path).parent / Path(str(config["path"])).expanduser())
         super().parse(inventory, loader, path, cache)
 
-    def _parse(self, *arguments: Any) -> None:
-        # The lines come last; before ansible-core 2.19 the path precedes them.
-        *leading, lines = arguments
+    def cleaned(self, lines: list[str]) -> list[str]:
         if any("\0" in line for line in lines):
             raise AnsibleParserError("the inventory holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
-        super()._parse(*leading, [without_bom(line) for line in lines])
+        return list(map(without_bom, lines))
 
-    def _parse_host_definition(self, line: str) -> Any:
-        mistyped = ranges.mistyped(line.split()[0])
-        if mistyped:
+    def is_range(self, word: str) -> bool:
+        if mistyped := ranges.mistyped(word):
             raise AnsibleParserError(mistyped)
-        # The expressions need the raw line, because splitting it into words would take their quotes.
-        return ([line], None, {}) if ranges.is_range(line.split()[0]) else super()._parse_host_definition(line)
+        return ranges.is_range(word)
 
-    def _populate_host_vars(self, hosts: list[str], variables: Untyped, group: Any = None, port: Any = None) -> None:
-        pattern, *rest = hosts[0].split(None, 1)
-        if not ranges.is_range(pattern):
-            super()._populate_host_vars(hosts, variables, group, port)
-            return
+    def hosts_of_range(self, line: str) -> Iterator[tuple[str, Untyped]]:
+        pattern, *rest = line.split(None, 1)
         try:
-            step = self._range_variables(rest, pattern.partition("-")[0], 1).get("step_len", 1)
+            step = self.variables_in(ranges.expand("".join(rest), pattern.partition("-")[0], 1)).get("step_len", 1)
             for index, address in enumerate(ranges.addresses(pattern, step), 1):
-                own = self._range_variables(rest, address, index)
+                own = self.variables_in(ranges.expand("".join(rest), address, index))
                 own.pop("step_len", None)
-                super()._populate_host_vars([address], own, group, port)
+                yield address, own
         except Refusal as error:
             raise AnsibleParserError(f"host range {pattern}: {error}") from None
-
-    def _range_variables(self, rest: list[str], address: str, index: int) -> Untyped:
-        return dict(super()._parse_host_definition(f"host {ranges.expand(''.join(rest), address, index)}")[2])

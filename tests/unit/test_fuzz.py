@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._hccn import conf
 from plugins.module_utils._host.edits import json_text
-from plugins.module_utils._host.errors import HostError, Refusal
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.tools import Runner
 from plugins.module_utils._runtimes.toml_text import Toml
 from plugins.module_utils._topology import ibnetdiscover
@@ -134,7 +134,7 @@ def hosts(tmp_path_factory):
 def judge_and_plan(host):
     report = support.gate(host)
     assert json.loads(json_text(report).encode())["verdict"] in ("pass", "fail")
-    with suppress(HostError):
+    with suppress(Refusal):
         support.configure_ports(host, {**PORT, "address": "10.9.0.6/24"}, check_mode=True)
 
 
@@ -174,7 +174,7 @@ def test_toml_is_read_and_edited_as_a_real_parser_reads_it(edits):
         expected = None
     try:
         toml = Toml("a.toml", text)
-    except HostError as error:
+    except Refusal as error:
         assert expected is None or "limit" in str(error)  # noqa: PT017
         return
     if expected is not None and not toml.defines_inline(table):
@@ -209,7 +209,7 @@ def test_mending_a_damaged_hccn_conf_sets_the_values_and_settles(edits):
 def test_a_damaged_fabric(edits):
     try:
         fabric = ibnetdiscover.parse("fabric.txt", damaged(FABRIC, edits))
-    except HostError as error:
+    except Refusal as error:
         assert re.fullmatch(r"fabric\.txt.{,400}", str(error))  # noqa: PT017
     else:
         peers = {peer for peers in fabric["switches"].values() for peer in peers}

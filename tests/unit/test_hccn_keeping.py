@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._hccn import conf, conf_file, plan
 from plugins.module_utils._hccn.converge import converge
 from plugins.module_utils._hccn.declared import to_settings
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._npu.generations import BY_NAME
 from tests.support import configure_ports, findings, gate, runner, setters
 
@@ -92,13 +92,13 @@ def test_the_tool_asks_before_a_small_mtu_so_it_is_refused_before_any_change(lab
     setters(host)
     small = {"physical_id": 0, "address": "10.1.0.5/24", "mtu": 1279}
     for check_mode in (True, False):
-        with pytest.raises(HostError, match="run `hccn_tool -i 0 -mtu -s size 1279` by hand"):
+        with pytest.raises(Refusal, match="run `hccn_tool -i 0 -mtu -s size 1279` by hand"):
             configure_ports(host, small, check_mode=check_mode)
     assert (setters(host), copies(host)) == ([], [])
 
     host.hccn_tool("-i 0 -mtu -s size 1279")
     assert "failed" not in configure_ports(host, small)
-    with pytest.raises(HostError, match="has mtu 1279, and IPv6 needs 1280"):
+    with pytest.raises(Refusal, match="has mtu 1279, and IPv6 needs 1280"):
         configure_ports(host, port(0, 5))
     assert "failed" not in configure_ports(host, port(0, 5, mtu=1280))
 
@@ -174,7 +174,7 @@ def test_a_run_that_cannot_get_the_lock_leaves_no_pending_copy(lab):
     host = lab("A2", cards=[0], addressed=True)
     with host.path(CONF).open() as reader:
         fcntl.flock(reader, fcntl.LOCK_SH)
-        with pytest.raises(HostError, match=r"another program has locked .* The file is as it was"):
+        with pytest.raises(Refusal, match=r"another program has locked .* The file is as it was"):
             conf_file.ConfFile(runner(host).files, timeout=0).begin()
     assert copies(host) == []
 
@@ -189,7 +189,7 @@ def test_a_write_that_finds_no_space_puts_the_text_back_and_leaves_no_pending_co
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", sync_on_a_full_disk)
-    with pytest.raises(HostError, match=r"No space left on device\. The file is as it was"):
+    with pytest.raises(Refusal, match=r"No space left on device\. The file is as it was"):
         configure_ports(host)
     assert (host.read(CONF), copies(host)) == (text, [])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from tests.support import configure_ports, setters
 
 CONF = "/etc/hccn.conf"
@@ -98,7 +98,7 @@ def test_creates_the_file_that_the_setters_need(lab):
 
 def test_a_busy_npu_needs_consent(lab):
     host = lab("A2", cards=[0], planted={"busy_npu": 0})
-    with pytest.raises(HostError, match=r"NPU 0 \(pid 4242\).*hccn_allow_busy"):
+    with pytest.raises(Refusal, match=r"NPU 0 \(pid 4242\).*hccn_allow_busy"):
         configure_ports(host, port(0, "10.1.0.5/24"))
     assert setters(host) == []
     assert configure_ports(host, port(0, "10.1.0.5/24"), allow_busy=True)["changed"]
@@ -114,7 +114,7 @@ def test_a_busy_npu_needs_consent(lab):
     ],
 )
 def test_a_product_without_such_a_port_is_refused(lab, product, description, cause):
-    with pytest.raises(HostError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         configure_ports(lab(product, **description), port(0, "10.1.0.5/24"))
 
 
@@ -147,7 +147,7 @@ def test_a_port_that_boot_has_not_restored_keeps_its_keys_and_gets_them_back(lab
     host.power_off()
     assert not configure_ports(host)["changed"]
     host.misbehave("-cfg status", "print", stdout="config status:START\n")
-    with pytest.raises(HostError, match="still getting its settings back"):
+    with pytest.raises(Refusal, match="still getting its settings back"):
         configure_ports(host, port(0, FULL["address"]))
     host.behave()
     configure_ports(host, port(0, FULL["address"]))
@@ -187,7 +187,7 @@ def test_a_stored_gateway_outside_the_new_subnet_goes(lab):
 )
 def test_a_declaration_that_could_not_last_is_refused(lab, line, gateways, cause):
     host = lab("910A", cards=[0, 1], addressed=True, planted={"hccn_line": line})
-    with pytest.raises(HostError, match=cause):
+    with pytest.raises(Refusal, match=cause):
         configure_ports(
             host, port(0, "10.20.1.11/24", gateway=gateways[0]), port(1, "10.20.1.12/24", gateway=gateways[1])
         )

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from tests.support import write_files
 
 ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
@@ -48,7 +48,7 @@ def test_one_bad_file_stops_all_writes(lab):
     host = lab()
     host.write("/etc/a.conf", "# BEGIN npufleet.ascend\nA=1\n")
     before = host.fingerprint()
-    with pytest.raises(HostError, match="not one pair"):
+    with pytest.raises(Refusal, match="not one pair"):
         write_files(host, {"path": "/etc/b", "content": "x"}, {"path": "/etc/a.conf", "section": "B=2\n"})
     assert host.fingerprint() == before
 
@@ -133,7 +133,7 @@ def test_a_disk_that_fills_at_any_point_changes_nothing(lab, monkeypatch, call):
         try:
             write_files(host, *entries)
             break
-        except HostError as error:
+        except Refusal as error:
             failures.append(str(error))
         assert contents() == before
     assert {failure.rpartition(": ")[2] for failure in failures} == {"No space left on device"}
@@ -165,6 +165,6 @@ def test_json_keys_leave_the_others_as_they_are_written(lab):
 def test_a_change_below_a_repeated_key_is_refused(lab, value):
     host = lab()
     host.write("/etc/a.json", '{"a": {"password": "hunter2"}, "a": {"b": 1}}')
-    with pytest.raises(HostError, match=r"""has the key 'a' more than once.* by hand \{"a/b": \w+\}$"""):
+    with pytest.raises(Refusal, match=r"""has the key 'a' more than once.* by hand \{"a/b": \w+\}$"""):
         write_files(host, {"path": "/etc/a.json", "json_keys": {"a/b": value}})
     assert "hunter2" in host.read("/etc/a.json")

@@ -12,7 +12,7 @@ import pytest
 
 from plugins.module_utils._hccn import conf, output
 from plugins.module_utils._host import edits, strict_json
-from plugins.module_utils._host.errors import HostError
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import MAX_FILE_BYTES
 from plugins.module_utils._npu import smi_output
 from plugins.module_utils._runtimes.toml_text import Toml
@@ -81,7 +81,7 @@ PAST = {
 
 @pytest.mark.parametrize(("read", "text", "cause"), PAST.values(), ids=PAST)
 def test_input_past_a_limit_is_refused(read, text, cause):
-    with pytest.raises((ValueError, HostError), match=cause):
+    with pytest.raises((ValueError, Refusal), match=cause):
         capped(read, text())
 
 
@@ -145,7 +145,7 @@ TRAPS = {
 
 def survivors(read, before, after, units):
     for unit in units:
-        with suppress(ValueError, HostError):
+        with suppress(ValueError, Refusal):
             read(before + unit * (MAX_FILE_BYTES // len(unit)) + after)
     return units
 

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils._hccn import conf, output
 from plugins.module_utils._host import edits
-from plugins.module_utils._host.errors import HostError, Refusal
+from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._runtimes.converge import converge
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.plugin_utils._cdi import spec_text
@@ -35,7 +35,7 @@ COMMA = "\uff0c"
     ],
 )
 def test_what_powershell_redirects_is_named_as_utf_16(read):
-    with pytest.raises((ValueError, HostError), match="UTF-16"):
+    with pytest.raises((ValueError, Refusal), match="UTF-16"):
         read("{}".encode("utf-16").decode("utf-8", "replace"))
 
 
@@ -52,7 +52,7 @@ def test_what_powershell_redirects_is_named_as_utf_16(read):
     ],
 )
 def test_json_that_its_owner_would_refuse(text, cause):
-    with pytest.raises(HostError, match=re.escape(cause)):
+    with pytest.raises(Refusal, match=re.escape(cause)):
         edits.json_object("a", text)
 
 
@@ -132,7 +132,7 @@ def test_five_pfc_priorities_are_refused_before_any_change_where_the_tool_takes_
     if allowed:
         configure_ports(host, port)
     else:
-        with pytest.raises(HostError, match="at most 4 pfc priorities"):
+        with pytest.raises(Refusal, match="at most 4 pfc priorities"):
             configure_ports(host, port)
     assert bool(setters(host)) == allowed
 

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, Dict, TypeVar
+from typing import Callable, TypeVar
 
 from .._facts.common import Gap, WithGaps
 
-Facts = Dict[str, Any]
 Value = TypeVar("Value")
 Other = TypeVar("Other")
 
 
 class Refusal(Exception):  # noqa: N818
     """What the operator is told. Any other exception is our own bug, and is shown as one."""
-
-
-HostError = Refusal
 
 
 def os_failure(what: str, error: OSError) -> Refusal:

@@ -10,6 +10,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, RuleSet, npus, ports, probed
 from .links import uses_fabric
+from .rdma import is_incidental
 
 RULES = RuleSet(about=npus, compares_peers=True, needs_peers=True)
 
@@ -151,7 +152,7 @@ def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, o
     """Like cards in the same place of like hosts. Storage and compute cards may well differ."""
     for host in probed(hosts):
         for name, hca in host.hcas.items():
-            for port in (port for port in hca["ports"] if port["state"] == "ACTIVE"):
+            for port in (port for port in hca["ports"] if port["state"] == "ACTIVE" and not is_incidental(host, hca)):
                 group = (host.product, name, port["number"], hca["board_id"], port["link_layer"])
                 yield (
                     group,

@@ -49,8 +49,8 @@ def _probe_error(host: Host) -> Outcome:
                 message = _UNREAD.get(error["area"], "A file or program of the host cannot be read")
                 codes = tuple(code for code in ("-8020", "-8005") if code in error["why"])
                 fix = "Probe as root, with --become." if re.search("(?i)permission|not root", error["why"]) else None
-                # Where no driver is bound, every tool fails.
-                cause = ("npu-not-in-driver",) if error["area"] == "listing" else ()
+                # Without a driver, or with the wrong firmware, every tool fails.
+                cause = ("npu-not-in-driver", "npu-firmware") if error["area"] == "listing" else ()
                 yield Hit(message, f"{error['what']}: {error['why']}", UNKNOWN, fix, codes, symptom_of=cause)
         for skipped in facts["skipped"]:
             what, why = skipped["what"].rpartition(" ")[2], skipped["why"].rpartition("`: ")[2]

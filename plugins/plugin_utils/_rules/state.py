@@ -9,6 +9,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .codes import is_asked_about
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
+from .rdma import is_incidental
 
 RULES = RuleSet(about=npus)
 
@@ -198,8 +199,7 @@ def _limits(host: Host) -> Outcome:
     if not (limits and runs_jobs(host)):
         return
     holder, memlock, open_files = limits["holder"], limits["memlock"], limits["open_files"] or ""
-    # Kunpeng's onboard ports are on every such host, whether or not a job uses them.
-    ports = (port for hca in host.hcas.values() if hca["driver"] != "hns3" for port in hca["ports"])
+    ports = (port for hca in host.hcas.values() if not is_incidental(host, hca) for port in hca["ports"])
     if memlock is None and any(port["state"] == "ACTIVE" for port in ports):
         yield Hit("Jobs cannot pin much memory", f"nothing raises memlock for {holder}", WARN)
     elif memlock and memlock.isdecimal() and int(memlock) < _LOW_MEMLOCK:
