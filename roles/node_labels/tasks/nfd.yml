@@ -1,5 +1,5 @@
 ---
-- name: Write the files for Node Feature Discovery  # noqa: run-once[task]
+- name: Write the files for Node Feature Discovery  # noqa: run-once[task] ignore-errors
   npufleet.ascend._feature_files:
     root: "{{ __node_labels_share.root }}"
     files: "{{ __node_labels_share.files }}"
