@@ -11,7 +11,11 @@ from ansible.module_utils.basic import AnsibleModule
 from .._facts.typed import Untyped
 from .errors import Refusal, our_bug
 from .files import HostFiles
+from .payload import compile_once
 from .tools import Runner
+
+# Here, because every module imports this file, and most of its other code after it.
+compile_once()
 
 ROOT_OPTIONS = {"root": {"type": "path", "default": "/"}}
 TOOL_OPTIONS = {
