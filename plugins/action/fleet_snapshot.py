@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
-from ..plugin_utils._snapshot.format import ARTIFACT_PREFIX, dump, pack, part_name
+from ..plugin_utils._snapshot.format import ARTIFACT_PREFIX, pack, parts
 
 
 class ActionModule(ControllerAction):
@@ -20,14 +20,14 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         hosts = load_hosts(arguments["hosts"], task_vars)
-        name, text = part_name(hosts), dump(hosts, datetime.now(timezone.utc))
-        path = Path(arguments["dest"], f"snapshot-{name}.json").absolute()
-        write_on_controller(path, text)
+        paths, artifacts = [], {}
+        for name, text in parts(hosts, datetime.now(timezone.utc)):
+            paths.append(Path(arguments["dest"], f"snapshot-{name}.json").absolute())
+            write_on_controller(paths[-1], text)
+            if arguments["artifact"]:
+                artifacts[ARTIFACT_PREFIX + name] = pack(text)
+        path = paths[0] if len(paths) == 1 else paths[0].parent
         result: Untyped = {"path": str(path), "unprobed": [host.name for host in hosts if host.failure]}
-        if arguments["artifact"]:
-            result["ansible_stats"] = {
-                "data": {ARTIFACT_PREFIX + name: pack(text)},
-                "per_host": False,
-                "aggregate": False,
-            }
+        if artifacts:
+            result["ansible_stats"] = {"data": artifacts, "per_host": False, "aggregate": False}
         return result

@@ -41,7 +41,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 path:
-  description: The snapshot's absolute path.
+  description: The snapshot's absolute path. A snapshot of more than 256 MiB is split, and this is then its folder.
   returned: success
   type: str
 unprobed:

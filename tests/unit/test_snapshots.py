@@ -1,3 +1,4 @@
+import hashlib
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -53,6 +54,30 @@ def test_the_newest_entry_counts_and_an_old_or_absent_one_is_unknown(lab):
 def test_a_bad_snapshot_is_refused(damage, cause):
     with pytest.raises(Refusal, match=f"a.json .*{cause}"):
         snapshot.load("a.json", damage(snapshot.dump([Host("n01", failure="unreachable")], NOW)))
+
+
+@pytest.mark.parametrize("names", [[], ["n01"], ["n2", "n10", "\u4e2d", 'a,"hosts":']])
+def test_the_digest_is_that_of_the_first_release_and_outlasts_reformatting(names):
+    saved = json.loads(snapshot.dump([Host(name, failure="unreachable") for name in names], NOW))
+    assert saved["digest"] == hashlib.sha256(json.dumps(saved["hosts"], sort_keys=True).encode()).hexdigest()
+    assert set(snapshot.load("a.json", json.dumps(saved, indent=2, sort_keys=True, ensure_ascii=False))) == set(names)
+
+
+def test_a_file_as_it_was_written_is_read_without_the_slow_digest(monkeypatch):
+    text = snapshot.dump([Host("n01", failure="x" * (3 << 20))], NOW)
+    with pytest.raises(Refusal, match="damaged or edited"):
+        snapshot.load("a.json", text.replace('x"', 'y"'))
+    monkeypatch.delattr(snapshot, "_digest_of_hosts")
+    assert list(snapshot.load("a.json", text)) == ["n01"]
+
+
+def test_a_fleet_beyond_the_size_limit_is_split_into_snapshots_that_can_be_read(monkeypatch):
+    hosts = [Host(f"n{number}", failure="x" * 500) for number in range(7)]
+    assert len(list(snapshot.parts(hosts, NOW))) == 1
+    monkeypatch.setattr(snapshot, "MAX_BYTES", 1500)
+    parts = dict(snapshot.parts(hosts, NOW))
+    entries = snapshot.newest((name, snapshot.unpack(name, snapshot.pack(text))) for name, text in parts.items())
+    assert (len(parts), list(entries)) == (4, [host.name for host in hosts])
 
 
 def test_changes_since_the_baseline(lab):

@@ -6,7 +6,7 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 
@@ -18,6 +18,7 @@ from .._fleet.host import Host, Record
 FORMAT, SCHEMA = "npufleet-snapshot", 1
 ARTIFACT_PREFIX = "npufleet_snapshot_"
 MAX_BYTES = 256 * 1024 * 1024
+_HOSTS_KEY = ',"hosts":'
 _CLOCK_SKEW = timedelta(minutes=1)
 
 
@@ -28,6 +29,8 @@ class Snapshot(TypedDict):
     digest: str
     # Ties the time to the facts. It is a key of its own, so that `digest` means what it does in 0.1.0's files.
     seal: NotRequired[str]
+    # Of the seal and the text of `hosts`. It spares a reader the slow `digest`, unless the file was reformatted.
+    checksum: NotRequired[str]
     hosts: dict[str, Record]
 
 
@@ -42,6 +45,22 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def _digest_of_hosts(records: dict[str, Record]) -> str:
+    """Equal to `_digest`, without a second copy of the fleet in memory."""
+    digest = hashlib.sha256(b"{")
+    for index, name in enumerate(sorted(records)):
+        digest.update((", " * bool(index) + json.dumps({name: records[name]}, sort_keys=True)[1:-1]).encode())
+    digest.update(b"}")
+    return digest.hexdigest()
+
+
+def _checksum(seal: str, text: str) -> str:
+    checksum = hashlib.sha256(seal.encode())
+    for start in range(text.find(_HOSTS_KEY), len(text), 1 << 20):
+        checksum.update(text[start : start + (1 << 20)].encode(errors="replace"))
+    return checksum.hexdigest()
+
+
 def part_name(hosts: Sequence[Host]) -> str:
     """Tower tells a slice nothing about itself, and of artifacts with one key keeps only the last."""
     return _digest(sorted(host.name for host in hosts))[:12]
@@ -49,17 +68,22 @@ def part_name(hosts: Sequence[Host]) -> str:
 
 def dump(hosts: Sequence[Host], now: datetime) -> str:
     records = {host.name: host.record() for host in hosts}
-    created, digest = now.isoformat(), _digest(records)
+    created, digest = now.isoformat(), _digest_of_hosts(records)
     seal = _digest([created, digest])
-    snapshot: Snapshot = {
-        "format": FORMAT,
-        "schema": SCHEMA,
-        "created": created,
-        "digest": digest,
-        "seal": seal,
-        "hosts": records,
-    }
-    return json.dumps(snapshot, separators=(",", ":")) + "\n"
+    body = f"{_HOSTS_KEY}{json.dumps(records, separators=(',', ':'))}}}\n"
+    head = {"format": FORMAT, "schema": SCHEMA, "created": created, "digest": digest, "seal": seal}
+    return json.dumps({**head, "checksum": _checksum(seal, body)}, separators=(",", ":"))[:-1] + body
+
+
+def parts(hosts: Sequence[Host], now: datetime) -> Iterator[tuple[str, str]]:
+    """The name and text of one snapshot, or of several where one would be too large to be read again."""
+    text = dump(hosts, now)
+    if len(text) <= MAX_BYTES or len(hosts) == 1:
+        yield part_name(hosts), text
+        return
+    del text
+    yield from parts(hosts[: len(hosts) // 2], now)
+    yield from parts(hosts[len(hosts) // 2 :], now)
 
 
 def pack(text: str) -> str:
@@ -90,9 +114,9 @@ def load(source: str, text: str) -> dict[str, Entry]:
     try:
         created = datetime.fromisoformat(snapshot["created"])
         seal = _digest([snapshot["created"], snapshot["digest"]])
-        is_whole = (
-            created.tzinfo and snapshot["digest"] == _digest(snapshot["hosts"]) and snapshot.get("seal", seal) == seal
-        )
+        is_untouched = snapshot.get("checksum") == _checksum(seal, text)
+        has_its_facts = is_untouched or snapshot["digest"] == _digest_of_hosts(snapshot["hosts"])
+        is_whole = created.tzinfo and has_its_facts and snapshot.get("seal", seal) == seal
     except (KeyError, TypeError, ValueError, RecursionError):
         is_whole = False
     if not is_whole:
