@@ -49,7 +49,7 @@ class Line(NamedTuple):
 
 
 def parse(text: str) -> list[Line]:
-    return [_parse_line(raw) for raw in re.findall(r"([^\n]*)\n", text if text[-1:] in ("", "\n") else text + "\n")]
+    return list(map(_parse_line, (text[:-1] if text.endswith("\n") else text).split("\n"))) if text else []
 
 
 # Half of a file's lines are the same on every host.

@@ -27,9 +27,14 @@ class PortPlan:
         return changes.differences(self.wanted, self.live, self.stored)
 
 
-def plan_ports(chips: Mapping[int, Chip], declared: Mapping[int, PortValues], text: str) -> dict[int, PortPlan]:
-    """By physical id, for the chips that have a port. `text` is that of hccn.conf."""
-    stored, meant = conf.stored_values(text), conf.meant_settings(text)
+def plan_ports(
+    chips: Mapping[int, Chip],
+    declared: Mapping[int, PortValues],
+    text: str,
+    stored: Mapping[int, PortValues] | None = None,
+) -> dict[int, PortPlan]:
+    """By physical id, for the chips that have a port. `text` is that of hccn.conf, and `stored` its values."""
+    stored, meant = stored or conf.stored_values(text), conf.meant_settings(text)
     plans = {}
     for port_id, chip in chips.items():
         if chip["port"]:

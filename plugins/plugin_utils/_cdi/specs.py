@@ -112,13 +112,16 @@ class Spec:
     def kind(self) -> str:
         return _text(self.content.get("kind"))
 
-    @property
+    @cached_property
+    def _devices(self) -> list[tuple[str, object]]:
+        return [(_text(one.get("name")), one.get("containerEdits")) for one in _entries(self.content, "devices")]
+
+    @cached_property
     def names(self) -> list[str]:
-        return [_text(device.get("name")) for device in _entries(self.content, "devices")]
+        return [name for name, __ in self._devices]
 
     def _edits(self, name: str | None) -> list[Any]:
-        devices = (device for device in _entries(self.content, "devices") if name in (None, _text(device.get("name"))))
-        return [owner.get("containerEdits") for owner in (self.content, *devices)]
+        return [self.content.get("containerEdits"), *(edits for own, edits in self._devices if name in (None, own))]
 
     def nodes(self, name: str | None = None) -> list[Untyped]:
         """The device nodes that a container gets with one device, or with all of them."""

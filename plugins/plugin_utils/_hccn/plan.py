@@ -18,7 +18,8 @@ class HccnPlan(Plan):
     declared: Declaration = field(default_factory=Declaration)
 
 
-def plan(host: Host) -> HccnPlan:
+def plan(host: Host, findings_only: bool = False) -> HccnPlan:
+    """The gate has rules of its own for the file, so `findings_only` stops before that slow part."""
     declared, settings, file = declare(host), host.settings, host.npu["hccn_conf"]
     found = HccnPlan([*declared.problems, *filter(None, [declared.obstacle])], declared=declared)
     for problem in declared.problems:
@@ -28,9 +29,11 @@ def plan(host: Host) -> HccnPlan:
         return found
 
     text = file["text"] or ""
-    ports = plan_ports(host.chips, declared.wanted, text)
+    ports = plan_ports(host.chips, declared.wanted, text, host.stored_ports if findings_only else None)
     for port_id, port in sorted(ports.items()):
         found.changes += _port_changes(port_id, port, host.ports[port_id]["unread"])
+    if findings_only:
+        return found
     values = file_values(ports, host.generation, settings["hccn_mend_file"])
     if file["interrupted"] or file["defect"] or conf.render(text, values) != text:
         found.changes.append(Change(f"{conf.PATH} differs"))

@@ -130,7 +130,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
 @RULES.for_host("hccn-drift", "Run converge.", reads=("npu.hccn_conf", "npu.devices.port.address"))
 def _drift(host: Host) -> Outcome:
     """A port differs from what the inventory declares, or the declaration cannot be applied."""
-    found = plan(host)
+    found = plan(host, findings_only=True)
     if host.ports and not (found.declared.wanted or found.declared.problems):
         yield LeftOut("the inventory declares no port")
     yield from drift_of(found)

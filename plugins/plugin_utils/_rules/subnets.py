@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Union
 
+from ...module_utils._hccn.declared import network_of
 from ...module_utils._hccn.settings import FAMILIES
 from .._fleet.host import Host
 from .engine import WARN, FleetOutcome, Hit, RuleSet, probed
@@ -38,9 +39,10 @@ def _places(hosts: Sequence[Host]) -> Iterator[_Place]:
     for host in filter(uses_fabric, probed(hosts)):
         for key, port in host.ports.items():
             for family in FAMILIES:
-                if interface := family.interface(port):
+                address, mask = port.get(family.address), port.get(family.mask)
+                if address is not None and mask is not None:
                     gateway = None if family.gateway in port["unread"] else port.get(family.gateway) or "none"
-                    yield _Place(host, key, interface.network, gateway)
+                    yield _Place(host, key, network_of(address, str(mask)), gateway)
 
 
 def _masks(places: list[_Place]) -> Iterator[Reading]:
