@@ -5,15 +5,23 @@ from __future__ import annotations
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._fleet.core import UnreachableError
-from ..plugin_utils._fleet.host import plain
+from ..plugin_utils._fleet.core import UnreachableError, command_line
+from ..plugin_utils._fleet.host import packed, plain
 from ..plugin_utils._fleet.remote import HostAction, probe_question
-from ..plugin_utils._fleet.settings import ALL_ROLES, options
+from ..plugin_utils._fleet.settings import ALL_ROLES, may_read_facts, options
 from ..plugin_utils._rollout.locks import keep_writers_off
 from ..plugin_utils._rollout.targets import parse_targets
 
 # Read before Ansible forks, so that each host's worker finds it in the cache.
 options(ALL_ROLES)
+# No YAML of these playbooks may look inside `probe_node.facts`.
+_PACKING = {f"npufleet.ascend.{name}" for name in ("gate", "collect", "converge", "rollout_plan", "rollout")}
+
+
+def _can_pack(task_vars: Untyped) -> bool:
+    """Not where a user's own playbook runs too, or imports ours."""
+    playbooks = command_line("args")
+    return bool(playbooks) and _PACKING.issuperset(playbooks) and not may_read_facts(task_vars)
 
 
 class ActionModule(HostAction):
@@ -43,4 +51,5 @@ class ActionModule(HostAction):
         # Ansible copies a host's facts for each of its later tasks. The rest is its own, such as the interpreter.
         kept = {key: value for key, value in found.items() if arguments["set_facts"] or key not in facts}
         settings = {**settings, "from_target": overrides}
-        return {**result, "ansible_facts": kept, "name": name, "settings": settings, "facts": facts}
+        held = facts if arguments["set_facts"] or settings["gate_tasks"] or not _can_pack(task_vars) else packed(facts)
+        return {**result, "ansible_facts": kept, "name": name, "settings": settings, "facts": held}

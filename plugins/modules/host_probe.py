@@ -39,7 +39,9 @@ settings:
   returned: success
   type: dict
 facts:
-  description: C(npufleet_npu), C(npufleet_rdma) and C(npufleet_host).
+  description:
+    - C(npufleet_npu), C(npufleet_rdma) and C(npufleet_host).
+    - They are packed into a string where only the collection's own playbooks can read them.
   returned: success
   type: dict
 failure:

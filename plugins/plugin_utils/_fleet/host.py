@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import zlib
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cached_property
@@ -25,6 +27,11 @@ from .variables import Expect
 def plain(value: Any) -> Any:
     """A copy without Ansible's lazy containers and tagged strings."""
     return json.loads(json.dumps(value, default=str))
+
+
+def packed(facts: Untyped) -> str:
+    """As one string, which Ansible neither walks nor wraps, and which takes a fraction of the memory."""
+    return base64.b64encode(zlib.compress(json.dumps(facts).encode(), 1)).decode()
 
 
 class Record(TypedDict, total=False):
@@ -66,11 +73,13 @@ class Host:
 
     @classmethod
     def from_node(cls, node: Untyped) -> Host:
-        """From the `probe_node` variable."""
+        """From the `probe_node` variable, whose facts may be `packed`."""
         node = plain(node)
         if "facts" not in node:
             # Ansible fails some tasks before their action has run.
             return cls(node.get("name", ""), failure=node.get("failure") or node.get("msg", "it was not probed"))
+        if isinstance(node["facts"], str):
+            node["facts"] = json.loads(zlib.decompress(base64.b64decode(node["facts"])))
         return cls.from_record(node["name"], cast(Record, node), node.get("settings"))
 
     @classmethod

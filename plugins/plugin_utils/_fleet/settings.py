@@ -123,6 +123,14 @@ def read_settings(
     return _settings_from_text(text, roles)
 
 
+def may_read_facts(variables: Untyped) -> bool:
+    """Whether the site has a task file, or a template that is read after the probe. Either may use `probe_node`."""
+    names = (name for name in (*options(ALL_ROLES), *_UNSPECIFIED) if name in variables and name not in options())
+    later = {name: variables[name] for name in names}
+    has_tasks = any(value for name, value in later.items() if name.endswith("_tasks"))
+    return has_tasks or bool(_TEMPLATE.search(json.dumps(later, default=str)))
+
+
 def refuse_near_misses(
     variables: Untyped,
     roles: tuple[str, ...],
