@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from plugins.plugin_utils._fleet.host import Host
+from plugins.plugin_utils._fleet.host import Host, packed
 from plugins.plugin_utils._hccn.declaration import declare
 from plugins.plugin_utils._transport import diversity
 from tests import support
@@ -107,10 +107,11 @@ def copies(lab_host, count):
         yield host
 
 
-def as_if_probed(folder, hosts, **more):
+def as_if_probed(folder, hosts, is_packed=False, **more):
     """Gives each host what the probe would have registered. Returns the environment that a play needs for it."""
-    (folder / "probed").mkdir()
+    (folder / "probed").mkdir(exist_ok=True)
     for host in hosts:
         node = {**host.record(), "settings": host.settings}
+        node["facts"] = packed(node["facts"]) if is_packed else node["facts"]
         (folder / f"probed/{host.name}.json").write_text(json.dumps({"probe_node": node, **more}))
     return {"ANSIBLE_CALLBACK_PLUGINS": Path(__file__).with_name("callbacks")}

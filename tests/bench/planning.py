@@ -17,9 +17,12 @@ _WORK = {
 def _costs(folder, controller, hosts):
     fleet = fleets.listed_only(folder, len(hosts), rollout_targets={"A3": {}}, rollout_drain="none")
     read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, ("topology",))}}
-    timed = [task for work in _WORK.values() for task in (START, {**work, "run_once": True})]
-    probed = fleets.as_if_probed(folder, hosts, **read)
-    *costs, _recap, _ = controller.play(fleet, [*timed, START], PYTHONPATH=controller.libraries(), **probed)
+    costs = []
+    for work in _WORK.values():
+        # As in the playbooks: `rollout` packs the facts, and `publish` does not.
+        probed = fleets.as_if_probed(folder, hosts, "npufleet.ascend.roll_plan" in work, **read)
+        timed = [START, {**work, "run_once": True}, START]
+        costs.append(controller.play(fleet, timed, PYTHONPATH=controller.libraries(), **probed)[0])
     assert sum(len(wave["hosts"]) for wave in fleet.saved("rollout-plan")["waves"]) == len(hosts)
     assert len(fleet.saved("topology")["hosts"]) == len(hosts)
     return costs
@@ -36,4 +39,4 @@ def run(folder, controllers, scaled):
         for work, few, many in zip(_WORK, *costs, strict=True):
             table.figure(controller, f"{work}, {small} hosts", few)
             table.figure(controller, f"{work}, {large} hosts", many)
-            table.ratio(controller, f"{large} to {small} hosts (at most 12)", many / few, with_memory=True)
+            table.ratio(controller, f"{large} to {small} hosts (at most 11)", many / few, with_memory=True)

@@ -5,14 +5,15 @@ from .running import least
 
 _HOSTS = 64
 _REPEATS = 2
-_TARGETS = {"gate": 2, "converge": 4}
+# The playbook, `probe_health`, and the most that it may take of one ping.
+_TARGETS = (("gate", True, 2), ("converge", True, 2), ("gate", False, 1.5))
 _PING = [{"ansible.builtin.ping": {}}]
 
 
-def _unchanged(controller, fleet, playbook):
+def _unchanged(controller, fleet, playbook, health):
     for host in fleet:
         host.launches()
-    cost, output = controller.play(fleet, playbook)
+    cost, output = controller.play(fleet, playbook, "-e", f"probe_health={health}")
     assert "changed: [" not in output, output[-4000:]
     return cost
 
@@ -22,13 +23,15 @@ def run(folder, controllers, scaled):
     fleet = fleets.live(folder, "A2", count)
     for controller in controllers:
         # In turns, so that a busy minute does not fall on one of them alone.
-        rounds = [[_unchanged(controller, fleet, play) for play in (_PING, *_TARGETS)] for _ in range(_REPEATS)]
+        rounds = [
+            [_unchanged(controller, fleet, *play[:2]) for play in ((_PING, False), *_TARGETS)] for _ in range(_REPEATS)
+        ]
         ping, *costs = map(least, zip(*rounds, strict=True))
         table.figure(controller, f"One `ping` task, {count} hosts", ping)
-        for (name, target), cost in zip(_TARGETS.items(), costs, strict=True):
-            table.figure(controller, f"`{name}`", cost)
+        for (name, health, target), cost in zip(_TARGETS, costs, strict=True):
+            table.figure(controller, f"`{name}`, health {'on' if health else 'off'}", cost)
             table.ratio(controller, f"`{name}` to `ping` (at most {target})", cost / ping)
         tools, launches = standins.replay(fleet)
-        table.figure(controller, f"Of each: {launches} launches of stand-ins, replayed in a row", tools)
+        table.figure(controller, f"Of the last: {launches} launches of stand-ins, replayed in a row", tools)
         # In the play they run beside other work, so their share of its CPU time is taken for their share of both.
-        table.ratio(controller, "`gate` without them to `ping`", costs[0] * (1 - tools.cpu / costs[0].cpu) / ping)
+        table.ratio(controller, "`gate` without them to `ping`", costs[-1] * (1 - tools.cpu / costs[-1].cpu) / ping)

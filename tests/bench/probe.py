@@ -10,7 +10,7 @@ from .running import least, measure, packages
 
 _REPEATS = 3
 # Times faster, by source and `health`.
-_TARGETS = {("dcmi", False): 4, ("npu-smi", False): 4, ("dcmi", True): 2, ("npu-smi", True): 1}
+_TARGETS = {("dcmi", False): 5, ("npu-smi", False): 3, ("dcmi", True): 2, ("npu-smi", True): 1}
 _MARK = "The module starts"
 _ANSIBLE = """
 import sys, time

@@ -8,7 +8,6 @@ from . import fleets, table
 from .running import least, measure
 
 _SIZES = (410, 4096)
-_HOSTS_PER_FILE = 512
 _REPEATS = 2
 _BARE_LOAD = "import glob, json; kept = [json.load(open(path)) for path in glob.glob('snapshots/*.json')]"
 
@@ -19,9 +18,9 @@ def collected(folder, model, count):
     fleet, hosts = fleets.listed_only(folder, count, **fleets.variables("A3")), list(fleets.copies(model, count))
     for host in hosts[::100]:
         host.ports[3].update(link="DOWN", lldp=None, speed_mbps=None)
-    for start in range(0, count, _HOSTS_PER_FILE):
-        text = snapshot.dump(hosts[start : start + _HOSTS_PER_FILE], datetime.now(UTC))
-        (folder / f"snapshots/snapshot-{start}.json").write_text(text)
+    # As one `collect` writes them, which takes more memory to read than the files of slices.
+    for name, text in snapshot.parts(hosts, datetime.now(UTC)):
+        (folder / f"snapshots/snapshot-{name}.json").write_text(text)
     return fleet
 
 
@@ -37,6 +36,8 @@ def run(folder, controllers, scaled):
     small, large = map(scaled, _SIZES)
     built = {count: collected(folder / str(count), model, count) for count in (small, large)}
     size = sum(path.stat().st_size for path in built[large].folder.glob("snapshots/*")) >> 20
+    artifacts = [len(snapshot.pack(path.read_text())) for path in built[large].folder.glob("snapshots/*")]
+    print(f"| | {large} hosts as Tower artifacts: {len(artifacts)} | | | {sum(artifacts) / 2**20:.1f} MiB |")
     for controller in controllers:
         costs = {}
         for count, fleet in built.items():
@@ -45,4 +46,4 @@ def run(folder, controllers, scaled):
         bare = least(measure(built[large].folder, controller.python, "-c", _BARE_LOAD)[0] for _ in range(_REPEATS))
         table.figure(controller, f"`json.load` of those {size} MiB", bare)
         table.ratio(controller, f"{large} to {small} hosts (at most 12)", costs[large] / costs[small], with_memory=True)
-        table.ratio(controller, "`gate` to `json.load` (at most 15)", costs[large] / bare)
+        table.ratio(controller, "`gate` to `json.load` (at most 5)", costs[large] / bare)
