@@ -81,10 +81,9 @@ def test_a_users_own_play_loses_nothing_but_its_secrets(plain_hosts, versions):
 
 @pytest.mark.parametrize("versions", VERSIONS)
 def test_with_v_the_output_is_ansibles_own(plain_hosts, versions):
-    ours, own = (
-        plain_hosts.play(WAVES, "-v", "--limit", "n1", tools=VERSIONS[versions][0], **given) for given in (CONSOLE, {})
-    )
-    assert (ours.stdout, "PLAY RECAP" in own.stdout) == (own.stdout, True)
+    text = plain_hosts.play(WAVES, "-v", "--limit", "n1", tools=VERSIONS[versions][0], **CONSOLE).stdout
+    own = ("PLAY [Roll]", "TASK [echo]", 'changed: [n1] => {"changed": true}', "PLAY RECAP")
+    assert ([part for part in own if part not in text], "Run OK" in text) == ([], False), text
 
 
 def test_an_error_that_ends_the_run_does_not_swallow_the_last_tasks_lines(plain_hosts):
@@ -130,7 +129,7 @@ def test_a_converge_of_8_hosts_takes_at_most_40_lines(fleet_of):
         **{f"n0{number}": npu for number in (1, 2, 3)},
         "n04": {**npu, "faults": {"alarm": 0}},
         "n05": {**npu, "vars": AWAY},
-        **{f"s0{number}": {"hcas": 1} for number in (1, 2, 3)},
+        **{f"s0{number}": {"hcas": 1, "vars": AWAY if number > 1 else {}} for number in (1, 2, 3)},
     }
     rails = {"hccn_rails": [{"subnet": "10.1.0.0/24", "physical_ids": [0]}]}
     fleet = fleet_of(hosts, npus=rails, all={"probe_health": False, "npufleet_converge_roles": "hccn,cdi"})

@@ -35,7 +35,9 @@ def test_slurm_loads_the_tree_with_its_own_names_and_other_nodes(fleet_of):
         result = fleet.play("publish", "-e", "npufleet_hosts=npus")
         warnings = re.findall(r"\[WARNING\]: ([^,]*)", result.stdout)
         assert (result.returncode, warnings) == (0, ["Slurm has no node for spare"]), result.stdout
-        return sum(recap(result).values())
+        count = sum(recap(result).values())
+        assert ("head: /etc/slurm/" if count else "Changes to Kubernetes and Slurm: none") in result.stdout
+        return count
 
     assert changes() == 1
     assert slurm.admits("--nodes=5")

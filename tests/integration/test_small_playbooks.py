@@ -1,10 +1,10 @@
-"""export and ranktable, and what publish says when a host is down."""
+"""export and ranktable, and what the role topology says when a host is down."""
 
 import json
 from datetime import UTC, datetime
 
 from plugins.plugin_utils._snapshot.format import dump
-from tests.integration.outputs import failed, recap, succeeded
+from tests.integration.outputs import failed, succeeded
 from tests.integration.test_gate_playbook import AWAY
 from tests.lab.programs import NEWEST_CONTROLLER, OLDEST_CONTROLLER
 from tests.support import probe
@@ -40,8 +40,7 @@ def test_ranktable_writes_its_table_and_nothing_else(fleet_of):
     assert f"the controller: {fleet.folder}/a.json" in result.stdout
 
 
-def test_publish_names_the_way_on_when_a_host_is_down(fleet_of):
-    variables = {"topology_install": "topology.conf", "npufleet_slurm_host": "n01", "node_labels_target": "none"}
-    fleet = fleet_of(HOSTS, all={**variables, "probe_health": False})
-    result = failed(fleet.play("publish"), "n02 could not be read", "-e topology_max_missing=N", "and Slurm: none")
-    assert recap(result, "failed")["n01"] == 1
+def test_a_refused_topology_names_the_way_on(fleet_of):
+    fleet = fleet_of({"n02": HOSTS["n02"]}, all={"topology_install": "topology.conf"})
+    play = [{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.topology"]}]
+    failed(fleet.play(play), "n02 could not be read", "-e topology_max_missing=N")

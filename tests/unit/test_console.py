@@ -210,6 +210,19 @@ def test_a_loops_items_are_not_told_again_by_its_result():
     assert run.end()[:-1] == ["Loop", "  changed a: one", "  WARNING a: old", "  FAILED a: two: no"]
 
 
+@pytest.mark.parametrize(
+    ("action", "line"), [("copy", "  changed a -> n[001-002]"), ("npufleet.ascend._lock", "  changed n[001-002]")]
+)
+def test_a_loop_over_delegates_names_those_that_changed(action, line):
+    run = Run(["a"])
+    run.start("Lock", action, runs_once=True)
+    for name in names(3):
+        values = {"changed": name != "n003", "_ansible_item_label": name}
+        run.transcript.add(Result(run.current._replace(delegate=name), "a", "ok", values, is_item=True))
+    run.transcript.add(Result(run.current._replace(delegate="{{ item }}"), "a", "ok", {"changed": True}))
+    assert run.end()[:-1] == ["Lock", line]
+
+
 def test_text_from_hosts_stays_text():
     evil = "x\x1b]0;title\x07\x9b2J\r\u202e\x08\nRun OK in 1 s"
     run = Run(["a"])

@@ -101,6 +101,11 @@ def test_a_port_without_a_cable_is_named_and_the_rest_is_a_plan(host, change, ca
     assert cause in "\n".join(summary([host], {"cables.csv": sheet}, "/out", False))
 
 
+def test_a_comment_stays_one_when_the_columns_are_moved():
+    text = "note,host,npu,switch,port\nthe link is down,# n01,0,,\n,n01,1,leaf,'1/1/1\n"
+    assert parse_plan("cables.csv", text) == {("n01", 1): ("leaf", "1/1/1")}
+
+
 def test_two_npus_on_one_switch_port_do_not_spoil_the_plan(host):
     twin = copy.deepcopy(host)
     twin.name = "n02"
@@ -144,6 +149,7 @@ def test_assets_have_serials_slots_and_versions(host):
         *("1", "'0000:23:00.0", "910B3", "'001234", "'7.5.0.1.129", "24.1.rc3")
     ]
     assert (rows["npu", "0"]["serial"], rows["host", "n01"]["cann"]) == ("2102314ABC", "8.2.RC1")
+    assert rows["npu", "1"]["slot"] == str(host.chips[1]["slot"])
     assert rows["optics", "1"]["serial"] == host.ports[1]["optics"]["serial"] != ""
     assert rows["hca", "mlx5_0"]["guid"] == host.hcas["mlx5_0"]["node_guid"]
     assert (sheet.remarks, sheet.unread) == ({}, set())

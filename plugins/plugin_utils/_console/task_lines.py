@@ -27,7 +27,7 @@ class TaskLines:
         self._said: dict[str, dict[str, dict[str, str]]] = {kind: defaultdict(dict) for kind in _TONES}
         self._parts: dict[str, list[str]] = {}
         self._diffs = FoldedDiffs()
-        self._delegates: dict[str, str] = {}
+        self._delegates: dict[str, set[str]] = defaultdict(set)
         self._told_by_items: set[tuple[str, str]] = set()
 
     @property
@@ -36,8 +36,10 @@ class TaskLines:
 
     def add(self, result: Result) -> None:
         self.task = result.task._replace(name=self.task.name)
-        if result.task.delegate not in (None, result.host):
-            self._delegates[result.host] = str(result.task.delegate)
+        # After a loop, the keyword is a template again.
+        is_worth_a_line = result.values.get("changed") or result.status in ("failed", "unreachable")
+        if self._is_news("delegate", result) and result.task.delegate and is_worth_a_line:
+            self._delegates[result.host].add(result.task.delegate)
         for warning in warnings_of(result.values):
             self._say(_WARNING, result, warning)
         if result.status in ("failed", "unreachable") and self._is_news("failure", result):
@@ -58,7 +60,7 @@ class TaskLines:
         for diff in diffs:
             self._diffs.add(result.host, diff)
         shown = {name for diff in diffs for name in diff.names}
-        parts = parts_of(result.values) or [""] * (not diffs)
+        parts = [part for part in parts_of(result.values) if part != result.task.delegate] or [""] * (not diffs)
         self._parts.setdefault(result.host, []).extend(part for part in parts if not part or part not in shown)
 
     def _add_messages(self, result: Result) -> None:
@@ -101,7 +103,8 @@ class TaskLines:
             self._said[kind].clear()
 
     def _subject(self, word: str, hosts: frozenset[str]) -> str:
-        delegates = folded(self._delegates[host] for host in hosts if host in self._delegates)
+        places = {place for host in hosts for place in self._delegates[host]}
+        delegates = folded(places)
         if self.task.is_for_all and word != _UNREACHABLE:
             return f"{word} {delegates}".strip()
-        return f"{word} {folded(hosts)}{f' -> {delegates}' * bool(delegates)}".strip()
+        return f"{word} {folded(hosts)}{f' -> {delegates}' * bool(places - hosts)}".strip()

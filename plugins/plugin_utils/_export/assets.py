@@ -11,13 +11,14 @@ from .._fleet.host import Host
 from .sheet import Sheet
 
 # Of all that can fail on a chip or its port, this is what the file holds.
-_IS_ASSET = re.compile(r"(?:(?!: ).)*(?:serial|version|name|bus_id|optics|later)")
+_IS_ASSET = re.compile(r"(?:(?!: ).)*(?:serial|slot|version|name|bus_id|optics|later)")
 _NO_SERIALS = "serials were not read, which needs probe_health and a snapshot of this release"
 
 
 class Asset(NamedTuple):
     kind: str
     id: str | int | None = None
+    slot: int | None = None
     card: int | None = None
     chip: int | None = None
     bus_id: str | None = None
@@ -65,7 +66,7 @@ def _host(host: Host, errors: list[str]) -> Asset:
 
 def _npus(host: Host) -> Iterator[Asset]:
     for chip in host.npu["devices"]:
-        place = Asset("npu", chip["physical_id"], chip["card_id"], chip["chip_id"], chip["bus_id"])
+        place = Asset("npu", chip["physical_id"], chip.get("slot"), chip["card_id"], chip["chip_id"], chip["bus_id"])
         yield place._replace(
             model=chip["name"],
             serial=chip.get("serial"),

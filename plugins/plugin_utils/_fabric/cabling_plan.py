@@ -120,7 +120,8 @@ def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
         if count >= _MAX_ROWS:
             raise Refusal(f"{source} has more than the limit of {_MAX_ROWS:,} rows")
         # `#2` may as well number a rack, so a row that names a cable is never a comment.
-        if not (all(values) and physical_id) and (not any(values) or cells[0].startswith("#") or _header(cells)):
+        has_mark = "#" in (cells[0][:1], host[:1])
+        if not (all(values) and physical_id) and (not any(values) or has_mark or _header(cells)):
             continue
         if not all(values) or not physical_id:
             cause = (
