@@ -223,6 +223,10 @@ def test_a_loop_over_delegates_names_those_that_changed(action, line):
     assert run.end()[:-1] == ["Lock", line]
 
 
+def test_a_delegate_is_named_also_if_it_is_one_of_the_hosts():
+    assert "  changed a, b -> b" in Run(["a", "b"]).task("T", lambda _: {"changed": True}, delegate="b").end()
+
+
 def test_text_from_hosts_stays_text():
     evil = "x\x1b]0;title\x07\x9b2J\r\u202e\x08\nRun OK in 1 s"
     run = Run(["a"])

@@ -103,8 +103,8 @@ class TaskLines:
             self._said[kind].clear()
 
     def _subject(self, word: str, hosts: frozenset[str]) -> str:
-        places = {place for host in hosts for place in self._delegates[host]}
-        delegates = folded(places)
+        delegates = folded(place for host in hosts for place in self._delegates[host])
+        is_delegated = any(self._delegates[host] - {host} for host in hosts)
         if self.task.is_for_all and word != _UNREACHABLE:
             return f"{word} {delegates}".strip()
-        return f"{word} {folded(hosts)}{f' -> {delegates}' * bool(places - hosts)}".strip()
+        return f"{word} {folded(hosts)}{f' -> {delegates}' * is_delegated}".strip()
