@@ -55,7 +55,7 @@ def _strings(toml: Toml, table: Name, key: str) -> list[str] | None:
 
 def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
     found = [main]
-    for toml in found:
+    for toml in found:  # It grows, as imported files import others.
         for entry in _strings(toml, (), "imports") or ():
             pattern = posixpath.normpath(posixpath.join(posixpath.dirname(toml.path), entry))
             if "*" in posixpath.dirname(pattern):
@@ -66,7 +66,7 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
             for path in (path for path in paths if all(path != known.path for known in found)):
                 if len(found) > _MAX_IMPORTS:
                     raise Refusal(f"{main.path} imports more than the limit of {_MAX_IMPORTS} files")
-                found.append(_parse(path, files.read(path, "surrogateescape") or "", version))
+                found += [_parse(path, files.read(path, "surrogateescape") or "", version)]
     return found[1:]
 
 

@@ -26,7 +26,7 @@ def driver(files: HostFiles, home: str | None) -> Release | None:
 def cann(files: HostFiles, home: str | None) -> list[Release]:
     paths = {
         files.resolve(path)
-        for folder in {home or DEFAULT_PATH, DEFAULT_PATH}
+        for folder in (home or DEFAULT_PATH, DEFAULT_PATH)
         for package in _PACKAGES
         for inner in ("", "/aarch64-linux", "/x86_64-linux")
         for path in files.matching(f"{folder}/{package}{inner}/ascend_*_install.info")

@@ -21,7 +21,7 @@ class HccnPlan(Plan):
 def plan(host: Host, findings_only: bool = False) -> HccnPlan:
     """The gate has rules of its own for the file, so `findings_only` stops before that slow part."""
     declared, settings, file = declare(host), host.settings, host.npu["hccn_conf"]
-    found = HccnPlan([*declared.problems, *filter(None, [declared.obstacle])], declared=declared)
+    found = HccnPlan(problems=[*declared.problems, *filter(None, [declared.obstacle])], declared=declared)
     for problem in declared.problems:
         found.changes.append(Change(problem, "The declared device network is not valid", fix="Correct the inventory."))
     mends = host.ports and (settings["hccn_mend_file"] or file["interrupted"])

@@ -24,4 +24,6 @@ def plan(host: Host) -> RanktablePlan:
     note = f"{path} is bad ({cause})"
     if not host.settings["ranktable_quarantine"]:
         return RanktablePlan(notes=[f"{note}: left in place; set ranktable_quarantine to move it aside"], cause=cause)
-    return RanktablePlan([], [note], [Change(note)], [{"path": path, "state": "quarantined"}], cause=cause)
+    return RanktablePlan(
+        notes=[note], changes=[Change(note)], files=[{"path": path, "state": "quarantined"}], cause=cause
+    )

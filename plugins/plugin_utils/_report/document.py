@@ -141,7 +141,8 @@ class Assessment:
         self._policy = Policy(hosts, run.now.date(), run.inventory)
         self._judgement = Judgement(hosts, rules, self._policy)
         self._allowed = amount("gate_max_failed", run.max_failed, len(hosts))
-        self._has_checked_any = any([self._require_chosen_rules(host) for host in hosts])  # noqa: C419
+        checked = [self._require_chosen_rules(host) for host in hosts]
+        self._has_checked_any = any(checked)
 
     def _require_chosen_rules(self, host: Host) -> bool:
         """False if gate_rules has left nothing to check on the host."""
