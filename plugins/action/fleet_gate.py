@@ -12,7 +12,7 @@ from ..module_utils._host.edits import json_text
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._history.history import oldest_kept
-from ..plugin_utils._report import console, inputs, tower
+from ..plugin_utils._report import burn_in, console, inputs, tower
 from ..plugin_utils._report.document import PASS, Assessment, Run
 from ..plugin_utils._report.junit import junit_text
 from ..plugin_utils._report.metrics import metrics_text
@@ -34,6 +34,7 @@ class ActionModule(ControllerAction):
         "history_days": {"type": "int", "default": 30},
         "began": {"type": "float"},
         "log": {"type": "path"},
+        "burn_in": {"type": "path"},
     }
 
     def _hosts(self, arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
@@ -46,6 +47,7 @@ class ActionModule(ControllerAction):
         now = datetime.now(timezone.utc)
         hosts, inventory = self._hosts(arguments, task_vars, now), plain(task_vars["groups"]["all"])
         baseline_names, missing_baselines = inputs.add_baselines(hosts, arguments["baseline"], task_vars)
+        loaded = burn_in.add_burn_in(hosts, arguments["burn_in"]) if arguments["burn_in"] else None
         history = None
         if arguments["history"]:
             began = datetime.fromtimestamp(arguments["began"], timezone.utc) if arguments["began"] else now
@@ -64,6 +66,7 @@ class ActionModule(ControllerAction):
             missing_baselines=missing_baselines,
             history_troubles=history.troubles if history else (),
             log=inputs.add_log(hosts, arguments["log"], inventory) if arguments["log"] else None,
+            burn_in=loaded,
         )
         assessment = Assessment(hosts, run)
         # Only now, since a run that is refused would take a rise with it that nobody has seen.

@@ -70,6 +70,10 @@ options:
     description: A job's log on the controller, to search for codes, hosts and devices.
     type: path
     version_added: 0.2.0
+  burn_in:
+    description: The C(burn-in.json) that this run has written, whose findings are added.
+    type: path
+    version_added: 0.2.0
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
   - npufleet.ascend._common.controller

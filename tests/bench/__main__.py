@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import growth, history, labels, planning, playbooks, probe, snapshots, table
+from . import blame, growth, history, labels, planning, playbooks, probe, snapshots, table
 from .running import CONTROLLERS, Controller
 
-_MODULES = (playbooks, probe, growth, snapshots, history, planning, labels)
+_MODULES = (playbooks, probe, growth, snapshots, history, planning, labels, blame)
 _BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in _MODULES}
 
 
@@ -22,7 +22,7 @@ def main():
 
     controllers = [Controller(name) for name in CONTROLLERS if arguments.core in (None, name)]
     for name in arguments.names or _BENCHMARKS:
-        table.heading(f"{name}: {_BENCHMARKS[name].__doc__}")
+        table.heading(f"{name}: {_BENCHMARKS[name].__doc__}", *getattr(_BENCHMARKS[name], "COLUMNS", ()))
         with tempfile.TemporaryDirectory(prefix="npufleet-bench-") as folder:
             _BENCHMARKS[name].run(Path(folder), controllers, lambda size: max(round(size * arguments.scale), 2))
 

@@ -1,8 +1,9 @@
 """Prints figures as Markdown, each row as soon as it is known."""
 
 
-def heading(title):
-    print(f"\n## {title}\n\n| ansible-core | Work | Wall | CPU | Memory |\n|---|---|--:|--:|--:|", flush=True)
+def heading(title, *columns):
+    columns = columns or ("ansible-core", "Work", "Wall", "CPU", "Memory")
+    print(f"\n## {title}\n\n| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}", flush=True)
 
 
 def _row(controller, work, cost, time_unit, memory):

@@ -1,12 +1,13 @@
 import pytest
 from selenium.webdriver.common.by import By
 
+from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._topology import picture
 from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.browser import copy_of, firefox
-from tests.support import probe
+from tests.support import PROJECT, probe
 
 ODD = "</script><img src=x onerror=alert(1)><!-- {{ 6 * 7 }} $data"
 
@@ -71,3 +72,12 @@ def test_a_fleet_of_4096_hosts_costs_one_element_a_host(browser, lab, tmp_path):
     assert browser.execute_script("return document.querySelectorAll('*').length") < 5000
     browser.find_element(By.ID, "search").send_keys("n4095")
     assert (texts(browser, ".tile:not([hidden])"), texts(browser, "article td")[0]) == (["n4095"], "n4095")
+
+
+def test_the_page_shows_each_port_of_a_burn_in_against_its_peers(browser, lab, tmp_path):
+    hosts = [probe(lab("A2", cards=[0, 1], addressed=True))]
+    add_burn_in(hosts, PROJECT / "tests/stored/burn-in-schema-1.json")
+    show(browser, tmp_path, hosts)
+    browser.find_element(By.CSS_SELECTOR, ".tile").click()
+    assert texts(browser, ".load td")[6:11] == ["1", "98", "196", "50%", "slow"]
+    assert [meter.get_property("value") for meter in browser.find_elements(By.CSS_SELECTOR, ".load meter")] == [1, 0.5]

@@ -4,8 +4,9 @@ import json
 import platform
 
 from . import sysfs
+from .load_faults import LOAD_FAULTS
 
-FAULTS = {}
+FAULTS = {plant.__name__: plant for plant in LOAD_FAULTS}
 
 OLD_RANKTABLE = {
     "version": "1.0",

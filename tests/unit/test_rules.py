@@ -22,6 +22,7 @@ from tests.support import (
     write_cdi,
     write_transport,
 )
+from tests.unit.test_burn_in import COVERED as BURN_IN_RULES
 from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
 from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
@@ -388,6 +389,7 @@ def test_every_rule_has_a_case():
         - HISTORY_RULES
         - PEER_RULES
         - PLATFORM_RULES
+        - BURN_IN_RULES
         - LAYOUT_RULES
         == {
             "host-unprobed",

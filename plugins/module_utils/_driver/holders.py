@@ -30,9 +30,9 @@ def _target(link: str) -> str:
         return ""
 
 
-def _has_a_node_open(folder: str) -> bool:
+def has_a_node_open(folder: str, nodes: re.Pattern[str]) -> bool:
     try:
-        return any(_NODE.match(_target(f"{folder}/fd/{number}")) for number in os.listdir(f"{folder}/fd"))
+        return any(nodes.match(_target(f"{folder}/fd/{number}")) for number in os.listdir(f"{folder}/fd"))
     except OSError as error:
         # A process that ends meanwhile gives several errors, also a lack of permission.
         if isinstance(error, (FileNotFoundError, ProcessLookupError)) or not os.path.exists(folder):
@@ -47,7 +47,7 @@ def _processes(files: HostFiles) -> list[str]:
     found = []
     for pid in sorted(filter(str.isdecimal, files.names("/proc")), key=int):
         folder = files.local(f"/proc/{pid}")
-        if _has_a_node_open(folder) and not os.path.realpath(f"{folder}/exe").startswith(own):
+        if has_a_node_open(folder, _NODE) and not os.path.realpath(f"{folder}/exe").startswith(own):
             name = SysfsFolder(files, f"/proc/{pid}").text("comm")
             if f"AllowKilledWhenResetNPU:{name}:{pid}" not in killed:
                 found.append(f"process {pid} ({name or 'no name'})")

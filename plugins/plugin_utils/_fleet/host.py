@@ -20,6 +20,7 @@ from ...module_utils._hccn.settings import PortValues
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .._history.memory import Event
 from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise
+from .burn_in_record import HostRecord
 from .settings import Settings
 from .variables import Expect
 
@@ -62,6 +63,8 @@ class Host:
     pings: list[Ping] | None = None
     baseline: Host | None = None
     cabling: dict[int, tuple[str, str]] | None = None
+    # What a burn-in has measured just before this gate.
+    burn_in: HostRecord | None = None
     # Further variables that a role has registered, by name.
     extras: Untyped = field(default_factory=dict)
     # When its facts were read.

@@ -82,6 +82,14 @@ class RolloutDrainOptions(TypedDict):
 
 
 class Variables(TypedDict):
+    burn_in_consent: bool
+    burn_in_hosts: list[str]
+    burn_in_tests: list[str]
+    burn_in_seconds: int
+    burn_in_tolerance: float
+    burn_in_floor: float
+    burn_in_timeout: int
+    burn_in_hca_traffic_class: int | None
     cdi_state: str
     cdi_driver_mount: str
     cdi_mount_rootinfo: bool

@@ -13,13 +13,14 @@ from .wear import DIM_DB, WEAR
 
 
 class Event(NamedTuple):
-    """A fault code has appeared, a counter of wear has risen, or an optic receives less light than it did."""
+    """A fault code has appeared, a counter of wear has risen, an optic receives less light than it did, or a burn-in
+    has found a part slow, or fast again."""
 
     part: Part
     kind: EventKind
-    # The code or the counter.
+    # The code, the counter or the test.
     what: str
-    # The rise, or the loss in dB.
+    # The rise, the loss in dB, or the rate.
     amount: float
     # It happened between these two readings. A part's first reading has none before it.
     since: datetime | None
@@ -61,6 +62,7 @@ class Memory:
         # As `Host.past`.
         self.past: dict[str, list[Sample]] | None = None
         self.earlier_events: list[Event] = []
+        self.load_events: list[Event] = []
         self._codes: dict[str, tuple[datetime, Sequence[str]]] = {}
         self._light: dict[str, tuple[float, datetime]] = {}
         self._wanting = [part for part in parts if self._lacks_any(part)]
@@ -97,6 +99,7 @@ class Memory:
         return best if best and best[0] > part.light and best[1] >= self._oldest else (part.light, self.time)
 
     def news(self) -> Iterator[Event]:
+        yield from self.load_events
         for part in self.parts.values():
             since, standing = self._codes.get(part.name, (None, ()))
             for code in sorted(set(part.codes or ()).difference(standing)):

@@ -19,7 +19,7 @@ from ...module_utils._host.errors import Refusal
 
 FORMAT, SCHEMA = "npufleet-history", 1
 _MAX_BYTES = 1 << 30
-EventKind = Literal["fault", "rise", "dim"]
+EventKind = Literal["fault", "rise", "dim", "slow", "fast"]
 
 
 class Seal(TypedDict):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import TypedDict
 
+from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import amount
 from .._rules.catalogue import RULES
@@ -15,6 +16,7 @@ from .._rules.engine import FAIL, UNKNOWN, WARN, Hit, Rule
 from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
+from . import burn_in
 from .changes import Change, changes_since
 from .codes import about_log, explanation, meanings
 from .job_log import JobLog
@@ -36,6 +38,7 @@ RUN_RULES = {
         "No rule of gate_rules applies to any host of this run",
         "Correct gate_rules, or run the gate on hosts that have the hardware which these rules are about.",
     ),
+    **burn_in.RUN_RULES,
 }
 # Warnings about the run as a whole. Their evidence is by variable.
 RUN_WARNINGS = {
@@ -79,6 +82,7 @@ class Run:
     missing_baselines: Sequence[str] = ()
     history_troubles: Sequence[str] = ()
     log: JobLog | None = None
+    burn_in: BurnInRecord | None = None
 
 
 class Report(TypedDict):
@@ -163,6 +167,8 @@ class Assessment:
             yield _run_finding("partial-fleet", run.partial)
         elif not self._has_checked_any:
             yield _run_finding("nothing-checked" if self._hosts else "no-hosts")
+        for rule_id, evidence in burn_in.about_run(run.burn_in) if run.burn_in else ():
+            yield _run_finding(rule_id, None, **evidence)
         warnings = (
             _run_finding("declared-unused", gate_waivers=list(waivers.unused()), gate_cabling_plan=run.unused_rows),
             _run_finding("waiver-wide", gate_waivers=list(waivers.wide())),

@@ -18,6 +18,7 @@ from .._history.history import History
 from .._rules.engine import probed
 from .._snapshot.format import restore
 from .._snapshot.sources import ARTIFACTS, read_snapshots
+from .burn_in import remember_load
 from .job_log import JobLog, read_log, search
 
 
@@ -72,6 +73,7 @@ def add_history(hosts: list[Host], folder: str, oldest: datetime, began: datetim
     history = History(Path(folder).expanduser().absolute(), oldest, readings)
     history.recall(began)
     for host in probed(hosts):
+        remember_load(host, history.memories[host.name])
         host.past, host.events = history.memories[host.name].past, history.memories[host.name].events()
     return history
 

@@ -38,6 +38,18 @@ function bars(npus) {
   return stops.length ? `linear-gradient(90deg, ${stops.join()})` : "";
 }
 
+// After a burn-in: each port's best pair, as a share of what its peers reach.
+function underLoad(ports = []) {
+  const rows = ports.map(([device, gbps, peers, verdict]) => {
+    const share = gbps === null || !peers ? null : gbps / peers;
+    const meter = Object.assign(element("meter", ""), { value: share ?? 0, low: verdict === "good" ? 0 : 1, optimum: 1 });
+    const cells = [device, gbps ?? "-", peers ?? "-", share === null ? "-" : `${Math.round(100 * share)}%`, verdict].map(String);
+    return element("tr", "", ...[...cells, meter].map((cell) => element("td", "", cell)));
+  });
+  const header = ["Port under load", "Gb/s", "Its peers", "Share", "Verdict"].map((text) => element("th", "", text));
+  return rows.length ? [element("table", "load", element("tr", "", ...header), ...rows)] : [];
+}
+
 let selected = null;
 function select(tile) {
   selected = selected === tile ? null : tile;
@@ -46,7 +58,7 @@ function select(tile) {
   panel.className = verdicts.get(tile.name);
   const header = tile.npus.length ? ["Physical id", "Logic id", "Health", "Link", "Address", "Cable"] : [];
   const title = element("h3", "", `${tile.name}: ${verdicts.get(tile.name)}`);
-  panel.replaceChildren(title, element("p", "hint", tile.about), table(tile.npus, header, 64));
+  panel.replaceChildren(title, element("p", "hint", tile.about), table(tile.npus, header, 64), ...underLoad(tile.load));
   show();
 }
 

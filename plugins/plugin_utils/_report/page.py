@@ -12,6 +12,7 @@ from string import Template
 from .._fabric.ports import cable_of
 from .._fleet.host import Host
 from .._ranktable.live import super_pod_of
+from .burn_in import port_rows
 from .console import explained, headline
 from .document import Report
 
@@ -49,7 +50,7 @@ def _tile(host: Host) -> dict[str, object]:
     about = [f"driver {host.npu['driver_version']}"] * host.has_npus + [f"HCAs {', '.join(host.hcas)}"] * bool(
         host.hcas
     )
-    return {"name": host.name, "group": group, "about": "; ".join(about), "npus": _npus(host)}
+    return {"name": host.name, "group": group, "about": "; ".join(about), "npus": _npus(host), "load": port_rows(host)}
 
 
 def page_text(report: Report, hosts: Sequence[Host]) -> str:

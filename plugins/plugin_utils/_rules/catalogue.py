@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import (
     alike,
+    burn_in,
     cabling,
     cdi,
     certificates,
@@ -59,5 +60,6 @@ _SUBJECTS = (
     state,
     wear,
     history,
+    burn_in,
 )
 RULES = tuple(with_codes(rule) for subject in _SUBJECTS for rule in subject.RULES.rules)

@@ -15,6 +15,7 @@
     history_days: "{{ __gate_run.settings.gate_history_days }}"
     began: "{{ __gate_start.time | default(omit) }}"
     log: "{{ __gate_run.settings.gate_log | default(omit, true) }}"
+    burn_in: "{{ __gate_burn_in | default(omit, true) }}"
   register: gate_result
   run_once: true
 
@@ -32,6 +33,7 @@
     __gate_to_fail: "{{ gate_result.to_fail if __gate_run.settings.gate_enforce else [] }}"
     __gate_headline: "{{ gate_result.headline }}"
     __gate_converge_failures: []
+    __gate_burn_in: null
     __gate_checks: null
     __gate_pinged: {}
   run_once: true

@@ -43,6 +43,14 @@ def kill_caller():
 def answer(folder, tool, arguments, action):
     if tool == "npu-smi":
         return npu_smi.answers(hardware.load(folder)).get(arguments, npu_smi.BAD_PARAMETER)
+    if tool in ("ascend-dmi", "mpirun"):
+        from . import chip_load
+
+        return (chip_load.mpirun if tool == "mpirun" else chip_load.ascend_dmi)(folder, arguments)
+    if tool == "ib_write_bw" or " -roce_test " in arguments:
+        from . import perftest
+
+        return (perftest.ib_write_bw if tool == "ib_write_bw" else perftest.roce_test)(folder, arguments)
     if " -ping " in arguments:
         from .switches import ping
 

@@ -1,0 +1,19 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_playbook: burn_in
+    __npufleet_reports: "{{ not ansible_check_mode }}"
+
+- name: Load idle hosts, and name the slow part
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
+  gather_facts: false
+  tasks:
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('burn_in' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Burn in
+          ansible.builtin.import_role:
+            name: npufleet.ascend.burn_in
+            # Its first tasks check the same spec, and take values as surveys give them.
+            rolespec_validate: false

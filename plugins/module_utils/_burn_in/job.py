@@ -1,0 +1,68 @@
+"""What the controller asks of a host in one round, and what it gets back."""
+
+from __future__ import annotations
+
+from .._facts.typed import TypedDict
+
+# The names of burn_in_tests.
+PORTS, HCAS, CHIPS, HCCL = "ports", "hcas", "chips", "hccl"
+ALL_REDUCE = "all_reduce"
+
+# How a test ended. SILENT is a fault of the link only if the other end's test has worked.
+MEASURED, BROKEN, SILENT, ERROR = "measured", "broken", "silent", "error"
+
+
+class Endpoint(TypedDict):
+    test: str
+    # A physical id and the chip's number on its card, or an HCA's name and the number of its port.
+    device: str
+    number: int
+    gid: int | None
+    numa_node: int | None
+    traffic_class: int | None
+    # Where its receiver is called.
+    address: str
+    tcp_port: int
+
+
+class PairTest(TypedDict):
+    own: Endpoint
+    partner: Endpoint
+    receives_first: bool
+
+
+class ChipTest(TypedDict):
+    test: str
+    logic_ids: list[int]
+
+
+class Job(TypedDict):
+    id: str
+    pairs: list[PairTest]
+    chips: list[ChipTest]
+    # The seconds of traffic in each direction, and those after which one call of a tool is given up.
+    seconds: int
+    limit: float
+    # How long the other hosts may take to start, if the controller does not say that they have.
+    lease: float
+
+
+class Outcome(TypedDict):
+    state: str
+    value: float | None
+    note: str
+
+
+class Results(TypedDict):
+    id: str
+    # In the order of the job's pairs, and then of its chips.
+    outcomes: list[Outcome]
+    errors: list[str]
+
+
+def measured(value: float) -> Outcome:
+    return {"state": MEASURED, "value": value, "note": ""}
+
+
+def unmeasured(state: str, note: object) -> Outcome:
+    return {"state": state, "value": None, "note": str(note)}

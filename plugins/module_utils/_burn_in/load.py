@@ -1,0 +1,172 @@
+"""Runs one round's tests on this host: all pairs at once, and the chips' tests one after another.
+
+Each pair is a generator that yields while it waits, so one thread serves them all and can end any at any time.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from typing import Callable, Generator, TypeVar
+
+from .._host.errors import Refusal, os_failure
+from .._host.tools import Answer
+from . import output
+from .job import ALL_REDUCE, BROKEN, ERROR, MEASURED, PORTS, SILENT, Job, Outcome, PairTest, Results, unmeasured
+from .programs import Command, Programs
+
+Value = TypeVar("Value")
+Waiting = Generator[None, None, Value]
+
+_TICK, _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.25, 3
+_PR_SET_PDEATHSIG = 1
+_UNFINISHED = "the test was ended before its result"
+
+
+def reset_ports(programs: Programs, job: Job) -> dict[str, str]:
+    """Returns the error of each port that could not be reset."""
+    ports = [pair["own"] for pair in job["pairs"] if pair["own"]["test"] == PORTS]
+    errors = {}
+
+    def reset(place: int) -> None:
+        try:
+            programs.reset(ports[place])
+        except Refusal as error:
+            errors[ports[place]["device"]] = f"port {ports[place]['device']} was not reset: {error}"
+
+    programs.runner.each(reset, range(len(ports)))
+    return dict(sorted(errors.items()))
+
+
+def unfinished(job: Job) -> list[Outcome]:
+    return [unmeasured(ERROR, _UNFINISHED)] * (len(job["pairs"]) + len(job["chips"]))
+
+
+class Load:
+    def __init__(self, programs: Programs, job: Job, folder: str, all_started: Callable[[], float | None]) -> None:
+        """`all_started` gives the time at which the last host was started, once the controller has told it."""
+        self._programs, self._job, self._folder, self._all_started = programs, job, folder, all_started
+        self._lease_end = time.monotonic() + job["lease"]
+        self._outcomes = unfinished(job)
+
+    def run(self, is_stopped: Callable[[], bool]) -> Results:
+        """Chips may share one system, so no port is reset while another one is at work."""
+        job, lanes = self._job, []
+        try:
+            unready = reset_ports(self._programs, job)
+            for place, pair in enumerate(job["pairs"]):
+                if pair["own"]["device"] in unready:
+                    self._outcomes[place] = unmeasured(ERROR, unready[pair["own"]["device"]])
+                else:
+                    lanes.append(self._pair(place, pair))
+            lanes.append(self._chips())
+            while lanes and not is_stopped():
+                lanes = [lane for lane in lanes if next(lane, True) is None]
+                time.sleep(_TICK)
+        finally:
+            for lane in lanes:
+                lane.close()
+            errors = reset_ports(self._programs, job)
+        return {"id": job["id"], "outcomes": self._outcomes, "errors": list(errors.values())}
+
+    def _pair(self, place: int, pair: PairTest) -> Waiting[None]:
+        """One direction after the other. Each end reports what it has sent."""
+        outcomes = {}
+        for sends in (not pair["receives_first"], pair["receives_first"]):
+            try:
+                outcomes[sends] = yield from self._direction(pair, sends)
+            except Refusal as error:
+                outcomes[sends] = unmeasured(ERROR, error)
+            if outcomes[sends]["state"] != MEASURED:
+                self._outcomes[place] = outcomes[sends]
+                return
+        self._outcomes[place] = outcomes[True]
+
+    def _direction(self, pair: PairTest, sends: bool) -> Waiting[Outcome]:
+        """A receiver gives no sign that it is ready, so the sender tries until the partner must have started."""
+        command, began = self._programs.traffic(pair, sends, self._job["seconds"]), time.monotonic()
+
+        def is_late() -> bool:
+            started = min(self._all_started() or self._lease_end, self._lease_end)
+            return time.monotonic() > max(began, started) + self._job["limit"]
+
+        silence = SILENT if pair["own"]["test"] == PORTS else ERROR
+        outcome, pause = unmeasured(silence, f"`{command.shown}` got no answer"), _FIRST_PAUSE
+        while not is_late():
+            answer = yield from self._call(command, is_late)
+            if answer is None:
+                break
+            outcome = output.read_perftest(answer)
+            is_early = sends and (outcome["state"] == SILENT or "Couldn't connect to" in answer.text)
+            if outcome["state"] in (MEASURED, BROKEN) or not (is_early or "is busy" in answer.text):
+                return outcome
+            resume, pause = time.monotonic() + pause, min(2 * pause, _LONGEST_PAUSE)
+            while time.monotonic() < resume and not is_late():
+                yield
+        if (self._all_started() or float("inf")) > self._lease_end:
+            raise Refusal("the partner may not have started within burn_in_timeout; raise that, or Ansible's forks")
+        return outcome
+
+    def _chips(self) -> Waiting[None]:
+        for place, test in enumerate(self._job["chips"], len(self._job["pairs"])):
+            deadline = time.monotonic() + self._job["limit"]
+            try:
+                command = self._programs.chip_load(test)
+                answer = yield from self._call(command, lambda: time.monotonic() > deadline)  # noqa: B023
+            except Refusal as error:
+                self._outcomes[place] = unmeasured(ERROR, error)
+                continue
+            if answer is None:
+                # What hangs on one chip tends to hang on each.
+                self._outcomes[place] = unmeasured(ERROR, f"`{command.shown}` took over {self._job['limit']:g} s")
+                return
+            self._outcomes[place] = (output.read_all_reduce if test["test"] == ALL_REDUCE else output.read_dmi)(answer)
+
+    def _call(self, command: Command, is_late: Callable[[], bool]) -> Waiting[Answer | None]:
+        """None if it took too long."""
+        prctl, most = ctypes.CDLL(None).prctl, self._programs.runner.max_output
+
+        def prepare() -> None:
+            # ib_write_bw would wait for its caller for ever.
+            prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
+            if command.cpus:
+                os.sched_setaffinity(0, command.cpus)
+
+        with tempfile.TemporaryFile(dir=self._folder) as log:
+            try:
+                process = subprocess.Popen(
+                    command.argv,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env=command.environment,
+                    start_new_session=True,
+                    preexec_fn=prepare,  # noqa: PLW1509
+                )
+            except OSError as error:
+                raise os_failure(f"`{command.shown}` did not start", error) from error
+            try:
+                while process.poll() is None:
+                    if os.fstat(log.fileno()).st_size > most:
+                        raise Refusal(f"`{command.shown}` printed more than the limit of {most >> 20} MiB")
+                    if is_late():
+                        return None
+                    yield
+            finally:
+                _end(process)
+            log.seek(0)
+            return Answer(command.shown, process.returncode, log.read(most).decode("utf-8", "replace"), "")
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """Gently first, since mpirun must end its ranks, which have sessions of their own."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if process.returncode is None:
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, number)
+                process.wait(3)

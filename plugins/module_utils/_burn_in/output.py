@@ -1,0 +1,74 @@
+"""Reads what perftest, ascend-dmi and hccl_test print. What is not understood is an error, and never a figure."""
+
+from __future__ import annotations
+
+import re
+from statistics import median
+
+from .._host.errors import excerpt
+from .._host.tools import Answer
+from .job import BROKEN, ERROR, SILENT, Outcome, measured, unmeasured
+
+# Old releases of perftest write MB for MiB.
+_TO_GBPS = {"MB": 8 * 2**20 / 1e9, "MiB": 8 * 2**20 / 1e9, "Gb": 1}
+_NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?"
+# A heading may hold single spaces, and one report has nothing else between its columns.
+_DMI_HEADING = re.compile(r"(?:Execute |Elapsed )?\S+")
+
+
+def _column(rows: list[str], headings: list[str], wanted: int) -> list[float]:
+    """Of the lines that have a number below each heading but the first, which may be a card's `0/1`."""
+    cells = (row.replace(",", "").split() for row in rows)
+    whole = (row for row in cells if len(row) == len(headings) and all(re.fullmatch(_NUMBER, it) for it in row[1:]))
+    return [float(row[wanted]) for row in whole]
+
+
+def _failure(answer: Answer, state: str = ERROR) -> Outcome:
+    """The end of the output, since a banner or the tool's polling fills its start."""
+    if not answer.status:
+        return unmeasured(ERROR, answer.unknown())
+    lines = [line for line in answer.text.splitlines() if re.search(r"[A-Za-z]", line) and "Dsmi " not in line]
+    return unmeasured(state, Answer(answer.command, answer.status, " ".join(lines[-3:]), "").failure())
+
+
+def read_perftest(answer: Answer) -> Outcome:
+    """In Gb/s, from ib_write_bw or from hccn_tool -roce_test."""
+    broken = re.search(r"Completion with error.*\s*.*", answer.text)
+    if broken:
+        return unmeasured(BROKEN, excerpt(broken.group()))
+    if answer.status:
+        # Status 3 says that the test has run on the device, where even its set-up goes through the port.
+        return _failure(answer, SILENT if "(status=3)" in answer.text else ERROR)
+    lines = answer.text.splitlines()
+    for number, line in enumerate(lines):
+        unit = re.search(r"BW average\[(MB|MiB|Gb)/sec\]", line)
+        if unit:
+            headings = re.findall(r"(?:BW )?\S+", line)
+            rates = _column(lines[number + 1 :], headings, len(re.findall(r"(?:BW )?\S+", line[: unit.start()])))
+            if rates:
+                return measured(rates[-1] * _TO_GBPS[unit.group(1)])
+    return _failure(answer)
+
+
+def read_dmi(answer: Answer) -> Outcome:
+    """In GB/s or TFLOPS. The memory test prints many samples."""
+    lines = [] if answer.status else answer.text.splitlines()
+    for number, line in enumerate(lines):
+        headings = _DMI_HEADING.findall(line)
+        for place, heading in enumerate(headings[1:], 1):
+            values = heading in ("Bandwidth(GB/s)", "TFLOPS@FP16") and _column(lines[number + 1 :], headings, place)
+            if values and median(values):
+                return measured(median(values))
+    return _failure(answer)
+
+
+def read_all_reduce(answer: Answer) -> Outcome:
+    """In GB/s at the largest size, from the time, since releases differ in their gigabyte. Wrong sums exit with 0."""
+    rows = re.findall(rf"(?m)^\s*([0-9]{{1,15}})\s*\|\s*({_NUMBER})\s*\|[^|\n]*\|\s*(\w+)\s*$", answer.text)
+    checks = {check for __, __, check in rows}
+    ranks = sorted(set(map(int, re.findall(r"rank_id ([0-9]{1,6}), check result failed", answer.text))))
+    if ranks or "failed" in checks:
+        return unmeasured(BROKEN, f"the check failed on rank {', '.join(map(str, ranks or [0]))}")
+    if answer.status or checks != {"success"} or "failed" in answer.text or not float(rows[-1][1]):
+        return _failure(answer)
+    return measured(int(rows[-1][0]) / float(rows[-1][1]) / 1000)

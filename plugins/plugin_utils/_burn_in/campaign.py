@@ -1,0 +1,189 @@
+"""One burn-in, as the controller keeps it between tasks: what each round asks of the hosts, and what they answer."""
+
+from __future__ import annotations
+
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from ...module_utils._burn_in.job import (
+    BROKEN,
+    ERROR,
+    SILENT,
+    ChipTest,
+    Job,
+    Outcome,
+    PairTest,
+    Results,
+    unmeasured,
+)
+from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import RUNNING
+from .._fleet.burn_in_record import HostRecord, Omitted
+from .._fleet.host import Host
+from .._fleet.settings import Settings
+from .evidence import Limits, Port, Trial
+from .schedule import Pair, next_pairs
+from .targets import FINDERS, ChipTarget, PortTarget, with_partners
+
+CHIP_TEST_LIMIT = 600
+# With these, a receiver is ended before hccn_tool's own limit of 1600 seconds.
+_RANGES = {
+    "burn_in_seconds": (1, 500),
+    "burn_in_timeout": (1, 900),
+    "burn_in_tolerance": (1, 50),
+    "burn_in_floor": (0, 100),
+    "burn_in_hca_traffic_class": (0, 255),
+}
+
+
+class Reply(TypedDict, total=False):
+    """A host's answer to the survey or to a round. With `busy` or `failure` it takes no further part."""
+
+    busy: str | None
+    failure: str
+    missing: dict[str, str]
+    results: Results
+
+
+def check_settings(settings: Settings) -> None:
+    for name, (least, most) in _RANGES.items():
+        value = settings.get(name)
+        if isinstance(value, (int, float)) and not least <= value <= most:
+            raise Refusal(f"{name} is {value:g}, not a number from {least} to {most}")
+
+
+@dataclass
+class Scan:
+    """Ports that can be loaded at the same time."""
+
+    targets: list[PortTarget]
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def ports(self) -> list[Port]:
+        return [target.port for target in self.targets]
+
+
+def trial_of(number: int, pair: Pair, outcomes: Sequence[Outcome]) -> Trial:
+    """Silence says nothing of the link where the other end's test has not worked."""
+    for state, gbps in ((BROKEN, 0.0), (ERROR, None), (SILENT, 0.0)):
+        if notes := [outcome["note"] for outcome in outcomes if outcome["state"] == state]:
+            return Trial(number, *pair, gbps, "; ".join(dict.fromkeys(notes)))
+    return Trial(number, *pair, round(min(outcome["value"] or 0 for outcome in outcomes), 2))
+
+
+class Campaign:
+    def __init__(self, settings: Settings, subjects: Collection[str]) -> None:
+        self.settings, self._subjects = settings, set(subjects)
+        self.limits = Limits(settings["burn_in_tolerance"] / 100, settings["burn_in_floor"] / 100)
+        self.records: dict[str, HostRecord] = {}
+        self.scans: list[Scan] = []
+        self.chips: dict[str, list[ChipTarget]] = defaultdict(list)
+        self.chip_outcomes: dict[str, list[Outcome]] = {}
+        # The hosts that take no further part, and those of them that are in use or have no consent.
+        self.away: set[str] = set()
+        self.excused: dict[str, str] = {}
+        self.rounds = 0
+        self._targets: list[PortTarget] = []
+        self._patience: float = 0
+        # Of the running round. Without pairs, it tests the chips.
+        self._jobs: dict[str, Job] = {}
+        self._pairs: list[Pair] = []
+        self._turn = 0
+
+    def admit(self, host: Host, own: Settings, survey: Reply) -> None:
+        """`own` has the host's variables of this role."""
+        name, is_subject = host.name, host.name in self._subjects
+        self.records[name] = {"is_subject": is_subject, "ports": [], "chips": [], "left_out": [], "errors": []}
+        roll = host.system.get("unfinished_roll")
+        if roll and roll["state"] == RUNNING:
+            survey = {"busy": f"it is in the middle of the roll {roll['id']}"}
+        if not self._is_at_hand(name, {"failure": host.failure} if host.failure else survey):
+            return
+        # A partner's resets come before its receiver.
+        self._patience = max(self._patience, 2 * host.settings["probe_timeout"])
+        for test in dict.fromkeys(self.settings["burn_in_tests"]):
+            try:
+                found = list(FINDERS[test](host, own["burn_in_hca_traffic_class"]))
+            except Refusal as error:
+                self.records[name]["errors"].append(str(error))
+                continue
+            for item in found:
+                reason = item if isinstance(item, str) else survey["missing"].get(test)
+                if reason:
+                    self.leave_out(name, test, reason)
+                elif isinstance(item, PortTarget):
+                    self._targets.append(item)
+                elif isinstance(item, ChipTarget) and is_subject:
+                    self.chips[name].append(item)
+
+    def leave_out(self, name: str, test: str, reason: str) -> None:
+        entry: Omitted = {"test": test, "reason": reason}
+        if entry not in self.records[name]["left_out"]:
+            self.records[name]["left_out"].append(entry)
+
+    def _is_at_hand(self, name: str, reply: Reply) -> bool:
+        if busy := reply.get("busy"):
+            self.excused[name] = busy
+            self.leave_out(name, "all", busy)
+        elif "failure" in reply:
+            self.records[name]["errors"].append(reply["failure"])
+        else:
+            return True
+        self.away.add(name)
+        return False
+
+    def begin(self) -> None:
+        targets = with_partners(self._targets, self._subjects)
+        self.scans = [Scan([it for it in targets if it.turn == turn]) for turn in sorted({it.turn for it in targets})]
+
+    def _job(self, pairs: list[PairTest], chips: list[ChipTest]) -> Job:
+        seconds, lease = self.settings["burn_in_seconds"], self.settings["burn_in_timeout"]
+        limit = CHIP_TEST_LIMIT if chips else seconds + self._patience
+        token = f"j{secrets.token_hex(8)}"
+        return {"id": token, "pairs": pairs, "chips": chips, "seconds": seconds, "limit": limit, "lease": lease}
+
+    def next_round(self) -> dict[str, Job]:
+        """By host, and empty at the end."""
+        self._pairs = []
+        while self._turn < len(self.scans):
+            scan = self.scans[self._turn]
+            self._pairs = next_pairs(scan.ports, scan.trials, self.limits, self.away)
+            if self._pairs:
+                break
+            self._turn += 1
+        tests: dict[str, list[PairTest]] = defaultdict(list)
+        for pair in self._pairs:
+            one, other = (scan.targets[place] for place in pair)
+            for own, partner in ((one, other), (other, one)):
+                tests[own.port.host].append(
+                    {"own": own.endpoint, "partner": partner.endpoint, "receives_first": own is one}
+                )
+        self._jobs = {name: self._job(own, []) for name, own in tests.items()} or {
+            name: self._job([], [target.test for target in own])
+            for name, own in self.chips.items()
+            if name not in self.away and name not in self.chip_outcomes
+        }
+        self.rounds += bool(self._jobs)
+        return self._jobs
+
+    def take(self, replies: Mapping[str, Reply]) -> None:
+        """The answers to the running round."""
+        outcomes = {}
+        for name, job in self._jobs.items():
+            reply = replies.get(name) or {"failure": "it has left the play"}
+            if self._is_at_hand(name, reply):
+                outcomes[name] = iter(reply["results"]["outcomes"])
+                errors = self.records[name]["errors"]
+                errors += [error for error in reply["results"]["errors"] if error not in errors]
+                self.chip_outcomes.update({name: reply["results"]["outcomes"]} if job["chips"] else {})
+        if self._pairs:
+            scan = self.scans[self._turn]
+            number = 1 + (scan.trials[-1].round if scan.trials else 0)
+            for pair in self._pairs:
+                hosts = (scan.targets[place].port.host for place in pair)
+                own = [next(outcomes[it]) if it in outcomes else unmeasured(ERROR, f"{it} dropped out") for it in hosts]
+                scan.trials.append(trial_of(number, pair, own))

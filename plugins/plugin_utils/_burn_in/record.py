@@ -1,0 +1,105 @@
+"""Turns a finished burn-in into the content of burn-in.json."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from statistics import median
+
+from ...module_utils._burn_in.job import BROKEN, Outcome
+from .._fleet.burn_in_record import SCHEMA, BurnInRecord, ChipVerdict, FabricRecord, HostRecord, PairRecord, rate_text
+from .blame import blame
+from .campaign import Campaign, Scan
+
+NO_PARTNER = "a port has no idle partner of its rail and speed on another host"
+# With fewer, the middle one may be the slow one.
+_FEWEST_PEERS = 3
+# The other figures also depend on the host's memory, BIOS and load.
+_OF_THE_CHIP_ALONE = ("compute", "memory")
+
+
+def finish(campaign: Campaign, now: datetime) -> BurnInRecord:
+    fabric = [fault for scan in campaign.scans for fault in _add_ports(campaign, scan)]
+    _add_chips(campaign)
+    return {
+        "schema": SCHEMA,
+        "created": now.isoformat(timespec="seconds"),
+        "seconds": campaign.settings["burn_in_seconds"],
+        "tolerance_percent": campaign.settings["burn_in_tolerance"],
+        "floor_percent": campaign.settings["burn_in_floor"],
+        "rounds": campaign.rounds,
+        "hosts": {name: own for name, own in campaign.records.items() if own["is_subject"] or own["ports"]},
+        "fabric": fabric,
+    }
+
+
+def _add_ports(campaign: Campaign, scan: Scan) -> Iterator[FabricRecord]:
+    targets, found = scan.targets, blame(scan.ports, scan.trials, campaign.limits)
+    unsteady = {place for trial in found.unexplained for place in (trial.one, trial.other)}
+    pairs: dict[int, list[PairRecord]] = defaultdict(list)
+    for it in scan.trials:
+        for own, other in ((it.one, it.other), (it.other, it.one)):
+            pairs[own].append({"round": it.round, "partner": str(targets[other]), "gbps": it.gbps, "note": it.note})
+    for place, (target, verdict) in enumerate(zip(targets, found.verdicts)):
+        name, usual = target.port.host, found.evidence.usual.get(target.port.peers)
+        if verdict == "untested" and name in campaign.away:
+            continue
+        if not pairs[place]:
+            campaign.leave_out(name, target.endpoint["test"], NO_PARTNER)
+            continue
+        campaign.records[name]["ports"].append(
+            {
+                "test": target.endpoint["test"],
+                "device": target.device,
+                "cable": target.cable,
+                "line_gbps": target.port.line_gbps,
+                "gbps": found.evidence.best.get(place),
+                "peers_gbps": usual and round(usual, 2),
+                "verdict": verdict,
+                "unsteady": place in unsteady,
+                "pairs": pairs[place],
+            }
+        )
+    for fault in found.fabric:
+        lines = [f"{targets[it.one]} with {targets[it.other]}: {rate_text(it.gbps)}" for it in fault.trials]
+        yield {"kind": fault.kind, "switches": fault.switches, "pairs": lines}
+
+
+def _chip_verdict(test: str, outcome: Outcome, usual: float | None, tolerance: float) -> ChipVerdict:
+    if outcome["value"] is None:
+        return "wrong" if outcome["state"] == BROKEN else "unknown"
+    if usual is None:
+        return "uncompared"
+    if outcome["value"] >= usual * (1 - tolerance):
+        return "good"
+    return "slow" if test in _OF_THE_CHIP_ALONE and outcome["value"] < usual * (1 - 2 * tolerance) else "doubtful"
+
+
+def _add_chips(campaign: Campaign) -> None:
+    done = [(name, *pair) for name, own in campaign.chip_outcomes.items() for pair in zip(campaign.chips[name], own)]
+    values = defaultdict(list)
+    for __, target, outcome in done:
+        if outcome["value"] is not None:
+            values[target.peers].append(outcome["value"])
+    usual = {peers: round(median(own), 2) for peers, own in values.items() if len(own) >= _FEWEST_PEERS}
+    for name, target, outcome in done:
+        test, peers_value = target.test["test"], usual.get(target.peers)
+        campaign.records[name]["chips"].append(
+            {
+                "test": test,
+                "device": target.device,
+                "value": outcome["value"] and round(outcome["value"], 2),
+                "peers_value": peers_value,
+                "verdict": _chip_verdict(test, outcome, peers_value, campaign.limits.tolerance),
+                "note": outcome["note"],
+            }
+        )
+
+
+def is_proven(host: HostRecord) -> bool:
+    """It has been loaded to the end, and nothing of it is slow or unknown. A tool that it lacks does not count."""
+    verdicts = {*(port["verdict"] for port in host["ports"]), *(chip["verdict"] for chip in host["chips"])}
+    is_cut_short = any(entry["test"] == "all" or entry["reason"] == NO_PARTNER for entry in host["left_out"])
+    is_sound = verdicts <= {"good", "doubtful", "uncompared"} and not host["errors"]
+    return host["is_subject"] and bool(verdicts) and is_sound and not is_cut_short

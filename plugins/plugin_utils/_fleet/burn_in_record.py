@@ -1,0 +1,84 @@
+"""The content of burn-in.json, which docs/burn_in.md describes."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+SCHEMA = 1
+
+PortVerdict = Literal["good", "slow", "floor", "fabric", "undecided", "untested"]
+ChipVerdict = Literal["good", "doubtful", "slow", "wrong", "unknown", "uncompared"]
+FabricKind = Literal["switch", "uplinks", "path"]
+
+
+class PairRecord(TypedDict):
+    round: int
+    partner: str
+    # Of the slower direction. Zero if no traffic passed, and null if the test did not work.
+    gbps: float | None
+    note: str
+
+
+class PortRecord(TypedDict):
+    # `ports` or `hcas`, as in burn_in_tests.
+    test: str
+    # A physical id, or the name of an HCA's port.
+    device: int | str
+    # The switch and its port.
+    cable: str | None
+    line_gbps: float
+    # Its best pair, and the usual pair of its peers.
+    gbps: float | None
+    peers_gbps: float | None
+    verdict: PortVerdict
+    # It was in a slow pair that no fault explains.
+    unsteady: bool
+    pairs: list[PairRecord]
+
+
+class ChipRecord(TypedDict):
+    # `compute`, `memory`, `to_chip`, `to_host` or `all_reduce`.
+    test: str
+    # A physical id. Null for a test of the whole host.
+    device: int | None
+    # TFLOPS for `compute`, and else GB/s.
+    value: float | None
+    peers_value: float | None
+    verdict: ChipVerdict
+    note: str
+
+
+class Omitted(TypedDict):
+    # As in burn_in_tests.
+    test: str
+    reason: str
+
+
+class HostRecord(TypedDict):
+    # False for a host that has only lent its ports.
+    is_subject: bool
+    ports: list[PortRecord]
+    chips: list[ChipRecord]
+    left_out: list[Omitted]
+    errors: list[str]
+
+
+class FabricRecord(TypedDict):
+    kind: FabricKind
+    switches: list[str]
+    pairs: list[str]
+
+
+class BurnInRecord(TypedDict):
+    schema: int
+    created: str
+    seconds: int
+    tolerance_percent: float
+    floor_percent: float
+    rounds: int
+    hosts: dict[str, HostRecord]
+    fabric: list[FabricRecord]
+
+
+def rate_text(gbps: float | None) -> str:
+    return "no result" if gbps is None else f"{gbps:.1f} Gb/s" if gbps else "no traffic"

@@ -1,0 +1,71 @@
+"""What a burn-in adds to the gate that follows it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from .._fleet.action import read_on_controller
+from .._fleet.burn_in_record import BurnInRecord
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .._history.memory import Event, Memory
+from .._history.parts import Kind
+from .._history.record import EventKind
+
+# With their message and fix, as the other findings that name no host.
+RUN_RULES = {
+    "burn-in-fabric": (
+        "Pairs across the same switches are slow under load, and no host is to blame",
+        "Check the named switches, their uplinks and their flow control.",
+    ),
+    "burn-in-empty": (
+        "The burn-in has tested nothing",
+        "Read in the list of left-out checks why, and run it on idle hosts that have the tools.",
+    ),
+}
+_KINDS: dict[str, Kind] = {"ports": "port", "hcas": "hca"}
+_FAULTS = {"switch": "every port of {}", "uplinks": "the uplinks of {}", "path": "the paths between {}"}
+
+
+def add_burn_in(hosts: list[Host], path: str) -> BurnInRecord:
+    """The same run has written the file."""
+    record: BurnInRecord = json.loads(read_on_controller(Path(path)))
+    for host in hosts:
+        host.burn_in = record["hosts"].get(host.name)
+    return record
+
+
+def remember_load(host: Host, memory: Memory) -> None:
+    """For gate_history: each part that is slow, and each that was and is now fast."""
+    if not host.burn_in:
+        return
+    parts = {(part.kind, part.device): part for part in memory.parts.values()}
+    was_slow = {(event.part.name, event.what) for event in memory.earlier_events if event.kind == "slow"}
+    ports, chips = host.burn_in["ports"], host.burn_in["chips"]
+    for part, test, verdict, value in (
+        *((parts.get((_KINDS[it["test"]], it["device"])), "traffic", it["verdict"], it["gbps"]) for it in ports),
+        *(
+            (parts.get(("chip", it["device"])), it["test"], it["verdict"], it["value"])
+            for it in chips
+            if it["device"] is not None
+        ),
+    ):
+        if part and (verdict == "slow" or (verdict == "good" and (part.name, test) in was_slow)):
+            kind: EventKind = "slow" if verdict == "slow" else "fast"
+            memory.load_events.append(Event(part, kind, test, value or 0, memory.time, memory.time))
+
+
+def about_run(record: BurnInRecord) -> Iterator[tuple[str, dict[str, list[str]]]]:
+    """Each rule that it breaks, with the evidence."""
+    if faults := {_FAULTS[it["kind"]].format(listed(it["switches"])): it["pairs"] for it in record["fabric"]}:
+        yield "burn-in-fabric", faults
+    if not any(host["ports"] or host["chips"] for host in record["hosts"].values() if host["is_subject"]):
+        yield "burn-in-empty", {}
+
+
+def port_rows(host: Host) -> list[list[object]]:
+    """For the page: the device, its rate, that of its peers, and its verdict."""
+    ports = host.burn_in["ports"] if host.burn_in else ()
+    return [[port["device"], port["gbps"], port["peers_gbps"], port["verdict"]] for port in ports]

@@ -1,0 +1,125 @@
+"""Rules about what a burn-in has measured. Only the gate at its end has these figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text
+from .._fleet.host import Host
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet
+
+RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
+
+_PORTS = {
+    "slow": ("A port is slow under load", FAIL, None),
+    "floor": (
+        "Every port of a kind is below burn_in_floor, so no single one is to blame",
+        FAIL,
+        "Check what the ports share: the MTU, the traffic class and its flow control, and the switches' rate limits.",
+    ),
+    "undecided": (
+        "A port was slow, but the pairs cannot tell it from its partner or its switch",
+        UNKNOWN,
+        "Run the burn-in with more idle hosts of the same rail and leaf.",
+    ),
+    "untested": ("No test of a port gave a result", UNKNOWN, "Run the named command by hand."),
+}
+_UNSTEADY = ("A port was slow in one pair and fast in another", WARN, "Run the burn-in again, with a longer time.")
+_CHIPS = {
+    "slow": ("A chip is slow under load", FAIL, None),
+    "doubtful": (
+        "A chip or its link to the host is slower than its peers",
+        WARN,
+        "Check the cooling, swap, the page cache and the BIOS's power policy, and run the burn-in again.",
+    ),
+    "wrong": ("An all-reduce within the host gives wrong sums", FAIL, "Find the chip with ascend-dmi's stress tests."),
+    "unknown": ("A test of the chips gave no result", UNKNOWN, "Run the named command by hand."),
+}
+
+
+def _records(hosts: Sequence[Host]) -> Iterator[tuple[Host, HostRecord]]:
+    return ((host, host.burn_in) for host in hosts if host.burn_in)
+
+
+def _left_out(record: HostRecord, tests: tuple[str, ...], in_part: bool) -> Iterator[LeftOut]:
+    for entry in (entry for entry in record["left_out"] if entry["test"] in (*tests, "all") and record["is_subject"]):
+        yield LeftOut(entry["reason"], in_part)
+
+
+def _port_evidence(port: PortRecord) -> str:
+    name = f"port {port['device']}" if isinstance(port["device"], int) else port["device"]
+    cable = f", cabled to {port['cable']}" if port["cable"] else ""
+    peers = f"its peers reach {rate_text(port['peers_gbps'])} of" if port["peers_gbps"] else "the line rate is"
+    pairs = ", ".join(f"{rate_text(pair['gbps'])} with {pair['partner']}" for pair in port["pairs"])
+    note = next((f". {pair['note']}" for pair in reversed(port["pairs"]) if pair["note"]), "")
+    return f"{name}{cable}: {pairs}; {peers} {port['line_gbps']:g} Gb/s{note}"
+
+
+@RULES.for_fleet(
+    "burn-in-port",
+    "Clean or replace its cable and optics, or move it to another switch port. Then run the burn-in again.",
+    about=lambda host: host.burn_in and host.burn_in["ports"],
+)
+def _port(hosts: Sequence[Host]) -> FleetOutcome:
+    """After `burn_in`: a port is slow with two good partners, or all are below the floor. Unknown where the pairs
+    cannot tell or gave no result. A port that was slow only once, or that was only a partner, warns."""
+    for host, record in _records(hosts):
+        yield from ((host, entry) for entry in _left_out(record, ("ports", "hcas"), bool(record["ports"])))
+        for port in record["ports"]:
+            if port["verdict"] == "fabric":
+                yield host, LeftOut("a port is on a switch that burn-in-fabric names")
+            elif found := _PORTS.get(port["verdict"], _UNSTEADY if port["unsteady"] else None):
+                hit = Hit(found[0], _port_evidence(port), *found[1:], devices=(port["device"],))
+                yield host, hit if record["is_subject"] else replace(hit, severity=WARN)
+
+
+def _chip_evidence(chip: ChipRecord) -> str:
+    name = chip["test"] if chip["device"] is None else f"NPU {chip['device']} {chip['test']}"
+    unit = "TFLOPS" if chip["test"] == "compute" else "GB/s"
+    return f"{name}: " + (chip["note"] or f"{chip['value']} {unit}, and its peers reach {chip['peers_value']}")
+
+
+@RULES.for_fleet(
+    "burn-in-chip",
+    "Check its cooling, reset it, and run the burn-in again. Replace the board if it stays slow.",
+    about=lambda host: host.burn_in and host.burn_in["chips"],
+)
+def _chip(hosts: Sequence[Host]) -> FleetOutcome:
+    """After `burn_in`: a chip computes or reads its memory far slower than its peers, or an all-reduce gives wrong
+    sums. A smaller gap, or a slow link to the host, warns. Output that is not understood is unknown."""
+    for host, record in _records(hosts):
+        yield from ((host, entry) for entry in _left_out(record, ("chips", "hccl"), bool(record["chips"])))
+        for chip in record["chips"]:
+            if chip["verdict"] == "uncompared":
+                yield host, LeftOut(f"{chip['test']} has too few peers to be compared with", in_part=True)
+            elif found := _CHIPS.get(chip["verdict"]):
+                devices = () if chip["device"] is None else (chip["device"],)
+                yield host, Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices)
+
+
+@RULES.for_fleet(
+    "burn-in-error",
+    "Fix what the evidence names, and run the burn-in again. It resets each port before it loads it.",
+    about=lambda host: host.burn_in,
+)
+def _error(hosts: Sequence[Host]) -> FleetOutcome:
+    """After `burn_in`, unknown: the host was lost on the way, could not tell whether it is idle, or has a port whose
+    test could not be reset."""
+    for host, record in _records(hosts):
+        for error in record["errors"]:
+            yield host, Hit("The burn-in did not finish", error, UNKNOWN, symptom_of=("host-unprobed",))
+
+
+@RULES.for_host(
+    "burn-in-earlier",
+    "Repair the part, and run the burn-in on its host again.",
+    about=lambda host: host.past is not None,
+)
+def _earlier(host: Host) -> Outcome:
+    """With `gate_history`: warns of a part that an earlier burn-in found slow, until one finds it fast."""
+    latest = {(event.part.name, event.what): event for event in host.events if event.kind in ("slow", "fast")}
+    for event in latest.values():
+        if event.kind == "slow" and event.time < host.read_at:
+            evidence = f"{event.part.name}: {event.what} was slow on {event.time:%Y-%m-%d}"
+            yield Hit("A part was slow in its last burn-in", evidence, WARN, devices=(event.part.device,))

@@ -1,0 +1,46 @@
+---
+argument_specs:
+  main:
+    short_description: Load idle hosts, and name the slow part
+    description:
+      - Sends traffic between the ports of idle hosts and loads their chips. Then it runs the gate, whose findings
+        name what is slow.
+    options:
+      burn_in_consent:
+        description: Allows the load. A host without it is left out, also as a partner.
+        type: bool
+        default: false
+      burn_in_hosts:
+        description:
+          - Patterns of the hosts to test. By default, all of the play.
+          - A few of the play's other idle hosts lend their ports as partners.
+        type: list
+        elements: str
+        default: []
+      burn_in_tests:
+        description: The NPUs' ports, the HCAs, each chip with C(ascend-dmi), and each host with C(hccl_test).
+        type: list
+        elements: str
+        choices: [ports, hcas, chips, hccl]
+        default: [ports, hcas, chips, hccl]
+      burn_in_seconds:
+        description: How long a pair sends in each direction. From 1 to 500.
+        type: int
+        default: 5
+      burn_in_tolerance:
+        description: The percentage by which a part may be slower than its peers. From 1 to 50.
+        type: float
+        default: 5
+      burn_in_floor:
+        description: The percentage of its line rate that a port must reach, whatever its peers do.
+        type: float
+        default: 80
+      burn_in_timeout:
+        description:
+          - The seconds that Ansible may take to start a round on all hosts. From 1 to 900.
+          - If the controller dies, a host waits so long for its partners before it resets its ports.
+        type: int
+        default: 600
+      burn_in_hca_traffic_class:
+        description: The jobs' traffic class on RoCE HCAs, from 0 to 255. By default, that of the HCA.
+        type: int

@@ -1,0 +1,18 @@
+---
+- name: Start {{ __burn_in_next.round }}
+  npufleet.ascend._burn_in_host:
+    step: start
+
+- name: Collect the results
+  npufleet.ascend._burn_in_host:
+    step: collect
+
+- name: Plan the next round  # noqa: run-once[task]
+  npufleet.ascend._burn_in_fleet:
+    step: next
+  register: __burn_in_next
+  run_once: true
+
+- name: Run it
+  ansible.builtin.include_tasks: round.yml
+  when: __burn_in_next.round is truthy
