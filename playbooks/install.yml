@@ -83,6 +83,12 @@
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('install' | npufleet.ascend._tagging).tag }}"]
       block:
+        - name: Say what has changed  # noqa: run-once[task]
+          npufleet.ascend._changes:
+            subject: the fleet
+            on_hosts: [__driver_installed, __converge_applied]
+          run_once: true
+
         - name: Gate
           ansible.builtin.import_role:
             name: npufleet.ascend.gate

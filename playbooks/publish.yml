@@ -45,6 +45,7 @@
             - name: Say what has changed  # noqa: run-once[task]
               npufleet.ascend._changes:
                 subject: Kubernetes and Slurm
+                on_hosts: [__node_labels_files]
                 elsewhere:
                   __node_labels_result: Kubernetes
                   __topology_objects: Kubernetes

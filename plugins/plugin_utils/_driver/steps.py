@@ -169,7 +169,8 @@ class Steps:
                 outcomes = self._run_installer(package, attempt)
             if packages and _owes_reboot(outcomes):
                 self._require_boot_kernel([])
-        return {"changed": bool(packages), "reboot": _owes_reboot(outcomes), "diff": diff}
+        parts = [f"{package.kind} {package.version}" for package in packages]
+        return {"changed": bool(packages), "changed_parts": parts, "reboot": _owes_reboot(outcomes), "diff": diff}
 
     def _run_installer(self, package: Package, attempt: str) -> dict[str, Outcome]:
         say(f"{self.label}: installing {package.name}")

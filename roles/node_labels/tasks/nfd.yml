@@ -4,6 +4,7 @@
     root: "{{ __node_labels_share.root }}"
     files: "{{ __node_labels_share.files }}"
     verdict: "{{ __node_labels_share.verdict or omit }}"
+  register: __node_labels_files
   vars:
     __node_labels_share: "{{ lookup('ansible.builtin.file', __node_labels_result.folder ~ '/' ~ inventory_hostname | hash('sha256')) | from_json }}"
   run_once: "{{ 'folder' not in __node_labels_result | default({}) }}"
