@@ -78,8 +78,16 @@ class Memory:
         lacks_codes = part.codes is not None and part.name not in self._codes
         return lacks_codes or bool(part.light and part.name not in self._light) or bool(self._lacking_counters(part))
 
+    def _lost_cables(self, time: datetime, before: Sequence[StoredPart]) -> Iterator[tuple[str, list[Sample]]]:
+        """A cable stays with its slot, whatever board or optic is there. Each record passes it on to the next."""
+        for old in before:
+            if old.cable and not (old.name in self.parts and self.parts[old.name].cable):
+                seen = datetime.fromisoformat(old.cable_seen) if old.cable_seen else time
+                yield old.name, [Sample(seen, {}, old.cable)]
+
     def take(self, time: datetime, before: Sequence[StoredPart]) -> None:
-        self.past = self.past or {}
+        if self.past is None:
+            self.past = dict(self._lost_cables(time, before))
         replaced = {old.name for old in before}
         for part, old in paired(self._wanting, before):
             replaced.discard(part.name)
@@ -120,4 +128,6 @@ class Memory:
         for part in self.parts.values():
             best = self._best_light(part)
             light = (best[0], best[1].isoformat()) if best else None
-            yield StoredPart(part.name, part.place, part.serials, part.counters, part.codes, light)
+            earlier = ((old.cable, old.time.isoformat()) for old in (self.past or {}).get(part.name, ()) if old.cable)
+            cable = next(earlier, (part.cable, None))
+            yield StoredPart(part.name, part.place, part.serials, part.counters, part.codes, light, *cable)

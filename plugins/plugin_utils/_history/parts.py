@@ -28,6 +28,8 @@ class Part(NamedTuple):
     # A chip's fault codes, and the mW that a port's weakest lane receives. Null where not read.
     codes: Sequence[str] | None = None
     light: float | None = None
+    # The switch and its port, where LLDP tells them.
+    cable: str | None = None
 
 
 class _Known(Protocol):
@@ -47,6 +49,7 @@ class Sample(NamedTuple):
 
     time: datetime
     counters: Mapping[str, int]
+    cable: str | None = None
 
 
 class Rise(NamedTuple):
@@ -73,11 +76,16 @@ def _light(link: Port | UbPort) -> float | None:
     return min((light for light in lanes if light > _DARK_MW), default=None)
 
 
-def _link(kind: Kind, chip: Part, label: str, link: Port | UbPort) -> Part:
+def _cable(port: Port) -> str | None:
+    peer = port["lldp"]
+    return f"{switch} {peer['port'] or ''}" if peer and (switch := peer["system"] or peer["chassis"]) else None
+
+
+def _link(kind: Kind, chip: Part, label: str, link: Port | UbPort, cable: str | None = None) -> Part:
     optics = link.get("optics")
     serials = [*chip.serials, optics["serial"] if optics else None]
     name, place = f"{chip.name} {label}", f"{chip.place} {label}"
-    return Part(kind, name, chip.device, place, serials, link.get("counters") or {}, light=_light(link))
+    return Part(kind, name, chip.device, place, serials, link.get("counters") or {}, light=_light(link), cable=cable)
 
 
 def parts_of(chips: Mapping[int, Chip], hcas: Mapping[str, Hca]) -> Iterator[Part]:
@@ -86,7 +94,7 @@ def parts_of(chips: Mapping[int, Chip], hcas: Mapping[str, Hca]) -> Iterator[Par
         own = Part("chip", f"NPU {key}", key, place, [chip.get("serial")], counters, chip["error_codes"])
         yield own
         if chip["port"]:
-            yield _link("port", own, "port", chip["port"])
+            yield _link("port", own, "port", chip["port"], _cable(chip["port"]))
         for link in chip["ub"]["ports"] if chip["ub"] else ():
             yield _link("ub", own, f"UB port {link['die']}/{link['port']}", link)
     for name, hca in hcas.items():

@@ -59,6 +59,9 @@ class StoredPart(NamedTuple):
     codes: Sequence[str] | None
     # The most light that its weakest lane has received, in mW, and when.
     best_light: tuple[float, str] | None
+    # A port's switch and switch port, and when these were last seen, unless that is now.
+    cable: str | None = None
+    cable_seen: str | None = None
 
 
 def _line(value: object) -> bytes:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypedDict
 
+from ...module_utils._facts.typed import NotRequired, TypedDict
 from .._fleet.host import Host
 from .._fleet.text import counted, printable
 from .engine import BLOCKING, SEVERITIES, WAIVED, Hit, LeftOut, Rule
@@ -34,6 +34,8 @@ class Finding(TypedDict):
     evidence: dict[str, list[str]]
     fix: str
     codes: list[str]
+    # By host, the physical ids and the names of HCAs or their ports, where the rule names any.
+    devices: NotRequired[dict[str, list[object]]]
 
 
 class Omission(TypedDict):
@@ -104,6 +106,9 @@ class Judgement:
             if outcome.severity in BLOCKING:
                 self.blocks.append((host, rule, outcome))
                 self.blocked_by[host.name].add(rule.id)
+        if outcome.devices:
+            named = self._findings[key].setdefault("devices", {})
+            named[host.name] = list(dict.fromkeys((*named.get(host.name, ()), *outcome.devices)))
         self._lines[key, host.name] += 1
         add_line(lines, outcome.evidence, self._lines[key, host.name], MAX_EVIDENCE_LINES)
 
