@@ -3,6 +3,9 @@
 import json
 import os
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from selenium import webdriver
 
@@ -28,6 +31,25 @@ def firefox(home):
         yield browser
     finally:
         browser.quit()
+
+
+def texts(browser, selector):
+    """Of the elements that are not hidden."""
+    script = "return [...document.querySelectorAll(arguments[0])].filter((node) => !node.closest('[hidden]'))"
+    return browser.execute_script(f"{script}.map((node) => node.textContent)", selector)
+
+
+@contextmanager
+def phone(browser, url):
+    """Firefox makes no window as narrow as a phone, so the page is put in a frame of 390 px."""
+    holder = Path(url2pathname(urlsplit(url).path)).with_name("phone.html")
+    holder.write_text(f'<!doctype html><iframe src="{url}" width="390" height="800" style="border: 0"></iframe>')
+    browser.get(holder.as_uri())
+    browser.switch_to.frame(0)
+    try:
+        yield
+    finally:
+        browser.switch_to.default_content()
 
 
 def copy_of(host, name, number):

@@ -1,15 +1,33 @@
+"""gate.html and topology.html in a real Firefox."""
+
+import copy
+import re
+import shlex
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
 import pytest
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.dataloader import DataLoader
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
+from plugins.plugin_utils._fleet.host import Host
+from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._topology import picture
 from plugins.plugin_utils._topology.graph import Graph, Place
-from tests.browser import copy_of, firefox
+from tests.browser import copy_of, firefox, phone, texts
+from tests.lab import faults
+from tests.lab.host import LabHost
 from tests.support import PROJECT, probe
 
-ODD = "</script><img src=x onerror=alert(1)><!-- {{ 6 * 7 }} $data"
+ODD = "</script><img src=x onerror=alert(1)><!-- {{ 6 * 7 }} $data, 'n*"
+LONG = [f"ascend-training-cluster-hall-3-rack-17-node-{number}.example.org" for number in (9, 10)]
+NOW = datetime(2027, 1, 15, 2, tzinfo=UTC)
+RULES = "npu-health,link-down,npu-not-in-driver,rdma-port-down,part-worsening"
 
 
 @pytest.fixture(scope="module")
@@ -18,66 +36,236 @@ def browser(tmp_path_factory):
         yield started
 
 
-def show(browser, tmp_path, hosts, run=None):
-    (tmp_path / "gate.html").write_text(page_text(build_report(hosts, run), hosts))
-    browser.get((tmp_path / "gate.html").as_uri())
+def written(folder, hosts, run=None):
+    (folder / "gate.html").write_text(page_text(build_report(hosts, run), hosts), encoding="utf-8")
+    return (folder / "gate.html").as_uri()
 
 
-def texts(browser, selector):
-    return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)", selector
-    )
+def remember(folder, hosts, time):
+    for host in hosts:
+        host.read_at = time
+    inputs.add_history(hosts, str(folder), time - timedelta(days=30), time).add()
 
 
-def test_the_page_shows_and_filters_and_keeps_text_as_text(browser, lab, tmp_path):
-    sick = lab("A3", super_pod=7, cards=[0], planted={"alarm": 1, "port": [0, {"switch": ODD}]})
-    hosts = [
-        probe(host, cdi_state="absent", gate_skip_rules="npu-count")
-        for host in (sick, lab("A5", name="n02", planted={"old_ranktable": 1}), lab(name="n03", hcas=1))
-    ]
-    hosts[2].name = ODD
-    show(browser, tmp_path, hosts, Run(baseline_names={"n01", "n02"}))
-    assert texts(browser, "h1") == ["Gate FAIL: 3 hosts (1 pass, 2 fail)"]
-    assert texts(browser, "#map h3") == ["A3, super pod 7: 0 of 1 pass", "A5: 0 of 1 pass", "No NPUs: 1 of 1 pass"]
-    assert texts(browser, "#changes td") == [ODD, "host", "absent", "present"]
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    """A sick fleet that was sound four nights ago."""
+    folder = tmp_path_factory.mktemp("page")
+    lab = LabHost.build(folder / "n2", product="A2", cards=[0, 1, 2, 3], addressed=True, hcas=1)
+    sound = probe(lab, gate_rules=RULES, probe_health=True)
+    faults.plant(lab, {"link_down": [2], "alarm": 3, "chip_off_driver": 1, "port": [0, {"switch": ODD}]})
+    sick = probe(lab, gate_rules=RULES, probe_health=True)
 
-    browser.find_element(By.CSS_SELECTOR, ".tile").click()
-    assert texts(browser, "#host td")[:6] == ["0", "0", "OK", "UP", "-", f"{ODD} 400GE1/0/1"]
-    assert texts(browser, "article b") == ["FAIL npu-health "]
-    browser.find_element(By.CSS_SELECTOR, ".tile").click()
-    browser.find_element(By.ID, "search").send_keys("ei0014")
-    assert (texts(browser, "article b"), texts(browser, ".tile:not([hidden])")) == (
-        ["FAIL ranktable-generation "],
-        ["n02"],
-    )
-    assert texts(browser, "img, [src], [href]") == []
+    def like(model, name):
+        return Host.from_record(name, copy.deepcopy(model.record()), model.settings)
 
+    def fleet(model, errors):
+        hosts = [like(model, "n2"), *(like(sound, name) for name in ("n10", "n1", "constructor", ODD, *LONG))]
+        for host in hosts[1:3] if model is sick else ():
+            host.ports[0].update(link="DOWN", lldp=None)
+        hosts[3].chips[0]["counters"]["hccs_errors"] = errors
+        return hosts
 
-def test_the_picture_nests_hosts_in_their_switches_and_keeps_text_as_text(browser, tmp_path):
-    places = {
-        ODD: Place("n1", tiers=[ODD, "spine"], domain=ODD, rails={"npu0": f'"{ODD}'}),
-        "n2": Place("n2", gaps=[ODD]),
-    }
-    (tmp_path / "topology.html").write_text(picture.page_text(Graph(places)))
-    browser.get((tmp_path / "topology.html").as_uri())
-    assert texts(browser, "#fabric h3") == ["No known switch 1 host", "spine 1 host", f"{ODD} 1 host"]
-    assert texts(browser, "#fabric section section span, #domains span, li") == [f"n2: {ODD}", ODD, ODD]
-    assert texts(browser, "img, script") == []
+    for nights, errors in ((4, 0), (3, 10), (2, 30), (1, 90)):
+        remember(folder / "history", fleet(sound, errors), NOW - timedelta(days=nights))
+    remember(folder / "history", fleet(sick, 90), NOW - timedelta(hours=1))
+    hosts = fleet(sick, 90)
+    remember(folder / "history", hosts, NOW)
+    hosts[1].cabling = {0: ("leaf-9", "400GE1/0/9")}
+    hosts[4].baseline = replace(like(sound, ODD), npu={**sound.npu, "driver_version": "23.0.0"})
+    hosts.append(Host("away", failure=ODD))
+    return written(folder, hosts, Run(now=NOW, baseline_names=[host.name for host in hosts]))
 
 
-def test_a_fleet_of_4096_hosts_costs_one_element_a_host(browser, lab, tmp_path):
-    model = probe(lab("A3", super_pod=1, addressed=True), gate_rules="cdi-missing")
-    show(browser, tmp_path, [copy_of(model, f"n{number:04}", number) for number in range(4096)])
-    assert (len(texts(browser, ".tile")), len(texts(browser, "#map h3"))) == (4096, 86)
-    assert browser.execute_script("return document.querySelectorAll('*').length") < 5000
-    browser.find_element(By.ID, "search").send_keys("n4095")
-    assert (texts(browser, ".tile:not([hidden])"), texts(browser, "article td")[0]) == (["n4095"], "n4095")
+@pytest.fixture
+def page(browser, url):
+    browser.get("about:blank")
+    browser.get(url)
+    return browser
+
+
+def settle(browser):
+    """A new address is drawn in a task of its own."""
+    browser.execute_async_script("setTimeout(arguments[0], 20)")
+
+
+def click(browser, selector, text=""):
+    nodes = browser.find_elements(By.CSS_SELECTOR, selector)
+    next(node for node in nodes if text in node.get_property("textContent") and node.is_displayed()).click()
+    settle(browser)
+
+
+def press(browser, *keys):
+    ActionChains(browser).send_keys(*keys).perform()
+    settle(browser)
+
+
+def go(browser, url, view):
+    browser.get(f"{url}#{view}")
+    settle(browser)
+
+
+def rules(browser):
+    return [text.partition(" ")[0] for text in texts(browser, "#causes summary small")]
+
+
+def names(browser):
+    return texts(browser, "#map section .name")
+
+
+def test_it_opens_on_the_causes_by_severity_and_reach_and_on_the_failed_hosts(page):
+    assert texts(page, "h1") == ["Gate FAIL: 8 hosts (4 pass, 3 fail, 1 unknown), 1 warning"]
+    assert rules(page) == ["link-down", "npu-not-in-driver", "npu-health", "host-unprobed", "part-worsening"]
+    assert texts(page, "#causes .count") == ["3 hosts", *["1 host"] * 4]
+    assert names(page) == ["n1", "n2", "n10", "away", "constructor"]
+    assert [sign.strip() for sign in texts(page, "#map section .badge")] == ["✕", "✕", "✕", "?", "!"]
+    assert texts(page, ".group h3") == ["A2: 4 of 7 pass", "Not probed: 0 of 1 pass"]
+    marks = page.find_elements(By.CSS_SELECTOR, "#map section .tile:nth-child(2) i")
+    assert [mark.get_attribute("class").strip() for mark in marks] == ["pass", "fail absent", "fail", "fail"]
+
+
+def test_a_host_shows_its_chips_and_the_cables_of_ports_that_are_down(page, url):
+    click(page, ".tile", "n2")
+    chips = ["NPU 1 · missing", "NPU 2 · health OK", "NPU 3 · health Alarm", "NPU 0 · health OK"]
+    assert texts(page, ".device h3") == [*chips, "mlx5_0"]
+    down, alarmed, sound = texts(page, ".device")[1:4]
+    assert re.search(r"DOWN 10\.20\.2\.\d+leaf-2 400GE1/0/\d+ \(last seen 2027-01-14 02:00 UTC\)", down)
+    assert re.search(r"serial \w+.*8C03A000: .*Reset the chip", alarmed)
+    assert f"{ODD} 400GE1/0/2" in sound
+    go(page, url, "host=n10")
+    assert texts(page, ".cable")[0].startswith("leaf-9 400GE1/0/9 (planned; last seen 2027-01-14 02:00 UTC on leaf-0")
+    go(page, url, "host=gone")
+    assert texts(page, "#host .hint") == ["This report has no such host."]
+
+
+@pytest.mark.parametrize(
+    ("view", "found", "hosts"),
+    [
+        ("q=CHECK+THE+OPTICS", ["link-down"], ["n1", "n2", "n10"]),
+        ("q=ei0006", ["link-down"], ["n1", "n2", "n10"]),
+        ("q=not+probed", ["host-unprobed"], ["away"]),
+        ("q=leaf-9", ["link-down"], ["n10"]),
+        ("q=10.20.1.&severity=fail", ["link-down"], ["n1", "n10"]),
+        ("q=example.org", [], LONG),
+        ("severity=warn", ["part-worsening"], ["constructor"]),
+        ("severity=blocking&rule=npu-health", ["npu-health"], ["n2"]),
+        ("q=nowhere", [], []),
+    ],
+)
+def test_filters_and_search(browser, url, view, found, hosts):
+    go(browser, url, view)
+    assert (rules(browser), names(browser)) == (found, hosts)
+
+
+def test_the_keyboard_reload_and_back_reach_each_view(page):
+    everything = rules(page)
+    press(page, "/", "n10")
+    page.refresh()
+    assert (page.current_url.partition("#")[2], names(page)) == ("q=n10", ["n10"])
+    page.find_element(By.CSS_SELECTOR, "#causes summary").send_keys(Keys.TAB)
+    press(page, Keys.ENTER)
+    assert (page.switch_to.active_element.text, rules(page)) == ("n10 ✕ FAIL", [])
+    press(page, Keys.ESCAPE)
+    assert (page.switch_to.active_element.text, rules(page)) == ("n10", ["link-down"])
+    for _ in range(3):
+        page.back()
+    settle(page)
+    assert (rules(page), page.find_element(By.ID, "q").get_property("value")) == (everything, "")
+    click(page, "#rule option", "npu-health")
+    assert rules(page) == ["npu-health"]
+    click(page, "#clear")
+    assert rules(page) == everything
+
+
+def test_a_copied_list_is_what_limit_takes(page):
+    inventory = InventoryManager(DataLoader(), parse=False)
+    for name in ("n1", "n2", "n10", "constructor", ODD, f"{ODD}x", *LONG):
+        inventory.add_host(name, "all")
+    for button, hosts in (("Copy 3 hosts", ["n1", "n2", "n10"]), ("Copy the 4 that pass", ["constructor", ODD, *LONG])):
+        click(page, "button", button)
+        page.find_element(By.ID, "q").send_keys(Keys.CONTROL, "v")
+        (limit,) = shlex.split(page.find_element(By.ID, "q").get_property("value"))
+        inventory.subset(limit)
+        inventory.clear_pattern_cache()
+        assert {host.name for host in inventory.get_hosts()} == set(hosts)
+        press(page, Keys.ESCAPE, Keys.ESCAPE)
+
+
+def test_trends_changes_and_left_out_checks_name_their_hosts(page, url):
+    click(page, "nav a", "Trends")
+    assert "constructorNPU 0: hccs_errors rose by 90on 3 days, last on 2027-01-14" in texts(page, ".row")
+    charts = [chart.get_attribute("aria-label") for chart in page.find_elements(By.CLASS_NAME, "chart")]
+    assert "2027-01-12: 10, 2027-01-13: 20, 2027-01-14: 60" in charts
+    click(page, "nav a", "Changes")
+    assert [row.partition(" → ")[0] for row in texts(page, ".row")] == [f"{ODD}driver: 23.0.0"]
+    go(page, url, "view=left-out&rule=cdi-missing&q=n1")
+    click(page, "#view summary")
+    assert texts(page, ".names a") == ["n1", "n10"]
+
+
+def test_each_view_fits_a_phone_and_keeps_text_as_text(browser, url):
+    views = ("", "host=n2", f"host={LONG[0]}", "host=away", "view=trends", "view=changes", "view=left-out")
+    with phone(browser, url):
+        for view in views:
+            browser.execute_script("location.hash = arguments[0]", view)
+            settle(browser)
+            spills = "return [...document.querySelectorAll('html, .tile, .card')].filter((node) => node.scrollWidth > node.clientWidth)"  # noqa: E501
+            assert (browser.execute_script("return innerWidth"), browser.execute_script(spills)) == (390, []), view
+            assert not browser.find_elements(By.CSS_SELECTOR, "img, [src], [href]:not([href^='#'])")
 
 
 def test_the_page_shows_each_port_of_a_burn_in_against_its_peers(browser, lab, tmp_path):
     hosts = [probe(lab("A2", cards=[0, 1], addressed=True))]
     add_burn_in(hosts, PROJECT / "tests/stored/burn-in-schema-1.json")
-    show(browser, tmp_path, hosts)
-    browser.find_element(By.CSS_SELECTOR, ".tile").click()
-    assert texts(browser, ".load td")[6:11] == ["1", "98", "196", "50%", "slow"]
-    assert [meter.get_property("value") for meter in browser.find_elements(By.CSS_SELECTOR, ".load meter")] == [1, 0.5]
+    for nights in (1, 0):
+        remember(tmp_path / "history", hosts, NOW - timedelta(days=nights))
+    url, slow = written(tmp_path, hosts), "✕ slowNPU 1 port98.0 Gb/s, and its peers reach 196.0 Gb/s"
+    go(browser, url, "view=burn-in")
+    assert texts(browser, ".row")[0] == f"n01{slow}"
+    assert [meter.get_property("value") for meter in browser.find_elements(By.TAG_NAME, "meter")] == [0.5, 1, 1]
+    click(browser, ".row a")
+    trend = "NPU 1 port: traffic was slow in a burn-in 2 timeson 2 days, last on 2027-01-15"
+    assert {slow, trend} <= set(texts(browser, ".row"))
+
+
+def test_a_run_without_hosts_says_why(browser, tmp_path):
+    browser.get(written(tmp_path, []))
+    assert (rules(browser), texts(browser, ".count")) == (["no-hosts"], ["This run"])
+
+
+def test_a_large_fleet_is_drawn_on_request(browser, lab, tmp_path):
+    model = probe(lab("A3", super_pod=1, cards=[0], addressed=True), gate_rules="cdi-missing")
+    browser.get(written(tmp_path, [copy_of(model, f"n{number}", number) for number in range(1024)]))
+    assert (len(names(browser)), len(texts(browser, ".group"))) == (24, 22)
+    assert browser.execute_script("return document.querySelectorAll('*').length") < 1000
+    click(browser, "#map .more")
+    assert names(browser) == [f"n{number}" for number in range(224)]
+    press(browser, "/", "n1023")
+    assert (names(browser), texts(browser, "#causes .count")) == (["n1023"], ["1 of 1,024 hosts"])
+
+
+def test_the_picture_shows_rails_in_natural_order_and_keeps_text_as_text(browser, tmp_path):
+    rails = {"npu10": "leaf-b", "npu2": "leaf-a"}
+    places = {
+        **{f"n{n}": Place(f"n{n}", tiers=["leaf-10", "spine"], domain=f"sp-{n}", rails=rails) for n in (10, 9, 1)},
+        "n2": Place("n2", tiers=["leaf-10", "spine"], rails={"npu2": ODD}),
+        "n11": Place("n11", tiers=["leaf-10", "spine"], chip="wider", rails={**rails, "npu12": "leaf-c"}),
+        ODD: Place("n3", tiers=["leaf-9", "spine"], domain=ODD),
+        LONG[0]: Place("n4", gaps=[ODD]),
+    }
+    (tmp_path / "topology.html").write_text(picture.page_text(Graph(places)), encoding="utf-8")
+    with phone(browser, (tmp_path / "topology.html").as_uri()):
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= 390
+    browser.get((tmp_path / "topology.html").as_uri())
+    boxes = ["No known switch 1 host", "spine 6 hosts", "leaf-9 1 host", "leaf-10 5 hosts"]
+    assert (texts(browser, "#fabric h3"), texts(browser, "li")) == (boxes, [f"{LONG[0]}: {ODD}"])
+    assert texts(browser, "dl *") == ["npu2", "leaf-a", "npu10", "leaf-b", "npu12", "leaf-c"]
+    assert texts(browser, "#fabric a")[2:] == ["n1sp-1", f"n2npu2: {ODD}npu10: no switch", "n9sp-9", "n10sp-10", "n11"]
+    hosts = browser.find_elements(By.CSS_SELECTOR, "#domains a")
+    assert len({host.value_of_css_property("background-color") for host in hosts}) == 4
+    made = datetime.strptime(texts(browser, "time")[0], "%Y-%m-%d %H:%M UTC").replace(tzinfo=UTC)
+    assert (made.year, texts(browser, "img, script")) == (datetime.now(UTC).year, [])
+    written(tmp_path, [Host(ODD, failure="unreachable")])
+    hosts[0].click()
+    assert texts(browser, "#host h2") == [f"{ODD} ? UNKNOWN"]
+    assert 'href="../gate.html"' in picture.page_text(Graph(places, partial="a host is down"))

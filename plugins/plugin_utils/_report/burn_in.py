@@ -63,9 +63,3 @@ def about_run(record: BurnInRecord) -> Iterator[tuple[str, dict[str, list[str]]]
         yield "burn-in-fabric", faults
     if not any(host["ports"] or host["chips"] for host in record["hosts"].values() if host["is_subject"]):
         yield "burn-in-empty", {}
-
-
-def port_rows(host: Host) -> list[list[object]]:
-    """For the page: the device, its rate, that of its peers, and its verdict."""
-    ports = host.burn_in["ports"] if host.burn_in else ()
-    return [[port["device"], port["gbps"], port["peers_gbps"], port["verdict"]] for port in ports]

@@ -8,58 +8,83 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
+from typing import TypedDict
 
-from .._fabric.ports import cable_of
 from .._fleet.host import Host
 from .._ranktable.live import super_pod_of
-from .burn_in import port_rows
+from .._rules.judgement import Finding
 from .console import explained, headline
 from .document import Report
+from .page_devices import Device, devices_of, lost_chips
+from .page_figures import Load, Trend, days_of, loads_of, trends_of
+
+# Joined in this order, they are one script.
+_SCRIPTS = ("elements", "fleet", "address", "search", "copy", "causes", "map", "figures", "host", "main")
+# These rules can count the chips that are gone, but not name them.
+_CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
 
 
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+class Tile(TypedDict):
+    name: str
+    group: str
+    about: str
+    devices: list[Device]
+    trends: list[Trend]
+    loads: list[Load]
 
 
-def _npus(host: Host) -> list[list[object]]:
-    """Rows of physical id, logic id, health, link, address and cable. Lists, since there may be 65,536."""
-    rows: list[list[object]] = []
-    for key, chip in host.chips.items():
-        port = chip["port"]
-        links = [port["link"]] if port else [entry["link"] for entry in chip["ub"]["ports"]] if chip["ub"] else []
-        cable = " ".join(cable_of(port) or ()) or None if port else None
-        address = port and (port["address"] or port.get("ipv6_address"))
-        rows.append(
-            [
-                key,
-                chip["logic_id"],
-                chip["health"],
-                "DOWN" if "DOWN" in links else next(iter(links), None),
-                address,
-                cable,
-            ]
-        )
-    return rows + [[None, None, "missing", None, None, error] for error in host.errors("pci")]
+def _part(name: str) -> str:
+    return (Path(__file__).with_name("page_parts") / name).read_text(encoding="utf-8")
 
 
-def _tile(host: Host) -> dict[str, object]:
+def _group(host: Host) -> str:
     if host.failure:
-        return {"name": host.name, "group": "Not probed", "about": "", "npus": []}
+        return "Not probed"
     pod = super_pod_of(host)
-    group = host.npu["generation"] + ("" if pod is None else f", super pod {pod}") if host.has_npus else "No NPUs"
-    about = [f"driver {host.npu['driver_version']}"] * host.has_npus + [f"HCAs {', '.join(host.hcas)}"] * bool(
-        host.hcas
-    )
-    return {"name": host.name, "group": group, "about": "; ".join(about), "npus": _npus(host), "load": port_rows(host)}
+    return host.npu["generation"] + ("" if pod is None else f", super pod {pod}") if host.has_npus else "No NPUs"
+
+
+def _about(host: Host) -> str:
+    if host.failure or not host.has_npus:
+        return ""
+    names = {chip["name"] for chip in host.npu["devices"] if chip["name"]}
+    firmware = {f"firmware {chip['firmware_version']}" for chip in host.npu["devices"] if chip["firmware_version"]}
+    return " · ".join([*sorted(names), f"driver {host.npu['driver_version'] or 'not loaded'}", *sorted(firmware)])
+
+
+def _tile(host: Host, lost: Sequence[int], days: Sequence[str]) -> Tile:
+    return {
+        "name": host.name,
+        "group": _group(host),
+        "about": _about(host),
+        "devices": [] if host.failure else devices_of(host, lost),
+        "trends": trends_of(host, days),
+        "loads": list(loads_of(host)),
+    }
+
+
+def _with_lost(finding: Finding, lost: dict[str, list[int]]) -> Finding:
+    if finding["rule"] not in _CHIP_LOST:
+        return finding
+    return {**finding, "devices": {name: [*lost[name]] for name in finding["hosts"]}}
 
 
 def page_text(report: Report, hosts: Sequence[Host]) -> str:
-    shown = {"headline": headline(report), "explanations": explained(report), "tiles": list(map(_tile, hosts))}
-    data = json.dumps({**report, **shown}, separators=(",", ":"))
-    script = _asset("page.js")
-    return Template(_asset("page.html")).substitute(
-        style=_asset("page.css"),
+    short = {name for finding in report["findings"] if finding["rule"] in _CHIP_LOST for name in finding["hosts"]}
+    lost = {host.name: lost_chips(host) for host in hosts if host.name in short}
+    days = days_of(hosts)
+    data = {
+        **report,
+        "headline": headline(report),
+        "explanations": explained(report),
+        "findings": [_with_lost(finding, lost) for finding in report["findings"]],
+        "days": days,
+        "tiles": [_tile(host, lost.get(host.name, ()), days) for host in hosts],
+    }
+    script = "\n".join(('"use strict";', *(_part(f"{name}.js") for name in _SCRIPTS)))
+    return Template(_part("page.html")).substitute(
+        style=_part("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=data.replace("<", "\\u003c"),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )

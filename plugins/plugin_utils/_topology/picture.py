@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timezone
 from html import escape
 from pathlib import Path
 from string import Template
+from urllib.parse import urlencode
 
+from ...module_utils._rdma.probe import natural_order
 from .._fleet.text import counted, listed, printable
 from .graph import Graph, Place
 
 _MAX_GAPS = 8
+# In steps of this angle, hues that follow each other are far apart. Red comes late, as it looks like a fault.
+_BLUE, _GOLDEN_ANGLE = 215, -137.508
 
 
 def headline(graph: Graph) -> str:
@@ -22,6 +27,10 @@ def headline(graph: Graph) -> str:
     return f"{'Partial topology' if graph.partial else 'Topology'}: {', '.join(counted(*part) for part in parts)}"
 
 
+def _in_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=natural_order)
+
+
 def _gaps(graph: Graph) -> dict[str, list[str]]:
     hosts = defaultdict(list)
     for name, gap in (
@@ -29,7 +38,7 @@ def _gaps(graph: Graph) -> dict[str, list[str]]:
         *graph.left_out.items(),
     ):
         hosts[printable(gap)].append(name)
-    return hosts
+    return {gap: _in_order(names) for gap, names in hosts.items()}
 
 
 def summary(graph: Graph, folder: str) -> list[str]:
@@ -39,38 +48,75 @@ def summary(graph: Graph, folder: str) -> list[str]:
     return [headline(graph), *partial, *gaps[:_MAX_GAPS], *more, f"Files, and topology.html: {folder}"]
 
 
-def _tone(domain: str | None) -> str:
-    return f' style="background:hsl({zlib.crc32(domain.encode()) % 360} 65% 84%)"' if domain else ""
+def _usual_rails(places: Sequence[Place]) -> dict[str, str]:
+    """The switch that most of these hosts have on each rail. Hosts of another chip may have other rails."""
+    sizes = Counter(place.chip for place in places)
+    votes = Counter((place.chip, cable) for place in places for cable in place.rails.items())
+    return dict(cable for (chip, cable), count in reversed(votes.most_common()) if 2 * count > sizes[chip])
 
 
-def _boxes(rows: list[tuple[list[str], str, Place]]) -> str:
-    """Each row is the boxes that a host lies in, from the outside."""
-    inner, hosts = defaultdict(list), []
-    for path, name, place in rows:
-        if path:
-            inner[path[0]].append((path[1:], name, place))
-        else:
-            rails = (f"{rail}: {switch}" for rail, switch in place.rails.items())
-            about = "\n".join(filter(None, (place.sub_domain or place.domain, *rails, *place.gaps)))
-            hosts.append(f'<span title="{escape(about)}"{_tone(place.domain)}>{escape(name)}</span>')
-    boxes = (
-        f"<section><h3>{escape(title)} <small>{counted(len(own), 'host')}</small></h3>"
-        f"<div>{_boxes(own)}</div></section>"
-        for title, own in sorted(inner.items())
-    )
-    return "".join((*boxes, *hosts))
+def _boxes(paths: dict[str, list[str]], draw: Callable[[list[str]], str]) -> str:
+    """Each host has the boxes that it lies in, from the outside."""
+    inside: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for name, path in paths.items():
+        inside[path[0]][name] = path[1:]
+    boxes = []
+    for title in _in_order(inside):
+        deeper = {name: path for name, path in inside[title].items() if path}
+        own = _in_order(inside[title].keys() - deeper.keys())
+        boxes.append(
+            f'<section class="{"tier" if deeper else "leaf"}">'
+            f"<h3>{escape(title)} <small>{counted(len(inside[title]), 'host')}</small></h3>"
+            f"<div>{_boxes(deeper, draw)}</div>{draw(own)}</section>"
+        )
+    return "".join(boxes)
+
+
+class _Hosts:
+    """Draws the hosts of one box."""
+
+    def __init__(self, graph: Graph, gate: str) -> None:
+        self._places, self._gate = graph.hosts, gate
+        domains = _in_order({place.domain for place in graph.hosts.values() if place.domain})
+        self._tones: dict[str | None, str] = {
+            domain: f"background:hsl({(_BLUE + index * _GOLDEN_ANGLE) % 360:.0f} 70% {86 - 8 * (index % 2)}%)"
+            for index, domain in enumerate(domains)
+        }
+
+    def _host(self, name: str, domain: str | None = None, odd: Sequence[str] = ()) -> str:
+        link, tone = f"{self._gate}#{urlencode({'host': name})}", self._tones.get(self._places[name].domain, "")
+        below = (f"<small>{escape(domain)}</small>" if domain else "", *(f"<em>{escape(one)}</em>" for one in odd))
+        return f'<a class="host{" odd" * bool(odd)}" href="{link}" style="{tone}">{escape(name)}{"".join(below)}</a>'
+
+    def plain(self, names: list[str]) -> str:
+        return f"<div>{''.join(map(self._host, names))}</div>"
+
+    def with_rails(self, names: list[str]) -> str:
+        places, hosts = [self._places[name] for name in names], []
+        usual = _usual_rails(places)
+        of_chip = {(place.chip, rail) for place in places for rail in place.rails}
+        for name, place in zip(names, places):
+            differing = _in_order(
+                {rail for rail, __ in usual.items() ^ place.rails.items() if (place.chip, rail) in of_chip}
+            )
+            odd = [f"{rail}: {place.rails.get(rail, 'no switch')}" for rail in differing]
+            hosts.append(self._host(name, place.sub_domain or place.domain, odd))
+        rails = (f"<dt>{escape(rail)}</dt><dd>{escape(usual[rail])}</dd>" for rail in _in_order(usual))
+        return f"<dl>{''.join(rails)}</dl><div>{''.join(hosts)}</div>"
 
 
 def page_text(graph: Graph) -> str:
-    hosts = graph.hosts.items()
-    fabric = [(place.tiers[::-1] or ["No known switch"], name, place) for name, place in hosts]
-    domains = [
-        ([place.domain, *filter(None, [place.sub_domain])], name, place) for name, place in hosts if place.domain
-    ]
+    # A partial topology is written to a folder of its own.
+    gate = "../gate.html" if graph.partial else "gate.html"
+    places, hosts = graph.hosts.items(), _Hosts(graph, gate)
+    fabric = {name: place.tiers[::-1] or ["No known switch"] for name, place in places}
+    domains = {name: [place.domain, *filter(None, [place.sub_domain])] for name, place in places if place.domain}
     notes = [*filter(None, [graph.partial]), *(f"{', '.join(names)}: {gap}" for gap, names in _gaps(graph).items())]
     return Template(Path(__file__).with_name("picture.html").read_text(encoding="utf-8")).substitute(
         headline=headline(graph),
+        created=f"{datetime.now(timezone.utc):%Y-%m-%d %H:%M} UTC",
+        gate=gate,
         notes="".join(f"<li>{escape(note)}</li>" for note in notes),
-        fabric=_boxes(fabric),
-        domains=_boxes(domains) or "None found.",
+        fabric=_boxes(fabric, hosts.with_rails),
+        domains=_boxes(domains, hosts.plain) or "None found.",
     )
