@@ -9,7 +9,34 @@
     credential: Ascend fleet SSH
     # The hosts that the inventory has at least. A job that sees fewer cannot pass.
     fleet_size: 1
+    # Where each job finds the volume of storage.yml, and where a browser finds that volume's folder `reports`.
+    volume: /srv/npufleet
+    reports_url: http://localhost:8080
+    # Without Kubernetes, name an instance group whose execution nodes expose the volume.
+    instance_group: npufleet
+    awx_namespace: awx
   tasks:
+    - name: Add a container group whose jobs have the volume
+      awx.awx.instance_group:
+        name: npufleet
+        is_container_group: true
+        pod_spec_override: "{{ pod | to_nice_yaml }}"
+      when: instance_group == 'npufleet'
+      vars:
+        pod:
+          apiVersion: v1
+          kind: Pod
+          metadata: {namespace: "{{ awx_namespace }}"}
+          spec:
+            automountServiceAccountToken: false
+            securityContext: {fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
+            # AWX adds the image and the command.
+            containers:
+              - name: worker
+                volumeMounts: [{name: npufleet, mountPath: "{{ volume }}"}]
+            volumes:
+              - {name: npufleet, persistentVolumeClaim: {claimName: npufleet}}
+
     - name: Add the project
       awx.awx.project:
         name: npufleet
@@ -27,10 +54,17 @@
           credentials: ["{{ credential }}"]
           become_enabled: true
           forks: 100
+          instance_groups: ["{{ instance_group }}"]
+          # The job itself fills in its id, so that each has a folder of its own.
+          extra_vars: &kept
+            npufleet_report_dir: "{{ volume }}/reports/{% raw %}{{ awx_job_id }}{% endraw %}"
+            gate_report_url: "{{ reports_url }}/{% raw %}{{ awx_job_id }}{% endraw %}"
+            gate_history: "{{ volume }}/history"
         name: npufleet gate
         playbook: playbooks/gate.yml
         ask_limit_on_launch: true
         extra_vars:
+          <<: *kept
           gate_fleet_size: "{{ fleet_size }}"
         survey_enabled: true
         survey_spec:
@@ -67,6 +101,8 @@
         name: npufleet collect
         playbook: playbooks/collect.yml
         job_slice_count: 4
+        # The snapshots travel as artifacts.
+        extra_vars: {}
 
     - name: Add the gate on snapshots
       awx.awx.job_template:
@@ -74,6 +110,7 @@
         name: npufleet gate on snapshots
         playbook: playbooks/gate.yml
         extra_vars:
+          <<: *kept
           gate_snapshots: artifacts
           gate_fleet_size: "{{ fleet_size }}"
 

@@ -4,8 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
+from urllib.request import ProxyHandler, build_opener
 from xml.etree import ElementTree
 
+import jinja2
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -107,6 +112,35 @@ def test_status_artifacts_and_report(project, fleet_of, hosts, limit, verdict, f
     assert list(json.loads((folder / "gate.json").read_text())["hosts"]) == seen
     assert ElementTree.parse(folder / "gate.xml").getroot()[0].get("tests") == str(len(seen) + 1)
     assert (folder / "gate.html").read_text().startswith("<!doctype html>")
+    assert (published["url"], published["summary"][-1].startswith("Tower deletes a job's files")) == ("", True)
+
+
+@pytest.fixture
+def reports_url(tmp_path):
+    """As the web server of storage.yml offers the volume."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "volume/reports")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_the_example_keeps_each_jobs_page_and_the_history_on_its_volume(project, fleet_of, tmp_path, reports_url):
+    templates = (task.get("awx.awx.job_template", {}) for task in TASKS)
+    saved = next(template["extra_vars"] for template in templates if template.get("name") == "npufleet gate")
+    site = {"volume": tmp_path / "volume", "reports_url": reports_url, "fleet_size": 1}
+    variables = {name: jinja2.Template(value).render(site) for name, value in saved.items()}
+    fleet = fleet_of({"b": BAD})
+    jobs = [job(project, fleet, "playbooks/gate.yml", {**variables, "awx_job_id": number}) for number in (7, 8)]
+
+    for number, (status, stats, _) in zip((7, 8), jobs, strict=True):
+        url = stats["npufleet_gate"]["url"]
+        assert (status, url) == ("failed", f"{reports_url}/{number}/gate.html")
+        assert stats["npufleet_gate"]["summary"][-1] == f"Open {url}"
+        with build_opener(ProxyHandler({})).open(url, timeout=30) as answer:
+            page = answer.read().decode()
+        assert "rdma-port-down" in page
+        assert ("gate_history holds no earlier reading" in page) == (number == 7)
 
 
 def test_slices_collect_and_one_job_judges_the_whole(project, fleet_of):

@@ -129,6 +129,7 @@ class Variables(TypedDict):
     gate_baseline: list[str]
     gate_history: str | None
     gate_history_days: int
+    gate_report_url: str | None
     gate_fleet_size: int | None
     gate_snapshot_artifact: bool | None
     gate_enforce: bool

@@ -131,6 +131,9 @@ argument_specs:
         description: The days for which a record of C(gate_history) is kept.
         type: int
         default: 30
+      gate_report_url:
+        description: The address at which a web server offers C(npufleet_report_dir). The summary then links to the page.
+        type: str
       gate_fleet_size:
         description: The fewest hosts that the whole inventory has. A job that sees fewer cannot pass.
         type: int

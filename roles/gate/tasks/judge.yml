@@ -24,7 +24,7 @@
 
 - name: Show the verdict  # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ gate_result.summary }}"
+    msg: "{{ __gate_summary }}"
   run_once: true
 
 - name: Note the hosts to fail, and forget what only this gate may judge  # noqa: run-once[task]

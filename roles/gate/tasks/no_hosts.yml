@@ -7,3 +7,5 @@
 
 - name: Publish
   ansible.builtin.import_tasks: publish.yml
+  vars:
+    __gate_folder_url: "{{ gate_report_url | default('', true) | string | trim }}"

@@ -12,6 +12,7 @@
       - gate_history
       - gate_history_days
       - gate_log
+      - gate_report_url
     own: [gate_cabling_plan]
     live: "{{ __gate_needs_hosts | default(false) }}"
   register: __gate_run
