@@ -44,6 +44,11 @@ lldp:
   description: The switch's name, or else its chassis id, by interface.
   returned: success
   type: dict
+lacks_lldpctl:
+  description: Always V(true).
+  returned: when LLDP was asked for and lldpctl is not installed
+  type: bool
+  version_added: 0.2.0
 clique:
   description: The NVLink domain as C(UUID.CLIQUE), or null.
   returned: success

@@ -54,7 +54,7 @@ def test_super_pods_racks_and_rails_make_one_graph(lab):
         "n05": ([], None, None),
     }
     assert graph.hosts["n01"].rails == {"npu0": "r1-leaf-0", "npu1": "r1-leaf-1"}
-    assert graph.hosts["n05"].gaps == ["no switch answers on its ports over LLDP"]
+    assert graph.hosts["n05"].gaps == ["its NPUs have no ports; it has no HCA, and topology_interfaces is not set"]
     assert (graph.partial, Graph.from_text(graph.text())) == (None, graph)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from .._facts.common import Gap
-from .._facts.typed import TypedDict
+from .._facts.typed import NotRequired, TypedDict
 from .._host.errors import Gaps, Refusal
 from .._host.tools import Answer, Runner
 from . import ibnetdiscover
@@ -23,11 +23,16 @@ class Neighbours(TypedDict):
     clique: str | None  # The NVLink domain
     fabrics: list[ibnetdiscover.Fabric]
     errors: list[Gap]  # `what` is one of the keys above
+    lacks_lldpctl: NotRequired[bool]
+
+
+def _find(runner: Runner, name: str) -> str | None:
+    return runner.files.program(*(f"{folder}/{name}" for folder in _FOLDERS))
 
 
 def _ask(runner: Runner, name: str, *arguments: object) -> Answer | None:
     """None where the program is not installed."""
-    program = runner.files.program(*(f"{folder}/{name}" for folder in _FOLDERS))
+    program = _find(runner, name)
     answer = runner.run(program, arguments) if program else None
     if answer and answer.status:
         raise answer.failure()
@@ -72,4 +77,8 @@ def probe_neighbours(runner: Runner, lldp: bool, nvidia_smi: bool, infiniband_po
     clique = gaps.attempt("topology", "clique", partial(_clique, runner), None) if nvidia_smi else None
     # One after another: each is a sweep of the whole subnet.
     swept = [gaps.attempt("topology", "fabrics", partial(_fabric, runner, port), None) for port in infiniband_ports]
-    return {"lldp": switches or {}, "clique": clique, "fabrics": list(filter(None, swept)), "errors": gaps.errors}
+    fabrics = list(filter(None, swept))
+    seen: Neighbours = {"lldp": switches or {}, "clique": clique, "fabrics": fabrics, "errors": gaps.errors}
+    if switches == {} and not _find(runner, "lldpctl"):
+        seen["lacks_lldpctl"] = True
+    return seen

@@ -20,11 +20,11 @@ from . import providers
 from .accelerator import ASCEND, LABEL, NVIDIA_SMI, Accelerator, domains_of
 from .graph import Graph, Place, complete_tiers
 from .providers import Member
+from .silence import why_no_switch
 
 READ, SEEN = "__topology_read", "__topology_seen"
 _NOT_ASKED: Neighbours = {"lldp": {}, "clique": None, "fabrics": [], "errors": []}
 _NO_TIERS = {
-    "ascend": "no switch answers on its ports over LLDP",
     "infiniband": "ibnetdiscover shows none of its HCAs",
     "inventory": "it has no topology_tiers",
 }
@@ -72,6 +72,10 @@ def _why_unseen(member: Member, sources: Sources) -> str | None:
     if sources.settings["topology_provider"] == "ascend" and not member.place.tiers:
         errors += [*member.host.errors("port"), *(error["why"] for error in member.seen["errors"])]
     return next(iter(errors), None)
+
+
+def _why_no_tiers(member: Member, provider: str) -> str | None:
+    return why_no_switch(member) if provider == "ascend" else _NO_TIERS.get(provider)
 
 
 def _add_tiers(members: Sequence[Member], sources: Sources) -> None:
@@ -129,7 +133,7 @@ def build_graph(hosts: Sequence[Host], sources: Sources) -> Graph:
         cause = _why_unseen(member, sources)
         place.is_seen = not cause
         unseen += [member.host.name] * bool(cause)
-        no_tiers = None if cause or place.tiers else _NO_TIERS.get(settings["topology_provider"])
+        no_tiers = None if cause or place.tiers else _why_no_tiers(member, settings["topology_provider"])
         no_label = node and accelerator.source == LABEL and not place.domain and f"its Node lacks {accelerator.key}"
         place.gaps = [gap for gap in (cause, no_tiers, no_label, found.unmatched.get(member.host.name)) if gap]
     complete_tiers(graph)
