@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
+from ansible.module_utils.common.yaml import SafeLoader as QuickLoader
 
 from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._host.strict_json import MAX_DEPTH
@@ -14,17 +16,21 @@ MAX_VALUES = 200_000
 
 _TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+# libyaml is six times as fast. It has no limit on depth, and differs from PyYAML in tabs, escapes, tags and the like.
+_SHORT_AND_PLAIN = re.compile(r"[^\x00-\x09\x0b-\x1f\x7f-\U0010ffff\\?!%&*|>]{1,4096}")
 
 
 def parse(text: str, is_json: bool) -> Any:
     """Refusal completes a sentence about the file."""
     if "\ufffd" in text or "\0" in text:
         raise Refusal("is not UTF-8 text")
+    if _SHORT_AND_PLAIN.fullmatch(text):
+        # An error is left to PyYAML, whose words the user gets for every other file.
+        with suppress(yaml.YAMLError):
+            return _first_document(QuickLoader(text))
     try:
         # Go's parser takes tabs between JSON's tokens, and PyYAML does not.
-        loader = yaml.SafeLoader(text.replace("\t", " ") if is_json else text)
-        root = loader.get_node() if loader.check_node() else None
-        return loader.construct_document(_checked(root)) if root else None
+        return _first_document(yaml.SafeLoader(text.replace("\t", " ") if is_json else text))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark and error.problem_mark.line + 1
         raise Refusal(f"does not parse at line {line}: {excerpt(str(error.problem))}") from None
@@ -32,6 +38,11 @@ def parse(text: str, is_json: bool) -> Any:
         raise Refusal(f"does not parse: {excerpt(str(error))}") from None
     except RecursionError:
         raise Refusal(_TOO_DEEP) from None
+
+
+def _first_document(loader: yaml.SafeLoader) -> Any:
+    root = loader.get_node() if loader.check_node() else None
+    return loader.construct_document(_checked(root)) if root else None
 
 
 def _checked(root: yaml.Node) -> yaml.Node:
