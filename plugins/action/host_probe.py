@@ -15,7 +15,7 @@ from ..plugin_utils._rollout.targets import parse_targets
 # Read before Ansible forks, so that each host's worker finds it in the cache.
 options(ALL_ROLES)
 # No YAML of these playbooks may look inside `probe_node.facts`.
-_PACKING = {f"npufleet.ascend.{name}" for name in ("gate", "collect", "converge", "rollout_plan", "rollout")}
+_PACKING = {f"npufleet.ascend.{name}" for name in ("gate", "collect", "converge", "publish", "rollout_plan", "rollout")}
 
 
 def _can_pack(task_vars: Untyped) -> bool:
@@ -52,4 +52,5 @@ class ActionModule(HostAction):
         kept = {key: value for key, value in found.items() if arguments["set_facts"] or key not in facts}
         settings = {**settings, "from_target": overrides}
         held = facts if arguments["set_facts"] or settings["gate_tasks"] or not _can_pack(task_vars) else packed(facts)
-        return {**result, "ansible_facts": kept, "name": name, "settings": settings, "facts": held}
+        node = {"name": name, "settings": settings, "facts": held, "hca_count": len(facts["npufleet_rdma"]["devices"])}
+        return {**result, "ansible_facts": kept, **node}

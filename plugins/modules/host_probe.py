@@ -44,6 +44,10 @@ facts:
     - They are packed into a string where only the collection's own playbooks can read them.
   returned: success
   type: dict
+hca_count:
+  description: The number of HCAs, for tasks that cannot look into packed facts.
+  returned: success
+  type: int
 failure:
   description: Why there are no facts.
   returned: failure

@@ -107,11 +107,10 @@ def copies(lab_host, count):
         yield host
 
 
-def as_if_probed(folder, hosts, is_packed=False, **more):
+def as_if_probed(folder, hosts, **more):
     """Gives each host what the probe would have registered. Returns the environment that a play needs for it."""
-    (folder / "probed").mkdir(exist_ok=True)
+    (folder / "probed").mkdir()
     for host in hosts:
-        node = {**host.record(), "settings": host.settings}
-        node["facts"] = packed(node["facts"]) if is_packed else node["facts"]
+        node = {"facts": packed(host.record()["facts"]), "settings": host.settings}
         (folder / f"probed/{host.name}.json").write_text(json.dumps({"probe_node": node, **more}))
     return {"ANSIBLE_CALLBACK_PLUGINS": Path(__file__).with_name("callbacks")}

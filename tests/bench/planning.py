@@ -17,10 +17,8 @@ _WORK = {
 def _costs(folder, controller, hosts):
     fleet = fleets.listed_only(folder, len(hosts), rollout_targets={"A3": {}}, rollout_drain="none")
     read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, ("topology",))}}
-    costs = []
+    probed, costs = fleets.as_if_probed(folder, hosts, **read), []
     for work in _WORK.values():
-        # As in the playbooks: `rollout` packs the facts, and `publish` does not.
-        probed = fleets.as_if_probed(folder, hosts, "npufleet.ascend.roll_plan" in work, **read)
         timed = [START, {**work, "run_once": True}, START]
         costs.append(controller.play(fleet, timed, PYTHONPATH=controller.libraries(), **probed)[0])
     assert sum(len(wave["hosts"]) for wave in fleet.saved("rollout-plan")["waves"]) == len(hosts)

@@ -50,7 +50,7 @@ def test_packed_facts_give_the_same_host(lab):
         (["npufleet.ascend.rollout"], {"rollout_before_tasks": "before.yml"}, False),
         (["npufleet.ascend.rollout"], {"rollout_domain": "{{ by_facts }}"}, False),
         (["npufleet.ascend.rollout"], {"node_labels_extra": {"site/a": "{{ probe_node.facts }}"}}, False),
-        (["npufleet.ascend.publish"], {}, False),
+        (["npufleet.ascend.install"], {}, False),
         (["npufleet.ascend.gate", "site.yml"], {}, False),
         ([], {}, False),
     ],
