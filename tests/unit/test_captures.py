@@ -64,6 +64,7 @@ def test_real_npu_smi_tables_go_through_the_gate(lab, capture):
     hosts = []
     for name, table in tables.items():
         host = showing(lab, name, table, capture(f"npu-smi-info/{name}.txt"))
+        host.write("/usr/local/Ascend/driver/version.info", f"Version={table.version}\n")
         expected = {"generation": table.generation, "npu_count": len(table.addresses), "driver_version": table.version}
         hosts.append(probe(host, npufleet_expect=expected, cdi_state="absent"))
     report = build_report(hosts)

@@ -185,7 +185,7 @@ def test_toml_is_read_and_edited_as_a_real_parser_reads_it(edits):
 @examples(200)
 @given(edits=EDITS, is_json=st.booleans())
 def test_a_damaged_cdi_spec(edits, is_json):
-    spec = specs.document("huawei.com/npu", {"0": ["/dev/davinci0"]}, {"env": ["A=1"], "mounts": [specs.mount("/a")]})
+    spec = specs.document("huawei.com/npu", {"0": ["/dev/davinci0"]}, ["A=1"], [], [specs.mount("/a")])
     text = damaged(json.dumps(spec) if is_json else yaml.safe_dump(spec), edits)
     found = {"path": "a.json" if is_json else "a.yaml", "text": text, "missing_paths": []}
     (read,) = specs.specs_of(Host("n01", system={"cdi_specs": [found]})).values()

@@ -38,7 +38,8 @@ class HostFacts(NetworkFacts, WithState, WithGaps):
     engines: NotRequired[list[Engine]]  # Those of them that start containers, and iSula
     vendor_runtime: bool | None  # Whether ascend-docker-runtime is installed
     transport: TransportFacts  # The settings of Mooncake, UCX, NCCL and HCCL
-    unfinished_roll: NotRequired[UnfinishedRoll | None]  # The roll that has taken the host out, until its soak ends
+    # The roll that has taken the host out, until its soak ends. For the writers, which refuse such a host
+    unfinished_roll: NotRequired[UnfinishedRoll | None]
 
 
 class UnfinishedRoll(TypedDict):

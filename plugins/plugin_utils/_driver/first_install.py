@@ -12,7 +12,9 @@ def _other_driver(npu: NpuFacts) -> str:
     # An upgrade that failed has left only the folder.
     if found := npu["driver_version"] or npu["installed_driver_version"] or npu["install_path"]:
         return f"it has a driver ({found}). The playbook rollout changes that, and converge configures the host"
-    bound = next((function["driver"] for function in npu["pci"] if function["driver"]), None)
+    # A reboot would take a VM down with the host.
+    for_vms = "vfio-pci" if npu.get("passed_through") else None
+    bound = next((function["driver"] for function in npu["pci"] if function["driver"]), for_vms)
     return f"the kernel's driver {bound} has its NPUs" if bound else ""
 
 
@@ -20,7 +22,7 @@ def admit(steps: Steps) -> str:
     """Why the host is left alone, or nothing. It refuses a host that is for us but cannot take the driver."""
     host, npu = steps.host, steps.host.npu
     if not host.has_npus:
-        return "it has no NPUs"
+        return _other_driver(npu) if npu.get("passed_through") else "it has no NPUs"
     if unread := host.errors("install"):
         raise Refusal(f"cannot tell whether the host has a driver: {unread[0]}")
     driver = next((package for package in steps.packages if package.kind == "driver"), None)
