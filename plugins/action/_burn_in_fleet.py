@@ -9,13 +9,14 @@ from pathlib import Path
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._burn_in import exchange, fleet_lock, record, summary
+from ..plugin_utils._burn_in import exchange, record, summary
 from ..plugin_utils._burn_in.campaign import Campaign, check_settings
 from ..plugin_utils._fleet.action import ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._rollout import locks
+from ..plugin_utils._rollout.claim import claim
 
 _ROLES = ("burn_in",)
 
@@ -33,7 +34,7 @@ class ActionModule(ControllerAction):
             return self._check(names, task_vars)
         if step == "claim":
             take_over = self.some_settings(task_vars, ["rollout_take_over"], ("rollout",))["rollout_take_over"]
-            return dict(fleet_lock.claim(arguments["locks"], plain(task_vars["groups"]["all"]), take_over))
+            return dict(claim("burn-in", arguments["locks"], plain(task_vars["groups"]["all"]), take_over))
         if step == "confirm":
             locks.require_own(arguments["lock"], arguments["locks"])
             return {}

@@ -12,7 +12,7 @@ from ..module_utils._host.edits import json_text
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._history.history import oldest_kept
-from ..plugin_utils._report import burn_in, console, inputs, tower
+from ..plugin_utils._report import burn_in, causes, console, inputs, tower
 from ..plugin_utils._report.document import PASS, Assessment, Run
 from ..plugin_utils._report.junit import junit_text
 from ..plugin_utils._report.metrics import metrics_text
@@ -82,6 +82,7 @@ class ActionModule(ControllerAction):
         ):
             write_on_controller(path.with_suffix(suffix), text)
 
+        causes.save(assessment.charges())
         blocked = [name for name, verdict in report["hosts"].items() if verdict != PASS]
         batch = task_vars["ansible_play_batch"]
         summary = console.summary(report, str(path))

@@ -27,6 +27,12 @@ options:
     type: list
     elements: str
     default: []
+  holder:
+    description: Whose drains count as ours. The reasons of V(quarantine) start with C(npufleet-quarantine:).
+    type: str
+    choices: [rollout, quarantine]
+    default: rollout
+    version_added: 0.2.0
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
   - npufleet.ascend._common
@@ -52,18 +58,26 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._slurm.nodes import update
+from ..module_utils._slurm.nodes import MARKS, update
 
 OPTIONS = {
     "drain": {"type": "dict", "default": {}},
     "resume": {"type": "list", "elements": "str", "default": []},
     "jobs_of": {"type": "list", "elements": "str", "default": []},
+    "holder": {"type": "str", "choices": list(MARKS), "default": "rollout"},
 }
 
 
 def apply(module: AnsibleModule) -> Untyped:
     params = module.params
-    return update(wiring.runner_for(module), params["drain"], params["resume"], params["jobs_of"], module.check_mode)
+    return update(
+        wiring.runner_for(module),
+        params["drain"],
+        params["resume"],
+        params["jobs_of"],
+        module.check_mode,
+        params["holder"],
+    )
 
 
 def main() -> None:

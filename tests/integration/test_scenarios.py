@@ -30,7 +30,7 @@ def run(*command, **environment):
 @pytest.mark.parametrize(
     "scenario",
     [
-        *(pytest.param(name, marks=pytest.mark.root) for name in ("roll_kubernetes", "roll_slurm", "ssh")),
+        *(pytest.param(name, marks=pytest.mark.root) for name in ("roll_kubernetes", "roll_slurm", "repair", "ssh")),
         *("default", "kubernetes"),
     ],
 )

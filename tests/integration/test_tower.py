@@ -22,6 +22,7 @@ from tests.lab.programs import BUNDLED_COLLECTIONS
 from tests.support import PROJECT
 
 TASKS = yaml.safe_load((PROJECT / "examples/awx/configure.yml").read_text())[0]["tasks"]
+REPAIR_TASKS = yaml.safe_load((PROJECT / "examples/awx/repair.yml").read_text())[0]["tasks"]
 GOOD, BAD = {"hcas": 1}, {"hcas": 1, "faults": {"hca_down": "mlx5_0"}}
 TOWER = {"awx_job_id": 1, "npufleet_report_dir": "{{ lookup('env', 'AWX_ISOLATED_DATA_DIR') }}"}
 
@@ -180,7 +181,7 @@ def _spec(options):
 
 
 def test_the_awx_examples_fit_the_real_modules(tmp_path):
-    calls = [(module, task[module]) for task in TASKS for module in task if module.startswith("awx.")]
+    calls = [(module, task[module]) for task in (*TASKS, *REPAIR_TASKS) for module in task if module.startswith("awx.")]
     result = call(
         "ansible-doc",
         "--json",
@@ -196,7 +197,7 @@ def test_the_awx_examples_fit_the_real_modules(tmp_path):
         answers = {
             item["variable"]: item.get("default", "x") for item in arguments.get("survey_spec", {}).get("spec", ())
         }
-        assert set(answers) - set(settings_from(answers, ("gate", "ranktable", "rollout"))["given"]) <= {
+        assert set(answers) - set(settings_from(answers, ("gate", "ranktable", "rollout", "repair"))["given"]) <= {
             "npufleet_hosts"
         }
 
@@ -217,3 +218,23 @@ def test_every_failure_branch_ends_in_a_job_that_fails():
     assert [(templates[end["unified_job_template"]["name"]], "related" in end) for end in ends] == [
         ("examples/awx/fail.yml", False)
     ] * 8
+
+
+def test_a_repair_follows_only_a_failed_gate_its_check_and_an_approval():
+    templates = [task["awx.awx.job_template"] for task in (*TASKS, *REPAIR_TASKS) if "awx.awx.job_template" in task]
+    jobs = {one["name"]: (one["playbook"], one.get("job_type")) for one in templates}
+    nodes = REPAIR_TASKS[-2]["awx.awx.workflow_job_template"]["workflow_nodes"]
+    runs = {node["identifier"]: jobs.get(node["unified_job_template"]["name"], "approval") for node in nodes}
+    gate, end = ("playbooks/gate.yml", None), ("examples/awx/fail.yml", None)
+    check, repair = ("playbooks/repair.yml", "check"), ("playbooks/repair.yml", None)
+    assert {
+        (runs[node["identifier"]], kind, runs[edge["identifier"]])
+        for node in nodes
+        for kind, edges in node.get("related", {}).items()
+        for edge in edges
+    } == {
+        (gate, "failure_nodes", check),
+        (check, "success_nodes", "approval"),
+        ("approval", "success_nodes", repair),
+        *((step, "failure_nodes", end) for step in (check, "approval", repair)),
+    }

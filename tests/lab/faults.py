@@ -57,6 +57,19 @@ def alarm(host, physical_id):
 
 
 @fault
+def broken_chip(host, physical_id):
+    """An alarm that no reset clears."""
+    with host.changing_chip(physical_id) as chip:
+        chip.update(health="Alarm", codes=["80E18005"], is_broken=True)
+
+
+@fault
+def refused_reset(host, _):
+    with host.changing() as state:
+        state["refuses_reset"] = True
+
+
+@fault
 def warning(host, physical_id):
     with host.changing_chip(physical_id) as chip:
         chip.update(health="Warning", codes=["80E01801"])

@@ -9,13 +9,14 @@ import pytest
 
 from plugins.module_utils._burn_in.job import measured, unmeasured
 from plugins.module_utils._host.errors import Refusal
-from plugins.plugin_utils._burn_in import fleet_lock, summary
+from plugins.plugin_utils._burn_in import summary
 from plugins.plugin_utils._burn_in.campaign import Campaign, check_settings
 from plugins.plugin_utils._burn_in.record import finish, is_proven
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.inputs import add_history
+from plugins.plugin_utils._rollout import claim as fleet_lock
 from plugins.plugin_utils._rollout import locks
 from tests.lab.host import LabHost
 from tests.support import evidence, probe
@@ -226,7 +227,9 @@ def test_the_stored_file_opens_and_keeps_its_fields(hosts):
 
 
 def claim(lock, take_over=None):
-    return fleet_lock.claim(json.loads(json.dumps([{"item": "n01", "lock": lock}])), ["n01", "n02"], take_over)
+    return fleet_lock.claim(
+        "burn-in", json.loads(json.dumps([{"item": "n01", "lock": lock}])), ["n01", "n02"], take_over
+    )
 
 
 def test_the_lock_is_shared_with_the_roll():

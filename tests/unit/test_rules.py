@@ -32,6 +32,7 @@ from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
+from tests.unit.test_repair import COVERED as REPAIR_RULES
 
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 A5 = {"product": "A5", "cards": [0, 1]}
@@ -390,6 +391,7 @@ def test_every_rule_has_a_case():
         - PEER_RULES
         - PLATFORM_RULES
         - BURN_IN_RULES
+        - REPAIR_RULES
         - LAYOUT_RULES
         == {
             "host-unprobed",

@@ -8,6 +8,7 @@ import re
 from .._hccn import conf
 from .._host.cdi_files import FOLDERS, VENDORS
 from .._probe.npu import HOST_RANKTABLE
+from .._repair import records
 from .._runtimes.engines import DAEMON_OPTIONS
 from .._transport import paths
 from .._transport.environment import NCCL_FILE, PAM_FILE
@@ -24,6 +25,8 @@ def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
         return state
     if path.startswith(("/proc/", "/sys/")):
         return _kernel_file(path, text, names, addresses)
+    if path == records.PATHS["fences"]:
+        return re.sub(r'("(?:reason|serial)":\s*)"(?:\\.|[^"\\])*"', r'\1"left out"', text)
     if path == "/run/docker.pid":
         return text
     if path == "/etc/hostname":

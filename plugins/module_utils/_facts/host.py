@@ -6,6 +6,7 @@ from .common import WithGaps
 from .npu import NpuFacts
 from .platform import Engine, Machine
 from .rdma import RdmaFacts
+from .repair import WithRepairs
 from .state import WithState
 from .transport import TransportFacts
 from .typed import NotRequired, TypedDict
@@ -22,7 +23,7 @@ class NetworkFacts(TypedDict):
     arp: dict[str, dict[str, int | None]]
 
 
-class HostFacts(NetworkFacts, WithState, WithGaps):
+class HostFacts(NetworkFacts, WithState, WithRepairs, WithGaps):
     """The fact `npufleet_host`."""
 
     hostname: str | None  # From `/etc/hostname`

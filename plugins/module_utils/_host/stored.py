@@ -1,4 +1,4 @@
-"""The versioned records that a host keeps of a roll."""
+"""The versioned records that a host keeps of a roll and of a quarantine."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ SCHEMA = 1
 
 
 def _check(value: object, shape: object, name: str) -> None:
-    """A shape is a type, a list of the values allowed, or a map of shapes."""
+    """A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item."""
     if isinstance(shape, dict) and isinstance(value, dict):
         for key, inner in shape.items():
             if key not in value:
                 raise ValueError(f"it has no {key}")
             _check(value[key], inner, key)
+    elif isinstance(shape, tuple) and isinstance(value, list):
+        for item in value:
+            _check(item, shape[0], name)
     elif not (value in shape if isinstance(shape, list) else isinstance(shape, type) and isinstance(value, shape)):
         raise ValueError(f"its {name} is {excerpt(repr(value), 40)}")
 

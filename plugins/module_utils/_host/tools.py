@@ -53,6 +53,8 @@ class Runner:
     concurrency: int
     library_folders: tuple[str, ...] = ()
     max_output: int = 4 * 1024 * 1024
+    # For a program's prompts.
+    replies: str = ""
 
     def with_libraries(self, folders: Iterable[str]) -> Runner:
         return replace(self, library_folders=tuple(folders))
@@ -85,7 +87,7 @@ class Runner:
         try:
             process = subprocess.Popen(
                 argv,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE if self.replies else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
@@ -96,6 +98,10 @@ class Runner:
         except ValueError as error:
             raise Refusal(f"{command!r} did not start: {error}") from None
         try:
+            if process.stdin:
+                # A program that refuses at once reads nothing.
+                with suppress(BrokenPipeError), process.stdin:
+                    process.stdin.write(self.replies.encode())
             stdout, stderr = self._outputs(process, command, deadline)
             return Answer(command, process.wait(max(deadline - time.monotonic(), 0)), stdout, stderr)
         except subprocess.TimeoutExpired:

@@ -19,6 +19,7 @@ from .._host.network import read_network
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._host.writing import mode_of
+from .._repair.records import read_repairs
 from .._rollout.journal import unfinished_roll
 from .._runtimes.engines import read_engines
 from .._runtimes.status import read_runtimes
@@ -64,6 +65,7 @@ def probe_host(
         "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),
         "transport": transport,
         **with_state,
+        **read_repairs(files, gaps),
         "unfinished_roll": unfinished_roll(files),
         **gaps.as_facts(),
     }

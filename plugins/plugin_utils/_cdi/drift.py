@@ -21,7 +21,7 @@ def drift(host: Host, spec: Spec) -> Iterator[Change]:
         yield Change(npu.PATH, "A CDI spec is left although no NPU should be offered", fix=fix)
     elif spec.defect:
         yield Change(f"{npu.PATH} {spec.defect}", "Runtimes cannot read the CDI spec")
-    elif host.generation and not host.errors("listing"):
+    elif host.generation and not host.errors("listing", "fence"):
         yield from (Change(found, "The CDI spec is stale") for found in _differences(host, host.generation, spec))
 
 

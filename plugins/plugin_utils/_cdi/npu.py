@@ -28,10 +28,21 @@ def driver_folder(host: Host) -> str:
     return posixpath.join(host.npu["install_path"] or DEFAULT_PATH, "driver")
 
 
+def fenced_names(host: Host) -> set[str]:
+    nodes = (host.chips[key]["node"] for key in host.fences if key in host.chips)
+    return {node.removeprefix("/dev/davinci") for node in nodes if node}
+
+
+def offers_fenced(host: Host) -> bool:
+    spec = specs.specs_of(host).get(PATH) if host.fences and wants_spec(host) else None
+    return bool(spec and spec.is_ours and fenced_names(host) & set(spec.names))
+
+
 def wanted_spec(host: Host, generation: Generation, driver_mount: str) -> specs.Document:
     present = host.npu["container_paths"]["nodes"]
     nodes = filter(None, (chip["node"] for chip in host.npu["devices"]))
     own = {int(node.removeprefix("/dev/davinci")): node for node in nodes if node in present}
+    fenced = fenced_names(host)
     renamed = {f"/dev/{inner}": f"/dev/{outer}" for inner, outer in generation.container_nodes}
     renamed = {inner: outer for inner, outer in renamed.items() if outer in present}
     shared: list[specs.DeviceNode] = [
@@ -40,7 +51,7 @@ def wanted_spec(host: Host, generation: Generation, driver_mount: str) -> specs.
         if path not in own.values() and path not in renamed.values()
     ]
     mounts = {entry["containerPath"]: entry for entry in _mounts(host, generation, driver_mount)}
-    devices = {str(number): [own[number]] for number in sorted(own)}
+    devices = {str(number): [own[number]] for number in sorted(own) if str(number) not in fenced}
     return specs.document(KIND, devices, [VENDOR_RUNTIME_OFF], shared, list(mounts.values()))
 
 

@@ -87,7 +87,7 @@ def runtime_advice(host: Host) -> Iterator[str]:
 
 
 def _failed_probe(host: Host, spec: specs.Document | None, existing: specs.Spec | None) -> Iterator[str]:
-    yield from host.errors("listing", "install", "cdi")
+    yield from host.errors("listing", "install", "cdi", "fence")
     if not host.has_npus:
         yield "the host shows no NPUs"
     if spec is None or host.errors("listing"):
@@ -95,10 +95,11 @@ def _failed_probe(host: Host, spec: specs.Document | None, existing: specs.Spec 
     wanted = specs.Spec(PATH, spec)
     present = host.npu["container_paths"]["nodes"]
     absent = [f"{chip['node']} does not exist" for chip in host.npu["devices"] if chip["node"] not in present]
-    lost = [name for name in existing.names if name not in wanted.names] if existing else []
+    fenced = npu.fenced_names(host)
+    lost = [name for name in existing.names if name not in (*wanted.names, *fenced)] if existing else []
     if wanted.names == ["all"] or lost:
         yield from (*host.errors("pci"), *absent)
-    if lost and existing and existing.is_ours and host.expected["npu_count"] != len(wanted.names) - 1:
+    if lost and existing and existing.is_ours and host.expected["npu_count"] != len(wanted.names) - 1 + len(fenced):
         yield f"it would lose NPU {listed(lost)}. If that is meant, set npufleet_expect.npu_count to the new number"
     if MANAGER not in present:
         yield f"{MANAGER} does not exist"

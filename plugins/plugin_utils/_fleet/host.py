@@ -13,6 +13,7 @@ from typing import Any, TypedDict, cast
 from ...module_utils._facts.host import HostFacts, NodeFacts
 from ...module_utils._facts.npu import Chip, NpuFacts, Port
 from ...module_utils._facts.rdma import Hca, RdmaFacts
+from ...module_utils._facts.repair import Fence
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
@@ -125,6 +126,17 @@ class Host:
     def chips(self) -> dict[int, Chip]:
         """By physical id, in the order of `npu-smi info -m`."""
         return {chip["physical_id"]: chip for chip in self.npu["devices"] if chip["physical_id"] is not None}
+
+    @property
+    def fences(self) -> dict[int, Fence]:
+        """By physical id."""
+        return {fence["physical_id"]: fence for fence in self.system.get("fences", ())}
+
+    @property
+    def serving(self) -> dict[int, Chip]:
+        """The chips that jobs may be offered. None is, while the fences cannot be read."""
+        fences = self.chips if self.errors("fence") else self.fences
+        return {key: chip for key, chip in self.chips.items() if key not in fences}
 
     @cached_property
     def ports(self) -> dict[int, Port]:

@@ -21,7 +21,7 @@ from .versions import release_of
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
 HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport")
-ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout", "burn_in")
+ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout", "burn_in", "repair")
 # Read as they are, because ascend-deployer defines them.
 DEPLOYER_VARIABLES = (
     *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),
@@ -35,6 +35,7 @@ _UNSPECIFIED = ("npufleet_hosts", "gate_checks", "node_labels_extra")
 _RESULTS = (
     *("npufleet_npu", "npufleet_rdma", "npufleet_gate", "npufleet_rollout", "npufleet_rollout_plan"),
     *("probe_node", "gate_result", "topology_result", "rollout_result", "rollout_plan_result", "burn_in_result"),
+    *("repair_result", "npufleet_repair", "npufleet_repair_plan"),
 )
 _TEMPLATE = re.compile(r"\{[{%#]")
 

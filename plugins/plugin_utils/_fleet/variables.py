@@ -161,6 +161,18 @@ class Variables(TypedDict):
     ranktable_jobs: list[RanktableJob]
     ranktable_verify: list[str]
     ranktable_server_id: str | None
+    repair_hosts: list[str]
+    repair_reason: str
+    repair_fence: bool
+    repair_chips: list[int]
+    repair_allow_converge: bool
+    repair_allow_restore: bool
+    repair_allow_reset: bool
+    repair_allow_reboot: bool
+    repair_burn_in: str
+    repair_max_unavailable: str
+    repair_max_same_cause: str
+    repair_reset_breaker: str | None
     rollout_targets: dict[str, object]
     rollout_order: list[str]
     rollout_max_unavailable: str

@@ -54,7 +54,7 @@ def _hardware(host: Host) -> dict[str, object]:
     return {
         **found,
         "chip": _agreed(chip["name"] for chip in chips),
-        "npu_count": len(chips) or None,
+        "npu_count": (len(host.serving) if host.fences or host.errors("fence") else len(chips)) or None,
         "npu_memory_gib": _agreed(chip["memory_mib"] and chip["memory_mib"] // 1024 for chip in chips),
         "driver_version": host.npu["driver_version"],
         "firmware_version": _agreed(chip["firmware_version"] for chip in chips),

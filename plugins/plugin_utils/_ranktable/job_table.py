@@ -62,7 +62,9 @@ def _members(hosts: list[Host], devices: object) -> list[Member]:
     for host in hosts:
         asked = devices.get(host.name) if isinstance(devices, dict) else devices
         known = {str(physical_id): physical_id for physical_id in sorted(host.chips)}
-        chosen = list(known) if asked is None else comma_list(asked)
+        chosen = [key for key in known if known[key] not in host.fences] if asked is None else comma_list(asked)
+        causes += (f"{host.name}: {error}" for error in host.errors("fence"))
+        causes += (f"{host.name}: NPU {key} is fenced" for key in chosen if known.get(key) in host.fences)
         if asked is None:
             causes += (f"{host.name}: not every NPU is known: {error}" for error in host.errors("listing", "pci")[:1])
         causes += [] if chosen else [f"{host.name}: no device is chosen"]

@@ -17,6 +17,7 @@ from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
 from . import burn_in
+from .causes import Charges, charges_of
 from .changes import Change, changes_since
 from .codes import about_log, explanation, meanings
 from .job_log import JobLog
@@ -211,6 +212,9 @@ class Assessment:
             "left_out": self._judgement.left_out,
             "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
         }
+
+    def charges(self) -> dict[str, Charges]:
+        return charges_of(self._judgement.grave_hits)
 
     def coverage(self) -> list[Coverage]:
         """What blocks each host, and what this run cannot clear it of. Like hosts form one group."""

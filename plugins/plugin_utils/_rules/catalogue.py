@@ -11,6 +11,7 @@ from . import (
     chip_health,
     containers,
     fabric,
+    fences,
     hccn,
     history,
     installation,
@@ -61,5 +62,6 @@ _SUBJECTS = (
     wear,
     history,
     burn_in,
+    fences,
 )
 RULES = tuple(with_codes(rule) for subject in _SUBJECTS for rule in subject.RULES.rules)

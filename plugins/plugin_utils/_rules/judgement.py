@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ...module_utils._facts.typed import NotRequired, TypedDict
 from .._fleet.host import Host
 from .._fleet.text import counted, printable
-from .engine import BLOCKING, SEVERITIES, WAIVED, Hit, LeftOut, Rule
+from .engine import BLOCKING, SEVERITIES, WAIVED, WARN, Hit, LeftOut, Rule
+from .fences import is_fenced
 from .policy import Policy
 from .readings import Lack, lack_of, lack_of_earlier
 
@@ -50,6 +52,8 @@ class Judgement:
         # The first hit of each cause that blocks a host, and the ids of those rules by host name.
         self.blocks: list[tuple[Host, Rule, Hit]] = []
         self.blocked_by: dict[str, set[str]] = defaultdict(set)
+        # Every hit that blocks, or would without a fence.
+        self.grave_hits: list[tuple[Host, Rule, Hit]] = []
         self._left_out_of: dict[str, set[str]] = defaultdict(set)
         self._findings: dict[tuple[object, ...], Finding] = {}
         self._lines: Counter[tuple[object, ...]] = Counter()
@@ -89,6 +93,10 @@ class Judgement:
             self._reasons[rule.id, outcome.reason][host.name] = None
             self._left_out_of[host.name].update(() if outcome.in_part else [rule.id])
             return
+        if outcome.severity in BLOCKING:
+            self.grave_hits.append((host, rule, outcome))
+            if is_fenced(rule.id, host, outcome):
+                outcome = replace(outcome, severity=WARN, evidence=f"{outcome.evidence} (fenced)")
         key = (rule.id, outcome.severity, outcome.message, outcome.fix, outcome.codes)
         if key not in self._findings:
             self._findings[key] = {

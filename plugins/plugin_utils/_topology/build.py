@@ -51,7 +51,7 @@ def _member(host: Host) -> Member:
     place = Place(identity.names[0], aliases=list(identity.names[1:]))
     if not host.failure:
         place.chip = next((chip["name"] for chip in host.chips.values() if chip["name"]), None)
-        place.devices = [chip["node"] for chip in host.chips.values() if chip["node"]]
+        place.devices = [chip["node"] for chip in host.serving.values() if chip["node"]]
     return Member(host, settings, cast(Neighbours, {**_NOT_ASKED, **host.extras[SEEN]}), identity, place)
 
 

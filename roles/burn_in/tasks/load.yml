@@ -40,7 +40,7 @@
 - name: Require that no roll, repair or burn-in holds the fleet  # noqa: run-once[task]
   npufleet.ascend._burn_in_fleet:
     step: claim
-    locks: "{{ __burn_in_locks.results }}"
+    locks: "{{ __rollout_locks.results }}"
   register: __burn_in_claim
   run_once: true
 
@@ -57,7 +57,7 @@
       npufleet.ascend._burn_in_fleet:
         step: confirm
         lock: "{{ __burn_in_claim.lock }}"
-        locks: "{{ __burn_in_locks.results }}"
+        locks: "{{ __rollout_locks.results }}"
       run_once: true
       when: not ansible_check_mode
 

@@ -41,6 +41,10 @@ def kill_caller():
 
 
 def answer(folder, tool, arguments, action):
+    if tool == "npu-smi" and arguments.startswith("set -t reset "):
+        from . import reset
+
+        return reset.answer(folder, arguments, sys.stdin.read)
     if tool == "npu-smi":
         return npu_smi.answers(hardware.load(folder)).get(arguments, npu_smi.BAD_PARAMETER)
     if tool in ("ascend-dmi", "mpirun"):

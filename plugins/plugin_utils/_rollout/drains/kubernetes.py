@@ -12,24 +12,28 @@ from ..._fleet.text import listed
 from ..._kubernetes.api import MANAGER, Api, credentials
 from ..._kubernetes.nodes import NODES, annotations_of, match, name_of, update
 from . import daemon_sets
-from .scheduler import Node, Scheduler
+from .scheduler import HOLDERS, Node, Scheduler
 
 _K8S_DRAIN = "kubernetes.core.k8s_drain"
-CORDON, FAILURE = "npufleet.io/rollout", "npufleet.io/rollout-failure"
+
+
+def _marks(holder: str) -> tuple[str, str]:
+    """The annotations of a cordon, and of a failure."""
+    return f"npufleet.io/{holder}", f"npufleet.io/{holder}-failure"
 
 
 def _is_cordoned(node: Untyped) -> bool:
     return bool(node.get("spec", {}).get("unschedulable"))
 
 
-def _is_ours(node: Untyped) -> bool:
+def _is_ours(holder: str, node: Untyped) -> bool:
     """The annotation alone would outlive someone's uncordon, and claim their later cordon."""
     owners = (
         entry["manager"]
         for entry in node["metadata"].get("managedFields", ())
         if "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
     )
-    return _is_cordoned(node) and CORDON in annotations_of(node) and set(owners) == {MANAGER}
+    return _is_cordoned(node) and _marks(holder)[0] in annotations_of(node) and set(owners) == {MANAGER}
 
 
 def _is_ready(resource: Untyped) -> bool:
@@ -37,23 +41,26 @@ def _is_ready(resource: Untyped) -> bool:
     return any((one["type"], one["status"]) == ("Ready", "True") for one in conditions)
 
 
-def _seen(node: Untyped) -> Node:
+def _seen(holder: str, node: Untyped) -> Node:
     state = "cordoned" if _is_cordoned(node) else "Ready" if _is_ready(node) else "NotReady"
-    return Node(name_of(node), state == "Ready", _is_cordoned(node), _is_ours(node), state)
+    reason = annotations_of(node).get(_marks(holder)[0], "")
+    return Node(name_of(node), state == "Ready", _is_cordoned(node), _is_ours(holder, node), state, reason)
 
 
-def _holding(reason: str, is_failure: bool, node: Untyped) -> Untyped | None:
-    wanted = {FAILURE: reason if is_failure else None}
-    if _is_ours(node) or not _is_cordoned(node):
-        wanted[CORDON] = reason
+def _holding(holder: str, reason: str, is_failure: bool, node: Untyped) -> Untyped | None:
+    mark, failure = _marks(holder)
+    wanted = {failure: reason if is_failure else None}
+    if _is_ours(holder, node) or not _is_cordoned(node):
+        # Another holder's mark has outlived its cordon, and would claim this one.
+        wanted.update({**{_marks(other)[0]: None for other in HOLDERS}, mark: reason})
     changes = {key: value for key, value in wanted.items() if annotations_of(node).get(key) != value}
     cordon = {} if _is_cordoned(node) else {"spec": {"unschedulable": True}}
     return {"metadata": {"annotations": changes}, **cordon} if changes or cordon else None
 
 
-def _releasing(node: Untyped) -> Untyped | None:
-    ours = {CORDON, FAILURE, daemon_sets.STOPPED} & set(annotations_of(node))
-    uncordon = {"spec": {"unschedulable": None}} if _is_ours(node) else {}
+def _releasing(holder: str, node: Untyped) -> Untyped | None:
+    ours = {*_marks(holder), daemon_sets.STOPPED} & set(annotations_of(node))
+    uncordon = {"spec": {"unschedulable": None}} if _is_ours(holder, node) else {}
     return {"metadata": {"annotations": dict.fromkeys(ours)}, **uncordon} if ours else None
 
 
@@ -100,13 +107,16 @@ class Kubernetes(Scheduler):
 
     def match(self, identities: Sequence[Identity]) -> tuple[dict[str, Node], dict[str, str]]:
         found = match(identities, self._api.items(NODES), {})
-        return {host: _seen(node) for host, node in found.nodes.items()}, found.unmatched
+        return {host: _seen(self.holder, node) for host, node in found.nodes.items()}, found.unmatched
 
     def nodes(self) -> dict[str, Node]:
-        return {name_of(node): _seen(node) for node in self._api.items(NODES)}
+        return {name_of(node): _seen(self.holder, node) for node in self._api.items(NODES)}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
-        patches = [update(self._api, name, partial(_holding, reason, is_failure)) for name, reason in reasons.items()]
+        patches = [
+            update(self._api, name, partial(_holding, self.holder, reason, is_failure))
+            for name, reason in reasons.items()
+        ]
         return any(patches)
 
     def drain(self, names: Sequence[str]) -> dict[str, str]:
@@ -165,5 +175,5 @@ class Kubernetes(Scheduler):
         return left
 
     def release(self, names: Sequence[str]) -> bool:
-        patches = [update(self._api, name, _releasing) for name in names]
+        patches = [update(self._api, name, partial(_releasing, self.holder)) for name in names]
         return any(patches)

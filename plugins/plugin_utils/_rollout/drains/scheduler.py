@@ -10,6 +10,9 @@ from ....module_utils._host.errors import Refusal
 from ..._fleet.identity import Identity
 from ..._fleet.settings import Settings
 
+# Each holder marks its nodes in its own way, and takes the other's for someone else's.
+HOLDERS = ROLLOUT, QUARANTINE = "rollout", "quarantine"
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -25,10 +28,12 @@ class Reach:
 class Node:
     name: str
     in_service: bool
-    # Cordoned or drained, and whether by a roll.
+    # Cordoned or drained, and whether by the scheduler's holder.
     is_held: bool = False
     is_ours: bool = False
     state: str = ""
+    # Ours, without its mark.
+    reason: str = ""
 
     @property
     def obstacle(self) -> str | None:
@@ -45,9 +50,11 @@ class Scheduler:
     reads_labels = False
     # Ends the refusal of a host whose NPUs are still in use after the drain.
     idle_advice = ""
+    # It gives a job its chips, from a list of its own.
+    hands_out_chips = False
 
-    def __init__(self, settings: Settings, reach: Reach) -> None:
-        self.settings, self.reach = settings, reach
+    def __init__(self, settings: Settings, reach: Reach, holder: str = ROLLOUT) -> None:
+        self.settings, self.reach, self.holder = settings, reach, holder
 
     def check(self) -> None:
         """Refuses, before any host is touched, what it could not do."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal
-from ....module_utils._slurm.nodes import SlurmNode
+from ....module_utils._slurm.nodes import MARKS, SlurmNode
 from ..._fleet.identity import Identity
 from ..._fleet.text import listed
 from .scheduler import Node, Scheduler
@@ -15,7 +15,7 @@ _SECONDS_PER_CALL = 120
 
 
 class Slurm(Scheduler):
-    knows_nodes = True
+    knows_nodes = hands_out_chips = True
 
     def check(self) -> None:
         super().check()
@@ -26,7 +26,9 @@ class Slurm(Scheduler):
         head = self.settings["npufleet_slurm_host"] or ""
         root = self.reach.hostvars[head].get("npufleet_root") or "/"
         try:
-            return self.reach.call("slurm_nodes", {"root": root, "timeout": _SECONDS_PER_CALL, **options})
+            return self.reach.call(
+                "slurm_nodes", {"root": root, "timeout": _SECONDS_PER_CALL, "holder": self.holder, **options}
+            )
         except Refusal as error:
             raise Refusal(f"Slurm on {head}: {error}") from None
 
@@ -49,7 +51,14 @@ class Slurm(Scheduler):
 
     def nodes(self) -> dict[str, Node]:
         return {
-            name: Node(name, own["in_service"], own["drained"], own["ours"], f"{own['state']} {own['reason']}".strip())
+            name: Node(
+                name,
+                own["in_service"],
+                own["drained"],
+                own["ours"],
+                f"{own['state']} {own['reason']}".strip(),
+                own["reason"].removeprefix(MARKS[self.holder]),
+            )
             for name, own in self._read().items()
         }
 

@@ -1,4 +1,4 @@
-"""How a burn-in uses the roll's lock."""
+"""How a burn-in and a repair use the roll's lock."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from typing import TypedDict
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.lock import Lock
-from .._rollout import locks
+from . import locks
 
-_PREFIX = "burn-in-"
+_PREFIXES = ("burn-in-", "repair-")
 
 
 class Claim(TypedDict):
@@ -20,19 +20,19 @@ class Claim(TypedDict):
     is_new: bool
 
 
-def claim(results: Sequence[Untyped], inventory: list[str], take_over: str | None) -> Claim:
+def claim(kind: str, results: Sequence[Untyped], inventory: list[str], take_over: str | None) -> Claim:
     """`results` are from a loop of rollout_lock over the lock hosts."""
     locks.require_an_answer(results)
     held = locks.answers(results)
-    # No host is down through a burn-in, so the roll that finds this lock dead must miss none.
+    # No host is in a roll's turn meanwhile, so the roll that finds this lock dead must miss none.
     own = locks.new_lock([result["item"] for result in results], inventory)
     for lock in filter(None, held.values()):
         if own["place"] and (lock["place"], lock["pid"]) == (own["place"], own["pid"]):
             return {"lock": lock, "replaces": [lock["id"]], "is_new": False}
-    own["id"] = _PREFIX + own["id"][1:]
+    own["id"] = f"{kind}-{own['id'][1:]}"
     for lock in filter(None, held.values()):
         # A dead roll's lock tells the next roll which hosts have not come back, so it goes only on request.
-        if not lock["id"].startswith(_PREFIX):
+        if not lock["id"].startswith(_PREFIXES):
             lock["place"] = None
     for rival in locks.rivals(held, (), [take_over or ""]):
         raise Refusal(locks.refusal(rival))

@@ -1,0 +1,20 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+  vars:
+    __npufleet_playbook: repair
+    __npufleet_reports: false
+
+- name: Take sick hosts out, repair them, and put them back
+  hosts: "{{ npufleet_hosts | default('all', true) }}"
+  gather_facts: false
+  tasks:
+    - name: Run whole or not at all, whatever the tags
+      tags: ["{{ ('repair' | npufleet.ascend._tagging).tag }}"]
+      block:
+        - name: Repair
+          ansible.builtin.import_role:
+            name: npufleet.ascend.repair
+            tasks_from: main.yml
+            # Its first tasks check the same spec, and take values as surveys give them.
+            rolespec_validate: false

@@ -1,0 +1,142 @@
+# Copyright: the npufleet maintainers
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import datetime, timezone
+
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host.errors import Refusal
+from ..plugin_utils._fleet.action import load_hosts
+from ..plugin_utils._fleet.core import raw_variables
+from ..plugin_utils._fleet.host import Host, plain
+from ..plugin_utils._fleet.identity import identity_of
+from ..plugin_utils._fleet.text import listed
+from ..plugin_utils._labels.coverage import coverage_of
+from ..plugin_utils._repair import breaker, preflight
+from ..plugin_utils._repair.remedies import CONVERGE
+from ..plugin_utils._repair.report import write_report
+from ..plugin_utils._repair.run import Run
+from ..plugin_utils._repair.subject import QUARANTINE, RELEASE, REPAIR, REPAIRING, TESTING, Subject
+from ..plugin_utils._report import causes
+from ..plugin_utils._report.tower import partial_view
+from ..plugin_utils._rollout import locks
+from ..plugin_utils._rollout.action import RollAction
+from ..plugin_utils._rollout.claim import claim
+from ..plugin_utils._rollout.drains.scheduler import Scheduler
+
+_RESULTS = {"type": "list", "elements": "dict", "default": []}
+_ROLES = ("repair", "rollout", "topology", "node_labels")
+
+
+class ActionModule(RollAction):
+    options = {
+        "step": {"type": "str", "choices": ["check", "claim", "begin", "plan", "act", "end"], "required": True},
+        "mode": {"type": "str", "choices": [QUARANTINE, RELEASE, REPAIR]},
+        "locks": _RESULTS,
+        "breakers": _RESULTS,
+    }
+
+    def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
+        step = arguments["step"]
+        if step == "check":
+            return self._check(arguments["mode"], task_vars)
+        run = Run.load()
+        result: Untyped = {}
+        scheduler = self.scheduler(run.settings, task_vars, QUARANTINE)
+        if step == "claim":
+            claimed = claim(REPAIR, arguments["locks"], task_vars["groups"]["all"], run.settings["rollout_take_over"])
+            run.lock, result = claimed["lock"], dict(claimed)
+        elif step == "begin" and run.lock:
+            locks.require_own(run.lock, arguments["locks"])
+            breaker.require_closed(arguments["breakers"])
+            run.is_loaded = run.settings["repair_burn_in"] == "all" and run.mode != RELEASE and not self.is_check
+            result = {"scans": run.is_loaded}
+        elif step == "plan":
+            result = self._plan(run, scheduler, task_vars)
+        elif step == "act":
+            run.fail(_failures(run.active, task_vars))
+            result = {"changed": not self.is_check and run.act(scheduler), **self._due(run)}
+        elif step == "end":
+            run.end(scheduler)
+            result = dict(write_report(run, self.is_check))
+        run.save()
+        return result
+
+    def _check(self, mode: str, task_vars: Untyped) -> Untyped:
+        """Before any host is contacted."""
+        names, inventory = list(task_vars["ansible_play_hosts_all"]), task_vars["groups"]["all"]
+        if partial := partial_view(task_vars, self.settings(task_vars, ("gate",))["gate_fleet_size"]):
+            raise Refusal(f"The breaker needs the whole inventory in one job, and this one is a part: {partial}")
+        run = Run(mode, preflight.run_settings(mode, self.hosts_with_settings(names, task_vars, _ROLES)))
+        settings, patterns = run.settings, run.settings["repair_hosts"]
+        for pattern in patterns:
+            if not pattern.startswith("!") and set(names).isdisjoint(self.hosts_matching(pattern.lstrip("&"))):
+                raise Refusal(f"repair_hosts: {pattern!r} matches no host of this play")
+        run.named = [name for name in names if name in self.hosts_matching(patterns)] if patterns else []
+        if patterns and not run.named:
+            raise Refusal("repair_hosts leaves no host of this play")
+        if "npufleet_repair_plan" in task_vars and not self.is_check:
+            # Never templated, since it quotes hosts.
+            run.approved = list(plain(task_vars["npufleet_repair_plan"])["hosts"])
+        if strangers := sorted(set(settings["rollout_lock_hosts"]) - set(inventory)):
+            raise Refusal(f"rollout_lock_hosts: the inventory has no {listed(strangers)}")
+        scheduler = self.scheduler(settings, task_vars, QUARANTINE)
+        scheduler.check()
+        run.save()
+        tools = settings.get(f"npufleet_{settings['rollout_drain']}_host")
+        return {
+            "lock_hosts": settings["rollout_lock_hosts"] or sorted(inventory)[:3],
+            "scheduler_host": tools,
+            "reset": settings["repair_reset_breaker"],
+            "timeout": settings["rollout_drain_timeout"] + 2 * settings["rollout_release_timeout"] + 300,
+        }
+
+    def _plan(self, run: Run, scheduler: Scheduler, task_vars: Untyped) -> Untyped:
+        names = list(task_vars["ansible_play_hosts_all"])
+        run.fail(_failures(run.in_state(REPAIRING), task_vars))
+        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        run.plan(self._fleet(run, names, scheduler, task_vars), set(names), scheduler, now)
+        changed = any(run.orders[name].hold for name in run.active) if self.is_check else run.hold(scheduler)
+        return {"changed": changed, "hosts": [] if run.breaker else run.active, "breaker": run.breaker}
+
+    def _fleet(self, run: Run, names: list[str], scheduler: Scheduler, task_vars: Untyped) -> list[Subject]:
+        probed = {host.name: host for host in load_hosts(names, task_vars)}
+        hosts = []
+        for declared in self.hosts_with_settings(
+            list({**probed, **dict.fromkeys(self.hosts_matching())}), task_vars, _ROLES
+        ):
+            hosts.append(probed.get(declared.name) or Host(declared.name, failure="--limit leaves it out"))
+            hosts[-1].settings = {**declared.settings, **hosts[-1].settings}
+        nodes, unmatched = scheduler.match([identity_of(host, host.settings) for host in hosts])
+        groups = {name: group for group in plain(task_vars["gate_result"]["coverage"]) for name in group["hosts"]}
+        charges, named = causes.load(), set(run.named)
+        proven = set(task_vars["burn_in_result"]["proven"] if run.is_loaded else ())
+        fleet = {host.name: Subject(host, nodes.get(host.name), unmatched.get(host.name, "")) for host in hosts}
+        for name, one in fleet.items():
+            one.charges, one.is_named, one.is_proven = charges.get(name, one.charges), name in named, name in proven
+        out = [name for name, one in fleet.items() if not one.host.failure and (one.is_quarantined or one.host.fences)]
+        for name, variables in self.variables_of(out, task_vars):
+            checks = None
+            # The gate has blocked a host whose checks cannot be read.
+            with suppress(Refusal):
+                checks = plain(self.templated(variables.get("gate_checks")))
+            fleet[name].coverage = coverage_of(groups[name], fleet[name].host.settings, self.extra_variables, checks)
+        return list(fleet.values())
+
+    def _due(self, run: Run) -> Untyped:
+        repairing, testing = ([] if self.is_check else run.in_state(state) for state in (REPAIRING, TESTING))
+        attempts = (order.attempt for order in run.orders.values() if order.state == REPAIRING and order.attempt)
+        return {
+            "repairing": repairing,
+            "testing": testing,
+            "converges": any(attempt["remedy"] == CONVERGE for attempt in attempts),
+        }
+
+
+def _failures(names: list[str], task_vars: Untyped) -> dict[str, str]:
+    """Of each host's latest step of its own."""
+    results = {name: raw_variables(task_vars, name).get("__repair_done", {}) for name in names}
+    found = {name: it.get("failure") or (it.get("failed") and it.get("msg")) for name, it in results.items()}
+    return {name: str(why) for name, why in found.items() if why}

@@ -1,0 +1,83 @@
+"""The files of a quarantine: a host's record and its fences, and the fleet's breaker."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from .._facts.repair import Fence, Quarantine, WithRepairs
+from .._facts.typed import TypedDict, Untyped
+from .._host import locks, stored
+from .._host.errors import Gaps, Refusal
+from .._host.files import HostFiles
+
+OUT, TICKET, RELEASED = "out", "ticket", "released"
+REMEDIES = ["converge", "restore", "reset", "reboot"]
+PATHS = {
+    "fences": "/etc/npufleet/fences.json",
+    "quarantine": f"{stored.FOLDER}/quarantine.json",
+    "breaker": f"{stored.FOLDER}/repair-breaker.json",
+}
+
+
+class Fences(TypedDict):
+    chips: list[Fence]
+
+
+class Breaker(TypedDict):
+    id: str
+    time: str
+    reason: str
+    hosts: list[str]
+
+
+_TEXTS, _IDS = (str,), (int,)
+_CAUSE = {
+    **dict.fromkeys(("rule", "severity", "message", "fix"), str),
+    "evidence": _TEXTS,
+    "fixed_by": _TEXTS,
+    "chips": _IDS,
+}
+_ATTEMPT = {
+    "remedy": REMEDIES,
+    "rules": _TEXTS,
+    "chips": _IDS,
+    "signs_of_life": _TEXTS,
+    "time": str,
+    "starts": int,
+    "outcome": object,
+}
+_SHAPES: dict[str, dict[str, object]] = {
+    "fences": {"chips": ({"physical_id": int, "serial": object, "rules": _TEXTS, "reason": str, "since": str},)},
+    "quarantine": {
+        "state": [OUT, TICKET, RELEASED],
+        "since": str,
+        "causes": (_CAUSE,),
+        "journal": (_ATTEMPT,),
+        "earlier": _TEXTS,
+    },
+    "breaker": {"id": str, "time": str, "reason": str, "hosts": _TEXTS},
+}
+
+
+def _read(files: HostFiles, name: str) -> Untyped | None:
+    return stored.read(files, PATHS[name], _SHAPES[name])
+
+
+def exchange(files: HostFiles, name: str, content: Untyped | None, drop: str | None, check_mode: bool) -> Untyped:
+    """Writes `content`, or removes a record whose id is `drop`. Returns what then stands."""
+    with locks.one_writer(files):
+        before = _read(files, name)
+        after = content or (None if drop and before and before.get("id") == drop else before)
+        after = None if after == {"chips": []} else after
+        return {**stored.replace(files, PATHS[name], before, after, check_mode), "content": after}
+
+
+def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
+    """Unread fences may offer a sick chip, so they are an error. An unread record harms no job."""
+    fences = gaps.attempt("fence", "fences", lambda: cast("Fences | None", _read(files, "fences")), None)
+    found: WithRepairs = {"fences": fences["chips"] if fences else [], "quarantine": None}
+    try:
+        found["quarantine"] = cast("Quarantine | None", _read(files, "quarantine"))
+    except Refusal as error:
+        gaps.skip("host", "quarantine", error)
+    return found

@@ -1,0 +1,63 @@
+"""Stops a run that would take out more than a few sick hosts explain."""
+
+from __future__ import annotations
+
+import secrets
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
+from ...module_utils._repair.records import Breaker
+from .._fleet.settings import Settings
+from .._fleet.text import amount, counted, listed
+from .subject import Order, Subject
+
+
+def limits(settings: Settings, size: int) -> tuple[int, int]:
+    return (
+        amount("repair_max_unavailable", settings["repair_max_unavailable"], size, 1),
+        amount("repair_max_same_cause", settings["repair_max_same_cause"], size, 2),
+    )
+
+
+def tripped(
+    fleet: Sequence[Subject], orders: Mapping[str, Order], out: set[str], settings: Settings, now: str
+) -> Breaker | None:
+    """`out` are the hosts that are out of service already, for any reason."""
+    budget, most_alike = limits(settings, sum(bool(one.node) for one in fleet))
+    alike: dict[str, set[str]] = defaultdict(set)
+    for one in fleet:
+        order = orders.get(one.host.name)
+        if order and (order.hold or order.fences) and not (one.is_quarantined or one.is_named):
+            for cause in one.causes:
+                alike[f"{cause['rule']}: {cause['message']}"].add(one.host.name)
+    cause_text, hosts = max(alike.items(), key=lambda entry: len(entry[1]), default=("", set()))
+    if len(hosts) > most_alike:
+        reason = f"one cause hits {counted(len(hosts), 'host')} ({listed(sorted(hosts), 4)}),"
+        reason += f" and repair_max_same_cause allows {most_alike}: {cause_text}"
+    elif (hosts := {name for name, order in orders.items() if order.hold} - out) and len(hosts | out) > budget:
+        reason = f"{counted(len(hosts | out), 'host')} would be out, and repair_max_unavailable allows {budget}."
+        reason += f" To go: {listed(sorted(hosts), 4)}. Out already: {listed(sorted(out), 4)}"
+    else:
+        return None
+    # With a letter first, no YAML reader takes it for a number.
+    return {"id": f"b{secrets.token_hex(4)}", "time": now, "reason": reason, "hosts": sorted(hosts)}
+
+
+def refusal(breaker: Breaker) -> str:
+    return (
+        f"The breaker tripped at {breaker['time']}: {breaker['reason']}."
+        f" Find the cause, and then run again with repair_reset_breaker={breaker['id']}"
+    )
+
+
+def require_closed(results: Sequence[Untyped]) -> None:
+    """From a loop of _repair_record over the lock hosts. One that has it is enough."""
+    for result in results:
+        if result.get("content"):
+            raise Refusal(refusal(result["content"]))
+        if "content" not in result and not result.get("unreachable"):
+            raise Refusal(f"The breaker on {result['item']} cannot be read: {result.get('msg')}")
+    if not any("content" in result for result in results):
+        raise Refusal("The breaker cannot be read, since no lock host answers")

@@ -1,0 +1,124 @@
+"""What an order does on the host itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ...module_utils._facts.repair import Attempt, Quarantine
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal, excerpt
+from ...module_utils._npu.smi_tool import address_of
+from .._converge.apply import apply
+from .._converge.pending import PLANS
+from .._driver.state import signs_of_life, users
+from .._fleet.host import Host
+from .._fleet.remote import probe_question
+from .._fleet.text import listed
+from .._fleet.waiting import say, wait
+from .fences import spec_plan
+from .remedies import CONVERGE, REBOOT, RESET
+from .subject import Order
+
+
+@dataclass
+class HostWork:
+    host: Host
+    order: Order
+    # Runs a module on the host, below its root.
+    call: Callable[[str, Untyped], Untyped]
+    changed: bool = False
+    diff: list[Untyped] = field(default_factory=list)
+
+    def _run(self, module: str, options: Untyped) -> Untyped:
+        result = self.call(module, options)
+        self.changed |= result["changed"]
+        self.diff += result.get("diff", ())
+        return result
+
+    def _write(self, name: str, content: object) -> None:
+        self._run("_repair_record", {"name": name, "content": content})
+
+    def note(self) -> None:
+        """A fence is written before the spec and removed after it, so a kill leaves only a fence to finish."""
+        host, record, fences = self.host, self.order.record, self.order.fences
+        if host.failure:
+            return
+        if fences is not None:
+            is_lifting = len(fences) < len(host.fences)
+            if not is_lifting:
+                self._write("fences", {"chips": fences})
+            plan = spec_plan(host, fences)
+            apply(host, plan, self._run)
+            if is_lifting:
+                self._write("fences", {"chips": fences})
+        if record and record != host.system.get("quarantine"):
+            self._write("quarantine", record)
+
+    def _journal(self, outcome: str | None) -> None:
+        record, attempt = self._due()
+        ended = [one for one in record["journal"] if one["outcome"] is not None]
+        self._write("quarantine", {**record, "journal": [*ended, {**attempt, "outcome": outcome}]})
+
+    def _due(self) -> tuple[Quarantine, Attempt]:
+        if not (self.order.record and self.order.attempt):
+            raise Refusal("no remedy has been planned for it")
+        return self.order.record, self.order.attempt
+
+    def _await(self, seconds: int, awaited: Callable[[Host], str]) -> str:
+        def look() -> str:
+            try:
+                facts = self.call("node_facts", probe_question(self.host.settings, False))["ansible_facts"]
+            except Refusal as error:
+                return f"the probe ({error})"
+            self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
+            return awaited(self.host)
+
+        return wait(f"repair, {self.host.name}", seconds, look)
+
+    def remedy(self) -> bool:
+        """Returns whether the host must reboot now. A remedy that fails has still been a try."""
+        attempt, settings = self._due()[1], self.host.settings
+        # Some jobs come from outside the scheduler, and a reset may take every chip.
+        if left := self._await(settings["driver_idle_timeout"], users):
+            raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
+        self._journal(None)
+        say(f"repair, {self.host.name}: {attempt['remedy']}")
+        if attempt["remedy"] == REBOOT:
+            return True
+        failure = None
+        try:
+            if attempt["remedy"] == CONVERGE:
+                for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):
+                    apply(self.host, PLANS[role](self.host), self._run)
+            elif attempt["remedy"] == RESET:
+                self._run("_npu_remedy", {"reset": self._addresses(), "timeout": settings["driver_return_timeout"]})
+            else:
+                self._run("_npu_remedy", {"restore": attempt["chips"], "timeout": settings["driver_return_timeout"]})
+        except Refusal as error:
+            failure = str(error)
+        self.finish(failure)
+        return False
+
+    def _addresses(self) -> list[list[str]]:
+        generation, found = self.host.generation, []
+        for key in self._due()[1]["chips"]:
+            if key not in self.host.chips:
+                raise Refusal(f"the driver does not list NPU {key}")
+            chip = self.host.chips[key]
+            if generation and chip["board_id"] in generation.duo_boards:
+                # Its two chips are reset together, through the first.
+                chip = {**chip, "chip_id": 0}
+            found.append(tuple(map(str, address_of(chip, generation))))
+        return list(map(list, dict.fromkeys(found)))
+
+    def finish(self, failure: str | None) -> None:
+        signs = self._due()[1]["signs_of_life"]
+
+        def missing(host: Host) -> str:
+            absent = [sign for sign in signs if sign not in signs_of_life(host)]
+            return listed(absent, 4) if absent else ""
+
+        if signs and not failure and (left := self._await(self.host.settings["driver_return_timeout"], missing)):
+            failure = f"waited driver_return_timeout for {left}"
+        self._journal(excerpt(failure, 500) if failure else "done")

@@ -1,0 +1,129 @@
+"""A quarantine, release or repair in progress, as the controller keeps it between tasks. The records outlive it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from ...module_utils._host.errors import Refusal
+from ...module_utils._repair.records import Breaker
+from ...module_utils._rollout.journal import RUNNING
+from ...module_utils._rollout.lock import Lock
+from .._fleet.action import read_on_controller, write_on_controller
+from .._fleet.core import run_folder
+from .._fleet.settings import Settings
+from .._rollout.drains.scheduler import Scheduler
+from .._rollout.outage import Outage
+from . import breaker
+from .decide import Case
+from .subject import REPAIRING, STUCK, TESTING, Order, Subject
+
+
+def _path() -> Path:
+    return run_folder() / "npufleet-repair.json"
+
+
+@dataclass
+class Run:
+    mode: str
+    # Those that hold for the whole run.
+    settings: Settings
+    # The hosts of repair_hosts, and those of the plan that was approved in Tower.
+    named: list[str] = field(default_factory=list)
+    approved: list[str] | None = None
+    lock: Lock | None = None
+    # The latest order of each host, and the name of its node.
+    orders: dict[str, Order] = field(default_factory=dict)
+    nodes: dict[str, str] = field(default_factory=dict)
+    # The hosts that have an order in this round.
+    active: list[str] = field(default_factory=list)
+    # The hosts that this run has drained.
+    drained: list[str] = field(default_factory=list)
+    # The latest gate has followed a burn-in.
+    is_loaded: bool = False
+    breaker: Breaker | None = None
+
+    @classmethod
+    def load(cls) -> Run:
+        saved = json.loads(read_on_controller(_path()))
+        return cls(**{**saved, "orders": {name: Order(**order) for name, order in saved["orders"].items()}})
+
+    def save(self) -> None:
+        write_on_controller(_path(), json.dumps(asdict(self)))
+
+    def in_state(self, *states: str) -> list[str]:
+        return [name for name, order in self.orders.items() if order.state in states]
+
+    def fail(self, failures: Mapping[str, str]) -> None:
+        for name, why in failures.items():
+            if why not in self.orders[name].why:
+                self.orders[name] = replace(
+                    self.orders[name], why=f"{why}. It was due for this: {self.orders[name].why}"
+                )
+            self.orders[name] = replace(self.orders[name], state=STUCK, puts_back=False)
+
+    def _outage(self, scheduler: Scheduler) -> Outage:
+        return Outage(scheduler, self.nodes, self.settings, self.mode)
+
+    def plan(self, fleet: Sequence[Subject], in_play: Collection[str], scheduler: Scheduler, now: str) -> None:
+        """Changes nothing. The hosts of `fleet` that --limit leaves out only count among those that are out."""
+        orders = {}
+        for one in (one for one in fleet if one.host.name in in_play):
+            self._require_no_roll(one)
+            earlier = self.orders.get(one.host.name)
+            if (earlier and earlier.state not in (REPAIRING, TESTING)) or (self.named and not one.is_named):
+                continue
+            case = Case(one, now, scheduler.hands_out_chips, bool(earlier and earlier.state == TESTING))
+            if order := case.order(self.mode):
+                orders[one.host.name] = order
+            else:
+                self.orders.pop(one.host.name, None)
+        out = {one.host.name for one in fleet if one.node and not one.node.in_service}
+        if not scheduler.knows_nodes:
+            out = {one.host.name for one in fleet if one.open_record}
+        self.breaker = breaker.tripped(fleet, orders, out, self.settings, now)
+        for name, order in orders.items():
+            if self.breaker:
+                orders[name] = Order(STUCK, f"the breaker has stopped this: {order.why}")
+            elif self.approved is not None and name not in self.approved:
+                orders[name] = Order(STUCK, f"the approved plan does not have this: {order.why}")
+        self.active = list(orders)
+        self.orders.update(orders)
+        self.nodes.update({one.host.name: one.node.name for one in fleet if one.node and one.host.name in orders})
+
+    def _require_no_roll(self, one: Subject) -> None:
+        """A roll from another inventory has other lock hosts, and shows only in its journals."""
+        roll = one.host.system.get("unfinished_roll")
+        if roll and roll["state"] == RUNNING and roll["id"] != self.settings["rollout_take_over"]:
+            raise Refusal(
+                f"The roll {roll['id']} from {roll['controller']} is at work on {one.host.name}."
+                f" If it has died, finish it with the playbook rollout, or add rollout_take_over={roll['id']}"
+            )
+
+    def hold(self, scheduler: Scheduler) -> bool:
+        """Before the records, since it keeps jobs away, and the node's reason is enough to go on from."""
+        reasons = {name: reason for name in self.active if (reason := self.orders[name].hold)}
+        return bool(reasons) and self._outage(scheduler).hold(reasons)
+
+    def act(self, scheduler: Scheduler) -> bool:
+        """Puts back the hosts that have passed, and drains those that get a remedy or a burn-in."""
+        outage, changed = self._outage(scheduler), False
+        if back := [name for name in self.active if self.orders[name].puts_back]:
+            changed, failures = outage.put_back(back)
+            self.fail(failures)
+        due = self.in_state(REPAIRING, TESTING)
+        if due and scheduler.knows_nodes:
+            nodes = scheduler.nodes()
+            own = {name: nodes.get(self.nodes.get(name, "")) for name in due}
+            due = [name for name, node in own.items() if node and node.is_ours]
+            self.fail({name: "we do not hold its node" for name in self.in_state(REPAIRING) if name not in due})
+            self.drained = sorted({*self.drained, *due})
+            self.fail(outage.drain(due) if due else {})
+        self.is_loaded = bool(self.in_state(TESTING))
+        return changed
+
+    def end(self, scheduler: Scheduler) -> None:
+        """A host that stays out gets its own services back."""
+        self._outage(scheduler).restart(self.drained)

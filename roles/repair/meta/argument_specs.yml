@@ -1,0 +1,63 @@
+---
+argument_specs:
+  main:
+    short_description: Take sick hosts and chips out, repair them, and put them back
+    description:
+      - Gates the fleet, takes the blocked hosts out, applies the remedies that are allowed, and releases the hosts that
+        then pass. The task files C(quarantine.yml) and C(release.yml) do only their part. Do not use it with C(serial).
+      - The scheduler and the lock are variables of the role C(rollout), and the waits on a host those of the role
+        C(driver). The outcome is left in C(repair_result).
+    options:
+      repair_hosts:
+        description: Patterns of the only hosts to act on. C(quarantine) takes them out even if they pass the gate.
+        type: list
+        elements: str
+        default: []
+      repair_reason:
+        description: Why C(quarantine) takes the named hosts or chips out.
+        type: str
+        default: An operator has asked for it
+      repair_fence:
+        description: Where one chip is all that blocks a host, C(quarantine) fences that chip, and the host goes on.
+        type: bool
+        default: false
+      repair_chips:
+        description: The physical ids that C(quarantine) fences on the named hosts, in place of taking these out.
+        type: list
+        elements: int
+        default: []
+      repair_allow_converge:
+        description: Consent to converge a drained host.
+        type: bool
+        default: false
+      repair_allow_restore:
+        description: Consent to give a drained host's ports the settings of its C(hccn.conf).
+        type: bool
+        default: false
+      repair_allow_reset:
+        description: Consent to reset a drained host's chip, which may reset all of its chips.
+        type: bool
+        default: false
+      repair_allow_reboot:
+        description: Consent to reboot a drained host.
+        type: bool
+        default: false
+      repair_burn_in:
+        description: V(release) burns a host in before it goes back. V(all) also begins with a burn-in of all idle hosts,
+          so that slow parts are taken out. Both need C(burn_in_consent).
+        type: str
+        choices: [none, release, all]
+        default: none
+      repair_max_unavailable:
+        description: The breaker trips if more hosts would be out, with those that are out for any other reason. A share
+          is rounded down, to no less than one.
+        type: str
+        default: 10%
+      repair_max_same_cause:
+        description: The breaker trips if one finding would take out or fence more hosts at once. A share is rounded
+          down, to no less than two.
+        type: str
+        default: 2%
+      repair_reset_breaker:
+        description: The id of the tripped breaker, which resets it.
+        type: str

@@ -1,0 +1,5 @@
+---
+- name: Repair
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    __repair_mode: repair

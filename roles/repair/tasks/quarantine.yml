@@ -1,0 +1,5 @@
+---
+- name: Quarantine
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    __repair_mode: quarantine

@@ -1,0 +1,5 @@
+---
+- name: Release
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    __repair_mode: release
