@@ -213,7 +213,7 @@ def test_coverage_says_what_a_run_cannot_clear(probed):
         [],
         True,
     )
-    assert {"fabric-ping", "cable-plan", "npu-busy"} <= set(plain["n03"]["unchecked"])
+    assert {"fabric-ping", "cable-plan", "npu-busy", "burn-in-port"} <= set(plain["n03"]["unchecked"])
     assert not {"npu-health", "probe-error", "peer-mtu"} & set(plain["n03"]["unchecked"])
     assert all("npu-health" in group["unchecked"] for group in (narrow["n01"], plain["away"]))
     assert "peer-mtu" in coverage(Run(limit="n0*"))["n03"]["unchecked"]

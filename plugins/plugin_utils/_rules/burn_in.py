@@ -60,6 +60,7 @@ def _port_evidence(port: PortRecord) -> str:
     "burn-in-port",
     "Clean or replace its cable and optics, or move it to another switch port. Then run the burn-in again.",
     about=lambda host: host.burn_in and host.burn_in["ports"],
+    needs_load=True,
 )
 def _port(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a port is slow with two good partners, or all are below the floor. Unknown where the pairs
@@ -84,6 +85,7 @@ def _chip_evidence(chip: ChipRecord) -> str:
     "burn-in-chip",
     "Check its cooling, reset it, and run the burn-in again. Replace the board if it stays slow.",
     about=lambda host: host.burn_in and host.burn_in["chips"],
+    needs_load=True,
 )
 def _chip(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a chip computes or reads its memory far slower than its peers, or an all-reduce gives wrong
@@ -102,6 +104,7 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
     "burn-in-error",
     "Fix what the evidence names, and run the burn-in again. It resets each port before it loads it.",
     about=lambda host: host.burn_in,
+    needs_load=True,
 )
 def _error(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`, unknown: the host was lost on the way, could not tell whether it is idle, or has a port whose

@@ -90,6 +90,8 @@ class Rule:
     needs_peers: bool = False
     # A running job would make it fail.
     needs_idle: bool = False
+    # Only a burn-in can show what it finds, so no plain gate clears a host of it.
+    needs_load: bool = False
     # It judges `Host.rises`, and is listed as left out on a host that has no earlier reading.
     needs_earlier: bool = False
 
@@ -102,6 +104,7 @@ class Traits(TypedDict, total=False):
     compares_peers: bool
     needs_peers: bool
     needs_idle: bool
+    needs_load: bool
     needs_earlier: bool
 
 

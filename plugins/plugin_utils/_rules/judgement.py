@@ -140,6 +140,8 @@ class Judgement:
         """The rule could have found something on the host, had it been run, or been given what it needs."""
         if rule.id in self.blocked_by[host.name]:
             return False
+        if rule.needs_load and not host.burn_in:
+            return True
         return bool(host.failure or self._policy.exclusion(rule, host) or rule.id in self._left_out_of[host.name])
 
     def has_checked(self, rule: Rule, host: Host) -> bool:
