@@ -23,7 +23,7 @@ def split_section(path: str, text: str) -> tuple[str, str | None, str]:
         raise Refusal(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     match = _SECTION.search(text) if text.count(_BEGIN) == 1 else None
     if text.count(_BEGIN) != bool(match) or text.count(_END) != bool(match):
-        raise Refusal(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; mend or delete both")
+        raise Refusal(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; fix or delete both")
     return (text[: match.start()], match.group(1), text[match.end() :]) if match else (text, None, "")
 
 

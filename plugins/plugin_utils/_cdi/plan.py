@@ -83,7 +83,7 @@ def runtime_advice(host: Host) -> Iterator[str]:
         line = f"{runtime['name']} {runtime['version'] or '(version unknown)'}: CDI {state}"
         line += f": {reason}" if reason else ""
         can_mend = state == "restart-needed" or (state == "disabled" and " needs " in (reason or ""))
-        yield f"{line}. Mend that, or set {_CONSENT[state]}: true" if can_mend else line
+        yield f"{line}. Fix that, or set {_CONSENT[state]}: true" if can_mend else line
 
 
 def _failed_probe(host: Host, spec: specs.Document | None, existing: specs.Spec | None) -> Iterator[str]:

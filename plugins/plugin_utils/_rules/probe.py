@@ -20,7 +20,7 @@ _UNREAD = {
 }
 
 
-@RULES.for_fleet("host-unprobed", "Make the host reachable, or mend what the evidence names.")
+@RULES.for_fleet("host-unprobed", "Make the host reachable, or fix what the evidence names.")
 def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
     """Unknown: the host is unreachable, has a wrong variable or a failed probe, or its snapshot is absent or old."""
     for host in hosts:
@@ -30,7 +30,7 @@ def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
 
 @RULES.for_host(
     "converge-failed",
-    "Mend what the evidence names, and run converge again.",
+    "Fix what the evidence names, and run converge again.",
     about=lambda host: host.converge_failures,
 )
 def _converge_failed(host: Host) -> Outcome:
