@@ -96,9 +96,15 @@ def test_the_variables_in_a_pages_examples_are_valid(page):
     assert named - set(options(ROLES)) - plugins - others == set()
 
 
+@pytest.mark.parametrize(("readme", "folder"), [("README.md", "docs/**"), ("README.zh-CN.md", "docs/jobs")])
+def test_a_readme_links_to_every_page(readme, folder):
+    linked = {PROJECT / path for path in re.findall(r"\]\(([^)#]+)", (PROJECT / readme).read_text("utf-8"))}
+    assert set(PROJECT.glob(f"{folder}/*.md")) - linked == set()
+
+
 def test_every_link_between_pages_leads_somewhere():
-    for page in (PROJECT / "README.md", *PROJECT.glob("docs/**/*.md"), *PROJECT.glob("roles/*/README.md")):
-        for path, anchor in re.findall(r"\]\(([^)#:]+)(?:#([^)]+))?\)", page.read_text()):
+    for page in (*PROJECT.glob("README*.md"), *PROJECT.glob("docs/**/*.md"), *PROJECT.glob("roles/*/README.md")):
+        for path, anchor in re.findall(r"\]\(([^)#:]+)(?:#([^)]+))?\)", page.read_text("utf-8")):
             assert (page.parent / path).exists(), f"{page.name}: {path}"
             headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE) if anchor else [""]
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings], f"{page.name}: {anchor}"
