@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.lab.fleet import TOOLS
+from tests.lab.fleet import TOOLS, Fleet
 from tests.support import PROJECT
 
 
@@ -43,8 +43,10 @@ def test_molecule(scenario, tmp_path):
     assert len(re.findall(r"\d+ passed", text)) == steps, text
 
 
-def test_the_demo_ends_in_a_passing_gate(tmp_path):
+def test_the_demo_finds_fixes_burns_in_and_releases(tmp_path):
     text = run(sys.executable, "-m", "tests.lab.demo", tmp_path / "demo")
-    assert [line.split()[1] for line in text.splitlines() if line.startswith("Gate ")] == ["FAIL:", "FAIL:", "PASS:"]
-    assert re.findall(r"wave \d/3, (\w+)", text) == ["A5", "A2", "A3"]
-    assert "store-06: left alone, as a host without NPUs has no target" in text
+    assert re.findall(r"^Run (\w+)", text, re.MULTILINE) == ["FAILED", "OK", "OK", "FAILED", "OK", "OK", "OK"]
+    outcome = Fleet(tmp_path / "demo").saved("repair")["hosts"]
+    assert [outcome[name]["state"] for name in ("a2-01", "a2-02", "a2-03", "a5-04")] == ["released"] * 4
+    assert re.findall(r"wave \d/4, (\w+)", text) == ["A5", "A2", "A2", "A2"]
+    assert "store-05: left alone, as a host without NPUs has no target" in text

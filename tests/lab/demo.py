@@ -1,4 +1,4 @@
-"""Builds a mixed fleet with faults, and takes it through converge and gate until it passes. Then plans a roll."""
+"""Builds a sick fleet. Its faults are found and fixed, and its hosts are burnt in and released. Then plans a roll."""
 
 import os
 import shutil
@@ -13,27 +13,23 @@ from . import faults, packages
 from .fleet import TOOLS, Fleet
 
 
-def run(fleet, playbook, *arguments):
-    """Through the console, as examples/ansible.cfg has it."""
+def run(fleet, playbook, *arguments, finds=()):
+    """Through the console, as examples/ansible.cfg has it. `finds` are the hosts and rules for which it must fail."""
     command = ["ansible-playbook", "-i", fleet.inventory.name, f"npufleet.ascend.{playbook}", *arguments]
-    print(f"$ {' '.join(command)}\n", flush=True)
+    print(f"$ {' '.join(command)}", flush=True)
     environment = fleet.environment(
-        ANSIBLE_STDOUT_CALLBACK="npufleet.ascend.console", ANSIBLE_FORKS="6", ANSIBLE_NOCOLOR="false"
+        ANSIBLE_STDOUT_CALLBACK="npufleet.ascend.console",
+        ANSIBLE_NOCOLOR="false",
+        # ansible-core imports this algorithm, and cryptography warns of it at each start.
+        PYTHONWARNINGS="ignore:DSA is deprecated",
     )
-    return subprocess.run(
+    status = subprocess.run(
         [TOOLS / command[0], *command[1:]], cwd=fleet.folder, env=environment, stdin=subprocess.DEVNULL, check=False
     ).returncode
-
-
-def require(fleet, status, expected):
-    found = {
-        (host, item["rule"])
-        for item in fleet.report["findings"]
-        if item["severity"] != "warn"
-        for host in item["hosts"]
-    }
-    if bool(status) != bool(expected) or not expected <= found:
-        sys.exit(f"The demo went wrong: the gate exited with {status}, and missed {sorted(expected - found)}.")
+    findings = fleet.report["findings"]
+    missed = set(finds) - {(host, it["rule"]) for it in findings if it["severity"] == "fail" for host in it["hosts"]}
+    if bool(status) != bool(finds) or missed:
+        sys.exit(f"The demo went wrong: {playbook} exited with {status}, and missed {sorted(missed)}.")
 
 
 def main(folder):
@@ -42,33 +38,35 @@ def main(folder):
     os.umask(0o022)
     story = yaml.safe_load(Path(__file__).with_name("demo.yml").read_text())
     shutil.rmtree(folder, ignore_errors=True)
-    print("1. Six stand-in hosts, each with a planted fault:\n")
     fleet = Fleet.build(folder, story)
-    for name, host in story["hosts"].items():
-        planted = ", ".join(f"{fault} {'' if value is True else value}" for fault, value in host["faults"].items())
-        print(f"  {name:<9} {host.get('product', 'RDMA'):<5} {planted}")
 
-    print("\n2. Converge writes what it may. Its gate names what is left.\n")
-    require(fleet, run(fleet, "converge"), set(story["found"].items()))
+    print("1. Four of five simulated hosts have a fault. The gate finds them.\n")
+    run(fleet, "gate", finds=story["found"].items())
 
-    print("\n3. The hardware is repaired, and a lost chip returns. Someone edits a2-03 by hand.\n")
-    for name in ("duo-01", "a2-03", "a3-04", "store-06"):
+    print("\n2. The sick hosts are taken out of service. With Slurm or Kubernetes, they would get no new jobs.\n")
+    run(fleet, "quarantine")
+
+    print("\n3. A technician replaces a board in a2-01 and a cable on a2-02. Converge fixes the configuration.\n")
+    for name in ("a2-01", "a2-02"):
         fleet[name].repair()
-    for name, drift in story["drift"].items():
-        faults.plant(fleet[name], drift["faults"])
-    require(
-        fleet, run(fleet, "gate"), {(name, rule) for name, drift in story["drift"].items() for rule in drift["found"]}
-    )
+    faults.plant(fleet["a2-02"], {"slow_port": 0})
+    run(fleet, "converge", "-e", "ranktable_quarantine=true")
 
-    print("\n4. Converge, with consent to move the old ranktable aside and to fix hccn.conf.\n")
-    require(fleet, run(fleet, "converge", "-e", "ranktable_quarantine=true", "-e", "hccn_mend_file=true"), set())
+    print("\n4. The gate passes, but the new cable is a bad one. Only load shows that.\n")
+    run(fleet, "burn_in", "-e", "burn_in_consent=true", finds=[("a2-02", "burn-in-port")])
 
-    print("\n5. New drivers and firmware have come for three generations. The plan of their roll changes nothing.\n")
-    targets = {product: packages.newer(fleet.folder, product) for product in packages.NEWER}
-    roll = {"rollout_targets": targets, "rollout_order": ["A5"], "rollout_drain": "none", "rollout_allow_reboot": True}
+    print("\n5. The cable is replaced again, and that host is tested again.\n")
+    fleet["a2-02"].repair()
+    run(fleet, "burn_in", "-e", "burn_in_consent=true", "-e", "burn_in_hosts=a2-02")
+
+    print("\n6. The hosts go back into service.\n")
+    run(fleet, "release")
+
+    print("\n7. New drivers and firmware have come. The plan of their roll changes nothing.\n")
+    targets = {product: packages.newer(fleet.folder, product) for product in ("A2", "A5")}
+    roll = {"rollout_targets": targets, "rollout_order": ["A5"], "rollout_allow_reboot": True}
     (fleet.folder / "roll.yml").write_text(yaml.safe_dump(roll))
-    if run(fleet, "rollout_plan", "-e", "@roll.yml"):
-        sys.exit("The demo went wrong: there is no plan.")
+    run(fleet, "rollout_plan", "-e", "@roll.yml")
     print(f"\nDone in {time.monotonic() - started:.0f} s. The hosts, the inventory and the reports are in {folder}.")
 
 
