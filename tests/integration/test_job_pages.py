@@ -100,8 +100,7 @@ def repair_a_sick_host(fleet_of):
 
 
 def return_a_node(fleet_of):
-    rails = [{"subnet": "10.20.0.0/24"}]
-    return converged(fleet_of({"n01": A2, "n07": {**A2, "addressed": False}}, all={"hccn_rails": rails}))
+    return fleet_of({"n01": A2, "n07": A2})
 
 
 def reuse_an_image(fleet_of):
