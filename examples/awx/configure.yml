@@ -55,16 +55,15 @@
           become_enabled: true
           forks: 100
           instance_groups: ["{{ instance_group }}"]
-          # The job itself fills in its id, so that each has a folder of its own.
-          extra_vars: &kept
-            npufleet_report_dir: "{{ volume }}/reports/{% raw %}{{ awx_job_id }}{% endraw %}"
-            gate_report_url: "{{ reports_url }}/{% raw %}{{ awx_job_id }}{% endraw %}"
-            gate_history: "{{ volume }}/history"
         name: npufleet gate
         playbook: playbooks/gate.yml
         ask_limit_on_launch: true
         extra_vars:
-          <<: *kept
+          # The job itself fills in its id, so that each has a folder of its own.
+          <<: &kept
+            npufleet_report_dir: "{{ volume }}/reports/{% raw %}{{ awx_job_id }}{% endraw %}"
+            gate_report_url: "{{ reports_url }}/{% raw %}{{ awx_job_id }}{% endraw %}"
+            gate_history: "{{ volume }}/history"
           gate_fleet_size: "{{ fleet_size }}"
         survey_enabled: true
         survey_spec:
@@ -85,6 +84,7 @@
         <<: *template
         name: npufleet converge check
         playbook: playbooks/converge.yml
+        extra_vars: *kept
         job_type: check
         diff_mode: true
 
@@ -93,6 +93,7 @@
         <<: *template
         name: npufleet converge
         playbook: playbooks/converge.yml
+        extra_vars: *kept
         diff_mode: true
 
     - name: Add the sliced collection
@@ -100,9 +101,8 @@
         <<: *template
         name: npufleet collect
         playbook: playbooks/collect.yml
+        # The snapshots travel as artifacts, and need no folder on the volume.
         job_slice_count: 4
-        # The snapshots travel as artifacts.
-        extra_vars: {}
 
     - name: Add the gate on snapshots
       awx.awx.job_template:
@@ -119,6 +119,7 @@
         <<: *template
         name: npufleet publish
         playbook: playbooks/publish.yml
+        extra_vars: *kept
         diff_mode: true
 
     - name: Add the plan of a roll
@@ -126,12 +127,14 @@
         <<: *template
         name: npufleet rollout plan
         playbook: playbooks/rollout_plan.yml
+        extra_vars: *kept
 
     - name: Add the roll
       awx.awx.job_template:
         <<: *template
         name: npufleet rollout
         playbook: playbooks/rollout.yml
+        extra_vars: *kept
 
     - name: Add the end of a failure branch
       awx.awx.job_template:

@@ -8,6 +8,10 @@
     inventory: Ascend fleet
     credential: Ascend fleet SSH
     fleet_size: 1
+    # As in configure.yml. The volume keeps the tickets, and the history that they quote.
+    volume: /srv/npufleet
+    reports_url: http://localhost:8080
+    instance_group: npufleet
   tasks:
     - name: Add the plan of a repair
       awx.awx.job_template:
@@ -18,15 +22,21 @@
           credentials: ["{{ credential }}"]
           become_enabled: true
           forks: 100
-          playbook: playbooks/repair.yml
           diff_mode: true
+          instance_groups: ["{{ instance_group }}"]
+          extra_vars:
+            npufleet_report_dir: "{{ volume }}/reports/{% raw %}{{ awx_job_id }}{% endraw %}"
+            gate_report_url: "{{ reports_url }}/{% raw %}{{ awx_job_id }}{% endraw %}"
+            gate_history: "{{ volume }}/history"
         name: npufleet repair check
+        playbook: playbooks/repair.yml
         job_type: check
 
     - name: Add the repair
       awx.awx.job_template:
         <<: *template
         name: npufleet repair
+        playbook: playbooks/repair.yml
 
     - name: Add the release
       awx.awx.job_template:
