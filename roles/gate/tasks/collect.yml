@@ -20,5 +20,7 @@
 
 - name: Say where it is  # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ __gate_snapshot.path }}: {{ ansible_play_hosts_all | length }} hosts, {{ __gate_snapshot.unprobed | length }} without facts"
+    msg: >-
+      {{ __gate_snapshot.path }}: {{ ansible_play_hosts_all | length }} host{{ 's' * (ansible_play_hosts_all | length > 1) }},
+      {{ __gate_snapshot.unprobed | length }} without facts
   run_once: true
