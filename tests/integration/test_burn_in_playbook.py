@@ -32,7 +32,8 @@ def test_a_slow_port_is_named_and_a_busy_host_is_left_alone(fleet_of):
     assert finding["evidence"]["n02"][0].startswith("port 0, cabled to leaf-0 400GE1/0/2: 98.0 Gb/s with n0")
     assert "Left out: n04, since process 4242 is on NPU 0" in run.stdout
     assert [chip["value"] for chip in fleet.saved("burn-in")["hosts"]["n01"]["chips"]] == [313.7, 1538, 24.8, 27.6]
-    assert '"load":[[0,98.0,196.0,"slow"]]' in (fleet.folder / "npufleet-report/gate.html").read_text()
+    page = (fleet.folder / "npufleet-report/gate.html").read_text()
+    assert '"slow","98.0 Gb/s, and its peers reach 196.0 Gb/s"' in page
     calls = load_calls(fleet["n02"])
     assert (calls[0], "-tclass 132" in calls[1], calls[-1], load_calls(fleet["n04"])) == (RESET, True, RESET, [])
     assert not any(leftovers(it.hardware) or it.path(LOCK).exists() or it.path(FOLDER).exists() for it in fleet)

@@ -73,8 +73,12 @@ def test_the_newest_controller_lacks_the_optional_libraries(tmp_path, library):
 def test_the_tarball_converges_the_example_inventory_on_the_newest_ansible(fleet_of, tarball):
     groups = yaml.safe_load((PROJECT / "examples/inventory/hosts.yml").read_text())["all"]["children"]
     products = {"a2": {"product": "A2", "hcas": 2}, "a5": {"product": "A5", "hcas": 2}, "storage": {"hcas": 2}}
+    # The names all end in 01, which would give the hosts' HCAs the same addresses.
     fleet = fleet_of(
-        {next(iter(members["hosts"])): {**products[name], "groups": [name]} for name, members in groups.items()}
+        {
+            next(iter(members["hosts"])): {**products[name], "groups": [name], "number": number}
+            for number, (name, members) in enumerate(groups.items(), 1)
+        }
     )
     shutil.copytree(PROJECT / "examples/inventory/group_vars", fleet.folder / "group_vars")
     install(fleet.folder, tarball)

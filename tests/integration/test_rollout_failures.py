@@ -131,11 +131,11 @@ def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_retu
 
 
 def test_a_gate_that_fails_afterwards_stops_the_roll_and_a_rerun_installs_nothing_again(lab, tmp_path):
-    spoil = {"ansible.builtin.file": {"path": "/dev/davinci0", "state": "absent"}}
+    spoil = {"ansible.builtin.copy": {"dest": "/etc/environment", "content": "ASCEND_RT_VISIBLE_DEVICES=9\n"}}
     (tmp_path / "spoil.yml").write_text(json.dumps([spoil]))
     lab.stops("the gate after its change", rollout_before_tasks="spoil.yml")
     assert json.loads(lab.canary.read(JOURNAL))["state"] == "failed"
-    lab.canary.node("/dev/davinci0")
+    lab.canary.remove("/etc/environment")
     succeeded(lab.roll(npufleet_hosts="n01"))
     assert (lab.cluster.cordoned(), lab.canary.history()) == ({}, [*INSTALLED, "reboot"])
 

@@ -60,6 +60,9 @@ def _interface_fault(host: Host, names: list[str]) -> str | None:
     if not up:
         return _DOWN
     addressed = {*host.system["subnets"], host.system["default_interface"], *(state["ipv6_addresses"] or ())}
+    # A rail with a /32 address has no subnet of its own, but it has a GID.
+    gids = (port["best_gid"] for hca in host.hcas.values() for port in hca["ports"])
+    addressed.update(gid["netdev"] for gid in gids if gid)
     return None if up & addressed else "has no address"
 
 
