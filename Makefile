@@ -13,7 +13,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # The third worker fills the others' waits. A file stays with one worker, so that its servers start once.
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test unit integration bench lint format docs clean
+.PHONY: demo test unit unit-all integration bench lint format docs clean
 
 demo: .build/demo.installed
 	@$(BIN)/python -m tests.lab.demo .build/demo
@@ -23,6 +23,9 @@ test: .build/test.installed
 	$(PYTEST)
 
 unit: .build/test.installed
+	$(BIN)/pytest -n 3 --dist worksteal tests/unit -m 'not slow'
+
+unit-all: .build/test.installed
 	$(BIN)/pytest -n 3 --dist worksteal tests/unit
 
 integration: .build/programs.installed

@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from hashlib import sha256
 from pathlib import Path
 
 import yaml
@@ -21,6 +24,8 @@ class Fleet:
     def __init__(self, folder):
         self.folder = Path(folder).absolute()
         self.inventory = self.folder / "inventory.yml"
+        # A socket's path holds about 100 bytes, and the lab's own folder can be longer.
+        self._sockets = Path(tempfile.gettempdir(), f"npufleet-ssh-{sha256(bytes(self.folder)).hexdigest()[:12]}")
 
     def __getitem__(self, name):
         return LabHost(self.folder / "hosts" / name)
@@ -76,6 +81,7 @@ class Fleet:
             stop_all(folder)
         for host in self:
             stop_all(host.folder)
+        shutil.rmtree(self._sockets, ignore_errors=True)
 
     def set_variables(self, host, variables):
         (self.folder / "host_vars").mkdir(exist_ok=True)
@@ -88,7 +94,7 @@ class Fleet:
             "ANSIBLE_CONFIG": str(CONFIG),
             "ANSIBLE_HOME": str(self.folder / "ansible"),
             "ANSIBLE_REMOTE_TMP": str(self.folder / "ansible/remote"),
-            "ANSIBLE_SSH_CONTROL_PATH_DIR": str(self.folder / "ssh"),
+            "ANSIBLE_SSH_CONTROL_PATH_DIR": str(self._sockets),
             "ANSIBLE_PIPELINING": "true",
             "ANSIBLE_INJECT_FACT_VARS": "false",
             "ANSIBLE_NOCOLOR": "true",

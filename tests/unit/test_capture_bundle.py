@@ -21,6 +21,8 @@ from tests.lab.products import PRODUCTS
 from tests.lab.replay import NAME, replay
 from tests.support import ENV_FILE, ROOTINFO, npu_facts, probe, runner, write_cdi, write_transport
 
+pytestmark = pytest.mark.slow
+
 HOST = "quokka-07"
 SOURCE_PORTS = "/etc/npufleet/MultiQpSrcPort.cfg"
 # What may differ in the facts: addresses, names, and what follows from a name.

@@ -22,6 +22,8 @@ from plugins.plugin_utils._fleet.settings import settings_from
 from tests import support
 from tests.lab import faults, packages
 
+pytestmark = pytest.mark.slow
+
 NEW = packages.NEWER["A2"]
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 

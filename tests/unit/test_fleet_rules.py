@@ -16,6 +16,8 @@ from tests.lab import faults
 from tests.lab.standins import switches
 from tests.support import evidence, findings, probe, runner
 
+pytestmark = pytest.mark.slow
+
 BARE = {"cdi_state": "absent", "gate_skip_rules": ["npu-count", "npu-ids"]}
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True, "hcas": 1}
 RATE = "/sys/class/infiniband/mlx5_0/ports/1/rate"

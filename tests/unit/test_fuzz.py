@@ -34,6 +34,8 @@ from plugins.plugin_utils._snapshot import format as snapshot
 from tests import support
 from tests.lab.host import LabHost
 
+pytestmark = pytest.mark.slow
+
 # What has broken one parser or another.
 ODD = (
     *"\0\r\n\t \"'\\[]{},:=#|/.-²٣\ufeff\u2028\x85数",

@@ -22,6 +22,8 @@ from tests import support
 from tests.lab.host import LabHost
 from tests.support import NPU_SPEC, PROJECT, configure_ports, evidence, gate, probe, write_cdi, write_files
 
+pytestmark = pytest.mark.slow
+
 DRIVER, CONF, DAEMON = "/usr/local/Ascend/driver", "/etc/hccn.conf", "/etc/docker/daemon.json"
 PORT = {"physical_id": 0, "address": "10.9.0.5/24"}
 DENIED = "Permission denied (this login is not root; use become)"

@@ -15,6 +15,8 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._npu.generations import BY_NAME
 from tests.support import configure_ports, findings, gate, runner, setters
 
+pytestmark = pytest.mark.slow
+
 CONF = "/etc/hccn.conf"
 STATIC = (
     "-i {0} -route -a address 10.77.0.0 netmask 255.255.0.0 gateway 10.1.0.2",

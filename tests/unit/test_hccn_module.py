@@ -3,6 +3,8 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from tests.support import configure_ports, setters
 
+pytestmark = pytest.mark.slow
+
 CONF = "/etc/hccn.conf"
 FOREIGN = (
     "# rack 3\narp_0=-i eth0 -s 10.30.0.7 02:00:00:00:00:01\n"

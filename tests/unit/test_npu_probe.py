@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import npu_facts
 
+pytestmark = pytest.mark.slow
+
 SOURCES = [pytest.param("dcmi", marks=pytest.mark.compiler), "npu-smi"]
 ODD_IDS = {"cards": [0, 1, 3, 6], "logic_ids": [2, 0, 3, 1]}
 

@@ -26,6 +26,8 @@ from tests import support
 from tests.lab import faults, packages
 from tests.support import PROJECT, probe
 
+pytestmark = pytest.mark.slow
+
 SUM = "ab" * 32
 DRIVER = "Ascend-hdk-910b-npu-driver_25.2.0_linux-aarch64.run"
 

@@ -34,6 +34,8 @@ from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
 from tests.unit.test_repair import COVERED as REPAIR_RULES
 
+pytestmark = pytest.mark.slow
+
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 A5 = {"product": "A5", "cards": [0, 1]}
 ROOTED = {**A5, "rootinfo": True}

@@ -14,6 +14,8 @@ from plugins.plugin_utils._transport.state import assignments
 from tests.support import ENV_FILE, RDMA_SPEC, environment_of, evidence, findings, gate, probe, spec_of, write_transport
 from tests.unit.test_transport import PORTS, TENT, UCX, settle
 
+pytestmark = pytest.mark.slow
+
 ONE = {"transport_devices": ["mlx5_1"]}
 WHEELS = "/usr/local/python3.11.4/lib/python3.11/site-packages"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import cast
+from typing import Optional, cast
 
 from .._facts.repair import Fence, Quarantine, WithRepairs
 from .._facts.typed import TypedDict, Untyped
@@ -77,7 +77,7 @@ def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
     fences = gaps.attempt("fence", "fences", lambda: cast("Fences | None", _read(files, "fences")), None)
     found: WithRepairs = {"fences": fences["chips"] if fences else [], "quarantine": None}
     try:
-        found["quarantine"] = cast("Quarantine | None", _read(files, "quarantine"))
+        found["quarantine"] = cast(Optional[Quarantine], _read(files, "quarantine"))
     except Refusal as error:
         gaps.skip("host", "quarantine", error)
     return found

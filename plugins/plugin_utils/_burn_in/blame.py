@@ -58,7 +58,7 @@ def _slow_switches(known: Evidence, doubted: list[int]) -> Iterator[FabricFault]
     for index in doubted:
         hosts[ports[index].leaf].add(ports[index].host)
     for trial in known.slow:
-        for leaf in {ports[trial.one].leaf, ports[trial.other].leaf}:
+        for leaf in dict.fromkeys((ports[trial.one].leaf, ports[trial.other].leaf)):
             trials[leaf].append(trial)
     for leaf in sorted(filter(None, hosts.keys() - {ports[index].leaf for index in known.good})):
         if len(hosts[leaf]) >= _HOSTS_AGAINST_A_SWITCH:
