@@ -17,7 +17,7 @@ def test_a_new_host_is_installed_in_two_runs_and_one_with_a_driver_is_left_alone
     variables = {
         "rollout_targets": {"A2": packages.newer(tmp_path, "A2")},
         "driver_allow_reboot": True,
-        # An SSH host has the /boot of this machine.
+        # An SSH host has no boot loader.
         "driver_boot_kernel": platform.release(),
     }
     fleet = start_fleet(fleet_of({"n01": a2, "n02": {**a2, "faults": {"new_host": True}}}, all=variables))
