@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -17,7 +16,7 @@ from .._fleet.identity import HostNames
 from .._history.history import History
 from .._rules.engine import probed
 from .._snapshot.format import restore
-from .._snapshot.sources import ARTIFACTS, read_snapshots
+from .._snapshot.sources import ARTIFACTS, paths_of, read_snapshots
 from .burn_in import remember_load
 from .job_log import JobLog, read_log, search
 
@@ -40,7 +39,7 @@ def from_snapshots(hosts: list[Host], arguments: Untyped, task_vars: Untyped, no
 def _has_snapshots(source: str) -> bool:
     path = Path(source.strip()).expanduser()
     try:
-        return any(path.glob("snapshot-*.json")) if path.is_dir() else path.exists() or bool(glob.glob(str(path)))
+        return bool(paths_of(source.strip()))
     except OSError as error:
         raise Refusal(f"gate_baseline: cannot read {path} on the controller: {error.strerror}") from error
 

@@ -18,15 +18,19 @@ def read_snapshots(sources: list[str], task_vars: Untyped) -> dict[str, Entry]:
     return newest(found for source in sources for found in _texts(source.strip(), task_vars))
 
 
+def paths_of(source: str) -> list[Path]:
+    """The files of a folder, the file itself, or those that match a pattern."""
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return sorted(path.glob("snapshot-*.json"))
+    return [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
+
+
 def _texts(source: str, task_vars: Untyped) -> Iterator[tuple[str, str]]:
     if source == ARTIFACTS:
         yield from ((key, unpack(key, task_vars[key])) for key in sorted(task_vars) if key.startswith(ARTIFACT_PREFIX))
         return
-    path = Path(source).expanduser()
-    if path.is_dir():
-        paths = sorted(path.glob("snapshot-*.json"))
-    else:
-        paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
+    paths = paths_of(source)
     if not paths:
-        raise Refusal(f"there is no snapshot at {path.absolute()}")
+        raise Refusal(f"there is no snapshot at {Path(source).expanduser().absolute()}")
     yield from ((str(found), read_on_controller(found)) for found in paths)
