@@ -15,7 +15,7 @@ from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_cont
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._report.tower import partial_view
-from ..plugin_utils._rollout import locks, preflight
+from ..plugin_utils._rollout import gates, locks, preflight
 from ..plugin_utils._rollout.action import RollAction
 from ..plugin_utils._rollout.plan import build_plan, differences
 from ..plugin_utils._rollout.report import plan_summary
@@ -36,7 +36,7 @@ class ActionModule(RollAction):
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         declared = self.hosts_with_settings(arguments["hosts"], task_vars, _ROLES)
         settings = preflight.fleet_settings(declared)
-        hosts = load_hosts(arguments["hosts"], task_vars, JOURNAL)
+        hosts = load_hosts(arguments["hosts"], task_vars, JOURNAL, trim=gates.forget_sound_links)
         if partial := partial_view(task_vars, self.settings(task_vars, ("gate",))["gate_fleet_size"]):
             raise Refusal(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
         scheduler = self.scheduler(settings, task_vars)

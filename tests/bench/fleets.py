@@ -1,6 +1,7 @@
 """The fleets that are measured. All are converged, and declare their rails, HCAs and expected hardware."""
 
 import json
+import random
 import re
 import sys
 from pathlib import Path
@@ -78,10 +79,24 @@ def listed_only(folder, count, **given):
     return fleet
 
 
+def _vary_readings(chip, draw):
+    """No two real chips agree in these, so the controller cannot hold them once for all."""
+    port = chip["port"]
+    chip["clock"]["celsius"] += draw.randrange(8)
+    chip["memory_used_mib"] += draw.randrange(100)
+    for gauge in port["optics"]["gauges"]:
+        gauge["values"] = [round(value * draw.uniform(0.98, 1.02), 4) for value in gauge["values"]]
+    for name in ("roce_tx_all_pkt_num", "trans_total_bit", "cw_total_correct_bit"):
+        port["counters"][name] += draw.randrange(10**7)
+    shift, history = draw.randrange(10**4), port["link_history"]
+    history.update(now=history["now"] - shift, first_up_at=history["first_up_at"] - shift)
+    history["outages"] = [{key: time - shift for key, time in outage.items()} for outage in history["outages"]]
+
+
 def copies(lab_host, count):
-    """The first host's facts for each of `count`, with own addresses, cables, serials, counters, pod and hashes."""
+    """The first host's facts for each of `count`, with own addresses, cables, serials, readings, pod and hashes."""
     model = support.probe(lab_host, probe_health=True, **variables(lab_host.description["product"]))
-    text = json.dumps(model.record())
+    text, draw = json.dumps(model.record()), random.Random(0)
 
     def own_values(name):
         ports = ",".join(map(str, diversity.source_ports(name, 0, 4)))
@@ -101,6 +116,7 @@ def copies(lab_host, count):
             chip["port"]["optics"]["serial"] = f"OPT{number:08}{key:02}"
             chip["ecc"]["HBM"]["corrected"] = number * key
             chip["counters"]["hccs_retries"] = number + key
+            _vary_readings(chip, draw)
             if chip["super_pod"]:
                 sdid = server << 22 | chip["super_pod"]["sdid"] % (1 << 22)
                 chip["super_pod"].update(id=pod, server_index=server, sdid=sdid)

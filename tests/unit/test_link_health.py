@@ -14,6 +14,7 @@ from plugins.module_utils._hccn import link_output, output
 from plugins.module_utils._npu.link_counters import FEC_COUNTERS, PACKET_COUNTERS, UB_COUNTERS
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.document import build_report
+from plugins.plugin_utils._rollout import gates
 from plugins.plugin_utils._rules import certificates, link_health, links
 from plugins.plugin_utils._rules.judgement import Judgement
 from tests.lab import faults
@@ -393,3 +394,21 @@ def test_real_certificates(capture):
         ("crl", (2026, 3, 2), 60),
         ("pub cert", (2030, 2, 16), 60),
     ]
+
+
+@pytest.mark.parametrize(
+    ("signs", "link", "is_sound"), [({}, "UP", True), (DIM, "UP", False), (FIVE_LONG, "UP", False), ({}, "DOWN", False)]
+)
+def test_a_rolls_plan_forgets_only_the_readings_of_sound_links(a2, signs, link, is_sound):
+    strict = replace(a2, settings={**a2.settings, "gate_severity": {"link-optics": "fail"}})
+    whole, trimmed = showing(strict, signs, link), showing(strict, signs, link)
+    gates.forget_sound_links(trimmed)
+    assert ("optics" not in trimmed.ports[1]) is is_sound
+    work = {a2.name: ["cdi", "transport"]}
+    assert gates.before([trimmed], work) == gates.before([whole], work)
+    assert bool(gates.before([whole], work)) is not is_sound
+
+
+def test_no_rule_needs_the_readings_of_another_hosts_links():
+    assert gates.LINK_READERS
+    assert not any(rule.needs_peers or rule.compares_peers for rule in gates.LINK_READERS)

@@ -5,6 +5,8 @@ import sys
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plugins.action import host_probe
 from plugins.plugin_utils._fleet.host import Host, packed
@@ -40,6 +42,28 @@ def test_packed_facts_give_the_same_host(lab):
     assert (
         Host.from_node({"name": host.name, "settings": host.settings, "facts": packed(host.record()["facts"])}) == host
     )
+
+
+_JSON = st.recursive(
+    st.sampled_from([None, "a", "b", 2, 2.5]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("xyz"), inner),
+    max_leaves=12,
+)
+
+
+@given(_JSON, _JSON)
+def test_sharing_changes_no_value_of_either_host(own, others):
+    host, other = Host("n01", npu={"devices": own}), Host("n02", npu={"devices": others})
+    before = repr(other)
+    assert (host.sharing_with(other), repr(other)) == (host, before)
+
+
+def test_hosts_hold_equal_facts_once(lab):
+    first, second = (probe(lab("A3", name, cards=[0], number=number)) for number, name in enumerate(("n01", "n02"), 1))
+    shared = second.sharing_with(first)
+    assert shared.npu["pci"] is first.npu["pci"]
+    assert shared.chips[0]["error_codes"] is first.chips[0]["error_codes"]
+    assert shared.ports == second.ports != first.ports
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 import traceback
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -82,20 +82,33 @@ class ControllerAction(CoreAction):
         return hosts
 
 
-def load_hosts(names: list[str], task_vars: Untyped, *extras: str, in_play_only: bool = True) -> list[Host]:
-    """Only what this run has probed counts, so the fact cache is never read."""
+def load_hosts(
+    names: list[str],
+    task_vars: Untyped,
+    *extras: str,
+    in_play_only: bool = True,
+    trim: Callable[[Host], None] | None = None,
+) -> list[Host]:
+    """Only what this run has probed counts, so the fact cache is never read. `trim` drops facts to save memory."""
     active = set(task_vars["ansible_play_hosts"] if in_play_only else names)
-    hosts = []
+    hosts: list[Host] = []
+    # The last host of each generation.
+    models: dict[str | None, Host] = {}
     for name in dict.fromkeys(names):
         variables = raw_variables(task_vars, name) if name in active else {}
         if "probe_node" in variables:
-            hosts.append(Host.from_node({**variables["probe_node"], "name": name}))
-            hosts[-1].converge_failures = plain(variables.get("__gate_converge_failures", []))
-            hosts[-1].checks = plain(variables.get("__gate_checks"))
-            hosts[-1].pings = plain(variables.get("__gate_pinged", {}).get("pings"))
+            host = Host.from_node({**variables["probe_node"], "name": name})
+            if trim:
+                trim(host)
+            kind = host.npu.get("generation")
+            host = models[kind] = host.sharing_with(models.get(kind, host))
+            host.converge_failures = plain(variables.get("__gate_converge_failures", []))
+            host.checks = plain(variables.get("__gate_checks"))
+            host.pings = plain(variables.get("__gate_pinged", {}).get("pings"))
         else:
-            hosts.append(Host(name, failure="it is not in this play, left it after a failure, or was not probed"))
-        hosts[-1].extras = {extra: plain(variables.get(extra, {})) for extra in extras}
+            host = Host(name, failure="it is not in this play, left it after a failure, or was not probed")
+        host.extras = {extra: plain(variables.get(extra, {})) for extra in extras}
+        hosts.append(host)
     return hosts
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import base64
 import json
+import sys
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any, TypedDict, cast
@@ -34,6 +35,17 @@ def plain(value: Any) -> Any:
 def packed(facts: Untyped) -> str:
     """As one string, which Ansible neither walks nor wraps, and which takes a fraction of the memory."""
     return base64.b64encode(zlib.compress(json.dumps(facts).encode(), 1)).decode()
+
+
+def _sharing(value: Any, like: Any) -> Any:
+    """The value, with the parts of `like` in place of its own equal ones."""
+    if type(value) is not type(like):
+        return value
+    if value == like:
+        return like
+    if isinstance(value, dict):
+        return {sys.intern(key): _sharing(own, like.get(key)) for key, own in value.items()}
+    return [*map(_sharing, value, like), *value[len(like) :]] if isinstance(value, list) else value
 
 
 class Record(TypedDict, total=False):
@@ -92,6 +104,11 @@ class Host:
         if facts := record.get("facts"):
             host.npu, host.rdma, host.system = facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
         return host
+
+    def sharing_with(self, other: Host) -> Host:
+        """A copy that holds nothing twice which the other host has too, so neither's facts may change later."""
+        parts = ("settings", "npu", "rdma", "system")
+        return replace(self, **{name: _sharing(getattr(self, name), getattr(other, name)) for name in parts})
 
     def record(self) -> Record:
         """Settings are left out, since the inventory of the day counts."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Literal
 
 from ...module_utils._host.errors import excerpt
 from .._fleet.host import Host
@@ -11,6 +13,9 @@ from .._rules.catalogue import RULES
 from .._rules.engine import FAIL, Hit, Rule
 from .._rules.judgement import Judgement
 from .._rules.site import site_rules
+
+_LINK_READINGS: tuple[Literal["optics", "link_history", "counters"], ...] = ("optics", "link_history", "counters")
+LINK_READERS = [rule for rule in RULES if {f"npu.devices.port.{name}" for name in _LINK_READINGS} & set(rule.reads)]
 
 
 def _blocking(
@@ -36,6 +41,15 @@ def before(hosts: Sequence[Host], work: Mapping[str, Collection[str]]) -> dict[s
         return set(own).isdisjoint(fixed_by)
 
     return _blocking(hosts, (rule for rule in RULES if not (rule.compares_peers or rule.needs_idle)), counts)
+
+
+def forget_sound_links(host: Host) -> None:
+    """The links' readings are a third of a host's facts. Where no rule objects to them, a plan does not need them."""
+    if host.failure or any(port["link"] != "UP" for port in host.ports.values()):
+        return
+    if not Judgement([host], LINK_READERS).findings:
+        for port, name in itertools.product(host.ports.values(), _LINK_READINGS):
+            port.pop(name, None)
 
 
 def after(hosts: Sequence[Host], peers: Sequence[Host], is_in_service: bool) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ...module_utils._facts.typed import NotRequired, TypedDict
 from .._fleet.host import Host
 from .._fleet.text import counted, printable
-from .engine import BLOCKING, SEVERITIES, WAIVED, WARN, Hit, LeftOut, Rule
+from .engine import BLOCKING, SEVERITIES, WAIVED, WARN, Hit, LeftOut, Rule, probed
 from .fences import is_fenced
 from .policy import Policy
 from .readings import Lack, lack_of, lack_of_earlier
@@ -58,7 +58,10 @@ class Judgement:
         self._findings: dict[tuple[object, ...], Finding] = {}
         self._lines: Counter[tuple[object, ...]] = Counter()
         self._reasons: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-        self._lacks: dict[tuple[str, str], Lack | None] = {}
+        # By path, the hosts that lack the fact.
+        self._lacks: dict[str, dict[str, Lack]] = {}
+        for path in {path for rule in self.rules for path in rule.reads}:
+            self._lacks[path] = {host.name: lack for host in probed(hosts) if (lack := lack_of(host, path))}
         self._policy = policy or Policy(hosts)
         symptoms = []
         for rule in self.rules:
@@ -74,10 +77,8 @@ class Judgement:
     def _can_run(self, rule: Rule, host: Host) -> bool:
         """Lists the rule as left out for each fact of it that the host lacks, or for want of an earlier reading."""
         can_run = True
-        for path in () if host.failure else rule.reads:
-            if (host.name, path) not in self._lacks:
-                self._lacks[host.name, path] = lack_of(host, path)
-            if lack := self._lacks[host.name, path]:
+        for path in rule.reads:
+            if lack := self._lacks[path].get(host.name):
                 can_run &= not lack.is_absent
                 if rule.about(host):
                     self.add(rule, host, lack.outcome)
