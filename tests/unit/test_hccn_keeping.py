@@ -155,8 +155,10 @@ def test_no_live_value_replaces_an_undeclared_line(lines, product, is_new):
     }
     text = "".join(line + "\n" for line in lines)
     declared = {0: to_settings({"address": "10.1.0.5/24"}, BY_NAME[product])}
-    ports = plan.plan_ports({key: {"pids": [], "port": live} for key in (0, 1)}, declared, text)
-    assert set(lines) <= set(conf.render(text, plan.file_values(ports, BY_NAME[product], mend=False)).splitlines())
+    ports = plan.plan_ports({key: {"pids": [], "port": live} for key in (0, 1)}, declared, conf.stored_values(text))
+    assert set(lines) <= set(
+        conf.render(text, plan.file_values(ports, text, BY_NAME[product], mend=False)).splitlines()
+    )
 
 
 def test_a_declared_class_joins_the_others_of_the_file(lab):

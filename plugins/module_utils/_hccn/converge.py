@@ -39,7 +39,7 @@ def converge(
                 " to change its port anyway"
             )
 
-        target = conf.render(file.text, plan.file_values(found, generation, mend))
+        target = conf.render(file.text, plan.file_values(found, file.text, generation, mend))
         if not changing and not file.interrupted and target == (file.on_disk or ""):
             return _result(file, target, found, {}, changed=False)
         for port_id in found:
@@ -59,7 +59,7 @@ def converge(
         found.update(
             {key: replace(port, declared={}, wanted={}) for key, port in changing.items() if key not in applied}
         )
-        values = plan.file_values(found, generation, mend)
+        values = plan.file_values(found, file.text, generation, mend)
         try:
             # Ports that share a gateway lose each other's keys, so only the lines of no port are taken from disk.
             backup = file.finish(lambda current: conf.render(conf.merge(file.text, current, found), values))
@@ -105,7 +105,7 @@ def _survey(
     runner.each(read, chips)
     disown_shared_gateways({port_id: chip["port"] for port_id, chip in chips.items() if chip["port"]}, generation)
     problems += declared.hardware_problems(wanted, generation, inventory.chips)
-    found = plan.plan_ports(chips, wanted, file.text)
+    found = plan.plan_ports(chips, wanted, conf.stored_values(file.text))
     problems += plan.obstacles(found, file.text)
     if problems:
         raise Refusal("nothing was changed: " + "; ".join(problems))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import itertools
 from collections import Counter
+from functools import lru_cache
 from typing import Iterator
 
 from .._facts.npu import Chip
@@ -68,7 +69,12 @@ def network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv
     """By way of its first address, so that the ports of one subnet share one parsed network."""
     own = parsed_address(address)
     bits = settings.subnet(f"{'::' if own.version == 6 else '0.0.0.0'}/{mask}").netmask
-    return settings.subnet(f"{type(own)(int(own) & int(bits))}/{mask}")
+    return _network_at(type(own)(int(own) & int(bits)).packed, mask)
+
+
+@lru_cache(maxsize=1024)
+def _network_at(first: bytes, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    return settings.subnet(f"{ipaddress.ip_address(first)}/{mask}")
 
 
 def _addresses(given: Untyped, family: Family) -> PortValues:

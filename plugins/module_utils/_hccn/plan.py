@@ -15,9 +15,8 @@ from .settings import FAMILIES, IPV6, MIN_IPV6_MTU, Name, PortValues, live_value
 class PortPlan:
     pids: list[int] | None
     live: PortValues
-    # What hccn.conf gives the port, and the settings that it has a line for, well written or not.
+    # What hccn.conf gives the port.
     stored: PortValues
-    meant: set[Name]
     declared: PortValues
     # The declared values, and those that must come with them.
     wanted: PortValues
@@ -28,33 +27,30 @@ class PortPlan:
 
 
 def plan_ports(
-    chips: Mapping[int, Chip],
-    declared: Mapping[int, PortValues],
-    text: str,
-    stored: Mapping[int, PortValues] | None = None,
+    chips: Mapping[int, Chip], declared: Mapping[int, PortValues], stored: Mapping[int, PortValues]
 ) -> dict[int, PortPlan]:
-    """By physical id, for the chips that have a port. `text` is that of hccn.conf, and `stored` its values."""
-    stored, meant = stored or conf.stored_values(text), conf.meant_settings(text)
+    """By physical id, for the chips that have a port. `stored` has the values of hccn.conf."""
     plans = {}
     for port_id, chip in chips.items():
         if chip["port"]:
             live, saved, own = live_values(chip["port"]), stored.get(port_id, {}), declared.get(port_id, {})
             wanted = changes.completed(own, live, saved)
-            plans[port_id] = PortPlan(chip["pids"], live, saved, meant.get(port_id, set()), own, wanted)
+            plans[port_id] = PortPlan(chip["pids"], live, saved, own, wanted)
     return plans
 
 
-def file_values(ports: Mapping[int, PortPlan], generation: Generation, mend: bool) -> dict[int, PortValues]:
+def file_values(ports: Mapping[int, PortPlan], text: str, generation: Generation, mend: bool) -> dict[int, PortValues]:
     """What hccn.conf should hold. Only `mend` lets a live value replace a line that nobody declared."""
-    values = {}
+    values, meant_by_port = {}, conf.meant_settings(text)
     for port_id, port in ports.items():
-        mended = changes.file_values(port.wanted, port.live, port.stored, port.meant, generation.ports_per_gateway == 1)
-        values[port_id] = mended if mend else _sparing_other_lines(mended, port)
+        meant = meant_by_port.get(port_id, set())
+        mended = changes.file_values(port.wanted, port.live, port.stored, meant, generation.ports_per_gateway == 1)
+        values[port_id] = mended if mend else _sparing_other_lines(mended, port, meant)
     return values
 
 
-def _sparing_other_lines(mended: PortValues, port: PortPlan) -> PortValues:
-    values = {name: value for name, value in mended.items() if name in port.declared or name not in port.meant}
+def _sparing_other_lines(mended: PortValues, port: PortPlan, meant: set[Name]) -> PortValues:
+    values = {name: value for name, value in mended.items() if name in port.declared or name not in meant}
     for family in FAMILIES:
         gateway = port.stored.get(family.gateway)
         if gateway and family.address in port.declared and not family.reaches(port.declared, gateway):

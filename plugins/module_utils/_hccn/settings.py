@@ -34,8 +34,14 @@ MIN_IPV6_MTU = 1280
 # The vendor's deployer uses the same tables, so its hosts need no change.
 _FIRST_POLICY_TABLE = 100
 
-# ipaddress parses slowly, and the gate meets each address and each gateway of a fleet many times.
-parsed_address = lru_cache(maxsize=1024)(ipaddress.ip_address)
+
+@lru_cache(maxsize=1024)
+def parsed_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """ipaddress reads text slowly, and the gate meets each address and each gateway of a fleet many times."""
+    try:
+        return ipaddress.IPv4Address(socket.inet_pton(socket.AF_INET, text))
+    except OSError:
+        return ipaddress.ip_address(text)
 
 
 @lru_cache(maxsize=1024)
@@ -82,6 +88,7 @@ def _address(text: str, family: socket.AddressFamily, version: int) -> str:
         raise ValueError(f"is not an IPv{version} address") from None
 
 
+@lru_cache(maxsize=1024)
 def ipv4(text: str) -> str:
     return _address(text, socket.AF_INET, 4)
 

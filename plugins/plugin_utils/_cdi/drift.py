@@ -31,6 +31,8 @@ def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str
     if "cdi_driver_mount" not in host.settings["given"]:
         mode = "tree" if driver in spec.mounts.values() else "minimal"
     wanted = Spec(npu.PATH, npu.wanted_spec(host, generation, mode))
+    if spec.content == wanted.content and not spec.missing_paths:
+        return
 
     if spec.kind != wanted.kind:
         yield f"its kind is {spec.kind!r}, not {wanted.kind}"

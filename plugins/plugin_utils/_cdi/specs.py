@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -87,7 +88,13 @@ def document(
 
 
 def text_of(spec: Document) -> str:
-    return render("cdi", "spec.yaml.j2", spec=spec)
+    return _rendered(json.dumps(spec))
+
+
+# Most hosts of a fleet get the same spec.
+@lru_cache(maxsize=64)
+def _rendered(spec: str) -> str:
+    return render("cdi", "spec.yaml.j2", spec=json.loads(spec))
 
 
 def _entries(parent: Any, key: str) -> list[Untyped]:

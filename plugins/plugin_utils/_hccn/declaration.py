@@ -112,5 +112,5 @@ def refusal(host: Host, wanted: dict[int, PortValues], allow_busy: bool) -> str 
     # TLS is unread by choice, and the module does not ask for the link or the switch.
     if host.errors("port") and unread & set(NAMES) - {"tls"}:
         return host.errors("port")[0]
-    ports = port_plan.plan_ports(host.chips, wanted, text)
+    ports = port_plan.plan_ports(host.chips, wanted, host.stored_ports)
     return next(iter(port_plan.obstacles(ports, text)), None) or (None if allow_busy else port_plan.busy_npus(ports))

@@ -29,12 +29,12 @@ def plan(host: Host, findings_only: bool = False) -> HccnPlan:
         return found
 
     text = file["text"] or ""
-    ports = plan_ports(host.chips, declared.wanted, text, host.stored_ports if findings_only else None)
+    ports = plan_ports(host.chips, declared.wanted, host.stored_ports)
     for port_id, port in sorted(ports.items()):
         found.changes += _port_changes(port_id, port, host.ports[port_id]["unread"])
     if findings_only:
         return found
-    values = file_values(ports, host.generation, settings["hccn_mend_file"])
+    values = file_values(ports, text, host.generation, settings["hccn_mend_file"])
     if file["interrupted"] or file["defect"] or conf.render(text, values) != text:
         found.changes.append(Change(f"{conf.PATH} differs"))
     arguments = {

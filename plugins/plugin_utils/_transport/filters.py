@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -34,7 +35,7 @@ class Filters:
 
 
 def left_alone(host: Host) -> Filters:
-    def only_filters(values: dict[str, str]) -> dict[str, str]:
+    def only_filters(values: Mapping[str, str]) -> dict[str, str]:
         return {name: value.strip() for name, value in values.items() if name in VARIABLES}
 
     variables = only_filters(written_environment(host))

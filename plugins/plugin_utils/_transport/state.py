@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ...module_utils._host import strict_json
 from ...module_utils._host.edits import json_text
@@ -26,7 +28,11 @@ class State:
 
 
 def read_state(host: Host) -> State:
-    text = host.system["transport"]["files"][STATE_FILE]
+    return _state_from(host.system["transport"]["files"][STATE_FILE])
+
+
+@lru_cache(maxsize=64)
+def _state_from(text: str | None) -> State:
     if text is None:
         return State()
     try:
@@ -40,12 +46,13 @@ def read_state(host: Host) -> State:
         raise Refusal(f"{STATE_FILE} is not usable ({error}); delete it to start again at epoch 0") from None
 
 
-def assignments(text: str | None) -> dict[str, str]:
+@lru_cache(maxsize=8192)
+def assignments(text: str | None) -> Mapping[str, str]:
     """Exactly as written: a carriage return or a space would reach the job too."""
     return dict(re.findall(r"^(\w+)=([^\n]*)", text or "", re.MULTILINE))
 
 
-def written_environment(host: Host) -> dict[str, str]:
+def written_environment(host: Host) -> Mapping[str, str]:
     return assignments(host.system["transport"]["files"][ENV_FILE])
 
 
