@@ -15,11 +15,15 @@ _NAMES = {"type": "list", "elements": "str", "default": []}
 
 
 class ActionModule(ControllerAction):
-    options = {"roles": _NAMES, "shared": _NAMES, "own": _NAMES, "live": {"type": "bool", "default": False}}
+    options = {
+        **dict.fromkeys(("roles", "shared", "own", "requests"), _NAMES),
+        "live": {"type": "bool", "default": False},
+    }
 
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         names = {*arguments["shared"], *arguments["own"]}
         settings: dict[str, Mapping[str, object]] = {}
+        is_asked = False
         for host, variables in self.variables_of(list(task_vars["ansible_play_hosts_all"]), task_vars):
             try:
                 self.refuse_near_misses(variables, tuple(arguments["roles"]))
@@ -27,6 +31,7 @@ class ActionModule(ControllerAction):
                 settings[host] = self.some_settings(variables, names, ALL_ROLES) if names else {}
             except Refusal as error:
                 raise Refusal(f"{host}: {error}") from None
+            is_asked |= any(variables.get(name) for name in arguments["requests"])
         # Hosts with the same values share one map.
         kinds = {id(own): own for own in settings.values()}.values()
         values = {name: list({repr(own[name]): own[name] for own in kinds}.values()) for name in arguments["own"]}
@@ -35,7 +40,7 @@ class ActionModule(ControllerAction):
         shared = agreed(settings, arguments["shared"])
         if arguments["live"] and shared["gate_snapshots"]:
             raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
-        return {"settings": shared, "distinct": values}
+        return {"settings": shared, "distinct": values, "requested": is_asked}
 
     def _refuse_idle_pattern(self, host: str, variables: Untyped) -> None:
         """A play's pattern cannot read the inventory, so the run has taken more hosts than were meant."""

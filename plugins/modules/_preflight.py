@@ -29,6 +29,11 @@ options:
     type: list
     elements: str
     default: []
+  requests:
+    description: Variables that ask for more work on a host.
+    type: list
+    elements: str
+    default: []
   live:
     description: Refuse C(gate_snapshots), which must be one of O(shared).
     type: bool
@@ -54,4 +59,8 @@ distinct:
   description: For each of O(own), the list of the values that occur.
   returned: success
   type: dict
+requested:
+  description: Whether any host gives one of O(requests) a value or a template.
+  returned: success
+  type: bool
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import traceback
 from typing import Any, Callable, Mapping
@@ -16,6 +17,8 @@ from .tools import Runner
 
 # Here, because every module imports this file, and most of its other code after it.
 compile_once()
+# Loading code makes many objects and little garbage, so the collector's usual pace only costs time.
+gc.set_threshold(100_000)
 
 ROOT_OPTIONS = {"root": {"type": "path", "default": "/"}}
 TOOL_OPTIONS = {

@@ -14,6 +14,7 @@
       - gate_log
       - gate_report_url
     own: [gate_cabling_plan]
+    requests: [gate_checks, gate_tasks, gate_ping, probe_use_targets]
     live: "{{ __gate_needs_hosts | default(false) }}"
   register: __gate_run
   run_once: true
