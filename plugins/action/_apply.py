@@ -6,9 +6,9 @@ from __future__ import annotations
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._hccn import conf
 from ..module_utils._host.errors import Refusal
+from ..plugin_utils._ansible.actions import UnreachableError
 from ..plugin_utils._converge.apply import advice, apply
 from ..plugin_utils._converge.pending import PLANS
-from ..plugin_utils._fleet.core import UnreachableError
 from ..plugin_utils._fleet.host import Host
 from ..plugin_utils._fleet.prediction import node_with
 from ..plugin_utils._fleet.remote import HostAction

@@ -8,9 +8,9 @@ from typing import cast
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
+from ..plugin_utils._ansible.actions import UnreachableError
 from ..plugin_utils._burn_in import exchange
 from ..plugin_utils._burn_in.campaign import Reply
-from ..plugin_utils._fleet.core import UnreachableError
 from ..plugin_utils._fleet.remote import HostAction, probe_options
 
 

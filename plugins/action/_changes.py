@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..module_utils._facts.typed import Untyped
+from ..plugin_utils._ansible.actions import ALWAYS_SHOWN, raw_variables
 from ..plugin_utils._console.changes import registered_parts, summary
 from ..plugin_utils._fleet.action import ControllerAction
-from ..plugin_utils._fleet.core import ALWAYS_SHOWN, raw_variables
 
 
 class ActionModule(ControllerAction):

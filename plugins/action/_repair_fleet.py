@@ -8,8 +8,8 @@ from datetime import datetime, timezone
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
+from ..plugin_utils._ansible.actions import raw_variables
 from ..plugin_utils._fleet.action import load_hosts
-from ..plugin_utils._fleet.core import raw_variables
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.identity import identity_of
 from ..plugin_utils._fleet.text import listed

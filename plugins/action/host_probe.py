@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._fleet.core import UnreachableError, command_line
+from ..plugin_utils._ansible.actions import UnreachableError, command_line
 from ..plugin_utils._fleet.host import packed, plain
 from ..plugin_utils._fleet.remote import HostAction, probe_question
 from ..plugin_utils._fleet.settings import ALL_ROLES, may_read_facts, options

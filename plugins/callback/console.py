@@ -24,7 +24,7 @@ extends_documentation_fragment:
 
 from typing import Any
 
-from ..plugin_utils._console.core import unless_verbose
+from ..plugin_utils._ansible.callbacks import unless_verbose
 from ..plugin_utils._console.screen import Screen
 
 _Base: Any = unless_verbose(Screen)

@@ -35,7 +35,7 @@ from functools import cache
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._fleet.core import command_line
+from ..plugin_utils._ansible.actions import command_line
 from ..plugin_utils._fleet.tags import Tagging, is_alone, tagging
 
 

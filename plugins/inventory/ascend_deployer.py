@@ -37,7 +37,7 @@ from ansible.errors import AnsibleParserError
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
 from ..module_utils._host.files import without_bom
-from ..plugin_utils._fleet.core import IniInventory
+from ..plugin_utils._ansible.inventories import IniInventory
 from ..plugin_utils._inventory import ranges
 
 

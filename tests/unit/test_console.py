@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._host.writing import file_diff
+from plugins.plugin_utils._ansible.events import Batch, Result, Task
 from plugins.plugin_utils._console.changes import registered_parts, summary
 from plugins.plugin_utils._console.ending import Command
-from plugins.plugin_utils._console.progress import Batch
-from plugins.plugin_utils._console.results import Result, Task
 from plugins.plugin_utils._console.transcript import Transcript
 from plugins.plugin_utils._fleet.folding import folded
 from plugins.plugin_utils._report import console
@@ -221,6 +220,21 @@ def test_a_loop_over_delegates_names_those_that_changed(action, line):
         run.transcript.add(Result(run.current._replace(delegate=name), "a", "ok", values, is_item=True))
     run.transcript.add(Result(run.current._replace(delegate="{{ item }}"), "a", "ok", {"changed": True}))
     assert run.end()[:-1] == ["Lock", line]
+
+
+def test_files_that_a_task_for_all_writes_on_its_delegate_count_as_a_changed_host():
+    values, traits = {"changed": True, "changed_paths": ["/etc/slurm/topology.conf"]}, {"runs_once": True}
+    run = Run(["a"]).task("Install", lambda _: values, action="npufleet.ascend.install", delegate="head", **traits)
+    assert run.end(changed=1)[-1] == "Run OK in 0 s: 1 host changed"
+
+
+def test_a_lock_host_that_is_off_is_named_once_in_a_run():
+    run = Run(["a"])
+    for task, label in (("Take", "n1"), ("Confirm", "n1"), ("Give up", "n2")):
+        run.start(task, "npufleet.ascend.rollout_lock", runs_once=True)
+        run.answer("a", {"msg": "no route", "_ansible_item_label": label}, "unreachable", is_item=True, is_ignored=True)
+        run.answer("a", {"msg": "One or more items failed"}, "unreachable", is_ignored=True)
+    assert run.end()[:-1] == ["Take", "  ignored: n1: no route", "Give up", "  ignored: n2: no route"]
 
 
 def test_a_delegate_is_named_also_if_it_is_one_of_the_hosts():

@@ -13,11 +13,11 @@ import pytest
 from plugins.module_utils._driver import installer, staging
 from plugins.module_utils._host.errors import Refusal
 from plugins.modules._driver_host import READERS
+from plugins.plugin_utils._ansible.actions import UnreachableError
 from plugins.plugin_utils._driver.first_install import admit
 from plugins.plugin_utils._driver.package import package_of
 from plugins.plugin_utils._driver.state import signs_of_life
 from plugins.plugin_utils._driver.steps import Steps
-from plugins.plugin_utils._fleet.core import UnreachableError
 from plugins.plugin_utils._fleet.settings import settings_from
 from tests import support
 from tests.lab import faults, packages

@@ -42,5 +42,4 @@ def test_only_the_adapter_touches_ansibles_private_parts():
     private = r"\b_(task|templar|connection|inventory|loader|execute_module|shared_loader_obj|requires_connection)\b"
     pattern = re.compile(rf"(self\.|\)\.|^ +){private}|raw_get|_populate_|CLIARGS|LOCAL_TMP", re.MULTILINE)
     sources = PROJECT.glob("plugins/**/*.py")
-    users = [f"{path.parent.name}/{path.name}" for path in sources if pattern.search(path.read_text())]
-    assert sorted(users) == ["_console/core.py", "_fleet/core.py"]
+    assert {path.parent.name for path in sources if pattern.search(path.read_text())} == {"_ansible"}

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._burn_in.job import Job
-from .._fleet.core import run_folder
+from .._ansible.actions import run_folder
 from .campaign import Campaign, Reply
 
 

@@ -8,11 +8,11 @@ from collections.abc import Collection, Mapping, Sequence
 from os.path import basename
 from typing import NamedTuple
 
+from .._ansible.events import Result
 from .._fleet.folding import folded
 from .._fleet.text import counted
 from .lines import Line
 from .progress import duration
-from .results import Result
 
 # A line of a summary that names the playbook to run next.
 NEXT = re.compile(r"Next: (npufleet\.ascend\.\w+(?: --[a-z]+)*)")
@@ -55,6 +55,8 @@ class Ending:
         if not result.task.is_for_all:
             self._changed.update([result.host] * bool(result.values.get("changed")))
             self._failed.update([result.host] * (result.status in ("failed", "unreachable")))
+        elif result.values.get("changed_paths") and result.task.delegate:
+            self._changed.add(result.task.delegate)
 
     def lines(self, recap: Mapping[str, Mapping[str, int]], seconds: float, command: Command) -> list[Line]:
         keys = ("changed", "failures", "unreachable", "rescued", "ignored")

@@ -2,26 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
 
+from .._ansible.events import Batch, Result, Task
 from .._fleet.folding import folded
-from .results import Result, Task
 
 # An estimate from less than this is a guess.
 _ENOUGH_SECONDS = 3
-
-
-class Batch(NamedTuple):
-    """Ansible starts a play anew for each batch of `serial`."""
-
-    play_id: str
-    name: str
-    hosts: Sequence[str]
-    # Of all the play's batches.
-    sizes: Sequence[int]
-    # False under the strategy free, where each host is at a task of its own.
-    is_lockstep: bool = True
 
 
 def duration(seconds: float) -> str:

@@ -3,44 +3,13 @@
 from __future__ import annotations
 
 import json
-from typing import Literal, NamedTuple
 
 from ...module_utils._facts.typed import Untyped
 from .changes import label_of
 
-Status = Literal["ok", "skipped", "failed", "unreachable"]
-
 HIDDEN = "(hidden by no_log)"
 _DETAILS = ("reason", "assertion", "failed_when_result", "rc", "stdout", "stderr", "module_stdout", "module_stderr")
 _BOOKKEEPING = ("changed", "failed", "skipped", "invocation", "warnings", "deprecations", "exception", "diff", "item")
-
-
-class Task(NamedTuple):
-    id: str
-    name: str
-    action: str = ""
-    runs_once: bool = False
-    is_check: bool = False
-    wants_diff: bool = False
-    delegate: str | None = None
-
-    @property
-    def is_for_all(self) -> bool:
-        """It acts for the whole play, so the host whose turn it is means nothing."""
-        only_judges = self.action.rpartition(".")[2] in ("fail", "assert")
-        return self.runs_once and (only_judges or self.action.startswith("npufleet.ascend."))
-
-
-class Result(NamedTuple):
-    task: Task
-    host: str
-    status: Status
-    values: Untyped
-    # The play goes on with the host, although it has failed.
-    is_ignored: bool = False
-    # One turn of a loop. The result of the whole task follows.
-    is_item: bool = False
-    address: str | None = None
 
 
 def warnings_of(values: Untyped) -> list[str]:

@@ -12,9 +12,10 @@ from typing import Any
 
 from ansible.plugins.callback import CallbackBase
 
-from . import core
+from .._ansible import callbacks
+from .._ansible.events import Result
+from .ending import Command
 from .lines import Line
-from .results import Result
 from .transcript import Transcript
 
 _TICK_SECONDS = 0.2
@@ -43,13 +44,13 @@ class Screen(CallbackBase):
 
     def _draw(self, text: str) -> None:
         if text != self._drawn:
-            core.draw(_ERASE + f"{_NO_WRAP}{text} {_WRAP}" * bool(text))
+            callbacks.draw(_ERASE + f"{_NO_WRAP}{text} {_WRAP}" * bool(text))
             self._drawn = text
 
     def _show(self, lines: Sequence[Line]) -> None:
         if lines:
             self._draw("")
-            core.show(lines)
+            callbacks.show((line.safe_text, line.tone) for line in lines)
 
     def _give_way(self) -> None:
         """To a question, or to the shell."""
@@ -74,18 +75,18 @@ class Screen(CallbackBase):
             atexit.register(self._at_exit)
         with self._turn:
             self._inclusions.clear()
-            self._show(self._transcript.start_batch(core.batch_of(play), monotonic()))
+            self._show(self._transcript.start_batch(callbacks.batch_of(play), monotonic()))
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        started = core.task_of(task)
+        started = callbacks.task_of(task)
         with self._turn:
-            self._show(self._transcript.start_task(started, monotonic(), core.includers(task, self._inclusions)))
+            self._show(self._transcript.start_task(started, monotonic(), callbacks.includers(task, self._inclusions)))
             if started.action.rpartition(".")[2] == "pause":
                 self._give_way()
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
         with self._turn:
-            self._show(self._transcript.start_task(core.task_of(task), monotonic(), ()))
+            self._show(self._transcript.start_task(callbacks.task_of(task), monotonic(), ()))
 
     def v2_playbook_on_vars_prompt(self, *arguments: Any, **options: Any) -> None:
         with self._turn:
@@ -93,32 +94,32 @@ class Screen(CallbackBase):
             self._show(self._transcript.flush())
 
     def v2_playbook_on_include(self, included_file: Any) -> None:
-        task_id, hosts = core.inclusion(included_file)
+        task_id, hosts = callbacks.inclusion(included_file)
         self._inclusions.setdefault(task_id, set()).update(hosts)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         recap = {name: stats.summarize(name) for name in stats.processed}
         with self._turn:
-            self._show(self._transcript.end(recap, core.command(), monotonic()))
+            self._show(self._transcript.end(recap, Command(sys.argv, *callbacks.invocation()), monotonic()))
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         with self._turn:
             self._transcript.progress.start_host(host.name)
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        self._add(core.result_of(result, "ok"))
+        self._add(callbacks.result_of(result, "ok"))
 
     def v2_runner_on_skipped(self, result: Any) -> None:
-        self._add(core.result_of(result, "skipped"))
+        self._add(callbacks.result_of(result, "skipped"))
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        self._add(core.result_of(result, "failed", bool(ignore_errors)))
+        self._add(callbacks.result_of(result, "failed", bool(ignore_errors)))
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._add(core.result_of(result, "unreachable"))
+        self._add(callbacks.result_of(result, "unreachable"))
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
-        self._add(core.result_of(result, "ok", is_item=True))
+        self._add(callbacks.result_of(result, "ok", is_item=True))
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
-        self._add(core.result_of(result, "failed", is_item=True))
+        self._add(callbacks.result_of(result, "failed", is_item=True))

@@ -6,11 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from .._ansible.events import Result, Task
 from .._fleet.folding import folded
 from .changes import by_hosts, parts_of
 from .diffs import FoldedDiffs, diffs_of
 from .lines import Line, Tone
-from .results import Result, Task, cause_of, messages_of, warnings_of
+from .results import cause_of, messages_of, warnings_of
 
 # In the order in which they are shown.
 _NOTE, _WARNING, _IGNORED, _UNREACHABLE, _FAILED = "", "WARNING", "ignored", "UNREACHABLE", "FAILED"
@@ -19,8 +20,9 @@ _WORD = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 
 
 class TaskLines:
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: Task, ignored: set[str]) -> None:
+        """`ignored` has the errors that the run's tasks for the whole play have shown and ignored so far."""
+        self.task, self._ignored = task, ignored
         # What a task that runs once has printed. It speaks for the whole play.
         self.summary: list[str] = []
         # By kind, and by the text without the host's name.
@@ -44,7 +46,12 @@ class TaskLines:
             self._say(_WARNING, result, warning)
         if result.status in ("failed", "unreachable") and self._is_news("failure", result):
             kind = _IGNORED if result.is_ignored else _FAILED if result.status == "failed" else _UNREACHABLE
-            self._say(kind, result, cause_of(result.values))
+            cause = cause_of(result.values)
+            # Each wave asks the lock hosts again, also one that is switched off.
+            is_repeatable = kind == _IGNORED and result.task.is_for_all
+            if not (is_repeatable and cause in self._ignored):
+                self._say(kind, result, cause)
+            self._ignored.update([cause] * is_repeatable)
         if result.values.get("changed") and self._is_news("change", result):
             self._add_change(result)
         if result.status == "ok" and self.task.action.rpartition(".")[2] == "debug" and self._is_news("note", result):

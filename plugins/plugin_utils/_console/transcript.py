@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from .._ansible.events import Batch, Result, Task
 from .._fleet.folding import folded
 from .ending import NEXT, Command, Ending
 from .lines import Line, Tone
-from .progress import Batch, Progress
-from .results import Result, Task
+from .progress import Progress
 from .task_lines import TaskLines
 
 # Doubled each time, so that a long task takes few lines.
@@ -23,6 +23,7 @@ class Transcript:
         self._open: dict[str, TaskLines] = {}
         self._is_wave_named = False
         self._ending = Ending()
+        self._ignored: set[str] = set()
 
     def start_batch(self, batch: Batch, now: float) -> list[Line]:
         lines = self.flush()
@@ -73,7 +74,7 @@ class Transcript:
 
     def _lines_of(self, task: Task) -> TaskLines:
         if task.id not in self._open:
-            self._open[task.id] = TaskLines(task)
+            self._open[task.id] = TaskLines(task, self._ignored)
         return self._open[task.id]
 
     def _titled(self, own: TaskLines, lines: list[Line]) -> list[Line]:

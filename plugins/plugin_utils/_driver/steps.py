@@ -13,7 +13,7 @@ from ...module_utils._driver.installer import Outcome, Progress
 from ...module_utils._driver.needs import Needs
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
-from .._fleet.core import UnreachableError
+from .._ansible.actions import UnreachableError
 from .._fleet.host import Host
 from .._fleet.remote import probe_question
 from .._fleet.text import listed

@@ -17,7 +17,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, our_bug
-from .core import CoreAction, raw_variables, run_folder
+from .._ansible.actions import CoreAction, raw_variables, run_folder
 from .host import Host, plain
 from .settings import HOST_ROLES, Settings, read_settings, refuse_near_misses
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
+from .._ansible.actions import OnHost
 from .action import ControllerAction
-from .core import OnHost
 from .settings import Settings
 
 

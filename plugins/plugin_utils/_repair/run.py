@@ -11,8 +11,8 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import Breaker
 from ...module_utils._rollout.journal import RUNNING
 from ...module_utils._rollout.lock import Lock
+from .._ansible.actions import run_folder
 from .._fleet.action import read_on_controller, write_on_controller
-from .._fleet.core import run_folder
 from .._fleet.settings import Settings
 from .._rollout.drains.scheduler import Scheduler
 from .._rollout.outage import Outage

@@ -9,8 +9,8 @@ from typing import TypedDict
 
 from ...module_utils._facts.repair import Cause
 from ...module_utils._host.errors import excerpt
+from .._ansible.actions import run_folder
 from .._fleet.action import read_on_controller, write_on_controller
-from .._fleet.core import run_folder
 from .._fleet.host import Host
 from .._fleet.text import printable
 from .._rules.engine import FAIL, Hit, Rule

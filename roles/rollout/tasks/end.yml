@@ -13,6 +13,7 @@
       register: __rollout_locks
       ignore_unreachable: true
       ignore_errors: true
+      changed_when: false
 
     - name: Report
       npufleet.ascend.roll_report:

@@ -13,6 +13,8 @@
   # Without this, a task that runs once ends the play when a host is unreachable, even if that is ignored.
   ignore_errors: true
   failed_when: false
+  # The lock is gone when the run ends, so it is no change to a host.
+  changed_when: false
 
 - name: Admit the wave  # noqa: run-once[task]
   npufleet.ascend.roll_wave:

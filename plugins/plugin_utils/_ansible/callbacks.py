@@ -1,9 +1,9 @@
-"""Every use of the private and undocumented parts of Ansible's callback interface."""
+"""The private and undocumented parts of Ansible's callback interface."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ansible import constants, context
@@ -12,10 +12,7 @@ from ansible.utils.color import stringc
 from ansible.utils.display import Display
 from ansible.utils.helpers import pct_to_int
 
-from .ending import Command
-from .lines import Line
-from .progress import Batch
-from .results import Result, Status, Task
+from .events import Batch, Result, Status, Task
 
 _RESULT_PARTS = ("host", "task", "result")
 _SSH_OPTIONS = ("ssh_common_args", "ssh_extra_args", "sftp_extra_args", "scp_extra_args")
@@ -26,8 +23,9 @@ def unless_verbose(callback: type) -> Any:
     return default.CallbackModule if Display().verbosity else callback
 
 
-def show(lines: Sequence[Line]) -> None:
-    texts = [(line.safe_text, getattr(constants, f"COLOR_{line.tone.upper()}", None)) for line in lines]
+def show(lines: Iterable[tuple[str, str]]) -> None:
+    """Each text comes with the name of one of Ansible's colours."""
+    texts = [(text, getattr(constants, f"COLOR_{tone.upper()}", None)) for text, tone in lines]
     Display().display("\n".join(text for text, __ in texts), log_only=True)
     draw("".join(f"{stringc(text, colour) if colour else text}\n" for text, colour in texts))
 
@@ -38,10 +36,11 @@ def draw(text: str) -> None:
     sys.stdout.flush()
 
 
-def command() -> Command:
+def invocation() -> tuple[list[str], list[str], bool]:
+    """The run's playbooks, the values of its options that may hold a password, and whether it only checks."""
     given = context.CLIARGS
     private = [*given.get("extra_vars", ()), *(given.get(name) or "" for name in _SSH_OPTIONS)]
-    return Command(sys.argv, given.get("args", ()), private, bool(given.get("check")))
+    return list(given.get("args", ())), private, bool(given.get("check"))
 
 
 def batch_of(play: Any) -> Batch:
