@@ -193,6 +193,12 @@ def test_a_time_past_the_tools_limit_is_refused():
         check_settings(settings_from({"burn_in_seconds": 501}, ("burn_in",)))
 
 
+def test_a_gate_without_history_cannot_clear_a_host_of_an_earlier_burn_in(hosts):
+    assert [one["hosts"] for one in build_report(hosts)["left_out"] if one["rule"] == "burn-in-earlier"] == [
+        [host.name for host in hosts]
+    ]
+
+
 def test_the_history_warns_of_a_slow_port_until_a_burn_in_finds_it_fast(hosts, tmp_path):
     def gate_on(day, record=None):
         now = NOW + timedelta(days=day)
@@ -238,7 +244,7 @@ def test_the_lock_is_shared_with_the_roll():
     assert claim(own) == {"lock": own, "replaces": [own["id"]], "is_new": False}
     dead = {**own, "pid": 2**30}
     assert claim(dead)["replaces"][1:] == [own["id"]]
-    for rival in ({**own, "place": "elsewhere"}, {**dead, "id": "r1"}):
-        with pytest.raises(Refusal, match=f"rollout_take_over={rival['id']}"):
+    for kind, rival in (("burn-in", {**own, "place": "elsewhere"}), ("roll", {**dead, "id": "r1"})):
+        with pytest.raises(Refusal, match=f"The {kind} .* rollout_take_over={rival['id']}"):
             claim(rival)
         assert claim(rival, rival["id"])["is_new"]

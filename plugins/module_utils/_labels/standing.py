@@ -8,7 +8,7 @@ PASS, FAIL = "pass", "fail"
 # Reasons that are no rules: a gate that is not narrowed is still due, and release 0.1.0 did not say why.
 FULL_GATE, UNRECORDED = "full-gate", "unrecorded"
 _UNPROBED, _PING = "host-unprobed", "fabric-ping"
-_SITE = "site-"
+SITE_PREFIX = "site-"
 
 
 class Coverage(NamedTuple):
@@ -35,7 +35,7 @@ class Coverage(NamedTuple):
             return False
         if reason == UNRECORDED:
             return self.is_full and _PING not in self.unchecked
-        return reason not in self.unchecked and (reason in self.site_checks or not reason.startswith(_SITE))
+        return reason not in self.unchecked and (reason in self.site_checks or not reason.startswith(SITE_PREFIX))
 
 
 class Standing(NamedTuple):

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from ...module_utils._host.errors import Refusal
-from ...module_utils._labels.standing import UNRECORDED, Coverage
+from ...module_utils._labels.standing import SITE_PREFIX, UNRECORDED, Coverage
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .._report.document import UNCHECKED, Assessment, Run
 from .._report.document import Coverage as Group
 from .._rules.catalogue import RULES
-from .._rules.site import PREFIX
 
 _REASONS = {UNRECORDED, UNCHECKED.id, *(rule.id for rule in RULES)}
 
@@ -29,7 +28,7 @@ def groups_by_host(groups: Sequence[Group], passed: Sequence[Host]) -> dict[str,
 def coverage_of(group: Group | None, settings: Settings, extra_variables: Collection[str], checks: object) -> Coverage:
     """A narrowing that comes from extra variables is for one run. `checks` is the host's gate_checks."""
     for reason in settings["node_labels_forget"]:
-        if reason not in _REASONS and not reason.startswith(PREFIX):
+        if reason not in _REASONS and not reason.startswith(SITE_PREFIX):
             raise Refusal(f"node_labels_forget: {reason!r} is not a rule")
     group = group or {"hosts": [], "blocked_by": [], "unchecked": [], "narrowed": False}
     is_standing = settings["gate_rules"] and "gate_rules" not in extra_variables

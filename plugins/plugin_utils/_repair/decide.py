@@ -10,6 +10,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import OUT, RELEASED, TICKET
 from .._faults.remedies import remedy_of
 from .._fleet.text import listed
+from .._rules.catalogue import NEEDING_LOAD
 from .._rules.fences import can_fence
 from . import fences, remedies
 from .subject import (
@@ -166,7 +167,7 @@ class Case:
                 return Order(TESTING, "burn it in, and release it if it passes")
             return Order(STUCK, "the burn-in has not proven it; see burn-in.json") if record else None
         if record and (unchecked := one.unchecked(rules_of(record["causes"]))):
-            how = "Set repair_burn_in" if unchecked[0].startswith("burn-in-") else "Run the gate with that"
+            how = "Set repair_burn_in" if unchecked[0] in NEEDING_LOAD else "Run the gate with that"
             return Order(STUCK, f"this run did not check {listed(unchecked)}. {how}, or see node_labels_forget")
         return None
 

@@ -13,6 +13,7 @@ from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
 from .._report.causes import Charges
 from .._rollout.drains.scheduler import Node
+from .._rules.catalogue import NEEDING_LOAD
 
 # The playbooks.
 QUARANTINE, RELEASE, REPAIR = "quarantine", "release", "repair"
@@ -62,7 +63,7 @@ class Subject:
         """Those of the rules that the latest gate cannot clear the host of."""
 
         def is_cleared(rule: str) -> bool:
-            needs_load = rule.startswith("burn-in-") and rule not in self.coverage.forgotten
+            needs_load = rule in NEEDING_LOAD and rule not in self.coverage.forgotten
             return self.is_proven if needs_load else self.coverage.clears(rule)
 
         return [rule for rule in dict.fromkeys((*rules, FULL_GATE)) if not is_cleared(rule)]

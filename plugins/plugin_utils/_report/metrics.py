@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
+from ...module_utils._labels.standing import SITE_PREFIX
 from .._rules.engine import FAIL, UNKNOWN
 from .document import PASS, Report
 
 
 def _rule(rule_id: str) -> str:
     """A site can have any number of checks, so they share one value."""
-    return "site" if rule_id.startswith("site-") else rule_id
+    return "site" if rule_id.startswith(SITE_PREFIX) else rule_id
 
 
 def _gauge(name: str, meaning: str, values: Mapping[str, int]) -> Iterator[str]:

@@ -10,8 +10,6 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.lock import Lock
 from . import locks
 
-_PREFIXES = ("burn-in-", "repair-")
-
 
 class Claim(TypedDict):
     lock: Lock
@@ -32,7 +30,7 @@ def claim(kind: str, results: Sequence[Untyped], inventory: list[str], take_over
     own["id"] = f"{kind}-{own['id'][1:]}"
     for lock in filter(None, held.values()):
         # A dead roll's lock tells the next roll which hosts have not come back, so it goes only on request.
-        if not lock["id"].startswith(_PREFIXES):
+        if locks.kind_of(lock) == "roll":
             lock["place"] = None
     for rival in locks.rivals(held, (), [take_over or ""]):
         raise Refusal(locks.refusal(rival))

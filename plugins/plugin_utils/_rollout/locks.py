@@ -62,9 +62,14 @@ def rivals(held: Held, journals: Iterable[Journal | None], take_over: Collection
     return [lock for lock in (*filter(None, held.values()), *at_work) if is_live(lock, held, take_over)]
 
 
+def kind_of(lock: Lock) -> str:
+    """A burn-in and a repair put their name before the id."""
+    return lock["id"].rpartition("-")[0] or "roll"
+
+
 def refusal(lock: Lock) -> str:
     return (
-        f"The roll {lock['id']}, started on {lock['controller']} at {lock['started']}, holds this fleet."
+        f"The {kind_of(lock)} {lock['id']}, started on {lock['controller']} at {lock['started']}, holds this fleet."
         f" If it has died, run again with rollout_take_over={lock['id']}"
     )
 

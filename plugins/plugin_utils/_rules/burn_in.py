@@ -8,6 +8,7 @@ from dataclasses import replace
 from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text
 from .._fleet.host import Host
 from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet
+from .history import NO_HISTORY
 
 RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
 
@@ -114,13 +115,18 @@ def _error(hosts: Sequence[Host]) -> FleetOutcome:
             yield host, Hit("The burn-in did not finish", error, UNKNOWN, symptom_of=("host-unprobed",))
 
 
+def _has_parts(host: Host) -> bool:
+    return host.has_npus or bool(host.hcas)
+
+
 @RULES.for_host(
     "burn-in-earlier",
     "Repair the part, and run the burn-in on its host again.",
-    about=lambda host: host.past is not None,
+    about=_has_parts,
 )
 def _earlier(host: Host) -> Outcome:
     """With `gate_history`: warns of a part that an earlier burn-in found slow, until one finds it fast."""
+    yield from [NO_HISTORY] * (_has_parts(host) and host.past is None)
     latest = {(event.part.name, event.what): event for event in host.events if event.kind in ("slow", "fast")}
     for event in latest.values():
         if event.kind == "slow" and event.time < host.read_at:

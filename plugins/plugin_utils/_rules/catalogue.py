@@ -65,3 +65,4 @@ _SUBJECTS = (
     fences,
 )
 RULES = tuple(with_codes(rule) for subject in _SUBJECTS for rule in subject.RULES.rules)
+NEEDING_LOAD = frozenset(rule.id for rule in RULES if rule.needs_load)

@@ -28,7 +28,7 @@ _WINDOW, _RELEASE = timedelta(hours=24), timedelta(hours=48)
 _PATTERN = 3
 # More than the gates' own times can make of a steady rate.
 _FASTER = 1.2
-_NO_HISTORY = LeftOut("gate_history holds no earlier reading")
+NO_HISTORY = LeftOut("gate_history holds no earlier reading")
 
 
 def _series(host: Host, kind: str) -> Iterable[list[Event]]:
@@ -57,7 +57,7 @@ def _is_isolated(times: Sequence[datetime], limit: int, now: datetime) -> bool:
 def _repeat(host: Host) -> Outcome:
     """With `gate_history`: a chip's fault code has cleared and come back. It fails for 48 hours where the vendor
     would isolate the chip, as for two of some codes in 24 hours. Slower repeats warn."""
-    yield from [_NO_HISTORY] * (host.has_npus and host.past is None)
+    yield from [NO_HISTORY] * (host.has_npus and host.past is None)
     for events in _series(host, "fault"):
         part, code, times = events[0].part, events[0].what, [event.time for event in events]
         seen = f"{part.name}: {code} appeared {len(times)} times: {listed(map(_when, times[::-1]), 5)} (UTC)"
@@ -89,7 +89,7 @@ def _is_trend(rises: Sequence[Event]) -> bool:
 def _worsening(host: Host) -> Outcome:
     """With `gate_history`: warns of an error counter whose last three rises were each faster, of isolated HBM pages
     that have grown three times, and of an optic that has lost half of its light."""
-    yield from [_NO_HISTORY] * ((host.has_npus or bool(host.hcas)) and host.past is None)
+    yield from [NO_HISTORY] * ((host.has_npus or bool(host.hcas)) and host.past is None)
     for events in _series(host, "rise"):
         latest, last = events[-_PATTERN:], events[-1]
         # Not only in the gate that saw the rise, which may have been a quick one that nobody read.

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime, timezone
 
 from ...module_utils._host.errors import Refusal
+from ...module_utils._labels.standing import SITE_PREFIX
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .engine import FAIL, WARN, Hit, LeftOut, Rule
@@ -31,7 +32,7 @@ def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_limited: bool)
         }
         try:
             for variable, rule_id in ((variable, rule_id) for variable, ids in named.items() for rule_id in ids):
-                may_be_unseen = open_ended and rule_id.startswith("site-") and variable != "gate_rules"
+                may_be_unseen = open_ended and rule_id.startswith(SITE_PREFIX) and variable != "gate_rules"
                 if rule_id not in known and not may_be_unseen:
                     near = "".join(f" Is it {other}?" for other in difflib.get_close_matches(rule_id, known, 1))
                     raise Refusal(f"{variable}: {rule_id!r} is not a rule.{near}")

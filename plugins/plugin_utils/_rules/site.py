@@ -7,11 +7,11 @@ from functools import partial
 from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
+from ...module_utils._labels.standing import SITE_PREFIX
 from .._fleet.host import Host
 from .._fleet.typed_values import validated
 from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
 
-PREFIX = "site-"
 _CHECK = {
     "id": {"type": "str", "required": True},
     "passed": {"type": "bool", "required": True},
@@ -38,8 +38,8 @@ def _checks(host: Host) -> list[_Check]:
     except Refusal as error:
         raise Refusal(f"{host.name}: {error}") from None
     for check in checks:
-        if not check["id"].startswith(PREFIX):
-            raise Refusal(f"{host.name}: gate_checks: the id {check['id']!r} does not start with {PREFIX}")
+        if not check["id"].startswith(SITE_PREFIX):
+            raise Refusal(f"{host.name}: gate_checks: the id {check['id']!r} does not start with {SITE_PREFIX}")
     return checks
 
 
