@@ -33,6 +33,8 @@ class Steps:
     packages: Sequence[Package]
     label: str
     check_mode: bool
+    # The outcomes of earlier installers, once `idle` has waited for them and for the NPUs.
+    _when_idle: dict[str, Outcome] | None = None
 
     def _package(self, wanted: str, package: Package | None = None, upload: bool = False, **options: object) -> Untyped:
         about = {"kind": package.kind, "name": package.name, "checksum": package.checksum} if package else {}
@@ -147,11 +149,12 @@ class Steps:
         outcomes = self.earlier_outcomes()
         self._require_idle()
         self._require_no_holders(self._pending(outcomes))
+        self._when_idle = outcomes
         return {}
 
     def install(self, missing_consent: str | None) -> Untyped:
-        outcomes, attempt = self.earlier_outcomes(), uuid.uuid4().hex
-        packages = self._pending(outcomes)
+        outcomes = self.earlier_outcomes() if self._when_idle is None else self._when_idle
+        packages, attempt = self._pending(outcomes), uuid.uuid4().hex
         if not (packages or _owes_reboot(outcomes)):
             return {"changed": False, "reboot": False, "diff": []}
         if missing_consent:
@@ -162,7 +165,8 @@ class Steps:
         ]
         self._require_boot_kernel(packages)
         if not self.check_mode:
-            self._require_idle()
+            if self._when_idle is None:
+                self._require_idle()
             for number, package in enumerate(packages):
                 self._require_fitting_firmware(packages[number:])
                 self._require_no_holders(packages[number:])

@@ -2,7 +2,7 @@
 - name: Run the site's checks and the pings  # noqa: run-once[task]
   ansible.builtin.include_tasks: on_request.yml
   # Skipping a task costs each host a process.
-  run_once: "{{ __gate_is_offline or not __gate_run.requested }}"
+  run_once: "{{ __gate_is_offline or not __gate_run.requested | default(true) }}"
   when: not __gate_is_offline and (__gate_has_checks or __gate_pings)
 
 - name: Judge the fleet  # noqa: run-once[task]

@@ -124,22 +124,9 @@
         step: soak
       register: __rollout_turn
 
-    - name: Probe
-      ansible.builtin.import_role:
-        name: npufleet.ascend.probe
-        tasks_from: attempt.yml
-
-    - name: Run the site's own checks
-      ansible.builtin.import_role:
-        name: npufleet.ascend.gate
-        tasks_from: checks.yml
-      when: __rollout_settings.rollout_soak > 0 and __rollout_turn.step == 'soak'
-
-    - name: Gate the wave after its soak  # noqa: run-once[task]
-      npufleet.ascend.roll_wave:
-        step: gate_soaked
-        at: soak
-      run_once: true
+    # An include, because a probe that is skipped would replace the host's facts with nothing.
+    - name: Gate the wave after its soak
+      ansible.builtin.include_tasks: soaked.yml
       when: __rollout_settings.rollout_soak > 0
 
     - name: End the turn
