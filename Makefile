@@ -62,7 +62,7 @@ $(BIN)/python:
 	$(INSTALL) -r $<
 	@touch $@
 
-.build/programs.installed: tests/lab/programs.py tests/lab/debian.py tests/lab/engines.py .build/test.installed
+.build/programs.installed: tests/lab/programs.py tests/lab/debian.py .build/test.installed
 	$(BIN)/python -m tests.lab.programs
 	@touch $@
 

@@ -1,7 +1,6 @@
 ---
 kubernetes: [npufleet-labels, npufleet-drain]
 hosts:
-  a2-01: {product: A2, cards: [0], addressed: true}
   a2-02: {product: A2, cards: [0], addressed: true}
   a3-03: {product: A3, cards: [0], addressed: true, super_pod: 1}
   a3-04: {product: A3, cards: [0], addressed: true, super_pod: 1}

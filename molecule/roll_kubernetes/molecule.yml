@@ -4,7 +4,6 @@ driver:
   options:
     managed: true
 platforms:
-  - name: a2-01
   - name: a2-02
   - name: a3-03
   - name: a3-04

@@ -7,7 +7,6 @@ platforms:
   - name: a3-01
   - name: a3-02
   - name: a3-03
-  - name: a3-04
   - name: head
 provisioner:
   inventory:
@@ -20,7 +19,7 @@ provisioner:
         npufleet_slurm_host: head
         rollout_drain: slurm
         rollout_lock_hosts: [head]
-        rollout_max_unavailable: 50%
+        rollout_max_unavailable: 67%
         rollout_soak: 1
     host_vars:
       head:

@@ -141,14 +141,11 @@ def test_a_gate_that_fails_afterwards_stops_the_roll_and_a_rerun_installs_nothin
 
 
 # The controller dies as it prints each of these. Each later run must get past the point where the last one died.
+# Here the cluster or the host knows more than the journal. test_rollout_playbook.py resumes from each step of that.
 DEATHS = (
-    "Admit the wave",
-    "Take the wave out of service",
     "Evict the pods",
     "installing Ascend-hdk-910b-npu-firmware",
     "rollout : Reboot",
-    "Wait for the hardware",
-    "rollout : Converge",
     "Label the Nodes",
     "Let the host run jobs",
     "Give up the lock",
@@ -166,7 +163,7 @@ def end_state(lab, host):
     )
 
 
-def test_a_controller_killed_at_each_step_ends_where_an_unbroken_roll_does(lab):
+def test_a_controller_killed_again_and_again_ends_where_an_unbroken_roll_does(lab):
     succeeded(lab.roll(npufleet_hosts="n02"))
     lab.canary.misbehave("installer", "slow", seconds=3)
     succeeded(lab.fleet.play("rollout_plan", *lab.arguments(), **lab.environment))

@@ -10,12 +10,14 @@ from tests import support
 from tests.integration.outputs import failed, recap, states, succeeded
 from tests.lab import faults, packages
 from tests.lab.daemon import wait_for
-from tests.lab.programs import VERSIONS
+from tests.lab.programs import NEWEST_CONTROLLER, VERSIONS
 from tests.lab.ssh_host import start_fleet
 from tests.support import NPU_SPEC, PROJECT
 
 A2, A3 = ({"product": product, "cards": [0], "addressed": True} for product in ("A2", "A3"))
 COMMON = {"rollout_targets": {"A2": {}, "A3": {}}, "rollout_drain": "none", "rollout_soak": 0}
+# Each lock host costs three modules or more in a roll.
+ONE_LOCK = {**COMMON, "rollout_lock_hosts": "n01"}
 LOCK = "/var/lib/npufleet/rollout-lock.json"
 JOURNAL = LOCK.replace("lock", "journal")
 OFF = {"vars": {"ansible_connection": "ssh", "ansible_ssh_common_args": "-o ProxyCommand=false"}}
@@ -37,7 +39,7 @@ def logging(fleet, word):
 
 def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
     rows = {"n01": "row-1", "n02": "row-1", "n03": ""}
-    fleet = fleet_of({name: {**A2, "vars": {"rollout_domain": row}} for name, row in rows.items()}, all=COMMON)
+    fleet = fleet_of({name: {**A2, "vars": {"rollout_domain": row}} for name, row in rows.items()}, all=ONE_LOCK)
     before = [host.fingerprint() for host in fleet]
     limited = succeeded(fleet.play("rollout", "--check", "--limit", "n01")).stdout
     assert "--limit splits the domain row-1: n02 not in this roll" in limited
@@ -46,8 +48,8 @@ def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
     plan = fleet.saved("rollout-plan")
     assert (plan["schema"], [wave["hosts"] for wave in plan["waves"]]) == (1, [["n03"], ["n01"], ["n02"]])
 
-    failed(fleet.play("rollout", "-e", "rollout_drain="), "needs rollout_drain")
-    failed(fleet.play("rollout", "-e", "gate_fleet_size=4"), "needs the whole inventory")
+    failed(fleet.play("rollout", "--limit", "n01", "-e", "rollout_drain="), "needs rollout_drain")
+    failed(fleet.play("rollout", "--limit", "n01", "-e", "gate_fleet_size=4"), "needs the whole inventory")
     faults.plant(fleet["n02"], {"driver": "24.1.0"})
     artifact = extra(npufleet_rollout_plan={"digest": plan["digest"]})
     failed(fleet.play("rollout", *artifact), "has changed since its plan was approved. n02: other versions")
@@ -155,7 +157,9 @@ def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):
         rollout_lock_hosts="n01, n03",
         rollout_after_tasks=task_file(fleet, "refuse.yml", refuse),
     )
-    result = failed(fleet.play("rollout", *variables), "Roll INCOMPLETE", "the canary of A2 failed")
+    # The newest ansible-core is the strictest with conditions, also with those that only a failure reaches.
+    result = fleet.play("rollout", *variables, tools=NEWEST_CONTROLLER)
+    failed(result, "Roll INCOMPLETE", "the canary of A2 failed")
     assert recap(result, "failed") == {"n01": 1, "n02": 0, "n03": 0}
     assert result.stdout.rpartition("fatal: ")[2].startswith("[n01]")
     assert states(fleet) == {"n01": "failed", "n02": "not-reached", "n03": "done"}
@@ -168,7 +172,7 @@ def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_role_alone_keeps_the_order_of_waves_and_hooks(fleet_of, version):
     tools, python = VERSIONS[version]
-    fleet = fleet_of({"n01": A2, "n02": A3}, all={**COMMON, "ansible_python_interpreter": str(python)})
+    fleet = fleet_of({"n01": A2, "n02": A3}, all={**ONE_LOCK, "ansible_python_interpreter": str(python)})
     steps = ("drain", "before", "after", "release")
     variables = {
         **{f"rollout_{word}_tasks": logging(fleet, word) for word in steps},

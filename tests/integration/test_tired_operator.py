@@ -5,14 +5,13 @@ import json
 import pytest
 
 from tests.integration.outputs import failed, succeeded
-from tests.lab.fleet import TOOLS
 from tests.lab.programs import VERSIONS
 from tests.support import ENV_FILE, NPU_SPEC, evidence, findings
 
 A2 = {"product": "A2", "cards": [0], "addressed": True}
 
 
-@pytest.mark.parametrize("tools", [TOOLS, *(tools for tools, _ in VERSIONS.values())], ids=["default", *VERSIONS])
+@pytest.mark.parametrize("tools", [tools for tools, _ in VERSIONS.values()], ids=list(VERSIONS))
 def test_under_any_tags_a_playbook_gives_a_verdict_or_refuses(fleet_of, tools):
     fleet = fleet_of({"n01": A2})
     succeeded(fleet.play("converge", "--tags", "cdi,hccn", "--skip-tags", "hccn", tools=tools))

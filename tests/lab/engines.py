@@ -1,11 +1,9 @@
 """Real releases of containerd and Docker. They only ever read a configuration file: no daemon starts."""
 
 import subprocess
-from pathlib import Path
 
-from tests.lab import debian
+from .programs import DEBIAN
 
-FOLDER = Path(__file__).resolve().parents[2] / ".build/programs/engines"
 # The Debian suite and the path of each.
 _PROGRAMS = {
     "containerd-1": ("trixie", "usr/bin/containerd"),
@@ -14,15 +12,10 @@ _PROGRAMS = {
 }
 
 
-def install():
-    debian.unpack("trixie", ["containerd"], FOLDER / "trixie")
-    debian.unpack("sid", ["containerd", "docker.io"], FOLDER / "sid")
-
-
 def run(name, *arguments):
     """With its suite's own C library, which may be newer than the machine's."""
     suite, path = _PROGRAMS[name]
-    root = FOLDER / suite
+    root = DEBIAN / suite
     loader = next(root.glob("usr/lib/*-linux-gnu/ld-linux*"))
     command = [loader, "--library-path", loader.parent, root / path, *arguments]
     # dockerd looks for docker-proxy even when it only validates.

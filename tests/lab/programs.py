@@ -6,16 +6,18 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import debian, engines
+from . import debian
 
 FOLDER = Path(__file__).resolve().parents[2] / ".build/programs"
 TOOLS = FOLDER / "tools"
 MOONCAKE = FOLDER / "mooncake"
 KUBERNETES = FOLDER / "kubernetes"
-SLURM = FOLDER / "debian-slurm"
-PROMTOOL = FOLDER / "promtool/usr/bin/promtool"
+DEBIAN = FOLDER / "debian"
+SLURM = DEBIAN / "sid"
+PROMTOOL = DEBIAN / "trixie/usr/bin/promtool"
 BROWSER = FOLDER / "browser"
 BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
@@ -52,9 +54,12 @@ async def _install_environments():
         await rattler.install(records, target_prefix=FOLDER / name, show_progress=False)
 
 
-def _install_slurm():
-    # Neither conda-forge nor Debian's stable release has one with topology.yaml. The last package keeps systemd out.
-    debian.unpack("sid", ["slurmctld", "slurmd", "slurm-client", "systemd-standalone-sysusers"], SLURM)
+def _install_from_debian():
+    # conda-forge's Prometheus comes without promtool.
+    debian.unpack("trixie", ["containerd", "promtool"], DEBIAN / "trixie")
+    # No Slurm of conda-forge or of Debian's stable release has topology.yaml. The last package keeps systemd out.
+    slurm = ["slurmctld", "slurmd", "slurm-client", "systemd-standalone-sysusers"]
+    debian.unpack("sid", ["containerd", "docker.io", *slurm], SLURM)
     for program in list(SLURM.glob("usr/sbin/*-wlm")):
         program.with_name(program.name.removesuffix("-wlm")).symlink_to(program.name)
 
@@ -82,18 +87,19 @@ def _install_publishing():
         subprocess.run(command, cwd=collection, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=900)
 
 
-def main():
-    shutil.rmtree(FOLDER, ignore_errors=True)
+def _install_others():
     asyncio.run(asyncio.wait_for(_install_environments(), timeout=1200))
-    _install_slurm()
-    engines.install()
-    # conda-forge's Prometheus comes without it.
-    debian.unpack("trixie", ["promtool"], FOLDER / "promtool")
     _pip(OLDEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.15.13", "-r", _CONTROLLER_NEEDS)
     _pip(NEWEST_CONTROLLER / "python", "--no-warn-script-location", "ansible-core==2.22.0")
     _pip(sys.executable, "--no-deps", "--target", MOONCAKE, "mooncake-transfer-engine-non-cuda==0.3.13.post1")
     _pip(sys.executable, "--no-deps", "--no-compile", "--target", BUNDLED_COLLECTIONS, "ansible==12.3.0")
-    _install_publishing()
+
+
+def main():
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    with ThreadPoolExecutor() as pool:
+        for work in [pool.submit(part) for part in (_install_publishing, _install_from_debian, _install_others)]:
+            work.result()
 
 
 if __name__ == "__main__":

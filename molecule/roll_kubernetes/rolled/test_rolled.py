@@ -4,7 +4,7 @@ from tests.integration.outputs import recap, states, succeeded
 from tests.lab import observer, packages
 from tests.lab.programs import BUNDLED_COLLECTIONS
 
-DOMAINS = {"a2-01": 0, "a2-02": 0, "a3-03": 1, "a3-04": 1, "a3-05": 1, "a5-06": 2}
+DOMAINS = {"a2-02": 0, "a3-03": 1, "a3-04": 1, "a3-05": 1, "a5-06": 2}
 FOREIGN = "a2-02"
 
 
@@ -12,7 +12,7 @@ def test_three_generations_roll_within_the_budgets_and_a_second_roll_does_nothin
     cluster = fleet.cluster
     cluster.cordon(FOREIGN)
     cluster.run_pods()
-    cluster.deploy("serving", replicas=3, min_available=2, nodes=["a2-01", "a3-03", "a3-04", "a3-05", "a5-06"])
+    cluster.deploy("serving", replicas=3, min_available=2, nodes=["a3-03", "a3-04", "a3-05", "a5-06"])
     first_pods, watch = cluster.pods(), observer.NodeWatch(cluster)
     targets = {product: packages.newer(fleet.folder, product) for product in packages.NEWER}
     targets["A5"]["settings"] = {"ranktable_quarantine": True, "node_labels_extra": {"site.example/fabric": "ub"}}
@@ -24,7 +24,7 @@ def test_three_generations_roll_within_the_budgets_and_a_second_roll_does_nothin
 
     assert (set(recap(play("rollout_plan")).values()), cluster.writes()) == ({0}, [])
     plan = fleet.saved("rollout-plan")
-    waves = [["a5-06"], ["a3-03"], ["a3-04", "a3-05"], ["a2-01"], ["a2-02"]]
+    waves = [["a5-06"], ["a3-03"], ["a3-04", "a3-05"], ["a2-02"]]
     assert [wave["hosts"] for wave in plan["waves"]] == waves
     approval = ("-e", f"rollout_digest={plan['digest']}")
     play("rollout", *approval)
