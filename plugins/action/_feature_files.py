@@ -7,4 +7,4 @@ from ansible.plugins.action import normal
 
 
 class ActionModule(normal.ActionModule):
-    """Without an action of its own, ansible-core 2.15 warns of a module whose name starts with an underscore."""
+    """Without an action of its own, ansible-core before 2.19 warns of a module whose name starts with `_`."""

@@ -1,6 +1,7 @@
 """`ansible-doc` tells the few plugins for users from the roles' plumbing."""
 
 import ast
+import re
 
 import pytest
 import yaml
@@ -38,3 +39,11 @@ def test_a_plugin_without_an_underscore_is_public_or_marked_internal(plugin):
     }
     assert marks == {plugin not in PUBLIC}
     assert plugin in PUBLIC or doc["version_added"] == "0.1.0", "the name of new plumbing starts with an underscore"
+
+
+def test_a_private_module_that_a_task_names_has_an_action():
+    """Before 2.19, ansible-core would warn of it."""
+    tasks = "".join(path.read_text() for part in ("roles", "playbooks") for path in PROJECT.glob(f"{part}/**/*.yml"))
+    named = set(re.findall(r"^ +npufleet\.ascend\.(_\w+):", tasks, re.MULTILINE))
+    assert named
+    assert named - {path.stem for path in PROJECT.glob("plugins/action/*.py")} == set()
