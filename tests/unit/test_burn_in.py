@@ -18,6 +18,7 @@ from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.inputs import add_history
 from plugins.plugin_utils._rollout import claim as fleet_lock
 from plugins.plugin_utils._rollout import locks
+from plugins.plugin_utils._rules.catalogue import NEEDING_LOAD
 from tests.lab.host import LabHost
 from tests.support import evidence, probe
 from tests.unit.test_stored_formats import lost, path_of
@@ -74,7 +75,7 @@ def proven(record):
 
 
 def left_out(report):
-    return {item["reason"]: item["hosts"] for item in report["left_out"] if item["rule"].startswith("burn-in")}
+    return {item["reason"]: item["hosts"] for item in report["left_out"] if item["rule"] in NEEDING_LOAD}
 
 
 def slow(address, device, gbps=98):

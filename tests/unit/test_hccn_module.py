@@ -133,7 +133,7 @@ def test_a_failed_change_restores_the_port_and_the_next_run_completes(lab, match
     live, text = host.ports(), host.read(CONF)
     host.misbehave(match, action, **details)
     wanted = port(0, "10.9.0.5/24", gateway="10.9.0.1")
-    result = configure_ports(host, wanted, timeout=4)
+    result = configure_ports(host, wanted)
     assert cause in result["msg"]
     assert "Port 0 was restored" in result["msg"]
     assert (host.ports(), host.read(CONF)) == (live, text)

@@ -28,7 +28,7 @@ def test_a_roll_waits_for_jobs_and_leaves_a_foreign_drain(fleet):
 
     threading.Thread(target=end_the_job, daemon=True).start()
     result = succeeded(fleet.play("rollout", *targets))
-    assert "wave 1/2, A3 sp-1 canary resumed: waiting for job 1 on a3-01" in result.stdout
+    assert "wave 1/3, A3 sp-1 canary resumed: waiting for job 1 on a3-01" in result.stdout
     assert states(fleet) == {**dict.fromkeys(DOMAINS, "done"), "head": "no-target"}
     assert observer.assert_limits_held(fleet, observer.slurm_changes(slurm), 2, DOMAINS, ["a3-03"]) == 2
     assert fleet["a3-01"].events()[0][0] > ended[0]

@@ -1,6 +1,7 @@
 ---
 # Every host runs every task. Its journal decides whether a step is its own, and a step of the wave takes only the
 # hosts that are at it. Such a step never fails its task: a host that it has failed stops at its own next step.
+# A step that only waits and writes the journal reports no change, which keeps a long roll's output short.
 - name: Change the host
   # An unreachable host would skip the rescue. It fails at its next step instead.
   ignore_unreachable: true
@@ -49,6 +50,7 @@
       npufleet.ascend._roll_turn:
         step: converge
       register: __rollout_turn
+      changed_when: false
 
     - name: Probe
       ansible.builtin.import_role:
@@ -90,6 +92,7 @@
       npufleet.ascend._roll_turn:
         step: release
       register: __rollout_turn
+      changed_when: false
 
     - name: Publish the labels, and run each host's own release
       ansible.builtin.include_tasks:
@@ -123,6 +126,7 @@
       npufleet.ascend._roll_turn:
         step: soak
       register: __rollout_turn
+      changed_when: false
 
     # An include, because a probe that is skipped would replace the host's facts with nothing.
     - name: Gate the wave after its soak
@@ -132,6 +136,7 @@
     - name: End the turn
       npufleet.ascend._roll_turn:
         step: done
+      changed_when: false
   rescue:
     - name: Note the failure
       ansible.builtin.import_tasks: failed.yml
