@@ -27,6 +27,7 @@ class Lab:
             "rollout_allow_reboot": True,
             "rollout_lock_hosts": ["head"],
             "rollout_soak": 0,
+            "probe_health": False,
         }
         hosts = {name: {"product": "A2", "cards": [0], "addressed": True} for name in ("n01", "n02")}
         self.fleet = start_fleet(fleet_of({**hosts, "head": {}}))
@@ -60,7 +61,7 @@ def lab(fleet_of, tmp_path):
     return Lab(fleet_of, tmp_path)
 
 
-def test_a_bad_checksum_and_a_blocked_drain_stop_the_roll_before_any_change(lab):
+def test_a_bad_checksum_a_blocked_drain_and_a_failed_gate_each_stop_the_roll_and_nothing_is_installed_twice(lab):
     good = lab.target["driver"]
     lab.target["driver"] = {**good, "package": f"file://{good['package']}", "checksum": "0" * 64}
     lab.stops("has the checksum", is_drained=False)
@@ -72,13 +73,19 @@ def test_a_bad_checksum_and_a_blocked_drain_stop_the_roll_before_any_change(lab)
     lab.stops("would violate the pod's disruption budget", rollout_drain_timeout=2)
     assert (lab.cluster.pods(), lab.canary.events()) == (pods, [])
 
-    # Someone takes the Node back into service, and then out for a reason of their own.
     lab.cluster.call("DELETE", "/apis/policy/v1/namespaces/default/poddisruptionbudgets/database")
+    spoil = {"ansible.builtin.copy": {"dest": "/etc/environment", "content": "ASCEND_RT_VISIBLE_DEVICES=9\n"}}
+    (lab.fleet.folder / "spoil.yml").write_text(json.dumps([spoil]))
+    lab.stops("the gate after its change", rollout_before_tasks="spoil.yml")
+    assert json.loads(lab.canary.read(JOURNAL))["state"] == "failed"
+    lab.canary.remove("/etc/environment")
+
+    # Someone takes the Node back into service, and then out for a reason of their own.
     lab.cluster.cordon("n01", False)
     lab.cluster.cordon("n01")
     succeeded(lab.roll(npufleet_hosts="n01"))
     assert (lab.cluster.cordoned(), lab.canary.versions()) == ({"n01": None}, NEW)
-    assert set(lab.cluster.pods()) == daemons
+    assert (set(lab.cluster.pods()), lab.canary.history()) == (daemons, [*INSTALLED, "reboot"])
 
 
 def test_a_named_daemonset_is_stopped_for_the_installer_and_returns_after_a_kill_and_a_failure(lab):
@@ -128,16 +135,6 @@ def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_retu
     lab.stops("Timed out waiting", driver_reboot_timeout=3)
     failed(lab.roll(rollout_max_unavailable=2), "Roll STOPPED", "it has not come back from an earlier roll")
     assert (lab.later.fingerprint(), list(lab.cluster.cordoned())) == (lab.untouched, ["n01"])
-
-
-def test_a_gate_that_fails_afterwards_stops_the_roll_and_a_rerun_installs_nothing_again(lab, tmp_path):
-    spoil = {"ansible.builtin.copy": {"dest": "/etc/environment", "content": "ASCEND_RT_VISIBLE_DEVICES=9\n"}}
-    (tmp_path / "spoil.yml").write_text(json.dumps([spoil]))
-    lab.stops("the gate after its change", rollout_before_tasks="spoil.yml")
-    assert json.loads(lab.canary.read(JOURNAL))["state"] == "failed"
-    lab.canary.remove("/etc/environment")
-    succeeded(lab.roll(npufleet_hosts="n01"))
-    assert (lab.cluster.cordoned(), lab.canary.history()) == ({}, [*INSTALLED, "reboot"])
 
 
 # The controller dies as it prints each of these. Each later run must get past the point where the last one died.

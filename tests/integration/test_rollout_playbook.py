@@ -15,7 +15,8 @@ from tests.lab.ssh_host import start_fleet
 from tests.support import NPU_SPEC, PROJECT
 
 A2, A3 = ({"product": product, "cards": [0], "addressed": True} for product in ("A2", "A3"))
-COMMON = {"rollout_targets": {"A2": {}, "A3": {}}, "rollout_drain": "none", "rollout_soak": 0}
+# The molecule scenarios roll with the hardware's health.
+COMMON = {"rollout_targets": {"A2": {}, "A3": {}}, "rollout_drain": "none", "rollout_soak": 0, "probe_health": False}
 # Each lock host costs three modules or more in a roll.
 ONE_LOCK = {**COMMON, "rollout_lock_hosts": "n01"}
 LOCK = "/var/lib/npufleet/rollout-lock.json"
