@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
+from ..plugin_utils._fleet import declared_hosts
 from ..plugin_utils._fleet.action import ControllerAction
 from ..plugin_utils._fleet.settings import ALL_ROLES, agreed
 from ..plugin_utils._report.inputs import read_cabling_plan
@@ -23,7 +24,7 @@ class ActionModule(ControllerAction):
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         names = {*arguments["shared"], *arguments["own"]}
         settings: dict[str, Mapping[str, object]] = {}
-        is_asked = False
+        is_asked, declared = False, []
         for host, variables in self.variables_of(list(task_vars["ansible_play_hosts_all"]), task_vars):
             try:
                 self.refuse_near_misses(variables, tuple(arguments["roles"]))
@@ -31,6 +32,8 @@ class ActionModule(ControllerAction):
                 settings[host] = self.some_settings(variables, names, ALL_ROLES) if names else {}
             except Refusal as error:
                 raise Refusal(f"{host}: {error}") from None
+            if settings[host].get("gate_snapshots"):
+                declared.append(self.host_with_settings(host, variables))
             is_asked |= any(variables.get(name) for name in arguments["requests"])
         # Hosts with the same values share one map.
         kinds = {id(own): own for own in settings.values()}.values()
@@ -40,7 +43,8 @@ class ActionModule(ControllerAction):
         shared = agreed(settings, arguments["shared"])
         if arguments["live"] and shared["gate_snapshots"]:
             raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
-        return {"settings": shared, "distinct": values, "requested": is_asked}
+        saved = declared_hosts.save(declared) if shared.get("gate_snapshots") else None
+        return {"settings": shared, "distinct": values, "requested": is_asked, "declared": saved}
 
     def _refuse_idle_pattern(self, host: str, variables: Untyped) -> None:
         """A play's pattern cannot read the inventory, so the run has taken more hosts than were meant."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
+from ..plugin_utils._fleet import declared_hosts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._history.history import oldest_kept
@@ -35,11 +36,13 @@ class ActionModule(ControllerAction):
         "began": {"type": "float"},
         "log": {"type": "path"},
         "burn_in": {"type": "path"},
+        "declared": {"type": "path"},
     }
 
     def _hosts(self, arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
         if arguments["snapshots"]:
-            hosts = self.hosts_with_settings(arguments["hosts"], task_vars)
+            saved = arguments["declared"]
+            hosts = declared_hosts.load(saved) if saved else self.hosts_with_settings(arguments["hosts"], task_vars)
             return inputs.from_snapshots(hosts, arguments, task_vars, now)
         return [replace(host, read_at=now) for host in load_hosts(arguments["hosts"], task_vars)]
 

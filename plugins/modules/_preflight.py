@@ -59,6 +59,10 @@ distinct:
   description: For each of O(own), the list of the values that occur.
   returned: success
   type: dict
+declared:
+  description: With C(gate_snapshots), a file with each host's settings, for the task that judges them.
+  returned: success
+  type: str
 requested:
   description: Whether any host gives one of O(requests) a value or a template.
   returned: success

@@ -70,6 +70,10 @@ options:
     description: A job's log on the controller, to search for codes, hosts and devices.
     type: path
     version_added: 0.2.0
+  declared:
+    description: Private. With O(snapshots), the file in which the role has saved the hosts' settings.
+    type: path
+    version_added: 0.2.0
   burn_in:
     description: The C(burn-in.json) that this run has written, whose findings are added.
     type: path

@@ -53,7 +53,7 @@ def parse(text: str) -> list[Line]:
 
 
 # Half of a file's lines are the same on every host.
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def _parse_line(raw: str) -> Line:
     name, sign, value = raw.lstrip("\ufeff").partition("=")
     match = _KEY.fullmatch(name.strip())

@@ -73,13 +73,13 @@ class ControllerAction(CoreAction):
         self, names: list[str], task_vars: Untyped, roles: tuple[str, ...] = HOST_ROLES
     ) -> list[Host]:
         """Without facts."""
-        hosts = []
-        for name, variables in self.variables_of(names, task_vars):
-            try:
-                hosts.append(Host(name, self.settings(variables, roles)))
-            except Refusal as error:
-                hosts.append(Host(name, failure=str(error)))
-        return hosts
+        return [self.host_with_settings(*own, roles) for own in self.variables_of(names, task_vars)]
+
+    def host_with_settings(self, name: str, variables: Untyped, roles: tuple[str, ...] = HOST_ROLES) -> Host:
+        try:
+            return Host(name, self.settings(variables, roles))
+        except Refusal as error:
+            return Host(name, failure=str(error))
 
 
 def load_hosts(

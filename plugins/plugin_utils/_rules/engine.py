@@ -94,6 +94,8 @@ class Rule:
     needs_load: bool = False
     # It judges `Host.rises`, and is listed as left out on a host that has no earlier reading.
     needs_earlier: bool = False
+    # It judges each host alone, so it may be given the fleet in parts.
+    is_per_host: bool = False
 
 
 class Traits(TypedDict, total=False):
@@ -106,6 +108,7 @@ class Traits(TypedDict, total=False):
     needs_idle: bool
     needs_load: bool
     needs_earlier: bool
+    is_per_host: bool
 
 
 class RuleSet:
@@ -132,6 +135,7 @@ class RuleSet:
                 return ((host, outcome) for host in probed(hosts) for outcome in check(host))
 
             check_each.__doc__ = check.__doc__
+            own["is_per_host"] = True
             self.for_fleet(rule_id, fix, **own)(check_each)
 
         return register

@@ -1,4 +1,4 @@
-"""Applies the rules to a fleet, and turns their hits into findings."""
+"""Turns the rules' hits into findings, under the site's policy."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from dataclasses import replace
 from ...module_utils._facts.typed import NotRequired, TypedDict
 from .._fleet.host import Host
 from .._fleet.text import counted, printable
-from .engine import BLOCKING, SEVERITIES, WAIVED, WARN, Hit, LeftOut, Rule, probed
+from .engine import BLOCKING, SEVERITIES, WAIVED, WARN, Hit, LeftOut, Rule
 from .fences import is_fenced
+from .outcomes import outcomes
 from .policy import Policy
-from .readings import Lack, lack_of, lack_of_earlier
 
 # For one host in one finding. The largest host has 16 chips, each of which may differ in several settings.
 MAX_EVIDENCE_LINES, MAX_LINE_CHARACTERS = 64, 1000
@@ -58,35 +58,16 @@ class Judgement:
         self._findings: dict[tuple[object, ...], Finding] = {}
         self._lines: Counter[tuple[object, ...]] = Counter()
         self._reasons: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-        # By path, the hosts that lack the fact.
-        self._lacks: dict[str, dict[str, Lack]] = {}
-        for path in {path for rule in self.rules for path in rule.reads}:
-            self._lacks[path] = {host.name: lack for host in probed(hosts) if (lack := lack_of(host, path))}
         self._policy = policy or Policy(hosts)
         symptoms = []
-        for rule in self.rules:
-            for host, outcome in rule.check([host for host in hosts if self._can_run(rule, host)]):
-                if isinstance(outcome, Hit) and outcome.symptom_of:
-                    symptoms.append((rule, host, outcome))
-                else:
-                    self.add(rule, host, outcome)
+        for rule, host, outcome in outcomes(hosts, self.rules):
+            if isinstance(outcome, Hit) and outcome.symptom_of:
+                symptoms.append((rule, host, outcome))
+            else:
+                self.add(rule, host, outcome)
         for rule, host, hit in symptoms:
             cause = next(filter(self.blocked_by[host.name].__contains__, hit.symptom_of), None)
             self.add(rule, host, LeftOut(f"the finding of {cause} comes first") if cause else hit)
-
-    def _can_run(self, rule: Rule, host: Host) -> bool:
-        """Lists the rule as left out for each fact of it that the host lacks, or for want of an earlier reading."""
-        can_run = True
-        for path in rule.reads:
-            if lack := self._lacks[path].get(host.name):
-                can_run &= not lack.is_absent
-                if rule.about(host):
-                    self.add(rule, host, lack.outcome)
-        if can_run and rule.needs_earlier and not host.failure:
-            if rule.about(host) and (outcome := lack_of_earlier(host, rule.reads)):
-                self.add(rule, host, outcome)
-            return host.has_earlier
-        return can_run
 
     def add(self, rule: Rule, host: Host, found: Hit | LeftOut) -> None:
         outcome = self._policy.apply(rule, host, found)

@@ -27,8 +27,11 @@ def odd_ones(
     groups = defaultdict(list)
     for group, host, part, value in readings:
         if value is not None:
-            groups[group].append((host, part, shown(value)))
-    for members in groups.values():
+            groups[group].append((host, part, value))
+    for read in groups.values():
+        if all(one[2] == read[0][2] for one in read):
+            continue
+        members = [(host, part, shown(value)) for host, part, value in read]
         counts = Counter(value for *__, value in members).most_common()
         usual, number = counts[0]
         has_majority = 2 * number > len(members)

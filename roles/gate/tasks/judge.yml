@@ -16,6 +16,7 @@
     history_days: "{{ __gate_run.settings.gate_history_days }}"
     began: "{{ __gate_start.time | default(omit) }}"
     log: "{{ __gate_run.settings.gate_log | default(omit, true) }}"
+    declared: "{{ __gate_run.declared | default(omit, true) }}"
     burn_in: "{{ __gate_burn_in | default(omit, true) }}"
   register: gate_result
   run_once: true

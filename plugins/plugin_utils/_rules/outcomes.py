@@ -1,0 +1,46 @@
+"""Runs each rule on the hosts that have the facts which it reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from .._fleet.host import Host
+from .engine import FleetOutcome, Hit, LeftOut, Rule, probed
+from .readings import Lack, lack_of, lack_of_earlier
+
+# The facts of this many hosts, and what was parsed from them, stay in the caches from one rule to the next.
+_HOSTS_AT_ONCE = 16
+
+
+def outcomes(hosts: Sequence[Host], rules: Sequence[Rule]) -> Iterator[tuple[Rule, Host, Hit | LeftOut]]:
+    """In the order of the rules."""
+    # By path, the hosts that lack the fact.
+    lacks: dict[str, dict[str, Lack]] = {path: {} for rule in rules for path in rule.reads}
+    ready: list[list[tuple[Host, Hit | LeftOut]]] = [[] for __ in rules]
+    for start in range(0, len(hosts), _HOSTS_AT_ONCE):
+        some = hosts[start : start + _HOSTS_AT_ONCE]
+        for path, lacking in lacks.items():
+            lacking.update((host.name, lack) for host in probed(some) if (lack := lack_of(host, path)))
+        for rule, found in zip(rules, ready):
+            found.extend(_of_rule(rule, some, lacks) if rule.is_per_host else ())
+    for rule, found in zip(rules, ready):
+        for host, outcome in found if rule.is_per_host else _of_rule(rule, hosts, lacks):
+            yield rule, host, outcome
+
+
+def _of_rule(rule: Rule, hosts: Sequence[Host], lacks: Mapping[str, Mapping[str, Lack]]) -> FleetOutcome:
+    """It is left out for each fact of it that a host lacks, or for want of an earlier reading."""
+    able, lacking = [], [lacks[path] for path in rule.reads if lacks[path]]
+    for host in hosts:
+        can_run = True
+        for lack in filter(None, (one.get(host.name) for one in lacking)) if lacking else ():
+            can_run &= not lack.is_absent
+            if rule.about(host):
+                yield host, lack.outcome
+        if can_run and rule.needs_earlier and not host.failure:
+            if rule.about(host) and (outcome := lack_of_earlier(host, rule.reads)):
+                yield host, outcome
+            can_run = host.has_earlier
+        if can_run:
+            able.append(host)
+    yield from rule.check(able)
