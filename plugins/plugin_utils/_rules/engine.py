@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from .._fleet.host import Host
 
@@ -37,8 +37,7 @@ class Hit:
     fixed_by: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
-class LeftOut:
+class LeftOut(NamedTuple):
     reason: str
     # The rule has still done most of its work on the host.
     in_part: bool = False
