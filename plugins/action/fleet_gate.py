@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import gc
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -41,6 +42,8 @@ class ActionModule(ControllerAction):
 
     def _hosts(self, arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
         if arguments["snapshots"]:
+            # Snapshots are millions of objects that live until the worker ends, and none of them is in a cycle.
+            gc.disable()
             saved = arguments["declared"]
             hosts = declared_hosts.load(saved) if saved else self.hosts_with_settings(arguments["hosts"], task_vars)
             return inputs.from_snapshots(hosts, arguments, task_vars, now)
