@@ -1,0 +1,148 @@
+"""Commands to paste, made from this run's own command line. They show no value that may be a secret."""
+
+from __future__ import annotations
+
+import getopt
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ansible import context
+from ansible.errors import AnsibleError
+from ansible.module_utils.common.yaml import yaml_load
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.splitter import parse_kv
+
+from ...module_utils._facts.typed import Untyped
+
+_SHORT = "bCDJKkvc:e:f:i:l:M:T:t:u:"
+_LONG = """
+    become become-method= become-user= ask-become-pass become-password-file= become-pass-file= ask-pass user= timeout=
+    connection= connection-password-file= conn-pass-file= private-key= key-file= ssh-common-args= ssh-extra-args=
+    sftp-extra-args= scp-extra-args= vault-id= ask-vault-password ask-vault-pass vault-password-file= vault-pass-file=
+    inventory= inventory-file= extra-vars= forks= module-path= check diff limit= tags= skip-tags= start-at-task= step
+    flush-cache force-handlers verbose
+""".split()  # noqa: SIM905
+MODES = ("-C", "--check", "-D", "--diff")
+_NARROWING = ("-l", "--limit", "-t", "--tags", "--skip-tags", "--start-at-task", "--step")
+# They make a run see less, or ask for something once.
+_FOR_ONE_RUN = re.compile(
+    r"npufleet_hosts|probe_(health|source)|gate_(rules|skip_rules|snapshots|codes|log)|node_labels_forget"
+    r"|repair_(hosts|chips|reason|reset_breaker)|burn_in_(hosts|tests|seconds)|rollout_(take_over|digest)"
+)
+_CONNECTION = re.compile(
+    r"ansible_(ssh_)?(user|port|connection|timeout|private_key_file|python_interpreter|become_(user|method))"
+)
+# A URL with a login or a query, or a key of a map.
+_SECRET = re.compile(r'(?i)://[^\s"]*[@?]|(pass(word|wd)?|secret|token|key|credential)s?":')
+_PLAIN_SSH = re.compile(r"(?i)(\s*(-[FJiplo]\s*(?!\w*(command|env))[\w@:,./~%=-]+|-[46ACq])(?!\S))*\s*")
+
+
+class Invocation(NamedTuple):
+    options: Sequence[tuple[str, str]] = ()
+    playbooks: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, arguments: Sequence[str]) -> Invocation:
+        try:
+            return cls(*getopt.gnu_getopt(list(arguments), _SHORT, _LONG))
+        except getopt.GetoptError:
+            return cls()
+
+    def without(self, flags: Collection[str]) -> Invocation:
+        return self._replace(options=[option for option in self.options if option[0] not in flags])
+
+    def text(self, variables: Mapping[str, str], is_widened: bool = False) -> tuple[str, list[str]]:
+        """The command with these variables added, and the names of what it lacks because that may be a secret."""
+        words: list[str] = []
+        withheld: list[str] = []
+        for flag, typed in self.options:
+            value = typed.removeprefix("=")
+            if flag in ("-e", "--extra-vars"):
+                words += _extra_words(value, variables, is_widened, withheld)
+            elif _SECRET.search(value) or (flag.endswith("-args") and not _PLAIN_SSH.fullmatch(value)):
+                withheld.append(flag)
+            elif flag.endswith("-args"):
+                words.append(f"{flag}={value}")
+            else:
+                words += [flag, value] if f"{flag[1:]}:" in _SHORT or f"{flag[2:]}=" in _LONG else [flag]
+        return shlex.join(["ansible-playbook", *words, *self.playbooks, *_words_for(variables)]), withheld
+
+
+def is_under_tower() -> bool:
+    return "AWX_ISOLATED_DATA_DIR" in os.environ
+
+
+def this_run() -> Invocation:
+    run = Invocation.of(sys.argv[1:] if "listtasks" in context.CLIARGS else ())
+    if not is_under_tower():
+        return run
+    # A job's inventory, keys and files of variables end with it.
+    extra = [value for flag, value in run.options if flag in ("-e", "--extra-vars")]
+    kept = [option for option in run.options if option[0] in ("-b", "--become", *MODES, *_NARROWING)]
+    ours = {name: value for text in extra for name, value in _variables_in(text).items() if name in _ours()}
+    inline = [("-e", json.dumps({name: value})) for name, value in ours.items() if _may_show(name, value)]
+    return run._replace(options=[*kept, *inline])
+
+
+def command(playbook: str, **variables: str) -> str:
+    """Runs one of our playbooks, such as `gate`, on the whole inventory, with this run's access and settings."""
+    run = this_run().without((*MODES, *_NARROWING))._replace(playbooks=[f"npufleet.ascend.{playbook}"])
+    return run.text(variables, is_widened=True)[0]
+
+
+def _extra_words(text: str, replaced: Collection[str], is_widened: bool, withheld: list[str]) -> list[str]:
+    given = _variables_in(text)
+    wanted = {
+        name: value
+        for name, value in given.items()
+        if name not in replaced and not (is_widened and _FOR_ONE_RUN.fullmatch(name))
+    }
+    if text.startswith("@") and len(wanted) == len(given):
+        return ["-e", text]
+    shown = {name: value for name, value in wanted.items() if _may_show(name, value)}
+    withheld += (name for name in wanted if name not in shown)
+    return _words_for(shown)
+
+
+def _variables_in(text: str) -> Untyped:
+    """Empty for a file that is encrypted, or is a pipe."""
+    try:
+        if text.startswith("@"):
+            found = DataLoader().load_from_file(text[1:]) if os.path.isfile(text[1:]) else {}
+        else:
+            found = DataLoader().load(text) if text.startswith("{") else parse_kv(text)
+    except AnsibleError:
+        return {}
+    return {str(name): value for name, value in (found or {}).items()}
+
+
+def _may_show(name: str, value: object) -> bool:
+    try:
+        text = json.dumps(value)
+    except TypeError:
+        # Such as a value from Ansible's vault.
+        return False
+    is_known = name in _ours() or _CONNECTION.fullmatch(name) or str(value).lower() in ("true", "false", "yes", "no")
+    return bool(is_known) and not _SECRET.search(text)
+
+
+@cache
+def _ours() -> frozenset[str]:
+    specs = (Path(__file__).parents[3] / "roles").glob("*/meta/argument_specs.yml")
+    options = (yaml_load(spec.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"] for spec in specs)
+    return frozenset({"npufleet_hosts"}.union(*options))
+
+
+def _words_for(variables: Mapping[str, object]) -> list[str]:
+    words = []
+    for name, value in variables.items():
+        is_plain = isinstance(value, str) and re.fullmatch(r"[\w@%+:,./*!&~-]*", value)
+        words += ["-e", f"{name}={value}" if is_plain else json.dumps({name: value})]
+    return words
