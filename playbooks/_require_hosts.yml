@@ -18,6 +18,13 @@
             tasks_from: no_hosts.yml
           when: __npufleet_reports | default(true)
 
+        - name: Report a failed repair until this run has its own outcome
+          npufleet.ascend._repair_fleet:
+            step: start
+            mode: "{{ __npufleet_playbook }}"
+            report_dir: "{{ gate_result.report | dirname }}"
+          when: __npufleet_playbook in ['quarantine', 'release', 'repair']
+
         - name: Stop if the tags would leave nothing to do
           ansible.builtin.fail:
             msg: "{{ __npufleet_refusal }}"

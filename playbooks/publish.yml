@@ -41,6 +41,11 @@
               ansible.builtin.import_role:
                 name: npufleet.ascend.topology
                 tasks_from: install.yml
+
+            - name: Require that no pass is stale
+              ansible.builtin.import_role:
+                name: npufleet.ascend.node_labels
+                tasks_from: stale.yml
           always:
             - name: Say what has changed  # noqa: run-once[task]
               npufleet.ascend._changes:

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: quarantine
-    __npufleet_reports: false
 
 - name: Take sick hosts and chips out
   hosts: "{{ npufleet_hosts | default('all', true) }}"

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: release
-    __npufleet_reports: false
 
 - name: Put back what a quarantine has taken out
   hosts: "{{ npufleet_hosts | default('all', true) }}"

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: repair
-    __npufleet_reports: false
 
 - name: Take sick hosts out, repair them, and put them back
   hosts: "{{ npufleet_hosts | default('all', true) }}"

@@ -4,13 +4,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime, timezone
+from typing import cast
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
 from ..plugin_utils._fleet import declared_hosts
 from ..plugin_utils._fleet.action import ControllerAction
-from ..plugin_utils._fleet.settings import ALL_ROLES, agreed
+from ..plugin_utils._fleet.settings import ALL_ROLES, Settings, agreed
+from ..plugin_utils._history.history import oldest_kept
+from ..plugin_utils._incidents.ledger import folder_of
 from ..plugin_utils._report.inputs import read_cabling_plan
+from ..plugin_utils._report.job_log import read_log
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
 
@@ -44,7 +49,19 @@ class ActionModule(ControllerAction):
         if arguments["live"] and shared["gate_snapshots"]:
             raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
         saved = declared_hosts.save(declared) if shared.get("gate_snapshots") else None
-        return {"settings": shared, "distinct": values, "requested": is_asked, "declared": saved}
+        found = {"settings": shared, "distinct": values, "requested": is_asked, "declared": saved}
+        return {**found, "history": self._check_gate(cast(Settings, shared))} if "gate_history" in shared else found
+
+    def _check_gate(self, shared: Settings) -> str:
+        """Returns the folder of the history."""
+        oldest_kept(datetime.now(timezone.utc), shared["gate_history_days"])
+        if shared["gate_log"]:
+            read_log(shared["gate_log"])
+        if shared["gate_close"] and "gate_close" not in self.extra_variables:
+            raise Refusal("gate_close would close incidents in every run. Give it with -e, and not in the inventory")
+        if bool(shared["gate_close"]) != bool(shared["gate_close_reason"]):
+            raise Refusal("gate_close and gate_close_reason need each other: name the incidents, and say why they end")
+        return str(folder_of(shared))
 
     def _refuse_idle_pattern(self, host: str, variables: Untyped) -> None:
         """A play's pattern cannot read the inventory, so the run has taken more hosts than were meant."""

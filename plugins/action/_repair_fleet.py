@@ -3,23 +3,24 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from datetime import datetime, timezone
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
+from ..module_utils._labels.standing import Coverage
 from ..plugin_utils._ansible.actions import raw_variables
 from ..plugin_utils._fleet.action import load_hosts
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.identity import identity_of
 from ..plugin_utils._fleet.text import listed
-from ..plugin_utils._labels.coverage import coverage_of
+from ..plugin_utils._incidents import ledger
 from ..plugin_utils._repair import breaker, preflight
 from ..plugin_utils._repair.remedies import CONVERGE
-from ..plugin_utils._repair.report import write_report
+from ..plugin_utils._repair.report import write_report, write_unfinished
 from ..plugin_utils._repair.run import Run
 from ..plugin_utils._repair.subject import QUARANTINE, RELEASE, REPAIR, REPAIRING, TESTING, Subject
 from ..plugin_utils._report import causes
+from ..plugin_utils._report.narrowing import narrowed_once
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._rollout import locks
 from ..plugin_utils._rollout.action import RollAction
@@ -27,19 +28,27 @@ from ..plugin_utils._rollout.claim import claim
 from ..plugin_utils._rollout.drains.scheduler import Scheduler
 
 _RESULTS = {"type": "list", "elements": "dict", "default": []}
-_ROLES = ("repair", "rollout", "topology", "node_labels")
+_ROLES = ("repair", "rollout", "topology", "node_labels", "gate")
 
 
 class ActionModule(RollAction):
     options = {
-        "step": {"type": "str", "choices": ["check", "claim", "begin", "plan", "act", "end"], "required": True},
+        "step": {
+            "type": "str",
+            "choices": ["start", "check", "claim", "begin", "plan", "act", "end"],
+            "required": True,
+        },
         "mode": {"type": "str", "choices": [QUARANTINE, RELEASE, REPAIR]},
+        "report_dir": {"type": "path"},
         "locks": _RESULTS,
         "breakers": _RESULTS,
     }
 
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         step = arguments["step"]
+        if step == "start":
+            write_unfinished(arguments["report_dir"], arguments["mode"], self.is_check)
+            return {}
         if step == "check":
             return self._check(arguments["mode"], task_vars)
         run = Run.load()
@@ -50,13 +59,16 @@ class ActionModule(RollAction):
             run.lock, result = claimed["lock"], dict(claimed)
         elif step == "begin" and run.lock:
             locks.require_own(run.lock, arguments["locks"])
-            breaker.require_closed(arguments["breakers"])
-            run.is_loaded = run.settings["repair_burn_in"] == "all" and run.mode != RELEASE and not self.is_check
+            run.breaker = None if run.mode == RELEASE else breaker.standing(arguments["breakers"])
+            may_scan = run.mode != RELEASE and not (run.breaker or self.is_check)
+            run.is_loaded = may_scan and run.settings["repair_burn_in"] == "all"
             result = {"scans": run.is_loaded}
         elif step == "plan":
             result = self._plan(run, scheduler, task_vars)
         elif step == "act":
-            run.fail(_failures(run.active, task_vars))
+            run.fail(unwritten := _failures(run.active, task_vars))
+            with ledger.changing(ledger.folder_of(run.settings), self.is_check) as remembered:
+                run.remember(remembered, unwritten, scheduler)
             result = {"changed": not self.is_check and run.act(scheduler), **self._due(run)}
         elif step == "end":
             run.end(scheduler)
@@ -96,33 +108,39 @@ class ActionModule(RollAction):
     def _plan(self, run: Run, scheduler: Scheduler, task_vars: Untyped) -> Untyped:
         names = list(task_vars["ansible_play_hosts_all"])
         run.fail(_failures(run.in_state(REPAIRING), task_vars))
-        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        run.plan(self._fleet(run, names, scheduler, task_vars), set(names), scheduler, now)
+        now = datetime.now(timezone.utc).isoformat()
+        fleet, reset = self._fleet(run, names, scheduler, task_vars), run.settings["repair_reset_breaker"]
+        run.plan(fleet, set(names), scheduler, now)
+        outdated = [one.host.name for one in fleet if (kept := one.host.system.get("breaker")) and kept["id"] == reset]
         changed = any(run.orders[name].hold for name in run.active) if self.is_check else run.hold(scheduler)
-        return {"changed": changed, "hosts": [] if run.breaker else run.active, "breaker": run.breaker}
+        return {
+            "changed": changed,
+            "hosts": run.active,
+            "breaker": run.has_tripped and run.breaker,
+            "outdated": outdated,
+        }
 
     def _fleet(self, run: Run, names: list[str], scheduler: Scheduler, task_vars: Untyped) -> list[Subject]:
         probed = {host.name: host for host in load_hosts(names, task_vars)}
         hosts = []
         for declared in self.hosts_with_settings(
-            list({**probed, **dict.fromkeys(self.hosts_matching())}), task_vars, _ROLES
+            list(dict.fromkeys((*names, *task_vars["groups"]["all"]))), task_vars, _ROLES
         ):
-            hosts.append(probed.get(declared.name) or Host(declared.name, failure="--limit leaves it out"))
+            hosts.append(probed.get(declared.name) or Host(declared.name, failure="it is outside this run"))
             hosts[-1].settings = {**declared.settings, **hosts[-1].settings}
         nodes, unmatched = scheduler.match([identity_of(host, host.settings) for host in hosts])
         groups = {name: group for group in plain(task_vars["gate_result"]["coverage"]) for name in group["hosts"]}
         charges, named = causes.load(), set(run.named)
         proven = set(task_vars["burn_in_result"]["proven"] if run.is_loaded else ())
         fleet = {host.name: Subject(host, nodes.get(host.name), unmatched.get(host.name, "")) for host in hosts}
+        remembered = ledger.read(ledger.folder_of(run.settings))
         for name, one in fleet.items():
             one.charges, one.is_named, one.is_proven = charges.get(name, one.charges), name in named, name in proven
-        out = [name for name, one in fleet.items() if not one.host.failure and (one.is_quarantined or one.host.fences)]
-        for name, variables in self.variables_of(out, task_vars):
-            checks = None
-            # The gate has blocked a host whose checks cannot be read.
-            with suppress(Refusal):
-                checks = plain(self.templated(variables.get("gate_checks")))
-            fleet[name].coverage = coverage_of(groups[name], fleet[name].host.settings, self.extra_variables, checks)
+            one.narrowed_by = narrowed_once(one.host.settings, self.extra_variables)
+            if name in groups:
+                one.coverage = Coverage(cleared=groups[name]["cleared"], closed=groups[name]["closed"])
+            else:
+                one.charges["hold"] = remembered.hold_of(one.host)
         return list(fleet.values())
 
     def _due(self, run: Run) -> Untyped:

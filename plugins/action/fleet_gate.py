@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import gc
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -14,6 +15,8 @@ from ..plugin_utils._fleet import declared_hosts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._history.history import oldest_kept
+from ..plugin_utils._incidents import ledger
+from ..plugin_utils._incidents.review import Closing
 from ..plugin_utils._report import burn_in, causes, console, inputs, tower
 from ..plugin_utils._report.document import PASS, Assessment, Run
 from ..plugin_utils._report.junit import junit_text
@@ -34,7 +37,8 @@ class ActionModule(ControllerAction):
         "fleet_size": {"type": "int"},
         "history": {"type": "path"},
         "history_days": {"type": "int", "default": 30},
-        "began": {"type": "float"},
+        "close": {"type": "list", "elements": "str", "default": []},
+        "close_reason": {"type": "str"},
         "log": {"type": "path"},
         "burn_in": {"type": "path"},
         "declared": {"type": "path"},
@@ -54,12 +58,8 @@ class ActionModule(ControllerAction):
         hosts, inventory = self._hosts(arguments, task_vars, now), plain(task_vars["groups"]["all"])
         baseline_names, missing_baselines = inputs.add_baselines(hosts, arguments["baseline"], task_vars)
         loaded = burn_in.add_burn_in(hosts, arguments["burn_in"]) if arguments["burn_in"] else None
-        history = None
-        if arguments["history"]:
-            began = datetime.fromtimestamp(arguments["began"], timezone.utc) if arguments["began"] else now
-            history = inputs.add_history(
-                hosts, arguments["history"], oldest_kept(now, arguments["history_days"]), began
-            )
+        folder, days = Path(arguments["history"] or "").expanduser().absolute(), arguments["history_days"]
+        history = inputs.add_history(hosts, folder, now, days) if arguments["history"] else None
         run = Run(
             limit=task_vars.get("ansible_limit"),
             max_failed=arguments["max_failed"],
@@ -73,8 +73,12 @@ class ActionModule(ControllerAction):
             history_troubles=history.troubles if history else (),
             log=inputs.add_log(hosts, arguments["log"], inventory) if arguments["log"] else None,
             burn_in=loaded,
+            closing=Closing(arguments["close"], arguments["close_reason"] or ""),
+            extra_variables=self.extra_variables,
         )
-        assessment = Assessment(hosts, run)
+        with ledger.changing(folder, self.is_check) if history else nullcontext(run.ledger) as remembered:
+            assessment = Assessment(hosts, replace(run, ledger=remembered))
+            known = assessment.remember(oldest_kept(now, days))
         # Only now, since a run that is refused would take a rise with it that nobody has seen.
         if history and not self.is_check:
             history.add()
@@ -84,7 +88,7 @@ class ActionModule(ControllerAction):
             (".json", json_text(report)),
             (".xml", junit_text(report)),
             (".html", page_text(report, hosts)),
-            (".prom", metrics_text(report)),
+            (".prom", metrics_text(report, known, run.max_failed)),
         ):
             write_on_controller(path.with_suffix(suffix), text)
 

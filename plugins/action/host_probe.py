@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import time
+
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
 from ..plugin_utils._ansible.actions import UnreachableError, command_line
@@ -28,7 +30,7 @@ class ActionModule(HostAction):
     options = {"use_targets": {"type": "bool", "default": False}, "set_facts": {"type": "bool", "default": False}}
 
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
-        name, check_mode = task_vars["inventory_hostname"], self.is_check
+        name, check_mode, asked_at = task_vars["inventory_hostname"], self.is_check, time.time()
         try:
             settings = self.settings(task_vars)
             use_targets = arguments["use_targets"] or settings["probe_use_targets"]
@@ -53,4 +55,4 @@ class ActionModule(HostAction):
         settings = {**settings, "from_target": overrides}
         held = facts if arguments["set_facts"] or settings["gate_tasks"] or not _can_pack(task_vars) else packed(facts)
         node = {"name": name, "settings": settings, "facts": held, "hca_count": len(facts["npufleet_rdma"]["devices"])}
-        return {**result, "ansible_facts": kept, **node}
+        return {**result, "ansible_facts": kept, "asked_at": asked_at, **node}

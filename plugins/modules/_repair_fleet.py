@@ -16,12 +16,15 @@ options:
   step:
     description: The step, in the order in which the role takes them.
     type: str
-    choices: [check, claim, begin, plan, act, end]
+    choices: [start, check, claim, begin, plan, act, end]
     required: true
   mode:
-    description: For V(check), the playbook.
+    description: For V(start) and V(check), the playbook.
     type: str
     choices: [quarantine, release, repair]
+  report_dir:
+    description: For V(start), the folder of C(repair.json).
+    type: path
   locks:
     description: For V(claim) and V(begin), what the lock hosts have said of the lock.
     type: list

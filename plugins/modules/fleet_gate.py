@@ -54,7 +54,7 @@ options:
     description: The fewest hosts that the whole inventory has.
     type: int
   history:
-    description: A folder on the controller with the records of earlier gates. One is added, except in check mode.
+    description: The controller's folder with the incidents and the records of earlier gates. Check mode only reads it.
     type: path
     version_added: 0.2.0
   history_days:
@@ -62,10 +62,16 @@ options:
     type: int
     default: 30
     version_added: 0.2.0
-  began:
-    description: The time before the first probe, in seconds since 1970. Later records are not read. By default, now.
-    type: float
-    version_added: 0.2.0
+  close:
+    description: The incidents to close, as in C(gate_close).
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
+  close_reason:
+    description: Why they are closed.
+    type: str
+    version_added: 0.3.0
   log:
     description: A job's log on the controller, to search for codes, hosts and devices.
     type: path
@@ -125,7 +131,7 @@ summary:
   type: list
   elements: str
 coverage:
-  description: For the role C(node_labels), and not stable. The rules that block each host, and those not checked on it.
+  description: For the role C(node_labels), and not stable. The rules that block each host, and those proven gone.
   returned: success
   type: list
   elements: dict

@@ -72,6 +72,10 @@ summary:
   returned: success
   type: list
   elements: str
+stale:
+  description: The hosts that were not probed and may keep a pass, as text.
+  returned: success
+  type: str
 folder:
   description: A temporary folder with each host's files.
   returned: with Node Feature Discovery

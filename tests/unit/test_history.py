@@ -54,7 +54,8 @@ def reading(model):
 
 def remember(folder, *hosts, now=None, began=None, days=30):
     now = now or hosts[0].read_at
-    history = inputs.add_history(list(hosts), str(folder), oldest_kept(now, days), began or now)
+    hosts[0].asked_at = began
+    history = inputs.add_history(list(hosts), folder, now, days)
     history.add()
     return Run(now=now, history_troubles=history.troubles)
 

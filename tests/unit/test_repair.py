@@ -15,6 +15,7 @@ from plugins.module_utils._repair import records, remedies
 from plugins.plugin_utils._cdi import plan as cdi
 from plugins.plugin_utils._fleet.host import Host, plain
 from plugins.plugin_utils._fleet.settings import ALL_ROLES, settings_from
+from plugins.plugin_utils._incidents.opening import bare_cause
 from plugins.plugin_utils._labels.values import wanted_labels
 from plugins.plugin_utils._ranktable.job_table import generate
 from plugins.plugin_utils._repair import breaker, preflight
@@ -22,7 +23,8 @@ from plugins.plugin_utils._repair.decide import Case
 from plugins.plugin_utils._repair.host_work import HostWork
 from plugins.plugin_utils._repair.report import write_report
 from plugins.plugin_utils._repair.run import Run
-from plugins.plugin_utils._repair.subject import Subject, bare_cause
+from plugins.plugin_utils._repair.subject import Subject
+from plugins.plugin_utils._report.causes import no_charges
 from plugins.plugin_utils._report.document import Assessment
 from plugins.plugin_utils._report.document import Run as GateRun
 from plugins.plugin_utils._rollout.drains import kubernetes
@@ -286,7 +288,7 @@ def subject(sound, name="n01", causes=(), node=None, record=None, variables=None
     host = replace(
         sound, name=name, settings=settings(**variables or {}), system={**sound.system, "quarantine": record}
     )
-    charges = {"blocking": list(causes), "fenced": [], "events": []}
+    charges = {**no_charges(), "blocking": list(causes), "hold": record}
     return Subject(host, node or Node(name, in_service=True), charges=charges, **more)
 
 

@@ -59,14 +59,14 @@ class Site:
         self.host, self.target, self.api, self.said = host, target, Nodes("n01"), ""
 
     def publish(self, extra=None, *, reachable=True, checks=None, as_roll=False, **inventory):
-        own = {"node_labels_target": self.target, "node_labels_taint": self.target == "api"}
+        own = {"node_labels_target": self.target, "node_labels_taint": self.target == "api", "probe_health": True}
         variables = {**own, **inventory, **(extra or {})}
         host = probe(self.host, **variables) if reachable else Host("n01", failure="unreachable")
         host.checks = checks
-        gate = Assessment([host], Run())
+        gate = Assessment([host], Run(extra_variables=extra or {}))
         good = gate.report()["good_hosts"]
-        verdicts = Verdicts(good, [] if good else ["n01"], [] if as_roll else gate.coverage(), extra or {})
-        settings = {"n01": {**settings_from(variables, ALL_ROLES), "gate_checks": checks}}
+        verdicts = Verdicts(good, [] if good else ["n01"], [] if as_roll else gate.coverage())
+        settings = {"n01": settings_from(variables, ALL_ROLES)}
         found = plan([host], settings, None, verdicts, NOW)
         if self.target == "api":
             self.said = " ".join(
@@ -177,7 +177,8 @@ def test_a_pass_means_that_each_block_was_checked_again_and_that_a_whole_gate_ha
     standing, open_blocks, is_seen = Standing(), set(), False
     for blocked_by, unchecked, is_narrowed in runs:
         is_probed = "host-unprobed" not in blocked_by
-        coverage = Coverage(sorted(blocked_by), sorted(unchecked - blocked_by), (), is_narrowed)
+        cleared = {*RULES, "host-unprobed", *["full-gate"] * (not is_narrowed)}
+        coverage = Coverage(sorted(blocked_by), sorted(cleared - unchecked - blocked_by) if is_probed else ())
         standing = settled(standing, not blocked_by, coverage) or standing
         open_blocks = (open_blocks & unchecked if is_probed else open_blocks) | blocked_by
         is_seen = is_probed and (is_seen or not is_narrowed)
@@ -213,7 +214,6 @@ def test_each_host_has_its_own_target(lab, first, on_api, in_files):
         ({"node_labels_max_tainted": 3}, "node_labels_max_tainted differs between n01 and n02"),
         ({"npufleet_kubeconfig": "other"}, "npufleet_kubeconfig differs between n01 and n02"),
         ({"node_labels_presets": "topograph"}, "the key of tier_0.* differs between n01 and n02"),
-        ({"node_labels_forget": "fabric-pnig"}, "n02: node_labels_forget: 'fabric-pnig' is not a rule"),
         ({"node_labels_pass_hours": 2}, "n02: node_labels_pass_hours needs the target nfd"),
         ({"node_labels_target": "nfd", "node_labels_pass_hours": 0}, "n02: node_labels_pass_hours is 0"),
         ({"node_labels_target": "nfd", "node_labels_taint": True}, "n02: node_labels_taint needs the API"),

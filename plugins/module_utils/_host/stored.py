@@ -14,9 +14,15 @@ SCHEMA = 1
 
 
 def _check(value: object, shape: object, name: str) -> None:
-    """A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item."""
+    """A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item.
+
+    A key that ends in `?` may be absent or null.
+    """
     if isinstance(shape, dict) and isinstance(value, dict):
-        for key, inner in shape.items():
+        for marked, inner in shape.items():
+            key = marked.rstrip("?")
+            if key != marked and value.get(key) is None:
+                continue
             if key not in value:
                 raise ValueError(f"it has no {key}")
             _check(value[key], inner, key)

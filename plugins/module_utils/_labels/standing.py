@@ -1,66 +1,58 @@
-"""What blocks a host, from one run to the next. Only a run that checked a rule clears it."""
+"""What blocks a host's label, from one run to the next. The controller says which reasons a run has cleared."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 PASS, FAIL = "pass", "fail"
 # Reasons that are no rules: a gate that is not narrowed is still due, and release 0.1.0 did not say why.
 FULL_GATE, UNRECORDED = "full-gate", "unrecorded"
-_UNPROBED, _PING = "host-unprobed", "fabric-ping"
-SITE_PREFIX = "site-"
 
 
 class Coverage(NamedTuple):
-    """What one run has found on a host, and what it has looked at."""
+    """What one run has found on a host, and what it has proven gone. Times are in UTC."""
 
     blocked_by: Sequence[str] = ()
-    unchecked: Sequence[str] = ()
-    # A site's check that did not run is unknown to the gate, and so is never among the unchecked.
-    site_checks: Sequence[str] = ()
-    # Narrowed for this run alone, and not by the site's standing policy.
-    is_narrowed: bool = False
-    forgotten: Sequence[str] = ()
+    cleared: Sequence[str] = (FULL_GATE,)
+    # By rule, when its last incident closed.
+    closed: Mapping[str, str] = {}
+    # When the host's probe began, and the present time.
+    asked_at: str = ""
+    now: str = ""
 
-    @property
-    def is_full(self) -> bool:
-        return not (self.is_narrowed or _UNPROBED in self.blocked_by)
-
-    def clears(self, reason: str) -> bool:
-        if reason == FULL_GATE:
-            return self.is_full
-        if reason in self.forgotten:
-            return True
-        if _UNPROBED in self.blocked_by:
-            return False
-        if reason == UNRECORDED:
-            return self.is_full and _PING not in self.unchecked
-        return reason not in self.unchecked and (reason in self.site_checks or not reason.startswith(SITE_PREFIX))
+    def clears(self, reason: str, since: str = "") -> bool:
+        """Not what a run with newer facts has found. A time in the future comes from a wrong clock."""
+        is_overtaken = self.asked_at < since <= self.now
+        return not is_overtaken and (reason in self.cleared or self.closed.get(reason, "") > since)
 
 
 class Standing(NamedTuple):
     # None for a host that has no verdict.
     passes: bool | None = None
     reasons: Sequence[str] = ()
+    # When the last of them was added.
+    since: str = ""
 
 
-def stored(record: str | None, label: str | None, is_tainted: bool = False) -> Standing:
+def stored(record: str | None, since: str | None, label: str | None, is_tainted: bool = False) -> Standing:
     reasons = sorted(filter(None, map(str.strip, (record or "").split(","))))
     if reasons or label == FAIL or (is_tainted and label != PASS):
-        return Standing(False, reasons or [UNRECORDED])
+        return Standing(False, reasons or [UNRECORDED], since or "")
     return Standing(label == PASS or None)
 
 
 def settled(before: Standing, passes: bool, coverage: Coverage) -> Standing | None:
     """None where the run has nothing to say, so that what is stored stays."""
+    is_whole = FULL_GATE in coverage.cleared
     if passes and not before.reasons:
-        return Standing(True) if coverage.is_full else None
-    reasons = {*coverage.blocked_by, *(reason for reason in before.reasons if not coverage.clears(reason))}
+        return Standing(True) if is_whole else None
+    reasons = {*coverage.blocked_by, *(it for it in before.reasons if not coverage.clears(it, before.since))}
     # Otherwise a narrowed run could clear these reasons, and pass a host that the other rules have not seen.
-    is_unseen = _UNPROBED in coverage.blocked_by or (coverage.is_narrowed and before.passes is None)
+    is_unseen = "host-unprobed" in coverage.blocked_by or (not is_whole and before.passes is None)
     if is_unseen or not (passes or coverage.blocked_by):
         reasons.add(FULL_GATE)
-    return Standing(not reasons, tuple(sorted(reasons)))
+    since = coverage.now if reasons - set(before.reasons) else before.since if reasons else ""
+    return Standing(not reasons, tuple(sorted(reasons)), since)
 
 
 def remark(before: Standing, passes: bool, after: Standing | None) -> str | None:
@@ -70,7 +62,9 @@ def remark(before: Standing, passes: bool, after: Standing | None) -> str | None
     reasons = set(after.reasons) if after else {FULL_GATE}
     rules = ", ".join(sorted(reasons - {FULL_GATE, UNRECORDED}))
     if rules:
-        return f"still blocked by {rules}, which this run did not check. Check it, or name it in node_labels_forget"
+        return (
+            f"still blocked by {rules}, which this run has not proven gone. Check it, or name it in node_labels_forget"
+        )
     if UNRECORDED in reasons:
         return (
             "still blocked, and no record says why. Run the whole gate with gate_ping,"

@@ -11,7 +11,7 @@ from .standing import FAIL, PASS, Coverage, remark, settled, stored
 
 FOLDER = "/etc/kubernetes/node-feature-discovery/features.d"
 PATH = f"{FOLDER}/npufleet-gate"
-_RECORD = "# blocked by: "
+_RECORD, _SINCE = "# blocked by: ", "# blocked at: "
 
 
 class Verdict(TypedDict):
@@ -27,13 +27,15 @@ def converge(files: HostFiles, others: list[file_set.FileEntry], verdict: Verdic
     entries, warnings = list(others), []
     if verdict:
         text = files.read(PATH) or ""
-        record, label = (re.search(pattern, text, re.MULTILINE) for pattern in (f"^{_RECORD}(.*)", r"^[^#\n]*=(\w+)"))
-        before = stored(record.group(1) if record else None, label.group(1) if label else None)
+        patterns = (f"^{_RECORD}(.*)", rf"^{_SINCE}(\S*)", r"^[^#\n]*=(\w+)")
+        record, since, label = (next(iter(re.findall(pattern, text, re.MULTILINE)), None) for pattern in patterns)
+        before = stored(record, since, label)
         after = settled(before, verdict["passes"], Coverage(**verdict["coverage"]))
         note = remark(before, verdict["passes"], after)
         warnings += [f"{verdict['host']}: {note}"] if note else []
         if after:
             lines = [_RECORD + ",".join(after.reasons)] if after.reasons else []
+            lines += [_SINCE + after.since] if after.since else []
             if verdict["key"]:
                 lines += [f"# +expiry-time={verdict['expires']}"] if after.passes and verdict["expires"] else []
                 lines.append(f"{verdict['key']}={PASS if after.passes else FAIL}")

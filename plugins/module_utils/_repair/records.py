@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Optional, cast
 
-from .._facts.repair import Fence, Quarantine, WithRepairs
+from .._facts.repair import Breaker, Fence, Quarantine, WithRepairs
 from .._facts.typed import TypedDict, Untyped
 from .._host import locks, stored
 from .._host.errors import Gaps, Refusal
@@ -23,13 +23,6 @@ class Fences(TypedDict):
     chips: list[Fence]
 
 
-class Breaker(TypedDict):
-    id: str
-    time: str
-    reason: str
-    hosts: list[str]
-
-
 _TEXTS, _IDS = (str,), (int,)
 _CAUSE = {
     **dict.fromkeys(("rule", "severity", "message", "fix"), str),
@@ -37,6 +30,15 @@ _CAUSE = {
     "fixed_by": _TEXTS,
     "chips": _IDS,
 }
+_CLOSED = dict.fromkeys(("time", "how", "why"), str)
+_BASIS = {
+    **dict.fromkeys(("severity", "since", "seen", "until?"), str),
+    **dict.fromkeys(("earlier", "peers", "rivals"), _TEXTS),
+    **dict.fromkeys(("saw", "declared"), dict),
+    **dict.fromkeys(("part", "serials", "is_bare"), object),
+}
+_INCIDENTS = ({**_CAUSE, "basis": _BASIS, "closed?": _CLOSED},)
+_FENCE = {"physical_id": int, "serial": object, "rules": _TEXTS, "reason": str, "since": str, "incidents?": _INCIDENTS}
 _ATTEMPT = {
     "remedy": REMEDIES,
     "rules": _TEXTS,
@@ -47,13 +49,15 @@ _ATTEMPT = {
     "outcome": object,
 }
 _SHAPES: dict[str, dict[str, object]] = {
-    "fences": {"chips": ({"physical_id": int, "serial": object, "rules": _TEXTS, "reason": str, "since": str},)},
+    "fences": {"chips": (_FENCE,)},
     "quarantine": {
         "state": [OUT, TICKET, RELEASED],
         "since": str,
         "causes": (_CAUSE,),
         "journal": (_ATTEMPT,),
         "earlier": _TEXTS,
+        "incidents?": _INCIDENTS,
+        "release?": _CLOSED,
     },
     "breaker": {"id": str, "time": str, "reason": str, "hosts": _TEXTS},
 }
@@ -80,4 +84,8 @@ def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
         found["quarantine"] = cast(Optional[Quarantine], _read(files, "quarantine"))
     except Refusal as error:
         gaps.skip("host", "quarantine", error)
+    try:
+        found["breaker"] = cast(Optional[Breaker], _read(files, "breaker"))
+    except Refusal as error:
+        gaps.skip("host", "breaker", error)
     return found

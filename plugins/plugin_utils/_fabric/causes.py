@@ -20,6 +20,8 @@ class Cause:
     failed: int
     # Other suspects that explain exactly the same pings.
     rivals: tuple[str, ...] = ()
+    # The hosts of one of its failed pings.
+    ends: tuple[str, ...] = ()
 
 
 def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
@@ -54,10 +56,15 @@ def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
         for kind, name in equals:
             rivals = tuple(other for __, other in equals if other != name)
             hosts = sorted({host for owner in owners[kind, name] for host in members[owner]})
-            causes.append(Cause(kind, name, tuple(hosts), len(explained), rivals))
+            causes.append(Cause(kind, name, tuple(hosts), len(explained), rivals, min(map(_hosts_of, explained))))
     covered = {pair for explained in chosen for pair in explained}
     unexplained = (pair for pair, passed in reached.items() if not passed and pair not in covered)
-    return [*causes, *(Cause(PATH, f"{one} to {other}", (one.host, other.host), 1) for one, other in unexplained)]
+    paths = (Cause(PATH, f"{pair[0]} to {pair[1]}", _hosts_of(pair), 1, ends=_hosts_of(pair)) for pair in unexplained)
+    return [*causes, *paths]
+
+
+def _hosts_of(pair: Pair) -> tuple[str, str]:
+    return pair[0].host, pair[1].host
 
 
 def _smallest_cover(groups: dict[frozenset[Pair], list[tuple[int, str]]]) -> list[frozenset[Pair]]:

@@ -14,7 +14,7 @@ from typing import Any, TypedDict, cast
 from ...module_utils._facts.host import HostFacts, NodeFacts
 from ...module_utils._facts.npu import Chip, NpuFacts, Port
 from ...module_utils._facts.rdma import Hca, RdmaFacts
-from ...module_utils._facts.repair import Fence
+from ...module_utils._facts.repair import Fence, Quarantine
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
@@ -82,10 +82,18 @@ class Host:
     extras: Untyped = field(default_factory=dict)
     # When its facts were read.
     read_at: datetime = field(default_factory=lambda: datetime.now(timezone.utc), compare=False)
+    # When the probe began. What another run has read since then may be newer.
+    asked_at: datetime | None = field(default=None, compare=False)
+    # Its record of quarantine, from the host or else from gate_history.
+    hold: Quarantine | None = None
     # From gate_history, the earlier samples of each part by its present name. Each counter is in one of them.
     past: dict[str, list[Sample]] | None = None
     # What has happened to its present parts within gate_history, oldest first.
     events: list[Event] = field(default_factory=list)
+    # The history saw one of its device links up.
+    had_link: bool = False
+    # The history knows a like host, outside this run, with a link up.
+    peers_had_link: bool = False
 
     @classmethod
     def from_node(cls, node: Untyped) -> Host:
@@ -96,13 +104,16 @@ class Host:
             return cls(node.get("name", ""), failure=node.get("failure") or node.get("msg", "it was not probed"))
         if isinstance(node["facts"], str):
             node["facts"] = json.loads(zlib.decompress(base64.b64decode(node["facts"])))
-        return cls.from_record(node["name"], cast(Record, node), node.get("settings"))
+        host = cls.from_record(node["name"], cast(Record, node), node.get("settings"))
+        host.asked_at = datetime.fromtimestamp(node["asked_at"], timezone.utc) if "asked_at" in node else None
+        return host
 
     @classmethod
     def from_record(cls, name: str, record: Record, settings: Settings | None = None) -> Host:
         host = cls(name, settings or _nothing(), failure=record.get("failure"), checks=record.get("checks"))
         if facts := record.get("facts"):
             host.npu, host.rdma, host.system = facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
+            host.hold = host.system.get("quarantine")
         return host
 
     def sharing_with(self, other: Host) -> Host:

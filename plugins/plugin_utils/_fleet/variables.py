@@ -129,6 +129,9 @@ class Variables(TypedDict):
     gate_baseline: list[str]
     gate_history: str | None
     gate_history_days: int
+    gate_close: list[str]
+    gate_close_reason: str | None
+    node_labels_forget: list[str]
     gate_report_url: str | None
     gate_fleet_size: int | None
     gate_snapshot_artifact: bool | None
@@ -147,7 +150,6 @@ class Variables(TypedDict):
     node_labels_force: bool
     node_labels_taint: bool
     node_labels_max_tainted: str
-    node_labels_forget: list[str]
     node_labels_pass_hours: int | None
     npufleet_root: str
     npufleet_ignore_variables: list[str]
@@ -162,7 +164,7 @@ class Variables(TypedDict):
     ranktable_verify: list[str]
     ranktable_server_id: str | None
     repair_hosts: list[str]
-    repair_reason: str
+    repair_reason: str | None
     repair_fence: bool
     repair_chips: list[int]
     repair_allow_converge: bool
@@ -170,7 +172,7 @@ class Variables(TypedDict):
     repair_allow_reset: bool
     repair_allow_reboot: bool
     repair_burn_in: str
-    repair_max_unavailable: str
+    repair_max_unavailable: str | None
     repair_max_same_cause: str
     repair_reset_breaker: str | None
     rollout_targets: dict[str, object]

@@ -38,7 +38,10 @@ def add(folder: Path, read: datetime, hosts: Collection[str], content: bytes) ->
         os.replace(stream.name, folder / name)
 
 
-def prune(folder: Path, oldest: datetime) -> None:
-    for time, path in records(folder):
-        if time < oldest:
+def prune(folder: Path, oldest: datetime, days: int) -> None:
+    """Only days on which a gate has run count, so a clock that jumps ahead deletes nothing."""
+    found = records(folder)
+    kept = sorted({time.date() for time, __ in found})[-days:]
+    for time, path in found:
+        if time < oldest and time.date() not in kept:
             path.unlink(missing_ok=True)

@@ -12,11 +12,16 @@ from . import folder, record
 from .memory import Event, Memory
 from .parts import Part, is_replaced
 
+# Within this, a later record is from a run beside this one, and no sign of a wrong clock.
+_OVERLAP = timedelta(minutes=10)
+
 
 class History:
-    def __init__(self, path: Path, oldest: datetime, readings: Mapping[str, tuple[datetime, Sequence[Part]]]) -> None:
-        self._path, self._oldest = path, oldest
-        self.memories = {name: Memory(parts, time, oldest) for name, (time, parts) in readings.items()}
+    def __init__(
+        self, path: Path, now: datetime, days: int, readings: Mapping[str, tuple[datetime, Sequence[Part]]]
+    ) -> None:
+        self._path, self._now, self._days, self._oldest = path, now, days, oldest_kept(now, days)
+        self.memories = {name: Memory(parts, time, self._oldest) for name, (time, parts) in readings.items()}
         # What could not be read or written. The gate still gives its verdict.
         self.troubles: list[str] = []
         self._boards: dict[tuple[str | None, str], list[tuple[Memory, Part]]] = defaultdict(list)
@@ -31,6 +36,8 @@ class History:
         except OSError as error:
             self.troubles.append(f"cannot read {self._path}: {error.strerror}")
             return
+        ahead = (path for time, path in found if time > self._now + _OVERLAP)
+        self.troubles += [f"{path} was left out: its time is in the future" for path in ahead]
         for time, path in (entry for entry in found if self._oldest <= entry[0] <= began):
             try:
                 with record.opened(path) as one:
@@ -71,7 +78,7 @@ class History:
                 parts = {name: list(memory.stored_parts()) for name, memory in own.items()}
                 events = [event.stored(name) for name, memory in own.items() for event in memory.news()]
                 folder.add(self._path, time, own, record.dump(time.isoformat(), parts, events))
-            folder.prune(self._path, self._oldest)
+            folder.prune(self._path, self._oldest, self._days)
         except OSError as error:
             self.troubles.append(f"cannot write to {self._path}: {error.strerror}")
 

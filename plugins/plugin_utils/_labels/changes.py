@@ -15,8 +15,8 @@ from .keys import PREFIX
 from .values import Wanted
 
 TAINT: Taint = {"key": f"{PREFIX}gate-failed", "effect": "NoSchedule"}
-# Annotations: why the Node is blocked, and its host where the names differ.
-REASONS, HOST = f"{PREFIX}blocked-by", f"{PREFIX}host"
+# Annotations: why and since when the Node is blocked, and its host where the names differ.
+REASONS, SINCE, HOST = f"{PREFIX}blocked-by", f"{PREFIX}blocked-at", f"{PREFIX}host"
 
 
 @dataclass
@@ -70,13 +70,14 @@ def _owners(node: NodeObject) -> dict[str, set[str]]:
 
 def node_change(node: NodeObject, host: str, wanted: Wanted, force: bool) -> Change:
     annotations, key = annotations_of(node), wanted.verdict_key
-    before = stored(annotations.get(REASONS), labels_of(node).get(key or ""), _is_tainted(node))
+    before = stored(annotations.get(REASONS), annotations.get(SINCE), labels_of(node).get(key or ""), _is_tainted(node))
     after = None if wanted.passes is None else settled(before, wanted.passes, wanted.coverage)
     verdict = {key: PASS if after.passes else FAIL} if key and after else {}
     change = _label_change(node, {**wanted.labels, **verdict}, wanted.kept_keys, force)
     values = {HOST: None if name_of(node) == host.lower() else host}
     if after:
         values[REASONS], change.is_blocked = ",".join(after.reasons) or None, not after.passes
+        values[SINCE] = after.since or None
     change.annotations = {name: value for name, value in values.items() if annotations.get(name) != value}
     change.note = remark(before, bool(wanted.passes), after)
     return change

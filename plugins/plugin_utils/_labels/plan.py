@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ...module_utils._host.errors import Refusal
+from ...module_utils._labels.standing import Coverage
 from .._fleet.host import Host
 from .._fleet.identity import Identity, identity_of
 from .._fleet.settings import Settings, agreed
 from .._fleet.text import listed
-from .._report.document import Coverage
+from .._report.coverage import Group
+from .._report.document import Assessment, Run
 from .._topology.graph import Graph
 from . import nfd
-from .coverage import coverage_of, groups_by_host
 from .keys import keys_by_host, topology_keys
 from .values import Wanted, wanted_labels
 
@@ -22,18 +23,18 @@ _SHARED = ("npufleet_kubeconfig", "npufleet_kube_context", "topology_node_select
 
 
 class LabelSettings(Settings, total=False):
-    """With the variables that are in no spec, because their templates may use facts."""
+    """With a variable that is in no spec, because its templates may use facts."""
 
     node_labels_extra: object
-    gate_checks: object
 
 
 @dataclass(frozen=True)
 class Verdicts:
     passed: Sequence[str] = ()
     blocked: Sequence[str] = ()
-    coverage: Sequence[Coverage] = ()
-    extra_variables: Collection[str] = ()
+    coverage: Sequence[Group] = ()
+    # For a pass that comes without its coverage, as in a roll.
+    run: Run = field(default_factory=Run)
 
 
 @dataclass
@@ -45,6 +46,9 @@ class Plan:
     # For Node Feature Discovery, by host.
     shares: dict[str, nfd.Share] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # Hosts that were not probed and may keep a pass: in a file that never expires, or as their variables are unread.
+    unending: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
 
 
 def plan(
@@ -52,7 +56,7 @@ def plan(
 ) -> Plan:
     found, unread = Plan(), [host.name for host in hosts if host.name not in settings]
     hosts = [host for host in hosts if host.name in settings and settings[host.name]["node_labels_target"] != "none"]
-    wanted = _wanted(hosts, settings, graph, verdicts)
+    wanted = _wanted(hosts, settings, graph, verdicts, now)
     for host in hosts:
         own = settings[host.name]
         if own["node_labels_target"] == "api":
@@ -65,32 +69,33 @@ def plan(
     if found.identities:
         agreed({identity.host: settings[identity.host] for identity in found.identities}, _SHARED)
         found.shared = settings[found.identities[0].host]
-    if unread:
-        found.notes.append(f"{listed(unread, 5)}: not probed, and a variable cannot be read, so even a pass stays")
     unseen = [host.name for host in hosts if host.failure and host.name in found.shares]
     if unseen:
-        found.notes.append(
-            f"{listed(unseen, 5)}: not probed. Where the files cannot be written, a pass stays until"
-            " node_labels_pass_hours ends it"
-        )
+        found.notes.append(f"{listed(unseen, 5)}: not probed, so its pass ends at once or after node_labels_pass_hours")
+    found.unending = [name for name in unseen if settings[name]["node_labels_pass_hours"] is None]
+    found.unread = unread
     return found
 
 
 def _wanted(
-    hosts: Sequence[Host], settings: Mapping[str, LabelSettings], graph: Graph | None, verdicts: Verdicts
+    hosts: Sequence[Host], settings: Mapping[str, LabelSettings], graph: Graph | None, verdicts: Verdicts, now: datetime
 ) -> dict[str, Wanted]:
     """Of a host that was not probed, only a block counts."""
     passes = {**dict.fromkeys(verdicts.passed, True), **dict.fromkeys(verdicts.blocked, False)}
-    groups = groups_by_host(verdicts.coverage, [host for host in hosts if passes.get(host.name) and not host.failure])
+    groups = {name: group for group in verdicts.coverage for name in group["hosts"]}
+    bare = [host for host in hosts if passes.get(host.name) and not host.failure and host.name not in groups]
+    for group in Assessment(bare, verdicts.run).coverage() if bare else ():
+        groups.update({name: {**group, "blocked_by": []} for name in group["hosts"]})
     keys, wanted = keys_by_host({host.name: settings[host.name] for host in hosts}), {}
     if graph and keys:
         topology_keys(keys)
     for host in hosts:
         own = settings[host.name]
-        try:
-            coverage = coverage_of(groups.get(host.name), own, verdicts.extra_variables, own.get("gate_checks"))
-        except Refusal as error:
-            raise Refusal(f"{host.name}: {error}") from None
+        coverage = Coverage(asked_at=(host.asked_at or now).isoformat(), now=now.isoformat())
+        if found := groups.get(host.name):
+            coverage = coverage._replace(
+                blocked_by=found["blocked_by"], cleared=found["cleared"], closed=found["closed"]
+            )
         if not host.failure or passes.get(host.name) is False:
             extra = own.get("node_labels_extra", {})
             labels = wanted_labels(host, keys[host.name], extra, graph, passes.get(host.name))

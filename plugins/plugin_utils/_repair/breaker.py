@@ -5,18 +5,24 @@ from __future__ import annotations
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import cast
 
+from ...module_utils._facts.repair import Breaker
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
-from ...module_utils._repair.records import Breaker
+from .._ansible.commands import command
 from .._fleet.settings import Settings
-from .._fleet.text import amount, counted, listed
-from .subject import Order, Subject
+from .._fleet.text import amount, comma_list, counted, listed
+from .subject import REPAIRING, Order, Subject
+
+_OF_ONE_RUN = ("repair_hosts", "repair_reason", "repair_chips")
 
 
 def limits(settings: Settings, size: int) -> tuple[int, int]:
+    """By default even a small fleet has room for a second, unrelated fault."""
+    declared = settings["repair_max_unavailable"]
     return (
-        amount("repair_max_unavailable", settings["repair_max_unavailable"], size, 1),
+        amount("repair_max_unavailable", declared or "10%", size, 1 if declared or size < 3 else 2),
         amount("repair_max_same_cause", settings["repair_max_same_cause"], size, 2),
     )
 
@@ -30,7 +36,7 @@ def tripped(
     for one in fleet:
         order = orders.get(one.host.name)
         if order and (order.hold or order.fences) and not (one.is_quarantined or one.is_named):
-            for cause in one.causes:
+            for cause in one.blocks:
                 alike[f"{cause['rule']}: {cause['message']}"].add(one.host.name)
     cause_text, hosts = max(alike.items(), key=lambda entry: len(entry[1]), default=("", set()))
     if len(hosts) > most_alike:
@@ -45,19 +51,29 @@ def tripped(
     return {"id": f"b{secrets.token_hex(4)}", "time": now, "reason": reason, "hosts": sorted(hosts)}
 
 
-def refusal(breaker: Breaker) -> str:
+def stops(one: Subject, order: Order, out: set[str]) -> str | None:
+    """What comes of an order while the breaker has tripped. One that takes nothing out and changes nothing goes on."""
+    is_out = one.is_quarantined and one.host.name in out
+    if (order.hold and not is_out) or len(order.fences or ()) > len(one.host.fences):
+        return "the breaker has left it as it is" + ", in service" * (one.host.name not in out)
+    return "it stays out, and the breaker has stopped its remedy" if order.state == REPAIRING else None
+
+
+def refusal(breaker: Breaker, mode: str, settings: Settings) -> str:
+    again = {name: ",".join(comma_list(settings.get(name))) for name in _OF_ONE_RUN if settings.get(name)}
     return (
-        f"The breaker tripped at {breaker['time']}: {breaker['reason']}."
-        f" Find the cause, and then run again with repair_reset_breaker={breaker['id']}"
+        f"The breaker tripped at {breaker['time']}: {breaker['reason']}. Fix the cause or raise the limit, and then"
+        f" run: {command(mode, **again, repair_reset_breaker=breaker['id'])}"
     )
 
 
-def require_closed(results: Sequence[Untyped]) -> None:
+def standing(results: Sequence[Untyped]) -> Breaker | None:
     """From a loop of _repair_record over the lock hosts. One that has it is enough."""
     for result in results:
         if result.get("content"):
-            raise Refusal(refusal(result["content"]))
+            return cast(Breaker, result["content"])
         if "content" not in result and not result.get("unreachable"):
             raise Refusal(f"The breaker on {result['item']} cannot be read: {result.get('msg')}")
     if not any("content" in result for result in results):
         raise Refusal("The breaker cannot be read, since no lock host answers")
+    return None

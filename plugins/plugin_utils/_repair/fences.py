@@ -1,4 +1,4 @@
-"""Which chips are fenced, and when a fence is lifted."""
+"""Which chips are fenced."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.plan import Plan
-from .._rules.fences import can_fence
+from .._rules.fences import can_fence, way_round_fence
 from .subject import Subject, chips_of, reason_of, rules_of
 
 
@@ -25,12 +25,17 @@ def spec_plan(host: Host, fences: Sequence[Fence]) -> Plan:
     return replace(cdi.plan(replace(host, system={**host.system, "fences": list(fences)})), calls=[])
 
 
-def with_fence(host: Host, chips: Sequence[int], causes: Sequence[Cause], now: str) -> list[Fence]:
-    """Refuses what the host cannot do without."""
+def misnamed(host: Host, chips: Sequence[int]) -> str | None:
     if unknown := set(chips) - set(host.chips):
-        raise Refusal(f"it has no NPU {listed(sorted(unknown))}; its physical ids are {listed(host.chips)}")
-    if not set(host.serving) - set(chips):
-        raise Refusal("no NPU would be left")
+        return f"it has no NPU {listed(sorted(unknown))}; its physical ids are {listed(host.chips)}"
+    return None if set(host.serving) - set(chips) else "no NPU would be left"
+
+
+def with_fence(one: Subject, chips: Sequence[int], causes: Sequence[Cause], now: str) -> list[Fence]:
+    """Refuses what the host cannot do without, and a fence that nothing would honour."""
+    host, is_scheduled = one.host, bool(one.node and one.node.npus)
+    if problem := misnamed(host, chips) or (None if is_scheduled else way_round_fence(host)):
+        raise Refusal(problem)
     added: list[Fence] = [
         {
             "physical_id": key,
@@ -38,6 +43,8 @@ def with_fence(host: Host, chips: Sequence[int], causes: Sequence[Cause], now: s
             "rules": rules_of(causes),
             "reason": reason_of(causes),
             "since": now,
+            "incidents": [it for it in one.charges["incidents"] if it["basis"]["part"] == key and not it["closed"]],
+            "needs_spec": not is_scheduled,
         }
         for key in sorted(set(chips) - set(host.fences))
     ]
@@ -49,16 +56,9 @@ def with_fence(host: Host, chips: Sequence[int], causes: Sequence[Cause], now: s
 
 def sole_culprit(one: Subject) -> list[int]:
     """The one chip that all causes are about. A host with a second sick chip goes out whole."""
-    chips = chips_of(one.causes)
-    is_local = all(can_fence(cause["rule"], cause["chips"]) and cause["severity"] == "fail" for cause in one.causes)
-    return chips if is_local and len(chips) == 1 and not one.host.fences else []
-
-
-def why_kept(one: Subject, fence: Fence) -> str | None:
-    causes = [cause for cause in one.charges["fenced"] if fence["physical_id"] in cause["chips"]]
-    if causes:
-        return reason_of(causes)
-    if fence["physical_id"] not in one.host.chips:
-        return "the driver does not list it"
-    unchecked = one.unchecked(fence["rules"])
-    return f"this run did not check {listed(unchecked)}" if unchecked else None
+    chips = chips_of(one.blocks)
+    if not all(can_fence(cause["rule"], cause["chips"]) and cause["severity"] == "fail" for cause in one.blocks):
+        raise Refusal("the fault is not that of a single chip")
+    if len(chips) > 1 or one.host.fences:
+        raise Refusal("more than one chip is sick")
+    return chips

@@ -15,7 +15,7 @@ _SHARED = (
     *("repair_hosts", "repair_max_unavailable", "repair_max_same_cause", "repair_reset_breaker", "repair_burn_in"),
     *("rollout_drain", "rollout_drain_timeout", "rollout_wait_for_jobs", "rollout_drain_options"),
     *("rollout_stop_daemonsets", "rollout_release_timeout", "rollout_lock_hosts", "rollout_take_over"),
-    *("npufleet_report_dir", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host"),
+    *("npufleet_report_dir", "gate_history", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host"),
 )
 
 
@@ -32,4 +32,9 @@ def run_settings(mode: str, hosts: Sequence[Host]) -> Settings:
             f"The playbook {mode} needs rollout_drain: kubernetes, slurm, or none where nothing schedules jobs"
         )
     limits(settings, len(hosts))
-    return settings
+    # For the command that the breaker offers.
+    return {
+        **settings,
+        "repair_reason": hosts[0].settings["repair_reason"],
+        "repair_chips": hosts[0].settings["repair_chips"],
+    }

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TypedDict
 from urllib.parse import quote
 
+from ...module_utils._facts.repair import Breaker
 from ...module_utils._host.edits import json_text
-from ...module_utils._repair.records import TICKET, Breaker
+from ...module_utils._host.errors import Refusal
+from ...module_utils._repair.records import RELEASED, TICKET
 from .._fleet.action import write_on_controller
 from .._fleet.text import printable
 from . import breaker
 from .run import Run
-from .subject import QUARANTINE, STUCK
+from .subject import REPAIR, STUCK
 
 SCHEMA = 1
 _MAX_LINES = 40
@@ -37,14 +39,38 @@ class Report(TypedDict):
     summary: list[str]
 
 
+def write_unfinished(folder: str, mode: str, is_check: bool) -> None:
+    """In place of an earlier report, which may say pass, until this run has its own."""
+    summary = [f"{mode.capitalize()}: the run has not finished. Read its output"]
+    report = Report(
+        schema=SCHEMA, mode=mode, check=is_check, verdict="fail", hosts={}, tickets={}, breaker=None, summary=summary
+    )
+    write_on_controller(Path(folder, "repair.json").expanduser().absolute(), json_text(report))
+
+
+def _write_ticket(folder: Path, name: str, text: str | None) -> None:
+    path = folder / "tickets" / f"{quote(name, safe='')}.txt"
+    if text:
+        write_on_controller(path, text)
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal(f"cannot remove {path} on the controller: {error.strerror}") from error
+
+
 def write_report(run: Run, is_check: bool) -> Report:
     folder, orders = Path(run.settings["npufleet_report_dir"]).expanduser().absolute(), run.orders
     tickets = {name: order.ticket for name, order in orders.items() if order.ticket}
-    undone = [] if is_check else run.in_state(STUCK, *[TICKET] * (run.mode != QUARANTINE))
+    undone = [] if is_check else run.in_state(STUCK, *[TICKET] * (run.mode == REPAIR))
     counts = ", ".join(f"{count} {state}" for state, count in Counter(it.state for it in orders.values()).items())
     summary = [f"{run.mode.capitalize()}{' (check only)' * is_check}: {counts or 'nothing to do'}"]
     if run.breaker:
-        summary.append(f"The breaker would trip: {run.breaker['reason']}" if is_check else breaker.refusal(run.breaker))
+        summary.append(
+            f"The breaker would trip: {run.breaker['reason']}"
+            if is_check and run.has_tripped
+            else breaker.refusal(run.breaker, run.mode, run.settings)
+        )
     summary += [f"{name} {order.state}: {order.why}" for name, order in orders.items()][:_MAX_LINES]
     summary += [f"and {len(orders) - _MAX_LINES} more hosts"] * (len(orders) > _MAX_LINES)
     summary += [f"{name} is left as it is: it needs nothing of {run.mode}" for name in run.named if name not in orders][
@@ -61,7 +87,7 @@ def write_report(run: Run, is_check: bool) -> Report:
         "breaker": run.breaker,
         "summary": [*map(printable, summary), f"Report: {folder / 'repair.json'}"],
     }
-    for name, text in () if is_check else tickets.items():
-        write_on_controller(folder / "tickets" / f"{quote(name, safe='')}.txt", text)
+    for name in () if is_check else (*tickets, *run.in_state(RELEASED)):
+        _write_ticket(folder, name, tickets.get(name))
     write_on_controller(folder / "repair.json", json_text(report))
     return report

@@ -7,18 +7,21 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from ...module_utils._facts.repair import Breaker
 from ...module_utils._host.errors import Refusal
-from ...module_utils._repair.records import Breaker
+from ...module_utils._repair.records import RELEASED
 from ...module_utils._rollout.journal import RUNNING
 from ...module_utils._rollout.lock import Lock
 from .._ansible.actions import run_folder
 from .._fleet.action import read_on_controller, write_on_controller
 from .._fleet.settings import Settings
+from .._fleet.text import listed
+from .._incidents.ledger import Ledger
 from .._rollout.drains.scheduler import Scheduler
 from .._rollout.outage import Outage
 from . import breaker
 from .decide import Case
-from .subject import REPAIRING, STUCK, TESTING, Order, Subject
+from .subject import RELEASE, REPAIRING, STUCK, TESTING, Order, Subject
 
 
 def _path() -> Path:
@@ -43,7 +46,11 @@ class Run:
     drained: list[str] = field(default_factory=list)
     # The latest gate has followed a burn-in.
     is_loaded: bool = False
+    # One that has not been reset, and whether it has tripped in this run.
     breaker: Breaker | None = None
+    has_tripped: bool = False
+    # The hosts that could not be probed in this round.
+    away: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls) -> Run:
@@ -68,7 +75,7 @@ class Run:
         return Outage(scheduler, self.nodes, self.settings, self.mode)
 
     def plan(self, fleet: Sequence[Subject], in_play: Collection[str], scheduler: Scheduler, now: str) -> None:
-        """Changes nothing. The hosts of `fleet` that --limit leaves out only count among those that are out."""
+        """Changes nothing. The hosts of `fleet` that the play leaves out only count among those that are out."""
         orders = {}
         for one in (one for one in fleet if one.host.name in in_play):
             self._require_no_roll(one)
@@ -83,15 +90,30 @@ class Run:
         out = {one.host.name for one in fleet if one.node and not one.node.in_service}
         if not scheduler.knows_nodes:
             out = {one.host.name for one in fleet if one.open_record}
-        self.breaker = breaker.tripped(fleet, orders, out, self.settings, now)
+        if self.mode != RELEASE:
+            self._apply_breaker(fleet, orders, out, now)
         for name, order in orders.items():
-            if self.breaker:
-                orders[name] = Order(STUCK, f"the breaker has stopped this: {order.why}")
-            elif self.approved is not None and name not in self.approved:
+            if self.approved is not None and name not in self.approved:
                 orders[name] = Order(STUCK, f"the approved plan does not have this: {order.why}")
+        self.away = [one.host.name for one in fleet if one.host.failure and one.host.name in orders]
         self.active = list(orders)
         self.orders.update(orders)
         self.nodes.update({one.host.name: one.node.name for one in fleet if one.node and one.host.name in orders})
+
+    def _apply_breaker(self, fleet: Sequence[Subject], orders: dict[str, Order], out: set[str], now: str) -> None:
+        """A host that goes back in this round frees its room only for the next run, since that may still fail."""
+        # The lock hosts may be others than when it tripped.
+        kept = (it for one in fleet if (it := one.host.system.get("breaker")))
+        reset, back = self.settings["repair_reset_breaker"], {name for name, it in orders.items() if it.puts_back}
+        self.breaker = self.breaker or next((it for it in kept if it["id"] != reset), None)
+        if not self.breaker:
+            self.breaker = breaker.tripped(fleet, orders, out - back, self.settings, now)
+            self.has_tripped = bool(self.breaker)
+        if self.breaker or breaker.tripped(fleet, orders, out, self.settings, now):
+            for one in (one for one in fleet if one.host.name in orders):
+                if effect := breaker.stops(one, order := orders[one.host.name], out):
+                    effect = effect if self.breaker else f"run again, when {listed(sorted(back), 4)} is back"
+                    orders[one.host.name] = Order(STUCK, f"{effect}. It was due for this: {order.why}")
 
     def _require_no_roll(self, one: Subject) -> None:
         """A roll from another inventory has other lock hosts, and shows only in its journals."""
@@ -106,6 +128,17 @@ class Run:
         """Before the records, since it keeps jobs away, and the node's reason is enough to go on from."""
         reasons = {name: reason for name in self.active if (reason := self.orders[name].hold)}
         return bool(reasons) and self._outage(scheduler).hold(reasons)
+
+    def remember(self, ledger: Ledger, unwritten: Collection[str], scheduler: Scheduler) -> None:
+        """The history keeps each hold too, for a host that is off or loses its disk."""
+        for name in self.active:
+            order, is_pending = self.orders[name], name in (*self.away, *unwritten)
+            if order.record and not (is_pending and order.record["state"] == RELEASED):
+                ledger.keep_hold(name, order.record, is_pending)
+            ledger.close(name, () if is_pending else order.closes)
+        if ledger.troubles and not scheduler.knows_nodes:
+            lost = (name for name in self.away if self.orders[name].hold)
+            self.fail(dict.fromkeys(lost, f"neither the host nor the history can keep its hold: {ledger.troubles[0]}"))
 
     def act(self, scheduler: Scheduler) -> bool:
         """Puts back the hosts that have passed, and drains those that get a remedy or a burn-in."""

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...module_utils._facts.repair import Attempt, Cause, Fence, Quarantine
+from ...module_utils._facts.repair import Attempt, Cause, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import RELEASED
 from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
-from .._report.causes import Charges
+from .._incidents.opening import bare_cause
+from .._report.causes import Charges, no_charges
 from .._rollout.drains.scheduler import Node
-from .._rules.catalogue import NEEDING_LOAD
 
 # The playbooks.
 QUARANTINE, RELEASE, REPAIR = "quarantine", "release", "repair"
 # The states of a host in a run, beside those of its record. Only these two lead to another round.
 REPAIRING, TESTING = "repairing", "testing"
 FENCED, STUCK = "fenced", "stuck"
-# In place of a rule, where a person has taken the host out. Only a person's release puts it back.
-BY_REQUEST = "by-request"
+# In place of a rule: a person has taken the host out, or Slurm still counts a chip that is fenced.
+BY_REQUEST, GRES = "by-request", "gres"
 
 
 @dataclass
@@ -30,25 +30,37 @@ class Subject:
     node: Node | None = None
     # Why it has no node.
     unmatched: str = ""
-    charges: Charges = field(default_factory=lambda: Charges(blocking=[], fenced=[], events=[]))
+    charges: Charges = field(default_factory=no_charges)
     coverage: Coverage = field(default_factory=Coverage)
+    # The extra variables by which this run's gate has seen less of it.
+    narrowed_by: Sequence[str] = ()
     is_named: bool = False
     # A burn-in just before the gate has found nothing wrong with it.
     is_proven: bool = False
 
     @cached_property
     def causes(self) -> list[Cause]:
-        """Without our own traces. A spec that still has a fenced chip is a fence that was cut short."""
+        """What the gate has just found, without our own traces. A spec that still has a fenced chip is one."""
         own = ["host-quarantined", "npu-fenced", *["cdi-stale"] * self.has_loose_fence]
         return [cause for cause in self.charges["blocking"] if cause["rule"] not in own]
+
+    @property
+    def blocks(self) -> list[Cause]:
+        """With the incidents that the gate could not recheck."""
+        return [*self.causes, *self.charges["reminders"]]
 
     @cached_property
     def has_loose_fence(self) -> bool:
         return offers_fenced(self.host)
 
     @property
+    def loose_fences(self) -> list[Fence] | None:
+        """To write again, since that was cut short."""
+        return list(self.host.fences.values()) if self.has_loose_fence else None
+
+    @property
     def record(self) -> Quarantine | None:
-        return self.host.system.get("quarantine")
+        return self.charges["hold"]
 
     @property
     def open_record(self) -> Quarantine | None:
@@ -56,17 +68,8 @@ class Subject:
 
     @property
     def is_quarantined(self) -> bool:
-        """The node alone shows it for a host that could not be reached, or has lost its disk since."""
+        """The node alone shows it for a host that has lost its disk, where this controller has no history of it."""
         return bool(self.open_record or (self.node and self.node.is_ours))
-
-    def unchecked(self, rules: Iterable[str]) -> list[str]:
-        """Those of the rules that the latest gate cannot clear the host of."""
-
-        def is_cleared(rule: str) -> bool:
-            needs_load = rule in NEEDING_LOAD and rule not in self.coverage.forgotten
-            return self.is_proven if needs_load else self.coverage.clears(rule)
-
-        return [rule for rule in dict.fromkeys((*rules, FULL_GATE)) if not is_cleared(rule)]
 
 
 @dataclass
@@ -81,6 +84,8 @@ class Order:
     attempt: Attempt | None = None
     puts_back: bool = False
     ticket: str | None = None
+    # Those that a person has ended by naming the host.
+    closes: list[Incident] = field(default_factory=list)
 
 
 def rules_of(causes: Sequence[Cause]) -> list[str]:
@@ -98,18 +103,6 @@ def described(cause: Cause) -> str:
 def reason_of(causes: Sequence[Cause]) -> str:
     """The rules come first, since Slurm's reason is cut, and `causes_in` must find them all."""
     return f"{', '.join(rules_of(causes))}: {described(causes[0])}" if causes else FULL_GATE
-
-
-def bare_cause(rule: str, message: str) -> Cause:
-    return {
-        "rule": rule,
-        "severity": "fail",
-        "message": message,
-        "evidence": [],
-        "fix": "",
-        "fixed_by": [],
-        "chips": [],
-    }
 
 
 def causes_in(reason: str) -> list[Cause]:

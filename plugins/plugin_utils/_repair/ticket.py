@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._facts.repair import Attempt, Quarantine
+from .._ansible.commands import command
 from .._faults.codes import faults_of
 from .._fleet.text import listed, printable
 from .subject import Subject, chips_of
@@ -47,6 +48,6 @@ def ticket_text(one: Subject, record: Quarantine) -> str:
         f"Generation {npu['generation']}, driver {npu['driver_version']}, firmware {npu['firmware_version']}.",
         *(line for title, own in sections.items() for line in ("", title, *(f"  {line}" for line in own))),
         "",
-        f"When it is repaired, run npufleet.ascend.release with repair_hosts={one.host.name}.",
+        f"When it is repaired, run: {command('release', repair_hosts=one.host.name)}",
     ]
     return "".join(f"{printable(line)}\n" for line in lines)

@@ -3,59 +3,68 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections import defaultdict
 from pathlib import Path
 from typing import TypedDict
 
-from ...module_utils._facts.repair import Cause
-from ...module_utils._host.errors import excerpt
+from ...module_utils._facts.repair import Cause, Incident, Quarantine
 from .._ansible.actions import run_folder
 from .._fleet.action import read_on_controller, write_on_controller
-from .._fleet.host import Host
-from .._fleet.text import printable
-from .._rules.engine import FAIL, Hit, Rule
+from .._incidents.opening import cause_of
+from .._incidents.review import Review
+from .._incidents.sight import label
+from .._rules.engine import BLOCKING, FAIL
 from .._rules.fences import is_fenced
 
-_MAX_EVIDENCE, _MAX_EVENTS, _MAX_CHARACTERS = 8, 20, 500
+_MAX_EVIDENCE, _MAX_EVENTS = 8, 20
 
 
 class Charges(TypedDict):
     blocking: list[Cause]
     # Those that would block without a fence.
     fenced: list[Cause]
+    # The open incidents that block it, although this run has not found them.
+    reminders: list[Cause]
+    # With those that have closed, and by `key_text`, why each of the others stays open.
+    incidents: list[Incident]
+    why_open: dict[str, str]
+    hold: Quarantine | None
     # The latest of gate_history.
     events: list[str]
 
 
-def _line(text: str) -> str:
-    return printable(excerpt(text, _MAX_CHARACTERS))
+def no_charges() -> Charges:
+    return {"blocking": [], "fenced": [], "reminders": [], "incidents": [], "why_open": {}, "hold": None, "events": []}
 
 
-def charges_of(hits: Iterable[tuple[Host, Rule, Hit]]) -> dict[str, Charges]:
-    found: dict[str, Charges] = {}
-    for host, rule, hit in sorted(hits, key=lambda entry: entry[2].severity != FAIL):
-        if host.name not in found:
-            events = [f"{it.time:%Y-%m-%d %H:%M} {it.part.name}: {it.kind} {it.what}" for it in host.events]
-            found[host.name] = {"blocking": [], "fenced": [], "events": events[-_MAX_EVENTS:]}
-        causes = found[host.name]["fenced"] if is_fenced(rule.id, host, hit) else found[host.name]["blocking"]
-        chips = [device for device in hit.devices if isinstance(device, int)]
-        new: Cause = {
-            "rule": rule.id,
-            "severity": hit.severity,
-            "message": _line(hit.message),
-            "evidence": [_line(hit.evidence)],
-            "fix": _line(hit.fix or rule.fix),
-            "fixed_by": list(rule.fixed_by if hit.fixed_by is None else hit.fixed_by),
-            "chips": chips,
-        }
-        key = (rule.id, new["message"], new["fix"], bool(chips))
-        same = next((it for it in causes if (it["rule"], it["message"], it["fix"], bool(it["chips"])) == key), None)
-        if same:
-            same["evidence"] = [*same["evidence"], *new["evidence"]][:_MAX_EVIDENCE]
-            same["chips"] = sorted({*same["chips"], *chips})
-        else:
-            causes.append(new)
-    return found
+def key_text(incident: Incident) -> str:
+    return f"{incident['rule']} of {label(incident['basis']['part'])}"
+
+
+def _add(causes: list[Cause], new: Cause) -> None:
+    key = (new["rule"], new["message"], new["fix"], bool(new["chips"]))
+    if same := next((it for it in causes if (it["rule"], it["message"], it["fix"], bool(it["chips"])) == key), None):
+        same["evidence"] = [*same["evidence"], *new["evidence"]][:_MAX_EVIDENCE]
+        same["chips"] = sorted({*same["chips"], *new["chips"]})
+    else:
+        causes.append(new)
+
+
+def charges_of(review: Review) -> dict[str, Charges]:
+    judgement, found = review.view.judgement, defaultdict[str, Charges](no_charges)
+    for host, rule, hit in sorted(judgement.grave_hits, key=lambda entry: entry[2].severity != FAIL):
+        own = found[host.name]
+        _add(own["fenced"] if is_fenced(rule.id, host, hit) else own["blocking"], cause_of(rule, hit))
+    for host, rule, hit in judgement.grave_reminders:
+        own = found[host.name]
+        _add(own["fenced"] if is_fenced(rule.id, host, hit) else own["reminders"], cause_of(rule, hit))
+    for host, incident, __, ruling in (item for item in review.items if not item.ruling.closes):
+        found[host.name]["why_open"][key_text(incident)] = ruling.why
+    for host in (host for host in judgement.hosts if host.name in found or host.hold or host.fences):
+        events = [f"{it.time:%Y-%m-%d %H:%M} {it.part.name}: {it.kind} {it.what}" for it in host.events]
+        incidents = [it for it in review.incidents[host.name].values() if it["severity"] in BLOCKING]
+        found[host.name].update({"incidents": incidents, "hold": host.hold, "events": events[-_MAX_EVENTS:]})
+    return dict(found)
 
 
 def _path() -> Path:

@@ -11,6 +11,7 @@ from .._fleet.folding import folded
 from .._fleet.text import counted, listed
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .._rules.judgement import Finding
+from . import incidents
 from .changes import Change
 from .document import PASS, Report
 
@@ -41,6 +42,10 @@ def headline(report: Report) -> str:
 
 def explained(report: Report) -> list[str]:
     return [*report["explanations"], *(f"{code} means that {text}" for code, text in report["meanings"].items())]
+
+
+def notes(report: Report) -> list[str]:
+    return incidents.notes(report["incidents"], report["narrowed"], report["hosts"])
 
 
 def _evidence(finding: Finding) -> list[str]:
@@ -91,4 +96,4 @@ def summary(report: Report, path: str) -> list[str]:
         )
     left_out = f", with {counted(len(report['left_out']), 'check')} left out and why" if report["left_out"] else ""
     lines += [] if report["changes"] is None else _changes(report["changes"])
-    return [*lines, f"Full report{left_out}: {path}, and gate.html beside it", *_next(report)]
+    return [*lines, *notes(report), f"Full report{left_out}: {path}, and gate.html beside it", *_next(report)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -11,12 +10,15 @@ from typing import TypedDict
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import amount
+from .._incidents.ledger import Ledger, Verdict
+from .._incidents.proof import View
+from .._incidents.review import Closing, Review
 from .._rules.catalogue import RULES
 from .._rules.engine import FAIL, UNKNOWN, WARN, Hit, Rule
 from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
-from . import burn_in
+from . import burn_in, coverage, incidents, narrowing
 from .causes import Charges, charges_of
 from .changes import Change, changes_since
 from .codes import about_log, explanation, meanings
@@ -44,7 +46,7 @@ RUN_RULES = {
 # Warnings about the run as a whole. Their evidence is by variable.
 RUN_WARNINGS = {
     "declared-unused": (
-        "A waiver or a row of the cabling plan has no effect",
+        "A waiver, a row of the cabling plan or an entry of gate_close has no effect",
         "Correct the name, or remove the entry.",
     ),
     "waiver-wide": ("A waiver covers more than one device", "Name the devices that it is meant for in its `devices`."),
@@ -53,8 +55,8 @@ RUN_WARNINGS = {
         "On the first run, do nothing. Otherwise correct the path, or check that collect still runs.",
     ),
     "history-unusable": (
-        "A record of gate_history cannot be read, or the folder cannot be written",
-        "Remove a damaged record, and let the controller's login read and write the folder.",
+        "A file of gate_history cannot be used, or the folder cannot be written",
+        "Move the named file aside, check the controller's clock, and let its login read and write the folder.",
     ),
 }
 
@@ -64,6 +66,7 @@ UNCHECKED = Rule(
     "A rule of `gate_rules` was left out. Unknown where no other was checked on the host, and else a warning.",
     "Give the rule what it needs, as the list of left-out checks says, or take it out of gate_rules.",
     lambda __: (),
+    is_momentary=True,
 )
 _MAX_RUN_EVIDENCE = 4096
 
@@ -84,6 +87,9 @@ class Run:
     history_troubles: Sequence[str] = ()
     log: JobLog | None = None
     burn_in: BurnInRecord | None = None
+    ledger: Ledger = field(default_factory=Ledger)
+    closing: Closing = field(default_factory=Closing)
+    extra_variables: Collection[str] = ()
 
 
 class Report(TypedDict):
@@ -102,13 +108,8 @@ class Report(TypedDict):
     findings: list[Finding]
     left_out: list[Omission]
     changes: list[Change] | None
-
-
-class Coverage(TypedDict):
-    hosts: list[str]
-    blocked_by: list[str]
-    unchecked: list[str]
-    narrowed: bool
+    narrowed: list[str]
+    incidents: list[incidents.Shown]
 
 
 def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[str]) -> Finding:
@@ -142,9 +143,16 @@ class Assessment:
     def __init__(self, hosts: Sequence[Host], run: Run) -> None:
         self._hosts, self._run = hosts, run
         rules = [*RULES, *site_rules(hosts)]
-        check_policy(hosts, rules, is_limited=bool(run.limit))
+        run.ledger.recall(hosts, run.inventory)
+        stored = run.ledger.incidents
+        remembered = {incident["rule"] for own in stored.values() for incident in own}
+        check_policy(hosts, rules, bool(run.limit) or len(hosts) < len(run.inventory), remembered)
         self._policy = Policy(hosts, run.now.date(), run.inventory)
         self._judgement = Judgement(hosts, rules, self._policy)
+        view = View(
+            self._judgement, dict.fromkeys(run.inventory or (host.name for host in hosts)), run.now, run.burn_in
+        )
+        self._review = Review(view, stored, run.closing)
         self._allowed = amount("gate_max_failed", run.max_failed, len(hosts))
         checked = [self._require_chosen_rules(host) for host in hosts]
         self._has_checked_any = any(checked)
@@ -171,10 +179,17 @@ class Assessment:
         for rule_id, evidence in burn_in.about_run(run.burn_in) if run.burn_in else ():
             yield _run_finding(rule_id, None, **evidence)
         warnings = (
-            _run_finding("declared-unused", gate_waivers=list(waivers.unused()), gate_cabling_plan=run.unused_rows),
+            _run_finding(
+                "declared-unused",
+                gate_waivers=list(waivers.unused()),
+                gate_cabling_plan=run.unused_rows,
+                gate_close=run.closing.unused(),
+            ),
             _run_finding("waiver-wide", gate_waivers=list(waivers.wide())),
             _run_finding("baseline-missing", gate_baseline=run.missing_baselines),
-            _run_finding("history-unusable", gate_history=run.history_troubles),
+            _run_finding(
+                "history-unusable", gate_history=[*dict.fromkeys((*run.ledger.troubles, *run.history_troubles))]
+            ),
         )
         yield from (finding for finding in warnings if finding["evidence"])
 
@@ -211,26 +226,22 @@ class Assessment:
             "findings": [*about_run, *findings],
             "left_out": self._judgement.left_out,
             "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
+            "narrowed": list(narrowing.reasons(hosts, run.inventory, run.extra_variables)),
+            "incidents": list(incidents.shown(self._review, run.ledger)),
         }
 
     def charges(self) -> dict[str, Charges]:
-        return charges_of(self._judgement.grave_hits)
+        return charges_of(self._review)
 
-    def coverage(self) -> list[Coverage]:
-        """What blocks each host, and what this run cannot clear it of. Like hosts form one group."""
-        judgement, groups = self._judgement, defaultdict(list)
-        is_narrow = self._run.limit or (len(self._hosts) == 1 and len(self._run.inventory) > 1)
+    def coverage(self) -> list[coverage.Group]:
+        return coverage.groups(self._review, self._run.extra_variables)
+
+    def remember(self, oldest: datetime) -> dict[str, Verdict]:
+        """Adds this run to the ledger, and returns the latest that is known of each host of the inventory."""
+        run = self._run
         for host in self._hosts:
-            blocked_by = judgement.blocked_by[host.name]
-            # The peer that a host clashed with may be outside the run.
-            doubted = (rule for rule in judgement.rules if rule.needs_peers and is_narrow)
-            unchecked = {rule.id for rule in judgement.rules if judgement.is_unchecked(rule, host)}
-            unchecked |= {rule.id for rule in doubted} - blocked_by
-            groups[frozenset(blocked_by), frozenset(unchecked), bool(host.settings.get("gate_rules"))].append(host.name)
-        return [
-            {"hosts": names, "blocked_by": sorted(blocked_by), "unchecked": sorted(unchecked), "narrowed": narrowed}
-            for (blocked_by, unchecked, narrowed), names in groups.items()
-        ]
+            run.ledger.note(host, self._review.incidents[host.name].values(), oldest)
+        return narrowing.last_verdicts(run.ledger, self._review, run.extra_variables, oldest.isoformat())
 
 
 def build_report(hosts: Sequence[Host], run: Run | None = None) -> Report:

@@ -67,10 +67,10 @@ def add_baselines(
     return names if has_any else None, [f"there is no snapshot at {source}" for source in dict.fromkeys(missing)]
 
 
-def add_history(hosts: list[Host], folder: str, oldest: datetime, began: datetime) -> History:
+def add_history(hosts: list[Host], folder: Path, now: datetime, days: int) -> History:
     readings = {host.name: (host.read_at, host.parts()) for host in probed(hosts)}
-    history = History(Path(folder).expanduser().absolute(), oldest, readings)
-    history.recall(began)
+    history = History(folder, now, days, readings)
+    history.recall(min((host.asked_at for host in hosts if host.asked_at), default=now))
     for host in probed(hosts):
         remember_load(host, history.memories[host.name])
         host.past, host.events = history.memories[host.name].past, history.memories[host.name].events()

@@ -6,8 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from ...module_utils._labels.standing import SITE_PREFIX
+from .._fleet.text import amount
+from .._incidents.ledger import Verdict
 from .._rules.engine import FAIL, UNKNOWN
+from .._rules.site import SITE_PREFIX
 from .document import PASS, Report
 
 
@@ -21,24 +23,41 @@ def _gauge(name: str, meaning: str, values: Mapping[str, int]) -> Iterator[str]:
     yield from (f"npufleet_gate_{name}{labels} {values[labels]}\n" for labels in sorted(values))
 
 
-def metrics_text(report: Report) -> str:
-    findings: Counter[str] = Counter()
-    affected, left_out = defaultdict(set), defaultdict(set)
-    for finding in report["findings"]:
-        labels = f'{{rule="{_rule(finding["rule"])}",severity="{finding["severity"]}"}}'
-        findings[labels] += 1
-        affected[labels].update(finding["hosts"])
+def _labels(rule_id: str, severity: str) -> str:
+    return f'{{rule="{_rule(rule_id)}",severity="{severity}"}}'
+
+
+def _seconds(time: str) -> int:
+    return int(datetime.fromisoformat(time).timestamp())
+
+
+def metrics_text(report: Report, known: Mapping[str, Verdict], max_failed: object = 0) -> str:
+    """`known` also has the hosts that this run has not seen, so a narrow run does not improve their figures."""
+    findings = Counter(_labels(finding["rule"], finding["severity"]) for finding in report["findings"])
+    affected = defaultdict[str, set[str]](set, {labels: set() for labels in findings})
+    left_out = defaultdict(set)
+    verdicts: Counter[str] = Counter()
+    for name, verdict in known.items():
+        for rule_id, severity in verdict["findings"]:
+            affected[_labels(rule_id, severity)].add(name)
+        severities = {severity for __, severity in verdict["findings"]}
+        verdicts[next((severity for severity in (FAIL, UNKNOWN) if severity in severities), PASS)] += 1
+    findings |= Counter(affected.keys())
     for omission in report["left_out"]:
         left_out[f'{{rule="{_rule(omission["rule"])}"}}'].update(omission["hosts"])
-    verdicts = Counter(report["hosts"].values())
-    created = int(datetime.fromisoformat(report["created"]).timestamp())
+    tolerated = amount("gate_max_failed", max_failed, len(known))
+    passes = report["verdict"] == PASS and len(known) - verdicts[PASS] <= tolerated
+    oldest = min((verdict["time"] for verdict in known.values()), default=report["created"])
+    opened = Counter(f'{{rule="{_rule(it["rule"])}"}}' for it in report["incidents"] if it["state"] == "open")
     gauges = (
-        ("passed", "1 if the fleet passed, and else 0.", {"": int(report["verdict"] == PASS)}),
+        ("passed", "1 if the fleet passed, and else 0.", {"": int(passes)}),
         ("finished", "0 while a run is under way, or if it ended before judging a host.", {"": int(bool(verdicts))}),
-        ("limited", "1 if --limit narrowed the run.", {"": int(bool(report["limit"]))}),
-        ("last_run_timestamp_seconds", "When this report was made.", {"": created}),
+        ("limited", "1 if the run saw less than the inventory.", {"": int(bool(report["narrowed"]))}),
+        ("last_run_timestamp_seconds", "When this report was made.", {"": _seconds(report["created"])}),
+        ("oldest_verdict_timestamp_seconds", "When the oldest of the verdicts was made.", {"": _seconds(oldest)}),
         ("hosts", "Hosts by verdict.", {f'{{verdict="{key}"}}': verdicts[key] for key in (PASS, FAIL, UNKNOWN)}),
-        ("tolerated_hosts", "Blocked hosts with which the fleet still passes.", {"": report["tolerated"]}),
+        ("tolerated_hosts", "Blocked hosts with which the fleet still passes.", {"": tolerated}),
+        ("open_incidents", "Open incidents by rule.", opened),
         ("findings", "Findings by rule and severity.", findings),
         ("affected_hosts", "Hosts with a finding of a rule.", {key: len(own) for key, own in affected.items()}),
         ("left_out_hosts", "Hosts on which a rule was left out.", {key: len(own) for key, own in left_out.items()}),

@@ -13,7 +13,7 @@ from typing import TypedDict
 from .._fleet.host import Host
 from .._ranktable.live import super_pod_of
 from .._rules.judgement import Finding
-from .console import explained, headline
+from .console import explained, headline, notes
 from .document import Report
 from .page_devices import Device, devices_of, lost_chips
 from .page_figures import Load, Trend, days_of, loads_of, trends_of
@@ -76,7 +76,7 @@ def page_text(report: Report, hosts: Sequence[Host]) -> str:
     data = {
         **report,
         "headline": headline(report),
-        "explanations": explained(report),
+        "explanations": [*explained(report), *notes(report)],
         "findings": [_with_lost(finding, lost) for finding in report["findings"]],
         "days": days,
         "tiles": [_tile(host, lost.get(host.name, ()), days) for host in hosts],

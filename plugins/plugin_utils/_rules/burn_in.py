@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text
 from .._fleet.host import Host
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet
+from .engine import FAIL, UNKNOWN, WARN, Examined, FleetOutcome, Hit, LeftOut, Outcome, RuleSet
 from .history import NO_HISTORY
 
 RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
@@ -48,6 +48,19 @@ def _left_out(record: HostRecord, tests: tuple[str, ...], in_part: bool) -> Iter
         yield LeftOut(entry["reason"], in_part)
 
 
+def _loaded_ports(host: Host) -> Examined:
+    return ((port["device"], "traffic") for port in (host.burn_in["ports"] if host.burn_in else ()))
+
+
+def _loaded_chips(host: Host) -> Examined:
+    """A host whose chips are all slow looks sound when it is compared with itself."""
+    for chip in host.burn_in["chips"] if host.burn_in else ():
+        if chip["verdict"] != "uncompared":
+            yield chip["device"], f"its {chip['test']} test"
+        if chip.get("peer_hosts"):
+            yield chip["device"], f"its {chip['test']} test beside other hosts"
+
+
 def _port_evidence(port: PortRecord) -> str:
     name = f"port {port['device']}" if isinstance(port["device"], int) else port["device"]
     cable = f", cabled to {port['cable']}" if port["cable"] else ""
@@ -62,6 +75,8 @@ def _port_evidence(port: PortRecord) -> str:
     "Clean or replace its cable and optics, or move it to another switch port. Then run the burn-in again.",
     about=lambda host: host.burn_in and host.burn_in["ports"],
     needs_load=True,
+    examines=_loaded_ports,
+    asks_for=(("burn_in_tests", "ports,hcas"),),
 )
 def _port(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a port is slow with two good partners, or all are below the floor. Unknown where the pairs
@@ -87,6 +102,9 @@ def _chip_evidence(chip: ChipRecord) -> str:
     "Check its cooling, reset it, and run the burn-in again. Replace the board if it stays slow.",
     about=lambda host: host.burn_in and host.burn_in["chips"],
     needs_load=True,
+    examines=_loaded_chips,
+    asks_for=(("burn_in_tests", "chips,hccl"),),
+    warns_of_lesser=True,
 )
 def _chip(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a chip computes or reads its memory far slower than its peers, or an all-reduce gives wrong
@@ -106,6 +124,7 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
     "Fix what the evidence names, and run the burn-in again. It resets each port before it loads it.",
     about=lambda host: host.burn_in,
     needs_load=True,
+    is_momentary=True,
 )
 def _error(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`, unknown: the host was lost on the way, could not tell whether it is idle, or has a port whose

@@ -25,7 +25,13 @@ def _matches(seen: tuple[str, str], planned: tuple[str, str]) -> bool:
     return same_port(*planned) in (same_port(*seen), same_port(seen[0].partition(".")[0], seen[1]))
 
 
-@RULES.for_host("cable-plan", "Move the cable, or correct the plan.", codes=("EI0006",))
+@RULES.for_host(
+    "cable-plan",
+    "Move the cable, or correct the plan.",
+    codes=("EI0006",),
+    declared=("gate_cabling_plan",),
+    examines=lambda host: ((key, "its row of the cabling plan") for key in host.cabling or ()),
+)
 def _against_plan(host: Host) -> Outcome:
     """With `gate_cabling_plan`: a port is not on its planned switch port. Unknown where the switch is silent."""
     if not host.cabling:

@@ -23,7 +23,14 @@ def _runs_containers(host: Host) -> bool:
     return bool("cdi_state" in host.settings["given"] or (host.system["runtimes"] if expected is None else expected))
 
 
-@RULES.for_host("cdi-missing", "Run converge, or set cdi_state: absent where containers get their NPUs otherwise.")
+@RULES.for_host(
+    "cdi-missing",
+    "Run converge, or set cdi_state: absent where containers get their NPUs otherwise.",
+    declared=(
+        "cdi_state",
+        "npufleet_expect.containers",
+    ),
+)
 def _missing(host: Host) -> Outcome:
     """A host with NPUs lacks `/etc/cdi/huawei.com-npu.yaml`. It warns if another file defines the kind.
     Left out on a host without a container runtime, unless `cdi_state` or `npufleet_expect.containers` asks for it."""
@@ -43,7 +50,16 @@ def _missing(host: Host) -> Outcome:
             yield Hit("There is no CDI spec for the NPUs", f"{npu.PATH} does not exist")
 
 
-@RULES.for_host("cdi-stale", _CONVERGE)
+@RULES.for_host(
+    "cdi-stale",
+    _CONVERGE,
+    declared=(
+        "cdi_state",
+        "cdi_driver_mount",
+        "cdi_mount_rootinfo",
+        "cdi_extra_mounts",
+    ),
+)
 def _stale(host: Host) -> Outcome:
     """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job."""
     specs = specs_of(host)

@@ -40,6 +40,7 @@ def _problem(certificate: Certificate, now: float) -> tuple[str, str, bool] | No
     codes=("EI0006", "EI0016"),
     about=lambda host: any(chip["port"] or chip["ub"] for chip in host.chips.values()),
     reads=tuple(f"npu.devices.{side}.{name}" for side in ("port", "ub") for name in ("tls", "certificates")),
+    warns_of_lesser=True,
 )
 def _dates(host: Host) -> Outcome:
     """TLS is on, and a chip's certificate has expired or is not valid yet. Warns within the chip's own alarm time, of

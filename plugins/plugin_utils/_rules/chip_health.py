@@ -13,7 +13,7 @@ from .._faults.codes import HARMLESS, UNLISTED, Fault, faults_of
 from .._faults.remedies import Remedy, fix_for, gravest, gravity
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
 
 RULES = RuleSet(about=npus)
 
@@ -74,6 +74,9 @@ def _is_of_memory(fault: Fault) -> bool:
     "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.",
     reads=("npu.devices.health",),
     codes=("507011", "507015", "507053", "507054"),
+    examines=health_signals,
+    asks_for=(("probe_health", "true"),),
+    warns_of_lesser=True,
 )
 def _health(host: Host) -> Outcome:
     """A chip has a fault code for which the vendor takes it out of scheduling. Other codes warn, as does the standing
@@ -141,6 +144,7 @@ def _memory_verdict(chip: Chip) -> _Verdict | None:
     "The chip may stay in use. Order a board, because at 64 pages it must be replaced.",
     reads=("npu.devices.ecc",),
     codes=("507053", "507054"),
+    warns_of_lesser=True,
 )
 def _memory(host: Host) -> Outcome:
     """A chip's HBM or DDR has 64 isolated pages. Warns from 16 pages, of uncorrectable errors since the boot, and of

@@ -55,6 +55,7 @@ def _has_vendor_way(host: Host) -> bool:
     "container-runtime",
     "Install a runtime that reads CDI, or enable it with cdi_configure_runtimes.",
     reads=("system.runtimes",),
+    declared=("npufleet_expect.containers",),
 )
 def _runtime(host: Host) -> Outcome:
     """With `npufleet_expect.containers`: no engine can hand out NPUs, through CDI or the vendor's runtime."""
@@ -77,7 +78,12 @@ def _runtime(host: Host) -> Outcome:
         yield LeftOut("npufleet_expect.containers is set, but the host has no NPUs to hand out")
 
 
-@RULES.for_host("container-engine", _REGISTER, reads=("system.engines", "system.cdi_specs"))
+@RULES.for_host(
+    "container-engine",
+    _REGISTER,
+    reads=("system.engines", "system.cdi_specs"),
+    declared=("npufleet_expect.containers",),
+)
 def _engine(host: Host) -> Outcome:
     """An engine's default runtime is gone, which fails with `npufleet_expect.containers` and otherwise warns. Warns of
     an engine that is stopped, or that does not use the vendor's runtime or the CDI specs which the host has."""
@@ -161,6 +167,7 @@ def _mounts(host: Host) -> Outcome:
     codes=("-8020", "-8005", "16666"),
     reads=("npu.devices.pids",),
     needs_idle=True,
+    is_momentary=True,
 )
 def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from .._fleet.host import Host
@@ -17,6 +18,8 @@ BLOCKING = (FAIL, UNKNOWN)
 WAIVED = "waived"
 # The rules that say why a value was not read.
 UNREAD = ("probe-error", "npu-not-in-driver")
+# So long must a counter stand still before its rise is no longer reported.
+QUIET = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,12 @@ class Hit:
     symptom_of: tuple[str, ...] = ()
     # Where the rule's own do not fit this cause.
     fixed_by: tuple[str, ...] | None = None
+    # The other hosts of a clash. No run without them shows that it has ended.
+    rivals: tuple[str, ...] = ()
+    # What is missing now and must be seen again, with its amount, as _incidents/sight.py names it.
+    awaits: tuple[tuple[str, float], ...] = ()
+    # It tells of something that has happened, and stands until then, also where it only warns.
+    until: datetime | None = None
 
 
 class LeftOut(NamedTuple):
@@ -52,6 +61,8 @@ Outcome = Iterable["Hit | LeftOut"]
 FleetOutcome = Iterable[tuple[Host, "Hit | LeftOut"]]
 FleetCheck = Callable[[Sequence[Host]], FleetOutcome]
 Subject = Callable[[Host], object]
+# A hit's device or None for the whole host, and what was examined there.
+Examined = Iterable[tuple[object, str]]
 
 
 def any_host(_host: Host) -> bool:
@@ -60,6 +71,12 @@ def any_host(_host: Host) -> bool:
 
 def npus(host: Host) -> bool:
     return host.has_npus
+
+
+def health_signals(host: Host) -> Examined:
+    """Without them, a rule sees less and may not know it."""
+    has_all = all("counters" in chip for chip in host.npu["devices"]) and host.settings["probe_health"]
+    return [(None, "the health signals")] * has_all
 
 
 def ports(host: Host) -> bool:
@@ -95,6 +112,15 @@ class Rule:
     needs_earlier: bool = False
     # It judges each host alone, so it may be given the fleet in parts.
     is_per_host: bool = False
+    # The variables that it holds a host against, such as `npufleet_expect.npu_count`.
+    declared: tuple[str, ...] = ()
+    # What it has examined, where `reads` does not tell, and the variables and values that make it do so.
+    examines: Callable[[Host], Examined] | None = None
+    asks_for: tuple[tuple[str, str], ...] = ()
+    # Its warnings are about other, lesser faults of a part, and not what is left of a failure.
+    warns_of_lesser: bool = False
+    # It is about this run or this moment, and not about a fault, so it opens no incident.
+    is_momentary: bool = False
 
 
 class Traits(TypedDict, total=False):
@@ -108,6 +134,11 @@ class Traits(TypedDict, total=False):
     needs_load: bool
     needs_earlier: bool
     is_per_host: bool
+    declared: tuple[str, ...]
+    examines: Callable[[Host], Examined]
+    asks_for: tuple[tuple[str, str], ...]
+    warns_of_lesser: bool
+    is_momentary: bool
 
 
 class RuleSet:

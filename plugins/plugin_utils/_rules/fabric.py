@@ -28,7 +28,13 @@ _CAUSES = {
 }
 
 
-@RULES.for_fleet("fabric-ping", "Follow the finding's own fix.", codes=("EI0006", "103900", "503900", "561000"))
+@RULES.for_fleet(
+    "fabric-ping",
+    "Follow the finding's own fix.",
+    codes=("EI0006", "103900", "503900", "561000"),
+    examines=lambda host: ((ping["physical_id"], "a ping") for ping in host.pings or ()),
+    asks_for=(("gate_ping", "true"),),
+)
 def _ping(hosts: Sequence[Host]) -> FleetOutcome:
     """With `gate_ping`: pings between NPUs fail, reduced to a port, a host or a leaf. Partial loss warns."""
     known = {host.name: host for host in probed(hosts) if host.ports and host.settings["gate_ping"]}
@@ -76,7 +82,11 @@ def _blamed(known: dict[str, Host], reached: dict[causes.Pair, bool]) -> FleetOu
             message = f"{message} (a guess)"
             evidence = f"{evidence}. It may as well be {listed(cause.rivals, 3, ' or ')}"
         devices = (ends[cause.name].physical_id,) if cause.kind == causes.PORT else ()
-        yield from ((known[name], Hit(message, evidence, fix=fix, devices=devices)) for name in cause.hosts)
+        # Any answer clears a port or a host, but only one from the far side clears the way there.
+        rivals = () if cause.kind in (causes.PORT, causes.HOST) else cause.ends
+        yield from (
+            (known[name], Hit(message, evidence, fix=fix, devices=devices, rivals=rivals)) for name in cause.hosts
+        )
 
 
 def _unpinged(hosts: list[Host], pairs: list[causes.Pair], some_are_away: bool) -> FleetOutcome:

@@ -39,7 +39,7 @@ def _needs_no_file(host: Host) -> bool:
     return not (uses_fabric(host) or host.errors("listing", "port") or any(map(is_addressed, host.ports.values())))
 
 
-@RULES.for_host("hccn-syntax", f"Correct the line. {_MEND}")
+@RULES.for_host("hccn-syntax", f"Correct the line. {_MEND}", warns_of_lesser=True)
 def _syntax(host: Host) -> Outcome:
     """hccn_tool would misread or ignore a line of `/etc/hccn.conf`. What does no harm yet warns."""
     file = host.npu["hccn_conf"]
@@ -122,12 +122,26 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
             holders = {host.name: host for host, __ in places}
             # Servers that work alone often keep the addresses of one image.
             severity = FAIL if len(holders) < len(places) or not linked.isdisjoint(holders) else WARN
+            rivals = tuple(holders)
             for host in holders.values():
                 own = tuple(port_id for other, port_id in places[:64] if other is host)
-                yield host, Hit("An NPU address is used twice", f"{address} is on {where}", severity, devices=own)
+                evidence = f"{address} is on {where}"
+                yield host, Hit("An NPU address is used twice", evidence, severity, devices=own, rivals=rivals)
 
 
-@RULES.for_host("hccn-drift", "Run converge.", reads=("npu.hccn_conf", "npu.devices.port.address"))
+@RULES.for_host(
+    "hccn-drift",
+    "Run converge.",
+    reads=("npu.hccn_conf", "npu.devices.port.address"),
+    declared=(
+        "hccn_ports",
+        "hccn_defaults",
+        "hccn_rails",
+        "hccn_host_index",
+        "hccn_allow_partial",
+        "deployer",
+    ),
+)
 def _drift(host: Host) -> Outcome:
     """A port differs from what the inventory declares, or the declaration cannot be applied."""
     found = plan(host, findings_only=True)

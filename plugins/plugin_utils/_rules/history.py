@@ -43,9 +43,9 @@ def _when(time: datetime) -> str:
     return f"{time.astimezone(timezone.utc):%Y-%m-%d %H:%M}"
 
 
-def _is_isolated(times: Sequence[datetime], limit: int, now: datetime) -> bool:
+def _isolated_until(times: Sequence[datetime], limit: int) -> datetime | None:
     spans = zip(times, times[limit - 1 :])
-    return any(last - first <= _WINDOW and now - last <= _RELEASE for first, last in spans)
+    return max((last + _RELEASE for first, last in spans if last - first <= _WINDOW), default=None)
 
 
 @RULES.for_host(
@@ -53,6 +53,7 @@ def _is_isolated(times: Sequence[datetime], limit: int, now: datetime) -> bool:
     "Take the chip out of service and test it under load. Replace the board if the fault returns.",
     about=npus,
     reads=("npu.devices.error_codes",),
+    warns_of_lesser=True,
 )
 def _repeat(host: Host) -> Outcome:
     """With `gate_history`: a chip's fault code has cleared and come back. It fails for 48 hours where the vendor
@@ -61,10 +62,10 @@ def _repeat(host: Host) -> Outcome:
     for events in _series(host, "fault"):
         part, code, times = events[0].part, events[0].what, [event.time for event in events]
         seen = f"{part.name}: {code} appeared {len(times)} times: {listed(map(_when, times[::-1]), 5)} (UTC)"
-        if code in _LIMITS and _is_isolated(times, _LIMITS[code], host.read_at):
-            yield Hit(
-                "A fault has come back so soon that the vendor isolates the chip", seen, FAIL, devices=(part.device,)
-            )
+        until = _isolated_until(times, _LIMITS[code]) if code in _LIMITS else None
+        if until and host.read_at <= until:
+            message = "A fault has come back so soon that the vendor isolates the chip"
+            yield Hit(message, seen, FAIL, devices=(part.device,), until=until)
         elif len(times) >= _LIMITS.get(code, _PATTERN):
             yield Hit("A chip's fault keeps coming back", seen, WARN, devices=(part.device,))
 

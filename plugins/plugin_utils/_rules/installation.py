@@ -62,6 +62,7 @@ def _reboot_pending(host: Host) -> Outcome:
     "Look for a job that is ending, or that runs where the probe cannot see it. Otherwise reset the chip.",
     reads=("npu.installation", "npu.devices.memory_used_mib", "npu.devices.pids"),
     needs_idle=True,
+    is_momentary=True,
 )
 def _memory_held(host: Host) -> Outcome:
     """Warns of a chip without a process on which a quarter of the HBM is in use."""

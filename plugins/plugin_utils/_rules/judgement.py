@@ -48,12 +48,17 @@ class Omission(TypedDict):
 
 class Judgement:
     def __init__(self, hosts: Sequence[Host], rules: Iterable[Rule], policy: Policy | None = None) -> None:
-        self.rules = list(rules)
+        self.hosts, self.rules = hosts, list(rules)
+        # By rule and host, what the rule itself has said, before the site's policy.
+        self.raw: dict[tuple[str, str], list[Hit | LeftOut]] = {}
+        # The hits that open an incident, as the rule gave them, with their severity under the policy.
+        self.lasting: list[tuple[Host, Rule, Hit, str]] = []
         # The first hit of each cause that blocks a host, and the ids of those rules by host name.
         self.blocks: list[tuple[Host, Rule, Hit]] = []
         self.blocked_by: dict[str, set[str]] = defaultdict(set)
-        # Every hit that blocks, or would without a fence.
+        # Every hit that blocks, or would without a fence: those of this run, and the reminders of earlier ones.
         self.grave_hits: list[tuple[Host, Rule, Hit]] = []
+        self.grave_reminders: list[tuple[Host, Rule, Hit]] = []
         self._left_out_of: dict[str, set[str]] = defaultdict(set)
         self._findings: dict[tuple[object, ...], Finding] = {}
         self._lines: Counter[tuple[object, ...]] = Counter()
@@ -61,6 +66,8 @@ class Judgement:
         self._policy = policy or Policy(hosts)
         symptoms = []
         for rule, host, outcome in outcomes(hosts, self.rules):
+            if isinstance(outcome, Hit) or not outcome.in_part:
+                self.raw.setdefault((rule.id, host.name), []).append(outcome)
             if isinstance(outcome, Hit) and outcome.symptom_of:
                 symptoms.append((rule, host, outcome))
             else:
@@ -69,14 +76,17 @@ class Judgement:
             cause = next(filter(self.blocked_by[host.name].__contains__, hit.symptom_of), None)
             self.add(rule, host, LeftOut(f"the finding of {cause} comes first") if cause else hit)
 
-    def add(self, rule: Rule, host: Host, found: Hit | LeftOut) -> None:
+    def add(self, rule: Rule, host: Host, found: Hit | LeftOut, is_reminder: bool = False) -> Hit | LeftOut:
         outcome = self._policy.apply(rule, host, found)
         if isinstance(outcome, LeftOut):
             self._reasons[rule.id, outcome.reason][host.name] = None
             self._left_out_of[host.name].update(() if outcome.in_part else [rule.id])
-            return
+            return outcome
+        if isinstance(found, Hit) and not (is_reminder or rule.is_momentary):
+            is_lasting = outcome.severity in BLOCKING or found.until or rule.needs_earlier
+            self.lasting += [(host, rule, found, outcome.severity)] if is_lasting else []
         if outcome.severity in BLOCKING:
-            self.grave_hits.append((host, rule, outcome))
+            (self.grave_reminders if is_reminder else self.grave_hits).append((host, rule, outcome))
             if is_fenced(rule.id, host, outcome):
                 outcome = replace(outcome, severity=WARN, evidence=f"{outcome.evidence} (fenced)")
         key = (rule.id, outcome.severity, outcome.message, outcome.fix, outcome.codes)
@@ -101,6 +111,7 @@ class Judgement:
             named[host.name] = list(dict.fromkeys((*named.get(host.name, ()), *outcome.devices)))
         self._lines[key, host.name] += 1
         add_line(lines, outcome.evidence, self._lines[key, host.name], MAX_EVIDENCE_LINES)
+        return outcome
 
     @property
     def findings(self) -> list[Finding]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...module_utils._hccn.link_health import FAILED_QUERY
 from .._fabric.link_signs import Drop, Link, drops, has_started_within, links_of, optic_evidence, span
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._history.parts import Rise
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import FAIL, QUIET, WARN, Hit, LeftOut, Outcome, RuleSet
 
 RULES = RuleSet(about=links_of, codes=("EI0002", "EI0013"))
 
@@ -96,6 +97,7 @@ def _optics(host: Host) -> Outcome:
     "link-flaps",
     "Check the optic and the fibre, and then the switch's log for that port.",
     reads=_of_both_fabrics("link_history"),
+    warns_of_lesser=True,
 )
 def _flaps(host: Host) -> Outcome:
     """A link had five outages of 20 seconds or more within 24 hours, for which MindCluster isolates the chip. Warns of
@@ -169,7 +171,7 @@ def _pre_fec(host: Host) -> Outcome:
             cause = _cause_of_errors(host, link, links)
             evidence = f"{link.name}: a pre-FEC error rate of {corrected / bits:.1e} {since}"
             hit = Hit("A link is near the limit of its error correction", evidence, WARN, devices=(link.physical_id,))
-            yield _comes_first(cause) if cause else hit
+            yield _comes_first(cause) if cause else replace(hit, until=host.read_at + QUIET)
 
 
 def _risen(more: Mapping[str, int], allowed: Mapping[str, int]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...module_utils._facts.npu import Chip, Port
 from ...module_utils._hccn import conf
@@ -45,6 +46,7 @@ def _board(host: Host, chip: Chip) -> tuple[object, ...]:
     "Run the query by hand, and read dmesg. If the chip has no such port, set npufleet_expect.device_fabric: false.",
     about=lambda host: host.generation and host.generation.fabric,
     reads=("npu.devices",),
+    declared=("npufleet_expect.device_fabric",),
 )
 def _silent(hosts: Sequence[Host]) -> FleetOutcome:
     """Unknown: a port answers "not supported", although the inventory, its hccn.conf, its siblings or the same
@@ -69,7 +71,8 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
                 yield Hit("A port does not answer a query that it should", evidence, UNKNOWN, devices=(key,))
         if not (port or chip["ub"]) and (sign := _sign_of_port(host, key, working)):
             evidence = f"NPU {key} shows no port, but {sign}"
-            yield Hit("An NPU's port does not answer", evidence, UNKNOWN, devices=(key,), symptom_of=("probe-error",))
+            hit = Hit("An NPU's port does not answer", evidence, UNKNOWN, devices=(key,), symptom_of=("probe-error",))
+            yield replace(hit, awaits=((f"the ports of NPU {key}", 1),))
 
 
 def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str | None:
@@ -127,6 +130,10 @@ def _down_links(host: Host, peers_are_up: bool) -> Iterator[Hit]:
     "Declare the port's address, and run converge.",
     reads=("npu.devices.port.address",),
     fixed_by=("hccn",),
+    declared=(
+        "npufleet_expect.device_fabric",
+        "hccn_allow_partial",
+    ),
 )
 def _link_address(host: Host) -> Outcome:
     """A port has no address although others do, or although `npufleet_expect.device_fabric` is true."""

@@ -28,6 +28,7 @@ def _in_words(spans: Sequence[range]) -> str:
     codes=("EJ0003", "EI0019"),
     reads=("system.listening_ports", "system.transport"),
     needs_idle=True,
+    is_momentary=True,
 )
 def _ports(host: Host) -> Outcome:
     """Something listens on HCCL's 32 host ports although no NPU is busy. Warns if the kernel may hand them out."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ...module_utils._hccn import conf
 from .._cdi.npu import MANAGER
@@ -17,6 +18,7 @@ from .links import has_roce_ports, is_addressed
 
 RULES = RuleSet(about=npus, reads=("npu.devices",))
 
+_EXPECTED = ("generation", "chip", "driver_version", "firmware_version", "min_driver_version")
 _RESEAT = "Read dmesg, then power-cycle the host. If the chip stays away, reseat or replace its board."
 _WIDEN = "A BAR of the NPU got no address. Widen the VM's 64-bit PCIe window, or turn on Above 4G Decoding in the BIOS."
 
@@ -43,7 +45,7 @@ def _not_in_driver(host: Host) -> Outcome:
         yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix)
 
 
-@RULES.for_host("npu-count", _RESEAT)
+@RULES.for_host("npu-count", _RESEAT, declared=("npufleet_expect.npu_count",))
 def _count(host: Host) -> Outcome:
     """Fewer NPUs than `npufleet_expect.npu_count`. Without it, warns of a number that no product has."""
     expected, count = host.expected["npu_count"], len(host.npu["devices"])
@@ -64,7 +66,11 @@ def _count(host: Host) -> Outcome:
 
 
 @RULES.for_fleet(
-    "npu-missing", f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.", needs_peers=True, about=any_host
+    "npu-missing",
+    f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.",
+    needs_peers=True,
+    about=any_host,
+    declared=("npufleet_expect.generation",),
 )
 def _missing(hosts: Sequence[Host]) -> FleetOutcome:
     """Without `npufleet_expect.npu_count`: the host's own files name NPUs that are gone, or like hosts have more.
@@ -79,12 +85,13 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
             continue
         count, build = _with_guests(host), _builds(host)[-1]
         usual, peers = max(counts[build].items(), key=lambda entry: entry[::-1])
+        hit = partial(Hit, awaits=(("NPUs", len(host.npu["devices"]) + 1),))
         if remains := list(_remains(host)):
-            yield host, Hit("NPUs that the host's own files name are gone", listed(remains, separator="; "))
+            yield host, hit("NPUs that the host's own files name are gone", listed(remains, separator="; "))
         elif count < usual:
             is_odd = count and host.generation and count not in host.generation.usual_counts
             evidence = f"{count} NPUs, but {peers} like hosts have {usual}"
-            yield host, Hit("The host has fewer NPUs than its peers", evidence, FAIL if is_odd else WARN)
+            yield host, hit("The host has fewer NPUs than its peers", evidence, FAIL if is_odd else WARN)
 
 
 def _builds(host: Host) -> list[object]:
@@ -108,6 +115,7 @@ def _remains(host: Host) -> Iterator[str]:
     "Reload the driver or reboot, so that it makes the node again.",
     reads=("npu.devices.node", "npu.container_paths"),
     fixed_by=("driver",),
+    warns_of_lesser=True,
 )
 def _device_node(host: Host) -> Outcome:
     """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
@@ -162,11 +170,11 @@ def _firmware(host: Host) -> Outcome:
     "npu-expected",
     "Bring the host to its group's state, or correct its group or npufleet_expect.",
     fixed_by=("driver", "firmware"),
+    declared=tuple(f"npufleet_expect.{key}" for key in _EXPECTED),
 )
 def _expected(host: Host) -> Outcome:
     """The generation, chip, loaded driver or running firmware is not what `npufleet_expect` asks for."""
-    keys = ("generation", "chip", "driver_version", "firmware_version", "min_driver_version")
-    if host.has_npus and not any(map(host.expected.get, keys)):
+    if host.has_npus and not any(map(host.expected.get, _EXPECTED)):
         yield LeftOut("npufleet_expect names no generation, chip or version")
     firmware = {chip["firmware_version"] or host.npu["firmware_version"] for chip in host.npu["devices"]}
     for key, found in (

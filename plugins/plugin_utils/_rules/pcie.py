@@ -54,6 +54,7 @@ def _shortfall(hop: PcieHop) -> str | None:
     "pcie-degraded",
     "Reseat the card and its riser, and check the slot's speed in the BIOS.",
     reads=("npu.pci", "rdma.devices"),
+    needs_peers=True,
 )
 def _degraded(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of an NPU or HCA whose PCIe link, or that of a switch above it, is narrower or slower than both ends allow,

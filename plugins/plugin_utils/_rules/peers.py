@@ -125,8 +125,10 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
                 owners[host.fabric, pod["id"], pod["sdid"]].append((host, key))
     for (__, pod_id, sdid), chips in owners.items():
         where = listed((f"{host.name} NPU {key}" for host, key in chips), 4, " and ") if len(chips) > 1 else None
+        rivals = tuple(host.name for host, __ in chips)
         for host, _key in chips if where else ():
-            yield host, Hit("An SDID is used twice within a super pod", f"pod {pod_id}: {sdid} is on {where}")
+            evidence = f"pod {pod_id}: {sdid} is on {where}"
+            yield host, Hit("An SDID is used twice within a super pod", evidence, rivals=rivals)
 
 
 @RULES.for_fleet(

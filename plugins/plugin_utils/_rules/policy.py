@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import date, datetime, timezone
 
 from ...module_utils._host.errors import Refusal
-from ...module_utils._labels.standing import SITE_PREFIX
+from ...module_utils._labels.standing import UNRECORDED
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .engine import FAIL, WARN, Hit, LeftOut, Rule
+from .site import SITE_PREFIX
 from .waivers import Waivers
 
 # Without these, a fleet could pass that nobody has looked at.
@@ -20,10 +21,10 @@ _FIXED = ("host-unprobed", "no-hardware", "rule-unchecked")
 _UNREAD = ("probe-error", "port-silent", "site-tasks")
 
 
-def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_limited: bool) -> None:
-    known = [*(rule.id for rule in rules), *_FIXED, *_UNREAD]
+def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_narrow: bool, remembered: Collection[str]) -> None:
+    known = [*(rule.id for rule in rules), *_FIXED, *_UNREAD, *remembered]
     # A site's check is known only from the hosts that ran it.
-    open_ended = is_limited or any(host.failure for host in hosts)
+    open_ended = is_narrow or any(host.failure for host in hosts)
     for host in (host for host in hosts if host.settings):
         settings = host.settings
         named = {
@@ -38,6 +39,9 @@ def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_limited: bool)
                     raise Refusal(f"{variable}: {rule_id!r} is not a rule.{near}")
                 if rule_id in _FIXED and variable != "gate_rules":
                     raise Refusal(f"{variable}: {rule_id} always counts; gate_max_failed tolerates such hosts")
+            for reason in settings["node_labels_forget"]:
+                if reason not in (*known, UNRECORDED) and not reason.startswith(SITE_PREFIX):
+                    raise Refusal(f"node_labels_forget: {reason!r} is not a rule")
             if not all(severity in (FAIL, WARN) for severity in settings["gate_severity"].values()):
                 raise Refusal("gate_severity takes fail or warn")
         except Refusal as error:

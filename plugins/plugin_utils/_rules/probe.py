@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, probed
+from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, health_signals, probed
 
 RULES = RuleSet()
 
@@ -20,7 +20,7 @@ _UNREAD = {
 }
 
 
-@RULES.for_fleet("host-unprobed", "Make the host reachable, or fix what the evidence names.")
+@RULES.for_fleet("host-unprobed", "Make the host reachable, or fix what the evidence names.", is_momentary=True)
 def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
     """Unknown: the host is unreachable, has a wrong variable or a failed probe, or its snapshot is absent or old."""
     for host in hosts:
@@ -32,6 +32,7 @@ def _unprobed(hosts: Sequence[Host]) -> FleetOutcome:
     "converge-failed",
     "Fix what the evidence names, and run converge again.",
     about=lambda host: host.converge_failures,
+    is_momentary=True,
 )
 def _converge_failed(host: Host) -> Outcome:
     """A role of the same `converge` run refused or failed."""
@@ -39,7 +40,14 @@ def _converge_failed(host: Host) -> Outcome:
         yield Hit("Converge did not finish", failure)
 
 
-@RULES.for_host("probe-error", "Run the named tool by hand, and read dmesg.", codes=("-8020", "-8005"))
+@RULES.for_host(
+    "probe-error",
+    "Run the named tool by hand, and read dmesg.",
+    codes=("-8020", "-8005"),
+    examines=health_signals,
+    asks_for=(("probe_health", "true"),),
+    declared=("probe_source",),
+)
 def _probe_error(host: Host) -> Outcome:
     """Unknown: a tool, library or file that should have answered did not."""
     for facts in (host.npu, host.rdma, host.system):
@@ -57,7 +65,9 @@ def _probe_error(host: Host) -> Outcome:
             yield LeftOut(f"{what} was not read: {why}", in_part=True)
 
 
-@RULES.for_fleet("no-hardware", "Check npufleet_hosts and npufleet_root, and that the cards are seated.")
+@RULES.for_fleet(
+    "no-hardware", "Check npufleet_hosts and npufleet_root, and that the cards are seated.", is_momentary=True
+)
 def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of a host with neither NPUs nor HCAs of its own, and fails if no host has any, even for a VM."""
     bare = [host for host in probed(hosts) if not host.has_npus and not host.hcas]

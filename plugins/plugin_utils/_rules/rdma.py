@@ -77,7 +77,10 @@ def ports_for_jobs(host: Host) -> dict[str, HcaPort]:
 
 
 @RULES.for_host(
-    "rdma-missing", "Check that the card is seated and its driver loaded, or correct npufleet_expect.", about=any_host
+    "rdma-missing",
+    "Check that the card is seated and its driver loaded, or correct npufleet_expect.",
+    about=any_host,
+    declared=("npufleet_expect.hcas",),
 )
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""

@@ -34,6 +34,7 @@ def _partition_hit(host: Host, label: str, keys: dict[str, int]) -> Hit | None:
     "Have the subnet manager put the site's partition in slot 0 of every port, or set NCCL_IB_PKEY to its slot.",
     about=lambda host: any(port["link_layer"] == "InfiniBand" for hca in host.hcas.values() for port in hca["ports"]),
     reads=("rdma.devices.ports.pkeys",),
+    needs_peers=True,
 )
 def _partition(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of an InfiniBand port that is no full member of the partition that jobs use, which is the one in slot 0 or

@@ -37,7 +37,7 @@ def lack_of(host: Host, path: str) -> Lack | None:
     facts = getattr(host, top)
     try:
         holders = _walk([facts], steps)
-        unread = sum(holder[name] is None and name in holder.get("unread", [name]) for holder in holders)
+        unread = sum(_is_unread(holder, name) for holder in holders)
     except KeyError:
         return Lack(LeftOut(f"{path} is not in its facts: its snapshot is older, or the probe left it out"), True)
     area = _AREAS.get(".".join(path.split(".")[:2]))
@@ -49,10 +49,28 @@ def lack_of(host: Host, path: str) -> Lack | None:
     return Lack(LeftOut(f"{name} was not read: {next(causes, 'the host does not report it')}", unread < len(holders)))
 
 
+def is_read(part: object, path: str) -> bool:
+    """`path` starts at the part."""
+    *steps, name = path.split(".")
+    try:
+        holders = _walk([part], steps)
+        return bool(holders) and not any(_is_unread(holder, name) for holder in holders)
+    except KeyError:
+        return False
+
+
+def _is_unread(holder: Any, name: str) -> bool:
+    return holder[name] is None and name in holder.get("unread", [name])
+
+
+def kind_of(path: str) -> Kind | None:
+    return next((kind for start, kind in _KINDS.items() if path.startswith(start)), None)
+
+
 def lack_of_earlier(host: Host, paths: Sequence[str]) -> LeftOut | None:
     if not host.has_earlier:
         return LeftOut("neither gate_history nor gate_baseline holds an earlier reading")
-    kinds = {next((kind for start, kind in _KINDS.items() if path.startswith(start)), None) for path in paths}
+    kinds = set(map(kind_of, paths))
     known = {rise.part.name for kind in kinds if kind for rise in host.rises(kind)}
     if any(part.kind in kinds and part.counters and part.name not in known for part in host.parts()):
         return LeftOut("a part is new, or its counters were not read before", in_part=bool(known))

@@ -7,11 +7,11 @@ from functools import partial
 from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
-from ...module_utils._labels.standing import SITE_PREFIX
 from .._fleet.host import Host
 from .._fleet.typed_values import validated
 from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
 
+SITE_PREFIX = "site-"
 _CHECK = {
     "id": {"type": "str", "required": True},
     "passed": {"type": "bool", "required": True},
@@ -50,6 +50,12 @@ def _hits(results: list[tuple[Host, _Check]], _hosts: Sequence[Host]) -> FleetOu
 
 def _has_run(names: set[str], host: Host) -> bool:
     return host.name in names
+
+
+def absent_rule(rule_id: str) -> Rule | None:
+    """A site's check that has no result in this run. Only site-tasks has none when all is well."""
+    rule = Rule(rule_id, "", "", lambda __: (), lambda host: rule_id == "site-tasks" and host.checks is not None)
+    return rule if rule_id.startswith(SITE_PREFIX) else None
 
 
 def site_rules(hosts: Sequence[Host]) -> list[Rule]:

@@ -37,6 +37,7 @@ def _numbers(release: str | None) -> list[int]:
     codes=_CLAIM_CODES,
     reads=("system.state.claims",),
     needs_idle=True,
+    is_momentary=True,
 )
 def _claimed(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a container has claimed an NPU. Warns when `gate_codes` asks for its codes."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._fleet.host import Host
+from .._fleet.settings import options
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list, plan
 from .._transport.state import has_run, read_state, written_environment
@@ -18,7 +19,12 @@ RULES = RuleSet(reads=("system.transport", "rdma.devices"), fixed_by=("transport
 _FIRST_MOONCAKE_WITH_FILTERS = (0, 3, 12)
 
 
-@RULES.for_host("transport-drift", "Run converge, then restart the jobs.")
+@RULES.for_host(
+    "transport-drift",
+    "Run converge, then restart the jobs.",
+    declared=tuple(name for name in options() if name.startswith("transport_")),
+    warns_of_lesser=True,
+)
 def _drift(host: Host) -> Outcome:
     """A file of the transport role differs from the plan, or there can be no plan. Warns of defaults of 0.1.0."""
     if not (host.has_npus or host.hcas or has_run(host)) or host.errors("hca", "transport", "cdi", "listing"):

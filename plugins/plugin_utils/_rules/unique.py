@@ -29,9 +29,10 @@ def _shared(claims: Iterable[_Claim], what: str, may_be_local: bool = False) -> 
             where = listed(
                 (name if part is None else f"{name} ({part})" for name, (__, part) in holders.items()), 4, " and "
             )
+            rivals = tuple(holders)
             for host, part in holders.values():
                 devices = () if part is None else (part,)
-                yield host, Hit(f"{what} is used twice", f"{value} is on {where}", WARN, devices=devices)
+                yield host, Hit(f"{what} is used twice", f"{value} is on {where}", WARN, devices=devices, rivals=rivals)
 
 
 @RULES.for_fleet("unique-hostname", "Give each host its own name, or list the host only once in the inventory.")

@@ -10,4 +10,5 @@ gate_snapshots: []
 gate_snapshot_max_age: 24
 gate_baseline: []
 gate_history_days: 30
+gate_close: []
 gate_enforce: true

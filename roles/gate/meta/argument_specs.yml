@@ -125,12 +125,27 @@ argument_specs:
         elements: str
         default: []
       gate_history:
-        description: A folder on the controller that keeps a record of each gate, so that the next can judge what changed.
+        description: The controller's folder for the incidents and a record of each gate. By default, C(history) in C(npufleet_report_dir).
         type: str
       gate_history_days:
         description: The days for which a record of C(gate_history) is kept.
         type: int
         default: 30
+      gate_close:
+        description: Incidents that a person closes, each as C(HOST), C(HOST/RULE) or C(HOST/RULE/PART). C(*) matches any.
+        type: list
+        elements: str
+        default: []
+      gate_close_reason:
+        description: Why the incidents of C(gate_close) end. It is kept with them.
+        type: str
+      node_labels_forget:
+        description:
+          - Rules that you no longer run. Their incidents close, and they no longer keep a label at C(fail).
+          - V(unrecorded) stands for a label of release 0.1.0, which did not record its rules.
+        type: list
+        elements: str
+        default: []
       gate_report_url:
         description: The address at which a web server offers C(npufleet_report_dir). The summary then links to the page.
         type: str

@@ -11,6 +11,8 @@
       - gate_snapshot_artifact
       - gate_history
       - gate_history_days
+      - gate_close
+      - gate_close_reason
       - gate_log
       - gate_report_url
     own: [gate_cabling_plan]
@@ -18,11 +20,3 @@
     live: "{{ __gate_needs_hosts | default(false) }}"
   register: __gate_run
   run_once: true
-
-- name: Note the time, and check the job's log  # noqa: run-once[task]
-  npufleet.ascend._gate_start:
-    log: "{{ __gate_run.settings.gate_log | default(omit, true) }}"
-    history_days: "{{ __gate_run.settings.gate_history_days }}"
-  register: __gate_start
-  run_once: true
-  when: __gate_run.settings.gate_history is truthy or __gate_run.settings.gate_log is truthy

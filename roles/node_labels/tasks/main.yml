@@ -6,3 +6,6 @@
 
 - name: Apply
   ansible.builtin.import_tasks: apply.yml
+
+- name: Require that no pass is stale
+  ansible.builtin.import_tasks: stale.yml

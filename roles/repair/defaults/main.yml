@@ -1,6 +1,5 @@
 ---
 repair_hosts: []
-repair_reason: An operator has asked for it
 repair_fence: false
 repair_chips: []
 repair_allow_converge: false
@@ -8,5 +7,4 @@ repair_allow_restore: false
 repair_allow_reset: false
 repair_allow_reboot: false
 repair_burn_in: none
-repair_max_unavailable: 10%
 repair_max_same_cause: 2%

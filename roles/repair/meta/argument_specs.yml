@@ -9,16 +9,16 @@ argument_specs:
         C(driver). The outcome is left in C(repair_result).
     options:
       repair_hosts:
-        description: Patterns of the only hosts to act on. C(quarantine) takes them out even if they pass the gate.
+        description: Patterns of the only hosts to act on. C(quarantine) takes them out even if they pass the gate,
+          and C(release) needs it for a host that only a person may put back.
         type: list
         elements: str
         default: []
       repair_reason:
-        description: Why C(quarantine) takes the named hosts or chips out.
+        description: Why C(quarantine) takes the named hosts or chips out, or why C(release) puts them back.
         type: str
-        default: An operator has asked for it
       repair_fence:
-        description: Where one chip is all that blocks a host, C(quarantine) fences that chip, and the host goes on.
+        description: Where one chip is all that blocks a host, that chip is fenced, and the host goes on.
         type: bool
         default: false
       repair_chips:
@@ -50,9 +50,8 @@ argument_specs:
         default: none
       repair_max_unavailable:
         description: The breaker trips if more hosts would be out, with those that are out for any other reason. A share
-          is rounded down, to no less than one.
+          is rounded down, to no less than one. By default 10%, and at least two hosts.
         type: str
-        default: 10%
       repair_max_same_cause:
         description: The breaker trips if one finding would take out or fence more hosts at once. A share is rounded
           down, to no less than two.

@@ -16,13 +16,14 @@
   register: __repair_plan
   run_once: true
 
-- name: Trip the breaker  # noqa: run-once[task]
+- name: Trip the breaker, or reset it on former lock hosts  # noqa: run-once[task]
   npufleet.ascend._repair_record:
     root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
     name: breaker
-    content: "{{ __repair_plan.breaker }}"
+    content: "{{ __repair_plan.breaker | default(omit, true) }}"
+    drop: "{{ __repair_run.reset | default(omit, true) }}"
   delegate_to: "{{ item }}"
-  loop: "{{ __repair_run.lock_hosts if __repair_plan.breaker else [] }}"
+  loop: "{{ (__repair_run.lock_hosts if __repair_plan.breaker else []) + __repair_plan.outdated }}"
   register: __repair_breakers
   run_once: true
   ignore_unreachable: true

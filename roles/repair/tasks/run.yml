@@ -45,7 +45,7 @@
       ignore_errors: true
       failed_when: false
 
-    - name: Require the lock, and a breaker that has not tripped  # noqa: run-once[task]
+    - name: Require the lock, and note the breaker  # noqa: run-once[task]
       npufleet.ascend._repair_fleet:
         step: begin
         locks: "{{ __rollout_locks.results }}"

@@ -1,0 +1,161 @@
+"""incidents.json in gate_history: what the fleet remembers of each host."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TypedDict
+
+from ...module_utils._facts.repair import Incident, Quarantine
+from ...module_utils._hccn.settings import FAMILIES
+from ...module_utils._host import locks
+from ...module_utils._host.errors import Refusal
+from ...module_utils._repair.records import RELEASED
+from .._fabric.link_signs import links_of
+from .._fleet.action import read_on_controller, write_on_controller
+from .._fleet.host import Host
+from .._fleet.settings import Settings
+from .._rules.engine import BLOCKING
+from .opening import key_of
+
+FORMAT, SCHEMA = "npufleet-incidents", 1
+_LOCK_SECONDS = 300
+
+
+class Verdict(TypedDict):
+    time: str
+    # Each rule with its severity.
+    findings: Sequence[Sequence[str]]
+
+
+class Entry(TypedDict, total=False):
+    # With those that have closed within gate_history_days.
+    incidents: list[Incident]
+    # Its record of quarantine, and whether the host still lacks that.
+    hold: Quarantine
+    is_pending: bool
+    verdict: Verdict
+    # Of its NPUs' ports.
+    addresses: list[str]
+    # Its product, once a link of it has been up.
+    linked: str
+
+
+@dataclass
+class Ledger:
+    hosts: dict[str, Entry] = field(default_factory=dict)
+    # What could not be read or written. The gate still gives its verdict.
+    troubles: list[str] = field(default_factory=list)
+
+    @property
+    def incidents(self) -> dict[str, list[Incident]]:
+        return {name: entry.get("incidents", []) for name, entry in self.hosts.items()}
+
+    def hold_of(self, host: Host) -> Quarantine | None:
+        """The host's own record counts, since another controller may have changed it. Ours outlives its disk."""
+        entry, own = self.hosts.get(host.name, {}), host.system.get("quarantine")
+        if own and own["state"] != RELEASED and entry.get("is_pending"):
+            return {
+                **own,
+                "causes": [*own["causes"], *(it for it in entry["hold"]["causes"] if it not in own["causes"])],
+            }
+        return entry["hold"] if "hold" in entry and (own is None or entry.get("is_pending")) else own
+
+    def keep_hold(self, name: str, hold: Quarantine, is_pending: bool) -> None:
+        self.hosts.setdefault(name, {}).update({"hold": hold, "is_pending": is_pending})
+
+    def close(self, name: str, closed: Iterable[Incident]) -> None:
+        own = self.hosts.get(name, {}).get("incidents", [])
+        own[:] = {key_of(incident): incident for incident in (*own, *closed)}.values()
+
+    def recall(self, hosts: Sequence[Host], inventory: Iterable[str]) -> None:
+        probed = {host.name for host in hosts if not host.failure}
+        linked = {self.hosts.get(name, {}).get("linked") for name in inventory if name not in probed}
+        for host in hosts:
+            host.hold = self.hold_of(host)
+            if not host.failure:
+                host.had_link = self.hosts.get(host.name, {}).get("linked") == repr(host.product)
+                host.peers_had_link = repr(host.product) in linked
+
+    def note(self, host: Host, incidents: Iterable[Incident], oldest: datetime) -> None:
+        entry = self.hosts.setdefault(host.name, {})
+        is_held = bool(host.fences or (host.hold and host.hold["state"] != RELEASED))
+        entry["incidents"] = [it for it in incidents if is_held or not _has_lapsed(it, oldest.isoformat())]
+        if host.hold:
+            self.keep_hold(
+                host.name, host.hold, bool(entry.get("is_pending")) and host.hold != host.system.get("quarantine")
+            )
+        if not host.failure:
+            found = (port.get(family.address) for port in host.ports.values() for family in FAMILIES)
+            kept = entry.get("addresses", []) if host.errors("listing", "port") else []
+            entry["addresses"] = sorted({*kept, *map(str, filter(None, found))})
+            if any(link.is_up for link in links_of(host)):
+                entry["linked"] = repr(host.product)
+
+
+def _has_lapsed(incident: Incident, oldest: str) -> bool:
+    """Time never ends one that has blocked."""
+    if incident["closed"]:
+        return incident["closed"]["time"] < oldest
+    return incident["severity"] not in BLOCKING and incident["basis"]["seen"] < oldest
+
+
+def folder_of(settings: Settings) -> Path:
+    return Path(settings["gate_history"] or f"{settings['npufleet_report_dir']}/history").expanduser().absolute()
+
+
+def _digest(hosts: object) -> str:
+    return hashlib.sha256(json.dumps(hosts, sort_keys=True).encode()).hexdigest()
+
+
+def _hosts_in(path: Path) -> dict[str, Entry]:
+    try:
+        found = json.loads(read_on_controller(path).removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict) or found.get("format") != FORMAT:
+        raise Refusal(f"{path} is damaged")
+    if found.get("schema") != SCHEMA:
+        raise Refusal(f"{path} has schema {found.get('schema')!r}, and this release reads {SCHEMA}")
+    if found.get("digest") != _digest(found.get("hosts")):
+        raise Refusal(f"{path} was damaged or edited")
+    return dict(found["hosts"])
+
+
+def read(folder: Path) -> Ledger:
+    try:
+        return Ledger(_hosts_in(folder / "incidents.json") if (folder / "incidents.json").exists() else {})
+    except OSError as error:
+        return Ledger(troubles=[f"cannot read {folder}: {error.strerror}"])
+    except Refusal as error:
+        return Ledger(troubles=[f"{error}, so no incident is remembered"])
+
+
+@contextmanager
+def changing(folder: Path, is_check: bool) -> Iterator[Ledger]:
+    """One run at a time. A file that cannot be read is never replaced."""
+    with ExitStack() as stack:
+        troubles = []
+        try:
+            if not is_check:
+                folder.mkdir(parents=True, exist_ok=True)
+                lock = stack.enter_context((folder / ".lock").open("a"))
+                locks.acquire(lock.fileno(), fcntl.LOCK_EX, _LOCK_SECONDS, f"another run has held {lock.name}")
+        except OSError as error:
+            troubles.append(f"cannot write to {folder}: {error.strerror}")
+        ledger = read(folder)
+        ledger.troubles += troubles
+        can_write = not (is_check or ledger.troubles)
+        yield ledger
+        try:
+            if can_write:
+                content = {"format": FORMAT, "schema": SCHEMA, "digest": _digest(ledger.hosts), "hosts": ledger.hosts}
+                write_on_controller(folder / "incidents.json", json.dumps(content))
+        except Refusal as error:
+            ledger.troubles.append(str(error))

@@ -1,0 +1,124 @@
+"""Turns a finding into an incident, which keeps what the rule needed to see it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+
+from ...module_utils._facts.repair import Basis, Cause, Incident, Part
+from ...module_utils._host.errors import excerpt
+from .._fleet.host import Host
+from .._fleet.text import printable
+from .._history.parts import is_replaced
+from .._rules.engine import BLOCKING, FAIL, QUIET, Hit, Rule
+from .proof import PROVEN, View, is_peer
+from .sight import declared, label, part_of, serials_of, sight
+
+Key = tuple[str, Part]
+# For so long a fault that returns counts as the same one.
+RECURRENCE = timedelta(days=7)
+_MAX_CHARACTERS, _MAX_PEERS, _MAX_RIVALS = 1000, 7, 32
+
+
+def key_of(incident: Incident) -> Key:
+    return incident["rule"], incident["basis"]["part"]
+
+
+def cause_of(rule: Rule, hit: Hit) -> Cause:
+    message, evidence, fix = (
+        printable(excerpt(text, _MAX_CHARACTERS)) for text in (hit.message, hit.evidence, hit.fix or rule.fix)
+    )
+    return {
+        "rule": rule.id,
+        "severity": hit.severity,
+        "message": message,
+        "evidence": [evidence],
+        "fix": fix,
+        "fixed_by": list(rule.fixed_by if hit.fixed_by is None else hit.fixed_by),
+        "chips": [device for device in hit.devices if isinstance(device, int)],
+    }
+
+
+def bare_cause(rule: str, message: str) -> Cause:
+    return cause_of(Rule(rule, "", "", lambda __: ()), Hit(message, "")) | {"evidence": []}
+
+
+def _incident(cause: Cause, part: Part, since: str) -> Incident:
+    basis: Basis = {
+        "part": part,
+        "serials": [],
+        "severity": FAIL,
+        "since": since,
+        "seen": since,
+        "until": None,
+        "earlier": [],
+        "saw": {} if part is None else {label(part): 1},
+        "declared": {},
+        "peers": [],
+        "rivals": [],
+        "is_bare": True,
+    }
+    return {**cause, "chips": [part] if isinstance(part, int) else [], "basis": basis, "closed": None}
+
+
+def bare(cause: Cause, since: str) -> list[Incident]:
+    """A label, a node's reason and the records of release 0.2.0 do not say what the rule saw."""
+    return [_incident(cause, chip, since) for chip in cause["chips"]] or [_incident(cause, None, since)]
+
+
+class Opener:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._alike: dict[object, list[str]] = defaultdict(list)
+        for host in view.hosts.values():
+            self._alike[host.product].append(host.name)
+        self._candidates: dict[object, list[str]] = {}
+
+    def incidents(self, host: Host, rule: Rule, hit: Hit, severity: str) -> Iterator[Incident]:
+        """One for each part. `severity` is what the site's policy has made of the hit's own."""
+        until = hit.until or (host.read_at + QUIET if rule.needs_earlier else None)
+        for part in dict.fromkeys(map(part_of, hit.devices or [None])):
+            incident = _incident({**cause_of(rule, hit), "severity": severity}, part, host.read_at.isoformat())
+            basis = incident["basis"]
+            basis.update({"severity": hit.severity, "until": until.isoformat() if until else None, "is_bare": False})
+            if not host.failure:
+                basis["serials"], basis["declared"] = serials_of(rule, host, part), declared(rule, host, part)
+                basis["saw"] = {**sight(rule, host, part, self._view.load), **dict(hit.awaits)}
+                basis["rivals"] = list(islice((name for name in hit.rivals if name != host.name), _MAX_RIVALS))
+            if rule.needs_peers and not (hit.rivals or hit.awaits or host.failure):
+                others = (name for name in self._peers(rule, host) if name != host.name)
+                basis["peers"] = [name for name in others if is_peer(name, basis, rule, self._view)][:_MAX_PEERS]
+            yield incident
+
+    def _peers(self, rule: Rule, host: Host) -> list[str]:
+        """A few from all over the fleet, so that one rack that is off does not keep the incident open."""
+        if (key := (rule.id, host.product)) not in self._candidates:
+            alike = self._alike[host.product] if len(self._alike[host.product]) > 1 else list(self._view.hosts)
+            sound = [name for name in alike if (rule.id, name) not in self._view.judgement.raw] or alike
+            self._candidates[key] = sound[:: len(sound) // (2 * _MAX_PEERS) + 1]
+        return self._candidates[key]
+
+
+def renewed(old: Incident | None, new: Incident) -> Incident:
+    """A run that finds the fault while it sees less does not lower what the proof needs."""
+    if old is None or is_replaced(new["basis"]["serials"], old["basis"]["serials"]):
+        return new
+    before, now = old["basis"], new["basis"]
+    if old["closed"]:
+        oldest = (datetime.fromisoformat(now["since"]) - RECURRENCE).isoformat()
+        has_returned = old["closed"]["how"] == PROVEN and old["severity"] in BLOCKING
+        earlier = [time for time in (*before["earlier"], before["since"]) if has_returned and time >= oldest]
+        return {**new, "basis": {**now, "earlier": earlier}}
+    basis: Basis = {
+        **now,
+        "since": before["since"],
+        "earlier": before["earlier"],
+        "until": max(before["until"] or "", now["until"] or "") or None,
+        "saw": {**before["saw"], **{key: max(it, before["saw"].get(key, it)) for key, it in now["saw"].items()}},
+        "declared": {name: value or before["declared"].get(name) for name, value in now["declared"].items()},
+        "peers": max(now["peers"], before["peers"], key=len),
+        "rivals": list(dict.fromkeys((*now["rivals"], *before["rivals"])))[:_MAX_RIVALS],
+    }
+    return {**new, "severity": new["severity"] if new["severity"] in BLOCKING else old["severity"], "basis": basis}

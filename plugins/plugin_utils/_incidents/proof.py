@@ -1,0 +1,163 @@
+"""Whether a run closes an incident. Nothing else decides that, and no site's policy has a say."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from ...module_utils._facts.repair import Basis, Incident, Part
+from .._fleet.burn_in_record import BurnInRecord
+from .._fleet.host import Host
+from .._fleet.text import listed
+from .._history.parts import is_replaced
+from .._rules.engine import BLOCKING, Hit, LeftOut, Rule
+from .._rules.judgement import Judgement
+from .sight import FABRIC, HCAS, NPU_COUNT, declared, label, missing, part_of, serials_of, sight
+
+# How an incident closes. Only the first puts a host back by itself.
+PROVEN, REDECLARED, BY_PERSON = "proof", "inventory", "person"
+# Why it stays open: the rule finds it, finds what is left of it, has seen too little, or cannot look any more.
+FOUND, LINGERS, TOO_SOON, UNCHECKED, LOST = "found", "lingers", "too-soon", "unchecked", "lost"
+_EMPTY = (None, "[]", "{}")
+
+
+class Ruling(NamedTuple):
+    kind: str
+    why: str = ""
+
+    @property
+    def closes(self) -> bool:
+        return self.kind in (PROVEN, REDECLARED, BY_PERSON)
+
+
+@dataclass
+class View:
+    """All that one run has seen."""
+
+    judgement: Judgement
+    # Every host's name, also of those outside the run.
+    inventory: Collection[str]
+    now: datetime
+    load: BurnInRecord | None = None
+
+    @cached_property
+    def hosts(self) -> dict[str, Host]:
+        return {host.name: host for host in self.judgement.hosts if not host.failure}
+
+    @cached_property
+    def unseen(self) -> list[str]:
+        return [name for name in self.inventory if name not in self.hosts]
+
+    def obstacle(self, rule: Rule, host: Host) -> str | None:
+        """Why the rule has not judged the host."""
+        found = self.judgement.raw.get((rule.id, host.name), ())
+        reason = next((one.reason for one in found if isinstance(one, LeftOut) and not one.in_part), None)
+        has_run = rule.about(host) or (rule.is_momentary and not rule.needs_load)
+        return reason or (None if has_run else "its check has not run, or has found nothing to look at")
+
+    def shows(self, rule: Rule, name: str) -> bool:
+        return name in self.hosts and not self.obstacle(rule, self.hosts[name])
+
+
+def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
+    """From the rule's own outcomes, before severities, waivers and skips."""
+    basis = incident["basis"]
+    hits = [one for one in view.judgement.raw.get((rule.id, host.name), ()) if _is_about(one, basis["part"])]
+    if any(isinstance(hit, Hit) and hit.severity in (*BLOCKING, basis["severity"]) for hit in hits):
+        return Ruling(FOUND, "the gate finds it")
+    if host.failure:
+        return Ruling(UNCHECKED, "the host was not probed")
+    # A time in the future comes from a wrong clock, and not from a newer reading.
+    if (host.asked_at or host.read_at) < datetime.fromisoformat(basis["seen"]) <= view.now:
+        return Ruling(UNCHECKED, f"these facts are older than the finding of {basis['seen']}")
+    doubt = _unseen(basis, rule, host, view)
+    changed = _changed(basis, rule, host)
+    left = [hit for hit in hits if isinstance(hit, Hit) and _is_remnant(hit, incident, rule)]
+    if (doubt or left) and (words := _written_off(basis["part"], host, changed)):
+        return Ruling(REDECLARED, f"the inventory now declares {words}")
+    own = {name: value for name, value in changed.items() if name in rule.declared}
+    if withdrawn := [name for name, value in own.items() if value is None]:
+        return Ruling(LOST, f"it was found with {listed(withdrawn)}, which this run does not declare")
+    if doubt:
+        return doubt
+    obstacle = view.obstacle(rule, host)
+    if own and not (obstacle and all(value in _EMPTY for value in own.values())):
+        return Ruling(REDECLARED, f"the inventory has changed {listed(own)}")
+    if left:
+        return Ruling(LINGERS, f"the gate still finds this: {left[0].message}")
+    if obstacle:
+        return Ruling(LOST if own else UNCHECKED, obstacle)
+    return _among_peers(basis, rule, view) or _in_time(basis, rule, host)
+
+
+def _is_about(outcome: Hit | LeftOut, part: Part) -> bool:
+    return isinstance(outcome, Hit) and (part is None or not outcome.devices or part in map(part_of, outcome.devices))
+
+
+def _is_remnant(warning: Hit, incident: Incident, rule: Rule) -> bool:
+    """A fault that has grown can look harmless, as when the host's last link goes down too."""
+    is_of_part = bool(warning.devices) or incident["basis"]["part"] is not None
+    return warning.message == incident["message"] or (is_of_part and not rule.warns_of_lesser)
+
+
+def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
+    part = basis["part"]
+    if (
+        basis["is_bare"]
+        and rule.examines
+        and not any(part is None or it[0] in (None, part) for it in rule.examines(host))
+    ):
+        return Ruling(UNCHECKED, "its check has not run in full")
+    if basis["saw"] and (lacking := missing(basis["saw"], sight(rule, host, part, view.load))):
+        return Ruling(LOST if label(part) in lacking else UNCHECKED, f"this run did not see {listed(lacking, 3)}")
+    return None
+
+
+def _changed(basis: Basis, rule: Rule, host: Host) -> dict[str, str | None]:
+    now = {} if basis["is_bare"] else declared(rule, host, basis["part"])
+    return {name: value for name, value in now.items() if value != basis["declared"].get(name, value)}
+
+
+def _written_off(part: Part, host: Host, changed: dict[str, str | None]) -> str | None:
+    """The declaration by which the host does without the part."""
+    if changed.get(NPU_COUNT) == str(len(host.npu["devices"])) and part not in host.chips:
+        return f"{NPU_COUNT}: {changed[NPU_COUNT]}"
+    if changed.get(FABRIC) == "false":
+        return f"{FABRIC}: false"
+    return next((f"{name}: {changed[name]}" for name in HCAS if changed.get(name) not in _EMPTY), None)
+
+
+def _among_peers(basis: Basis, rule: Rule, view: View) -> Ruling | None:
+    if basis["is_bare"]:
+        # Any host may be the one that it clashed with, and most hosts make the majority.
+        tolerated = len(view.inventory) // 2 if rule.compares_peers and len(view.inventory) > 2 else 0
+        return _lacks(view.unseen) if rule.needs_peers and len(view.unseen) > tolerated else None
+    rivals, peers = ([name for name in basis[key] if name in view.inventory] for key in ("rivals", "peers"))
+    if away := [name for name in rivals if not view.shows(rule, name)]:
+        return _lacks(away)
+    away = [name for name in peers if not is_peer(name, basis, rule, view)]
+    if away and 2 * len(away) >= len(peers):
+        return _lacks(away)
+    if len(rivals) < len(basis["rivals"]) or 2 * len(peers) <= len(basis["peers"]) > 0:
+        return Ruling(REDECLARED, "the hosts that it was compared with have left the inventory")
+    return None
+
+
+def is_peer(name: str, basis: Basis, rule: Rule, view: View) -> bool:
+    """The rule sees as much of that host as it saw of the incident's own."""
+    return view.shows(rule, name) and not missing(basis["saw"], sight(rule, view.hosts[name], basis["part"], view.load))
+
+
+def _lacks(names: Sequence[str]) -> Ruling:
+    return Ruling(UNCHECKED, f"this run did not compare it with {listed(names, 4)}")
+
+
+def _in_time(basis: Basis, rule: Rule, host: Host) -> Ruling:
+    if is_replaced(serials_of(rule, host, basis["part"]), basis["serials"]):
+        return Ruling(PROVEN, "the part was replaced, and the new one passes the check")
+    if basis["until"] and host.read_at < datetime.fromisoformat(basis["until"]):
+        return Ruling(TOO_SOON, f"it ends at {basis['until'][:16]} UTC, unless it happens again")
+    return Ruling(PROVEN, "the same check finds nothing")

@@ -1,0 +1,170 @@
+"""One run's pass over the incidents: it opens, renews and closes them, and reminds the gate of those that stay."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import NamedTuple
+
+from ...module_utils._facts.repair import Incident
+from ...module_utils._repair.records import RELEASED
+from .._fleet.host import Host
+from .._rules.catalogue import RULES
+from .._rules.engine import BLOCKING, FAIL, WARN, Hit, Rule
+from .._rules.site import absent_rule
+from .opening import Key, Opener, bare, bare_cause, key_of, renewed
+from .proof import BY_PERSON, FOUND, Ruling, View, decide
+from .reminders import next_command, reminder
+
+_RULE_IDS = {rule.id for rule in RULES}
+
+
+class Item(NamedTuple):
+    host: Host
+    incident: Incident
+    rule: Rule
+    ruling: Ruling
+
+
+@dataclass
+class Closing:
+    """gate_close and its reason."""
+
+    patterns: Sequence[str] = ()
+    reason: str = ""
+    used: set[str] = field(default_factory=set)
+
+    def reason_for(self, host: Host, incident: Incident) -> str | None:
+        names = (host.name, incident["rule"], str(incident["basis"]["part"]))
+        matching = {it for it in self.patterns if all(map(fnmatchcase, names, it.split("/", 2)))}
+        self.used |= matching
+        is_forgotten = incident["rule"] in host.settings.get("node_labels_forget", ())
+        return self.reason if matching else "node_labels_forget names its rule" if is_forgotten else None
+
+    def unused(self) -> list[str]:
+        return [f"{it} names no incident that it can close in this run" for it in self.patterns if it not in self.used]
+
+
+def carried(host: Host) -> Iterator[Incident]:
+    """Those of its hold and its fences. A person's request is among the causes too, and is no incident."""
+    hold, causes = host.hold, []
+    yield from hold.get("incidents", ()) if hold else ()
+    if hold and hold["state"] != RELEASED:
+        known = {incident["rule"] for incident in hold.get("incidents", ())}
+        causes = [(cause, hold["since"]) for cause in hold["causes"] if cause["rule"] not in known]
+    for key, fence in host.fences.items():
+        yield from fence.get("incidents", ())
+        rules = () if "incidents" in fence else fence["rules"]
+        causes += [({**bare_cause(rule, fence["reason"]), "chips": [key]}, fence["since"]) for rule in rules]
+    for cause, since in causes:
+        yield from bare(cause, since) if cause["rule"] in _RULE_IDS or absent_rule(cause["rule"]) else ()
+
+
+def _outdates(one: Incident, other: Incident) -> bool:
+    """Only the close of this very incident, or of its return, outdates an open one. A clock may be wrong."""
+    if bool(one["closed"]) == bool(other["closed"]):
+        return one["basis"]["seen"] > other["basis"]["seen"]
+    closed, live = (one, other) if one["closed"] else (other, one)
+    is_same = live["basis"]["since"] in (closed["basis"]["since"], *closed["basis"]["earlier"])
+    has_ended = bool(closed["closed"]) and is_same and live["basis"]["seen"] <= closed["basis"]["seen"]
+    return has_ended == (closed is one)
+
+
+class Review:
+    def __init__(
+        self,
+        view: View,
+        stored: Mapping[str, Sequence[Incident]],
+        closing: Closing | None = None,
+        counts: Callable[[Rule], bool] = lambda __: True,
+    ) -> None:
+        """`counts` says which rules' open incidents are added to the judgement."""
+        self.view, self._closing = view, closing or Closing()
+        self._rules = {rule.id: rule for rule in view.judgement.rules}
+        # By host, with those that have closed.
+        self.incidents: dict[str, dict[Key, Incident]] = defaultdict(dict)
+        # Those that were open before this run, or are now.
+        self.items: list[Item] = []
+        self.commands: dict[tuple[str, Key], str] = {}
+        found = self._found()
+        for host in view.judgement.hosts:
+            self._review(host, stored.get(host.name, ()), found.get(host.name, {}))
+        self._remind(counts)
+
+    def _found(self) -> dict[str, dict[Key, Incident]]:
+        opener, found = Opener(self.view), defaultdict[str, dict[Key, Incident]](dict)
+        for host, rule, hit, severity in sorted(self.view.judgement.lasting, key=lambda entry: entry[3] != FAIL):
+            for incident in opener.incidents(host, rule, hit, severity if severity in BLOCKING else WARN):
+                own = found[host.name].setdefault(key_of(incident), incident)["basis"]
+                own["rivals"] += [name for name in incident["basis"]["rivals"] if name not in own["rivals"]]
+        return found
+
+    def _review(self, host: Host, stored: Sequence[Incident], found: Mapping[Key, Incident]) -> None:
+        own = self.incidents[host.name]
+        for incident in (*stored, *carried(host)):
+            if (key := key_of(incident)) not in own or _outdates(incident, own[key]):
+                own[key] = incident
+        # An old snapshot does not open again what has closed since.
+        read_at, now = host.read_at.isoformat(), self.view.now.isoformat()
+        newer = {
+            key for key, it in own.items() if read_at < (it["closed"] or {"time": it["basis"]["seen"]})["time"] <= now
+        }
+        own.update({key: renewed(own.get(key), incident) for key, incident in found.items() if key not in newer})
+        for key, incident in own.items():
+            rule = self.rule(incident["rule"])
+            if not rule or (incident["closed"] and not self._has_closed_too_soon(incident)):
+                continue
+            ruling = Ruling(FOUND, "the gate finds it") if key in found else decide(incident, rule, host, self.view)
+            if key not in found and (reason := self._closing.reason_for(host, incident)) and not ruling.closes:
+                ruling = Ruling(BY_PERSON, reason)
+            own[key] = (
+                closed(incident, ruling, self.view.now.isoformat()) if ruling.closes else {**incident, "closed": None}
+            )
+            self.items.append(Item(host, own[key], rule, ruling))
+
+    def rule(self, rule_id: str) -> Rule | None:
+        """None for one of ours that this run does not apply."""
+        return self._rules.get(rule_id) or absent_rule(rule_id)
+
+    def _has_closed_too_soon(self, incident: Incident) -> bool:
+        """By a clock that was ahead."""
+        end, until = incident["closed"], incident["basis"]["until"]
+        return bool(end and until and self.view.now.isoformat() < until <= end["time"])
+
+    def _remind(self, counts: Callable[[Rule], bool]) -> None:
+        """Hosts that need the same command share it, and so one finding."""
+        groups: dict[object, list[Item]] = defaultdict(list)
+        for item in (item for item in self.items if not item.ruling.closes):
+            load = repr(item.incident["basis"]["saw"].get("burn_in_seconds"))
+            groups[item.rule.id, item.ruling.kind, load].append(item)
+        for items in groups.values():
+            pasted = next_command(*items[0][1:], list(dict.fromkeys(item.host.name for item in items)))
+            for host, incident, rule, ruling in items:
+                self.commands[host.name, key_of(incident)] = pasted
+                if ruling.kind != FOUND and not host.failure and counts(rule):
+                    outcome = self.view.judgement.add(rule, host, reminder(incident, ruling, pasted), is_reminder=True)
+                    if isinstance(outcome, Hit) and outcome.severity in BLOCKING:
+                        incident["severity"] = outcome.severity
+
+    @cached_property
+    def _bare(self) -> list[tuple[Incident, Rule]]:
+        rules = {**self._rules, "site-tasks": self.rule("site-tasks")}.values()
+        return [(bare(bare_cause(rule.id, ""), "1970-01-01T00:00:00+00:00")[0], rule) for rule in rules if rule]
+
+    def cleared(self, host: Host) -> list[str]:
+        """The rules that this run clears the host of, for a label or a node's reason that has only their ids."""
+        standing = {it["rule"] for it in self.incidents[host.name].values() if is_blocking(it)}
+        unknown = ((incident, rule) for incident, rule in self._bare if rule.id not in standing)
+        return [rule.id for incident, rule in unknown if decide(incident, rule, host, self.view).closes]
+
+
+def closed(incident: Incident, ruling: Ruling, now: str) -> Incident:
+    return {**incident, "closed": {"time": now, "how": ruling.kind, "why": ruling.why}}
+
+
+def is_blocking(incident: Incident) -> bool:
+    """It is open and has blocked its host, even if a waiver covers it today."""
+    return not incident["closed"] and incident["severity"] in BLOCKING

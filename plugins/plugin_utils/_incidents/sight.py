@@ -1,0 +1,120 @@
+"""What a rule has in view when it judges a part. A later run must see as much before its silence proves anything."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import get_args
+
+from ...module_utils._facts.repair import Part
+from .._fabric.link_signs import links_of
+from .._fleet.burn_in_record import BurnInRecord
+from .._fleet.host import Host
+from .._history.parts import Kind
+from .._rules.engine import UNREAD, Rule
+from .._rules.readings import is_read, kind_of, lack_of
+
+# With these the inventory can write a part off, whichever rule found its fault.
+NPU_COUNT, FABRIC = "npufleet_expect.npu_count", "npufleet_expect.device_fabric"
+HCAS = ("npufleet_expect.hcas", "transport_devices")
+# A burn-in's size, by its variable. It is the harder the greater these are.
+LOAD = {"burn_in_seconds": 1, "burn_in_tolerance": -1, "burn_in_floor": 1}
+_MAX_VALUE = 200
+
+
+def part_of(device: object) -> Part:
+    """Some rules give a physical id as text."""
+    return None if device is None else int(str(device)) if str(device).isdecimal() else str(device)
+
+
+def label(part: Part) -> str:
+    return f"NPU {part}" if isinstance(part, int) else part or "the host"
+
+
+def kinds_of(rule: Rule, part: Part) -> set[Kind]:
+    kinds = {"chip", "port", "hca"} if rule.id in UNREAD else set(map(kind_of, rule.reads))
+    wanted = (kind for kind in get_args(Kind) if part is None or (kind == "hca") == isinstance(part, str))
+    return {kind for kind in wanted if kind in kinds or (kind == "chip" and kinds & {"port", "ub"})}
+
+
+def serials_of(rule: Rule, host: Host, part: Part) -> list[str | None]:
+    """Of the board, and of the optics where the rule is about links."""
+    kinds = kinds_of(rule, part)
+    own = () if part is None or host.failure else host.parts()
+    return [one.serials[-1] for one in own if one.kind in kinds and part in (one.device, one.name.rpartition(":")[0])]
+
+
+def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None) -> dict[str, float]:
+    """Each thing with its amount, in words that a message can show."""
+    seen = dict(_of_host(rule, host) if part is None else _of_part(rule, host, part))
+    for device, what in rule.examines(host) if rule.examines else ():
+        if device is None or part in (None, device):
+            seen[what if device is None else f"{what} of {label(part_of(device))}"] = 1
+    if rule.needs_load and load:
+        sizes = (load["seconds"], load["tolerance_percent"], load["floor_percent"])
+        seen.update((name, sign * size) for (name, sign), size in zip(LOAD.items(), sizes))
+    return {what: amount for what, amount in seen.items() if amount}
+
+
+def _counts(host: Host, kinds: set[Kind]) -> Iterator[tuple[str, float]]:
+    """When a part leaves, another may take its name."""
+    if "chip" in kinds:
+        yield "NPUs", len(host.npu["devices"])
+    if "hca" in kinds:
+        yield "HCAs", sum(not hca["virtual_function"] for hca in host.hcas.values())
+
+
+def _of_host(rule: Rule, host: Host) -> Iterator[tuple[str, float]]:
+    yield from ((path, lack_of(host, path) is None) for path in rule.reads)
+    # What converge can fix is in the host's files, and not in a part that could have left.
+    kinds = set() if rule.fixed_by else kinds_of(rule, None)
+    yield from _counts(host, kinds)
+    if rule.id in UNREAD:
+        yield "NPUs on the PCI bus", len(host.npu["pci"])
+    elif kinds & {"port", "ub"}:
+        yield "links that are up", sum(link.is_up for link in links_of(host))
+
+
+def _of_part(rule: Rule, host: Host, part: int | str) -> Iterator[tuple[str, float]]:
+    kinds = kinds_of(rule, part)
+    yield from _counts(host, kinds)
+    if isinstance(part, int) and (chip := host.chips.get(part)):
+        yield label(part), 1
+        yield f"the ports of NPU {part}", bool(chip["port"] or chip["ub"])
+        paths = [path.removeprefix("npu.devices.") for path in rule.reads if path.startswith("npu.devices.")]
+        yield from ((f"{path} of NPU {part}", is_read(chip, path)) for path in paths)
+        if kinds & {"port", "ub"}:
+            yield from ((f"the link of {link.name}", link.is_up) for link in links_of(host) if link.physical_id == part)
+    elif isinstance(part, str) and (hca := host.hcas.get(part.partition(":")[0])):
+        paths = [path.removeprefix("rdma.devices.ports.") for path in rule.reads if ".ports." in path]
+        for port in hca["ports"]:
+            if part in (hca["name"], name := f"{hca['name']}:{port['number']}"):
+                yield from ((name, 1), (f"the link of {name}", port["state"] == "ACTIVE"))
+                yield from ((f"{path} of {name}", is_read(port, path)) for path in paths)
+
+
+def missing(needed: Mapping[str, float], seen: Mapping[str, float]) -> list[str]:
+    lacking = (what for what, amount in needed.items() if what not in seen or seen[what] < amount)
+    return [f"as many {what}" if what in seen and what not in LOAD else what for what in lacking]
+
+
+def declared(rule: Rule, host: Host, part: Part) -> dict[str, str | None]:
+    """As JSON, or as a digest where that is long. Null for a variable that is not set."""
+    kinds = kinds_of(rule, part)
+    names = [*rule.declared, *[NPU_COUNT] * ("chip" in kinds), *HCAS * ("hca" in kinds)]
+    return {name: _text(_value(host, name)) for name in (*names, *[FABRIC] * bool(kinds & {"port", "ub"}))}
+
+
+def _value(host: Host, name: str) -> object:
+    if name == "gate_cabling_plan":
+        return host.cabling
+    variable, __, key = name.partition(".")
+    return host.expected.get(key) if key else host.settings.get(variable)
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, dict):
+        value = {key: inner for key, inner in value.items() if inner is not None}
+    text = json.dumps(value, sort_keys=True)
+    return None if value is None else text if len(text) <= _MAX_VALUE else hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,44 @@
+"""What a gate has proven of each host, for the labels and the nodes' reasons, which hold only the ids of rules."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import TypedDict
+
+from ...module_utils._labels.standing import FULL_GATE, UNRECORDED
+from .._fleet.host import Host
+from .._incidents.review import Review, is_blocking
+from .narrowing import RULE_CHOICES, narrowed_once
+
+
+class Group(TypedDict):
+    """Like hosts, with the first fields of a Coverage."""
+
+    hosts: list[str]
+    blocked_by: Sequence[str]
+    cleared: Sequence[str]
+    closed: dict[str, str]
+
+
+def _cleared(review: Review, host: Host, extra_variables: Collection[str]) -> list[str]:
+    cleared = [] if host.failure else review.cleared(host)
+    if not host.failure and set(RULE_CHOICES).isdisjoint(narrowed_once(host.settings, extra_variables)):
+        cleared += [FULL_GATE, "rule-unchecked", *[UNRECORDED] * ("fabric-ping" in cleared or not host.ports)]
+    return [*cleared, *host.settings.get("node_labels_forget", ())]
+
+
+def groups(review: Review, extra_variables: Collection[str]) -> list[Group]:
+    judgement, members = review.view.judgement, defaultdict(list)
+    for host in judgement.hosts:
+        incidents = review.incidents[host.name].values()
+        unproven = {it["rule"] for it in incidents if is_blocking(it)}
+        ends = sorted(
+            (it["rule"], it["closed"]["time"]) for it in incidents if it["closed"] and it["rule"] not in unproven
+        )
+        blocked_by = tuple(sorted(judgement.blocked_by[host.name]))
+        members[blocked_by, tuple(_cleared(review, host, extra_variables)), tuple(ends)].append(host.name)
+    return [
+        {"hosts": names, "blocked_by": blocked_by, "cleared": cleared, "closed": dict(ends)}
+        for (blocked_by, cleared, ends), names in members.items()
+    ]
