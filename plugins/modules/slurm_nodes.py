@@ -18,12 +18,12 @@ options:
     type: dict
     default: {}
   resume:
-    description: The nodes to resume.
+    description: The nodes to resume. One that waits for a reboot or for a valid registration stays drained.
     type: list
     elements: str
     default: []
   jobs_of:
-    description: The nodes whose jobs to name. Only the first 16 busy ones are asked for.
+    description: The nodes whose jobs to name. Only for these does a suspended job count as C(busy).
     type: list
     elements: str
     default: []

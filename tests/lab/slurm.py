@@ -43,14 +43,14 @@ class Slurm:
     def __init__(self, head):
         self.head, self.folder = head, head.folder / "slurm"
 
-    def start(self, nodes, plugin="tree", gres=None, files=None):
+    def start(self, nodes, plugin="tree", gres=None, files=None, settings=()):
         """`gres` has the Gres of nodes in slurm.conf, and `files` the site's other files by name."""
         folder, gres = self.folder, gres or {}
         lines = [
             *("ClusterName=lab", "SlurmctldHost=head(127.0.0.1)", "AuthType=auth/none", "CredType=cred/none"),
             *("StateSaveLocation=/state", "SlurmdSpoolDir=/state", "SlurmctldLogFile=/slurmctld.log"),
             *(f"TopologyPlugin=topology/{plugin}", "GresTypes=npu", "MpiDefault=none"),
-            *("ProctrackType=proctrack/linuxproc", "DebugFlags=NO_CONF_HASH", "ReturnToService=1"),
+            *("ProctrackType=proctrack/linuxproc", "DebugFlags=NO_CONF_HASH", "ReturnToService=1", *settings),
             *(
                 f"NodeName={name} NodeAddr=127.0.0.1 Port={port}" + (f" Gres={gres[name]}" if name in gres else "")
                 for port, name in enumerate(nodes, _FIRST_PORT)

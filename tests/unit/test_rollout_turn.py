@@ -10,6 +10,7 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._rollout.journal import STEP_NAMES, Step, is_unfinished
 from plugins.module_utils._slurm import nodes as slurm_nodes
 from plugins.plugin_utils._rollout.drains import daemon_sets
+from plugins.plugin_utils._rollout.drains.kubernetes import Kubernetes
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
 from plugins.plugin_utils._rollout.host_steps import HostSteps
 from plugins.plugin_utils._rollout.journal import advanced, failed, next_step
@@ -135,17 +136,61 @@ def test_a_host_gets_no_jobs_before_its_services_run(wave):
     assert wave.scheduler.calls[-1] == ("release", ["n03"])
 
 
+def slurm_reads(sinfo, squeue="", jobs_of=()):
+    def run(program, _arguments):
+        return SimpleNamespace(status=0, stdout=sinfo if program.endswith("sinfo") else squeue)
+
+    runner = SimpleNamespace(files=SimpleNamespace(program=lambda path, *_: path), run=run)
+    return slurm_nodes.update(runner, {}, [], list(jobs_of), check_mode=True)["nodes"]
+
+
 @pytest.mark.parametrize(
-    ("line", "in_service"),
+    ("flags", "reason", "in_service", "foreign"),
     [
-        *((f"{state}|none", True) for state in ("idle", "maint", "blocked", "allocated$", "mixed$", "mixed-")),
-        *((line, False) for line in ("maint*|none", "maint|bad DIMM", "down$|bad PSU", "drained$|x", "reboot^|none")),
+        *((flags, "none", True, False) for flags in ("idle+maintenance+reserved", "idle+blocked", "mixed+planned")),
+        ("idle+maintenance+not_responding", "none", False, False),
+        ("down+not_responding", "Not responding", False, False),
+        ("mixed+reboot_requested", "reboot requested", False, False),
+        ("mixed+reboot_requested", "new BIOS", False, True),
+        ("idle+fail+maintenance", "bad DIMM", False, True),
+        ("down+drain+not_responding", "Not responding", False, True),
+        ("down+maintenance", "bad PSU", False, True),
     ],
 )
-def test_a_reservation_or_a_block_leaves_a_slurm_node_in_service(line, in_service):
-    answer = SimpleNamespace(status=0, stdout=f"n01|{line}\n")
-    runner = SimpleNamespace(files=SimpleNamespace(program=lambda *_: "sinfo"), run=lambda *_, **__: answer)
-    assert slurm_nodes.update(runner, {}, [], [], check_mode=True)["nodes"]["n01"]["in_service"] == in_service
+def test_a_slurm_node_is_judged_by_its_flags(flags, reason, in_service, foreign):
+    node = slurm_reads(f"n01|maint|{flags}|(null)|{reason}\n")["n01"]
+    assert (node["in_service"], node["foreign"]) == (in_service, foreign)
+
+
+@pytest.mark.parametrize(
+    ("gres", "npus"), [("(null)", None), ("gpu:2", None), ("npu", 1), ("nic:2,npu:a:3(S:0,1),npu:310:4(S:1)", 7)]
+)
+def test_slurm_hands_out_the_npus_of_every_type(gres, npus):
+    assert slurm_reads(f"n01|idle|idle|{gres}|none\n")["n01"]["npus"] == npus
+
+
+def test_a_slurm_job_is_found_on_each_node_of_its_list():
+    names = ["r1n08", "r2n10", "r2n11", "r2n12", "r1n8", "login"]
+    sinfo = "".join(f"{name}|idle|idle|(null)|none\n" for name in names)
+    nodes = slurm_reads(sinfo, "7|r[1-2]n[08-10,12],login\n8_1|r1n08\n9|\n", names)
+    assert [node.get("jobs") for node in nodes.values()] == [["7", "8_1"], ["7"], None, ["7"], None, ["7"]]
+
+
+def test_the_work_of_a_kubernetes_node_is_what_its_drain_waits_for():
+    def pod(name, owner, phase="Running", limits=()):
+        metadata = {"namespace": "a", "name": name, "ownerReferences": [{"kind": owner}]}
+        spec = {"containers": [{"resources": {"limits": limits}}]}
+        return {"metadata": metadata, "spec": spec, "status": {"phase": phase}}
+
+    pods = {
+        "n01": [pod("plugin", "DaemonSet"), pod("done", "Job", "Succeeded")],
+        "n02": [pod("dns", "ReplicaSet")],
+        "n03": [pod("serve", "ReplicaSet", "Pending", {"huawei.com/Ascend910": 1})],
+    }
+    drain = Kubernetes({}, None)
+    drain._api = SimpleNamespace(items=lambda _path, **asked: pods[asked["fieldSelector"].partition("=")[2]])
+    assert drain.jobs(list(pods)) == {"n02": "pod a/dns", "n03": "pod a/serve"}
+    assert drain.jobs(list(pods), with_services=False) == {"n03": "pod a/serve"}
 
 
 def daemon_set(name, **spec):

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
+from itertools import product
+from typing import Iterator
+
 from .._facts.typed import NotRequired, TypedDict, Untyped
 from .._host.errors import Refusal, excerpt
 from .._host.tools import Runner
@@ -9,12 +14,15 @@ from . import tools
 
 # How the reasons of each holder start.
 MARKS = {"rollout": "npufleet: ", "quarantine": "npufleet-quarantine: "}
-_DRAINED = ("drained", "draining", "fail", "failing")
-_AT_WORK = ("allocated", "mixed", "completing", "draining", "failing")
-# A reservation (maint, or a $ after the state) is how sites make room for a roll. A job's block leaves nodes blocked.
-_IN_SERVICE = ("idle", "allocated", "mixed", "completing", "reserved", "planned", "maint", "blocked")
-# Each is a call to the controller, and they only name what the roll waits for.
-_MAX_JOB_QUERIES = 16
+# The usual state is one word, which hides a drain behind inval, reboot or maint. The complete one has every flag.
+_COLUMNS = "--Format=NodeList:0|,StateLong:0|,StateComplete:0|,Gres:0|,Reason:0"
+_DRAINED = {"drain", "fail"}
+_UP = {"idle", "allocated", "mixed"}
+_AT_WORK = {"allocated", "mixed", "completing"}
+# Slurm refuses to resume an invalid node, and a resume cancels a reboot.
+_AWAITED = {"invalid_reg": "a valid registration", "reboot_requested": "its reboot", "reboot_issued": "its reboot"}
+# Slurm writes these itself, and then returns the node to service itself.
+_PASSING_REASONS = ("Not responding", "reboot requested")
 
 
 class SlurmNode(TypedDict):
@@ -22,29 +30,73 @@ class SlurmNode(TypedDict):
     reason: str
     drained: bool
     ours: bool
+    # Someone else has taken it out, and has said why.
+    foreign: bool
+    invalid: bool
+    awaited: str
     busy: bool
     in_service: bool
+    npus: int | None
     jobs: NotRequired[list[str]]
+
+
+def _npus(gres: str) -> int | None:
+    """From a text like `npu:910b:8(S:0-1),nic:2`. An entry without a count has one."""
+    entries = (entry.split(":") for entry in re.sub(r"\(.*?\)", "", gres).split(","))
+    counts = [int(words[-1]) if words[-1].isdecimal() else 1 for words in entries if words[0] == "npu"]
+    return sum(counts) if counts else None
+
+
+def _rows(runner: Runner, columns: int, program: str, *options: str) -> Iterator[list[str]]:
+    for line in tools.run(runner, program, "--noheader", "--all", *options).splitlines():
+        if line.count("|") < columns - 1:
+            raise Refusal(f"{program} printed something unknown: {excerpt(line)}")
+        yield line.split("|", columns - 1)
 
 
 def _read(runner: Runner, mark: str) -> dict[str, SlurmNode]:
     nodes: dict[str, SlurmNode] = {}
-    for line in tools.run(runner, "sinfo", "--noheader", "--all", "--Node", "--format=%N|%T|%E").splitlines():
-        if line.count("|") < 2:
-            raise Refusal(f"sinfo printed something unknown: {excerpt(line)}")
-        name, state, reason = line.split("|", 2)
-        base = state.rstrip("*~#!%$@^-+")
-        # Slurm prints maint in place of fail or reboot, and then only the reason tells.
-        hides_more = base == "maint" and reason != "none"
+    for name, state, complete, gres, text in _rows(runner, 5, "sinfo", "--Node", _COLUMNS):
+        flags, reason = set(complete.split("+")), "" if text == "none" else text
+        awaited = next((what for flag, what in _AWAITED.items() if flag in flags), "")
+        drained = bool(flags & _DRAINED)
+        is_explained = bool(reason and (awaited or "down" in flags)) and not reason.startswith(_PASSING_REASONS)
         nodes[name] = {
             "state": state,
-            "reason": "" if reason == "none" else reason,
-            "drained": base in _DRAINED,
-            "ours": base in _DRAINED and reason.startswith(mark),
-            "busy": base in _AT_WORK,
-            "in_service": base in _IN_SERVICE and not (hides_more or set(state) & set("*^")),
+            "reason": reason,
+            "drained": drained,
+            "ours": drained and reason.startswith(mark),
+            "foreign": (drained or is_explained) and not reason.startswith(mark),
+            "invalid": "invalid_reg" in flags,
+            "awaited": awaited,
+            "busy": bool(flags & _AT_WORK),
+            # A reservation is how sites make room for a roll, so maintenance counts as service.
+            "in_service": bool(flags & _UP) and not (drained or awaited or "not_responding" in flags),
+            "npus": _npus(gres),
         }
     return nodes
+
+
+def _numbers(ranges: str) -> Iterator[str]:
+    for first, last in re.findall(r"([0-9]+)(?:-([0-9]+))?", ranges):
+        yield from (str(number).zfill(len(first)) for number in range(int(first), int(last or first) + 1))
+
+
+def _names(hostlist: str) -> Iterator[str]:
+    """From a text like `r[1-2]n[08-10,12],login`."""
+    for entry in re.findall(r"(?:\[.*?\]|[^,])+", hostlist):
+        parts = enumerate(re.split(r"\[(.*?)\]", entry))
+        yield from map("".join, product(*(_numbers(part) if place % 2 else [part] for place, part in parts)))
+
+
+def _jobs(runner: Runner) -> dict[str, list[str]]:
+    """By node. One whose jobs are all suspended is idle in its own state."""
+    jobs = defaultdict(list)
+    states = "--states=CONFIGURING,RUNNING,SUSPENDED,COMPLETING"
+    for job, hostlist in _rows(runner, 2, "squeue", states, "--format=%i|%N"):
+        for name in _names(hostlist):
+            jobs[name].append(job)
+    return jobs
 
 
 def update(
@@ -63,16 +115,16 @@ def update(
     for name, text in drain.items():
         reason = mark + excerpt(text.replace('"', "'"))
         node = nodes[name]
-        is_free = not (node["drained"] or (node["state"].startswith(("down", "maint")) and node["reason"]))
-        if is_free or (node["reason"].startswith(mark) and (node["reason"] != reason or not node["drained"])):
+        if not node["foreign"] and (node["reason"] != reason or not node["drained"]):
             changes.setdefault(("State=DRAIN", f"Reason={reason}"), []).append(name)
-    for name in (name for name in resume if nodes[name]["ours"]):
+    for name in (name for name in resume if nodes[name]["ours"] and not nodes[name]["awaited"]):
         changes.setdefault(("State=RESUME",), []).append(name)
     if changes and not check_mode:
         for words, names in changes.items():
             tools.run(runner, "scontrol", "update", f"NodeName={','.join(names)}", *words)
         nodes = _read(runner, mark)
-    for name in [name for name in jobs_of if nodes[name]["busy"]][:_MAX_JOB_QUERIES]:
-        nodes[name]["jobs"] = tools.run(runner, "squeue", "--noheader", "--all", "--format=%i", "-w", name).split()
+    jobs = _jobs(runner) if jobs_of else {}
+    for name in set(jobs_of) & set(jobs):
+        nodes[name]["jobs"], nodes[name]["busy"] = jobs[name], True
     diff = [{"prepared": f"{','.join(names)}: {' '.join(words)}"} for words, names in changes.items()]
     return {"changed": bool(changes), "nodes": nodes, "diff": diff}

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 
 from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal, excerpt
 from ..._fleet.identity import Identity
 from ..._fleet.text import listed
-from ..._kubernetes.api import MANAGER, Api, credentials
+from ..._kubernetes.api import MANAGER, WORKERS, Api, credentials
 from ..._kubernetes.nodes import NODES, annotations_of, match, name_of, update
 from . import daemon_sets
 from .scheduler import HOLDERS, Node, Scheduler
@@ -111,6 +112,13 @@ class Kubernetes(Scheduler):
 
     def nodes(self) -> dict[str, Node]:
         return {name_of(node): _seen(self.holder, node) for node in self._api.items(NODES)}
+
+    def jobs(self, names: Sequence[str], with_services: bool = True) -> dict[str, str]:
+        def work(name: str) -> list[Untyped]:
+            return [pod for pod in self._pods(name) if _must_leave(pod) and (with_services or _is_job(pod))]
+
+        with ThreadPoolExecutor(WORKERS) as pool:
+            return {name: _named(pods) for name, pods in zip(names, pool.map(work, names)) if pods}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         patches = [

@@ -34,9 +34,15 @@ class Node:
     state: str = ""
     # Ours, without its mark.
     reason: str = ""
+    # The NPUs that the scheduler would hand out. None where it does not say, or follows the devices itself.
+    npus: int | None = None
+    # What must happen before the scheduler takes it back, whoever holds it.
+    awaited: str = ""
 
     @property
     def obstacle(self) -> str | None:
+        if self.awaited:
+            return f"its node is {self.state}, and waits for {self.awaited}"
         if self.in_service or self.is_held:
             return None
         return f"its node is {self.state}, and may return to service at any time, since nobody has drained it"
@@ -72,6 +78,10 @@ class Scheduler:
     def nodes(self) -> dict[str, Node]:
         return {}
 
+    def jobs(self, names: Sequence[str], with_services: bool = True) -> dict[str, str]:
+        """The work of each node that has some. It changes nothing. A service is no job, and asks for no NPU."""
+        return {}
+
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         """Keeps new jobs away. Returns whether anything changed."""
         return False
@@ -81,7 +91,7 @@ class Scheduler:
         return {}
 
     def restart(self, names: Sequence[str]) -> dict[str, str]:
-        """Starts the node's own services that `drain` has stopped. Returns what does not run yet."""
+        """Starts the node's own services that `drain` has stopped. Returns what its release waits for."""
         return {}
 
     def release(self, names: Sequence[str]) -> bool:

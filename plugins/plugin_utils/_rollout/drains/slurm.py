@@ -14,6 +14,10 @@ from .scheduler import Node, Scheduler
 _SECONDS_PER_CALL = 120
 
 
+def _work(node: SlurmNode) -> str:
+    return f"job {listed(node['jobs'], 3)}" if node.get("jobs") else "its jobs"
+
+
 class Slurm(Scheduler):
     knows_nodes = hands_out_chips = True
 
@@ -58,9 +62,15 @@ class Slurm(Scheduler):
                 own["ours"],
                 f"{own['state']} {own['reason']}".strip(),
                 own["reason"].removeprefix(MARKS[self.holder]),
+                own["npus"],
+                own["awaited"],
             )
             for name, own in self._read().items()
         }
+
+    def jobs(self, names: Sequence[str], with_services: bool = True) -> dict[str, str]:
+        nodes = self._read(jobs_of=names) if names else {}
+        return {name: _work(nodes[name]) for name in names if nodes[name]["busy"]}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         return bool(self._slurm_nodes(drain=dict(reasons))["changed"])
@@ -71,8 +81,17 @@ class Slurm(Scheduler):
             if not nodes[name]["drained"]:
                 left[name] = f"a drain, since the node has become {nodes[name]['state']}"
             elif nodes[name]["busy"]:
-                left[name] = f"job {listed(nodes[name]['jobs'], 3)}" if nodes[name].get("jobs") else "its jobs"
+                left[name] = _work(nodes[name])
         return left
+
+    def restart(self, names: Sequence[str]) -> dict[str, str]:
+        """Slurm puts its own reason on an invalid node, also in place of ours."""
+        own = ((name, node) for name, node in (self._read() if names else {}).items() if name in names)
+        return {
+            name: f"{node['awaited']} ({node['state']} {node['reason']})"
+            for name, node in own
+            if node["invalid"] or (node["ours"] and node["awaited"])
+        }
 
     def release(self, names: Sequence[str]) -> bool:
         return bool(self._slurm_nodes(resume=list(names))["changed"])
