@@ -7,7 +7,6 @@ from datetime import datetime, timezone
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
-from ..module_utils._labels.standing import Coverage
 from ..plugin_utils._ansible.actions import raw_variables
 from ..plugin_utils._fleet.action import load_hosts
 from ..plugin_utils._fleet.host import Host, plain
@@ -18,9 +17,8 @@ from ..plugin_utils._repair import breaker, preflight
 from ..plugin_utils._repair.remedies import CONVERGE
 from ..plugin_utils._repair.report import write_report, write_unfinished
 from ..plugin_utils._repair.run import Run
-from ..plugin_utils._repair.subject import QUARANTINE, RELEASE, REPAIR, REPAIRING, TESTING, Subject
+from ..plugin_utils._repair.subject import QUARANTINE, RELEASE, REPAIR, REPAIRING, TESTING, Subject, subjects
 from ..plugin_utils._report import causes
-from ..plugin_utils._report.narrowing import narrowed_once
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._rollout import locks
 from ..plugin_utils._rollout.action import RollAction
@@ -129,19 +127,13 @@ class ActionModule(RollAction):
             hosts.append(probed.get(declared.name) or Host(declared.name, failure="it is outside this run"))
             hosts[-1].settings = {**declared.settings, **hosts[-1].settings}
         nodes, unmatched = scheduler.match([identity_of(host, host.settings) for host in hosts])
-        groups = {name: group for group in plain(task_vars["gate_result"]["coverage"]) for name in group["hosts"]}
-        charges, named = causes.load(), set(run.named)
-        proven = set(task_vars["burn_in_result"]["proven"] if run.is_loaded else ())
-        fleet = {host.name: Subject(host, nodes.get(host.name), unmatched.get(host.name, "")) for host in hosts}
-        remembered = ledger.read(ledger.folder_of(run.settings))
-        for name, one in fleet.items():
-            one.charges, one.is_named, one.is_proven = charges.get(name, one.charges), name in named, name in proven
-            one.narrowed_by = narrowed_once(one.host.settings, self.extra_variables)
-            if name in groups:
-                one.coverage = Coverage(cleared=groups[name]["cleared"], closed=groups[name]["closed"])
-            else:
-                one.charges["hold"] = remembered.hold_of(one.host)
-        return list(fleet.values())
+        remembered, coverage = ledger.read(ledger.folder_of(run.settings)), plain(task_vars["gate_result"]["coverage"])
+        fleet = subjects(hosts, causes.load(), coverage, remembered, self.extra_variables)
+        named, proven = set(run.named), set(task_vars["burn_in_result"]["proven"] if run.is_loaded else ())
+        for name, one in ((one.host.name, one) for one in fleet):
+            one.node, one.unmatched = nodes.get(name), unmatched.get(name, "")
+            one.is_named, one.is_proven = name in named, name in proven
+        return fleet
 
     def _due(self, run: Run) -> Untyped:
         repairing, testing = ([] if self.is_check else run.in_state(state) for state in (REPAIRING, TESTING))

@@ -14,6 +14,7 @@ from ..module_utils._rollout.journal import Record
 from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
+from ..plugin_utils._incidents import ledger
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._rollout import gates, locks, preflight
 from ..plugin_utils._rollout.action import RollAction
@@ -22,7 +23,7 @@ from ..plugin_utils._rollout.report import plan_summary
 from ..plugin_utils._rollout.roll import begin
 from ..plugin_utils._rollout.subjects import JOURNAL, subjects_of
 
-_ROLES = ("rollout", "topology")
+_ROLES = ("rollout", "topology", "gate")
 
 
 class ActionModule(RollAction):
@@ -37,6 +38,7 @@ class ActionModule(RollAction):
         declared = self.hosts_with_settings(arguments["hosts"], task_vars, _ROLES)
         settings = preflight.fleet_settings(declared)
         hosts = load_hosts(arguments["hosts"], task_vars, JOURNAL, trim=gates.forget_sound_links)
+        ledger.read(ledger.folder_of(settings)).recall(hosts, task_vars["groups"]["all"])
         if partial := partial_view(task_vars, self.settings(task_vars, ("gate",))["gate_fleet_size"]):
             raise Refusal(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
         scheduler = self.scheduler(settings, task_vars)

@@ -63,6 +63,7 @@ class ActionModule(RollAction):
     def _take(self, wave: RunningWave, step: str, names: list[str], task_vars: Untyped) -> tuple[bool, dict[str, str]]:
         """Whether anything has changed, and the failures."""
         load, failures = partial(load_hosts, task_vars=task_vars, in_play_only=False), {}
+        inventory = set(task_vars["groups"]["all"])
         changed = step in ("hold", "take_out") and wave.hold(names)
         if step == "drain" or (step == "take_out" and not wave.scheduler.task_files()[0]):
             failures = wave.outage.drain(names)
@@ -71,11 +72,14 @@ class ActionModule(RollAction):
             failures = {one.name: why for one in load(names) if (why := unfitness(one, targets[one.name], *planned))}
         elif step == "gate_after":
             hosts = load(names)
-            failures = {**work_left(hosts, self._targets(wave, names, task_vars)), **wave.gate(hosts, load, False)}
+            failures = {
+                **work_left(hosts, self._targets(wave, names, task_vars)),
+                **wave.gate(hosts, load, inventory, False),
+            }
         elif step == "restart":
             wave.outage.restart(names)
         elif step == "gate_soaked":
-            failures = wave.gate(load(names), load, soaked=True)
+            failures = wave.gate(load(names), load, inventory, soaked=True)
         elif step == "release":
             changed, failures = wave.release(names)
         elif step == "soak":

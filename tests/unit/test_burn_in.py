@@ -204,7 +204,7 @@ def test_the_history_warns_of_a_slow_port_until_a_burn_in_finds_it_fast(hosts, t
     def gate_on(day, record=None):
         now = NOW + timedelta(days=day)
         own = [replace(host, read_at=now, burn_in=record and record["hosts"][host.name]) for host in hosts]
-        history = add_history(own, str(tmp_path), NOW, now)
+        history = add_history(own, tmp_path, now, 30)
         history.add()
         return evidence(build_report(own), "burn-in-earlier")
 

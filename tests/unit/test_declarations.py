@@ -202,21 +202,17 @@ def test_the_oldest_driver_as_people_write_it(judged, minimum, passes):
     assert ("npu-expected" not in findings(judged(npufleet_expect={"min_driver_version": minimum}))) == passes
 
 
-def test_coverage_says_what_a_run_cannot_clear(probed):
+def test_coverage_says_what_a_run_has_proven(probed):
     def coverage(run=NOW, **variables):
         hosts = [*(with_settings(host, **variables) for host in probed), Host("away", failure="unreachable")]
         return {name: group for group in Assessment(hosts, run).coverage() for name in group["hosts"]}
 
     plain, narrow = coverage(), coverage(gate_rules="cable-peers")
-    assert (plain["n01"]["blocked_by"], narrow["n01"]["blocked_by"], narrow["n01"]["narrowed"]) == (
-        ["npu-health"],
-        [],
-        True,
-    )
-    assert {"fabric-ping", "cable-plan", "npu-busy", "burn-in-port"} <= set(plain["n03"]["unchecked"])
-    assert not {"npu-health", "probe-error", "peer-mtu"} & set(plain["n03"]["unchecked"])
-    assert all("npu-health" in group["unchecked"] for group in (narrow["n01"], plain["away"]))
-    assert "peer-mtu" in coverage(Run(limit="n0*"))["n03"]["unchecked"]
+    assert (plain["n01"]["blocked_by"], narrow["n01"]["blocked_by"]) == (("npu-health",), ())
+    assert not {"fabric-ping", "cable-plan", "npu-busy", "burn-in-port"} & set(plain["n03"]["cleared"])
+    assert {"npu-device-node", "peer-mtu"} <= set(plain["n03"]["cleared"])
+    assert ("npu-health" in narrow["n01"]["cleared"], plain["away"]["cleared"]) == (False, ())
+    assert "peer-mtu" not in coverage(Run(inventory=[f"n0{number}" for number in range(9)]))["n03"]["cleared"]
 
 
 def test_an_older_generations_hccn_conf_stays_out_of_containers(lab):

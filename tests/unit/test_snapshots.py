@@ -21,6 +21,7 @@ def restored(name, entries, max_age=24):
 
 def test_a_snapshot_gives_the_same_report_as_the_live_host(lab):
     host = probe(lab("A3", cards=[0], hcas=1, addressed=True, planted={"stale_address": 1}))
+    host.read_at = NOW
     text = snapshot.unpack("artifact", snapshot.pack(snapshot.dump([host], NOW)))
     assert build_report([restored("n01", snapshot.load("a", text))], Run(now=NOW)) == build_report([host], Run(now=NOW))
 

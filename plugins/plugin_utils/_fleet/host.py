@@ -6,6 +6,7 @@ import base64
 import json
 import sys
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import cached_property
@@ -14,7 +15,7 @@ from typing import Any, TypedDict, cast
 from ...module_utils._facts.host import HostFacts, NodeFacts
 from ...module_utils._facts.npu import Chip, NpuFacts, Port
 from ...module_utils._facts.rdma import Hca, RdmaFacts
-from ...module_utils._facts.repair import Fence, Quarantine
+from ...module_utils._facts.repair import Fence, Incident, Quarantine
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
@@ -86,6 +87,8 @@ class Host:
     asked_at: datetime | None = field(default=None, compare=False)
     # Its record of quarantine, from the host or else from gate_history.
     hold: Quarantine | None = None
+    # From gate_history, with those that have closed.
+    incidents: Sequence[Incident] = ()
     # From gate_history, the earlier samples of each part by its present name. Each counter is in one of them.
     past: dict[str, list[Sample]] | None = None
     # What has happened to its present parts within gate_history, oldest first.

@@ -37,6 +37,7 @@ _RESULTS = (
     *("probe_node", "gate_result", "topology_result", "rollout_result", "rollout_plan_result", "burn_in_result"),
     *("repair_result", "npufleet_repair", "npufleet_repair_plan"),
 )
+_FORGET = "node_labels_forget"
 _TEMPLATE = re.compile(r"\{[{%#]")
 
 
@@ -62,7 +63,9 @@ def _role_options(role: str) -> Untyped:
 
 @cache
 def options(roles: tuple[str, ...] = HOST_ROLES) -> Untyped:
-    return {name: option for role in roles for name, option in _role_options(role).items()}
+    found = {name: option for role in roles for name, option in _role_options(role).items()}
+    # The gate closes the incidents of the rules that it names.
+    return {**found, _FORGET: _role_options("node_labels")[_FORGET]} if "gate" in roles else found
 
 
 @cache

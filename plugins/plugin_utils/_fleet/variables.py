@@ -131,7 +131,6 @@ class Variables(TypedDict):
     gate_history_days: int
     gate_close: list[str]
     gate_close_reason: str | None
-    node_labels_forget: list[str]
     gate_report_url: str | None
     gate_fleet_size: int | None
     gate_snapshot_artifact: bool | None
@@ -150,6 +149,7 @@ class Variables(TypedDict):
     node_labels_force: bool
     node_labels_taint: bool
     node_labels_max_tainted: str
+    node_labels_forget: list[str]
     node_labels_pass_hours: int | None
     npufleet_root: str
     npufleet_ignore_variables: list[str]

@@ -8,7 +8,6 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from typing import TypedDict
 
@@ -53,10 +52,6 @@ class Ledger:
     # What could not be read or written. The gate still gives its verdict.
     troubles: list[str] = field(default_factory=list)
 
-    @property
-    def incidents(self) -> dict[str, list[Incident]]:
-        return {name: entry.get("incidents", []) for name, entry in self.hosts.items()}
-
     def hold_of(self, host: Host) -> Quarantine | None:
         """The host's own record counts, since another controller may have changed it. Ours outlives its disk."""
         entry, own = self.hosts.get(host.name, {}), host.system.get("quarantine")
@@ -78,15 +73,15 @@ class Ledger:
         probed = {host.name for host in hosts if not host.failure}
         linked = {self.hosts.get(name, {}).get("linked") for name in inventory if name not in probed}
         for host in hosts:
-            host.hold = self.hold_of(host)
+            host.hold, host.incidents = self.hold_of(host), self.hosts.get(host.name, {}).get("incidents", ())
             if not host.failure:
                 host.had_link = self.hosts.get(host.name, {}).get("linked") == repr(host.product)
                 host.peers_had_link = repr(host.product) in linked
 
-    def note(self, host: Host, incidents: Iterable[Incident], oldest: datetime) -> None:
+    def note(self, host: Host, incidents: Iterable[Incident], oldest: str = "") -> None:
         entry = self.hosts.setdefault(host.name, {})
         is_held = bool(host.fences or (host.hold and host.hold["state"] != RELEASED))
-        entry["incidents"] = [it for it in incidents if is_held or not _has_lapsed(it, oldest.isoformat())]
+        entry["incidents"] = [it for it in incidents if is_held or not _has_lapsed(it, oldest)]
         if host.hold:
             self.keep_hold(
                 host.name, host.hold, bool(entry.get("is_pending")) and host.hold != host.system.get("quarantine")

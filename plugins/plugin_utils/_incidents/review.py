@@ -75,11 +75,7 @@ def _outdates(one: Incident, other: Incident) -> bool:
 
 class Review:
     def __init__(
-        self,
-        view: View,
-        stored: Mapping[str, Sequence[Incident]],
-        closing: Closing | None = None,
-        counts: Callable[[Rule], bool] = lambda __: True,
+        self, view: View, closing: Closing | None = None, counts: Callable[[Rule], bool] = lambda __: True
     ) -> None:
         """`counts` says which rules' open incidents are added to the judgement."""
         self.view, self._closing = view, closing or Closing()
@@ -91,7 +87,7 @@ class Review:
         self.commands: dict[tuple[str, Key], str] = {}
         found = self._found()
         for host in view.judgement.hosts:
-            self._review(host, stored.get(host.name, ()), found.get(host.name, {}))
+            self._review(host, found.get(host.name, {}))
         self._remind(counts)
 
     def _found(self) -> dict[str, dict[Key, Incident]]:
@@ -102,9 +98,9 @@ class Review:
                 own["rivals"] += [name for name in incident["basis"]["rivals"] if name not in own["rivals"]]
         return found
 
-    def _review(self, host: Host, stored: Sequence[Incident], found: Mapping[Key, Incident]) -> None:
+    def _review(self, host: Host, found: Mapping[Key, Incident]) -> None:
         own = self.incidents[host.name]
-        for incident in (*stored, *carried(host)):
+        for incident in (*host.incidents, *carried(host)):
             if (key := key_of(incident)) not in own or _outdates(incident, own[key]):
                 own[key] = incident
         # An old snapshot does not open again what has closed since.

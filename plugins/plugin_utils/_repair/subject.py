@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,8 +11,11 @@ from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import RELEASED
 from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
+from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
 from .._report.causes import Charges, no_charges
+from .._report.coverage import Group
+from .._report.narrowing import narrowed_once
 from .._rollout.drains.scheduler import Node
 
 # The playbooks.
@@ -70,6 +73,26 @@ class Subject:
     def is_quarantined(self) -> bool:
         """The node alone shows it for a host that has lost its disk, where this controller has no history of it."""
         return bool(self.open_record or (self.node and self.node.is_ours))
+
+
+def subjects(
+    hosts: Sequence[Host],
+    charges: Mapping[str, Charges],
+    coverage: Sequence[Group],
+    ledger: Ledger,
+    extra_variables: Collection[str],
+) -> list[Subject]:
+    """Of a host that the gate has not judged, only its hold is known."""
+    proven = {name: Coverage(cleared=it["cleared"], closed=it["closed"]) for it in coverage for name in it["hosts"]}
+    return [
+        Subject(
+            host,
+            charges=charges.get(host.name) or {**no_charges(), "hold": ledger.hold_of(host)},
+            coverage=proven.get(host.name, Coverage()),
+            narrowed_by=narrowed_once(host.settings, extra_variables),
+        )
+        for host in hosts
+    ]
 
 
 @dataclass

@@ -144,15 +144,14 @@ class Assessment:
         self._hosts, self._run = hosts, run
         rules = [*RULES, *site_rules(hosts)]
         run.ledger.recall(hosts, run.inventory)
-        stored = run.ledger.incidents
-        remembered = {incident["rule"] for own in stored.values() for incident in own}
+        remembered = {incident["rule"] for host in hosts for incident in host.incidents}
         check_policy(hosts, rules, bool(run.limit) or len(hosts) < len(run.inventory), remembered)
         self._policy = Policy(hosts, run.now.date(), run.inventory)
         self._judgement = Judgement(hosts, rules, self._policy)
         view = View(
             self._judgement, dict.fromkeys(run.inventory or (host.name for host in hosts)), run.now, run.burn_in
         )
-        self._review = Review(view, stored, run.closing)
+        self._review = Review(view, run.closing)
         self._allowed = amount("gate_max_failed", run.max_failed, len(hosts))
         checked = [self._require_chosen_rules(host) for host in hosts]
         self._has_checked_any = any(checked)
@@ -240,7 +239,7 @@ class Assessment:
         """Adds this run to the ledger, and returns the latest that is known of each host of the inventory."""
         run = self._run
         for host in self._hosts:
-            run.ledger.note(host, self._review.incidents[host.name].values(), oldest)
+            run.ledger.note(host, self._review.incidents[host.name].values(), oldest.isoformat())
         return narrowing.last_verdicts(run.ledger, self._review, run.extra_variables, oldest.isoformat())
 
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timezone
 from typing import Literal
 
 from ...module_utils._host.errors import excerpt
 from .._fleet.host import Host
 from .._fleet.text import printable
+from .._incidents.ledger import Ledger
+from .._incidents.proof import View
+from .._incidents.review import Review
 from .._rules.catalogue import RULES
 from .._rules.engine import FAIL, Hit, Rule
 from .._rules.judgement import Judgement
@@ -18,12 +22,16 @@ _LINK_READINGS: tuple[Literal["optics", "link_history", "counters"], ...] = ("op
 LINK_READERS = [rule for rule in RULES if {f"npu.devices.port.{name}" for name in _LINK_READINGS} & set(rule.reads)]
 
 
-def _blocking(
-    hosts: Sequence[Host], rules: Iterable[Rule], counts: Callable[[Host, Rule, Hit], bool]
-) -> dict[str, str]:
+def _reviewed(hosts: Sequence[Host], rules: Iterable[Rule], inventory: Collection[str]) -> Review:
+    """A wave has only some peers, so an incident that needs others is left to the fleet's own gate."""
+    view = View(Judgement(hosts, rules), inventory, datetime.now(timezone.utc))
+    return Review(view, counts=lambda rule: not rule.needs_peers)
+
+
+def _blocking(review: Review, counts: Callable[[Host, Rule, Hit], bool]) -> dict[str, str]:
     """The first cause of each host."""
     causes: dict[str, str] = {}
-    for host, rule, hit in sorted(Judgement(hosts, rules).blocks, key=lambda block: block[2].severity != FAIL):
+    for host, rule, hit in sorted(review.view.judgement.blocks, key=lambda block: block[2].severity != FAIL):
         if counts(host, rule, hit):
             causes.setdefault(host.name, printable(f"{rule.id}: {hit.message} ({excerpt(hit.evidence, 300)})"))
     return causes
@@ -40,7 +48,8 @@ def before(hosts: Sequence[Host], work: Mapping[str, Collection[str]]) -> dict[s
             return False
         return set(own).isdisjoint(fixed_by)
 
-    return _blocking(hosts, (rule for rule in RULES if not (rule.compares_peers or rule.needs_idle)), counts)
+    rules = (rule for rule in RULES if not (rule.compares_peers or rule.needs_idle))
+    return _blocking(_reviewed(hosts, rules, {host.name for host in hosts}), counts)
 
 
 def forget_sound_links(host: Host) -> None:
@@ -52,7 +61,14 @@ def forget_sound_links(host: Host) -> None:
             port.pop(name, None)
 
 
-def after(hosts: Sequence[Host], peers: Sequence[Host], is_in_service: bool) -> dict[str, str]:
+def after(
+    hosts: Sequence[Host], peers: Sequence[Host], is_in_service: bool, ledger: Ledger, inventory: Collection[str]
+) -> dict[str, str]:
+    """What it finds opens an incident, so a second roll that sees less does not put the host back."""
     names = {host.name for host in hosts}
     rules = (rule for rule in (*RULES, *site_rules(hosts)) if not (is_in_service and rule.needs_idle))
-    return _blocking([*peers, *hosts], rules, lambda host, _rule, _hit: host.name in names)
+    ledger.recall(hosts, inventory)
+    review = _reviewed([*peers, *hosts], rules, inventory)
+    for host in hosts:
+        ledger.note(host, review.incidents[host.name].values())
+    return _blocking(review, lambda host, _rule, _hit: host.name in names)

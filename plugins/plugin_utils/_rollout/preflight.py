@@ -14,7 +14,7 @@ from .drains.catalogue import DRAINS
 from .plan import Plan
 
 _PER_HOST = ("rollout_targets", "rollout_domain")
-_SHARED = ("npufleet_report_dir", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host")
+_SHARED = ("npufleet_report_dir", "gate_history", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host")
 _TASK_FILES = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tasks", "rollout_release_tasks")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
@@ -12,6 +12,7 @@ from .._driver import state as driver
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._fleet.waiting import say, wait
+from .._incidents import ledger
 from . import gates, locks
 from .drains.scheduler import Node, Scheduler
 from .outage import Outage
@@ -80,12 +81,18 @@ class RunningWave:
     def hold(self, names: Sequence[str]) -> bool:
         return self.outage.hold(dict.fromkeys(names, f"{self.label}, roll {self.roll.lock['id']}"))
 
-    def gate(self, hosts: Sequence[Host], load: Callable[[list[str]], list[Host]], soaked: bool) -> dict[str, str]:
+    def gate(
+        self, hosts: Sequence[Host], load: Callable[[list[str]], list[Host]], inventory: Collection[str], soaked: bool
+    ) -> dict[str, str]:
         records = self.roll.plan["hosts"]
         sound = (name for name, record in records.items() if record["status"] == AT_TARGET and not record["reason"])
         finished = [*sound, *self.roll.in_state(DONE)]
         peers = [name for name in finished if records[name]["generation"] == self.wave["generation"]][-_MAX_PEERS:]
-        faults = gates.after(hosts, [peer for peer in load(peers) if not peer.failure], is_in_service=soaked)
+        probed = [peer for peer in load(peers) if not peer.failure]
+        with ledger.changing(ledger.folder_of(self.roll.settings), is_check=False) as remembered:
+            faults = gates.after(hosts, probed, soaked, remembered, inventory)
+        for trouble in remembered.troubles:
+            say(f"{self.label}: gate_history: {trouble}")
         return {name: f"the gate after its {'soak' if soaked else 'change'}: {cause}" for name, cause in faults.items()}
 
     def release(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:

@@ -139,13 +139,6 @@ argument_specs:
       gate_close_reason:
         description: Why the incidents of C(gate_close) end. It is kept with them.
         type: str
-      node_labels_forget:
-        description:
-          - Rules that you no longer run. Their incidents close, and they no longer keep a label at C(fail).
-          - V(unrecorded) stands for a label of release 0.1.0, which did not record its rules.
-        type: list
-        elements: str
-        default: []
       gate_report_url:
         description: The address at which a web server offers C(npufleet_report_dir). The summary then links to the page.
         type: str

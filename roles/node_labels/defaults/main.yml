@@ -5,4 +5,5 @@ node_labels_keys: {}
 node_labels_force: false
 node_labels_taint: false
 node_labels_max_tainted: 10%
+node_labels_forget: []
 node_labels_extra: {}

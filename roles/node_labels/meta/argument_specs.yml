@@ -37,6 +37,13 @@ argument_specs:
           - It must be the same on all hosts.
         type: str
         default: 10%
+      node_labels_forget:
+        description:
+          - Rules whose earlier block ends although this run does not check them. The gate closes their incidents.
+          - V(unrecorded) stands for a block of release 0.1.0, which did not record its rules.
+        type: list
+        elements: str
+        default: []
       node_labels_pass_hours:
         description: With V(nfd), the hours after which a pass ends unless a run renews it. By default it does not end.
         type: int
