@@ -70,6 +70,20 @@ def refused_reset(host, _):
 
 
 @fault
+def failing_query(host, change):
+    """A physical id, and `processes` or `pcie`. The table of npu-smi hides the failure."""
+    with host.changing_chip(change[0]) as chip:
+        chip["failing"] = [change[1]]
+
+
+@fault
+def xlink(host, _):
+    """The build of npu-smi that has this word for HCCS."""
+    with host.changing() as state:
+        state["link_word"] = "xlink"
+
+
+@fault
 def warning(host, physical_id):
     with host.changing_chip(physical_id) as chip:
         chip.update(health="Warning", codes=["80E01801"])

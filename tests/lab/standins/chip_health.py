@@ -18,7 +18,10 @@ def factory_signs(generation, number, position):
         "ecc": {memory: dict(ecc) for memory in _MEMORIES.get(generation, ("HBM",))},
         # Lanes, errors and retries of each link.
         "hccs": {str(link): [4, 0, 0] for link in links},
+        # False for a link layer that is not up. Lanes that are lost make the status NOK too.
         "hccs_ok": True,
+        # Old firmware does not.
+        "tells_lanes": True,
         "sio": [0, 0] if generation in ("A3", "A5") else None,
         # Sent, received, LCRC, ECRC and retries.
         "pcie": [0] * 5 if generation in ("310P", "A2", "A5") else None,
@@ -40,7 +43,7 @@ def dcmi_fields(chip):
     ecc = [value for name in ("DDR", "HBM") for value in list(signs["ecc"].get(name, {}).values()) or [-1] * 7]
     links = [signs["hccs"].get(str(link), [-1, 0, 0]) for link in range(8)]
     return (
-        *(signs["serial"], signs["slot"], *ecc, int(signs["hccs_ok"])),
+        *(signs["serial"], signs["slot"], *ecc, int(signs["hccs_ok"]), int(signs["tells_lanes"])),
         *(value for lanes, *counts in links for value in (_LANE_MODES.get(lanes, -1), *counts)),
         *(*(signs["sio"] or [-1] * 2), *(signs["pcie"] or [-1] * 5), *(signs["causes"] or [-1] * 3)),
         *(signs[key] for key in ("mhz", "rated_mhz", "load", "celsius", "severity", "dcmi_code")),
@@ -88,13 +91,14 @@ def _hccs(signs):
     if "0" in signs["hccs"]:
         return counts
     first = next((link for link, (count, *_) in signs["hccs"].items() if count < 4), 0)
+    is_ok = signs["hccs_ok"] and min(lanes) == 4
     return (
-        ("hccs health status", "OK" if signs["hccs_ok"] else "NOK"),
+        ("hccs health status", "OK" if is_ok else "NOK"),
         row("lane mode", lanes),
         row("link lane list", [("1" * count).ljust(4, "0") for count in lanes]),
         row("link speed", [56 * count for count in lanes]),
         *counts,
-        ("hccs first error lane", "NA" if signs["hccs_ok"] else first),
+        ("hccs first error lane", "NA" if is_ok else first),
     )
 
 
@@ -119,12 +123,12 @@ def _card_texts(state, chips):
     }
 
 
-def _chip_texts(chip, flat):
+def _chip_texts(chip, flat, link):
     signs = chip["signs"]
     events = [f"event id=0x{code}, severity={signs['severity']}, node type ex=215, node id=0" for code in chip["codes"]]
     listed = [("" if index else "Fault Event Information", text) for index, text in enumerate(events or ["NA"])]
     return {
-        "hccs": signs["hccs"] and _lines(_hccs(signs)),
+        link: signs["hccs"] and signs["tells_lanes"] and _lines(_hccs(signs)).replace("hccs", link),
         "sio-info": signs["sio"] and _lines(zip(("TX Error Count", "RX Error Count"), signs["sio"], strict=True), 0),
         "current-fault-event": flat and _lines([("Fault Event Count", len(events)), *listed]),
     }
@@ -142,5 +146,8 @@ def smi_answers(state):
         chips = [chip for chip in state["chips"] if chip["card"] == card]
         add(_card_texts(state, chips), f"-i {card}")
         for chip in chips:
-            add(_chip_texts(chip, flat), f"-i {card}" if flat else f"-i {card} -c {chip['chip']}")
+            add(
+                _chip_texts(chip, flat, state.get("link_word", "hccs")),
+                f"-i {card}" if flat else f"-i {card} -c {chip['chip']}",
+            )
     return found

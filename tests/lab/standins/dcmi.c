@@ -25,7 +25,7 @@ struct process_info { int pid; u64 bytes; };
 struct signs {
     long slot;
     struct memory { long enabled, single, multi, single_total, multi_total, pages, pending; } ecc[2];
-    long hccs_ok;
+    long hccs_ok, tells_lanes;
     struct { long mode, errors, retries; } link[8];
     long sio[2], pcie[5], causes[3], mhz, rated_mhz, load, celsius, severity, code;
 };
@@ -166,6 +166,7 @@ V1(device_memory_info_v3, (struct memory_info *out),
    *out = (struct memory_info){.size = c->hbm ? 0 : c->memory, .available = c->hbm ? 0 : c->memory - c->used})
 /* Like the real one, it writes 64 entries and takes no capacity. */
 BOTH(device_resource_info, device_proc_mem_info, (struct process_info *list, int *n),
+     if (c->pids < 0) return INTERNAL;
      for (int i = 0; i < 64; i++) list[i] = (struct process_info){c->pid[i], 1 << 30}; *n = c->pids)
 static int signs_info(struct chip *c, int command, u32 subcommand, void *out, u32 size);
 BOTH(device_info, device_info, (int command, u32 subcommand, struct pod_info *out, u32 *size),
@@ -199,10 +200,11 @@ static int signs_info(struct chip *c, int command, u32 subcommand, void *out, u3
     } else if (command == 16 && (!has_hccs || (is_duo && subcommand < 2))) {
         return UNSUPPORTED;
     } else if (command == 16 && subcommand == 0 && size == 12) {
-        words[0] = !s->hccs_ok;
-        words[1] = 3;
+        for (int i = 0; i < 8; i++) words[0] |= s->link[i].mode >= 0 && s->link[i].mode != 2;
+        words[1] = s->hccs_ok ? 3 : 1;
     } else if (command == 16 && subcommand == 1 && size == sizeof(struct lane_info)) {
         struct lane_info *lanes = out;
+        if (!s->tells_lanes) return UNSUPPORTED;
         for (int i = 0, packed = 0; i < 8; i++) {
             if (s->link[i].mode < 0) continue;
             lanes->links |= 1 << i;

@@ -81,8 +81,7 @@ def _dcmi_table(state):
             _DETECT_RESULTS[hccn_queries.net_health(chip["port"])] if chip["port"] else -1,
             len(chip["codes"]),
             *chip["codes"],
-            len(chip["pids"]),
-            *chip["pids"],
+            *([-1] if "processes" in chip.get("failing", ()) else [len(chip["pids"]), *chip["pids"]]),
             *chip_health.dcmi_fields(chip),
             *hccn_health.dcmi_fields(state, chip),
         )

@@ -147,6 +147,8 @@ def ub(chip):
         signs, place = chip["ub"].get("signs", {}).get(name, {}), (chip["logic"], *name.split("/"))
         where, lanes = "-i {} -u {} -p {}".format(*place), signs.get("lanes", 4)
         ups, downs, changes = _changes(signs, link, int(time.time()))
+        # After tool_product.c, which sorts by whole seconds alone. This is the order that misleads.
+        changes.sort(key=lambda change: (-change[0], change[1]))
         records = ((*place, f"LINK_{state}", time.asctime(time.gmtime(when))) for when, state in changes)
         history = table(("NPU", "UDie", "Port", "Link_Status", "Time_Stamp"), *records)
         width = (f"{100 * lanes} G", "X4", f"X{lanes}", "normal" if lanes == 4 else "downgraded")

@@ -83,7 +83,13 @@ def _roce(state, chip):
 def _dev_info(ub):
     optical = {name for name, signs in ub.get("signs", {}).items() if "module" in signs}
     ports = [
-        (*name.split("/"), 400, "UB", link, "Optical" if name in optical else "Electrical")
+        (
+            *name.split("/"),
+            400,
+            "ETH" if name in ub.get("bonded", ()) else "UB",
+            link,
+            "Optical" if name in optical else "Electrical",
+        )
         for name, link in ub["links"].items()
     ]
     eids = [

@@ -50,7 +50,7 @@ def _overview(state):
                 ],
                 [
                     *lead("" if flat else chip["chip"], chip.get(second_id[1], "")),
-                    (chip["bus"] or "NA").upper(),
+                    "0000:00:00.0" if "pcie" in chip.get("failing", ()) else (chip["bus"] or "NA").upper(),
                     f"{0:<12}{'0    / 0          ' if hbm else ''}{usage}",
                 ],
             ]
@@ -61,7 +61,7 @@ def _overview(state):
             [str(card) if flat else f"{card:<8}{chip['chip']}", pid, "python3", 1024]
             for chip in chips
             for pid in chip["pids"]
-            if chip["card"] == card
+            if chip["card"] == card and "processes" not in chip.get("failing", ())
         ]
         processes.append(rows or [[f"No running processes found in NPU {card}"]])
     version = state["driver_version"]
@@ -146,6 +146,8 @@ def answers(state):
         found[f"info -t spod-info {own}"] = _super_pod(chip["pod"], flat)
         lines = (f"\tProcess id:{pid} Process name:python3 Process memory(MB):1024\n" for pid in chip["pids"])
         found[f"info -t proc-mem {own}"] = (0, "".join(lines) or "\tNo process in device.\n", "")
+        if "processes" in chip.get("failing", ()):
+            found[f"info -t proc-mem {own}"] = (211, 'Failed to query "proc-mem" info.\n', "")
         if state["smi_remaps"] and not flat:
             ids = {"Chip Physical ID": "physical", "Chip Logic ID": "logic", "NPU ID": "card", "Chip ID": "chip"}
             text = "".join(f"\t{label:<30}:{chip[key]}\n" for label, key in ids.items())

@@ -1,5 +1,6 @@
 """`npu-smi set -t reset`, after npu_chip_set.c. The chips come back at once, with the settings of hccn.conf."""
 
+import os
 import re
 
 from . import hardware, hccn_setters
@@ -34,7 +35,19 @@ def _scope(state, chip):
     return _SECOND_PROMPT[generation], same_card if generation == "310P" else state["chips"]
 
 
+def _rescan(state, bus):
+    """After devdrv_ctrl.c: the function is removed and found again, so its folder in sysfs is a new one."""
+    path = os.path.realpath(f"{state['root']}/sys/bus/pci/devices/{bus}")
+    os.rename(path, f"{path}.gone")
+    os.mkdir(path)
+    for name in os.listdir(f"{path}.gone"):
+        os.rename(f"{path}.gone/{name}", f"{path}/{name}")
+    os.rmdir(f"{path}.gone")
+
+
 def _restart(folder, state, chips):
+    for bus in {chip["bus"] for chip in chips} - {None}:
+        _rescan(state, bus)
     for chip in chips:
         if not chip.get("is_broken"):
             chip.update(health="OK", codes=[])
@@ -67,9 +80,11 @@ def answer(folder, arguments, replies):
         if not status:
             seconds = prompt and _SECONDS.get(state["generation"])
             out += _line("Message", f"resetting (about {seconds} seconds) ..." if seconds else "resetting ...")
-            status = _INNER_ERROR if state.get("refuses_reset") else 0
+            # On A2 and A3, the call that clears the ports' flag overwrites the error.
+            status = _INNER_ERROR if state.get("refuses_reset") and state["generation"] not in ("A2", "A3") else 0
         kind = "chip" if state["generation"] == "310P" else "server"
         if status:
             return status, out + _line("Status", "Fail") + _line("Message", f"Failed to reset {kind}"), ""
-        _restart(folder, state, chips)
+        if not state.get("refuses_reset"):
+            _restart(folder, state, chips)
         return 0, out + _line("Status", "OK") + _line("Message", f"Reset {kind} successfully."), ""
