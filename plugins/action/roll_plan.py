@@ -18,12 +18,12 @@ from ..plugin_utils._incidents import ledger
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._rollout import gates, locks, preflight
 from ..plugin_utils._rollout.action import RollAction
-from ..plugin_utils._rollout.plan import build_plan, differences
+from ..plugin_utils._rollout.plan import build_plan, differences, removal_notes
 from ..plugin_utils._rollout.report import plan_summary
 from ..plugin_utils._rollout.roll import begin
 from ..plugin_utils._rollout.subjects import JOURNAL, subjects_of
 
-_ROLES = ("rollout", "topology", "gate")
+_ROLES = ("rollout", "topology", "driver", "gate")
 
 
 class ActionModule(RollAction):
@@ -58,14 +58,16 @@ class ActionModule(RollAction):
         path = Path(settings["npufleet_report_dir"], "rollout-plan.json").absolute()
         if approved and approved != plan["digest"]:
             raise Refusal(f"The fleet has changed since its plan was approved. {_changes(path, approved, records)}")
-        consents = preflight.missing_consents(plan, settings)
+        allowed = {host.name for host in declared if host.settings["driver_allow_removal"]}
+        refused, removed = removal_notes(subjects, plan, allowed)
+        consents = [*preflight.missing_consents(plan, settings), *refused]
         if consents and is_rolling:
             raise Refusal(". ".join(consents))
 
         others = self.hosts_with_settings(arguments["outside"], task_vars, ("rollout",))
         outside = {host.name: host.settings.get("rollout_domain") for host in others}
         limit_notes = preflight.limit_notes({wave["domain"] for wave in plan["waves"]}, outside)
-        plan["notes"] = [*map(locks.refusal, live[:1]), *consents, *limit_notes, *plan["notes"]]
+        plan["notes"] = [*map(locks.refusal, live[:1]), *consents, *removed, *limit_notes, *plan["notes"]]
         write_on_controller(path, json_text(plan))
         result = {"digest": plan["digest"], "waves": plan["waves"], "summary": plan_summary(plan, path)}
         if not is_rolling:

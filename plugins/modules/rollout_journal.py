@@ -30,6 +30,10 @@ options:
     description: Put the kept files back.
     type: bool
     default: false
+  removals:
+    description: When reading, also name the software that the driver's installer would remove.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - npufleet.ascend._common.internal
   - npufleet.ascend._common
@@ -47,6 +51,11 @@ journal:
   description: The journal, or null.
   returned: success
   type: dict
+removals:
+  description: That software, in words.
+  returned: with O(removals)
+  type: list
+  elements: str
 restored:
   description: The files that were put back. The diff shows none of their text.
   returned: with O(restore)
@@ -59,6 +68,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
 from ..module_utils._host.files import HostFiles
+from ..module_utils._host.tools import Runner
 from ..module_utils._rollout import backup, journal
 
 OPTIONS = {
@@ -66,7 +76,9 @@ OPTIONS = {
     "replaces": {"type": "list", "elements": "str", "default": []},
     "keep": {"type": "list", "elements": "str"},
     "restore": {"type": "bool", "default": False},
+    "removals": {"type": "bool", "default": False},
 }
+_QUERY_SECONDS = 20
 
 
 def apply(module: AnsibleModule) -> Untyped:
@@ -75,6 +87,11 @@ def apply(module: AnsibleModule) -> Untyped:
         restored = backup.restore(files, module.check_mode)
         diff = [{"prepared": f"{path}: restored"} for path in restored]
         return {"changed": bool(restored), "restored": restored, "diff": diff, "journal": journal.read(files)}
+    if params["journal"] is None and params["removals"]:
+        # A host compiles what it imports, and only the plan needs this.
+        from ..module_utils._driver.removals import removals
+
+        return {"journal": journal.read(files), "removals": removals(Runner(files, _QUERY_SECONDS, 1))}
     if params["journal"] is None:
         return {"journal": journal.read(files)}
     if params["keep"] and not module.check_mode:

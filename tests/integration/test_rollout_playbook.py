@@ -246,6 +246,8 @@ def test_a_slurm_node_in_a_maintenance_reservation_is_drained_and_put_back(fleet
 def test_a_packages_address_stays_out_of_the_most_verbose_log(fleet_of):
     driver = {"version": "25.2.0", "package": "file:///gone/driver.run?token=hunter2", "checksum": "ab" * 32}
     own = {"rollout_targets": {"A2": {"driver": driver}}, "rollout_allow_reboot": True}
-    fleet = start_fleet(fleet_of({"n01": A2}, all={**COMMON, **own}))
+    patched = {**A2, "faults": {"file": ["/usr/local/Ascend/driver/livepatch/livepatch_install.info", "sph1"]}}
+    fleet = start_fleet(fleet_of({"n01": patched}, all={**COMMON, **own, "driver_allow_removal": True}))
     result = failed(fleet.play("rollout", "-vvvv"), "cannot stage driver.run")
+    assert "n01: the driver's installer removes the live patch sph1" in fleet.saved("rollout-plan")["notes"]
     assert "hunter2" not in result.stdout + json.dumps(fleet.saved("rollout-report"))

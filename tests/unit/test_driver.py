@@ -92,6 +92,14 @@ def target(tmp_path):
     return packages.newer(tmp_path, "A2")
 
 
+def test_software_that_the_installer_removes_needs_consent(host, target):
+    host.write("/usr/local/Ascend/driver/livepatch/livepatch_install.info", "24.1.sph1\n")
+    with pytest.raises(Refusal, match=r"removes the live patch 24\.1\.sph1; allow it with driver_allow_removal"):
+        steps(host, target, check_mode=True).stage([], None)
+    assert steps(host, target, check_mode=True, driver_allow_removal=True).stage([], None)["changed"]
+    assert steps(host, {"firmware": target["firmware"]}, check_mode=True).stage([], None)["changed"]
+
+
 def test_an_upgrade_takes_the_firmware_first_and_counts_only_once_it_runs(host, target):
     signs = signs_of_life(support.probe(host))
     assert install(host, target)["reboot"]

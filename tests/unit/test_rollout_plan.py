@@ -15,7 +15,7 @@ from plugins.plugin_utils._rollout.domains import domains_of
 from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Reach, Scheduler
 from plugins.plugin_utils._rollout.journal import advanced, failed, next_step
-from plugins.plugin_utils._rollout.plan import build_plan, differences
+from plugins.plugin_utils._rollout.plan import build_plan, differences, removal_notes
 from plugins.plugin_utils._rollout.report import plan_summary
 from plugins.plugin_utils._rollout.roll import begin
 from plugins.plugin_utils._rollout.running_wave import RunningWave, work_left
@@ -161,6 +161,16 @@ def test_a_host_without_a_driver_gets_the_driver_first(a2, tmp_path):
         ("due", ["driver", "firmware"]),
         ("due", ["firmware", "driver"]),
     ]
+
+
+def test_the_plan_names_what_an_installer_removes(a2, tmp_path):
+    target = packages.newer(tmp_path, "A2")
+    targets = {"n01": target, "n02": target, "n03": {"firmware": target["firmware"]}}
+    subjects = [subject(a2(name), own, removals=["UBEngine-mgmt"]) for name, own in targets.items()]
+    assert removal_notes(subjects, plan_of(*subjects), {"n02"}) == (
+        ["n01: the driver's installer removes UBEngine-mgmt; allow it with driver_allow_removal"],
+        ["n02: the driver's installer removes UBEngine-mgmt"],
+    )
 
 
 def test_a_version_without_a_package_rolls_the_configuration_alone(a2):

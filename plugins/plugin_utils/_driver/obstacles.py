@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...module_utils._driver.boot_kernel import BootKernel
 from ...module_utils._driver.needs import Needs
 from .._fleet.settings import Settings
@@ -12,6 +14,11 @@ def lacking(needs: Needs, settings: Settings) -> str:
     things = "; ".join([*needs["space"], *needs["system"], *build])
     hint = ". If the package has modules for this kernel and builds none, set driver_prebuilt" if build else ""
     return f"the driver's installer needs {things}{hint}" if things else ""
+
+
+def removing(removals: Sequence[str], is_allowed: bool) -> str:
+    consent = "" if is_allowed else "; allow it with driver_allow_removal"
+    return f"the driver's installer removes {', '.join(removals)}{consent}" if removals else ""
 
 
 def wrong_kernel(kernel: BootKernel, will_boot: str, installs_driver: bool) -> str:

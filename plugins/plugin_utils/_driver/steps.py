@@ -128,6 +128,9 @@ class Steps:
             return {"changed": False, "diff": []}
         if missing_consent:
             raise Refusal(f"{packages[0].name} may need a reboot; allow it with {missing_consent}")
+        is_guarded = _has_driver(packages) and not self.host.settings["driver_allow_removal"]
+        if is_guarded and (loss := obstacles.removing(self._read("removals"), is_allowed=False)):
+            raise Refusal(loss)
         self._require_boot_kernel(packages)
         for package in (*packages, *spares):
             if cause := misfit(package, self.host):

@@ -105,6 +105,7 @@ class Variables(TypedDict):
     driver_firmware_checksum: str | None
     driver_allow_reboot: bool
     driver_allow_firmware_mismatch: bool
+    driver_allow_removal: bool
     driver_prebuilt: bool
     driver_boot_kernel: str | None
     driver_stage_timeout: int

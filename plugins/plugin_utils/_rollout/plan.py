@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Record
 from .._driver import state as driver
+from .._driver.obstacles import removing
 from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
 from .survey import AT_TARGET, DUE, Subject, digest_of, package_problems, survey
@@ -64,6 +65,16 @@ def _notes(subjects: Sequence[Subject]) -> Iterator[tuple[str, str]]:
                 yield one.host.name, f"the {kind} stays {driver.running(one.host, kind)}, as {version} has no package"
         if one.node and one.node.is_held and not one.node.is_ours:
             yield one.host.name, "cordoned or drained by someone else, and stays so"
+
+
+def removal_notes(subjects: Sequence[Subject], plan: Plan, allowed: Collection[str]) -> tuple[list[str], list[str]]:
+    """What the installers will remove on the hosts that lack the consent, and on those in `allowed`."""
+    due = {name for wave in plan["waves"] for name in wave["hosts"] if "driver" in plan["hosts"][name]["work"]}
+    found = [(one.host.name, one.removals) for one in subjects if one.host.name in due and one.removals]
+    return (
+        _grouped((name, removing(own, is_allowed=False)) for name, own in found if name not in allowed),
+        _grouped((name, removing(own, is_allowed=True)) for name, own in found if name in allowed),
+    )
 
 
 def build_plan(

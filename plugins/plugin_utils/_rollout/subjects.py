@@ -38,6 +38,7 @@ def subjects_of(hosts: Sequence[Host], declared: Sequence[Host], scheduler: Sche
                 nodes.get(host.name),
                 domains[host.name],
                 unread or unmatched.get(host.name),
+                read.get("removals", ()),
             )
         )
     return subjects

@@ -47,6 +47,8 @@ class Subject:
     domain: str | None = None
     # Why it cannot be rolled, whatever its state.
     obstacle: str | None = None
+    # What a driver's installer would remove.
+    removals: Sequence[str] = ()
 
     @property
     def counts(self) -> bool:

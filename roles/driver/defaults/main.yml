@@ -1,6 +1,7 @@
 ---
 driver_allow_reboot: false
 driver_allow_firmware_mismatch: false
+driver_allow_removal: false
 driver_prebuilt: false
 driver_stage_timeout: 1800
 driver_idle_timeout: 300

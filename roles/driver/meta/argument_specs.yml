@@ -32,6 +32,10 @@ argument_specs:
         description: Install a driver although its package says that the installed firmware does not fit it.
         type: bool
         default: false
+      driver_allow_removal:
+        description: Let the driver's installer remove live patches, UBEngine-mgmt and a driver that came as a deb or rpm.
+        type: bool
+        default: false
       driver_prebuilt:
         description: The driver's package has modules for the running kernel, so the host needs no headers or compiler.
         type: bool

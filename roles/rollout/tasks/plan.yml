@@ -17,6 +17,7 @@
 - name: Read the journal
   npufleet.ascend.rollout_journal:
     root: "{{ probe_node.settings.npufleet_root }}"
+    removals: true
   register: __rollout_journal
   ignore_unreachable: true
   failed_when: false
