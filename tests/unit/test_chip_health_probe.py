@@ -36,7 +36,7 @@ def wear(host):
     with host.changing() as state:
         chip = state["chips"][-1]
         chip["codes"], signs = ["80E18401"], chip["signs"]
-        signs.update(ecc=dict.fromkeys(signs["ecc"], WORN), mhz=700, load=98, celsius=97, severity=0, hccs_ok=False)
+        signs.update(ecc=dict.fromkeys(signs["ecc"], WORN), mhz=700, load=98, celsius=97, severity=0)
         signs.update({key: [1, 2, 4, 8, 16][: len(signs[key])] for key in ("sio", "pcie") if signs[key]})
         for link, values in {"0": [4, 7, 9], "2": [2, 3, 4], "6": [0, 4, 5]}.items():
             signs["hccs"].update({link: values} if link in signs["hccs"] else {})
@@ -86,7 +86,7 @@ def test_without_health_nothing_more_is_asked(lab, source):
     host = lab("A2", cards=[0], planted={"signs": [0, {"dcmi_code": -8005}]})
     (chip,), gaps = chips_of(host, source, health=False)
     assert (chip.keys() & SIGNS, gaps.errors, gaps.skipped) == (set(), [], [])
-    assert {word for line in host.launches() for word in line.split()[3:4]} <= {"board", "phyid-remap"}
+    assert {word for line in host.launches() for word in line.split()[3:4]} <= {"board", "phyid-remap", "proc-mem"}
 
 
 @pytest.mark.compiler
@@ -109,7 +109,7 @@ def test_the_chips_of_a_card_share_their_launches(lab):
     host = lab("A3", cards=[0], dcmi=False)
     chips_of(host, "npu-smi")
     asked = [line for line in host.launches() if "board" not in line]
-    assert len(asked) == len(set(asked)) == 13
+    assert len(asked) == len(set(asked)) == 15
 
 
 def test_a_board_without_hccs_is_not_asked_for_it(lab):

@@ -8,6 +8,7 @@ import pytest
 
 from plugins.plugin_utils._faults.codes import classes, fault_of
 from plugins.plugin_utils._faults.remedies import remedy_of
+from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._rules import chip_health, npu
 from plugins.plugin_utils._rules.judgement import Judgement
 from tests.lab.host import LabHost
@@ -164,7 +165,8 @@ def links(host, keys, healthy, **lanes):
 
 
 @pytest.mark.parametrize(
-    ("healthy", "lanes", "severity"), [(True, 2, "warn"), (True, 0, "warn"), (False, 1, "fail"), (False, 4, "fail")]
+    ("healthy", "lanes", "severity"),
+    [(False, 2, "warn"), (False, 1, "warn"), (True, 0, "warn"), (False, 0, "fail"), (False, 4, "fail")],
 )
 def test_an_hccs_link_is_named_at_both_ends(host, healthy, lanes, severity):
     links(host, (2, 5), healthy, _3=lanes)
@@ -248,3 +250,59 @@ def test_the_firmware_is_named_when_no_chip_answers(host, version, rules):
     host.npu["errors"].append({"area": "listing", "what": "NPUs", "why": "dcmi_init returned -8005"})
     assert [found[0] for found in said(host)] == rules
     assert all("firmware 6.4.0.4.220, but driver 24.1.rc3 takes 7.0.0 to 7.9.99" in line for line in lines(host))
+
+
+def test_a_narrow_link_beside_empty_slots_warns_and_a_dead_one_fails(host):
+    links(host, range(4), False, _4=0, _5=0, _6=0, _7=0)
+    host = replace(host, npu={**host.npu, "devices": host.npu["devices"][:4]})
+    for lanes, severity in ((2, "warn"), (0, "fail")):
+        links(host, [2], False, _1=lanes)
+        assert said(host)[0][:2] == ("npu-hccs", severity)
+
+
+def test_a_dead_link_does_not_hide_behind_a_board_with_narrow_ones(host):
+    links(host, [5], False, _1=2, _2=2)
+    links(host, [1], False, _3=0)
+    assert [found["devices"]["n01"] for found in judged(host).findings if found["severity"] == "fail"] == [[1]]
+
+
+@pytest.mark.parametrize(("generation", "advises"), [("310P", True), ("910A", False), ("A2", False)])
+def test_the_switch_for_ecc_is_advised_only_where_it_exists(host, generation, advises):
+    host.npu["generation"] = generation
+    host.chips[5]["ecc"]["HBM"]["enabled"] = False
+    (fix,) = (found["fix"] for found in judged(host).findings if found["rule"] == "npu-memory")
+    assert ("set -t ecc-enable" in fix) == advises
+
+
+@pytest.mark.parametrize(
+    ("rule", "forget"),
+    [
+        ("npu-health", lambda chip: chip.update(error_codes=None)),
+        ("npu-health", lambda chip: chip.update(health=None)),
+        ("npu-health", lambda chip: chip.pop("counters")),
+        ("npu-memory", lambda chip: chip.update(ecc=None)),
+        ("npu-memory", lambda chip: chip["ecc"]["HBM"].update(isolated_pages=None)),
+        ("npu-memory", lambda chip: chip["ecc"]["HBM"].update(pending_pages=None, uncorrected_total=1)),
+        ("npu-memory-growth", lambda chip: chip.update(ecc=None, counters={})),
+        ("npu-hccs", lambda chip: chip.update(hccs=None)),
+        ("npu-hccs", lambda chip: chip["hccs"].update(lanes=None)),
+        ("npu-throttled", lambda chip: chip["clock"].update(load_percent=None)),
+        ("npu-firmware", lambda chip: chip.update(firmware_version=None, firmware_compatible=None)),
+        ("npu-not-in-driver", lambda chip: chip.update(bus_id=None)),
+    ],
+)
+def test_a_rule_says_so_when_it_lacks_a_value_of_one_chip(host, rule, forget):
+    for chip in host.chips.values():
+        chip["clock"]["causes"] = ["idle"]
+    host.baseline = replace(host, npu=copy.deepcopy(host.npu), read_at=host.read_at - timedelta(hours=1))
+    assert rule not in {item["rule"] for item in judged(host).left_out}
+    forget(host.chips[5])
+    assert rule in {item["rule"] for item in judged(host).left_out}
+
+
+def test_a_chip_that_is_not_as_expected_is_named(host):
+    host = replace(
+        host, settings=settings_from({"npufleet_expect": {"firmware_version": host.chips[0]["firmware_version"]}})
+    )
+    host.chips[5]["firmware_version"] = "7.5.0.9.1"
+    assert [(found["rule"], found["devices"]) for found in judged(host).findings] == [("npu-expected", {"n01": [5]})]

@@ -19,8 +19,9 @@ class Ecc(TypedDict):
 class Hccs(TypedDict):
     """The links between the chips of an A2 or A3."""
 
-    healthy: bool  # The driver's own verdict, which does not follow from the lanes
-    lanes: dict[str, int]  # The lanes in use, by the link's number. A sound link has four
+    healthy: bool  # The driver's own verdict. It is false as soon as one link has fewer than four lanes
+    lanes: dict[str, int] | None  # The lanes in use, by the link's number. Old firmware does not tell them
+    untrained: NotRequired[bool]  # True where DCMI says that a link has not come up, whatever its lanes
 
 
 class Clock(TypedDict):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import calendar
 import re
 import time
+from itertools import groupby
 from typing import Collection, Iterator
 
 from .._facts.link import Gauge, Lanes, LinkHistory, Optics, Outage
@@ -17,6 +18,21 @@ _NUMBER = r"-?\d{1,12}(?:\.\d+)?"
 _MAX_LANES = 16
 
 
+def _alternating(records: list[tuple[int, bool]]) -> list[tuple[int, bool]]:
+    """A5 sorts its changes by whole seconds, and those of one second in any order. The oldest come first."""
+    seconds = [(when, [is_up for __, is_up in own]) for when, own in groupby(records[::-1], lambda one: one[0])]
+    # A second with as many ups as downs leaves the link as it was. Only a link that is up is asked.
+    is_up = next((sum(ups) * 2 > len(ups) for __, ups in seconds if sum(ups) * 2 != len(ups)), True)
+    found: list[tuple[int, bool]] = []
+    for when, ups in seconds:
+        while ups:
+            state = ups.pop(ups.index(is_up) if is_up in ups else 0)
+            found.insert(0, (when, state))
+            is_up = not state
+    # The end of the list can cut the oldest second in two, and keep its DOWN without its UP.
+    return found[1:] if [state for __, state in found[:2]] == [False, False] else found
+
+
 def parse_link_history(text: str) -> LinkHistory:
     up_count = int(value_of(r"link up count\s*:\s*(\d+)", text))
     now = re.search(rf"current time\s*:\s*({DATE})", text)
@@ -26,6 +42,7 @@ def parse_link_history(text: str) -> LinkHistory:
     for line in reversed(text.splitlines()):
         if re.search(r"LINK[ _](UP|DOWN)\b", line):
             records.append((int(seconds(time_fields(line))), "DOWN" not in line))
+    records = records if now else _alternating(records)
     outages: list[Outage] = []
     for when, is_up in records:
         is_down = bool(outages) and outages[-1]["up_at"] is None

@@ -146,14 +146,20 @@ class DcmiSigns(Signs):
         return max(count.value - int(info.double_pages), 0)
 
     def hccs(self) -> Hccs:
-        status, info = self._info(_HccsStatus, _HCCS_STATUS), self._info(_HccsLanes, _HCCS_LANES)
+        status = self._info(_HccsStatus, _HCCS_STATUS)
+        # Old firmware has the status alone.
+        lanes = self.attempt("lanes", self._lanes)
+        hccs: Hccs = {"healthy": status.pcs == 0 and status.hdlc == _HDLC_UP, "lanes": lanes}
+        if status.hdlc != _HDLC_UP:
+            hccs["untrained"] = True
+        return hccs
+
+    def _lanes(self) -> dict[str, int]:
+        info = self._info(_HccsLanes, _HCCS_LANES)
         # There is one entry for each bit that is set. Without its bit 0, the rest of an entry means nothing.
         entries = zip((link for link in range(16) if info.links >> link & 1), info.entries)
         lanes = {link: _LANES_BY_MODE[entry >> 9 & 3] if entry & 1 else 0 for link, entry in entries}
-        return {
-            "healthy": status.pcs == 0 and status.hdlc == _HDLC_UP,
-            "lanes": {str(link): lanes[link] for link in _HCCS_LINKS if link in lanes},
-        }
+        return {str(link): lanes[link] for link in _HCCS_LINKS if link in lanes}
 
     def hccs_counters(self) -> dict[str, int]:
         try:
@@ -162,7 +168,7 @@ class DcmiSigns(Signs):
             counts = self._info(c_uint * 128, _HCCS_COUNTS_32)
         # Sent, received, errors and retries each have 16 entries. The one link of a Duo has the number 0.
         hccs = self.chip.get("hccs")
-        links = [int(link) for link in hccs["lanes"]] if hccs else [0]
+        links = [int(link) for link in hccs["lanes"] or _HCCS_LINKS] if hccs else [0]
         return {
             "hccs_errors": sum(counts[32 + link] for link in links),
             "hccs_retries": sum(counts[48 + link] for link in links),

@@ -81,6 +81,8 @@ class Generation(NamedTuple):
     ecc_memories: tuple[str, ...] = ("HBM",)
     # Keeps the errors of its whole life, and takes bad pages out of use.
     isolates_pages: bool = True
+    # npu-smi has `set -t ecc-enable`.
+    switchable_ecc: bool = False
     # Has HCCS links whose lanes can be read. On the boards that use PCIe alone, the answers mean nothing.
     hccs: bool = False
     boards_without_hccs: tuple[int, ...] = ()
@@ -114,6 +116,7 @@ GENERATIONS = (
         firmware_component=_XLOADER,
         ecc_memories=("DDR",),
         isolates_pages=False,
+        switchable_ecc=True,
         pcie_counters=(None,),
         pcie_query="err-count",
         older_pcie_call=True,
@@ -131,6 +134,7 @@ GENERATIONS = (
         container_nodes=(("davinci_manager", "davinci_manager_docker"),),
         ecc_memories=("DDR",),
         isolates_pages=False,
+        switchable_ecc=True,
         standing_alarms=("80E3A203",),
     ),
     Generation(
@@ -139,6 +143,7 @@ GENERATIONS = (
         r"310P\d*|I2",
         ("310p",),
         ecc_memories=("DDR",),
+        switchable_ecc=True,
         duo_boards=(0x97, 0x99),
         pcie_counters=(None,),
         older_pcie_call=True,

@@ -146,7 +146,8 @@ def _add_details(smi: NpuSmi, chip: Chip, generation: Generation | None, gaps: G
         chip["error_codes"] = []
     else:
         chip["error_codes"] = smi.detail(f"{label} error_codes", smi_output.parse_error_codes, "-t", "health", *own)
-    if chip["pids"] is None:
+    # The table also says "No running processes" after a query that failed.
+    if not chip["pids"]:
         chip["pids"] = smi.detail(f"{label} pids", smi_output.parse_pids, "-t", "proc-mem", *own)
     if generation and generation.super_pod_fields:
         fields = generation.super_pod_fields

@@ -12,7 +12,7 @@ from .chips import UnsupportedError
 from .generations import Generation
 from .health import Signs
 from .smi_output import parse_fields, whole_number
-from .smi_tool import NpuSmi, address_of
+from .smi_tool import UNKNOWN_QUERY, NpuSmi, address_of
 
 Value = TypeVar("Value")
 
@@ -27,6 +27,15 @@ class SmiSigns(Signs):
 
     def _of_chip(self, parse: Callable[[str], Value], query: str) -> Value:
         return self._smi.recall(parse, "-t", query, *address_of(self.chip, self.generation))
+
+    def _of_hccs(self, parse: Callable[[str], Value]) -> Value:
+        """Some builds of the tool have another name for the link."""
+        try:
+            return self._of_chip(parse, "hccs")
+        except UnsupportedError as error:
+            if UNKNOWN_QUERY not in str(error):
+                raise
+        return self._of_chip(parse, "xlink")
 
     def _from_block(self, read: Callable[[output.Fields], Value | None], query: str) -> Value:
         """Where a chip lacks the query, the tool leaves its block out and says nothing."""
@@ -54,10 +63,10 @@ class SmiSigns(Signs):
         return memories
 
     def hccs(self) -> Hccs:
-        return self._of_chip(output.parse_hccs, "hccs")
+        return self._of_hccs(output.parse_hccs)
 
     def hccs_counters(self) -> dict[str, int]:
-        return self._of_chip(output.parse_hccs_counters, "hccs")
+        return self._of_hccs(output.parse_hccs_counters)
 
     def sio_counters(self) -> dict[str, int]:
         return {"sio_errors": self._of_chip(output.parse_sio_errors, "sio-info")}

@@ -76,7 +76,6 @@ def _cells(fields: Fields, key: str) -> list[int]:
 
 
 def _hccs_fields(text: str) -> Fields:
-    # Some builds of the tool have another name for the link.
     return parse_fields(text.replace("xlink", "hccs"))
 
 

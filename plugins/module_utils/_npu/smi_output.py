@@ -12,6 +12,8 @@ from .._host.sysfs import PCI_ADDRESS
 from .chips import HEALTH_STATES, new_chip
 
 _NOT_NPUS = ("mcu", "3559")
+# What the table shows after a query that failed.
+_UNREAD_BUS = "0000:00:00.0"
 _MAP_HEADERS = re.compile(r"NPU ID|Slot ID|Chip (?:Logic ID|Phy-ID|Physical ID|ID|Name)|\S+(?: \S+)*")
 _SPACED_LABELS = re.compile(r"(?:NPU|Chip) (?:ID|Util\S*)|\S+")
 _USAGE = re.compile(r"([0-9]{1,20})/([0-9]{1,20})")
@@ -119,7 +121,7 @@ def _chip(values: dict[str, str]) -> Chip:
     chip["physical_id"] = whole_number(values.get("Phy-ID"))
     chip["health"] = values.get("Health") if values.get("Health") in HEALTH_STATES else None
     bus_id = values.get("Bus-Id", "").lower()
-    chip["bus_id"] = bus_id if PCI_ADDRESS.fullmatch(bus_id) else None
+    chip["bus_id"] = bus_id if PCI_ADDRESS.fullmatch(bus_id) and bus_id != _UNREAD_BUS else None
     for label in ("HBM-Usage(MB)", "Memory-Usage(MB)"):
         usage = _USAGE.fullmatch(values.get(label, "0/0"))
         # An unreadable HBM column must not pass the DDR size off as the chip's memory.

@@ -13,8 +13,8 @@ from .generations import Generation
 Value = TypeVar("Value")
 
 _BUSY = ("because the device is used",)
-# The second is what a release answers to a type that it does not know.
-_UNSUPPORTED = ("does not support", "Error parameter of -t", "cannot be executed on a")
+UNKNOWN_QUERY = "Error parameter of -t"
+_UNSUPPORTED = ("does not support", UNKNOWN_QUERY, "cannot be executed on a")
 
 
 def address_of(chip: Chip, generation: Generation | None) -> list[object]:

@@ -14,6 +14,8 @@ _SENTENCES: dict[Remedy, str] = {
     "replace": "Take the board out of service, and have it replaced.",
 }
 _ORDER = (None, *_SENTENCES)
+# A fix that ends with this gets neither a reset nor a reboot, whatever its rule.
+NO_RESET = "A reset does not help."
 
 
 def gravity(remedy: Remedy) -> int:

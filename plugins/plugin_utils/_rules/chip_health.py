@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 from typing import NamedTuple
 
-from ...module_utils._facts.chip_health import Clock
+from ...module_utils._facts.chip_health import Clock, Hccs
 from ...module_utils._facts.npu import Chip
 from ...module_utils._npu.chips import chip_label
 from .._faults.codes import HARMLESS, UNLISTED, Fault, faults_of
-from .._faults.remedies import Remedy, fix_for, gravest, gravity
+from .._faults.remedies import NO_RESET, Remedy, fix_for, gravest, gravity
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
@@ -29,14 +29,16 @@ _FOR_MEMORY: dict[Remedy, str] = {
     **_FURTHER,
     None: _STRESS_TEST,
     "reset": _STRESS_TEST,
-    "replace": "A reset does not help.",
+    "replace": NO_RESET,
 }
 # The vendor's class lets some of these pass, although they tell of uncorrectable errors.
 _MEMORY_CODES = (
     *("80E01801", "80E01809", "80E18400", "80E18401", "80E18402", "80E18404"),
     *("80DE1801", "80DE1803", "80DF8400", "80DF8401", "80DF8402"),
 )
-_LINK_DOWN_CODES = ("81078603", "81B18603")
+_LINK_DOWN, _UB_DOWN, _UBOE_DOWN = "81078603", "81B18603", "81078607"
+_BONDED_TYPE, _BONDED_PORTS = "ETH", 2
+_CABLE = f"Check the cable, the optics and the switch port. {NO_RESET}"
 _MANY_PAGES, _TOO_MANY_PAGES = 16, 64
 _FULL_LANES, _FULL_MESH = 4, 8
 _CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
@@ -61,8 +63,18 @@ def part_of(chip: Chip) -> str:
     return f"{chip['node'] or 'no node'} ({', '.join([chip_label(chip), *more])})"
 
 
+def ids_of(*chips: Chip) -> tuple[int, ...]:
+    return tuple(chip["physical_id"] for chip in chips if chip["physical_id"] is not None)
+
+
+def lacking(what: str, chips: Iterable[Chip]) -> Iterator[LeftOut]:
+    """A rule's silence on these chips does not clear them."""
+    if any(chips):
+        yield LeftOut(f"an NPU was judged without {what}", in_part=True)
+
+
 def _hit(chip: Chip, message: str, found: str, severity: str, fix: str | None, *causes: str) -> Hit:
-    return Hit(message, f"{part_of(chip)}: {found}", severity, fix, devices=(chip["physical_id"],), symptom_of=causes)
+    return Hit(message, f"{part_of(chip)}: {found}", severity, fix, devices=ids_of(chip), symptom_of=causes)
 
 
 def _is_of_memory(fault: Fault) -> bool:
@@ -81,8 +93,10 @@ def _is_of_memory(fault: Fault) -> bool:
 def _health(host: Host) -> Outcome:
     """A chip has a fault code for which the vendor takes it out of scheduling. Other codes warn, as does the standing
     alarm of a 310B board. Without codes or `probe_health`, Alarm and Critical fail, and Warning warns."""
-    standing = host.generation.standing_alarms if host.generation else ()
-    for chip in host.npu["devices"]:
+    standing, chips = host.generation.standing_alarms if host.generation else (), host.npu["devices"]
+    yield from lacking("the vendor's classes, which need probe_health", (it for it in chips if "counters" not in it))
+    yield from lacking("its error codes", (chip for chip in chips if chip["error_codes"] is None))
+    for chip in chips:
         health, faults = chip["health"], faults_of(chip)
         codes = listed((f"{fault.code} ({fault.kind}: {fault.meaning})" for fault in faults), separator="; ")
         if faults and health != "Critical" and not chip["bus_id"] and all(one.code in standing for one in faults):
@@ -90,7 +104,9 @@ def _health(host: Host) -> Outcome:
             yield _hit(chip, "A development board cannot read its current sensor", codes, WARN, fix)
         # Some faults that the classes let pass have rules of their own, which need the other signs.
         elif "counters" in chip and faults and (health != "Critical" or faults[0].remedy):
-            yield from _by_class(chip, faults, f"health {health}, error codes {codes}")
+            found = f"health {health}, error codes {codes}"
+            yield from _by_class(chip, [one for one in faults if one.code not in (_UB_DOWN, _UBOE_DOWN)], found)
+            yield from _by_ports(chip, chips, faults, found)
         elif health not in ("OK", None):
             severity = WARN if health == "Warning" else FAIL
             yield _hit(chip, f"An NPU's health is {health}", f"error codes {codes}", severity, None)
@@ -113,8 +129,23 @@ def _by_class(chip: Chip, faults: list[Fault], found: str) -> Iterator[Hit]:
             f"{found}; {memory.found}" if memory and is_of_memory else found,
             FAIL if worst.remedy else WARN,
             fix_for(remedy, (_FOR_MEMORY if _is_of_memory(worst) else _FURTHER)[remedy]),
-            *["link-down"] * all(fault.code in _LINK_DOWN_CODES for fault in news),
+            *["link-down"] * all(fault.code == _LINK_DOWN for fault in news),
         )
+
+
+def _by_ports(chip: Chip, chips: list[Chip], faults: list[Fault], found: str) -> Outcome:
+    """These codes have a harmless class, but the device plugin adds one of its own by what else is down."""
+    for fault in faults:
+        if fault.code == _UB_DOWN:
+            is_withdrawn = not all(_UB_DOWN in (other["error_codes"] or ()) for other in chips)
+        elif fault.code == _UBOE_DOWN:
+            ports = chip["ub"]["ports"] if chip["ub"] else []
+            yield from lacking("the state of its bonded ports", [] if ports else [chip])
+            is_withdrawn = sum((it["type"], it["link"]) == (_BONDED_TYPE, "DOWN") for it in ports) >= _BONDED_PORTS
+        else:
+            continue
+        message = f"An NPU reports {fault.code}: {fault.meaning}"
+        yield _hit(chip, message, found, FAIL if is_withdrawn else WARN, _CABLE, "link-down")
 
 
 class _Verdict(NamedTuple):
@@ -139,6 +170,17 @@ def _memory_verdict(chip: Chip) -> _Verdict | None:
     return max(verdicts, key=lambda verdict: gravity(verdict.remedy), default=None)
 
 
+def _lacks_counts(host: Host, chip: Chip) -> bool:
+    memories, generation = chip["ecc"], host.generation
+    if not (memories and generation and generation.isolates_pages):
+        return False
+    return len(memories) < len(generation.ecc_memories) or any(
+        # No page waits on a chip that has never had such an error.
+        None in (ecc["enabled"], ecc["isolated_pages"]) or (ecc["pending_pages"] is None and ecc["uncorrected_total"])
+        for ecc in memories.values()
+    )
+
+
 @RULES.for_host(
     "npu-memory",
     "The chip may stay in use. Order a board, because at 64 pages it must be replaced.",
@@ -149,6 +191,8 @@ def _memory_verdict(chip: Chip) -> _Verdict | None:
 def _memory(host: Host) -> Outcome:
     """A chip's HBM or DDR has 64 isolated pages. Warns from 16 pages, of uncorrectable errors since the boot, and of
     ECC that is off. Corrected errors and a few old pages are normal."""
+    generation = host.generation
+    yield from lacking("some of its memory's counts", (it for it in host.npu["devices"] if _lacks_counts(host, it)))
     for chip in host.npu["devices"]:
         if verdict := _memory_verdict(chip):
             fix = verdict.remedy and fix_for(verdict.remedy, _FOR_MEMORY[verdict.remedy])
@@ -156,14 +200,16 @@ def _memory(host: Host) -> Outcome:
             severity = FAIL if verdict.remedy == "replace" else WARN
             yield _hit(chip, verdict.message, verdict.found, severity, fix, *["npu-health"] * has_code)
         if off := [name for name, ecc in (chip["ecc"] or {}).items() if ecc["enabled"] is False]:
-            fix = "Switch it on with `npu-smi set -t ecc-enable`, and reboot. Without it, errors go unnoticed."
+            fix = "npu-smi cannot switch it on for this chip, so ask the vendor. Without it, errors go unnoticed."
+            if generation and generation.switchable_ecc:
+                fix = "Switch it on with `npu-smi set -t ecc-enable`, and reboot. Without it, errors go unnoticed."
             yield _hit(chip, "An NPU's ECC is off", listed(off), WARN, fix)
 
 
 @RULES.for_host(
     "npu-memory-growth",
     _STRESS_TEST,
-    reads=("npu.devices.counters",),
+    reads=("npu.devices.counters", "npu.devices.ecc"),
     codes=("507053", "507054"),
     needs_earlier=True,
 )
@@ -182,15 +228,20 @@ def _has_hccs(host: Host) -> bool:
     return any(generation and generation.has_hccs(chip["board_id"]) for chip in host.npu["devices"])
 
 
-class _Links(NamedTuple):
+class _Trouble(NamedTuple):
     chip: Chip
-    is_healthy: bool
-    lanes: dict[str, int]
+    # The links that have fewer than four lanes.
+    weak: dict[str, int]
+    is_dead: bool
 
-    def weak(self, chips: int) -> dict[str, int]:
-        """In a mesh that is not full, one link leads to each empty slot."""
-        weak = {link: count for link, count in self.lanes.items() if count < _FULL_LANES}
-        return {} if list(weak.values()) == [0] * (_FULL_MESH - chips) else weak
+
+def _trouble(chip: Chip, hccs: Hccs, empty_slots: int) -> _Trouble | None:
+    """The driver also says NOK of a link that works with fewer lanes, and may say it of a link to an empty slot."""
+    narrow = {link: count for link, count in (hccs["lanes"] or {}).items() if count < _FULL_LANES}
+    unlinked = list(narrow.values()).count(0)
+    weak = {link: count for link, count in narrow.items() if count or unlinked != empty_slots}
+    is_explained = bool(narrow) and 0 not in weak.values() and bool(unlinked or not hccs.get("untrained"))
+    return _Trouble(chip, weak, not (hccs["healthy"] or is_explained)) if weak or not hccs["healthy"] else None
 
 
 @RULES.for_host(
@@ -201,27 +252,28 @@ class _Links(NamedTuple):
     codes=("EI0002",),
 )
 def _hccs(host: Host) -> Outcome:
-    """The driver calls a chip's HCCS links unhealthy. A link that works with fewer than four lanes warns."""
+    """A chip has a dead HCCS link, or a status of NOK that its lanes do not explain. A link that works with fewer
+    than four lanes warns."""
     chips = host.npu["devices"]
-    read = [_Links(chip, hccs["healthy"], hccs["lanes"]) for chip in chips if (hccs := chip["hccs"])]
+    read = [(chip, hccs) for chip in chips if (hccs := chip["hccs"])]
+    yield from lacking("the lanes of its HCCS links", (chip for chip, hccs in read if hccs["lanes"] is None))
     either_kind = host.generation.boards_of_either_kind if host.generation else ()
     may_have_none = len(chips) < _FULL_MESH or chips[0]["board_id"] in either_kind
-    if may_have_none and not any(any(links.lanes.values()) for links in read):
+    linked = (hccs["healthy"] if hccs["lanes"] is None else any(hccs["lanes"].values()) for __, hccs in read)
+    if may_have_none and not any(linked):
         if len(read) > 1:
             fix = "On a model that links its NPUs by PCIe alone, this is normal. On another, power-cycle the host."
             yield Hit("No NPU has an HCCS link", counted(len(read), "NPU"), WARN, fix, symptom_of=_CHIP_LOST)
         return
-    sick = [(links, weak) for links in read if (weak := links.weak(len(chips))) or not links.is_healthy]
+    sick = [one for chip, hccs in read if (one := _trouble(chip, hccs, _FULL_MESH - len(chips)))]
     # Each link has two ends, so one bad board shows once on each of its neighbours.
-    hubs = [(links, weak) for links, weak in sick if len(weak) != 1]
-    if len(hubs) == 1 and len(sick) - 1 <= len(hubs[0][1]):
-        sick = [(hubs[0][0]._replace(is_healthy=all(links.is_healthy for links, __ in sick)), hubs[0][1])]
-    for links, weak in sick:
+    hubs = [one for one in sick if len(one.weak) != 1]
+    if len(hubs) == 1 and len(sick) - 1 <= len(hubs[0].weak) and hubs[0].is_dead >= any(one.is_dead for one in sick):
+        sick = hubs
+    for chip, weak, is_dead in sick:
         lanes = [f"link {link} has {count} of {_FULL_LANES} lanes" for link, count in weak.items()]
-        message = "An HCCS link has lost lanes" if links.is_healthy else "An NPU's HCCS links are unhealthy"
-        # Without a weak link, the driver may only be missing the boards of empty slots.
-        severity = WARN if links.is_healthy or (not weak and 0 in links.lanes.values()) else FAIL
-        yield _hit(links.chip, message, listed(lanes or ["status NOK"]), severity, None, *_CHIP_LOST)
+        message = "An HCCS link has lost lanes" if weak and not is_dead else "An NPU's HCCS links are unhealthy"
+        yield _hit(chip, message, listed(lanes or ["status NOK"]), FAIL if is_dead else WARN, None, *_CHIP_LOST)
 
 
 @RULES.for_host(
@@ -233,6 +285,9 @@ def _hccs(host: Host) -> Outcome:
 def _link_errors(host: Host) -> Outcome:
     """With `gate_history` or `gate_baseline`: warns of errors or retries on HCCS, PCIe or the link between a chip's
     dies, from 10 new ones and one an hour."""
+    gaps = (gap["what"].rpartition(" ")[2] for gap in (*host.npu["errors"], *host.npu["skipped"]))
+    if any(name == "hccs" or name.endswith("_counters") for name in gaps):
+        yield from lacking("some of its links' counters", host.npu["devices"])
     for part, more, hours in host.rises("chip"):
         floor = max(_STRAY_ERRORS, _STRAY_PER_HOUR * hours)
         for kind, link in _LINKS.items():
@@ -257,6 +312,7 @@ def _throttled(host: Host) -> Outcome:
     busy = [clock for __, clock in read if _is_busy(clock)]
     if any(clock["causes"] is None and not _is_busy(clock) for __, clock in read):
         yield LeftOut("the host does not say what lowers a clock, so only busy chips were judged", in_part=True)
+    yield from lacking("its load", (chip for chip, clock in read if clock["load_percent"] is None))
     for chip, clock in read:
         found = f"{clock['mhz']} of {clock['rated_mhz']} MHz"
         found += f" at {clock['load_percent']}% load" * (clock["load_percent"] is not None)

@@ -6,13 +6,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from ...module_utils._hccn import conf
 from .._cdi.npu import MANAGER
+from .._faults.remedies import NO_RESET
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._fleet.versions import release_of
-from .chip_health import part_of
+from .chip_health import ids_of, lacking, part_of
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, npus, probed, unconfirmed
 from .links import has_roce_ports, is_addressed
 
@@ -20,7 +22,10 @@ RULES = RuleSet(about=npus, reads=("npu.devices",))
 
 _EXPECTED = ("generation", "chip", "driver_version", "firmware_version", "min_driver_version")
 _RESEAT = "Read dmesg, then power-cycle the host. If the chip stays away, reseat or replace its board."
-_WIDEN = "A BAR of the NPU got no address. Widen the VM's 64-bit PCIe window, or turn on Above 4G Decoding in the BIOS."
+_WIDEN = (
+    "A BAR of the NPU got no address. Widen the VM's 64-bit PCIe window, or turn on Above 4G Decoding in the BIOS."
+    f" {NO_RESET}"
+)
 
 
 def _lacks_space(host: Host) -> bool:
@@ -34,14 +39,33 @@ def _with_guests(host: Host) -> int:
     return count + per_function * len(host.npu.get("passed_through", ()))
 
 
-@RULES.for_host("npu-not-in-driver", _RESEAT, reads=("npu.pci",))
+def _gone(host: Host) -> tuple[int, ...]:
+    """The chips that hccn.conf has an address for, and the driver does not list."""
+    return tuple(sorted(key for key, port in host.stored_ports.items() if key not in host.chips and is_addressed(port)))
+
+
+def _lost(host: Host, count: int) -> tuple[int, ...]:
+    """The driver no longer gives their physical ids, so they are named only where the host's files leave no doubt."""
+    nodes = (re.match(r"/dev/davinci(\d+):", error) for error in host.errors("pci"))
+    is_physical = host.generation and host.generation.node_id == "physical_id"
+    ids = tuple(int(node[1]) for node in nodes if node and is_physical) or _gone(host)
+    return ids if len(ids) == count else ()
+
+
+@RULES.for_host("npu-not-in-driver", _RESEAT, reads=("npu.pci", "npu.devices"))
 def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
-    for error in host.errors("pci"):
-        yield Hit("An NPU is on the PCI bus but not in the driver", error, fix=_WIDEN if _lacks_space(host) else None)
+    errors, fix = host.errors("pci"), _WIDEN if _lacks_space(host) else None
+    yield from lacking("its PCI address", (it for it in host.npu["devices"] if host.npu["pci"] and not it["bus_id"]))
+    for error in errors:
+        yield Hit("An NPU is on the PCI bus but not in the driver", error, fix=fix, devices=_lost(host, len(errors)))
     unbound = [function["bus_id"] for function in host.npu["pci"] if not function["driver"]]
     if unbound and not host.npu["source"]:
-        fix = "Install the NPU driver, or build it again for the running kernel."
+        fix = "Reboot. If that does not load the driver, build it again for the running kernel."
+        if not host.npu["installed_driver_version"]:
+            # An upgrade that failed has left the folder, and install leaves such a host alone.
+            playbook = "rollout" if host.npu["install_path"] else "install"
+            fix = f"Install the NPU driver with the playbook npufleet.ascend.{playbook}."
         yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix)
 
 
@@ -60,7 +84,11 @@ def _count(host: Host) -> Outcome:
         if usual and _with_guests(host) not in usual and not host.errors("pci"):
             yield Hit("The number of NPUs is unusual for the generation", f"{count} NPUs: {found}", WARN)
     elif count < expected:
-        yield Hit("There are fewer NPUs than expected", f"{count} of {expected}: {found}")
+        yield Hit(
+            "There are fewer NPUs than expected",
+            f"{count} of {expected}: {found}",
+            devices=_lost(host, expected - count),
+        )
     elif count > expected:
         yield Hit("There are more NPUs than expected", f"{count}, not {expected}", WARN, "Correct npufleet_expect.")
 
@@ -87,7 +115,8 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
         usual, peers = max(counts[build].items(), key=lambda entry: entry[::-1])
         hit = partial(Hit, awaits=(("NPUs", len(host.npu["devices"]) + 1),))
         if remains := list(_remains(host)):
-            yield host, hit("NPUs that the host's own files name are gone", listed(remains, separator="; "))
+            evidence = listed(remains, separator="; ")
+            yield host, hit("NPUs that the host's own files name are gone", evidence, devices=_gone(host))
         elif count < usual:
             is_odd = count and host.generation and count not in host.generation.usual_counts
             evidence = f"{count} NPUs, but {peers} like hosts have {usual}"
@@ -101,11 +130,10 @@ def _builds(host: Host) -> list[object]:
 
 
 def _remains(host: Host) -> Iterator[str]:
-    gone = [key for key, values in host.stored_ports.items() if key not in host.chips and is_addressed(values)]
-    lent = len(host.npu.get("passed_through", ()))
+    gone, lent = _gone(host), len(host.npu.get("passed_through", ()))
     # On a generation without such ports the file is another machine's, which hccn-generation reports.
     if len(gone) > lent and len(host.chips) == len(host.npu["devices"]) and (not host.has_npus or has_roce_ports(host)):
-        yield f"{conf.PATH} has addresses for NPU {listed(sorted(gone))}"
+        yield f"{conf.PATH} has addresses for NPU {listed(gone)}"
     if not (host.has_npus or lent) and host.npu["ranktable"]["present"]:
         yield f"there is a driver and {host.npu['ranktable']['path']}, and no NPU"
 
@@ -119,7 +147,7 @@ def _remains(host: Host) -> Iterator[str]:
 )
 def _device_node(host: Host) -> Outcome:
     """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
-    nodes = {chip["node"]: (chip["physical_id"],) for chip in host.npu["devices"] if chip["node"]}
+    nodes = {chip["node"]: ids_of(chip) for chip in host.npu["devices"] if chip["node"]}
     for node in (*nodes, MANAGER) if nodes else ():
         if node not in host.npu["container_paths"]["nodes"]:
             yield Hit("A device node is missing", f"{node} does not exist", devices=nodes.get(node, ()))
@@ -158,12 +186,13 @@ def _firmware(host: Host) -> Outcome:
         yield Hit("Driver and firmware are incompatible", evidence, codes=("-8005",))
     for chip in host.npu["devices"]:
         version, compatible = chip["firmware_version"] or installed, chip["firmware_compatible"]
+        yield from lacking("the firmware that it runs", [chip] * (compatible is None and not chip["firmware_version"]))
         compatible = _fits(host, version) if compatible is None else compatible
         if compatible is None:
             yield LeftOut("neither the driver nor its version.info says which firmware fits")
         elif not compatible:
             evidence = f"{part_of(chip)}: firmware {version}, driver {host.npu['driver_version']}"
-            yield Hit("Driver and firmware are incompatible", evidence, devices=(chip["physical_id"],))
+            yield Hit("Driver and firmware are incompatible", evidence, devices=ids_of(chip))
 
 
 @RULES.for_host(
@@ -176,17 +205,23 @@ def _expected(host: Host) -> Outcome:
     """The generation, chip, loaded driver or running firmware is not what `npufleet_expect` asks for."""
     if host.has_npus and not any(map(host.expected.get, _EXPECTED)):
         yield LeftOut("npufleet_expect names no generation, chip or version")
-    firmware = {chip["firmware_version"] or host.npu["firmware_version"] for chip in host.npu["devices"]}
-    for key, found in (
-        ("generation", {host.npu["generation"]}),
-        ("chip", {chip["name"] for chip in host.npu["devices"]} or {None}),
-        ("driver_version", {host.npu["driver_version"]}),
-        ("firmware_version", firmware or {None}),
-    ):
+    chips, on_disk = host.npu["devices"], host.npu["firmware_version"]
+    if host.expected.get("firmware_version"):
+        yield from lacking("the firmware that it runs", (chip for chip in chips if not chip["firmware_version"]))
+    # Each value, with the chips that it is of.
+    found: dict[str, list[tuple[str | None, tuple[int, ...]]]] = {
+        "generation": [(host.npu["generation"], ())],
+        "chip": [(chip["name"], ids_of(chip)) for chip in chips],
+        "driver_version": [(host.npu["driver_version"], ())],
+        "firmware_version": [(chip["firmware_version"] or on_disk, ids_of(chip)) for chip in chips],
+    }
+    for key, own in found.items():
         expected = str(host.expected.get(key) or "")
-        if expected and {str(value).lower() for value in found} != {re.sub(r"^v(?=\d)", "", expected.lower())}:
-            values = listed(sorted(value or "unknown" for value in found))
-            yield Hit(f"The {key.replace('_', ' ')} is not the expected {expected}", f"found {values}")
+        wanted = re.sub(r"^v(?=\d)", "", expected.lower())
+        if expected and (wrong := [ids for value, ids in own or [(None, ())] if str(value).lower() != wanted]):
+            values = listed(sorted({value or "unknown" for value, __ in own})) if own else "unknown"
+            message = f"The {key.replace('_', ' ')} is not the expected {expected}"
+            yield Hit(message, f"found {values}", devices=tuple(chain(*wrong)))
     minimum, loaded = host.expected["min_driver_version"], host.npu["driver_version"]
     if minimum and release_of(loaded or "") < release_of(minimum):
         yield Hit(f"The driver is older than the required {minimum}", f"found {loaded or 'none'}")
