@@ -12,25 +12,20 @@ from ..plugin_utils._rollout.action import RollAction
 
 
 class ActionModule(RollAction):
-    options = {
-        "step": {"type": "str", "choices": ["note", "remedy", "rebooted"], "required": True},
-        "failure": {"type": "str"},
-    }
+    options = {"step": {"type": "str", "choices": ["note", "remedy"], "required": True}}
 
     def work(self, arguments: Untyped, task_vars: Untyped) -> Untyped:
         host, own = Host.from_node(task_vars["probe_node"]), self.settings(task_vars, ("driver",))
         host.settings = {**own, **host.settings}
         if host.failure:
-            return {"failure": None, "reboot": False}
+            return {"failure": None}
         work = HostWork(host, Run.load().orders[task_vars["inventory_hostname"]], self.on_host(task_vars))
-        result: Untyped = {"failure": None, "reboot": False, "reboot_timeout": own["driver_reboot_timeout"]}
+        result: Untyped = {"failure": None}
         try:
             if arguments["step"] == "note":
                 work.note()
-            elif arguments["step"] == "remedy":
-                result["reboot"] = work.remedy()
-            else:
-                work.finish(arguments["failure"])
+            elif work.remedy():
+                work.finish(self.reboot("npufleet repairs this host", own["driver_reboot_timeout"], task_vars))
         except Refusal as error:
             result["failure"] = str(error)
         return {**result, "changed": work.changed, "diff": work.diff}

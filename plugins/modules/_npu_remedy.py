@@ -12,7 +12,8 @@ version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
   - Only the collection's own roles may use this module. It can change in any release.
-  - A reset can take every chip of the host, so the whole host must be idle.
+  - A reset can take every chip of the host, so the module checks that all are idle before each reset or restore.
+  - With neither O(reset) nor O(restore), it makes only that check.
 options:
   reset:
     description: The arguments by which npu-smi knows each chip to reset.
@@ -24,6 +25,15 @@ options:
     type: list
     elements: int
     default: []
+  source:
+    description: How the processes are read.
+    type: str
+    choices: [auto, dcmi, npu-smi]
+    default: auto
+  probe_timeout:
+    description: The seconds for each query of that check.
+    type: float
+    default: 15
 extends_documentation_fragment:
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
@@ -39,27 +49,45 @@ EXAMPLES = r"""
     restore: [3]
 """
 
-RETURN = ""
+RETURN = r"""
+busy:
+  description: Why the NPUs are not known to be idle. The module has then stopped.
+  returned: when it has stopped
+  type: str
+unproven:
+  description: Whether npu-smi has reported a reset of which the PCI bus shows no sign.
+  returned: when it has not stopped
+  type: bool
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._repair.remedies import reset, restore
+from ..module_utils._repair.remedies import BusyError, Remedies
 
 OPTIONS = {
     "reset": {"type": "list", "elements": "list", "default": []},
     "restore": {"type": "list", "elements": "int", "default": []},
+    "source": wiring.NPU_OPTIONS["source"],
+    "probe_timeout": wiring.TOOL_OPTIONS["timeout"],
 }
 
 
 def apply(module: AnsibleModule) -> Untyped:
-    runner, params = wiring.runner_for(module), module.params
-    if params["reset"] and not module.check_mode:
-        reset(runner, params["reset"])
-    if params["restore"] and not module.check_mode:
-        restore(runner, params["restore"])
-    return {"changed": bool(params["reset"] or params["restore"])}
+    params, is_proven = module.params, True
+    remedies = Remedies(wiring.runner_for(module), params["source"], params["probe_timeout"])
+    has_work = bool(params["reset"] or params["restore"])
+    try:
+        if module.check_mode or not has_work:
+            remedies.require_idle()
+        if params["reset"] and not module.check_mode:
+            is_proven = remedies.reset(params["reset"])
+        if params["restore"] and not module.check_mode:
+            remedies.restore(params["restore"])
+    except BusyError as error:
+        return {"changed": remedies.changed, "busy": str(error)}
+    return {"changed": has_work, "unproven": not is_proven}
 
 
 def main() -> None:

@@ -14,13 +14,10 @@ description:
   - Only the collection's own roles may use this module. It can change in any release.
 options:
   step:
-    description: Write the record and the fences, apply the remedy, or go on after the reboot that it has asked for.
+    description: Write the record and the fences, or apply the remedy, which may be a reboot.
     type: str
-    choices: [note, remedy, rebooted]
+    choices: [note, remedy]
     required: true
-  failure:
-    description: For V(rebooted), why the reboot has failed.
-    type: str
 attributes:
   check_mode:
     description: Can run in check mode.

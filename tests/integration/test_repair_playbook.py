@@ -18,7 +18,7 @@ def test_a_repair_that_was_killed_goes_on_to_the_reboot_and_ends_in_a_ticket(fle
     sick = {"product": "A2", "cards": [0], "addressed": True, "faults": {"broken_chip": 0}}
     fleet = start_fleet(fleet_of({"n01": sick, "head": {"hcas": 1}}, all=variables))
 
-    assert fleet.play_until("repair : Reboot", "repair")
+    assert fleet.play_until("repair, n01: reboot", "repair")
     dead = json.loads(fleet["head"].read("/var/lib/npufleet/rollout-lock.json"))["id"]
     failed(fleet.play("repair", "-e", f"rollout_take_over={dead}"), "n01 ticket")
     assert fleet.saved("repair")["hosts"]["n01"]["state"] == "ticket"

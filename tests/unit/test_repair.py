@@ -11,7 +11,7 @@ import pytest
 from plugins.module_utils._host import wiring
 from plugins.module_utils._host.errors import Gaps, Refusal
 from plugins.module_utils._labels.standing import Coverage
-from plugins.module_utils._repair import records, remedies
+from plugins.module_utils._repair import records
 from plugins.plugin_utils._cdi import plan as cdi
 from plugins.plugin_utils._fleet.host import Host, plain
 from plugins.plugin_utils._fleet.settings import ALL_ROLES, settings_from
@@ -260,23 +260,6 @@ def test_killed_after_any_step_a_rerun_ends_in_the_same_state(site, tmp_path, pl
             one.play(mode, **variables)
         one.play(mode, **variables)
         assert outcome() == wanted, number
-
-
-@pytest.mark.parametrize(
-    ("product", "addresses", "resets"),
-    [
-        ("A3", ["-i 0 -c 1", "-i 1 -c 0"], ["reset 0,1,2,3"]),
-        ("A5", ["-i 0", "-i 1"], ["reset 0", "reset 1"]),
-        ("310P", ["-i 4864 -c 0", "-i 8960 -c 0"], ["reset 0,1", "reset 2,3"]),
-    ],
-)
-def test_a_reset_of_the_whole_host_is_not_repeated_and_a_failure_is_told(lab, product, addresses, resets):
-    host = lab(product, cards=[0, 1], dcmi=False)
-    remedies.reset(runner(host), [address.split() for address in addresses])
-    faults.plant(host, {"refused_reset": True})
-    with pytest.raises(Refusal, match=r"exited with 211: Message : resetting .* Failed to reset"):
-        remedies.reset(runner(host), [addresses[0].split()])
-    assert host.history() == resets
 
 
 @pytest.fixture(scope="module")

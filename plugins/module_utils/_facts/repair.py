@@ -102,4 +102,4 @@ class Attempt(TypedDict):
     signs_of_life: list[str]  # What worked before, and is awaited afterwards
     time: str  # In UTC
     starts: int  # More than one if it was cut short
-    outcome: str | None  # `done`, or what went wrong. Null until it has ended
+    outcome: str | None  # `done`, `unproven` for a reset that left no sign, or what went wrong. Null until it has ended

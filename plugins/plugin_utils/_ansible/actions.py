@@ -117,6 +117,20 @@ class CoreAction(ActionBase):
             raise UnreachableError(f"unreachable: {error}") from None
         return dict(result)
 
+    def reboot(self, message: str, seconds: int, task_vars: Untyped) -> str | None:
+        """Returns why it failed. A task of its own would first wait for the other hosts, and a job could start."""
+        task = self._task.copy()
+        task.action, task.args = "ansible.builtin.reboot", {"msg": message, "reboot_timeout": seconds}
+        loaders = self._shared_loader_obj
+        action = loaders.action_loader.get(
+            task.action, task, self._connection, self._play_context, self._loader, self._templar, loaders
+        )
+        try:
+            result = action.run(task_vars=task_vars)
+        except AnsibleError as error:
+            return str(error)
+        return None if result.get("rebooted") and not result.get("failed") else str(result.get("msg"))
+
     def _upload(self, path: Path) -> str:
         folder = self._connection._shell.tmpdir or self._make_tmp_path()
         copy = str(self._connection._shell.join_path(folder, "upload"))

@@ -17,7 +17,7 @@ from .._fleet.remote import probe_question
 from .._fleet.text import listed
 from .._fleet.waiting import say, wait
 from .fences import spec_plan
-from .remedies import CONVERGE, REBOOT, RESET
+from .remedies import CONVERGE, REBOOT, RESET, RESTORE
 from .subject import Order
 
 
@@ -78,27 +78,39 @@ class HostWork:
 
     def remedy(self) -> bool:
         """Returns whether the host must reboot now. A remedy that fails has still been a try."""
-        attempt, settings = self._due()[1], self.host.settings
-        # Some jobs come from outside the scheduler, and a reset may take every chip.
+        (record, attempt), settings = self._due(), self.host.settings
         if left := self._await(settings["driver_idle_timeout"], users):
             raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
         self._journal(None)
         say(f"repair, {self.host.name}: {attempt['remedy']}")
-        if attempt["remedy"] == REBOOT:
-            return True
-        failure = None
         try:
-            if attempt["remedy"] == CONVERGE:
-                for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):
-                    apply(self.host, PLANS[role](self.host), self._run)
-            elif attempt["remedy"] == RESET:
-                self._run("_npu_remedy", {"reset": self._addresses(), "timeout": settings["driver_return_timeout"]})
-            else:
-                self._run("_npu_remedy", {"restore": attempt["chips"], "timeout": settings["driver_return_timeout"]})
+            result = self._apply(attempt)
         except Refusal as error:
-            failure = str(error)
-        self.finish(failure)
-        return False
+            self.finish(str(error))
+            return False
+        if result.get("busy"):
+            # As it was before, so that this is no try.
+            self._write("quarantine", record)
+            raise Refusal(f"the NPUs are not idle: {result['busy']}")
+        if attempt["remedy"] != REBOOT:
+            self.finish(None, "unproven" if result.get("unproven") else "done")
+        return attempt["remedy"] == REBOOT
+
+    def _apply(self, attempt: Attempt) -> Untyped:
+        """Before a reboot, the module only checks that the NPUs are still idle."""
+        settings, remedy = self.host.settings, attempt["remedy"]
+        if remedy == CONVERGE:
+            for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):
+                apply(self.host, PLANS[role](self.host), self._run)
+            return {}
+        options = {
+            "reset": self._addresses() if remedy == RESET else [],
+            "restore": attempt["chips"] if remedy == RESTORE else [],
+            "timeout": max(settings["driver_return_timeout"], settings["probe_timeout"]),
+            "source": settings["probe_source"],
+            "probe_timeout": settings["probe_timeout"],
+        }
+        return self._run("_npu_remedy", options)
 
     def _addresses(self) -> list[list[str]]:
         generation, found = self.host.generation, []
@@ -112,7 +124,7 @@ class HostWork:
             found.append(tuple(map(str, address_of(chip, generation))))
         return list(map(list, dict.fromkeys(found)))
 
-    def finish(self, failure: str | None) -> None:
+    def finish(self, failure: str | None, success: str = "done") -> None:
         signs = self._due()[1]["signs_of_life"]
 
         def missing(host: Host) -> str:
@@ -121,4 +133,4 @@ class HostWork:
 
         if signs and not failure and (left := self._await(self.host.settings["driver_return_timeout"], missing)):
             failure = f"waited driver_return_timeout for {left}"
-        self._journal(excerpt(failure, 500) if failure else "done")
+        self._journal(excerpt(failure, 500) if failure else success)

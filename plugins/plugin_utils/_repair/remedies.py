@@ -9,7 +9,7 @@ from ...module_utils._facts.repair import Attempt, Cause
 from ...module_utils._repair.records import REMEDIES
 from .._converge.pending import pending
 from .._driver.state import signs_of_life
-from .._faults.remedies import remedy_of
+from .._faults.remedies import NO_RESET, remedy_of
 from .._fleet.host import Host
 from .subject import chips_of, rules_of
 
@@ -43,6 +43,9 @@ def ladder(cause: Cause, host: Host) -> list[str]:
     steps = [RESET, REBOOT] if remedy_of(cause["fix"]) in ("rerun", "reset") else _BY_RULE.get(cause["rule"], [])
     if not cause["chips"] or not set(cause["chips"]) <= set(host.chips):
         steps = [step for step in steps if step == REBOOT]
+    # No boot loads a driver that is not installed.
+    if cause["fix"].endswith(NO_RESET) or not (host.npu["installed_driver_version"] or host.npu["driver_version"]):
+        steps = []
     roles = set(cause["fixed_by"]) & set(host.settings["npufleet_converge_roles"])
     return [CONVERGE] * bool(pending(host, roles)) + steps
 

@@ -14,10 +14,6 @@
   ignore_errors: true
   when: inventory_hostname in __repair_due.repairing
 
-- name: Reboot
-  ansible.builtin.include_tasks: reboot.yml
-  when: __repair_done.reboot | default(false)
-
 - name: Burn in the hosts that have passed
   ansible.builtin.include_role:
     name: npufleet.ascend.burn_in
