@@ -13,7 +13,7 @@ from .._faults.codes import HARMLESS, UNLISTED, Fault, faults_of
 from .._faults.remedies import NO_RESET, Remedy, fix_for, gravest, gravity
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
+from .engine import FAIL, WARN, Examined, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
 
 RULES = RuleSet(about=npus)
 
@@ -81,12 +81,18 @@ def _is_of_memory(fault: Fault) -> bool:
     return fault.code in _MEMORY_CODES
 
 
+def _codes_read(host: Host) -> Examined:
+    signals = list(health_signals(host))
+    codes = [(key, "the error codes") for key, chip in host.chips.items() if chip["error_codes"] is not None]
+    return signals + codes if signals else []
+
+
 @RULES.for_host(
     "npu-health",
     "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.",
     reads=("npu.devices.health",),
     codes=("507011", "507015", "507053", "507054"),
-    examines=health_signals,
+    examines=_codes_read,
     asks_for=(("probe_health", "true"),),
     warns_of_lesser=True,
 )
@@ -181,11 +187,20 @@ def _lacks_counts(host: Host, chip: Chip) -> bool:
     )
 
 
+def _pages_read(host: Host) -> Examined:
+    for key, chip in host.chips.items():
+        for name, ecc in (chip.get("ecc") or {}).items():
+            yield key, f"the {name} errors"
+            yield from [(key, f"the isolated {name} pages")] * (ecc["isolated_pages"] is not None)
+            yield from [(key, f"the pending {name} pages")] * (ecc["pending_pages"] is not None)
+
+
 @RULES.for_host(
     "npu-memory",
     "The chip may stay in use. Order a board, because at 64 pages it must be replaced.",
     reads=("npu.devices.ecc",),
     codes=("507053", "507054"),
+    examines=_pages_read,
     warns_of_lesser=True,
 )
 def _memory(host: Host) -> Outcome:

@@ -15,7 +15,20 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .._fleet.versions import release_of
 from .chip_health import ids_of, lacking, part_of
-from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, npus, probed, unconfirmed
+from .engine import (
+    FAIL,
+    WARN,
+    Examined,
+    FleetOutcome,
+    Hit,
+    LeftOut,
+    Outcome,
+    RuleSet,
+    any_host,
+    npus,
+    probed,
+    unconfirmed,
+)
 from .links import has_roce_ports, is_addressed
 
 RULES = RuleSet(about=npus, reads=("npu.devices",))
@@ -57,8 +70,11 @@ def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
     errors, fix = host.errors("pci"), _WIDEN if _lacks_space(host) else None
     yield from lacking("its PCI address", (it for it in host.npu["devices"] if host.npu["pci"] and not it["bus_id"]))
+    lost = _lost(host, len(errors)) if errors else ()
+    # A chip that then leaves the bus too has not come back.
+    awaits = (("NPUs", len(host.npu["devices"]) + len(lost)),) if lost else ()
     for error in errors:
-        yield Hit("An NPU is on the PCI bus but not in the driver", error, fix=fix, devices=_lost(host, len(errors)))
+        yield Hit("An NPU is on the PCI bus but not in the driver", error, fix=fix, devices=lost, awaits=awaits)
     unbound = [function["bus_id"] for function in host.npu["pci"] if not function["driver"]]
     if unbound and not host.npu["source"]:
         fix = "Reboot. If that does not load the driver, build it again for the running kernel."
@@ -168,10 +184,17 @@ def _fits(host: Host, version: str | None) -> bool | None:
     return any(low <= numbers <= high for low, high in bounds) if numbers and bounds else None
 
 
+def _firmware_read(host: Host) -> Examined:
+    """The version on disk stands in for a chip's own, but proves nothing of it."""
+    for key, chip in host.chips.items():
+        yield from [(key, "the firmware")] * bool(chip["firmware_version"] or chip["firmware_compatible"] is not None)
+
+
 @RULES.for_host(
     "npu-firmware",
     "Install the firmware that belongs to this driver's release, and reboot.",
     reads=("npu.devices", "npu.compatible_firmware"),
+    examines=_firmware_read,
     fixed_by=("driver", "firmware"),
 )
 def _firmware(host: Host) -> Outcome:
