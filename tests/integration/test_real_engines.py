@@ -85,8 +85,8 @@ def test_containerd_agrees_with_the_probe_and_takes_the_edit(lab, name):
     assert seen == {"enabled", "disabled", "not-used", "unknown"}
 
 
-def docker_refusal(host):
-    answer = engines.run("dockerd", "--validate", "--config-file", host.path(DAEMON))
+def docker_refusal(host, *flags):
+    answer = engines.run("dockerd", "--validate", "--config-file", host.path(DAEMON), *flags)
     return answer.stderr if answer.returncode else None
 
 
@@ -113,6 +113,18 @@ def test_docker_refuses_just_what_the_probe_does_and_takes_the_edit(lab, text, s
     assert (status(host), bool(docker_refusal(host))) == (state, state == "unknown")
     if state == "disabled":
         assert (status(host, configure=True), status(host), docker_refusal(host)) == ("enabled", "enabled", None)
+
+
+@pytest.mark.parametrize(
+    ("flag", "text"), [("--feature=cdi=false", '{"features": {}}'), ("--cdi-spec-dir=/a", '{"cdi-spec-dirs": []}')]
+)
+def test_docker_refuses_a_key_that_it_also_has_as_a_flag(lab, flag, text):
+    host = lab(runtimes={"dockerd": release("dockerd")})
+    host.write("/proc/1000/cmdline", f"dockerd\0{flag}\0")
+    host.write(DAEMON, "{}")
+    assert (status(host, configure=True), docker_refusal(host, flag)) == ("disabled", None)
+    host.write(DAEMON, text)
+    assert (status(host), "both as a flag" in docker_refusal(host, flag)) == ("unknown", True)
 
 
 def test_docker_still_sees_the_first_value_of_a_repeated_key(lab):

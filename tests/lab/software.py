@@ -79,7 +79,7 @@ def install_driver(tree, hardware, product, description):
 
 
 def install_runtimes(tree, hardware, versions):
-    """Each daemon's process id is a number in a file, which a restart increases."""
+    """Each daemon's process id is a number in a file, which a restart increases. UNIT.start has its ExecStart."""
     for program, version in versions.items():
         tree.write(f"/usr/bin/{program}", f"#!/bin/sh\necho '{_VERSION_LINES[program].format(version)}'\n", 0o755)
         (hardware / f"{'docker' if program == 'dockerd' else program}.service").write_text("1000\n")
@@ -89,9 +89,10 @@ hardware={shlex.quote(str(hardware))}
 printf '%s\\n' "systemctl $*" >>"$hardware/launches"
 for unit; do :; done
 read -r pid 2>/dev/null <"$hardware/$unit" || pid=0
-case "$1" in
-show) echo "MainPID=$pid" ;;
-try-restart) [ "$pid" = 0 ] || echo $((pid + 1)) >"$hardware/$unit" ;;
+case "$1 $2" in
+"show --property=ExecStart") cat "$hardware/$unit.start" 2>/dev/null || echo ExecStart= ;;
+show*) echo "MainPID=$pid" ;;
+try-restart*) [ "$pid" = 0 ] || echo $((pid + 1)) >"$hardware/$unit" ;;
 *) exit 1 ;;
 esac
 """

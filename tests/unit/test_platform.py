@@ -258,6 +258,14 @@ def test_isula_with_a_runtime_in_another_place_can_hand_out_npus(lab):
     assert findings(judged(host, **CONTAINERS)) == {}
 
 
+def test_a_capture_keeps_no_secret_of_a_stopped_daemons_flags(lab):
+    host = lab(**CARD, runtimes={"dockerd": "27.5.1"})
+    (host.hardware / "docker.service").unlink()
+    (host.hardware / "docker.service.start").write_text("ExecStart={ argv[]=d --http-proxy=hunter2 --feature cdi ; }")
+    text = json.dumps(bundle_of(host))
+    assert ("hunter2" in text, "--feature=cdi" in text) == (False, True)
+
+
 def test_a_capture_keeps_the_engines_and_none_of_their_secrets(lab, monkeypatch, tmp_path):
     monkeypatch.delenv("DOCKER_HOST", raising=False)
     host = lab(**CARD, runtimes={"dockerd": "28.3.0", "containerd": "1.6.33"})

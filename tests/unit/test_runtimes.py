@@ -106,6 +106,52 @@ def test_containerd_keeps_its_settings_and_comments(lab, text):
     assert not run(host, configure=True)["changed"]
 
 
+def started_with(host, line):
+    host.write("/proc/1000/cmdline", line.replace(" ", "\0") + "\0")
+
+
+@pytest.mark.parametrize(
+    ("line", "files", "status", "words"),
+    [
+        ("dockerd --feature buildkit=true", {}, "disabled", "Add --feature cdi=true"),
+        ("dockerd --feature=cdi --feature cdi=0", {}, "disabled", "Add --feature cdi=true"),
+        ("dockerd --feature cdi", {}, "enabled", ""),
+        ("dockerd --feature a", {DAEMON: '{"features": {"cdi": true}}'}, "unknown", "stops Docker"),
+        ("dockerd --feature cdi=true --cdi-spec-dir /opt", {}, "disabled", "Add --cdi-spec-dir /etc/cdi"),
+        ("dockerd --config-file own.json", {"/own.json": "{}"}, "unknown", "own.json"),
+        ("containerd -c /gone.toml", {}, "unknown", "/gone.toml"),
+        ("crio --cdi-spec-dirs=/a,/b", {}, "disabled", "--cdi-spec-dirs lacks"),
+        ("crio --config-dir /d", {"/d/1": '[crio.runtime]\ncdi_spec_dirs = ["/opt"]\n'}, "disabled", "/d/1"),
+    ],
+)
+def test_what_a_daemons_flags_decide_is_not_edited(lab, line, files, status, words):
+    program = line.split()[0]
+    host = lab(runtimes={program: {"dockerd": "27.5.1", "containerd": "1.7.20", "crio": "1.30.1"}[program]})
+    started_with(host, line)
+    for path, text in files.items():
+        host.write(path, text)
+    before = host.fingerprint()
+    (runtime,) = run(host, configure=True, allow_restart=True)["runtimes"]
+    assert (runtime["cdi"], words in (runtime["reason"] or ""), host.fingerprint()) == (status, True, before)
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+@pytest.mark.parametrize(
+    ("line", "version", "unit"),
+    [("dockerd --config-file=/own", "27.5.1", "docker"), ("containerd --config /own", "1.7.20", "containerd")],
+)
+def test_the_file_that_the_daemon_reads_is_edited(lab, line, version, unit, is_running):
+    host = lab(runtimes={line.split()[0]: version})
+    host.write("/own", "")
+    if is_running:
+        started_with(host, line)
+    else:
+        (host.hardware / f"{unit}.service").unlink()
+        (host.hardware / f"{unit}.service.start").write_text(f"ExecStart={{ path=/a ; argv[]={line} ; pid=0 }}\n")
+    run(host, configure=True)
+    assert ("cdi" in host.read("/own"), host.path(DAEMON).exists(), host.path(TOML).exists()) == (True, False, False)
+
+
 def test_a_systemctl_that_names_no_process_owes_no_restart(lab):
     host = lab(runtimes={"dockerd": "26.1.4"})
     host.write("/usr/bin/systemctl", "#!/bin/sh\necho Running in chroot, ignoring request.\n", 0o755)

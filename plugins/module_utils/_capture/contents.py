@@ -9,7 +9,7 @@ from .._hccn import conf
 from .._host.cdi_files import FOLDERS, VENDORS
 from .._probe.npu import HOST_RANKTABLE
 from .._repair import records
-from .._runtimes.engines import DAEMON_OPTIONS
+from .._runtimes import flags
 from .._transport import paths
 from .._transport.environment import NCCL_FILE, PAM_FILE
 from . import configs, state_files
@@ -69,7 +69,7 @@ def _kernel_file(path: str, text: str, names: Names, addresses: Addresses) -> st
     if name == "comm":
         return names.stand_in(text)
     if name == "cmdline":
-        return "daemon" + "".join(match.group().replace("\0", " ") for match in DAEMON_OPTIONS.finditer(text))
+        return flags.reduced(text)
     if name == "fib_trie":
         return "\n".join(re.findall(r"[\d.]+\s+/32 host LOCAL", text))
     if name == "route":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._hccn.output import DATE
+from .._runtimes import flags
 from .._runtimes.engines import DOCKER_LINES
 from .addresses import is_address
 from .names import Names, masked
@@ -21,6 +22,8 @@ def reduced(command: str, stdout: str, stderr: str, names: Names) -> tuple[str, 
         return _vendor_text(words, stdout, names), _vendor_text(words, stderr, names)
     if words == ["docker", "info"]:
         stdout = "\n".join(line.group() for line in DOCKER_LINES.finditer(stdout))
+    if "--property=ExecStart" in words:
+        stdout = flags.reduced(stdout)
     if words[0] == "ucx_info":
         stdout = "".join(re.findall(r"(?:Library version: |UCT version=)\S+\s|UCX_\w*ROCE_RANDOM_PATH=\w*\s", stdout))
     if words[0] == "getent":

@@ -8,6 +8,7 @@ import re
 from .._host.cdi_files import FOLDERS, SPEC_FOLDER
 from .._host.errors import Refusal, excerpt
 from .._host.files import HostFiles
+from .flags import Flags, config_file
 from .obstacle import NotInUseError, Obstacle, Version, lacks_folder, mended_by
 from .toml_text import Name, Toml, header
 
@@ -70,9 +71,10 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
     return found[1:]
 
 
-def texts(files: HostFiles, version: Version, path: str | None) -> list[str]:
+def texts(files: HostFiles, version: Version, flags: Flags) -> list[str]:
     """The main file, and those that it imports."""
-    main = _parse(path or _CONFIG, files.read(path or _CONFIG, "surrogateescape") or "", version)
+    path = config_file(files, flags, _CONFIG)
+    main = _parse(path, files.read(path, "surrogateescape") or "", version)
     return [toml.text for toml in (main, *_imported(files, main, version))]
 
 
@@ -104,8 +106,9 @@ def _doubt(toml: Toml, imported: list[Toml], version: Version, tables: list[Name
     return None
 
 
-def inspect(files: HostFiles, version: Version) -> Obstacle | None:
-    toml = _parse(_CONFIG, files.read(_CONFIG, "surrogateescape") or "version = 2\n", version)
+def inspect(files: HostFiles, version: Version, flags: Flags) -> Obstacle | None:
+    path = config_file(files, flags, _CONFIG)
+    toml = _parse(path, files.read(path, "surrogateescape") or "version = 2\n", version)
     layout, imported = _layout(toml, version), _imported(files, toml, version)
     for file in (toml, *imported):
         _require_cri(file, version, _layout(file, version) if version >= (2,) else layout)
@@ -113,14 +116,14 @@ def inspect(files: HostFiles, version: Version) -> Obstacle | None:
     doubt = _doubt(toml, imported, version, tables)
     if doubt:
         raise Refusal(
-            f"{_CONFIG} {doubt}, so it is left alone. Check that `containerd config dump` shows enable_cdi = true and"
+            f"{path} {doubt}, so it is left alone. Check that `containerd config dump` shows enable_cdi = true and"
             f' "{SPEC_FOLDER}" in cdi_spec_dirs, and otherwise add them to {header(tables[0])}'
         )
 
     switch, search = (next((table for table in tables if toml.value(table, key)), tables[0]) for key in _KEYS)
     enabled, folders = toml.value(switch, "enable_cdi"), _strings(toml, search, "cdi_spec_dirs")
     if enabled not in (None, "true", "false"):
-        raise Refusal(f"{_CONFIG}: enable_cdi is {excerpt(enabled or '')}, not true or false")
+        raise Refusal(f"{path}: enable_cdi is {excerpt(enabled or '')}, not true or false")
     before = {"enable_cdi": enabled and enabled == "true", "cdi_spec_dirs": folders}
     after: dict[str, object] = {}
     if not (version >= (2,) if enabled is None else enabled == "true"):
@@ -130,4 +133,4 @@ def inspect(files: HostFiles, version: Version) -> Obstacle | None:
         added = [SPEC_FOLDER] if folders else list(FOLDERS)
         after["cdi_spec_dirs"] = [*added, *(folders or ())]
         toml = toml.with_first_items(search, "cdi_spec_dirs", added)
-    return mended_by(_CONFIG, toml.text, before, after)
+    return mended_by(path, toml.text, before, after)

@@ -13,14 +13,12 @@ from .._facts.platform import Engine
 from .._host import edits, json_edit
 from .._host.errors import Refusal
 from .._host.files import HostFiles
-from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from . import configs, containerd
+from .flags import Flags, config_file, docker_pid, of_daemon, values
 from .status import find_program
 
 _PROGRAM, _USUAL_NAME = "ascend-docker-runtime", "ascend"
-# The options of a daemon that name another configuration file, or that add the runtime without one.
-DAEMON_OPTIONS = re.compile(r"[\0 ](?:--config(?:-file)?|-c)[=\0 ](/[^\0 ]*)|[\0 ]--add-runtime[=\0 ]ascend")
 # The lines of `docker info` that are read. Others name the host and its proxies.
 DOCKER_LINES = re.compile(r"^ *(Context|Runtimes|Default Runtime|CDI spec directories):(.*)", re.MULTILINE)
 _TOML_LINE = re.compile(
@@ -49,10 +47,8 @@ def read_engines(runner: Runner, runtimes: Sequence[Runtime], ask_daemon: bool) 
 
 def _engine(runner: Runner, name: str, version: str | None, pid: int | None, ask_daemon: bool) -> Engine:
     files, is_running = runner.files, None if pid is None or name == "podman" else bool(pid)
-    if name == "docker" and not pid:
-        # A daemon that systemd did not start.
-        pid = SysfsFolder(files, "/run").number("docker.pid")
-        is_running = True if pid and files.exists(f"/proc/{pid}") else is_running
+    if name == "docker" and not pid and docker_pid(files):
+        is_running = True
     engine: Engine = {
         "name": name,
         "is_running": is_running,
@@ -60,17 +56,17 @@ def _engine(runner: Runner, name: str, version: str | None, pid: int | None, ask
         "is_vendor_default": False,
         "reads_cdi": None,
     }
-    options = DAEMON_OPTIONS.findall(SysfsFolder(files, f"/proc/{pid}").text("cmdline") or "") if is_running else []
+    flags = of_daemon(runner, name)
     names = {_USUAL_NAME}
     # What cannot be read stays unknown, and the runtime's own status says why.
     with suppress(Refusal):
-        registered = _registered(files, name, version, next(filter(None, options), None))
+        registered = _registered(files, name, version, flags)
         if registered and registered.paths:
             names, default = set(registered.paths), registered.default or "runc"
             paths = [registered.paths[default]] if default in names else registered.paths.values()
             engine["vendor"] = "usable" if any(_exists(files, path) for path in paths) else "missing"
             engine["is_vendor_default"] = default in names
-        elif registered and "" not in options:
+        elif registered and not values(flags, "add-runtime"):
             engine["vendor"] = "unregistered"
     # The question would start a daemon that waits behind its socket.
     if ask_daemon and name == "docker" and is_running:
@@ -83,14 +79,14 @@ def _exists(files: HostFiles, path: str) -> bool:
     return files.exists(path) if path.startswith("/") else bool(find_program(files, path))
 
 
-def _registered(files: HostFiles, name: str, version: str | None, path: str | None) -> Registered | None:
+def _registered(files: HostFiles, name: str, version: str | None, flags: Flags) -> Registered | None:
     """None for Podman, where any job can name a runtime by its path."""
     if name in ("docker", "isulad"):
-        return _from_json(files, path or f"/etc/{name}/daemon.json")
+        return _from_json(files, config_file(files, flags, f"/etc/{name}/daemon.json"))
     if name == "containerd" and version:
-        return from_toml(containerd.texts(files, tuple(map(int, version.split("."))), path))
+        return from_toml(containerd.texts(files, tuple(map(int, version.split("."))), flags))
     if name == "cri-o":
-        return from_toml(files.read(own) or "" for own in configs.crio_paths(files, path))
+        return from_toml(files.read(own) or "" for own in configs.crio_paths(files, flags))
     return None
 
 

@@ -39,6 +39,10 @@ def running_pid(runner: Runner, name: str) -> str | None:
     return None if pid == "0" else pid
 
 
+def start_command(runner: Runner, name: str) -> str:
+    return _systemctl(runner, "show", "--property=ExecStart", _unit(name))
+
+
 def owe_restart(batch: writing.Batch, name: str, pid: str) -> None:
     batch.write(_marker(name), pid)
 

@@ -12,6 +12,7 @@ from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from . import configs, containerd
+from .flags import Flags, of_daemon
 from .obstacle import NotInUseError, Obstacle, Version
 from .service import restart_is_pending, running_pid
 
@@ -24,7 +25,7 @@ class _Runtime:
     programs: tuple[str, ...]
     # The first release that reads CDI 0.5.0.
     first_version: Version
-    inspect: Callable[[HostFiles, Version], Obstacle | None]
+    inspect: Callable[[HostFiles, Version, Flags], Obstacle | None]
 
 
 _RUNTIMES = (
@@ -74,7 +75,7 @@ def _inspect(runner: Runner, runtime: _Runtime) -> tuple[RuntimeStatus, Obstacle
             raise answer.failure() if answer.status else answer.unknown()
         status["version"] = match.group(1)
         version = tuple(map(int, match.group(1).split(".")))
-        obstacle = runtime.inspect(runner.files, version)
+        obstacle = runtime.inspect(runner.files, version, of_daemon(runner, runtime.name))
         if version < runtime.first_version:
             obstacle = None
             status["cdi"], status["reason"] = (
