@@ -3,7 +3,10 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
@@ -11,17 +14,31 @@ from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Refusal
 from ..plugin_utils._burn_in import exchange, record, summary
 from ..plugin_utils._burn_in.campaign import Campaign, check_settings
-from ..plugin_utils._fleet.action import ControllerAction, load_hosts, write_on_controller
+from ..plugin_utils._fleet.action import load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import plain
+from ..plugin_utils._fleet.identity import identity_of
 from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._rollout import locks
+from ..plugin_utils._rollout.action import RollAction
 from ..plugin_utils._rollout.claim import claim
+from ..plugin_utils._rollout.drains.scheduler import Scheduler
 
 _ROLES = ("burn_in",)
+# The other variables of the roles rollout and topology may have no value in a burn-in.
+_OF_THE_SCHEDULER = (
+    *("rollout_drain", "rollout_stop_daemonsets", "npufleet_slurm_host", "npufleet_kubeconfig"),
+    *("npufleet_kube_context", "npufleet_node_name", "set_hostname"),
+)
 
 
-class ActionModule(ControllerAction):
+def _busy_among(scheduler: Scheduler, nodes: Mapping[str, str], hosts: Sequence[str]) -> dict[str, str]:
+    """The scheduler knows of a job before that has a process on an NPU."""
+    work = scheduler.jobs([nodes[name] for name in hosts], with_services=False)
+    return {name: f"the scheduler has {work[nodes[name]]} on it" for name in hosts if nodes[name] in work}
+
+
+class ActionModule(RollAction):
     options = {
         "step": {"type": "str", "required": True, "choices": ["check", "claim", "confirm", "begin", "next", "end"]},
         "locks": {"type": "list", "elements": "dict", "default": []},
@@ -47,20 +64,25 @@ class ActionModule(ControllerAction):
         else:
             campaign = exchange.load()
             campaign.take(exchange.replies(names))
-        jobs = campaign.next_round()
+        jobs = campaign.next_round(partial(_busy_among, self._scheduler(campaign.settings, task_vars), campaign.nodes))
         exchange.save(campaign, jobs)
         return {"round": summary.round_label(campaign.rounds, jobs) if jobs else ""}
 
+    def _scheduler(self, settings: Settings, task_vars: Untyped) -> Scheduler:
+        """A site that has only named its Slurm for `publish` is asked too."""
+        drain = settings["rollout_drain"] or ("slurm" if settings["npufleet_slurm_host"] else None)
+        return self.scheduler({**settings, "rollout_drain": drain}, task_vars)
+
     def _own_settings(self, names: list[str], task_vars: Untyped) -> dict[str, Settings]:
-        hosts = self.hosts_with_settings(names, task_vars, _ROLES)
-        for host in hosts:
+        found: dict[str, Settings] = {}
+        for name, variables in self.variables_of(names, task_vars):
             try:
-                if host.failure:
-                    raise Refusal(host.failure)
-                check_settings(host.settings)
+                own = self.settings(variables, _ROLES)
+                check_settings(own)
+                found[name] = {**self.some_settings(variables, _OF_THE_SCHEDULER, ("rollout", "topology")), **own}
             except Refusal as error:
-                raise Refusal(f"{host.name}: {error}") from None
-        return {host.name: host.settings for host in hosts}
+                raise Refusal(f"{name}: {error}") from None
+        return found
 
     def _subjects(self, names: list[str], settings: Settings) -> list[str]:
         in_play = set(names)
@@ -70,24 +92,46 @@ class ActionModule(ControllerAction):
         chosen = self.hosts_matching(settings["burn_in_hosts"]) if settings["burn_in_hosts"] else in_play
         return [name for name in names if name in chosen]
 
+    def _named(self, subjects: list[str], settings: Settings, task_vars: Untyped) -> list[str]:
+        """Those that must be tested. A repair decides for itself about a host that it could not test."""
+        if "npufleet.ascend.repair" in task_vars.get("ansible_parent_role_names", ()):
+            return []
+        patterns = [task_vars.get("ansible_limit"), self.templated(task_vars.get("npufleet_hosts"))]
+        words = set(re.findall(r"[\w.-]+", str(patterns)))
+        return [name for name in subjects if settings["burn_in_hosts"] or name in words]
+
     def _check(self, names: list[str], task_vars: Untyped) -> Untyped:
         """Before any host is contacted."""
         settings = self._own_settings(names, task_vars)
         subjects = self._subjects(names, settings[names[0]])
+        scheduler = self._scheduler(settings[names[0]], task_vars)
+        if scheduler.knows_nodes:
+            scheduler.check()
+        result = {"scheduler_host": scheduler.settings.get(f"npufleet_{scheduler.settings['rollout_drain']}_host")}
         if any(settings[name]["burn_in_consent"] for name in subjects):
-            return {"notes": []}
+            return {**result, "notes": []}
         refusal = f"A burn-in loads the links and chips of {listed(subjects, 5)}. Allow it with burn_in_consent=true"
         if not self.is_check:
             raise Refusal(refusal)
-        return {"notes": [refusal]}
+        return {**result, "notes": [refusal]}
 
     def _begin(self, names: list[str], task_vars: Untyped) -> Campaign:
         settings, surveys = self._own_settings(names, task_vars), exchange.replies(names)
         subjects = self._subjects(names, settings[names[0]])
-        campaign = Campaign(settings[names[0]], subjects)
+        campaign = Campaign(settings[names[0]], subjects, self._named(subjects, settings[names[0]], task_vars))
         # A preview without any consent shows what consent would allow.
         is_preview = not any(settings[name]["burn_in_consent"] for name in subjects)
-        for host in load_hosts(names, task_vars):
+        hosts, scheduler = load_hosts(names, task_vars), self._scheduler(campaign.settings, task_vars)
+        with_parts = (host for host in hosts if not host.failure and (host.has_npus or host.hcas))
+        nodes, unmatched = scheduler.match([identity_of(host, settings[host.name]) for host in with_parts])
+        campaign.nodes = {name: node.name for name, node in nodes.items()}
+        for name, why in unmatched.items():
+            surveys[name] = {
+                "failure": f"cannot tell whether it is idle: {why}, or rollout_drain=none if it gets no jobs"
+            }
+        for name, work in _busy_among(scheduler, campaign.nodes, list(nodes)).items():
+            surveys[name] = {"busy": work}
+        for host in hosts:
             survey = surveys.get(host.name) or {"failure": "it has left the play"}
             if not (settings[host.name]["burn_in_consent"] or is_preview):
                 survey = {"busy": "its burn_in_consent is not true"}

@@ -16,7 +16,7 @@ options:
   step:
     description:
       - V(check) refuses wrong variables and a run without consent. V(claim) and V(confirm) decide on the fleet's lock.
-      - V(begin) and V(next) plan a round. V(end) writes C(burn-in.json).
+      - V(begin) and V(next) ask the scheduler and plan a round. V(end) writes C(burn-in.json).
     type: str
     required: true
     choices: [check, claim, confirm, begin, next, end]

@@ -68,7 +68,7 @@ OPTIONS = {
 
 def take_step(module: AnsibleModule) -> Untyped:
     programs, params = Programs(wiring.runner_for(module)), module.params
-    step, worker = "survey" if module.check_mode else params["step"], Worker(programs)
+    step, worker = "survey" if module.check_mode else params["step"], Worker(programs, params["source"])
     if step == "collect":
         return {"changed": False, "reply": {"results": worker.collect(params["job"], params["waited"])}}
     if not module.check_mode:

@@ -25,10 +25,11 @@ def test_a_slow_port_is_named_and_a_busy_host_is_left_alone(fleet_of):
     assert ([load_calls(host) for host in fleet], fleet["n01"].path(LOCK).exists()) == ([[]] * 4, False)
 
     # With one fork, no two modules ever run at the same time.
-    run = fleet.play("burn_in", "--forks", "1", "-e", "burn_in_consent=true")
+    run = fleet.play("burn_in", "--forks", "1", "-e", "burn_in_consent=true", "-e", "burn_in_hosts=n0*")
     assert run.returncode == 2, run.stdout
-    assert fleet.report["hosts"] == {"n01": "pass", "n02": "fail", "n03": "pass", "n04": "pass"}, run.stdout
-    (finding,) = (item for item in fleet.report["findings"] if item["rule"].startswith("burn-in"))
+    assert fleet.report["hosts"] == {"n01": "pass", "n02": "fail", "n03": "pass", "n04": "unknown"}, run.stdout
+    finding, untested = (item for item in fleet.report["findings"] if item["rule"].startswith("burn-in"))
+    assert (untested["rule"], untested["hosts"]) == ("burn-in-untested", ["n04"])
     assert finding["evidence"]["n02"][0].startswith("port 0, cabled to leaf-0 400GE1/0/2: 98.0 Gb/s with n0")
     assert "Left out: n04, since process 4242 is on NPU 0" in run.stdout
     assert [chip["value"] for chip in fleet.saved("burn-in")["hosts"]["n01"]["chips"]] == [313.7, 1538, 24.8, 27.6]

@@ -12,6 +12,7 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._burn_in import summary
 from plugins.plugin_utils._burn_in.campaign import Campaign, check_settings
 from plugins.plugin_utils._burn_in.record import finish, is_proven
+from plugins.plugin_utils._burn_in.standard import Standard
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import Run, build_report
@@ -23,7 +24,7 @@ from tests.lab.host import LabHost
 from tests.support import evidence, probe
 from tests.unit.test_stored_formats import lost, path_of
 
-COVERED = {"burn-in-port", "burn-in-chip", "burn-in-error", "burn-in-earlier"}
+COVERED = {"burn-in-port", "burn-in-chip", "burn-in-error", "burn-in-untested", "burn-in-earlier"}
 IDLE = {"busy": None, "missing": {}}
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -39,9 +40,9 @@ def hosts(probed):
     return copy.deepcopy(probed)
 
 
-def begun(hosts, surveys=None, subjects=None, **variables):
+def begun(hosts, surveys=None, subjects=None, named=(), **variables):
     settings = settings_from(variables, ("burn_in",))
-    campaign = Campaign(settings, subjects or [host.name for host in hosts])
+    campaign = Campaign(settings, subjects or [host.name for host in hosts], named)
     for host in hosts:
         campaign.admit(host, settings, (surveys or {}).get(host.name, IDLE))
     campaign.begin()
@@ -49,7 +50,7 @@ def begun(hosts, surveys=None, subjects=None, **variables):
 
 
 def burn_in(hosts, rate=lambda _pair: 196, chip=lambda _name, _test: measured(100), reply=lambda *_: None, **options):
-    campaign = begun(hosts, **options)
+    scheduler, campaign = options.pop("scheduler", lambda *_: {}), begun(hosts, **options)
 
     def outcome(pair):
         found = rate({(end["address"], end["device"]) for end in (pair["own"], pair["partner"])})
@@ -59,7 +60,7 @@ def burn_in(hosts, rate=lambda _pair: 196, chip=lambda _name, _test: measured(10
         outcomes = [*map(outcome, job["pairs"]), *(chip(name, test) for test in job["chips"])]
         return {"results": {"id": job["id"], "outcomes": outcomes, "errors": []}}
 
-    while jobs := campaign.next_round():
+    while jobs := campaign.next_round(lambda names: scheduler(names, campaign.rounds)):
         campaign.take({name: reply(name, campaign.rounds) or results(name, job) for name, job in jobs.items()})
     return finish(campaign, NOW)
 
@@ -167,7 +168,99 @@ def test_a_burn_in_that_tests_nothing_fails(hosts, lab):
 def test_one_host_is_tested_against_a_few_partners(hosts):
     record = burn_in(hosts, slow("10.20.0.11", "0"), subjects=["n06"])
     assert (proven(record), list(record["hosts"])) == (["n06"], ["n01", "n02", "n03", "n06"])
-    assert (gate(hosts, record)[1], record["hosts"]["n01"]["chips"]) == ([("burn-in-port", "warn", ["n01"])], [])
+    assert gate(hosts, record)[1] == [("burn-in-port", "warn", ["n01"])]
+
+
+def at_half_speed(*names):
+    return lambda name, test: measured(50 if name in names and test["test"] == "compute" else 100)
+
+
+def computing(record, name):
+    return [(it["verdict"], it["peer_hosts"]) for it in record["hosts"][name]["chips"] if it["test"] == "compute"]
+
+
+@pytest.mark.parametrize(("size", "subjects"), [(6, ["n06"]), (2, ["n02"]), (6, ["n02", "n03", "n04", "n05", "n06"])])
+def test_evenly_slow_hosts_are_compared_with_the_chips_of_others(hosts, size, subjects):
+    record = burn_in(hosts[:size], chip=at_half_speed(*subjects), subjects=subjects)
+    assert gate(hosts[:size], record)[1] == [("burn-in-chip", "fail", subjects)]
+    for name in subjects:
+        assert all("n01" in others and name not in others for _verdict, others in computing(record, name))
+
+
+def test_a_host_that_is_out_or_busy_sets_no_standard_and_a_slow_partner_only_warns(hosts):
+    hosts[0].system["quarantine"] = {"state": "out", "since": "today", "causes": []}
+    record = burn_in(
+        hosts,
+        chip=at_half_speed("n03"),
+        reply=lambda name, _round: {"busy": "it works"} if name == "n02" else None,
+        subjects=["n06"],
+        burn_in_tests="chips",
+    )
+    assert computing(record, "n06") == [("good", ["n03", "n04", "n05"])] * 2
+    assert gate(hosts, record)[1] == [("burn-in-chip", "warn", ["n03"])]
+
+
+def test_a_lone_host_has_no_peer_hosts(hosts):
+    assert computing(burn_in(hosts[:1]), "n01") == [("uncompared", [])] * 2
+    assert Standard({"n01": [100, 50, 100]}, ()).of("n01") == (100, [])
+
+
+def test_a_chip_is_still_compared_with_its_own_host_where_the_others_are_slow():
+    assert Standard({"n01": [100, 50, 100], "n02": [50, 50, 50]}, ["n02"]).of("n01") == (100, ["n02"])
+
+
+def test_a_large_fleet_lists_only_the_hosts_around_its_median():
+    assert Standard({f"n{it}": [it] for it in range(100, 199)}, ()).of("n100") == (
+        149,
+        ["n147", "n148", "n149", "n150", "n151"],
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"surveys": {"n01": {"busy": "it works"}}},
+        {"reply": lambda *key: {"busy": "it works"} if key == ("n01", 2) else None},
+        {"scheduler": lambda names, done: {"n01": "it works"} if done == 1 and "n01" in names else {}},
+        {"surveys": {"n01": {"busy": None, "missing": {"chips": "it works"}}}, "burn_in_tests": "chips"},
+    ],
+)
+def test_a_named_host_that_was_not_tested_does_not_pass(hosts, options):
+    report, found = gate(hosts, burn_in(hosts, subjects=["n01", "n02"], named=["n01", "n02"], **options))
+    assert (found, evidence(report, "burn-in-untested")) == ([("burn-in-untested", "unknown", ["n01"])], "it works")
+    assert "n01" not in report["good_hosts"]
+
+
+def test_a_job_that_comes_after_a_hosts_last_test_changes_nothing(hosts):
+    record = burn_in(hosts, named=["n01"], scheduler=lambda names, done: dict.fromkeys(names * (done == 2), "job 1"))
+    assert (gate(hosts, record)[1], len(proven(record))) == ([], 6)
+
+
+def test_a_host_that_turns_busy_in_a_round_spoils_no_partners_result(hosts):
+    def reply(name, number):
+        outcomes = {"n01": [], "n02": [unmeasured("broken", "Completion with error")] * 3}
+        busy = {"busy": "process 7 is on NPU 0"} if name == "n01" else {}
+        return {"results": {"outcomes": outcomes[name], "errors": [], **busy}} if number == 1 else None
+
+    record = burn_in(hosts[:2], reply=reply)
+    assert (gate(hosts[:2], record)[1], record["hosts"]["n01"]["chips"], proven(record)) == ([], [], [])
+
+
+def test_a_port_that_is_short_of_memory_is_left_out_and_its_partner_meets_another(hosts):
+    campaign = begun(hosts[:4], burn_in_tests="ports")
+
+    def outcome(pair):
+        if pair["own"]["address"] == "10.20.0.11":
+            return unmeasured("unfit", "too little memory")
+        return unmeasured("silent", "no answer") if pair["partner"]["address"] == "10.20.0.11" else measured(196)
+
+    while jobs := campaign.next_round():
+        results = {name: {"outcomes": list(map(outcome, job["pairs"])), "errors": []} for name, job in jobs.items()}
+        campaign.take({name: {"results": own} for name, own in results.items()})
+    record = finish(campaign, NOW)
+    report, found = gate(hosts[:4], record)
+    assert (found, left_out(report)) == ([], {"too little memory": ["n01"]})
+    assert [len(host["ports"]) for host in record["hosts"].values()] == [1, 2, 2, 2]
 
 
 def test_ports_send_in_the_jobs_traffic_class_and_those_of_one_card_take_turns(hosts):

@@ -57,6 +57,7 @@ def test_real_output_is_read(capture, name, reader, status, expected):
         (read_perftest, PERFTEST.format("Gb", 97.5), 1, "error"),
         (read_perftest, 'Please add "-tcp"\n', 0, "error"),
         (read_perftest, "Dsmi get perftest status end. (status=3)\n", 255, "silent"),
+        (read_perftest, "(status=3)\nroce_report:\nIB device hns_1 not found\n", 255, "error"),
         (read_perftest, "Roce perftest is doing, please try later.\n", 2, "error"),
         (read_dmi, "ID Bandwidth(GB/s)\n0 1.0\n0 1,500.0\n0 1,502.0\n", 0, 1500.0),
         (read_dmi, "ID Bandwidth(MB/s)\n0 1500.0\n", 0, "error"),
@@ -185,6 +186,34 @@ def test_a_chip_test_that_hangs_ends_the_rest(host_of):
     worker.start(own := job(1, chips=[{"test": "compute", "logic_ids": [0]}] * 2, limit=0.2))
     first, second = (it["note"] for it in worker.collect(own, 0)["outcomes"])
     assert (first.endswith("took over 0.2 s"), "ended before" in second, processes_of(host)) == (True, True, {})
+
+
+def test_no_chip_is_loaded_after_a_job_has_come(host_of):
+    host, worker = host_of(1)
+    host.misbehave("ascend-dmi", "slow", after=1, seconds=2)
+    worker.start(own := job(1, chips=[{"test": "compute", "logic_ids": [0]}] * 4))
+    log = host.hardware / "launches"
+    wait_for(lambda: log.exists() and log.read_text().count("ascend-dmi") == 2)
+    faults.plant(host, {"busy_npu": 0})
+    results = worker.collect(own, 0)
+    assert (results["busy"], [it["value"] for it in results["outcomes"]]) == ("process 4242 is on NPU 0", [313.7])
+    assert log.read_text().count("ascend-dmi") == 2
+
+
+def test_a_job_ends_the_traffic_of_a_round(host_of):
+    host, worker = host_of(1)
+    worker.start(own := job(1, "ports", "hcas"))
+    wait_for(lambda: leftovers(host.hardware))
+    faults.plant(host, {"busy_npu": 0})
+    results = worker.collect(own, 0)
+    assert (results["busy"], results["outcomes"]) == ("process 4242 is on NPU 0", [])
+    assert (leftovers(host.hardware), processes_of(host)) == ([], {})
+
+
+def test_a_port_that_is_short_of_memory_is_unfit(host_of):
+    _, worker = host_of(1, port=[0, {"short_of_memory": True}])
+    worker.start(own := job(1, "ports"))
+    assert [it["state"] for it in worker.collect(own, 0)["outcomes"]] == ["unfit"]
 
 
 def test_the_survey_finds_users_and_missing_tools(lab):

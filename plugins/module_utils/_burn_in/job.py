@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from .._facts.typed import TypedDict
+from .._facts.typed import NotRequired, TypedDict
 
 # The names of burn_in_tests.
 PORTS, HCAS, CHIPS, HCCL = "ports", "hcas", "chips", "hccl"
 ALL_REDUCE = "all_reduce"
 
 # How a test ended. SILENT is a fault of the link only if the other end's test has worked.
-MEASURED, BROKEN, SILENT, ERROR = "measured", "broken", "silent", "error"
+# UNFIT is a port on which the tool refuses our test.
+MEASURED, BROKEN, SILENT, ERROR, UNFIT = "measured", "broken", "silent", "error", "unfit"
 
 
 class Endpoint(TypedDict):
@@ -58,6 +59,8 @@ class Results(TypedDict):
     # In the order of the job's pairs, and then of its chips.
     outcomes: list[Outcome]
     errors: list[str]
+    # The user that has ended the round. There are then outcomes only of the tests that came before it.
+    busy: NotRequired[str]
 
 
 def measured(value: float) -> Outcome:

@@ -19,11 +19,14 @@ from .._host.tools import Answer
 from . import output
 from .job import ALL_REDUCE, BROKEN, ERROR, MEASURED, PORTS, SILENT, Job, Outcome, PairTest, Results, unmeasured
 from .programs import Command, Programs
+from .survey import user_of
 
 Value = TypeVar("Value")
 Waiting = Generator[None, None, Value]
 
 _TICK, _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.25, 3
+# Between two looks for a job while pairs run, and for the driver to forget a tool that has ended.
+_WATCH_SECONDS, _SETTLE_SECONDS = 3, 1
 _PR_SET_PDEATHSIG = 1
 _UNFINISHED = "the test was ended before its result"
 
@@ -47,16 +50,26 @@ def unfinished(job: Job) -> list[Outcome]:
     return [unmeasured(ERROR, _UNFINISHED)] * (len(job["pairs"]) + len(job["chips"]))
 
 
+class _BusyError(Exception):
+    """A job has come to the host."""
+
+
 class Load:
-    def __init__(self, programs: Programs, job: Job, folder: str, all_started: Callable[[], float | None]) -> None:
+    def __init__(
+        self, programs: Programs, source: str, job: Job, folder: str, all_started: Callable[[], float | None]
+    ) -> None:
         """`all_started` gives the time at which the last host was started, once the controller has told it."""
-        self._programs, self._job, self._folder, self._all_started = programs, job, folder, all_started
+        self._programs, self._source, self._job = programs, source, job
+        self._folder, self._all_started = folder, all_started
         self._lease_end = time.monotonic() + job["lease"]
         self._outcomes = unfinished(job)
+        # How many of the outcomes no job can have spoiled.
+        self._undisturbed = 0
 
     def run(self, is_stopped: Callable[[], bool]) -> Results:
         """Chips may share one system, so no port is reset while another one is at work."""
         job, lanes = self._job, []
+        results: Results = {"id": job["id"], "outcomes": self._outcomes, "errors": []}
         try:
             unready = reset_ports(self._programs, job)
             for place, pair in enumerate(job["pairs"]):
@@ -65,14 +78,31 @@ class Load:
                 else:
                     lanes.append(self._pair(place, pair))
             lanes.append(self._chips())
+            looked = time.monotonic()
             while lanes and not is_stopped():
+                # During a chip's test, our tool on the NPU cannot be told from a job.
+                if job["pairs"] and time.monotonic() > looked + _WATCH_SECONDS:
+                    self._require_idle()
+                    looked = time.monotonic()
                 lanes = [lane for lane in lanes if next(lane, True) is None]
                 time.sleep(_TICK)
+            if not lanes:
+                self._require_idle()
+        except _BusyError as error:
+            results["outcomes"], results["busy"] = self._outcomes[: self._undisturbed], str(error)
         finally:
             for lane in lanes:
                 lane.close()
-            errors = reset_ports(self._programs, job)
-        return {"id": job["id"], "outcomes": self._outcomes, "errors": list(errors.values())}
+            results["errors"] += reset_ports(self._programs, job).values()
+        return results
+
+    def _require_idle(self) -> None:
+        user = user_of(self._programs, self._source, own=("ib_write_bw",))
+        if user and self._job["chips"]:
+            time.sleep(_SETTLE_SECONDS)
+            user = user_of(self._programs, self._source)
+        if user:
+            raise _BusyError(user)
 
     def _pair(self, place: int, pair: PairTest) -> Waiting[None]:
         """One direction after the other. Each end reports what it has sent."""
@@ -114,7 +144,8 @@ class Load:
 
     def _chips(self) -> Waiting[None]:
         for place, test in enumerate(self._job["chips"], len(self._job["pairs"])):
-            deadline = time.monotonic() + self._job["limit"]
+            self._require_idle()
+            self._undisturbed, deadline = place, time.monotonic() + self._job["limit"]
             try:
                 command = self._programs.chip_load(test)
                 answer = yield from self._call(command, lambda: time.monotonic() > deadline)  # noqa: B023
@@ -124,8 +155,12 @@ class Load:
             if answer is None:
                 # What hangs on one chip tends to hang on each.
                 self._outcomes[place] = unmeasured(ERROR, f"`{command.shown}` took over {self._job['limit']:g} s")
+                # The tool may still be on the NPU, and must not pass for a job.
+                self._undisturbed = place + 1
                 return
             self._outcomes[place] = (output.read_all_reduce if test["test"] == ALL_REDUCE else output.read_dmi)(answer)
+            # No job makes sums wrong.
+            self._undisturbed += self._outcomes[place]["state"] == BROKEN
 
     def _call(self, command: Command, is_late: Callable[[], bool]) -> Waiting[Answer | None]:
         """None if it took too long."""

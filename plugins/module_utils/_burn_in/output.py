@@ -7,7 +7,7 @@ from statistics import median
 
 from .._host.errors import excerpt
 from .._host.tools import Answer
-from .job import BROKEN, ERROR, SILENT, Outcome, measured, unmeasured
+from .job import BROKEN, ERROR, SILENT, UNFIT, Outcome, measured, unmeasured
 
 # Old releases of perftest write MB for MiB.
 _TO_GBPS = {"MB": 8 * 2**20 / 1e9, "MiB": 8 * 2**20 / 1e9, "Gb": 1}
@@ -33,12 +33,16 @@ def _failure(answer: Answer, state: str = ERROR) -> Outcome:
 
 def read_perftest(answer: Answer) -> Outcome:
     """In Gb/s, from ib_write_bw or from hccn_tool -roce_test."""
+    if "enough memory to perform" in answer.text:
+        # Without -tclass the test would miss the lossless queue, and a sound port would be called slow.
+        return unmeasured(UNFIT, "an NPU has too little free memory for a test of its port in the jobs' traffic class")
     broken = re.search(r"Completion with error.*\s*.*", answer.text)
     if broken:
         return unmeasured(BROKEN, excerpt(broken.group()))
     if answer.status:
         # Status 3 says that the test has run on the device, where even its set-up goes through the port.
-        return _failure(answer, SILENT if "(status=3)" in answer.text else ERROR)
+        has_run = "(status=3)" in answer.text and not re.search(r"IB device \S+ not found", answer.text)
+        return _failure(answer, SILENT if has_run else ERROR)
     lines = answer.text.splitlines()
     for number, line in enumerate(lines):
         unit = re.search(r"BW average\[(MB|MiB|Gb)/sec\]", line)

@@ -82,6 +82,7 @@ class Programs:
         if own["test"] == PORTS:
             words: list[object] = ["-i", own["device"], "-roce_test", *["-inet6"] * (":" in own["address"])]
             words += ["ib_send_bw", *shared, "-tclass", own["traffic_class"]]
+            # Unverified: no real A3 has shown that its second die has hns_1.
             words += ["-d", f"hns_{own['number']}"] if own["number"] else []
             return self._command(program, [*words, *["address", receiver["address"]] * sends, "-tcp"])
         # Several queue pairs fill a fast port, and reach each member of a bond.

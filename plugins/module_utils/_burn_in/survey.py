@@ -25,8 +25,8 @@ def missing_tools(programs: Programs) -> dict[str, str]:
     return {gap["what"]: gap["why"] for gap in gaps.errors}
 
 
-def user_of(programs: Programs, source: str) -> str | None:
-    """A process on an NPU or an HCA. A host that cannot tell is not taken for idle."""
+def user_of(programs: Programs, source: str, own: tuple[str, ...] = ()) -> str | None:
+    """A process on an NPU or an HCA. A host that cannot tell is not taken for idle. `own` are our programs."""
     gaps = Gaps()
     inventory = read_inventory(programs.runner, programs.install, source, gaps)
     for chip in inventory.chips:
@@ -35,12 +35,12 @@ def user_of(programs: Programs, source: str) -> str | None:
     if inventory.has_npus and (not inventory.chips or any(chip["pids"] is None for chip in inventory.chips)):
         cause = next((gap["why"] for gap in (*gaps.errors, *gaps.skipped)), "the driver lists no processes")
         raise Refusal(f"cannot tell whether the NPUs are idle: {cause}")
-    return next(_hca_users(programs.runner.files), None)
+    return next(_hca_users(programs.runner.files, own), None)
 
 
-def _hca_users(files: HostFiles) -> Iterator[str]:
+def _hca_users(files: HostFiles, own: tuple[str, ...]) -> Iterator[str]:
     for pid in filter(str.isdecimal, files.names("/proc") if files.exists("/dev/infiniband") else ()):
         if has_a_node_open(files.local(f"/proc/{pid}"), _HCA_NODE):
             name = SysfsFolder(files, f"/proc/{pid}").text("comm")
-            if name not in _DAEMONS:
+            if name not in (*_DAEMONS, *own):
                 yield f"process {pid} ({name or 'no name'}) has an HCA open"

@@ -11,12 +11,14 @@ import json
 import os
 import shutil
 import signal
+import sys
 import time
 from contextlib import contextmanager, suppress
 from typing import Iterator
 
 from .._host import locks, writing
 from .._host.errors import Refusal, os_failure, our_bug
+from .._npu import smi  # noqa: F401 - the worker could not import it once the module has ended
 from .job import Job, Results
 from .load import Load, reset_ports, unfinished
 from .programs import Programs
@@ -26,8 +28,8 @@ _STOP, _ALL_STARTED, _RESULTS = (f"{FOLDER}/{name}" for name in ("stop", "all-st
 
 
 class Worker:
-    def __init__(self, programs: Programs) -> None:
-        self._programs, self._files = programs, programs.runner.files
+    def __init__(self, programs: Programs, source: str = "auto") -> None:
+        self._programs, self._source, self._files = programs, source, programs.runner.files
         # For ending the tools, and for the resets before and after.
         self._cleaning_seconds = 30 + 8 * programs.runner.timeout
 
@@ -48,6 +50,9 @@ class Worker:
     def start(self, job: Job) -> None:
         try:
             os.makedirs(self._files.local(FOLDER), 0o700)
+            # Ansible removes the module's archive, and each child that asks the driver imports its code from there.
+            folder = self._files.local(FOLDER)
+            search = [shutil.copy(entry, folder) if os.path.isfile(entry) else entry for entry in sys.path]
         except OSError as error:
             raise os_failure(FOLDER, error) from error
         # The children inherit the lock.
@@ -57,6 +62,7 @@ class Worker:
                 try:
                     os.setsid()
                     if not os.fork():
+                        sys.path[:] = search
                         self._work(job)
                 finally:
                     os._exit(0)
@@ -75,7 +81,7 @@ class Worker:
             return float(self._files.read(_ALL_STARTED) or 0) or None
 
         try:
-            load = Load(self._programs, job, self._files.local(FOLDER), all_started)
+            load = Load(self._programs, self._source, job, self._files.local(FOLDER), all_started)
             results = load.run(lambda: bool(signals) or self._files.exists(_STOP))
         except Exception as error:  # noqa: BLE001
             cause = str(error) if isinstance(error, Refusal) else our_bug(error)

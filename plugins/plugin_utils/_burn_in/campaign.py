@@ -4,29 +4,31 @@ from __future__ import annotations
 
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypedDict
 
 from ...module_utils._burn_in.job import (
     BROKEN,
     ERROR,
     SILENT,
+    UNFIT,
     ChipTest,
     Job,
     Outcome,
     PairTest,
     Results,
-    unmeasured,
 )
 from ...module_utils._host.errors import Refusal
+from ...module_utils._repair.records import RELEASED
 from ...module_utils._rollout.journal import RUNNING
 from .._fleet.burn_in_record import HostRecord, Omitted
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .evidence import Limits, Port, Trial
 from .schedule import Pair, next_pairs
-from .targets import FINDERS, ChipTarget, PortTarget, with_partners
+from .targets import FINDERS, PARTNERS, ChipTarget, PortTarget, with_partners
 
 CHIP_TEST_LIMIT = 600
 # With these, a receiver is ended before hccn_tool's own limit of 1600 seconds.
@@ -61,6 +63,8 @@ class Scan:
 
     targets: list[PortTarget]
     trials: list[Trial] = field(default_factory=list)
+    # The places of those that the tool refuses to test.
+    unfit: set[int] = field(default_factory=set)
 
     @property
     def ports(self) -> list[Port]:
@@ -75,9 +79,15 @@ def trial_of(number: int, pair: Pair, outcomes: Sequence[Outcome]) -> Trial:
     return Trial(number, *pair, round(min(outcome["value"] or 0 for outcome in outcomes), 2))
 
 
+def _is_suspect(host: Host) -> bool:
+    """Its chips must not set the standard for others."""
+    record = host.system.get("quarantine")
+    return bool(host.fences or (record and record["state"] != RELEASED))
+
+
 class Campaign:
-    def __init__(self, settings: Settings, subjects: Collection[str]) -> None:
-        self.settings, self._subjects = settings, set(subjects)
+    def __init__(self, settings: Settings, subjects: Collection[str], named: Collection[str] = ()) -> None:
+        self.settings, self._subjects, self._named = settings, set(subjects), set(named)
         self.limits = Limits(settings["burn_in_tolerance"] / 100, settings["burn_in_floor"] / 100)
         self.records: dict[str, HostRecord] = {}
         self.scans: list[Scan] = []
@@ -88,7 +98,11 @@ class Campaign:
         self.excused: dict[str, str] = {}
         self.rounds = 0
         self._targets: list[PortTarget] = []
+        # The chips of the other hosts, with which those of the subjects can be compared.
+        self._spare_chips: dict[str, list[ChipTarget]] = defaultdict(list)
         self._patience: float = 0
+        # The scheduler's name of each host that can be loaded.
+        self.nodes: dict[str, str] = {}
         # Of the running round. Without pairs, it tests the chips.
         self._jobs: dict[str, Job] = {}
         self._pairs: list[Pair] = []
@@ -98,6 +112,7 @@ class Campaign:
         """`own` has the host's variables of this role."""
         name, is_subject = host.name, host.name in self._subjects
         self.records[name] = {"is_subject": is_subject, "ports": [], "chips": [], "left_out": [], "errors": []}
+        self.records[name]["is_named"] = name in self._named
         roll = host.system.get("unfinished_roll")
         if roll and roll["state"] == RUNNING:
             survey = {"busy": f"it is in the middle of the roll {roll['id']}"}
@@ -119,6 +134,8 @@ class Campaign:
                     self._targets.append(item)
                 elif isinstance(item, ChipTarget) and is_subject:
                     self.chips[name].append(item)
+                elif isinstance(item, ChipTarget) and not _is_suspect(host):
+                    self._spare_chips[name].append(item)
 
     def leave_out(self, name: str, test: str, reason: str) -> None:
         entry: Omitted = {"test": test, "reason": reason}
@@ -139,6 +156,19 @@ class Campaign:
     def begin(self) -> None:
         targets = with_partners(self._targets, self._subjects)
         self.scans = [Scan([it for it in targets if it.turn == turn]) for turn in sorted({it.turn for it in targets})]
+        self._choose_references()
+
+    def _choose_references(self) -> None:
+        """For each test of the subjects' chips, a few like hosts. Another takes the place of one that has left."""
+
+        def counts(name: str) -> bool:
+            return name not in self.away or bool(self.chip_outcomes.get(name))
+
+        wanted = {it.peers for name, own in self.chips.items() if name in self._subjects and counts(name) for it in own}
+        for peers in wanted:
+            like = (name for name, own in self._spare_chips.items() if any(it.peers == peers for it in own))
+            for name in islice(filter(counts, like), PARTNERS):
+                self.chips.setdefault(name, [it for it in self._spare_chips[name] if it.peers in wanted])
 
     def _job(self, pairs: list[PairTest], chips: list[ChipTest]) -> Job:
         seconds, lease = self.settings["burn_in_seconds"], self.settings["burn_in_timeout"]
@@ -146,12 +176,20 @@ class Campaign:
         token = f"j{secrets.token_hex(8)}"
         return {"id": token, "pairs": pairs, "chips": chips, "seconds": seconds, "limit": limit, "lease": lease}
 
-    def next_round(self) -> dict[str, Job]:
-        """By host, and empty at the end."""
+    def next_round(self, busy_among: Callable[[list[str]], Mapping[str, str]] = lambda _names: {}) -> dict[str, Job]:
+        """By host, and empty at the end. `busy_among` asks the scheduler about the hosts that would be loaded."""
+        while self._plan() and (busy := busy_among(list(self._jobs))):
+            for name, work in busy.items():
+                self._is_at_hand(name, {"busy": work})
+        self.rounds += bool(self._jobs)
+        return self._jobs
+
+    def _plan(self) -> dict[str, Job]:
+        self._choose_references()
         self._pairs = []
         while self._turn < len(self.scans):
             scan = self.scans[self._turn]
-            self._pairs = next_pairs(scan.ports, scan.trials, self.limits, self.away)
+            self._pairs = next_pairs(scan.ports, scan.trials, self.limits, self.away, scan.unfit)
             if self._pairs:
                 break
             self._turn += 1
@@ -167,7 +205,6 @@ class Campaign:
             for name, own in self.chips.items()
             if name not in self.away and name not in self.chip_outcomes
         }
-        self.rounds += bool(self._jobs)
         return self._jobs
 
     def take(self, replies: Mapping[str, Reply]) -> None:
@@ -176,14 +213,26 @@ class Campaign:
         for name, job in self._jobs.items():
             reply = replies.get(name) or {"failure": "it has left the play"}
             if self._is_at_hand(name, reply):
-                outcomes[name] = iter(reply["results"]["outcomes"])
-                errors = self.records[name]["errors"]
-                errors += [error for error in reply["results"]["errors"] if error not in errors]
-                self.chip_outcomes.update({name: reply["results"]["outcomes"]} if job["chips"] else {})
+                results, errors = reply["results"], self.records[name]["errors"]
+                errors += [error for error in results["errors"] if error not in errors]
+                self.chip_outcomes.update({name: results["outcomes"]} if job["chips"] else {})
+                if self._is_at_hand(name, {"busy": results.get("busy")}):
+                    outcomes[name] = iter(results["outcomes"])
         if self._pairs:
-            scan = self.scans[self._turn]
-            number = 1 + (scan.trials[-1].round if scan.trials else 0)
-            for pair in self._pairs:
-                hosts = (scan.targets[place].port.host for place in pair)
-                own = [next(outcomes[it]) if it in outcomes else unmeasured(ERROR, f"{it} dropped out") for it in hosts]
+            self._take_pairs(self.scans[self._turn], outcomes)
+
+    def _take_pairs(self, scan: Scan, outcomes: Mapping[str, Iterator[Outcome]]) -> None:
+        """A pair says nothing of its one port if the other has dropped out."""
+        number = 1 + (scan.trials[-1].round if scan.trials else 0)
+        for pair in self._pairs:
+            own = []
+            for place in pair:
+                target = scan.targets[place]
+                outcome = next(outcomes[target.port.host]) if target.port.host in outcomes else None
+                if outcome and outcome["state"] == UNFIT:
+                    scan.unfit.add(place)
+                    self.leave_out(target.port.host, target.endpoint["test"], outcome["note"])
+                elif outcome:
+                    own.append(outcome)
+            if len(own) == len(pair):
                 scan.trials.append(trial_of(number, pair, own))

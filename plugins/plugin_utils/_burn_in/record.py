@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from statistics import median
 
 from ...module_utils._burn_in.job import BROKEN, Outcome
 from .._fleet.burn_in_record import SCHEMA, BurnInRecord, ChipVerdict, FabricRecord, HostRecord, PairRecord, rate_text
 from .blame import blame
 from .campaign import Campaign, Scan
+from .standard import Standard
 
 NO_PARTNER = "a port has no idle partner of its rail and speed on another host"
-# With fewer, the middle one may be the slow one.
-_FEWEST_PEERS = 3
 # The other figures also depend on the host's memory, BIOS and load.
 _OF_THE_CHIP_ALONE = ("compute", "memory")
 
@@ -29,7 +27,9 @@ def finish(campaign: Campaign, now: datetime) -> BurnInRecord:
         "tolerance_percent": campaign.settings["burn_in_tolerance"],
         "floor_percent": campaign.settings["burn_in_floor"],
         "rounds": campaign.rounds,
-        "hosts": {name: own for name, own in campaign.records.items() if own["is_subject"] or own["ports"]},
+        "hosts": {
+            name: own for name, own in campaign.records.items() if own["is_subject"] or own["ports"] or own["chips"]
+        },
         "fabric": fabric,
     }
 
@@ -43,7 +43,7 @@ def _add_ports(campaign: Campaign, scan: Scan) -> Iterator[FabricRecord]:
             pairs[own].append({"round": it.round, "partner": str(targets[other]), "gbps": it.gbps, "note": it.note})
     for place, (target, verdict) in enumerate(zip(targets, found.verdicts)):
         name, usual = target.port.host, found.evidence.usual.get(target.port.peers)
-        if verdict == "untested" and name in campaign.away:
+        if verdict == "untested" and (name in campaign.away or place in scan.unfit):
             continue
         if not pairs[place]:
             campaign.leave_out(name, target.endpoint["test"], NO_PARTNER)
@@ -78,19 +78,22 @@ def _chip_verdict(test: str, outcome: Outcome, usual: float | None, tolerance: f
 
 def _add_chips(campaign: Campaign) -> None:
     done = [(name, *pair) for name, own in campaign.chip_outcomes.items() for pair in zip(campaign.chips[name], own)]
-    values = defaultdict(list)
-    for __, target, outcome in done:
-        if outcome["value"] is not None:
-            values[target.peers].append(outcome["value"])
-    usual = {peers: round(median(own), 2) for peers, own in values.items() if len(own) >= _FEWEST_PEERS}
+    values: dict[object, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for name, target, outcome in done:
-        test, peers_value = target.test["test"], usual.get(target.peers)
+        if outcome["value"] is not None:
+            values[target.peers][name].append(outcome["value"])
+    references = {name for name, own in campaign.records.items() if not own["is_subject"]}
+    standards = {peers: Standard(own, references) for peers, own in values.items()}
+    for name, target, outcome in done:
+        test, standard = target.test["test"], standards.get(target.peers)
+        peers_value, peer_hosts = standard.of(name) if standard else (None, [])
         campaign.records[name]["chips"].append(
             {
                 "test": test,
                 "device": target.device,
                 "value": outcome["value"] and round(outcome["value"], 2),
                 "peers_value": peers_value,
+                "peer_hosts": peer_hosts,
                 "verdict": _chip_verdict(test, outcome, peers_value, campaign.limits.tolerance),
                 "note": outcome["note"],
             }

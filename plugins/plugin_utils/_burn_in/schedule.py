@@ -21,14 +21,18 @@ Key = Callable[[Port], Hashable]
 
 
 def next_pairs(
-    ports: Sequence[Port], trials: Sequence[Trial], limits: Limits, away: Collection[str] = ()
+    ports: Sequence[Port],
+    trials: Sequence[Trial],
+    limits: Limits,
+    away: Collection[str] = (),
+    unfit: Collection[int] = (),
 ) -> list[Pair]:
-    """Empty when more pairs would tell nothing. The hosts in `away` take no further part."""
+    """Empty when more pairs would tell nothing. The hosts in `away` and the ports in `unfit` take no further part."""
     number = 1 + max((trial.round for trial in trials), default=0)
     if number > MAX_ROUNDS:
         return []
     known = Evidence(ports, trials, limits)
-    plan = _Round(known, (index for index, port in enumerate(ports) if port.host not in away))
+    plan = _Round(known, (index for index, port in enumerate(ports) if port.host not in away and index not in unfit))
     good = sorted(known.good)
     suspects = [index for index in range(len(ports)) if index not in known.good and not known.is_slow_port(index)]
 

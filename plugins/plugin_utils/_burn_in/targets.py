@@ -20,7 +20,7 @@ from .evidence import Port
 # perftest's own. Each receiver of a host needs another, since chips may share one network stack.
 _FIRST_TCP_PORT = 18515
 # Two witnesses, and one to spare.
-_PARTNERS = 3
+PARTNERS = 3
 
 
 class PortTarget(NamedTuple):
@@ -150,5 +150,5 @@ def with_partners(targets: Sequence[PortTarget], subjects: Collection[str]) -> l
             spare[target.port.rail, ""].append(place)
     chosen = {place for place, target in enumerate(targets) if target.port.host in subjects}
     for rail, leaf in {(targets[place].port.rail, targets[place].port.leaf) for place in chosen}:
-        chosen.update(list(dict.fromkeys(spare[rail, leaf][:_PARTNERS] + spare[rail, ""][:_PARTNERS]))[:_PARTNERS])
+        chosen.update(list(dict.fromkeys(spare[rail, leaf][:PARTNERS] + spare[rail, ""][:PARTNERS]))[:PARTNERS])
     return [targets[place] for place in sorted(chosen)]

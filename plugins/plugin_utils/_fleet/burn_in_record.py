@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from ...module_utils._facts.typed import NotRequired
+
 SCHEMA = 1
 
 PortVerdict = Literal["good", "slow", "floor", "fabric", "undecided", "untested"]
@@ -44,6 +46,8 @@ class ChipRecord(TypedDict):
     # TFLOPS for `compute`, and else GB/s.
     value: float | None
     peers_value: float | None
+    # The other hosts whose chips have set peers_value. Empty if only the host's own have.
+    peer_hosts: NotRequired[list[str]]
     verdict: ChipVerdict
     note: str
 
@@ -55,8 +59,10 @@ class Omitted(TypedDict):
 
 
 class HostRecord(TypedDict):
-    # False for a host that has only lent its ports.
+    # False for a host that has only lent its ports or chips.
     is_subject: bool
+    # A person has asked for this very host.
+    is_named: NotRequired[bool]
     ports: list[PortRecord]
     chips: list[ChipRecord]
     left_out: list[Omitted]

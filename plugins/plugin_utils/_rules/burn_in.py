@@ -108,7 +108,8 @@ def _chip_evidence(chip: ChipRecord) -> str:
 )
 def _chip(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a chip computes or reads its memory far slower than its peers, or an all-reduce gives wrong
-    sums. A smaller gap, or a slow link to the host, warns. Output that is not understood is unknown."""
+    sums. A smaller gap, a slow link to the host, or a slow chip of a partner warns. Output that is not understood is
+    unknown."""
     for host, record in _records(hosts):
         yield from ((host, entry) for entry in _left_out(record, ("chips", "hccl"), bool(record["chips"])))
         for chip in record["chips"]:
@@ -116,7 +117,8 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
                 yield host, LeftOut(f"{chip['test']} has too few peers to be compared with", in_part=True)
             elif found := _CHIPS.get(chip["verdict"]):
                 devices = () if chip["device"] is None else (chip["device"],)
-                yield host, Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices)
+                hit = Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices)
+                yield host, hit if record["is_subject"] or chip["verdict"] == "wrong" else replace(hit, severity=WARN)
 
 
 @RULES.for_fleet(
@@ -136,6 +138,22 @@ def _error(hosts: Sequence[Host]) -> FleetOutcome:
 
 def _has_parts(host: Host) -> bool:
     return host.has_npus or bool(host.hcas)
+
+
+@RULES.for_fleet(
+    "burn-in-untested",
+    "Drain the host, or fix what else the evidence names. Then run the burn-in again.",
+    about=lambda host: host.burn_in and host.burn_in.get("is_named"),
+    needs_load=True,
+)
+def _untested(hosts: Sequence[Host]) -> FleetOutcome:
+    """After `burn_in`, unknown: a host that was named for it was busy or had no consent, or none of its tests ran."""
+    for host, record in _records(hosts):
+        has_result = record["ports"] or record["chips"] or record["errors"]
+        reasons = [entry["reason"] for entry in record["left_out"] if entry["test"] == "all" or not has_result]
+        if record.get("is_named") and _has_parts(host) and (reasons or not has_result):
+            evidence = "; ".join(dict.fromkeys(reasons)) or "it has no part for burn_in_tests"
+            yield host, Hit("A host that was named for the burn-in was not tested", evidence, UNKNOWN)
 
 
 @RULES.for_host(

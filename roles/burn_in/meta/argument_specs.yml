@@ -12,8 +12,8 @@ argument_specs:
         default: false
       burn_in_hosts:
         description:
-          - Patterns of the hosts to test. By default, all of the play.
-          - A few of the play's other idle hosts lend their ports as partners.
+          - Patterns of the hosts to test. By default, all of the play. A named host that is busy does not pass.
+          - A few of the play's other idle hosts lend their ports as partners, and their chips for comparison.
         type: list
         elements: str
         default: []

@@ -19,6 +19,10 @@
       - burn_in_timeout
       - rollout_lock_hosts
       - rollout_take_over
+      - rollout_drain
+      - npufleet_slurm_host
+      - npufleet_kubeconfig
+      - npufleet_kube_context
   register: __burn_in_run
   run_once: true
 
@@ -73,6 +77,7 @@
     - name: Plan the first round  # noqa: run-once[task]
       npufleet.ascend._burn_in_fleet:
         step: begin
+      delegate_to: "{{ __burn_in_checked.scheduler_host or inventory_hostname }}"
       register: __burn_in_next
       run_once: true
 

@@ -10,6 +10,7 @@
 - name: Plan the next round  # noqa: run-once[task]
   npufleet.ascend._burn_in_fleet:
     step: next
+  delegate_to: "{{ __burn_in_checked.scheduler_host or inventory_hostname }}"
   register: __burn_in_next
   run_once: true
 
