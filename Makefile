@@ -13,7 +13,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # The third worker fills the others' waits. A file stays with one worker, so that its servers start once.
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test unit unit-all integration bench lint format docs clean
+.PHONY: demo test unit unit-all integration guards bench lint format docs clean
 
 demo: .build/demo.installed
 	@$(BIN)/python -m tests.lab.demo .build/demo
@@ -30,6 +30,9 @@ unit-all: .build/test.installed
 
 integration: .build/programs.installed
 	$(PYTEST) tests/integration
+
+guards: .build/test.installed
+	@$(BIN)/python -m tests.guards
 
 bench: .build/programs.installed
 	@$(BIN)/python -m tests.bench $(BENCH)

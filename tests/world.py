@@ -56,9 +56,9 @@ def _facts(name, health, faults, board):
         address = _model("n04", health)["npufleet_npu"]["devices"][1]["port"]["address"]
         npu["hccn_conf"]["text"] = npu["hccn_conf"]["text"].replace(chip["port"]["address"], address)
         chip["port"]["address"] = address
-    chip["port"]["mtu"] -= 1000 * ("mtu" in faults)
-    for one in npu["devices"] if "dark" in faults else [chip] * ("link" in faults):
-        one["port"]["link"] = "DOWN"
+    for one in npu["devices"]:
+        one["port"]["mtu"] -= 1000 * ("mtu" in faults)
+        one["port"]["link"] = "DOWN" if "dark" in faults or ("link" in faults and one is chip) else "UP"
     if "gone" in faults:
         del npu["devices"][1], npu["pci"][1]
         npu["hccn_conf"]["text"] = None
@@ -78,9 +78,9 @@ class World(Scheduler):
         self.now, self.ledger, self.inventory, self.variables = datetime(2027, 1, 10, tzinfo=UTC), {}, NAMES, {}
         self.faults, self.boards = {name: set() for name in NAMES}, dict.fromkeys(NAMES, 0)
         self.disks, self.gres = {name: {} for name in NAMES}, dict.fromkeys(NAMES, 2)
-        self.off, self.reasons, self.steps_left = set(), {}, -1
+        self.off, self.out, self.reasons, self.steps_left = set(), set(), {}, -1
         # How long before its gate a host is probed.
-        self.delay = timedelta()
+        self.delay, self.run = timedelta(), None
 
     def step(self):
         self.steps_left -= 1
@@ -95,14 +95,15 @@ class World(Scheduler):
         }
 
     def hold(self, reasons, is_failure):
+        self.out.update(reasons)
         self.reasons.update(reasons if self.knows_nodes else {})
 
     def release(self, names):
+        self.out.difference_update(names)
         self.reasons = {name: reason for name, reason in self.reasons.items() if name not in names}
 
     def is_out(self, name):
-        record = self.disks[name].get("quarantine")
-        return name in self.reasons if self.knows_nodes else bool(record and record["state"] != "released")
+        return name in self.out
 
     def fenced(self, name):
         return [fence["physical_id"] for fence in self.disks[name].get("fences", ())]
@@ -112,7 +113,9 @@ class World(Scheduler):
             return Host(name, failure="unreachable", read_at=self.now)
         facts = _facts(name, settings["probe_health"], frozenset(self.faults[name]), self.boards[name])
         facts = {**facts, "npufleet_host": {**facts["npufleet_host"], **copy.deepcopy(self.disks[name])}}
-        return replace(Host.from_record(name, {"facts": facts}, settings), read_at=self.now, asked_at=self.now - self.delay)
+        return replace(
+            Host.from_record(name, {"facts": facts}, settings), read_at=self.now, asked_at=self.now - self.delay
+        )
 
     def _load(self, hosts, loaded, settings):
         """A slow host has only slow chips, so it looks sound beside itself."""
@@ -165,13 +168,15 @@ class World(Scheduler):
             one.is_proven = name in loaded and not one.causes
         run.plan(fleet, judged, self, self.now.isoformat())
         run.hold(self)
-        self.step()
+        # Without a scheduler, the record alone is the hold.
+        step = self.step if self.knows_nodes else lambda: None
+        step()
         for name in (name for name in run.active if name not in self.off):
             written = {"quarantine": run.orders[name].record, "fences": run.orders[name].fences}
             self.disks[name].update({key: value for key, value in written.items() if value is not None})
-        self.step()
+        step()
         run.remember(ledger, (), self)
-        self.step()
+        step()
         run.act(self)
         for name in run.in_state("repairing"):
             self._reset(name, run.orders[name])

@@ -29,7 +29,7 @@ def state(world, mode="release", **more):
 
 
 def incident(report, rule):
-    return next(it for it in report["incidents"] if (it["host"], it["rule"]) == ("n01", rule))
+    return next(it for it in report["incidents"] if (it["host"], it["rule"], it["part"]) == ("n01", rule, 1))
 
 
 def test_a_sound_fleet_has_no_incident_and_is_not_narrow(world):
@@ -49,9 +49,9 @@ def test_a_sound_fleet_has_no_incident_and_is_not_narrow(world):
         ("mtu", None, {"only": NAMES[:1]}, "npufleet.ascend.gate"),
         ("mtu", "dark", {}, "npufleet.ascend.gate"),
         ("slow", None, {}, "burn_in -e burn_in_consent=true -e burn_in_hosts=n01 -e burn_in_tests=chips,hccl"),
-        ("slow", None, {"loaded": ["n01"]}, "burn_in_tolerance=10"),
+        ("slow", None, {"loaded": ["n01"]}, "-e burn_in_tolerance=5 "),
         ("slow", None, {"loaded": NAMES, "burn_in_tests": ["ports"]}, "burn_in_tests=chips,hccl"),
-        ("slow", None, {"loaded": NAMES, "burn_in_tolerance": 40}, "burn_in_tolerance=10"),
+        ("slow", None, {"loaded": NAMES, "burn_in_tolerance": 40}, "-e burn_in_tolerance=5 "),
     ],
 )
 def test_a_run_that_sees_less_clears_nothing_and_the_check_itself_does(world, memory, fault, grown, less, words):
@@ -63,7 +63,7 @@ def test_a_run_that_sees_less_clears_nothing_and_the_check_itself_does(world, me
         assert state(world, mode, **less, repair_hosts="n01") in ("stuck", "ticket")
         assert (world.is_out("n01"), world.report["hosts"]["n01"]) == (True, "fail")
     shown = incident(world.report, RULE_OF[fault])
-    assert (shown["state"], shown["part"], (words or "") in shown["command"]) == ("open", 1, True)
+    assert (shown["state"], (words or "") in shown["command"]) == ("open", True)
     assert not words or any(shown["command"] in finding["fix"] for finding in world.report["findings"])
     world.faults["n01"].clear()
     assert incident(world.gate(loaded=NAMES), RULE_OF[fault])["state"] == "proof"
@@ -79,7 +79,8 @@ def test_a_replaced_board_must_pass_the_check_too(world):
 
 
 @pytest.mark.parametrize(
-    "policy", [{"gate_waivers": [WAIVER]}, {"gate_severity": {"npu-health": "warn"}}, {"gate_skip_rules": ["npu-health"]}]
+    "policy",
+    [{"gate_waivers": [WAIVER]}, {"gate_severity": {"npu-health": "warn"}}, {"gate_skip_rules": ["npu-health"]}],
 )
 @pytest.mark.parametrize("grown", [(), ("gone",)])
 def test_a_policy_keeps_the_gate_green_and_only_a_person_puts_the_host_back(world, policy, grown):
@@ -129,7 +130,9 @@ def test_a_host_that_has_left_the_inventory_is_kept_and_does_not_count(world):
     assert world.gate(probe_health=False)["hosts"]["n01"] == "fail"
 
 
-@pytest.mark.parametrize("narrowing", [{"only": ["n03"]}, {"gate_rules": ["link-down"]}, {"gate_skip_rules": ["npu-health"]}])
+@pytest.mark.parametrize(
+    "narrowing", [{"only": ["n03"]}, {"gate_rules": ["link-down"]}, {"gate_skip_rules": ["npu-health"]}]
+)
 def test_a_narrow_run_says_so_and_does_not_improve_the_metrics(world, narrowing):
     world.faults["n01"].add("code")
     world.gate()

@@ -85,7 +85,7 @@ class Opener:
             basis.update({"severity": hit.severity, "until": until.isoformat() if until else None, "is_bare": False})
             if not host.failure:
                 basis["serials"], basis["declared"] = serials_of(rule, host, part), declared(rule, host, part)
-                basis["saw"] = {**sight(rule, host, part, self._view.load), **dict(hit.awaits)}
+                basis["saw"] = sight(rule, host, part, self._view.load, hit.awaits)
                 basis["rivals"] = list(islice((name for name in hit.rivals if name != host.name), _MAX_RIVALS))
             if rule.needs_peers and not (hit.rivals or hit.awaits or host.failure):
                 others = (name for name in self._peers(rule, host) if name != host.name)

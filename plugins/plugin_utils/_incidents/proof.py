@@ -13,9 +13,9 @@ from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._history.parts import is_replaced
-from .._rules.engine import BLOCKING, Hit, LeftOut, Rule
+from .._rules.engine import BLOCKING, OTHER_HOSTS, Hit, LeftOut, Rule
 from .._rules.judgement import Judgement
-from .sight import FABRIC, HCAS, NPU_COUNT, declared, label, missing, part_of, serials_of, sight
+from .sight import FABRIC, HCAS, NPU_COUNT, declared, examined_of, label, missing, part_of, serials_of, sight
 
 # How an incident closes. Only the first puts a host back by itself.
 PROVEN, REDECLARED, BY_PERSON = "proof", "inventory", "person"
@@ -105,12 +105,10 @@ def _is_remnant(warning: Hit, incident: Incident, rule: Rule) -> bool:
 
 def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
     part = basis["part"]
-    if (
-        basis["is_bare"]
-        and rule.examines
-        and not any(part is None or it[0] in (None, part) for it in rule.examines(host))
-    ):
-        return Ruling(UNCHECKED, "its check has not run in full")
+    if basis["is_bare"] and rule.examines:
+        done = (what for __, what in examined_of(rule, host, part))
+        if not any(what.endswith(OTHER_HOSTS) or not rule.needs_load for what in done):
+            return Ruling(UNCHECKED, "its check has not run in full")
     if basis["saw"] and (lacking := missing(basis["saw"], sight(rule, host, part, view.load))):
         return Ruling(LOST if label(part) in lacking else UNCHECKED, f"this run did not see {listed(lacking, 3)}")
     return None

@@ -18,6 +18,7 @@ from .._rules.site import absent_rule
 from .opening import Key, Opener, bare, bare_cause, key_of, renewed
 from .proof import BY_PERSON, FOUND, Ruling, View, decide
 from .reminders import next_command, reminder
+from .sight import LOAD
 
 _RULE_IDS = {rule.id for rule in RULES}
 
@@ -94,8 +95,9 @@ class Review:
         opener, found = Opener(self.view), defaultdict[str, dict[Key, Incident]](dict)
         for host, rule, hit, severity in sorted(self.view.judgement.lasting, key=lambda entry: entry[3] != FAIL):
             for incident in opener.incidents(host, rule, hit, severity if severity in BLOCKING else WARN):
-                own = found[host.name].setdefault(key_of(incident), incident)["basis"]
-                own["rivals"] += [name for name in incident["basis"]["rivals"] if name not in own["rivals"]]
+                # The gravest hit gives the words, and each adds what it needs.
+                graver = found[host.name].get(key := key_of(incident))
+                found[host.name][key] = renewed(incident, graver) if graver else incident
         return found
 
     def _review(self, host: Host, found: Mapping[Key, Incident]) -> None:
@@ -134,7 +136,7 @@ class Review:
         """Hosts that need the same command share it, and so one finding."""
         groups: dict[object, list[Item]] = defaultdict(list)
         for item in (item for item in self.items if not item.ruling.closes):
-            load = repr(item.incident["basis"]["saw"].get("burn_in_seconds"))
+            load = tuple(map(item.incident["basis"]["saw"].get, LOAD))
             groups[item.rule.id, item.ruling.kind, load].append(item)
         for items in groups.values():
             pasted = next_command(*items[0][1:], list(dict.fromkeys(item.host.name for item in items)))

@@ -12,7 +12,7 @@ from .._fabric.link_signs import links_of
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._history.parts import Kind
-from .._rules.engine import UNREAD, Rule
+from .._rules.engine import UNREAD, Awaited, Rule, examined
 from .._rules.readings import is_read, kind_of, lack_of
 
 # With these the inventory can write a part off, whichever rule found its fault.
@@ -45,12 +45,14 @@ def serials_of(rule: Rule, host: Host, part: Part) -> list[str | None]:
     return [one.serials[-1] for one in own if one.kind in kinds and part in (one.device, one.name.rpartition(":")[0])]
 
 
-def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None) -> dict[str, float]:
+def examined_of(rule: Rule, host: Host, part: Part) -> list[tuple[object, str]]:
+    return [it for it in (rule.examines(host) if rule.examines else ()) if part is None or it[0] in (None, part)]
+
+
+def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None, awaits: Awaited = ()) -> dict[str, float]:
     """Each thing with its amount, in words that a message can show."""
     seen = dict(_of_host(rule, host) if part is None else _of_part(rule, host, part))
-    for device, what in rule.examines(host) if rule.examines else ():
-        if device is None or part in (None, device):
-            seen[what if device is None else f"{what} of {label(part_of(device))}"] = 1
+    seen.update(awaits or ((examined(*one), 1) for one in examined_of(rule, host, part)))
     if rule.needs_load and load:
         sizes = (load["seconds"], load["tolerance_percent"], load["floor_percent"])
         seen.update((name, sign * size) for (name, sign), size in zip(LOAD.items(), sizes))
@@ -72,7 +74,7 @@ def _of_host(rule: Rule, host: Host) -> Iterator[tuple[str, float]]:
     yield from _counts(host, kinds)
     if rule.id in UNREAD:
         yield "NPUs on the PCI bus", len(host.npu["pci"])
-    elif kinds & {"port", "ub"}:
+    elif kinds & {"port", "ub"} and host.expected["device_fabric"] is not False:
         yield "links that are up", sum(link.is_up for link in links_of(host))
 
 
@@ -84,7 +86,7 @@ def _of_part(rule: Rule, host: Host, part: int | str) -> Iterator[tuple[str, flo
         yield f"the ports of NPU {part}", bool(chip["port"] or chip["ub"])
         paths = [path.removeprefix("npu.devices.") for path in rule.reads if path.startswith("npu.devices.")]
         yield from ((f"{path} of NPU {part}", is_read(chip, path)) for path in paths)
-        if kinds & {"port", "ub"}:
+        if kinds & {"port", "ub"} and host.expected["device_fabric"] is not False:
             yield from ((f"the link of {link.name}", link.is_up) for link in links_of(host) if link.physical_id == part)
     elif isinstance(part, str) and (hca := host.hcas.get(part.partition(":")[0])):
         paths = [path.removeprefix("rdma.devices.ports.") for path in rule.reads if ".ports." in path]

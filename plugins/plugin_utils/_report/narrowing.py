@@ -43,8 +43,8 @@ def last_verdicts(ledger: Ledger, review: Review, extra_variables: Collection[st
             found[name].add((finding["rule"], finding["severity"]))
     for host in judgement.hosts:
         entry = ledger.hosts.setdefault(host.name, {})
-        before = entry.get("verdict") or {"time": now, "findings": []}
-        unproven = {incident["rule"] for incident in review.incidents[host.name].values() if is_blocking(incident)}
+        unproven = {it["rule"]: it["severity"] for it in review.incidents[host.name].values() if is_blocking(it)}
+        before = entry.get("verdict") or {"time": now, "findings": list(unproven.items())}
         for rule, severity in before["findings"] if host.failure or _narrowing(host, extra_variables) else ():
             may_warn = severity not in BLOCKING and (rule, host.name) in judgement.raw
             found[host.name].update([(rule, severity)] if host.failure or rule in unproven or may_warn else [])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text
 from .._fleet.host import Host
-from .engine import FAIL, UNKNOWN, WARN, Examined, FleetOutcome, Hit, LeftOut, Outcome, RuleSet
+from .engine import FAIL, OTHER_HOSTS, UNKNOWN, WARN, Examined, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, examined
 from .history import NO_HISTORY
 
 RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
@@ -49,16 +49,23 @@ def _left_out(record: HostRecord, tests: tuple[str, ...], in_part: bool) -> Iter
 
 
 def _loaded_ports(host: Host) -> Examined:
-    return ((port["device"], "traffic") for port in (host.burn_in["ports"] if host.burn_in else ()))
+    return (
+        (port["device"], f"the traffic with {OTHER_HOSTS}") for port in (host.burn_in["ports"] if host.burn_in else ())
+    )
+
+
+def _thoroughness(chip: ChipRecord) -> Iterator[str]:
+    """A host whose chips are all slow looks sound when it is compared with itself."""
+    yield f"the {chip['test']} test"
+    if chip["verdict"] in ("good", "doubtful", "slow"):
+        yield f"a comparison of the {chip['test']}"
+        yield from [f"a comparison of the {chip['test']} with {OTHER_HOSTS}"] * bool(chip.get("peer_hosts"))
 
 
 def _loaded_chips(host: Host) -> Examined:
-    """A host whose chips are all slow looks sound when it is compared with itself."""
-    for chip in host.burn_in["chips"] if host.burn_in else ():
-        if chip["verdict"] != "uncompared":
-            yield chip["device"], f"its {chip['test']} test"
-        if chip.get("peer_hosts"):
-            yield chip["device"], f"its {chip['test']} test beside other hosts"
+    return (
+        (it["device"], what) for it in (host.burn_in["chips"] if host.burn_in else ()) for what in _thoroughness(it)
+    )
 
 
 def _port_evidence(port: PortRecord) -> str:
@@ -117,7 +124,8 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
                 yield host, LeftOut(f"{chip['test']} has too few peers to be compared with", in_part=True)
             elif found := _CHIPS.get(chip["verdict"]):
                 devices = () if chip["device"] is None else (chip["device"],)
-                hit = Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices)
+                awaits = tuple((examined(chip["device"], what), 1) for what in _thoroughness(chip))
+                hit = Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices, awaits=awaits)
                 yield host, hit if record["is_subject"] or chip["verdict"] == "wrong" else replace(hit, severity=WARN)
 
 
@@ -145,6 +153,7 @@ def _has_parts(host: Host) -> bool:
     "Drain the host, or fix what else the evidence names. Then run the burn-in again.",
     about=lambda host: host.burn_in and host.burn_in.get("is_named"),
     needs_load=True,
+    is_momentary=True,
 )
 def _untested(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`, unknown: a host that was named for it was busy or had no consent, or none of its tests ran."""

@@ -20,6 +20,7 @@ WAIVED = "waived"
 UNREAD = ("probe-error", "npu-not-in-driver")
 # So long must a counter stand still before its rise is no longer reported.
 QUIET = timedelta(days=1)
+Awaited = tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Hit:
     fixed_by: tuple[str, ...] | None = None
     # The other hosts of a clash. No run without them shows that it has ended.
     rivals: tuple[str, ...] = ()
-    # What is missing now and must be seen again, with its amount, as _incidents/sight.py names it.
-    awaits: tuple[tuple[str, float], ...] = ()
+    # What a later run must see, with its amount, in place of what `examines` shows now.
+    awaits: Awaited = ()
     # It tells of something that has happened, and stands until then, also where it only warns.
     until: datetime | None = None
 
@@ -63,6 +64,8 @@ FleetCheck = Callable[[Sequence[Host]], FleetOutcome]
 Subject = Callable[[Host], object]
 # A hit's device or None for the whole host, and what was examined there.
 Examined = Iterable[tuple[object, str]]
+# It ends what a test under load has examined, unless the host was compared only with itself.
+OTHER_HOSTS = "other hosts"
 
 
 def any_host(_host: Host) -> bool:
@@ -71,6 +74,11 @@ def any_host(_host: Host) -> bool:
 
 def npus(host: Host) -> bool:
     return host.has_npus
+
+
+def examined(device: object, what: str) -> str:
+    """One of `Examined`, as a message shows it."""
+    return what if device is None else f"{what} on {'NPU ' * isinstance(device, int)}{device}"
 
 
 def health_signals(host: Host) -> Examined:

@@ -1,0 +1,79 @@
+"""Removes each guard of the repair loop from a copy of the project, and requires that the state machine notices."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+PROJECT = Path(__file__).parents[1]
+TEST = "tests/unit/test_incident_machine.py"
+PROOF, RELEASE = "_incidents/proof.py", "_repair/release.py"
+# The guard, its file below plugin_utils, its code, and what takes the place of that.
+GUARDS = [
+    ("a policy hides no finding", PROOF, 'if _is_about(one, basis["part"])]', "if False]"),
+    ("a host that is off proves nothing", PROOF, 'Ruling(UNCHECKED, "the host was not probed")', "Ruling(PROVEN)"),
+    ("a run must see as much", PROOF, "    if doubt:\n", "    if False:\n"),
+    (
+        "the part must be there",
+        "_incidents/sight.py",
+        "if part is None else _of_part(rule, host, part)",
+        "if not part else ()",
+    ),
+    ("the test must be as large", "_incidents/sight.py", "if rule.needs_load and load:", "if False:"),
+    ("a chip is compared with other hosts", "_rules/burn_in.py", 'bool(chip.get("peer_hosts"))', "False"),
+    (
+        "the health signals must be read",
+        "_rules/chip_health.py",
+        "return signals + codes if signals else []",
+        "return []",
+    ),
+    ("the rivals must be in view", PROOF, "if not view.shows(rule, name)]", "if False]"),
+    ("the peers must be in view", PROOF, "if away and 2 * len(away) >= len(peers):", "if False:"),
+    ("a clock that was ahead blocks nothing", PROOF, '["seen"]) <= view.now:', '["seen"]):'),
+    ("the gate tells of an open incident", "_incidents/review.py", "and counts(rule):", "and False:"),
+    ("a hold carries its incidents", "_incidents/review.py", "(*host.incidents, *carried(host))", "host.incidents"),
+    ("the history keeps the hold", "_incidents/ledger.py", 'if "hold" in entry and (own', "if False and (own"),
+    ("a narrow run keeps the metrics", "_report/narrowing.py", "if name in names and", "if name in found and"),
+    ("a person's hold needs a name", RELEASE, "if record and not self.is_asked and (", "if False and ("),
+    ("a narrowed run releases nothing", RELEASE, "if one.narrowed_by:", "if False:"),
+    (
+        "a waiver releases nothing",
+        RELEASE,
+        'if not incident["closed"]:',
+        'if not incident["closed"]:\n                continue',
+    ),
+    ("the inventory releases nothing", RELEASE, 'if incident["closed"]["how"] != PROVEN:', "if False:"),
+    ("the budget holds", "_repair/breaker.py", "len(hosts | out) > budget", "False"),
+    ("hosts outside the run count", "_repair/subject.py", '"hold": ledger.hold_of(host)', '"hold": None'),
+]
+
+
+def is_noticed(path, code, without):
+    with TemporaryDirectory() as folder:
+        for name in ("plugins", "roles", "tests"):
+            shutil.copytree(PROJECT / name, Path(folder, name))
+        shutil.copy(PROJECT / "pyproject.toml", folder)
+        source = Path(folder, "plugins/plugin_utils", path)
+        text = source.read_text()
+        if text.count(code) != 1:
+            sys.exit(f"{path} does not have this exactly once: {code}")
+        source.write_text(text.replace(code, without))
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", TEST]
+        return (
+            "AssertionError"
+            in subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600, check=False).stdout
+        )
+
+
+def main():
+    missed = 0
+    for guard, *change in GUARDS:
+        noticed = is_noticed(*change)
+        missed += not noticed
+        print(f"{'noticed' if noticed else 'MISSED '}  {guard}", flush=True)
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
