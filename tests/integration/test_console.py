@@ -39,6 +39,7 @@ OWN_PLAY = r"""
       loop: [{name: one, key: s3cret}, {name: two, key: s3cret}]
       loop_control: {label: "{{ item.name }}"}
       ignore_errors: true
+    - {name: Broken loop, fail: {msg: "{{ item.why }}"}, loop: [{why: first}, {other: 1}], ignore_errors: true}
     - name: Hidden
       echo: {changed: true, failed: "{{ item == 's3cret' }}", msg: s3cret, dest: s3cret, diff: {prepared: s3cret}}
       loop: [s3cret, s3cret-too]
@@ -73,7 +74,11 @@ def test_a_users_own_play_loses_nothing_but_its_secrets(plain_hosts, versions):
         *(r"changed n\[1-3\]: /etc/motd", r"\+b\\x1b\[2J", r"WARNING n\[1-3\]: old syntax", r"changed n\[1-3\]: one"),
         *(r"ignored n\[1-3\]: two: .*refused", r"ignored n\[1-3\]: \(hidden by no_log\)", r"n\[1-3\]: group_names: "),
         *(r"UNREACHABLE n3: ", r"FAILED n\[1-2\]: .*<host> is full", r"FAILED n2: .*no way back"),
-        *(r"Run FAILED .* failed n2; unreachable n3; rescued n\[1-2\]", r"Next.* play.yml --diff -e \.\.\."),
+        *(
+            r"Run FAILED .* failed n2; unreachable n3; rescued n\[1-2\]",
+            r"Next.*your own password\): .* --diff play.yml\n",
+        ),
+        *(r"ignored n\[1-3\]: .*first", r"ignored n\[1-3\]: .*no attribute 'why'"),
     )
     assert [text for text in once if len(re.findall(text, result.stdout)) != 1] == [], result.stdout
     assert [text for text in ("s3cret", "\x1b", "\r", "Quiet", "[WARNING]") if text in result.stdout] == []

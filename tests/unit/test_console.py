@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._host.writing import file_diff
+from plugins.plugin_utils._ansible.commands import Invocation
 from plugins.plugin_utils._ansible.events import Batch, Result, Task
 from plugins.plugin_utils._console.changes import registered_parts, summary
-from plugins.plugin_utils._console.ending import Command
 from plugins.plugin_utils._console.transcript import Transcript
 from plugins.plugin_utils._fleet.folding import folded
 from plugins.plugin_utils._report import console
 from tests.support import gate, write_cdi
 
-COMMAND = Command(["/bin/ansible-playbook", "-i", "inv", "site.yml"], ["site.yml"])
+COMMAND = Invocation([("-i", "inv")], ["site.yml"])
 COUNTS = dict.fromkeys(("changed", "failures", "unreachable", "rescued", "ignored"), 0)
 
 
@@ -205,21 +205,36 @@ def test_a_loops_items_are_not_told_again_by_its_result():
     run.start("Loop")
     run.answer("a", {"changed": True, "_ansible_item_label": "one", "warnings": ["old"]}, is_item=True)
     run.answer("a", {"msg": "no", "_ansible_item_label": "two"}, "failed", is_item=True)
-    run.answer("a", {"changed": True, "msg": "One or more items failed", "warnings": ["old"]}, "failed")
+    run.answer("a", {"changed": True, "msg": "One or more items failed", "results": [], "warnings": ["old"]}, "failed")
     assert run.end()[:-1] == ["Loop", "  changed a: one", "  WARNING a: old", "  FAILED a: two: no"]
 
 
 @pytest.mark.parametrize(
-    ("action", "line"), [("copy", "  changed a -> n[001-002]"), ("npufleet.ascend._lock", "  changed n[001-002]")]
+    ("action", "line", "count"),
+    [("copy", "  changed a -> n[001-002]", "1 host"), ("npufleet.ascend._lock", "  changed n[001-002]", "2 hosts")],
 )
-def test_a_loop_over_delegates_names_those_that_changed(action, line):
+def test_a_loop_over_delegates_names_those_that_changed(action, line, count):
     run = Run(["a"])
     run.start("Lock", action, runs_once=True)
     for name in names(3):
         values = {"changed": name != "n003", "_ansible_item_label": name}
         run.transcript.add(Result(run.current._replace(delegate=name), "a", "ok", values, is_item=True))
     run.transcript.add(Result(run.current._replace(delegate="{{ item }}"), "a", "ok", {"changed": True}))
-    assert run.end()[:-1] == ["Lock", line]
+    assert run.end() == ["Lock", line, f"Run OK in 0 s: {count} changed"]
+
+
+def test_a_host_through_which_the_scheduler_is_told_is_not_called_changed():
+    traits = {"action": "npufleet.ascend._repair_fleet", "runs_once": True, "delegate": "a"}
+    lines = Run(["a"]).task("Drain", lambda _: {"changed": True}, **traits).end(changed=1)
+    assert lines == ["Drain", "  changed", "Run OK in 0 s: no host changed"]
+
+
+def test_an_error_that_breaks_a_loop_off_is_shown_beside_its_items():
+    run = Run(["a"])
+    run.start("Loop")
+    run.answer("a", {"msg": "first"}, "failed", is_item=True)
+    run.answer("a", {"msg": "'why' is undefined"}, "failed")
+    assert run.end()[:-1] == ["Loop", "  FAILED a: first", "  FAILED a: 'why' is undefined"]
 
 
 def test_files_that_a_task_for_all_writes_on_its_delegate_count_as_a_changed_host():
@@ -233,7 +248,7 @@ def test_a_lock_host_that_is_off_is_named_once_in_a_run():
     for task, label in (("Take", "n1"), ("Confirm", "n1"), ("Give up", "n2")):
         run.start(task, "npufleet.ascend.rollout_lock", runs_once=True)
         run.answer("a", {"msg": "no route", "_ansible_item_label": label}, "unreachable", is_item=True, is_ignored=True)
-        run.answer("a", {"msg": "One or more items failed"}, "unreachable", is_ignored=True)
+        run.answer("a", {"msg": "One or more items failed", "results": []}, "unreachable", is_ignored=True)
     assert run.end()[:-1] == ["Take", "  ignored: n1: no route", "Give up", "  ignored: n2: no route"]
 
 
@@ -294,28 +309,30 @@ def test_a_log_hears_of_a_long_task_ever_more_seldom_and_of_its_failures_early()
 
 
 @pytest.mark.parametrize(
-    ("words", "private", "shown"),
+    ("options", "lacks", "shown"),
     [
-        ("--check --diff -b", [], "-b"),
-        ("-bCD --limit a*", [], "-b --limit 'a*'"),
-        (
-            "-C -e token=abc -eother=def --extra-vars={x:1}",
-            ["token=abc", "other=def", "{x:1}"],
-            "-e ... -e... --extra-vars=...",
-        ),
-        (
-            "-C -e @roll.yml -e hccn_allow_busy=true",
-            ["@roll.yml", "hccn_allow_busy=true"],
-            "-e @roll.yml -e hccn_allow_busy=true",
-        ),
+        ([("--diff", ""), ("-b", ""), ("--limit", "a*")], "", "-b --limit 'a*'"),
+        ([("-e", "@roll.yml"), ("-e", "rollout_drain=none")], "", "-e @roll.yml -e rollout_drain=none"),
+        ([("-e", "token=abc npufleet_hosts=a"), ("-e", "{x: 1}")], " (add your own token, x)", "-e npufleet_hosts=a"),
+        ([("--ssh-extra-args", "-o ProxyCommand=abc"), ("-b", "")], " (add your own --ssh-extra-args)", "-b"),
     ],
 )
-def test_a_check_ends_with_the_real_command_and_no_secret(words, private, shown):
-    command = Command(["ansible-playbook", "site.yml", *words.split()], ["site.yml"], private, is_check=True)
+def test_a_check_ends_with_the_real_command_and_no_secret(options, lacks, shown):
+    command = Invocation([("-C", ""), *options], ["site.yml"])
     assert Run(["a"]).task("T", lambda _: {"changed": True}).end(command, changed=1)[2:] == [
         "Check OK in 0 s: 1 host would change",
-        f"Next, to make these changes: ansible-playbook site.yml {shown}",
+        f"Next, to make these changes{lacks}: ansible-playbook {shown} site.yml",
     ]
+
+
+def test_no_other_command_is_offered_where_the_failure_gives_one():
+    said = {"msg": "It has tripped. Run: ansible-playbook -i inv npufleet.ascend.repair -e repair_reset_breaker=b1"}
+    lines = Run(["a"]).task("Stop", lambda _: said, "failed", action="fail", runs_once=True).end(failures=1)
+    assert lines[-1] == "Next: the command that the failure above gives"
+
+
+def test_no_command_is_offered_where_the_command_line_is_unknown():
+    assert Run(["a"]).end(Invocation(), failures=1) == ["Run FAILED in 0 s: no host changed"]
 
 
 def test_a_task_for_the_whole_play_blames_no_host():

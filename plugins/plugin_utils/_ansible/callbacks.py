@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants
 from ansible.plugins.callback import default
 from ansible.utils.color import stringc
 from ansible.utils.display import Display
@@ -15,7 +15,6 @@ from ansible.utils.helpers import pct_to_int
 from .events import Batch, Result, Status, Task
 
 _RESULT_PARTS = ("host", "task", "result")
-_SSH_OPTIONS = ("ssh_common_args", "ssh_extra_args", "sftp_extra_args", "scp_extra_args")
 
 
 def unless_verbose(callback: type) -> Any:
@@ -34,13 +33,6 @@ def draw(text: str) -> None:
     """Ansible's display holds a lock that keeps it from forking in the middle of a write."""
     Display().display(text, screen_only=True, newline=False)
     sys.stdout.flush()
-
-
-def invocation() -> tuple[list[str], list[str], bool]:
-    """The run's playbooks, the values of its options that may hold a password, and whether it only checks."""
-    given = context.CLIARGS
-    private = [*given.get("extra_vars", ()), *(given.get(name) or "" for name in _SSH_OPTIONS)]
-    return list(given.get("args", ())), private, bool(given.get("check"))
 
 
 def batch_of(play: Any) -> Batch:

@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +29,8 @@ _LONG = """
     inventory= inventory-file= extra-vars= forks= module-path= check diff limit= tags= skip-tags= start-at-task= step
     flush-cache force-handlers verbose
 """.split()  # noqa: SIM905
-MODES = ("-C", "--check", "-D", "--diff")
+_EXTRA = ("-e", "--extra-vars")
+_MODES = ("-C", "--check", "-D", "--diff")
 _NARROWING = ("-l", "--limit", "-t", "--tags", "--skip-tags", "--start-at-task", "--step")
 # They make a run see less, or ask for something once.
 _FOR_ONE_RUN = re.compile(
@@ -48,31 +49,29 @@ class Invocation(NamedTuple):
     options: Sequence[tuple[str, str]] = ()
     playbooks: Sequence[str] = ()
 
-    @classmethod
-    def of(cls, arguments: Sequence[str]) -> Invocation:
-        try:
-            return cls(*getopt.gnu_getopt(list(arguments), _SHORT, _LONG))
-        except getopt.GetoptError:
-            return cls()
+    @property
+    def is_check(self) -> bool:
+        return any(flag in ("-C", "--check") for flag, __ in self.options)
 
-    def without(self, flags: Collection[str]) -> Invocation:
-        return self._replace(options=[option for option in self.options if option[0] not in flags])
+    def for_real(self, *playbooks: str) -> Invocation:
+        """Without --check and --diff, and with other playbooks if any are given."""
+        return Invocation([option for option in self.options if option[0] not in _MODES], playbooks or self.playbooks)
 
-    def text(self, variables: Mapping[str, str], is_widened: bool = False) -> tuple[str, list[str]]:
-        """The command with these variables added, and the names of what it lacks because that may be a secret."""
-        words: list[str] = []
-        withheld: list[str] = []
-        for flag, typed in self.options:
-            value = typed.removeprefix("=")
-            if flag in ("-e", "--extra-vars"):
-                words += _extra_words(value, variables, is_widened, withheld)
+    def text(self) -> tuple[str, list[str]]:
+        """The command, and the names of what it lacks because that may be a secret."""
+        words, withheld = ["ansible-playbook"], []
+        for flag, value in self.options:
+            if flag in _EXTRA and not value.startswith("@"):
+                given = _variables_in(value)
+                words += (word for name in given if _may_show(name, given[name]) for word in _extra(name, given[name]))
+                withheld += [name for name in given if not _may_show(name, given[name])]
             elif _SECRET.search(value) or (flag.endswith("-args") and not _PLAIN_SSH.fullmatch(value)):
                 withheld.append(flag)
             elif flag.endswith("-args"):
                 words.append(f"{flag}={value}")
             else:
                 words += [flag, value] if f"{flag[1:]}:" in _SHORT or f"{flag[2:]}=" in _LONG else [flag]
-        return shlex.join(["ansible-playbook", *words, *self.playbooks, *_words_for(variables)]), withheld
+        return shlex.join([*words, *self.playbooks]), withheld
 
 
 def is_under_tower() -> bool:
@@ -80,35 +79,32 @@ def is_under_tower() -> bool:
 
 
 def this_run() -> Invocation:
-    run = Invocation.of(sys.argv[1:] if "listtasks" in context.CLIARGS else ())
-    if not is_under_tower():
-        return run
-    # A job's inventory, keys and files of variables end with it.
-    extra = [value for flag, value in run.options if flag in ("-e", "--extra-vars")]
-    kept = [option for option in run.options if option[0] in ("-b", "--become", *MODES, *_NARROWING)]
-    ours = {name: value for text in extra for name, value in _variables_in(text).items() if name in _ours()}
-    inline = [("-e", json.dumps({name: value})) for name, value in ours.items() if _may_show(name, value)]
-    return run._replace(options=[*kept, *inline])
+    """Empty unless it is a command line of ansible-playbook that we can read."""
+    try:
+        typed, playbooks = getopt.gnu_getopt(sys.argv[1:] if "listtasks" in context.CLIARGS else [], _SHORT, _LONG)
+    except getopt.GetoptError:
+        return Invocation()
+    options = [(flag, value.removeprefix("=")) for flag, value in typed]
+    if is_under_tower():
+        # A job's inventory, keys and files of variables end with it.
+        given = [pair for flag, value in options if flag in _EXTRA for pair in _variables_in(value).items()]
+        options = [option for option in options if option[0] in ("-b", "--become", *_MODES, *_NARROWING)]
+        options += (_extra(name, value) for name, value in given if name in _ours() and _may_show(name, value))
+    return Invocation(options, playbooks)
 
 
 def command(playbook: str, **variables: str) -> str:
     """Runs one of our playbooks, such as `gate`, on the whole inventory, with this run's access and settings."""
-    run = this_run().without((*MODES, *_NARROWING))._replace(playbooks=[f"npufleet.ascend.{playbook}"])
-    return run.text(variables, is_widened=True)[0]
-
-
-def _extra_words(text: str, replaced: Collection[str], is_widened: bool, withheld: list[str]) -> list[str]:
-    given = _variables_in(text)
-    wanted = {
-        name: value
-        for name, value in given.items()
-        if name not in replaced and not (is_widened and _FOR_ONE_RUN.fullmatch(name))
-    }
-    if text.startswith("@") and len(wanted) == len(given):
-        return ["-e", text]
-    shown = {name: value for name, value in wanted.items() if _may_show(name, value)}
-    withheld += (name for name in wanted if name not in shown)
-    return _words_for(shown)
+    options = []
+    for flag, value in this_run().for_real().options:
+        given = _variables_in(value) if flag in _EXTRA else {}
+        kept = [name for name in given if name not in variables and not _FOR_ONE_RUN.fullmatch(name)]
+        if len(kept) < len(given):
+            options += [_extra(name, given[name]) for name in kept if _may_show(name, given[name])]
+        elif flag not in _NARROWING:
+            options.append((flag, value))
+    added = [word for name, value in variables.items() for word in _extra(name, value)]
+    return Invocation(options, [f"npufleet.ascend.{playbook}", *added]).text()[0]
 
 
 def _variables_in(text: str) -> Untyped:
@@ -140,9 +136,6 @@ def _ours() -> frozenset[str]:
     return frozenset({"npufleet_hosts"}.union(*options))
 
 
-def _words_for(variables: Mapping[str, object]) -> list[str]:
-    words = []
-    for name, value in variables.items():
-        is_plain = isinstance(value, str) and re.fullmatch(r"[\w@%+:,./*!&~-]*", value)
-        words += ["-e", f"{name}={value}" if is_plain else json.dumps({name: value})]
-    return words
+def _extra(name: str, value: object) -> tuple[str, str]:
+    is_plain = isinstance(value, str) and re.fullmatch(r"[\w@%+:,./*!&~-]*", value)
+    return "-e", f"{name}={value}" if is_plain else json.dumps({name: value})

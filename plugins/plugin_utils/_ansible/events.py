@@ -48,3 +48,12 @@ class Result(NamedTuple):
     # One turn of a loop. The result of the whole task follows.
     is_item: bool = False
     address: str | None = None
+
+    @property
+    def changed_host(self) -> str | None:
+        """A task for the whole play changes its delegate only by writing there. A drain merely passes through it."""
+        if not self.values.get("changed"):
+            return None
+        if not self.task.is_for_all:
+            return self.host
+        return self.task.delegate if self.is_item or self.values.get("changed_paths") else None

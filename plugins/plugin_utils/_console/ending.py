@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-import shlex
-from collections.abc import Collection, Mapping, Sequence
-from os.path import basename
-from typing import NamedTuple
+from collections.abc import Mapping
 
+from .._ansible.commands import Invocation
 from .._ansible.events import Result
 from .._fleet.folding import folded
 from .._fleet.text import counted
@@ -16,31 +14,7 @@ from .progress import duration
 
 # A line of a summary that names the playbook to run next.
 NEXT = re.compile(r"Next: (npufleet\.ascend\.\w+(?: --[a-z]+)*)")
-_HARMLESS = re.compile(r"@.*|(?:(?:\w+=(?i:true|false|yes|no)|npufleet_hosts=\S+) ?)+")
-
-
-class Command(NamedTuple):
-    words: Sequence[str]
-    playbooks: Collection[str] = ()
-    # The values of -e and of the options for ssh, which may hold passwords.
-    private: Collection[str] = ()
-    is_check: bool = False
-
-    def text(self, without: str = "", playbook: str | None = None) -> str:
-        """`without` has the letters of the modes to leave out: C for --check, and D for --diff."""
-        dropped = [{"C": "--check", "D": "--diff"}[letter] for letter in without]
-        words = [basename(self.words[0])]
-        for word in self.words[1:]:
-            if re.fullmatch(r"-[bCDKk]+", word):
-                words += [flags for flags in [word.translate(dict.fromkeys(map(ord, without)))] if flags != "-"]
-            elif word not in dropped and not (playbook and word in self.playbooks):
-                words.append(self._without_secret(word))
-        return " ".join([*map(shlex.quote, words), *filter(None, [playbook])])
-
-    def _without_secret(self, word: str) -> str:
-        secrets = (value for value in self.private if value and word.endswith(value) and not _HARMLESS.fullmatch(value))
-        secret = max(secrets, key=len, default=None)
-        return f"{word.removesuffix(secret)}..." if secret else word
+_COMMAND = re.compile(r"ansible-playbook .*npufleet\.ascend\.\w")
 
 
 class Ending:
@@ -50,15 +24,16 @@ class Ending:
         # Ansible's recap also counts, for one of the hosts, what a task has done for all.
         self._changed: set[str] = set()
         self._failed: set[str] = set()
+        self._has_own_command = False
 
     def add(self, result: Result) -> None:
-        if not result.task.is_for_all:
-            self._changed.update([result.host] * bool(result.values.get("changed")))
-            self._failed.update([result.host] * (result.status in ("failed", "unreachable")))
-        elif result.values.get("changed_paths") and result.task.delegate:
-            self._changed.add(result.task.delegate)
+        has_failed = result.status in ("failed", "unreachable")
+        self._changed.update(filter(None, [result.changed_host]))
+        self._failed.update([result.host] * (has_failed and not result.task.is_for_all))
+        if has_failed and not result.is_ignored and _COMMAND.search(str(result.values.get("msg"))):
+            self._has_own_command = True
 
-    def lines(self, recap: Mapping[str, Mapping[str, int]], seconds: float, command: Command) -> list[Line]:
+    def lines(self, recap: Mapping[str, Mapping[str, int]], seconds: float, command: Invocation) -> list[Line]:
         keys = ("changed", "failures", "unreachable", "rescued", "ignored")
         changed, failed, unreachable, rescued, ignored = ({name for name in recap if recap[name][key]} for key in keys)
         named = {
@@ -76,11 +51,20 @@ class Ending:
         verdict = "FAILED" if has_failed else "OK" if recap else "found nothing to do"
         run = f"{'Check' if command.is_check else 'Run'} {verdict} in {duration(seconds)}: {'; '.join(words)}"
         lines = [Line(run, "error" if has_failed else "ok" if recap else "warn")]
-        if self.playbook:
-            lines.append(Line(f"Next: {command.text('CD', self.playbook)}"))
+        if has_failed and self._has_own_command:
+            # A message may quote a host, so no part of it becomes the console's own advice.
+            lines.append(Line("Next: the command that the failure above gives"))
+        elif self.playbook:
+            lines += _next("Next", command.for_real(*self.playbook.split()))
         elif has_failed:
-            lines.append(Line(f"Next, when the causes above are fixed: {command.text()}"))
+            lines += _next("Next, when the causes above are fixed", command)
         elif changed and command.is_check:
-            lines.append(Line(f"Next, to make these changes: {command.text('CD')}"))
-        self.playbook = None
+            lines += _next("Next, to make these changes", command.for_real())
+        self.playbook, self._has_own_command = None, False
         return lines
+
+
+def _next(label: str, command: Invocation) -> list[Line]:
+    text, withheld = command.text()
+    lacks = f" (add your own {', '.join(withheld)})" * bool(withheld)
+    return [Line(f"{label}{lacks}: {text}")] * bool(command.playbooks)

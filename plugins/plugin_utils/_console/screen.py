@@ -13,8 +13,8 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 
 from .._ansible import callbacks
+from .._ansible.commands import is_under_tower, this_run
 from .._ansible.events import Result
-from .ending import Command
 from .lines import Line
 from .transcript import Transcript
 
@@ -28,7 +28,7 @@ class Screen(CallbackBase):
         self._transcript = Transcript(monotonic())
         self._inclusions: dict[str, set[str]] = {}
         # Tower's jobs have a terminal, but it is recorded as a log.
-        is_log = os.environ.get("TERM") == "dumb" or "AWX_ISOLATED_DATA_DIR" in os.environ
+        is_log = os.environ.get("TERM") == "dumb" or is_under_tower()
         self._is_live = sys.stdout.isatty() and not is_log
         self._drawn = ""
         # A loop's results arrive in a thread of Ansible's, and the clock has one of its own.
@@ -100,7 +100,7 @@ class Screen(CallbackBase):
     def v2_playbook_on_stats(self, stats: Any) -> None:
         recap = {name: stats.summarize(name) for name in stats.processed}
         with self._turn:
-            self._show(self._transcript.end(recap, Command(sys.argv, *callbacks.invocation()), monotonic()))
+            self._show(self._transcript.end(recap, this_run(), monotonic()))
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         with self._turn:

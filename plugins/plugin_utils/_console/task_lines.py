@@ -39,7 +39,7 @@ class TaskLines:
     def add(self, result: Result) -> None:
         self.task = result.task._replace(name=self.task.name)
         # After a loop, the keyword is a template again.
-        is_worth_a_line = result.values.get("changed") or result.status in ("failed", "unreachable")
+        is_worth_a_line = result.changed_host or result.status in ("failed", "unreachable")
         if self._is_news("delegate", result) and result.task.delegate and is_worth_a_line:
             self._delegates[result.host].add(result.task.delegate)
         for warning in warnings_of(result.values):
@@ -60,7 +60,9 @@ class TaskLines:
     def _is_news(self, what: str, result: Result) -> bool:
         if result.is_item:
             self._told_by_items.add((what, result.host))
-        return result.is_item or (what, result.host) not in self._told_by_items
+        # A loop that breaks off ends with an error of its own, in place of its items' results.
+        is_own_error = what == "failure" and not {"results", "censored"} & set(result.values)
+        return result.is_item or is_own_error or (what, result.host) not in self._told_by_items
 
     def _add_change(self, result: Result) -> None:
         diffs = diffs_of(result.values) if result.task.wants_diff else []

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from .._ansible.commands import Invocation
 from .._ansible.events import Batch, Result, Task
 from .._fleet.folding import folded
-from .ending import NEXT, Command, Ending
+from .ending import NEXT, Ending
 from .lines import Line, Tone
 from .progress import Progress
 from .task_lines import TaskLines
@@ -67,7 +68,7 @@ class Transcript:
         self._open.clear()
         return lines
 
-    def end(self, recap: Mapping[str, Mapping[str, int]], command: Command, now: float) -> list[Line]:
+    def end(self, recap: Mapping[str, Mapping[str, int]], command: Invocation, now: float) -> list[Line]:
         lines = self.flush()
         self.progress.stop()
         return [*lines, *self._ending.lines(recap, now - self._started, command)]
