@@ -11,7 +11,6 @@ from ..plugin_utils._ansible.actions import raw_variables
 from ..plugin_utils._fleet.action import load_hosts
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._fleet.identity import identity_of
-from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._incidents import ledger
 from ..plugin_utils._repair import breaker, preflight
 from ..plugin_utils._repair.remedies import CONVERGE
@@ -90,14 +89,12 @@ class ActionModule(RollAction):
         if "npufleet_repair_plan" in task_vars and not self.is_check:
             # Never templated, since it quotes hosts.
             run.approved = list(plain(task_vars["npufleet_repair_plan"])["hosts"])
-        if strangers := sorted(set(settings["rollout_lock_hosts"]) - set(inventory)):
-            raise Refusal(f"rollout_lock_hosts: the inventory has no {listed(strangers)}")
         scheduler = self.scheduler(settings, task_vars, QUARANTINE)
         scheduler.check()
         run.save()
         tools = settings.get(f"npufleet_{settings['rollout_drain']}_host")
         return {
-            "lock_hosts": settings["rollout_lock_hosts"] or sorted(inventory)[:3],
+            "lock_hosts": locks.lock_hosts(settings["rollout_lock_hosts"], inventory),
             "scheduler_host": tools,
             "reset": settings["repair_reset_breaker"],
             "timeout": settings["rollout_drain_timeout"] + 2 * settings["rollout_release_timeout"] + 300,

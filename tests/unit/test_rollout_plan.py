@@ -468,3 +468,17 @@ def test_a_lock_host_that_returns_with_an_old_lock_does_not_stop_the_roll():
 
 def test_each_choice_of_drain_has_its_class():
     assert list(DRAINS) == options(("rollout",))["rollout_drain"]["choices"]
+
+
+def test_the_lock_is_found_when_the_inventory_has_changed():
+    old, new = ([f"{letter}{number:02}" for number in range(1, 65)] for letter in "na")
+    lock = locks.new_lock(locks.lock_hosts([], old), [])
+    keepers = set(lock["lock_hosts"])
+    assert (len(keepers), keepers > set(old[:3])) == (6, True)
+    for changed in (old[3:], old[16:], old[:8], [*old, *new[:16]]):
+        assert keepers & set(locks.lock_hosts([], changed))
+    assert keepers - {"n01"} < set(locks.lock_hosts([], [*old[1:], *new], [lock]))
+    assert "n01" not in locks.lock_hosts([], old[1:], [lock])
+    assert locks.lock_hosts(["n09"], old) == ["n09"]
+    with pytest.raises(Refusal, match="rollout_lock_hosts: the inventory has no a01"):
+        locks.lock_hosts(["a01"], old)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 import socket
@@ -16,6 +17,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import RUNNING, Journal
 from ...module_utils._rollout.lock import Lock
+from .._fleet.text import listed
 
 # The lock of each lock host that has answered.
 Held = Mapping[str, Optional[Lock]]
@@ -28,6 +30,17 @@ def _place() -> str | None:
     with suppress(OSError):
         return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {os.readlink('/proc/self/ns/pid')}"
     return None
+
+
+def lock_hosts(declared: Sequence[str], inventory: Collection[str], found: Iterable[Lock] = ()) -> list[str]:
+    """`declared` is rollout_lock_hosts. The keepers of a lock that was `found` decide whether it still holds."""
+    if strangers := sorted(set(declared) - set(inventory)):
+        raise Refusal(f"rollout_lock_hosts: the inventory has no {listed(strangers)}")
+    names = sorted(inventory)
+    # A rack that comes or goes can change all the first names, but hardly all of three that are scattered.
+    scattered = sorted(names[3:], key=lambda name: hashlib.sha256(name.encode()).digest())[:3]
+    keepers = set(names).intersection(name for lock in found for name in lock["lock_hosts"])
+    return list(declared) or sorted({*names[:3], *scattered, *keepers})
 
 
 def new_lock(lock_hosts: list[str], down: list[str]) -> Lock:

@@ -32,14 +32,10 @@
   register: __burn_in_checked
   run_once: true
 
-- name: Require lock hosts that the inventory has  # noqa: run-once[task]
-  ansible.builtin.fail:
-    msg: "rollout_lock_hosts: the inventory has no {{ __burn_in_lock_hosts | difference(groups.all) | join(', ') }}"
-  run_once: true
-  when: __burn_in_lock_hosts is not subset(groups.all)
-
-- name: Read the lock
-  ansible.builtin.import_tasks: lock.yml
+- name: Find the lock
+  ansible.builtin.import_role:
+    name: npufleet.ascend.rollout
+    tasks_from: find_lock.yml
 
 - name: Require that no roll, repair or burn-in holds the fleet  # noqa: run-once[task]
   npufleet.ascend._burn_in_fleet:

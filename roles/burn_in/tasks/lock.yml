@@ -5,6 +5,5 @@
     tasks_from: lock.yml
   vars:
     __rollout_asked:
-      hosts: "{{ __burn_in_lock_hosts }}"
       lock: "{{ __burn_in_new_lock | default(none) }}"
       replaces: "{{ __burn_in_old_locks | default([]) }}"

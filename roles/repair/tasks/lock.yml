@@ -5,6 +5,5 @@
     tasks_from: lock.yml
   vars:
     __rollout_asked:
-      hosts: "{{ __repair_run.lock_hosts }}"
       lock: "{{ __repair_new_lock | default(none) }}"
       replaces: "{{ __repair_old_locks | default([]) }}"

@@ -13,8 +13,10 @@
   register: __repair_run
   run_once: true
 
-- name: Read the lock
-  ansible.builtin.import_tasks: lock.yml
+- name: Find the lock
+  ansible.builtin.import_role:
+    name: npufleet.ascend.rollout
+    tasks_from: find_lock.yml
 
 - name: Require that no roll, repair or burn-in holds the fleet  # noqa: run-once[task]
   npufleet.ascend._repair_fleet:

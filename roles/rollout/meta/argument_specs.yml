@@ -103,7 +103,7 @@ argument_specs:
         type: bool
         default: false
       rollout_lock_hosts:
-        description: The hosts that keep the lock. By default, the inventory's first three by name.
+        description: The hosts that keep the lock. By default, six of the inventory, and each run also looks for a lock on its own hosts.
         type: list
         elements: str
         default: []

@@ -1,5 +1,5 @@
 ---
-# For the roles burn_in and repair. With no lock and nothing to replace, it only reads.
+# With no lock and nothing to replace, it only reads.
 # One lock host that answers is enough, and the next task refuses if there is none.
 - name: Ask the lock hosts  # noqa: run-once[task]
   npufleet.ascend.rollout_lock:
@@ -7,7 +7,7 @@
     lock: "{{ __rollout_asked.lock | default(omit, true) }}"
     replaces: "{{ __rollout_asked.replaces }}"
   delegate_to: "{{ item }}"
-  loop: "{{ __rollout_asked.hosts }}"
+  loop: "{{ __rollout_keepers.hosts }}"
   register: __rollout_locks
   run_once: true
   ignore_unreachable: true

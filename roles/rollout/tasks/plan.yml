@@ -28,30 +28,14 @@
     name: npufleet.ascend.hccn
     tasks_from: plan.yml
 
-- name: Require lock hosts that the inventory has  # noqa: run-once[task]
-  ansible.builtin.fail:
-    msg: "rollout_lock_hosts: the inventory has no {{ __rollout_lock_hosts | difference(groups.all) | join(', ') }}"
-  run_once: true
-  when: __rollout_lock_hosts is not subset(groups.all)
-
-# One lock host that answers is enough, and the plan refuses if there is none.
-- name: Read the lock  # noqa: run-once[task]
-  npufleet.ascend.rollout_lock:
-    root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
-  delegate_to: "{{ item }}"
-  loop: "{{ __rollout_lock_hosts }}"
-  register: __rollout_locks
-  run_once: true
-  ignore_unreachable: true
-  # Without this, a task that runs once ends the play when a host is unreachable, even if that is ignored.
-  ignore_errors: true
-  failed_when: false
+- name: Find the lock
+  ansible.builtin.import_tasks: find_lock.yml
 
 - name: Plan the roll  # noqa: run-once[task]
   npufleet.ascend.roll_plan:
     hosts: "{{ ansible_play_hosts_all }}"
     locks: "{{ __rollout_locks.results }}"
-    outside: "{{ __rollout_fleet | difference(ansible_play_hosts_all) | sort if ansible_limit is defined else [] }}"
+    outside: "{{ groups.all | difference(ansible_play_hosts_all) | sort }}"
     begin: "{{ __rollout_begins | default(false) }}"
   delegate_to: "{{ __rollout_scheduler_host }}"
   register: rollout_plan_result

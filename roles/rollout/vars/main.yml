@@ -1,6 +1,4 @@
 ---
-__rollout_lock_hosts: "{{ __rollout_run.settings.rollout_lock_hosts or (groups.all | sort)[:3] }}"
 __rollout_named_host: "{{ __rollout_run.settings['npufleet_' ~ __rollout_run.settings.rollout_drain ~ '_host'] | default('') }}"
 __rollout_scheduler_host: "{{ __rollout_named_host if __rollout_named_host in groups.all else inventory_hostname }}"
-__rollout_fleet: "{{ query('ansible.builtin.inventory_hostnames', npufleet_hosts | default('all', true)) }}"
 __rollout_settings: "{{ __rollout_wave.settings }}"
