@@ -172,3 +172,30 @@ def test_a_busy_host_does_not_free_its_addresses(lab):
     moving = {"hccn_ports": ports("10.20.0.13/24")}
     assert "which may keep it: NPU 0 (pid 4242)" in check_plan([taker, probe(busy, **moving)], {})[0][0]
     assert check_plan([taker, probe(busy, **moving, hccn_allow_busy=True)], {})[0] == []
+
+
+def test_an_address_last_seen_on_a_host_that_was_not_read_is_not_given_out(lab):
+    taker = probe(lab("A2", name="n03", cards=[0]), hccn_ports=ports("10.20.0.11/24"))
+    remembered, refusal = {"n01": ["10.20.0.11"]}, "10.20.0.11 is declared for n03 port 0, but was last seen on n01"
+    mute = lab("A2", cards=[0], addressed=True)
+    mute.misbehave("hccn_tool -i . -ip -g", "print", status=1)
+    for hosts, others, options in (
+        ([], {"n01": settings_from({})}, {}),
+        ([], {"n01": settings_from({"hccn_ports": ports("10.20.0.99/24")})}, {"failed": ["n01"]}),
+        ([], {}, {"unreadable": {"n01": "hccn_rails is wrong"}}),
+        ([probe(mute)], {}, {}),
+    ):
+        (problem,) = check_plan([taker, *hosts], others, remembered=remembered, **options)[0]
+        assert problem.startswith(refusal)
+    # It has left the inventory, or shows that it has given the address up.
+    assert check_plan([taker], {}, remembered=remembered) == ([], [])
+    assert check_plan([taker, probe(lab("A2", name="n02", cards=[0]))], {}, remembered={"n02": ["10.20.0.11"]})[0] == []
+
+
+def test_a_new_address_comes_with_a_warning_of_the_hosts_of_which_nothing_is_known(lab):
+    host = lab("A2", cards=[0], addressed=True)
+    others = {"n02": settings_from({}), "n03": settings_from({"hccn_rails": RAILS}), "head": settings_from({})}
+    problems, notes = check_plan([probe(host, hccn_ports=ports("10.20.0.50/24"))], others, remembered={"head": []})
+    assert (problems, [note.partition(":")[0] for note in notes]) == ([], ["WARN n02"])
+    keeper = probe(host, hccn_ports=ports("10.20.0.11/24"))
+    assert check_plan([keeper], others, remembered={"head": ["10.20.0.11"]}) == ([], [])

@@ -19,6 +19,10 @@ _SPLIT_HINT = (
     ". Jobs could not span the two parts. Clear the cause, or set hccn_allow_split: true for the hosts that move"
 )
 _NOT_IN_RUN = "not part of this run"
+_UNKNOWN = (
+    "not read in this run, and no device address is declared or remembered, so an address that is given out now may be"
+    " in use there. Run the gate on the whole inventory"
+)
 _NOT_CHOSEN = "npufleet_converge_roles leaves out hccn"
 
 
@@ -31,12 +35,14 @@ def check_plan(
     in_other_batches: Collection[str] = (),
     without_role: Collection[str] = (),
     drains: bool = False,
+    remembered: Mapping[str, Collection[str]] | None = None,
 ) -> tuple[list[str], list[str]]:
     """Problems and notes.
 
     `others` holds the settings of the inventory's hosts that have no facts, and `unreadable` says why some have none.
     Of these hosts, the run has lost the `failed` ones, and changes those `in_other_batches` at another time.
     It never changes those `without_role`, whether they have facts or not.
+    `remembered` has the device addresses that each host had when a gate last read them.
     """
     declarations = {host.name: declare(host) for host in hosts}
     chosen = [host for host in hosts if host.name not in without_role]
@@ -66,6 +72,13 @@ def check_plan(
     problems += _duplicates(hosts, {host.name for host in chosen}, wanted, held)
     problems += _mixed_families(chosen, declarations)
 
+    given = {key: place for host in chosen for key, place in _new_addresses(host, wanted.get(host.name, {})).items()}
+    unread = {*causes, *(host.name for host in hosts if host.errors("listing", "port"))}
+    last_seen = {name: own for name, own in (remembered or {}).items() if name in unread}
+    problems += _taken_earlier(given, last_seen, hosts)
+    unknown = sorted(name for name in causes if name not in last_seen and not _has_address(wanted.get(name, {})))
+    warnings = [f"WARN {listed(unknown, 4)}: {_UNKNOWN}"] * bool(given and unknown)
+
     reasons = {name: declarations[name].obstacle for name in unmatched}
     reasons.update(dict.fromkeys(failed, "unreachable, or its probe failed"))
     reasons.update(dict.fromkeys(without_role, _NOT_CHOSEN))
@@ -81,7 +94,7 @@ def check_plan(
             problems.append(f"{listed(lacking, 4)} {split.text}{_SPLIT_HINT}")
         else:
             noted[f"hccn_allow_split allows a change that {split.text}"] += split.movers
-    return problems, [f"{listed(names, 4)}: {note}" for note, names in noted.items()]
+    return problems, [*warnings, *(f"{listed(names, 4)}: {note}" for note, names in noted.items())]
 
 
 def _is_readdressed(host: Host, wanted: dict[int, PortValues]) -> bool:
@@ -90,6 +103,36 @@ def _is_readdressed(host: Host, wanted: dict[int, PortValues]) -> bool:
         for port_id, values in wanted.items()
         for family in FAMILIES
     )
+
+
+def _has_address(ports: dict[int, PortValues]) -> bool:
+    return any(family.address in values for values in ports.values() for family in FAMILIES)
+
+
+def _live_addresses(host: Host) -> set[object]:
+    return {port.get(family.address) for port in host.ports.values() for family in FAMILIES}
+
+
+def _new_addresses(host: Host, wanted: dict[int, PortValues]) -> dict[str, tuple[str, int]]:
+    """Those that the host is about to get, each with its name and port."""
+    live = _live_addresses(host)
+    declared = ((values.get(family.address), key) for key, values in wanted.items() for family in FAMILIES)
+    return {address: (host.name, key) for address, key in declared if address and address not in live}
+
+
+def _taken_earlier(
+    given: Mapping[str, tuple[str, int]], last_seen: Mapping[str, Collection[str]], hosts: list[Host]
+) -> Iterator[str]:
+    # An address that this run has seen on a port is judged by that.
+    live = set().union(*map(_live_addresses, hosts))
+    for holder, addresses in last_seen.items():
+        for address in (address for address in addresses if address in given and address not in live):
+            name, port_id = given[address]
+            if name != holder:
+                yield (
+                    f"{address} is declared for {name} port {port_id}, but was last seen on {holder}, which this run"
+                    f" has not read. If {holder} no longer has it, run the gate there, or take it out of the inventory"
+                )
 
 
 def _refusals(hosts: list[Host], wanted: dict[str, dict[int, PortValues]], drains: bool) -> dict[str, str]:
