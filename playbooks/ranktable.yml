@@ -44,7 +44,7 @@
 
             - name: Fail if a table was left as it is  # noqa: run-once[task]
               ansible.builtin.fail:
-                msg: Not every table was written. Run without --limit, or choose the hosts with -e npufleet_hosts
+                msg: Not every table was written. The lines above say why
               when: __ranktable_listed.notes | length > 0
               run_once: true
           always:

@@ -12,9 +12,16 @@ from ..module_utils._host.writing import file_diff
 from ..module_utils._rdma.probe import natural_order
 from ..plugin_utils._export.assets import assets
 from ..plugin_utils._export.cables import cables
-from ..plugin_utils._export.summary import summary, unread
-from ..plugin_utils._fleet.action import ControllerAction, load_hosts, read_on_controller, write_on_controller
+from ..plugin_utils._export.summary import lost, summary, unread
+from ..plugin_utils._fleet.action import (
+    ControllerAction,
+    load_hosts,
+    outside_run,
+    read_on_controller,
+    write_on_controller,
+)
 from ..plugin_utils._fleet.host import Host, plain
+from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._snapshot.format import restore
 from ..plugin_utils._snapshot.sources import read_snapshots
 
@@ -30,8 +37,12 @@ class ActionModule(ControllerAction):
         sources, folder = arguments["snapshots"], Path(arguments["dest"]).absolute()
         hosts = self._restored(names, sources, task_vars) if sources else load_hosts(names, task_vars)
         sheets = {"cables.csv": cables(hosts), "assets.csv": assets(hosts)}
+        size = self.some_settings(task_vars, ["gate_fleet_size"], ("gate",))["gate_fleet_size"]
+        inventory = None if partial_view(task_vars, size) else plain(task_vars["groups"]["all"])
+        if spared := lost(hosts, sheets, {name: _old_text(folder / name) for name in sheets}, inventory):
+            folder /= "partial"
         texts = {folder / name: sheet.text() for name, sheet in sheets.items()}
-        old = {path: read_on_controller(path) if path.exists() else None for path in texts}
+        old = {path: _old_text(path) for path in texts}
         changed = [path for path in texts if old[path] != texts[path]]
         declared = {host.settings.get("gate_cabling_plan") for host in hosts}
         plans = {Path(plan).expanduser().resolve() for plan in declared if plan}
@@ -46,7 +57,7 @@ class ActionModule(ControllerAction):
             "changed": bool(changed),
             "changed_paths": list(map(str, changed)),
             "diff": [file_diff(str(path), old[path], texts[path]) for path in changed],
-            "summary": summary(hosts, sheets, str(folder), bool(task_vars.get("ansible_limit"))),
+            "summary": summary(hosts, sheets, str(folder), outside_run(task_vars), spared),
             "unread": unread(hosts, sheets),
         }
 
@@ -59,3 +70,7 @@ class ActionModule(ControllerAction):
         return [
             restore(host, entries.get(host.name), now, host.settings.get("gate_snapshot_max_age", 0)) for host in hosts
         ]
+
+
+def _old_text(path: Path) -> str | None:
+    return read_on_controller(path) if path.exists() else None

@@ -11,7 +11,7 @@ from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Refusal
 from ..module_utils._rollout.journal import Record
-from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, write_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, outside_run, write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._incidents import ledger
@@ -68,6 +68,9 @@ class ActionModule(RollAction):
         outside = {host.name: host.settings.get("rollout_domain") for host in others}
         limit_notes = preflight.limit_notes({wave["domain"] for wave in plan["waves"]}, outside)
         plan["notes"] = [*map(locks.refusal, live[:1]), *consents, *removed, *limit_notes, *plan["notes"]]
+        if not set(outside_run(task_vars)).isdisjoint(_saved(path).get("hosts", ())):
+            plan["notes"].append(f"{path} is left as it is, because it has hosts that this run leaves out")
+            path = _partial(path)
         write_on_controller(path, json_text(plan))
         result = {"digest": plan["digest"], "waves": plan["waves"], "summary": plan_summary(plan, path)}
         if not is_rolling:
@@ -79,10 +82,22 @@ class ActionModule(RollAction):
         return {**result, "lock": roll.lock, "replaces": roll.replaces}
 
 
-def _changes(path: Path, approved: str, records: dict[str, Record]) -> str:
-    """The approved plan tells what differs, where this controller still has it."""
+def _partial(path: Path) -> Path:
+    return path.parent / "partial" / path.name
+
+
+def _saved(path: Path) -> Untyped:
+    """An earlier plan, where this controller still has it."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         earlier = json.loads(path.read_text(encoding="utf-8"))
-        if earlier["digest"] == approved:
-            return f"{listed(differences(earlier['hosts'], records), 10, '; ')}. Run rollout_plan again"
+        return {"digest": earlier["digest"], "hosts": dict(earlier["hosts"])}
+    return {}
+
+
+def _changes(path: Path, approved: str, records: dict[str, Record]) -> str:
+    """The approved plan tells what differs."""
+    for earlier in map(_saved, (path, _partial(path))):
+        with suppress(KeyError, TypeError):
+            if earlier["digest"] == approved:
+                return f"{listed(differences(earlier['hosts'], records), 10, '; ')}. Run rollout_plan again"
     return "Run rollout_plan again"

@@ -42,10 +42,11 @@ def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
     rows = {"n01": "row-1", "n02": "row-1", "n03": ""}
     fleet = fleet_of({name: {**A2, "vars": {"rollout_domain": row}} for name, row in rows.items()}, all=ONE_LOCK)
     before = [host.fingerprint() for host in fleet]
-    limited = succeeded(fleet.play("rollout", "--check", "--limit", "n01")).stdout
-    assert "--limit splits the domain row-1: n02 not in this roll" in limited
-    assert "--limit may split the domain row-1: it leaves out n03" in limited
     succeeded(fleet.play("rollout_plan"))
+    limited = succeeded(fleet.play("rollout", "--check", "-e", "npufleet_hosts=n01")).stdout
+    assert "This run splits the domain row-1: n02 not in this roll" in limited
+    assert "This run may split the domain row-1: it leaves out n03" in limited
+    assert list(fleet.saved("partial/rollout-plan")["hosts"]) == ["n01"]
     plan = fleet.saved("rollout-plan")
     assert (plan["schema"], [wave["hosts"] for wave in plan["waves"]]) == (1, [["n03"], ["n01"], ["n02"]])
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from plugins.plugin_utils._export.assets import assets
 from plugins.plugin_utils._export.cables import cables
-from plugins.plugin_utils._export.summary import summary, unread
+from plugins.plugin_utils._export.summary import lost, summary, unread
 from plugins.plugin_utils._fabric.cabling_plan import marked, parse_plan, rows_by_host
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._fleet.identity import HostNames
@@ -98,7 +98,7 @@ def test_a_port_without_a_cable_is_named_and_the_rest_is_a_plan(host, change, ca
     sheet = cables([host])
     assert (rows_of(sheet)[1]["host"], cause in rows_of(sheet)[1]["note"]) == ("# n01", True)
     assert (judged(host, sheet.text()), list(host.cabling), bool(sheet.unread)) == ([], [0], is_unread)
-    assert cause in "\n".join(summary([host], {"cables.csv": sheet}, "/out", False))
+    assert cause in "\n".join(summary([host], {"cables.csv": sheet}, "/out", [], []))
 
 
 def test_a_comment_stays_one_when_the_columns_are_moved():
@@ -123,7 +123,7 @@ def test_a_host_that_was_not_read_is_in_both_files_and_in_the_summary(host):
             "not read: no snapshot holds it",
         )
     assert (unread(hosts, sheets), judged(host, sheets["cables.csv"].text())) == ("n[02-03]", [])
-    assert "n[02-03]: not read" in summary(hosts, sheets, "/out", False)[1]
+    assert "n[02-03]: not read" in summary(hosts, sheets, "/out", [], [])[1]
 
 
 def test_hosts_whose_ports_are_not_known_are_named(lab):
@@ -170,3 +170,25 @@ def test_excel_is_told_of_text_that_is_not_ascii(host):
     assert cables([host]).text().startswith("host,")
     host.ports[0]["lldp"]["system"] = "交换机"
     assert cables([host]).text().startswith("\ufeffhost,")
+
+
+def test_only_seeing_less_keeps_the_old_files(lab):
+    def sheets(*hosts):
+        return {"cables.csv": cables(hosts), "assets.csv": assets(hosts)}
+
+    def lost_by(*hosts, earlier, inventory=("n01", "n02")):
+        return lost(hosts, sheets(*hosts), {name: one.text() for name, one in sheets(*earlier).items()}, inventory)
+
+    second = lab("A2", name="n02", cards=[0, 1], addressed=True)
+    n01, n02 = (probe(one, probe_health=True) for one in (lab("A2", cards=[0], addressed=True), second))
+    off = Host("n02", failure="unreachable")
+    for less in ([], [off], [probe(second, probe_health=False)]):
+        assert lost_by(n01, *less, earlier=[n01, n02]) == {"n02"}
+        assert lost_by(n01, *less, earlier=[n01, *less]) == set()
+    assert lost_by(n01, earlier=[n01, off]) == set()
+    assert lost_by(n01, earlier=[n01, n02], inventory=["n01"]) == set()
+    assert lost_by(n01, earlier=[n01, n02], inventory=None) == {"n02"}
+    second.misbehave("hccn_tool -i . -lldp -g", "print", status=1)
+    assert lost_by(n01, probe(second, probe_health=True), earlier=[n01, n02]) == {"n02"}
+    with_fewer_cards = Host("n02", n01.settings, n01.npu, n01.rdma, n01.system)
+    assert lost_by(n01, with_fewer_cards, earlier=[n01, n02]) == set()

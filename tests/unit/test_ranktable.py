@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from plugins.filter.ranktable_problems import ranktable_problems
 from plugins.module_utils._host.errors import Refusal
+from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._ranktable.job_table import generate
+from plugins.plugin_utils._ranktable.live import job_mismatches, strangers
 from tests.support import ROOTINFO, npu_facts, probe
 
 
@@ -231,3 +233,16 @@ def test_refuses_a_missing_input(lab, first, second, options, cause):
     ]
     with pytest.raises(Refusal, match=cause):
         generate(hosts, **options)
+
+
+@pytest.mark.parametrize(
+    ("kind", "other"), [({"product": "A2", "addressed": True}, "n02"), ({"product": "A5", "rootinfo": True}, "rank 1")]
+)
+def test_a_table_shows_its_fenced_chips_and_the_hosts_that_a_run_lacks(lab, kind, other):
+    hosts = [probe(lab(**kind, name=name, cards=[0, 1])) for name in ("n01", "n02")]
+    table = generate(hosts, [0])
+    assert (strangers(table, hosts), strangers(table, [hosts[0], Host("n03", failure="off")])) == ([], [other])
+    hosts[0].system["fences"], hosts[1].system["fences"] = [{"physical_id": 0}], [{"physical_id": 1}]
+    assert job_mismatches(table, hosts) == ["n01: NPU 0 is fenced"]
+    hosts[1].system["errors"] = [{"area": "fence", "what": "fences.json", "why": "damaged"}]
+    assert job_mismatches(table, hosts)[1:] == ["n02: not compared in full: fences.json: damaged"]

@@ -156,7 +156,7 @@ def test_each_group_has_its_own_job_tables():
     a2, both, rival = settings_from({"ranktable_jobs": declared})["ranktable_jobs"]
     jobs = jobs_of({"cpu": [], "n01": [a2], "n02": [a2, both]}, {"gpu": ["n02", "n09"]}.get)
     assert {job["dest"]: job["hosts"] for job in jobs} == {"a2.json": ["n01", "n02"], "both.json": ["n02", "n09"]}
-    assert [obstacle(job, ["n01", "n02"], False, {"n09"}) for job in jobs] == [None, "the gate blocks n09"]
-    assert obstacle(jobs[0], ["n01"], True, ()) == "--limit leaves out n02"
+    assert [obstacle(job, ["cpu"], {"n09"}) for job in jobs] == [None, "the gate blocks n09"]
+    assert obstacle(jobs[0], ["n02"], ()).startswith("this run leaves out n02.")
     with pytest.raises(Refusal, match=r"n01 and n02 describe \./a2\.json in different ways"):
         jobs_of({"n01": [a2], "n02": [rival]}, list)

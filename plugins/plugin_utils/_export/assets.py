@@ -46,6 +46,7 @@ def assets(hosts: Sequence[Host]) -> Sheet:
             sheet.add((host.name, *row))
         for note in dict.fromkeys(row.note for row in rows[1:] if row.note):
             sheet.remarks[note].append(host.name)
+        sheet.unasked.update(host.name for row in rows if row.note == _NO_SERIALS)
         if errors:
             sheet.remarks["some values could not be read; the host's row says which"].append(host.name)
             sheet.unread.add(host.name)

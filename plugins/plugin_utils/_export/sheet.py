@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Union
 
 from ...module_utils._host.errors import excerpt
@@ -24,6 +25,8 @@ class Sheet:
         self.remarks: dict[str, list[str]] = defaultdict(list)
         # The hosts of which something that should have answered did not.
         self.unread: set[str] = set()
+        # The hosts of which the probe did not ask for everything.
+        self.unasked: set[str] = set()
 
     def add(self, cells: Sequence[Cell]) -> None:
         self._rows.append(_marked(cells))
@@ -37,6 +40,19 @@ class Sheet:
         csv.writer(stream, lineterminator="\n").writerows(self._rows)
         # Without the mark, Excel reads the file in the system's code page.
         return stream.getvalue() if stream.getvalue().isascii() else f"\ufeff{stream.getvalue()}"
+
+    def shrunk(self, old_text: str) -> set[str]:
+        """The hosts, as `marked` writes them, of which an earlier export has more values."""
+        return set(_values_by_host(old_text) - _values_by_host(self.text()))
+
+
+def _values_by_host(text: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with suppress(csv.Error):
+        # The first two columns say what a row is about, and the last is a note.
+        for row in filter(None, list(csv.reader(io.StringIO(text)))[1:]):
+            counts[row[0]] += sum(map(bool, row[2:-1]))
+    return counts
 
 
 def _marked(cells: Sequence[Cell]) -> list[Cell]:

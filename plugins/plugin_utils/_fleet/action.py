@@ -112,6 +112,12 @@ def load_hosts(
     return hosts
 
 
+def outside_run(task_vars: Untyped) -> list[str]:
+    """The inventory's hosts that the play lacks, whether by --limit or by its own pattern."""
+    in_play = set(task_vars["ansible_play_hosts_all"])
+    return [str(name) for name in task_vars["groups"]["all"] if name not in in_play]
+
+
 def share_out(shares: Mapping[str, object]) -> str:
     """A folder with a JSON file for each host, since every host would walk the whole of a registered result."""
     folder = tempfile.mkdtemp(dir=run_folder())

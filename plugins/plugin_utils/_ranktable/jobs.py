@@ -39,10 +39,9 @@ def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str]
     ]
 
 
-def obstacle(job: Job, in_run: Collection[str], is_limited: bool, blocked: Collection[str]) -> str | None:
-    """Why the job's table is left as it is."""
-    outside = [name for name in job["hosts"] if name not in in_run]
-    if outside and is_limited:
-        return f"--limit leaves out {listed(outside, 4)}"
+def obstacle(job: Job, outside: Collection[str], blocked: Collection[str]) -> str | None:
+    """Why the job's table is left as it is. `outside` are the inventory's hosts that the run lacks."""
+    if unseen := [name for name in job["hosts"] if name in outside]:
+        return f"this run leaves out {listed(unseen, 4)}. Run on all of the job's hosts, or name fewer in its `hosts`"
     held = [name for name in job["hosts"] if name in blocked]
     return f"the gate blocks {listed(held, 4)}" if held else None

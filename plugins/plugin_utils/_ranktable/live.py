@@ -81,6 +81,14 @@ def rank_mismatches(rank: Rank, host: Host) -> Iterator[str]:
             yield f"device {rank['device_id']} has EID {listed(foreign, 1)}, which its chip does not have"
 
 
+def strangers(table: Table, hosts: list[Host]) -> list[str]:
+    """The table's servers, or in version 2.0 its ranks, that are on none of these hosts."""
+    directory = Directory([host for host in hosts if not host.failure])
+    if table["version"] == "2.0":
+        return [f"rank {rank['rank_id']}" for rank in filter(_eids, table["rank_list"]) if not directory.rank(rank)]
+    return [server["server_id"] for server in table["server_list"] if not directory.server(server)]
+
+
 def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
     """Everything that is wrong with a job's table on these hosts."""
     problems = problems_of(parsed)
@@ -89,6 +97,7 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
     table = as_valid(parsed)
     directory = Directory(hosts)
     used: dict[str, Host] = {}
+    chips: list[tuple[Host, int]] = []
     # Only its EIDs say which host a rank is on.
     for rank in filter(_eids, table["rank_list"]) if table["version"] == "2.0" else ():
         host = directory.rank(rank)
@@ -96,6 +105,7 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
             problems.append(f"rank {rank['rank_id']}: no probed host has its EIDs")
         else:
             used[host.name] = host
+            chips.append((host, rank["device_id"]))
             problems += (f"{host.name}: {problem}" for problem in rank_mismatches(rank, host))
     servers = {}
     for server in table["server_list"] if table["version"] != "2.0" else ():
@@ -104,10 +114,13 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
             problems.append(f"server {server['server_id']!r}: no probed host has this name or its addresses")
         else:
             used[host.name] = servers[server["server_id"]] = host
+            chips += ((host, int(device["device_id"])) for device in server["device"])
             problems += (f"{host.name}: {problem}" for problem in server_mismatches(server, host))
+    problems += (f"{host.name}: NPU {key} is fenced" for host, key in chips if key in host.fences)
     for host in used.values():
         problems += (
-            f"{host.name}: not compared in full: {error}" for error in host.errors("listing", "pci", "port")[:1]
+            f"{host.name}: not compared in full: {error}"
+            for error in host.errors("listing", "pci", "port", "fence")[:1]
         )
         if host.generation and table["version"] not in host.generation.ranktable_versions:
             problems.append(f"{host.name}: {not_taken(host.generation, table['version'])}")

@@ -46,13 +46,13 @@ def missing_consents(plan: Plan, settings: Settings) -> list[str]:
 
 
 def limit_notes(domains: Collection[str | None], outside: Mapping[str, str | None]) -> list[str]:
-    """`outside` has the rollout_domain of each host that --limit leaves out. Such a host is never probed."""
+    """`outside` has the rollout_domain of each host that the run leaves out. Such a host is never probed."""
     notes = []
     for domain in sorted(filter(None, set(domains) & set(outside.values()))):
         others = [name for name, own in outside.items() if own == domain]
-        notes.append(f"--limit splits the domain {domain}: {listed(others, 4)} not in this roll")
+        notes.append(f"This run splits the domain {domain}: {listed(others, 4)} not in this roll")
     unknown = [name for name, own in outside.items() if own is None]
     if unknown and any(domains):
         named = listed(sorted(filter(None, set(domains))), 4)
-        notes.append(f"--limit may split the domain {named}: it leaves out {listed(unknown, 4)}, whose own is unknown")
-    return notes + ["Hosts outside --limit do not count as down"] * bool(outside)
+        notes.append(f"This run may split the domain {named}: it leaves out {listed(unknown, 4)}, whose own is unknown")
+    return notes + [f"Hosts outside this run do not count as down: {listed(outside, 4)}"] * bool(outside)

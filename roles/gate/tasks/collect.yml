@@ -22,5 +22,7 @@
   ansible.builtin.debug:
     msg: >-
       {{ __gate_snapshot.path }}: {{ ansible_play_hosts_all | length }} host{{ 's' * (ansible_play_hosts_all | length > 1) }},
-      {{ __gate_snapshot.unprobed | length }} without facts
+      {{ __gate_snapshot.unprobed | length }} without facts{{ __gate_others }}
+  vars:
+    __gate_others: "{{ ('. The inventory has %d hosts' % groups.all | length) * (groups.all | length > ansible_play_hosts_all | length) }}"
   run_once: true
