@@ -20,7 +20,7 @@ def test_export_writes_the_same_from_hosts_and_from_snapshots_and_keeps_the_plan
     assert (live[1], live[2].startswith("# n02,"), "unreachable" in live[2]) == ("n01,0,leaf-0,400GE1/0/1,", True, True)
     assert "n01,optics,0," in cables.with_name("assets.csv").read_text()
 
-    (fleet.folder / "old.json").write_text(dump([probe(fleet["n01"])], datetime.now(UTC)))
+    (fleet.folder / "old.json").write_text(dump([probe(fleet["n01"], probe_health=True)], datetime.now(UTC)))
     fleet["n01"].launches()
     offline = ("export", "-e", "gate_snapshots=old.json", "--limit", "n01")
     failed(fleet.play(*offline, "-e", f"gate_cabling_plan={cables}"), "is the gate_cabling_plan")
