@@ -124,10 +124,10 @@ def test_each_role_works_alone_with_its_own_variables(fleet_of):
     assert json.loads((fleet.folder / "jobs/a.json").read_text())["server_list"][0]["device"][0]["device_id"] == "1"
 
 
-def test_a_limit_does_not_shrink_a_jobs_table(fleet_of):
+def test_a_narrow_run_does_not_shrink_a_jobs_table(fleet_of):
     jobs = [{"dest": "all.json"}, {"dest": "both.json", "hosts": ["n01", "n02"]}, {"dest": "one.json", "hosts": "n01"}]
     fleet = fleet_of({"n01": PAIR, "n02": PAIR}, all={"ranktable_jobs": jobs})
-    succeeded(fleet.play("converge", "--limit", "n01"))
+    succeeded(fleet.play("converge", "-e", "npufleet_hosts=n01"))
     assert {path.name for path in fleet.folder.glob("*.json")} == {"description.json", "one.json"}
 
 
