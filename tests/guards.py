@@ -1,5 +1,6 @@
 """Removes each guard of the repair loop from a copy of the project, and requires that the state machine notices."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -60,15 +61,13 @@ def is_noticed(path, code, without):
             sys.exit(f"{path} does not have this exactly once: {code}")
         source.write_text(text.replace(code, without))
         command = [sys.executable, "-m", "pytest", "-q", "--tb=short", TEST]
-        return (
-            "AssertionError"
-            in subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600, check=False).stdout
-        )
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600, check=False)
+        return bool(re.search(r"^E +(AssertionError|assert )", result.stdout, re.MULTILINE))
 
 
 def main():
     missed = 0
-    for guard, *change in GUARDS:
+    for guard, *change in (it for it in GUARDS if all(word in it[0] for word in sys.argv[1:])):
         noticed = is_noticed(*change)
         missed += not noticed
         print(f"{'noticed' if noticed else 'MISSED '}  {guard}", flush=True)

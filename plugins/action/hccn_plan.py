@@ -15,6 +15,7 @@ from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.settings import settings_from, variable_names
 from ..plugin_utils._fleet.text import counted
 from ..plugin_utils._hccn.fleet import check_plan
+from ..plugin_utils._incidents import ledger
 from ..plugin_utils._plan.templates import compile_all
 
 # Ansible loads this action before it forks the workers that plan each host, so none of them compiles the templates.
@@ -44,6 +45,7 @@ class ActionModule(ControllerAction):
                 unreadable[name] = str(error)
         in_other_batches = set(task_vars["ansible_play_hosts"]) - set(task_vars["ansible_play_batch"])
         settings = {**others, **{host.name: host.settings for host in hosts}} if arguments["by_roles"] else {}
+        history = ledger.read(ledger.folder_of(self.some_settings(task_vars, ("gate_history", "npufleet_report_dir"))))
         problems, notes = check_plan(
             hosts,
             others,
@@ -52,13 +54,14 @@ class ActionModule(ControllerAction):
             in_other_batches=in_other_batches,
             without_role={name for name, own in settings.items() if "hccn" not in own[_ROLES]},
             drains=arguments["drains"],
+            remembered={name: entry["addresses"] for name, entry in history.hosts.items() if "addresses" in entry},
         )
         if problems:
             raise Refusal(
                 f"The device network plan has {counted(len(problems), 'problem')}, so no host was changed:\n"
                 + "\n".join(problems[:_MAX_LINES])
             )
-        return {"notes": notes[:_MAX_LINES]}
+        return {"notes": [*history.troubles, *notes][:_MAX_LINES]}
 
     def _variables_of_others(self, probed: set[str], task_vars: Untyped) -> Iterator[tuple[str, Untyped]]:
         """The play's own variables count for the hosts of its pattern, also for those that --limit leaves out."""

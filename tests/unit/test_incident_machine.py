@@ -53,6 +53,7 @@ class Fleet(RuleBasedStateMachine):
         with suppress(Killed):
             world.play(mode, **extra)
         world.steps_left = -1
+        self.found = {(name, fault) for name, fault in self.found if fault in world.faults[name]}
         self.check_gate(extra)
         for name in (name for name in before if name not in world.out):
             is_named = mode == "release" and extra.get("repair_hosts") == name
@@ -80,6 +81,9 @@ class Fleet(RuleBasedStateMachine):
         )
 
     def try_to_release(self):
+        self.world.off = {"n01"}
+        self.run("release")
+        self.world.off = set()
         for less in NARROWINGS:
             self.run("release", **less)
 
