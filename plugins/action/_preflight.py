@@ -32,7 +32,7 @@ class ActionModule(ControllerAction):
         is_asked, declared = False, []
         for host, variables in self.variables_of(list(task_vars["ansible_play_hosts_all"]), task_vars):
             try:
-                self.refuse_near_misses(variables, tuple(arguments["roles"]))
+                self.refuse_mistakes(variables, tuple(arguments["roles"]))
                 self._refuse_idle_pattern(host, variables)
                 settings[host] = self.some_settings(variables, names, ALL_ROLES) if names else {}
             except Refusal as error:

@@ -76,7 +76,7 @@ class ActionModule(ControllerAction):
 
     def _settings_of(self, host: Host, variables: Untyped) -> LabelSettings:
         from_target = host.settings.get("from_target") or {}
-        self.refuse_near_misses(variables, ("node_labels",))
+        self.refuse_mistakes(variables, ("node_labels",))
         own = dict(read_settings(self.templated, variables, ALL_ROLES, from_target, _VARIABLES))
         is_labelled = not host.failure and own["node_labels_target"] != "none"
         if is_labelled and (key := "node_labels_extra") in variables:

@@ -34,13 +34,14 @@ def test_a_sites_playbook_can_skip_ours_and_nothing_else_can(fleet_of):
     ("playbook", "variables", "words"),
     [
         ("gate", {"gate_enforce": False}, "gate_enforce differs between n01 and n02: true and false"),
+        ("gate", {"cdi_state": None}, "n02: cdi_state is blank, which hides its value from the group all"),
         ("converge", {"gate_cabling_plan": "absent.csv"}, "gate_cabling_plan: there is no file"),
         ("converge", {"hccn_rail": []}, "n02: hccn_rail is not one of our variables, and hccn_rails is unset"),
         ("reroll_paths", {"npufleet_hosts": "n01"}, "Give it with -e"),
     ],
 )
 def test_a_mistake_in_a_later_group_is_refused_before_any_probe(fleet_of, playbook, variables, words):
-    fleet = fleet_of({"n01": A2, "n02": {**A2, "groups": ["late"]}}, late=variables)
+    fleet = fleet_of({"n01": A2, "n02": {**A2, "groups": ["late"]}}, all={"cdi_state": "absent"}, late=variables)
     failed(fleet.play(playbook), words)
     assert [host.launches() for host in fleet] == [[], []]
 

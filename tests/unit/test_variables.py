@@ -9,11 +9,13 @@ from plugins.plugin_utils._fleet.settings import (
     HOST_ROLES,
     agreed,
     options,
+    refuse_hiding_blanks,
     refuse_near_misses,
     settings_from,
 )
 from plugins.plugin_utils._fleet.tags import is_alone, tagging
 from plugins.plugin_utils._ranktable.jobs import jobs_of, obstacle
+from plugins.plugin_utils._rollout.targets import parse_targets
 from tests.support import PROJECT
 
 OURS = frozenset(options(ALL_ROLES))
@@ -100,6 +102,25 @@ def test_a_near_miss_is_refused_only_while_the_real_name_is_unset():
     check({"gate_pings": 3, "gate_ping": False}, declared=["gate_ping"])
     check({"gate_pings": 3}, ignored=["gate_pings"])
     check({"npufleet_host": {"hostname": "n01"}, "driver_versions": "the gate does not read the role driver"})
+
+
+@pytest.mark.parametrize("blank", ["", " , ", None, "{{ nothing }}"])
+@pytest.mark.parametrize(
+    ("name", "value", "harmless"), [("hccn_rails", [{}], []), ("probe_health", False, True), ("gate_checks", [{}], "")]
+)
+def test_a_blank_is_refused_only_where_it_hides_a_value(blank, name, value, harmless):
+    def check(hidden):
+        places = [("the group a2", hidden), ("-e", blank)]
+        refuse_hiding_blanks({name: blank}, HOST_ROLES, lambda _: "", lambda _: places)
+
+    check(harmless)
+    with pytest.raises(Refusal, match=f"{name} is blank, which hides its value from the group a2"):
+        check(value)
+
+
+def test_a_blank_setting_of_a_target_leaves_the_hosts_own():
+    targets = parse_targets({"A2": {"settings": {"hccn_rails": "", "cdi_state": "absent"}}})
+    assert targets["A2"].settings == {"cdi_state": "absent"}
 
 
 def test_a_run_wide_variable_has_one_value():

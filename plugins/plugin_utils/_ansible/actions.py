@@ -11,9 +11,11 @@ from typing import Any
 from ansible import constants, context
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
+from .commands import extra_layers
 
 # In a result, this makes the default callback print it without -v.
 ALWAYS_SHOWN = {"_ansible_verbose_always": True}
@@ -70,6 +72,28 @@ class CoreAction(ActionBase):
         """False for a variable that only a role's defaults have."""
         in_inventory = raw_variables(variables, variables["inventory_hostname"])
         return any(name in place for place in (in_inventory, self._task.get_play().vars, self._task.get_vars()))
+
+    def declarations(self, name: str, host_name: str) -> Iterator[tuple[str, object]]:
+        """Each place that gives the host this variable, also one that another hides, with its value."""
+        manager, play = self._task.get_variable_manager(), self._task.get_play()
+        host, extra = manager._inventory.get_host(host_name), manager._extra_vars
+        places = [("-e", values) for values in extra_layers()]
+        folders = [*manager._inventory._sources, *self._task.get_search_path()]
+        for owner in (*host.get_groups(), host):
+            place = "the host's own variables" if owner is host else f"the group {owner.name}"
+            places.append((place, owner.vars))
+            places += (
+                (place, get_vars_from_inventory_sources(self._loader, [one], [owner], "task")) for one in folders
+            )
+        places += ((f"the role {role.get_name()}", role.get_default_vars()) for role in play.roles)
+        # Only Ansible's own merge reads vars_files, and knows what tasks have set.
+        manager._extra_vars = {key: value for key, value in extra.items() if key != name}
+        try:
+            below = manager.get_vars(play, host, self._task, _hosts=[host_name], _hosts_all=[host_name])
+        finally:
+            manager._extra_vars = extra
+        places += [("the play", play.get_vars()), ("the play", below)]
+        return ((place, values[name]) for place, values in places if name in values)
 
     def variables_of(self, names: list[str], task_vars: Untyped) -> Iterator[tuple[str, Untyped]]:
         """Each host's own, which `templated` uses until the next. A task for each host would cost far more."""

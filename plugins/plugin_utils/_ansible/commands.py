@@ -107,6 +107,12 @@ def command(playbook: str, **variables: str) -> str:
     return Invocation(options, [f"npufleet.ascend.{playbook}", *added]).text()[0]
 
 
+@cache
+def extra_layers() -> list[Untyped]:
+    """The variables of each -e, before a later one replaces them."""
+    return [_variables_in(text) for text in context.CLIARGS.get("extra_vars") or () if text]
+
+
 def _variables_in(text: str) -> Untyped:
     """Empty for a file that is encrypted, or is a pipe."""
     try:

@@ -19,7 +19,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, our_bug
 from .._ansible.actions import CoreAction, raw_variables, run_folder
 from .host import Host, plain
-from .settings import HOST_ROLES, Settings, read_settings, refuse_near_misses
+from .settings import HOST_ROLES, Settings, read_settings, refuse_hiding_blanks, refuse_near_misses
 
 HOSTS_OPTION = {"hosts": {"type": "list", "elements": "str", "required": True}}
 
@@ -51,7 +51,7 @@ class ControllerAction(CoreAction):
         self, task_vars: Untyped, roles: tuple[str, ...] = HOST_ROLES, overrides: Untyped | None = None
     ) -> Settings:
         try:
-            self.refuse_near_misses(task_vars, roles)
+            self.refuse_mistakes(task_vars, roles)
             return read_settings(self.templated, task_vars, roles, overrides)
         except Refusal as error:
             raise Refusal(f"a variable of this host is wrong: {error}") from None
@@ -61,12 +61,15 @@ class ControllerAction(CoreAction):
     ) -> Settings:
         return read_settings(self.templated, variables, roles, None, names)
 
-    def refuse_near_misses(self, variables: Untyped, roles: tuple[str, ...]) -> None:
+    def refuse_mistakes(self, variables: Untyped, roles: tuple[str, ...]) -> None:
         refuse_near_misses(
             variables,
             roles,
             lambda name: self.is_declared(name, variables),
             lambda: self.some_settings(variables, ["npufleet_ignore_variables"])["npufleet_ignore_variables"],
+        )
+        refuse_hiding_blanks(
+            variables, roles, self.templated, lambda name: self.declarations(name, variables["inventory_hostname"])
         )
 
     def hosts_with_settings(

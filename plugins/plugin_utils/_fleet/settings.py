@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -155,6 +156,35 @@ def refuse_near_misses(
                 f"{name} is not one of our variables, and {real} is unset."
                 f" Correct the name, or add {name} to npufleet_ignore_variables"
             )
+
+
+def refuse_hiding_blanks(
+    variables: Untyped,
+    roles: tuple[str, ...],
+    templated: Callable[[object], Any],
+    declarations: Callable[[str], Iterable[tuple[str, object]]],
+) -> None:
+    """Ansible lets a blank win like any value. Read as unset, it would drop a declaration in silence."""
+    for name in (name for name in (*options(roles), *_UNSPECIFIED, *_deployer_names(variables)) if name in variables):
+        value = written = variables[name]
+        # A template may need facts. The step that reads it reports its errors.
+        with suppress(Refusal):
+            value = templated(value) if isinstance(value, str) and _TEMPLATE.search(value) else value
+        for place, hidden in declarations(name) if _says_nothing(value) else ():
+            if not _says_nothing(hidden) and hidden not in (
+                written,
+                [],
+                {},
+                options(roles).get(name, {}).get("default"),
+            ):
+                raise Refusal(
+                    f"{name} is blank, which hides its value from {place}."
+                    " Remove the blank, or give a value, such as [] for an empty list"
+                )
+
+
+def _says_nothing(value: object) -> bool:
+    return is_blank(value.replace(",", "") if isinstance(value, str) else value)
 
 
 def agreed(settings: Mapping[str, Mapping[str, object]], names: Iterable[str]) -> Untyped:

@@ -14,7 +14,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import BY_NAME
 from .._driver.package import PACKAGE_OPTIONS, Package, package_of
 from .._fleet.settings import HOST_ROLES, options, settings_from
-from .._fleet.typed_values import validated
+from .._fleet.typed_values import is_blank, validated
 
 GENERATIONS = (*BY_NAME, "none")
 _KINDS = ("driver", "firmware")
@@ -58,7 +58,8 @@ def _target(given: object) -> Target:
         {kind: values[kind]["version"] for kind in _KINDS if values[kind] and values[kind]["version"]},
         list(filter(None, (package_of(kind, values[kind]) for kind in _KINDS))),
         list(filter(None, (package_of("driver", one) for one in values["rollback_drivers"]))),
-        values["settings"],
+        # A blank one leaves the host's own variable in force.
+        {name: value for name, value in values["settings"].items() if not is_blank(value)},
     )
 
 
