@@ -48,17 +48,23 @@
                 name: npufleet.ascend.driver
                 tasks_from: stage.yml
 
+            - name: Mark the host, so that a later run can finish it
+              npufleet.ascend.host_files:
+                root: "{{ probe_node.settings.npufleet_root }}"
+                files: [{path: "{{ __npufleet_install.mark }}", content: "The playbook install has yet to converge this host.\n"}]
+              when: not ansible_check_mode
+
             - name: Apply
               ansible.builtin.import_role:
                 name: npufleet.ascend.driver
                 tasks_from: apply.yml
 
-            # In check mode they have no driver yet, without which nothing can be planned.
+            # Check mode has installed no driver, without which nothing can be planned.
             - name: Hand the new hosts to the next play
               ansible.builtin.group_by:
                 key: __npufleet_installed
               changed_when: false
-              when: not ansible_check_mode
+              when: not (ansible_check_mode and __npufleet_install.needs_packages)
 
 - name: Converge the new hosts
   hosts: "{{ groups['__npufleet_installed'] | default('!all') }}"
@@ -73,6 +79,12 @@
           ansible.builtin.import_role:
             name: npufleet.ascend.converge
             rolespec_validate: false
+
+        - name: Remove the mark from the hosts that are finished
+          npufleet.ascend.host_files:
+            root: "{{ probe_node.settings.npufleet_root }}"
+            files: [{path: "{{ __npufleet_install.mark }}", state: absent}]
+          when: "'facts' in probe_node and __gate_converge_failures | length == 0"
 
 - name: Gate all hosts
   hosts: "{{ '!all' if ansible_check_mode else npufleet_hosts | default('all', true) }}"

@@ -18,8 +18,9 @@ options:
       - V(holders) names the processes and containers that have the NPU device nodes.
       - V(needs) names what the installer needs and the host lacks. V(kernel) tells which kernel will boot.
       - V(removals) names the software that the installer would remove.
+      - V(unfinished) tells whether the playbook C(install) has begun on the host, and has not yet converged it.
     type: str
-    choices: [holders, needs, kernel, removals]
+    choices: [holders, needs, kernel, removals, unfinished]
     required: true
 extends_documentation_fragment:
   - npufleet.ascend._common
@@ -35,7 +36,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 found:
-  description: A list for V(holders) and V(removals), and otherwise a map.
+  description: A list for V(holders) and V(removals), a boolean for V(unfinished), and otherwise a map.
   returned: success
   type: raw
 """
@@ -44,6 +45,7 @@ from typing import Callable
 
 from ..module_utils._driver.boot_kernel import read_boot_kernel
 from ..module_utils._driver.holders import holders
+from ..module_utils._driver.installer import UNFINISHED
 from ..module_utils._driver.needs import read_needs
 from ..module_utils._driver.removals import removals
 from ..module_utils._host import wiring
@@ -54,6 +56,7 @@ READERS: dict[str, Callable[[Runner], object]] = {
     "needs": lambda runner: read_needs(runner.files),
     "kernel": lambda runner: read_boot_kernel(runner.files),
     "removals": removals,
+    "unfinished": lambda runner: runner.files.exists(UNFINISHED),
 }
 
 

@@ -27,4 +27,12 @@ left_alone:
   description: Why the host is not for the playbook C(install). Empty if it is.
   returned: success
   type: str
+needs_packages:
+  description: Whether a version of the target does not run yet.
+  returned: success
+  type: bool
+mark:
+  description: The file that shows, on the host, that the playbook has not finished with it.
+  returned: success
+  type: str
 """

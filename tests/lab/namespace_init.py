@@ -46,7 +46,8 @@ def main(folder):
 
     state = json.loads((folder / "hardware/state.json").read_text())
     for chip in state["chips"]:
-        if chip["port"]:
+        # The restore comes with the driver.
+        if chip["port"] and os.path.exists("/usr/bin/hccn_tool"):
             subprocess.run(
                 ["/usr/bin/hccn_tool", "-i", str(chip["physical"]), "-cfg", "recovery"], check=False, timeout=30
             )

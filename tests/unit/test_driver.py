@@ -366,3 +366,6 @@ def test_install_takes_up_its_own_unfinished_work_and_nothing_later(host, target
     assert admit(steps(host, target)) == ""
     steps(host, target).verify([])
     assert (host.versions(), "it has a driver" in admit(steps(host, target))) == (NEW, True)
+    host.write(installer.UNFINISHED, "")
+    assert admit(steps(host, target)) == ""
+    assert "it has a driver" in admit(steps(host, {"driver": packages.build(tmp_path, "A2", "driver", "26.1.0")}))

@@ -21,6 +21,8 @@ from . import staging
 
 KINDS = ("driver", "firmware")
 _FOLDER = f"{stored.FOLDER}/install"
+# The playbook install keeps this file from before a host's first package until that host is converged.
+UNFINISHED = f"{_FOLDER}/unfinished"
 _VENDOR_LOG = "/var/log/ascend_seclog/ascend_install.log"
 # The shell's input is the lock, which so ends with it and reaches no daemon that the installer starts.
 _DETACHED = 'log=$1 status=$2; shift 2; bash "$@" </dev/null >"$log" 2>&1; echo $? >"$status"; sync'

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._facts.npu import NpuFacts
 from ...module_utils._host.errors import Refusal
-from . import obstacles
+from . import obstacles, state
 from .steps import Steps
 
 
@@ -32,7 +32,8 @@ def admit(steps: Steps) -> str:
     if begun and not begun["failure"] and driver and driver.checksum == begun["checksum"]:
         return ""
     if not (begun and begun["failure"]) and (reason := _other_driver(npu)):
-        return reason
+        # Such a host may run jobs by now, so it is taken only if it needs no package.
+        return "" if not state.due(host, steps.packages) and steps.is_unfinished() else reason
     if driver is None:
         raise Refusal(f"the host has no driver, and rollout_targets has no driver package for {npu['generation']}")
     if lacking := obstacles.lacking(steps.needs(), host.settings):

@@ -76,6 +76,9 @@ class Steps:
     def needs(self) -> Needs:
         return cast(Needs, self._read("needs"))
 
+    def is_unfinished(self) -> bool:
+        return bool(self._read("unfinished"))
+
     def _pending(self, outcomes: dict[str, Outcome]) -> list[Package]:
         installed = {outcome["checksum"] for outcome in outcomes.values() if not outcome["failure"]}
         return [package for package in state.due(self.host, self.packages) if package.checksum not in installed]
