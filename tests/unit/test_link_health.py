@@ -193,7 +193,36 @@ def test_all_links_down_among_up_peers(a2):
     assert "port 0 (never up since the chip started; optic: no module" in evidence(report, "link-down")
     for port in dark.ports.values():
         port["address"] = None
+    assert findings(judged(dark, twin(a2, "n02")))["link-down"] == "fail", "its file still has addresses"
+    dark = twin(dark)
+    dark.npu["hccn_conf"]["text"] = ""
     assert findings(judged(dark, twin(a2, "n02"), twin(a2, "n03"))) == {"link-down": "warn"}
+
+
+def unplugged(host, name=None, **signs):
+    return twin(showing(showing(host, signs, "DOWN"), signs, "DOWN", key=0), name)
+
+
+def test_one_like_host_with_a_link_fails_any_number_without(a2):
+    (found,) = judged(*(unplugged(a2, name) for name in ("n02", "n03", "n04")), a2)["findings"]
+    assert (found["rule"], found["severity"], found["hosts"]) == ("link-down", "fail", ["n02", "n03", "n04"])
+
+
+@pytest.mark.parametrize(
+    ("signs", "known", "severity"),
+    [
+        ({}, {}, "warn"),
+        ({"down_for": HOUR}, {}, "fail"),
+        ({}, {"had_link": True}, "fail"),
+        ({}, {"peers_had_link": True}, "fail"),
+        ({}, {"cabling": {0: ("leaf-0", "400GE1/0/1")}}, "fail"),
+    ],
+)
+def test_a_lone_host_without_links_fails_on_any_sign_of_a_cable(a2, signs, known, severity):
+    host = replace(unplugged(a2, **signs), **known)
+    assert findings(judged(host))["link-down"] == severity
+    host.settings = {**host.settings, "npufleet_expect": {**host.expected, "device_fabric": False}}
+    assert findings(judged(host))["link-down"] == "warn"
 
 
 def test_a_snapshot_keeps_its_flaps_and_its_certificates_go_on_ageing(a2, a5, monkeypatch):

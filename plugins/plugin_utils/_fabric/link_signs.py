@@ -27,6 +27,12 @@ class Link(NamedTuple):
     def is_up(self) -> bool:
         return self.facts["link"] == "UP"
 
+    @property
+    def has_been_up(self) -> bool:
+        """Now, or since its chip started."""
+        history = self.facts.get("link_history")
+        return self.is_up or bool(history and history["up_count"])
+
 
 class Drop(NamedTuple):
     seconds_ago: float

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -25,13 +24,13 @@ def is_addressed(port: Port | PortValues) -> bool:
     return any(port.get(family.address) for family in FAMILIES)
 
 
-def _has_link_up(host: Host) -> bool:
-    return any(link.is_up for link in links_of(host))
+def _is_cabled(host: Host) -> bool:
+    return host.had_link or any(link.has_been_up for link in links_of(host))
 
 
 def uses_fabric(host: Host) -> bool:
     declared = host.expected["device_fabric"]
-    return _has_link_up(host) if declared is None else bool(declared)
+    return _is_cabled(host) if declared is None else bool(declared)
 
 
 RULES = RuleSet(about=ports)
@@ -94,29 +93,35 @@ def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str
     reads=("npu.devices.port.link",),
 )
 def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
-    """An NPU's link is down. It fails where another link of the host is up, or where its ports have addresses and
-    most like hosts have links up, unless `npufleet_expect.device_fabric` says otherwise. Elsewhere it warns."""
-    lead: Counter[object] = Counter()
-    for host in filter(links_of, probed(hosts)):
-        lead[host.product] += 1 if _has_link_up(host) else -1
+    """An NPU's link is down. It fails where a link of the host is up or has been, where its ports have addresses
+    and that holds for any like host, or where the cabling plan has the host. Elsewhere it warns.
+    `npufleet_expect.device_fabric` overrides these signs."""
+    cabled = {host.product for host in probed(hosts) if _is_cabled(host)}
     for host in probed(hosts):
-        # It has counted against itself.
-        peers_are_up = lead[host.product] + 1 > 0
-        yield from ((host, hit) for hit in _down_links(host, peers_are_up))
+        yield from ((host, hit) for hit in _down_links(host, host.product in cabled or host.peers_had_link))
 
 
-def _down_links(host: Host, peers_are_up: bool) -> Iterator[Hit]:
+def _has_addresses(host: Host) -> bool:
+    """UB links need none. A port that has lost its address still has it in the file."""
+    return (
+        not host.ports
+        or any(map(is_addressed, host.ports.values()))
+        or any(map(is_addressed, host.stored_ports.values()))
+    )
+
+
+def _down_links(host: Host, peers_are_cabled: bool) -> Iterator[Hit]:
     declared, errors = host.expected["device_fabric"], host.errors("listing", "port")
     links = links_of(host)
     down = [link for link in links if link.facts["link"] == "DOWN"]
     devices = tuple(dict.fromkeys(link.physical_id for link in down))
-    is_cabled = peers_are_up and declared is None and (not host.ports or any(map(is_addressed, host.ports.values())))
+    should_be_cabled = declared is None and (host.cabling or (peers_are_cabled and _has_addresses(host)))
     if declared and errors:
         yield unconfirmed("The state of the NPUs' links", errors)
     elif declared and not links:
         fix = "Correct npufleet_expect."
         yield Hit("The NPUs have no links of their own", "npufleet_expect.device_fabric is true", fix=fix)
-    if down and (uses_fabric(host) or is_cabled):
+    if down and (uses_fabric(host) or should_be_cabled):
         evidence = listed(link.name + why_down(host, link, links) for link in down)
         yield Hit("An NPU's link is down", evidence, devices=devices)
     elif down:

@@ -46,7 +46,7 @@ argument_specs:
             description: The names of the HCAs that must be up, or their number.
             type: raw
           device_fabric:
-            description: Whether jobs use the NPUs' own links. By default they do where any of those links is up.
+            description: Whether jobs use the NPUs' own links. By default they do where any of those links is up, or has been.
             type: bool
       gate_skip_rules:
         description: Rules that do not count on this host. The report lists them as left out where they would hit.
