@@ -40,7 +40,7 @@ A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 A5 = {"product": "A5", "cards": [0, 1]}
 ROOTED = {**A5, "rootinfo": True}
 DOCKER = {**A2, "runtimes": {"dockerd": "28.3.0"}}
-RDMA = {"hcas": 2}
+RDMA = {"hcas": 2, "ucx": {"version": "1.22.0"}}
 LISTED = {"transport_devices": ["mlx5_0"]}
 CONF, TENT = "/etc/hccn.conf", "/etc/npufleet/tent.json"
 WHEEL = "/usr/lib/python3.11/site-packages/mooncake_transfer_engine"
@@ -140,7 +140,8 @@ CASES = [
         {"edited": [NPU_SPEC, "Ascend/driver", "Ascend/driver/tools"]},
     ),
     ("container-mounts", "warn", "/usr/local/bin", A2, {}, {"writable": "/usr/local/bin"}),
-    ("hccl-ports", "fail", "60003", A2, {}, {"listener": 60003}),
+    ("hccl-ports", "warn", "60003", A2, {}, {"listener": 60003}),
+    ("hccl-ports", "fail", "60001", A2, {"transport_hccl_base_port": 60000}, {"listener": 60001}),
     ("hccl-ports", "warn", "32768-60999", A2, {}, {"file": ["/proc/sys/net/ipv4/ip_local_reserved_ports", "60000"]}),
     ("hccl-interface", "fail", "=eno1", A2, {}, {"missing": "/sys/class/net/eno1"}),
     (

@@ -31,16 +31,20 @@ def _in_words(spans: Sequence[range]) -> str:
     is_momentary=True,
 )
 def _ports(host: Host) -> Outcome:
-    """Something listens on HCCL's 32 host ports although no NPU is busy. Warns if the kernel may hand them out."""
+    """Something listens on HCCL's 32 host ports although no NPU is busy. It only warns while HCCL can find a free
+    port, which it cannot with a base port. It also warns if the kernel may hand the ports out."""
     if not host.has_npus:
         return
     spans = hccl_ports(host)
     taken = [port for port in host.system["listening_ports"] if any(port in span for span in spans)]
-    # In a range of the site's own, HCCL looks for a free port.
-    if effective_variable(host, "HCCL_HOST_SOCKET_PORT_RANGE") and sum(map(len, spans)) - len(taken) >= len(host.chips):
+    has_room = sum(map(len, spans)) - len(taken) >= len(host.chips)
+    if has_room and effective_variable(host, "HCCL_HOST_SOCKET_PORT_RANGE"):
         taken = []
     if taken and any(chip["pids"] != [] for chip in host.chips.values()):
         yield LeftOut("the listener on HCCL's ports may be the running job's own")
+    elif taken and has_room and not effective_variable(host, "HCCL_IF_BASE_PORT"):
+        # Older releases do not look for a free one, and take 60000 plus the physical id.
+        yield Hit("Some of HCCL's host ports are in use", f"something listens on {listed(taken)}", WARN)
     elif taken:
         yield Hit("HCCL's host ports are in use", f"something listens on {listed(taken)}")
     low, high = host.system["ephemeral_ports"] or (0, 0)
@@ -89,7 +93,14 @@ def _arp(host: Host) -> Outcome:
             value = {key: max(arp[name][key] or 0, arp["all"][key] or 0) for key in arp[name]}
             if not (value["arp_ignore"] or value["arp_filter"]) or value["rp_filter"] == 1:
                 settings = ", ".join(f"{key}={number}" for key, number in value.items())
-                yield Hit("Rails in one subnet lack the ARP settings for it", f"{name} in {subnet}: {settings}")
+                owners = tuple(
+                    key for key, hca in host.hcas.items() if any(one["name"] == name for one in hca["netdevs"])
+                )
+                yield Hit(
+                    "Rails in one subnet lack the ARP settings for it",
+                    f"{name} in {subnet}: {settings}",
+                    devices=owners,
+                )
 
 
 @RULES.for_host(
