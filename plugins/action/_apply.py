@@ -56,7 +56,9 @@ class ActionModule(HostAction):
         for role in filter(arguments["roles"].__contains__, PLANS):
             try:
                 plan = transport.plan(host, arguments["advance"]) if role == "transport" else PLANS[role](host)
-                result["notes"] += [*apply(host, plan, run), *advice(host, role, plan)]
+                notes = apply(host, plan, run, self.is_check)
+                when = "After a real run: " if self.is_check and plan.changes else ""
+                result["notes"] += [*notes, *(when + line for line in (*plan.effects, *advice(host, role, plan)))]
             except Refusal as error:
                 is_lost = isinstance(error, UnreachableError)
                 if not arguments["keep_failures"]:

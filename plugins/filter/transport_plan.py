@@ -53,8 +53,8 @@ def transport_plan(node: Untyped, advance: bool = False) -> Untyped:
     paths = {"source_ports": SOURCE_PORT_FILE, "environment": ENV_FILE, "ucx": ucx, "spec": RDMA_SPEC}
     rendered = [name for name in paths if name != "source_ports" or wanted.source_ports]
     return {
-        "problems": [],
-        "notes": found.notes,
+        "problems": found.problems,
+        "notes": [*found.notes, *found.effects],
         "files": [entry for entry in found.files if entry["path"] not in map(paths.get, rendered)],
         "rendered": rendered,
         "paths": paths,

@@ -35,7 +35,9 @@ def test_every_playbook_on_the_newest_and_oldest_ansible_and_python(fleet_of, ve
     applied = play("converge", "--diff")
     assert (diffs(applied), recap(applied)) == (diffs(predicted), recap(predicted))
     assert len(diffs(applied)) > 10
-    assert f"moved to {ROOTINFO}.quarantined" in applied.stdout
+    assert f"was moved to {ROOTINFO}.quarantined" in applied.stdout
+    assert (f"would be moved to {ROOTINFO}" in predicted.stdout, "was moved" in predicted.stdout) == (True, False)
+    assert "After a real run: docker 26.1.4: CDI enabled" in predicted.stdout
     assert "docker 26.1.4: CDI enabled" in applied.stdout
     assert JINJA in fleet["n02"].read(NPU_SPEC)
     assert json.loads(fleet["n01"].read("/etc/npufleet/nic-priority-matrix.json"))["cpu:0"] == [["mlx5_1"], []]

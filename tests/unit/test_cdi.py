@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from plugins.plugin_utils._converge.pending import pending
+from plugins.plugin_utils._report.document import build_report
 from tests.lab import faults
-from tests.support import NPU_SPEC, ROOTINFO, spec_of, write_cdi
+from tests.support import NPU_SPEC, ROOTINFO, evidence, findings, gate, probe, spec_of, write_cdi
 
 DRIVER = "/usr/local/Ascend/driver"
 
@@ -95,9 +97,10 @@ def test_extra_mounts_stay_text_and_must_exist(lab):
         ("/var/run/cdi/other.json", False),
     ],
 )
-def test_refuses_a_device_that_its_folder_already_has(lab, path, refused):
+def test_a_device_that_its_folder_already_has_is_left_to_that_file(lab, path, refused):
     host = lab("A2", cards=[0], planted={"rival_cdi_spec": path})
-    problems = write_cdi(host)["problems"]
+    assert (write_cdi(host)["problems"], host.path(NPU_SPEC).exists()) == ([], not refused)
+    problems = write_cdi(host, cdi_driver_mount="minimal")["problems"]
     assert [f"{path} already defines huawei.com/npu=0" in problem for problem in problems] == [True] * refused
     assert host.path(NPU_SPEC).exists() != refused
 
@@ -146,10 +149,69 @@ def test_a_spec_loses_a_chip_only_when_the_inventory_agrees(lab):
     assert list(devices(host)) == ["0", "all"]
 
 
-@pytest.mark.parametrize("state", ["present", "absent"])
-def test_someone_elses_file_of_our_name_is_kept(lab, state):
-    host = lab("A2", cards=[0], planted={"rival_cdi_spec": NPU_SPEC})
-    theirs = host.read(NPU_SPEC)
-    write_cdi(host, cdi_state=state)
-    assert (host.read(f"{NPU_SPEC}.quarantined"), host.path(NPU_SPEC).exists()) == (theirs, state == "present")
-    assert write_cdi(host, cdi_state=state)["set_aside"] == []
+@pytest.fixture
+def site(lab):
+    """A host with a spec of its own, which works and is not what we would write."""
+    host = lab("A2", cards=[0, 1], addressed=True, runtimes={"dockerd": "28.3.0"})
+    edits = {
+        "deviceNodes": [{"path": f"/dev/{name}"} for name in ("davinci_manager", "devmm_svm", "hisi_hdc")],
+        "mounts": [{"hostPath": DRIVER, "containerPath": DRIVER}],
+    }
+    own = [{"name": f"npu{key}", "containerEdits": {"deviceNodes": [{"path": f"/dev/davinci{key}"}]}} for key in (0, 1)]
+    spec = {"cdiVersion": "0.6.0", "kind": "huawei.com/npu", "devices": own, "containerEdits": edits}
+    host.write(NPU_SPEC, json.dumps(spec))
+    return host
+
+
+@pytest.mark.parametrize(
+    ("variables", "found"),
+    [({}, {"cdi-stale": "warn"}), ({"cdi_state": "absent"}, {}), ({"cdi_state": "absent", "cdi_quarantine": True}, {})],
+)
+def test_the_sites_own_spec_stays_and_passes(site, variables, found):
+    before = site.fingerprint()
+    assert write_cdi(site, **variables)["problems"] == []
+    assert (site.fingerprint(), findings(gate(site, **variables))) == (before, found)
+    assert pending(probe(site, **variables), ["cdi"]) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("{", "[", "does not parse"), ("davinci1", "gone", "names /dev/gone"), ("davinci_manager", "davinci0", "lacks")],
+)
+def test_the_sites_broken_spec_fails_and_is_moved_only_with_consent(site, old, new, cause):
+    theirs = site.read(NPU_SPEC).replace(old, new)
+    site.write(NPU_SPEC, theirs)
+    (problem,) = write_cdi(site)["problems"]
+    assert (cause in problem, "cdi_quarantine: true" in problem, site.read(NPU_SPEC)) == (True, True, theirs)
+    assert [findings(gate(site, cdi_state=state))["cdi-stale"] for state in ("present", "absent")] == ["fail"] * 2
+    write_cdi(site, cdi_quarantine=True)
+    assert (site.read(f"{NPU_SPEC}.quarantined"), findings(gate(site))) == (theirs, {})
+    assert write_cdi(site, cdi_quarantine=True)["set_aside"] == []
+
+
+def test_the_sites_spec_is_no_place_for_a_declared_mount_or_a_fence(site):
+    (problem,) = write_cdi(site, cdi_extra_mounts=[{"host_path": "/etc"}])["problems"]
+    assert "cdi_extra_mounts cannot be applied" in problem
+    host = probe(site)
+    host.system["fences"] = [{"physical_id": 1, "serial": None, "rules": [], "reason": "", "since": ""}]
+    report = build_report([host])
+    assert (report["verdict"], "offers the fenced NPU 1" in evidence(report, "cdi-stale")) == ("fail", True)
+
+
+def test_the_sites_spec_needs_no_addresses_on_a_host_that_was_never_cabled(site):
+    site.write(NPU_SPEC, site.read(NPU_SPEC).replace(DRIVER, f"{DRIVER}/lib64"))
+    assert findings(gate(site))["cdi-address-source"] == "fail"
+    faults.plant(site, {"link_down": [0, 1]})
+    assert gate(site)["verdict"] == "pass"
+
+
+def test_an_empty_file_is_nobodys(site):
+    site.write(NPU_SPEC, "")
+    write_cdi(site)
+    assert list(devices(site)) == ["0", "1", "all"]
+
+
+def test_a_declared_mount_that_is_left_out_is_a_warning_of_every_gate(lab):
+    host, declared = lab("A2", cards=[0]), {"cdi_extra_mounts": [{"host_path": "/gone"}]}
+    write_cdi(host, **declared)
+    assert findings(gate(host, **declared)) == {"cdi-stale": "warn"}

@@ -31,7 +31,7 @@ def answers(host):
 
 @pytest.fixture
 def converged(lab):
-    host = lab("A2", cards=[0], hcas=2)
+    host = lab("A2", cards=[0], hcas=2, ucx={"version": "1.22.0"})
     converge(host, transport_devices="mlx5_1")
     return host
 

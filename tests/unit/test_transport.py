@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from plugins.plugin_utils._transport import diversity
 from plugins.plugin_utils._transport.allow_list import ucx_entries
 from plugins.plugin_utils._transport.filters import with_ranges
-from tests.support import ENV_FILE, RDMA_SPEC, environment_of, findings, gate, spec_of, write_transport
+from tests.lab.software import install_ucx
+from tests.support import ENV_FILE, RDMA_SPEC, environment_of, evidence, findings, gate, spec_of, write_transport
 
 TENT, UCX, PORTS = "/etc/npufleet/tent.json", "/etc/ucx/ucx.conf", "/etc/npufleet/MultiQpSrcPort.cfg"
 BONDS = [{"name": f"mlx5_bond_{number}", "bond": [f"a{number}", f"b{number}"]} for number in range(16)]
@@ -198,7 +199,8 @@ def test_a_ucx_with_random_paths_gets_them(lab):
 
 
 def test_a_reroll_moves_ports_and_factor_and_converge_keeps_them(lab):
-    host = lab("A2", cards=[0], hcas=1)
+    host = lab("A2", cards=[0], hcas=1, ucx={"version": "1.22.0"})
+    shipped = host.read(UCX)
     assert "nothing to re-roll" in write_transport(host, advance=True)["problems"][0]
     first, second = settle(host), write_transport(host, advance=True)
     assert not set(first["source_ports"]) & set(second["source_ports"])
@@ -207,7 +209,7 @@ def test_a_reroll_moves_ports_and_factor_and_converge_keeps_them(lab):
     assert "path 0" in " ".join(second["notes"])
     assert write_transport(host)["changed_paths"] == []
     settle(host, transport_path_diversity=False)
-    assert (host.path(PORTS).exists(), host.path(UCX).exists(), "PATH" in host.read(ENV_FILE)) == (False, False, False)
+    assert (host.path(PORTS).exists(), host.read(UCX), "PATH" in host.read(ENV_FILE)) == (False, shipped, False)
 
 
 def test_stored_epochs_keep_their_values():
@@ -278,3 +280,52 @@ def test_a_reroll_changes_nothing_but_paths(lab):
     host = lab(hcas=1)
     settle(host, transport_use_tent=True)
     assert "Run converge" in write_transport(host, advance=True)["problems"][0]
+
+
+@pytest.mark.parametrize(("declared", "severity"), [(None, "warn"), ("mlx5_0", "fail")])
+def test_ucx_gets_its_section_only_once_it_is_there(lab, declared, severity):
+    host = lab(hcas=2)
+    settle(host, transport_devices=declared)
+    assert (host.path("/etc/ucx").exists(), "UCX_IB_ROCE_PATH_FACTOR" in environment_of(host)) == (False, True)
+    install_ucx(host, "1.22.0")
+    assert findings(gate(host)) == {"transport-drift": severity}
+    settle(host)
+    host.remove("/usr/bin/ucx_info")
+    assert (write_transport(host)["changed_paths"], "[npufleet]" in host.read(UCX)) == ([], True)
+
+
+@pytest.mark.parametrize("path", [UCX, "/etc/environment"])
+def test_the_sites_own_path_factor_stays_in_force(lab, path):
+    host = lab(hcas=1, ucx={"version": "1.22.0"})
+    host.write(path, "UCX_IB_ROCE_PATH_FACTOR=7\n")
+    before = host.read(UCX)
+    settle(host)
+    assert (host.read(UCX), "PATH_FACTOR" in host.read(ENV_FILE)) == (before, False)
+
+
+@pytest.mark.parametrize("path", [ENV_FILE, PORTS, "/etc/npufleet/nic-priority-matrix.json", RDMA_SPEC])
+def test_someone_elses_file_is_moved_only_with_consent(lab, path):
+    host = lab("A2", cards=[0], hcas=1)
+    host.write(path, "theirs\n")
+    before = host.fingerprint()
+    assert f"{path} is not ours. Set transport_quarantine" in write_transport(host)["problems"][0]
+    assert (host.fingerprint(), gate(host)["verdict"]) == (before, "pass")
+    settle(host, transport_quarantine=True)
+    assert host.read(f"{path}.quarantined") == "theirs\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "later"), [("mlx5_1", None), ("mlx5_1", "mlx5_1"), ({"subnet": "10.101.0.0/16"},) * 2]
+)
+def test_a_list_outlives_the_absence_of_every_hca(lab, first, later):
+    host = lab(hcas=2)
+    settle(host, transport_devices=first)
+    for name in ("mlx5_0", "mlx5_1"):
+        host.remove(f"/sys/class/infiniband/{name}")
+    before = host.fingerprint()
+    assert "allow-list (mlx5_1) is kept" in write_transport(host, transport_devices=later)["problems"][0]
+    assert "shows no HCA" in evidence(gate(host, transport_devices=later), "transport-drift")
+    assert host.fingerprint() == before
+    settle(host, transport_devices="all")
+    settle(host)
+    assert "MC_TE_FILTERS" not in environment_of(host)

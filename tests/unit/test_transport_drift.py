@@ -54,7 +54,7 @@ def drift(host, **variables):
     ],
 )
 def test_an_edit_is_flagged_and_mended(lab, path, old, new):
-    host = lab("A2", cards=[0], hcas=2)
+    host = lab("A2", cards=[0], hcas=2, ucx={"version": "1.22.0"})
     write_transport(host, **ONE)
     written = host.read(path)
     host.write(path, written.replace(old, new))

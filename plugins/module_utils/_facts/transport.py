@@ -47,6 +47,7 @@ class Ucx(TypedDict):
     section: str | None  # Our part of that file
     site_devices: str | None  # The site's own `UCX_NET_DEVICES` there
     site_gids: NotRequired[list[str]]  # The GID indexes that the site pins there
+    site_paths: NotRequired[list[str]]  # The keys for RoCE paths that the site sets there
     overriding: list[str]  # The site's keys that override ours
 
 

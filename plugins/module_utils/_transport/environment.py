@@ -13,6 +13,7 @@ from .._facts.transport import SiteVariable
 from .._host.errors import Gaps
 from .._host.files import HostFiles, without_bom
 from . import paths
+from .ucx import PATH_KEYS
 
 # Those that name a file or folder, each with the file that its reader looks for in the folder.
 PATH_NAMES = {
@@ -26,6 +27,7 @@ BINDING_NAMES = ("OMP_PROC_BIND", "GOMP_CPU_AFFINITY")
 NAMES = (
     *PATH_NAMES,
     *BINDING_NAMES,
+    *PATH_KEYS,
     *("MC_TE_FILTERS", "MC_TE_FILTERS_EXCLUDE", "MC_MS_FILTERS", "MC_TENT_CONF"),
     *("MC_USE_TENT", "MC_USE_TEV1", "UCX_NET_DEVICES", "NCCL_IB_HCA"),
     *("HCCL_SOCKET_IFNAME", "HCCL_IF_BASE_PORT", "HCCL_RDMA_TC", "HCCL_RDMA_SL"),

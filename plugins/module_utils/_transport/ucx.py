@@ -13,6 +13,7 @@ from .._host.files import without_bom
 from .._host.tools import Runner
 
 _PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
+PATH_KEYS = ("UCX_IB_ROCE_PATH_FACTOR", "UCX_IB_ROCE_RANDOM_PATH")
 
 
 def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
@@ -44,6 +45,7 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
     later = dict(list(_settings((ucx["section"] or "") + after))[len(ours) :])
     ucx["site_devices"] = site.get("UCX_NET_DEVICES")
     ucx["site_gids"] = sorted({site[key] for key in site if re.fullmatch(r"UCX_\w+_GID_INDEX", key)})
+    ucx["site_paths"] = [key for key in PATH_KEYS if key in site]
     # A later line wins, and a transport's own key beats the general one wherever it stands.
     specific = [key for key in site if re.fullmatch(r"UCX_(RC|DC|UD)_\w*ROCE_PATH_FACTOR", key)]
     ucx["overriding"] = sorted({*specific, *(later.keys() & dict(ours).keys())})

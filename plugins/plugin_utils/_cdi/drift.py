@@ -25,6 +25,18 @@ def drift(host: Host, spec: Spec) -> Iterator[Change]:
         yield from (Change(found, "The CDI spec is stale") for found in _differences(host, host.generation, spec))
 
 
+def site_faults(host: Host, spec: Spec) -> Iterator[str]:
+    """What is wrong with the site's own spec, whatever its jobs add to it."""
+    if spec.defect:
+        yield f"it {spec.defect}"
+    elif spec.missing_paths:
+        yield f"it names {listed(spec.missing_paths, 4)}, which the host does not have"
+    elif host.has_npus and not any(path.startswith(npu.MANAGER) for path in spec.node_paths()):
+        yield f"it lacks {npu.MANAGER}"
+    if fenced := [name for name in sorted(npu.fenced_names(host)) if f"/dev/davinci{name}" in spec.node_paths()]:
+        yield f"it offers the fenced NPU {listed(fenced)}"
+
+
 def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str]:
     driver = npu.driver_folder(host)
     mode = host.settings["cdi_driver_mount"]

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .._fleet.host import Host
+from .._fleet.settings import options
 from .._fleet.text import listed
 from .._plan.plan import Call, Change, Plan
 from . import npu, specs
-from .drift import drift
+from .drift import drift, site_faults
 from .npu import MANAGER, PATH, driver_folder
 
 _CONSENT = {"disabled": "cdi_configure_runtimes", "restart-needed": "cdi_allow_restart"}
+_CONTENT = ("cdi_driver_mount", "cdi_mount_rootinfo", "cdi_extra_mounts")
 
 
 @dataclass
@@ -25,21 +27,32 @@ class CdiPlan(Plan):
 
 def plan(host: Host) -> CdiPlan:
     found, existing = CdiPlan(), specs.specs_of(host).get(PATH)
-    if existing:
+    ours = existing if existing and existing.is_ours else None
+    if ours:
         # Also where the plan is refused, since the spec is stale all the same.
-        found.changes += drift(host, existing)
-    if existing and not existing.is_ours:
-        # What someone else wrote under this name is never overwritten or deleted.
-        found.files.append({"path": PATH, "state": "quarantined"})
-        found.changes.append(Change(f"{PATH} is not ours"))
+        found.changes += drift(host, ours)
     if host.settings["cdi_state"] == "absent":
         found.state = "absent"
-        found.write(host, PATH, "", meaning=())
+        if ours:
+            found.write(host, PATH, "", meaning=())
         return found
-    if host.has_npus or existing:
+    if host.has_npus and existing and not ours and not host.settings["cdi_quarantine"]:
+        advice = "Set cdi_quarantine: true to move it aside for ours"
+        _leave_to_site(host, f"{PATH} is the site's own", advice, list(site_faults(host, existing)), found)
+    elif host.has_npus or ours:
         _plan_spec(host, existing, found)
     _plan_runtimes(host, found)
     return found
+
+
+def _leave_to_site(host: Host, whose: str, advice: str, faults: list[str], found: Plan) -> None:
+    """That is no failure while the site's spec works, and nothing is declared that only ours could give."""
+    declared = [name for name in _CONTENT if host.settings.get(name) != options()[name]["default"]]
+    causes = [*faults, *(f"{name} cannot be applied to it" for name in declared)]
+    if causes:
+        found.problems.append(f"{whose}, but {listed(causes, 4, '; ')}. {advice}")
+    else:
+        found.notes.append(f"{whose}, so it is left as it is. {advice}")
 
 
 def _plan_spec(host: Host, existing: specs.Spec | None, found: CdiPlan) -> None:
@@ -50,14 +63,18 @@ def _plan_spec(host: Host, existing: specs.Spec | None, found: CdiPlan) -> None:
         outcome = "was left as it is (cdi_state: absent removes it)" if existing else "was not written"
         found.problems.append(f"{PATH} {outcome}, because {listed(causes, 4, '; ')}")
         return
-    found.problems += [*specs.rivals(host, spec), *_extra_mount_problems(host)]
+    rivals = list(specs.rivals(host, spec))
+    if rivals and not (existing or host.settings["cdi_quarantine"]):
+        _leave_to_site(host, "; ".join(rivals), "Remove that file to get ours", [], found)
+        return
+    found.problems += [*(f"{rival}. Remove that file first" for rival in rivals), *_extra_mount_problems(host)]
     found.notes += [
         f"{extra['host_path']} of cdi_extra_mounts does not exist here, so it is not mounted"
         for extra in host.settings["cdi_extra_mounts"]
         if extra["host_path"] not in host.system["existing_paths"]
     ]
     if existing and not existing.is_ours:
-        found.notes.append(f"{PATH} was not ours, and is kept as {PATH}.quarantined")
+        found.set_aside(PATH)
     if not found.problems:
         found.state, found.spec = "present", spec
         is_same = existing and existing.content == spec

@@ -14,11 +14,11 @@ from ...module_utils._host.cdi_files import SPEC_FOLDER
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.text import listed
+from .._plan.held import is_foreign
 from .._plan.templates import render
 from . import spec_text
 
 _READ_ONLY = ("ro", "nosuid", "nodev", "rbind", "rprivate")
-_SIGNATURE = "Written by npufleet.ascend"
 _VERSIONS = ("0.3.0", "0.4.0", "0.5.0", "0.6.0", "0.7.0", "0.8.0", "1.0.0", "1.1.0")
 # A runtime rejects the whole file for a field that it does not know.
 _FIELDS = {
@@ -190,7 +190,7 @@ def specs_of(host: Host) -> dict[str, Spec]:
             found["path"],
             *_load(found["text"], found["path"].endswith(".json")),
             missing_paths=tuple(found["missing_paths"]),
-            is_ours=_SIGNATURE in found["text"].partition("\n")[0],
+            is_ours=not is_foreign(found["text"]),
         )
         for found in host.system["cdi_specs"]
     }
@@ -203,7 +203,4 @@ def rivals(host: Host, ours: Document) -> Iterator[str]:
         shared = [name for name in spec.names if name in wanted.names]
         is_neighbour = posixpath.dirname(spec.path) == SPEC_FOLDER and spec.path != wanted.path
         if shared and is_neighbour and spec.kind == wanted.kind:
-            yield (
-                f"{spec.path} already defines {spec.kind}={listed(shared)}, and runtimes drop a device that two"
-                " files of one folder define. Remove that file first"
-            )
+            yield f"{spec.path} already defines {spec.kind}={listed(shared)}"

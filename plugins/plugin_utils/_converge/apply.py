@@ -14,16 +14,16 @@ from .._rules import hccn
 from .._rules.judgement import Judgement
 
 
-def apply(host: Host, plan: Plan, run: Callable[[str, Untyped], Untyped]) -> list[str]:
+def apply(host: Host, plan: Plan, run: Callable[[str, Untyped], Untyped], is_check: bool = False) -> list[str]:
     """Returns what to tell the operator, and brings the host's facts up to date for the next plan."""
     if plan.problems:
         raise Refusal("; ".join(plan.problems))
-    notes = list(plan.notes)
+    notes, moved = list(plan.notes), "would be moved" if is_check else "was moved"
     calls = [Call("host_files", {"files": plan.files}), *plan.calls] if plan.files else plan.calls
     for module, arguments in calls if plan.changes else ():
         result = run(module, {"root": host.settings["npufleet_root"], **arguments})
         note_change(host, result)
-        notes += (f"{path} was moved to {target}" for path, target in result.get("moved", {}).items())
+        notes += (f"{path} {moved} to {target}" for path, target in result.get("moved", {}).items())
     return notes
 
 

@@ -91,6 +91,7 @@ class Variables(TypedDict):
     burn_in_timeout: int
     burn_in_hca_traffic_class: int | None
     cdi_state: str
+    cdi_quarantine: bool
     cdi_driver_mount: str
     cdi_mount_rootinfo: bool
     cdi_extra_mounts: list[CdiExtraMount]
@@ -224,6 +225,7 @@ class Variables(TypedDict):
     topology_install: list[str]
     topology_slurm_dir: str
     transport_devices: object
+    transport_quarantine: bool
     transport_matrix: bool
     transport_use_tent: bool
     transport_tent_file: str | None

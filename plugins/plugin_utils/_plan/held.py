@@ -10,6 +10,8 @@ from ...module_utils._transport.paths import FOLDER
 from ...module_utils._transport.probe import digest_of
 from .._fleet.host import Host
 
+_SIGNATURE = "Written by npufleet.ascend"
+
 
 class Held(Enum):
     SAME = "is as planned"
@@ -17,6 +19,11 @@ class Held(Enum):
     OTHER = "differs"
     UNREAD = "cannot be read"
     UNSEEN = "can be compared only on the host"
+
+
+def is_foreign(text: str | None) -> bool:
+    """Whether a file holds something, and lacks our first line."""
+    return bool(text and text.strip() and _SIGNATURE not in text.partition("\n")[0])
 
 
 def compare(host: Host, path: str, text: str) -> Held:

@@ -36,11 +36,18 @@ class Plan:
     # With a problem, nothing is applied.
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Notes that are true only once the plan has been applied.
+    effects: list[str] = field(default_factory=list)
     # As far as the facts show. Without a change, no module runs.
     changes: list[Change] = field(default_factory=list)
     # The whole desired state: the files go to host_files in this order, and the calls follow.
     files: list[FileEntry] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+
+    def set_aside(self, path: str) -> None:
+        """Renames someone else's file before anything is written. The caller has the user's consent."""
+        self.files.insert(0, {"path": path, "state": "quarantined"})
+        self.changes.append(Change(f"{path} is not ours"))
 
     def write(self, host: Host, path: str, text: str, meaning: Iterable[Change] | None = None) -> None:
         """Adds a file that is wholly ours. An empty text removes it.

@@ -6,12 +6,14 @@ import posixpath
 from collections import defaultdict
 
 from .._cdi import npu
+from .._cdi.drift import drift, site_faults
 from .._cdi.plan import plan
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .drift import drift_of
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, unconfirmed
+from .links import uses_fabric
 
 RULES = RuleSet(about=npus, reads=("system.cdi_specs", "npu.devices"), fixed_by=("cdi", "hccn", "ranktable", "driver"))
 
@@ -61,14 +63,27 @@ def _missing(host: Host) -> Outcome:
     ),
 )
 def _stale(host: Host) -> Outcome:
-    """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job."""
+    """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job.
+    The site's own spec fails only if it cannot work, or offers a fenced NPU. Its other differences warn."""
     specs = specs_of(host)
     for other in specs.values():
         if other.kind == npu.KIND and other.path != npu.PATH and other.missing_paths:
             evidence = f"{other.path} names {listed(other.missing_paths, 4)}, which the host does not have"
             yield Hit("Another program's CDI spec is stale", evidence, fix="Remove it, or have it written again.")
-    if npu.PATH in specs:
+    spec = specs.get(npu.PATH)
+    fix = "Correct it, or run converge with cdi_state: present and cdi_quarantine: true."
+    if spec and spec.is_ours:
         yield from drift_of(plan(host))
+        for extra in host.settings["cdi_extra_mounts"] if npu.wants_spec(host) else ():
+            if extra["host_path"] not in host.system["existing_paths"]:
+                fix = "Create it and run converge, or correct cdi_extra_mounts."
+                yield Hit("Containers lack a declared mount", f"{extra['host_path']} does not exist", WARN, fix)
+    elif spec and (faults := list(site_faults(host, spec))):
+        yield Hit("The site's own CDI spec is not usable", f"{npu.PATH}: {'; '.join(faults)}", fix=fix)
+    elif spec and npu.wants_spec(host):
+        fix = "Keep it and set cdi_state: absent, or run converge with cdi_quarantine: true."
+        for change in drift(host, spec):
+            yield Hit("The site's own CDI spec differs from ours", change.evidence, WARN, fix)
 
 
 @RULES.for_host("cdi-conflict", "Remove one of the files, or stop the program that writes it.")
@@ -92,7 +107,8 @@ def _conflict(host: Host) -> Outcome:
 
 @RULES.for_host("cdi-address-source", "Run converge, or have the spec's own generator mount hccn_tool.")
 def _address_source(host: Host) -> Outcome:
-    """An NPU spec gives containers neither `hccn_tool` nor an `hccn.conf` with addresses."""
+    """An NPU spec gives containers neither `hccn_tool` nor an `hccn.conf` with addresses.
+    It warns of the site's own spec on a host that does not use the device fabric."""
     tool = f"{npu.driver_folder(host)}/tools/hccn_tool"
     file = host.npu["hccn_conf"]
     sources = [path for path in (tool, "/usr/bin/hccn_tool") if path in host.npu["container_paths"]["mounts"]]
@@ -100,7 +116,8 @@ def _address_source(host: Host) -> Outcome:
     for spec in specs_of(host).values() if host.ports else ():
         if spec.kind == npu.KIND and not any(map(spec.exposes, sources)):
             evidence = f"{spec.path} exposes neither {tool} nor addresses in {file['path']}"
-            yield Hit("A container has no way to learn its device address", evidence)
+            severity = FAIL if spec.is_ours or uses_fabric(host) else WARN
+            yield Hit("A container has no way to learn its device address", evidence, severity)
 
 
 @RULES.for_host(

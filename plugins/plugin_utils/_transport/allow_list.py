@@ -173,9 +173,22 @@ def _inherited(host: Host, place: str, entries: list[str]) -> AllowList:
     return named(host, entries, INHERITED, place)
 
 
+def _keep_list(host: Host, written: AllowList | None) -> None:
+    """Files that are written while the HCAs' driver is away would give jobs every HCA when it returns."""
+    tent = host.system["transport"]["tent"]
+    names = tent["whitelist"] if tent and tent["whitelist"] else written.names if written else []
+    if names and not (written and written.origin == EVERYTHING and written.names == names):
+        raise Refusal(
+            f"the host shows no HCA, so its allow-list ({listed(names)}) is kept. Load the HCAs' driver,"
+            " or set transport_devices: all if they are gone for good"
+        )
+
+
 def choose(host: Host, written: AllowList | None) -> AllowList | None:
     """None for the empty list, which leaves filters alone. `written` is what an earlier run chose."""
     declared = from_text("transport_devices", host.settings["transport_devices"])
+    if not host.hcas and (declared is None or (declared and declared != EVERYTHING)):
+        _keep_list(host, written)
     if isinstance(declared, dict) and declared:
         return _selected(host, declared)
     if declared == EVERYTHING:

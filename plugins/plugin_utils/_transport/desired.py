@@ -12,7 +12,7 @@ from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from . import allow_list, diversity, hccl
 from .allow_list import AllowList
-from .filters import Filters, filters_for, left_alone
+from .filters import Filters, filters_for, has_ucx, left_alone
 from .state import State, read_state, written_environment
 
 _DEFAULT_PORTS = 4
@@ -73,7 +73,7 @@ def desired(host: Host, advance: bool = False, keep_old_defaults: bool = False) 
         else:
             del entries[name]
     document = _rdma_spec(host, usable, list(entries.values()), filters.notes)
-    section = {**filters.ucx_section, **ucx_paths}
+    section = {**filters.ucx_section, **ucx_paths} if has_ucx(host) else {}
     return Transport(state, filters, environment, section, ports, document, filters.notes, old_defaults)
 
 
@@ -112,5 +112,5 @@ def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[
         spec["devices"][0]["containerEdits"] = {"env": variables[:1]}
     rivals = list(specs.rivals(host, spec))
     if rivals:
-        raise Refusal("; ".join(rivals))
+        raise Refusal(f"{'; '.join(rivals)}. Remove that file first")
     return spec

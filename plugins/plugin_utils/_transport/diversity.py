@@ -7,8 +7,10 @@ import itertools
 import math
 
 from ...module_utils._hccn import conf
+from ...module_utils._transport.ucx import PATH_KEYS
 from .._fleet.host import Host
 from .allow_list import AllowList
+from .state import written_environment
 
 FIRST_PORT = 49152
 MAX_PORTS = 32
@@ -46,7 +48,12 @@ def ucx_variables(host: Host, allowed: AllowList, epoch: int) -> dict[str, str]:
     hcas = [host.hcas[name] for name in allowed.names if name in host.hcas]
     if not any(port["link_layer"] == "Ethernet" for hca in hcas for port in hca["ports"]):
         return {}
-    if host.system["transport"]["ucx"]["random_path"]:
+    transport = host.system["transport"]
+    # Ours would override the site's own choice. One that jobs already have from us stays.
+    is_the_sites = transport["ucx"].get("site_paths") or any(name in transport["environment"] for name in PATH_KEYS)
+    if is_the_sites and "UCX_IB_ROCE_PATH_FACTOR" not in written_environment(host):
+        return {}
+    if transport["ucx"]["random_path"]:
         # The factor is taken off the random range, so the smallest one leaves the most ports.
         return {"UCX_IB_ROCE_RANDOM_PATH": "y", "UCX_IB_ROCE_PATH_FACTOR": "1"}
     widths = (len(netdev["bond"]["members"]) for hca in hcas for netdev in hca["netdevs"] if netdev["bond"])
@@ -67,4 +74,4 @@ def reroll_notes(host: Host, variables: dict[str, str], has_ports: bool) -> list
         notes.append(
             "Stock UCX cannot move path 0, the only path of an unbonded HCA below NDR. Use another HCA or GID."
         )
-    return notes or ["Nothing can move: the host has neither a RoCE HCA nor NPUs that read MultiQpSrcPort.cfg."]
+    return notes or ["Nothing can move: the role sets neither UCX's paths nor HCCL's source ports on this host."]

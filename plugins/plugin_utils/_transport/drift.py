@@ -45,7 +45,10 @@ def environment(host: Host, wanted: Transport) -> Iterator[Change]:
 
 def ucx(host: Host, wanted: Transport) -> Iterator[Change]:
     found = host.system["transport"]["ucx"]
-    yield from _variables(found["conf_path"], found["section"], wanted.ucx_section)
+    # As where UCX was installed after the last converge. Without a list to keep, no job fails for that.
+    is_harmless = found["section"] is None and "UCX_NET_DEVICES" not in wanted.ucx_section
+    for change in _variables(found["conf_path"], found["section"], wanted.ucx_section):
+        yield change._replace(severity="warn") if is_harmless else change
     yield from _stray_lines(f"our section of {found['conf_path']}", strays.in_ucx_section(found["section"]))
 
 

@@ -113,10 +113,16 @@ def _matrix(host: Host, names: list[str]) -> Matrix:
     return matrix
 
 
+def has_ucx(host: Host) -> bool:
+    """A UCX without ucx_info shows in the inventory or in its file. Jobs may rely on a section that we once wrote."""
+    ucx = host.system["transport"]["ucx"]
+    return bool(ucx["version"] or host.settings["transport_ucx_prefix"] or ucx["site_devices"] or ucx["section"])
+
+
 def _add_ucx_line(host: Host, allowed: AllowList, found: Filters) -> None:
     ucx = host.system["transport"]["ucx"]
     # In the file, a list would also take TCP netdevs from every UCX program of the host.
-    if allowed.origin == EVERYTHING or (allowed.origin == INHERITED and _site_ucx_devices(host)):
+    if not has_ucx(host) or allowed.origin == EVERYTHING or (allowed.origin == INHERITED and _site_ucx_devices(host)):
         return
     entries = _ucx_devices(host, allowed)
     spellings = [",".join(entries)]

@@ -12,6 +12,7 @@ from ...module_utils._transport import paths
 from .._cdi import specs
 from .._fleet.host import Host
 from .._fleet.text import listed
+from .._plan.held import is_foreign
 from .._plan.plan import Change, Plan
 from .._plan.templates import render
 from . import diversity, drift, strays
@@ -64,14 +65,26 @@ def plan(host: Host, advance: bool = False) -> TransportPlan:
         change = Change(str(error), "The transport settings cannot be planned", fix="Correct what the evidence names.")
         return TransportPlan([f"no transport file was changed: {error}"], changes=[change])
 
-    found = TransportPlan(notes=_notes(host, wanted, accepted, advance), wanted=wanted)
+    found = TransportPlan(notes=wanted.notes, effects=_effects(host, wanted, accepted, advance), wanted=wanted)
     _plan_files(host, wanted, accepted, found)
     for setting in accepted.old_defaults:
         finding = "A default of release 0.1.0 can stop a second job, or a container on a bridge"
         found.changes.append(Change(setting, finding, "warn"))
     if not (text or "").strip():
         found.changes = [Change(f"{paths.ENV_FILE} is absent or empty", "The transport settings have not been written")]
+    for path in _foreign_files(host, found):
+        found.set_aside(path)
+        if not host.settings["transport_quarantine"]:
+            found.problems.append(f"{path} is not ours. Set transport_quarantine: true to move it aside")
     return found
+
+
+def _foreign_files(host: Host, found: Plan) -> list[str]:
+    """Those that the plan would replace or remove. Once the role has run, a text in its own folder is drift."""
+    texts, spec = host.system["transport"]["files"], specs.specs_of(host).get(RDMA_SPEC)
+    is_first = not has_run(host)
+    foreign = [entry["path"] for entry in found.files if is_first and is_foreign(texts.get(entry["path"]))]
+    return [*foreign, RDMA_SPEC] if spec and not spec.is_ours else foreign
 
 
 def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan) -> None:
@@ -89,18 +102,19 @@ def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan)
         text = render("transport", template, host=host, wanted=wanted)
         found.write(host, path, text, meaning(host, accepted) if meaning else None)
     section = render("transport", "ucx.conf.j2", wanted=wanted)
-    found.files.append({"path": transport["ucx"]["conf_path"], "section": section})
+    if section or transport["ucx"]["section"] is not None:
+        found.files.append({"path": transport["ucx"]["conf_path"], "section": section})
     found.changes += drift.ucx(host, accepted)
     if transport["ucx"]["section"] != (section or None):
         found.changes.append(Change("our section of ucx.conf differs", is_minor=True))
     found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, accepted))
 
 
-def _notes(host: Host, wanted: Transport, accepted: Transport, advance: bool) -> list[str]:
+def _effects(host: Host, wanted: Transport, accepted: Transport, advance: bool) -> list[str]:
     if advance:
         return diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
     removed = (
         f"These defaults of release 0.1.0 are removed: {listed(accepted.old_defaults)}. Containers on the host's"
         " network may need transport_hccl_interface"
     )
-    return [*wanted.notes, removed] if accepted.old_defaults else wanted.notes
+    return [removed] if accepted.old_defaults else []

@@ -12,6 +12,7 @@ from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport.paths import ENV_FILE, STATE_FILE
 from .._fleet.host import Host
+from .._plan.held import is_foreign
 from .allow_list import AllowList
 
 SCHEMA = 1
@@ -58,7 +59,8 @@ def written_environment(host: Host) -> Mapping[str, str]:
 
 def has_run(host: Host) -> bool:
     """Either file shows it, so that a host whose variables were deleted is still compared with the plan."""
-    return any(host.system["transport"]["files"][path] is not None for path in (ENV_FILE, STATE_FILE))
+    files = host.system["transport"]["files"]
+    return files[STATE_FILE] is not None or (files[ENV_FILE] is not None and not is_foreign(files[ENV_FILE]))
 
 
 def effective_variable(host: Host, name: str) -> str | None:

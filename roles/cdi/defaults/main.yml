@@ -1,5 +1,6 @@
 ---
 cdi_state: present
+cdi_quarantine: false
 cdi_driver_mount: tree
 cdi_mount_rootinfo: false
 cdi_extra_mounts: []

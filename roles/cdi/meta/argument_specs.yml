@@ -6,10 +6,14 @@ argument_specs:
       - Writes C(/etc/cdi/huawei.com-npu.yaml), and says which container runtimes will not read it.
     options:
       cdi_state:
-        description: V(absent) removes the spec, and tells the gate that the host needs none.
+        description: V(absent) removes our spec, and tells the gate that the host needs none.
         type: str
         choices: [present, absent]
         default: present
+      cdi_quarantine:
+        description: Rename a spec that someone else wrote under our file's name, and write ours in its place.
+        type: bool
+        default: false
       cdi_driver_mount:
         description:
           - V(tree) mounts the whole driver, read-only.

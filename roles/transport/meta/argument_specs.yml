@@ -12,6 +12,10 @@ argument_specs:
             C(min_rate_gbps), C(subnet) and C(near_npu).
           - Unset, the host's existing filter counts, else every HCA. An empty list leaves existing filters alone.
         type: raw
+      transport_quarantine:
+        description: Rename a file that someone else wrote under one of our names, and write ours in its place.
+        type: bool
+        default: false
       transport_matrix:
         description: Give Mooncake a NIC priority matrix by NUMA node. It then ignores a job's own, narrower filter.
         type: bool
@@ -24,7 +28,7 @@ argument_specs:
         description: The site's TENT file, whose other keys are copied. By default, the one that C(MC_TENT_CONF) names.
         type: str
       transport_ucx_prefix:
-        description: Where UCX is installed. By default, the first usual place that has C(bin/ucx_info).
+        description: Where UCX is installed. By default, the first usual place that has C(bin/ucx_info), if any has.
         type: str
       transport_path_diversity:
         description: Write UCX's path settings and HCCL's source ports.
