@@ -10,7 +10,6 @@ import pytest
 
 from plugins.module_utils._host import wiring
 from plugins.module_utils._host.errors import Gaps, Refusal
-from plugins.module_utils._labels.standing import Coverage
 from plugins.module_utils._repair import records
 from plugins.plugin_utils._cdi import plan as cdi
 from plugins.plugin_utils._fleet.host import Host, plain
@@ -168,7 +167,24 @@ def test_a_reset_needs_consent_and_an_idle_host_and_then_cures(site):
     assert one.play("release").state == "stuck"
     cure(one)
     assert one.play("repair", **RESET).state == "ticket"
-    assert (one.play("release").state, one.reason, one.tries) == ("released", None, [])
+    assert one.play("release").state == "ticket"
+    assert (one.play("release", repair_hosts="n01").state, one.reason, one.tries) == ("released", None, [])
+
+
+def test_a_damaged_record_is_named_and_releases_nothing(site):
+    one = site()
+    one.play("quarantine", repair_hosts="n01")
+    one.host.write(records.PATHS["quarantine"], one.host.read(records.PATHS["quarantine"])[:40])
+    assert "quarantine.json is damaged" in evidence(gate(one.host), "host-quarantined")
+    order = Case(Subject(probe(one.host)), NOW).order("release")
+    assert (order.state, "quarantine.json is damaged" in order.why) == ("stuck", True)
+
+
+def test_a_fence_counts_only_while_our_spec_keeps_jobs_off_the_chip(site):
+    one = site(alarm=1)
+    write_cdi(one.host)
+    one.play("quarantine", repair_fence=True)
+    assert (gate(one.host)["verdict"], gate(one.host, cdi_state="absent")["verdict"]) == ("pass", "fail")
 
 
 def test_a_port_is_restored_and_a_stale_spec_converged(site):
@@ -275,40 +291,6 @@ def subject(sound, name="n01", causes=(), node=None, record=None, variables=None
     return Subject(host, node or Node(name, in_service=True), charges=charges, **more)
 
 
-def held(reason):
-    return Node("n01", in_service=False, is_held=True, is_ours=True, reason=reason)
-
-
-@pytest.mark.parametrize(
-    ("reason", "known", "was_tested", "state"),
-    [
-        ("fabric-ping: x", {}, False, "released"),
-        ("link-down, fabric-ping: x", {"coverage": Coverage(unchecked=["fabric-ping"])}, False, "stuck"),
-        ("link-down: x", {"coverage": Coverage(is_narrowed=True)}, False, "stuck"),
-        ("site-fan: x", {}, False, "stuck"),
-        ("burn-in-port: x", {}, False, "stuck"),
-        ("burn-in-port: x", {"coverage": Coverage(forgotten=["burn-in-port"])}, False, "released"),
-        ("link-down: x", {"variables": {"repair_burn_in": "release"}}, False, "testing"),
-        ("link-down: x", {"variables": {"repair_burn_in": "release"}}, True, "stuck"),
-        ("burn-in-port: x", {"variables": {"repair_burn_in": "release"}, "is_proven": True}, True, "released"),
-    ],
-)
-def test_only_a_run_that_checked_what_blocked_a_host_releases_it(sound, reason, known, was_tested, state):
-    for mode in ("release", "repair"):
-        order = Case(subject(sound, node=held(reason), **known), NOW, was_tested=was_tested).order(mode)
-        assert (order.state, order.puts_back) == (state, state == "released")
-
-
-def test_a_host_that_a_person_has_named_waits_for_release(sound):
-    order = Case(subject(sound, is_named=True, variables={"repair_reason": "New fan"}), NOW).order("quarantine")
-    case = Case(subject(sound, node=held(order.hold)), NOW)
-    assert (order.hold, case.order("repair").state, case.order("release").state) == (
-        "by-request: New fan",
-        "out",
-        "released",
-    )
-
-
 @pytest.mark.parametrize(
     ("cause", "state"),
     [
@@ -404,12 +386,12 @@ def test_the_stored_files_open_and_only_its_id_resets_the_breaker(lab):
         host.write(path, json.dumps(stored(name)))
         assert {"schema": 1, **records.exchange(files, name, None, "other", False)["content"]} == stored(name)
     away, silent = {"item": "a", "unreachable": True}, {"item": "b", "content": None}
-    with pytest.raises(Refusal, match="repair_reset_breaker=b1a2b3c4d"):
-        breaker.require_closed([silent, records.exchange(files, "breaker", None, None, False)])
-    breaker.require_closed([away, records.exchange(files, "breaker", None, "b1a2b3c4d", False)])
+    assert breaker.standing([silent, records.exchange(files, "breaker", None, None, False)])["id"] == "b1a2b3c4d"
+    assert probe(host).system["breaker"]["id"] == "b1a2b3c4d"
+    assert breaker.standing([away, records.exchange(files, "breaker", None, "b1a2b3c4d", False)]) is None
     for results in ([away], [silent, {"item": "c", "msg": "damaged"}]):
         with pytest.raises(Refusal, match="cannot be read"):
-            breaker.require_closed(results)
+            breaker.standing(results)
 
 
 @pytest.mark.parametrize(

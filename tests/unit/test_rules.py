@@ -1,13 +1,15 @@
 """Each case starts from a converged host that passes, and plants one fault."""
 
 import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.console import summary
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import Assessment, Run, build_report
 from plugins.plugin_utils._rules.catalogue import RULES
 from tests.lab import faults
 from tests.support import (
@@ -373,12 +375,18 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
     converged, rule, severity, words, description, variables, planted
 ):
     host = converged(variables, **description)
-    assert findings(gate(host, **variables)) == {}
+    sound, run = probe(host, **variables), Run(now=datetime.now(UTC) + timedelta(hours=1))
+    assert findings(build_report([sound])) == {}
     faults.plant(host, planted)
-    report = gate(host, **variables)
+    assessment = Assessment([probe(host, **variables)], run)
+    report = assessment.report()
     assert findings(report).get(rule) == severity
     assert words in evidence(report, rule)
     assert severity == "warn" or report["verdict"] == "fail"
+    # Memory brings no false fail: the cure closes each incident that the fault has opened.
+    assessment.remember(sound.read_at)
+    cured = build_report([replace(sound, read_at=run.now)], run)
+    assert (findings(cured), {it["state"] for it in cured["incidents"]} <= {"proof"}) == ({}, True)
 
 
 def test_every_rule_has_a_case():

@@ -1,6 +1,6 @@
 """The verdict of a host over several runs, and each host's own settings."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -57,6 +57,7 @@ class Site:
 
     def __init__(self, host, target):
         self.host, self.target, self.api, self.said = host, target, Nodes("n01"), ""
+        self.now = NOW - timedelta(minutes=1)
 
     def publish(self, extra=None, *, reachable=True, checks=None, as_roll=False, **inventory):
         own = {"node_labels_target": self.target, "node_labels_taint": self.target == "api", "probe_health": True}
@@ -67,7 +68,8 @@ class Site:
         good = gate.report()["good_hosts"]
         verdicts = Verdicts(good, [] if good else ["n01"], [] if as_roll else gate.coverage())
         settings = {"n01": settings_from(variables, ALL_ROLES)}
-        found = plan([host], settings, None, verdicts, NOW)
+        self.now += timedelta(minutes=1)
+        found = plan([host], settings, None, verdicts, self.now)
         if self.target == "api":
             self.said = " ".join(
                 label_nodes(self.api, found.identities, found.wanted, found.shared, settings)["summary"]
@@ -165,6 +167,29 @@ def test_a_pass_in_a_file_can_end_and_a_narrowed_run_does_not_renew_it(lab):
     site.publish(node_labels_pass_hours=30)
     site.publish({"gate_rules": "rdma-gid"}, node_labels_pass_hours=40)
     assert site.host.read(verdict_file.PATH) == f"# +expiry-time=2027-01-16T06:00:00Z\n{KEY}=pass\n"
+
+
+def test_a_run_with_older_facts_does_not_clear_what_a_newer_one_has_found():
+    found = settled(Standing(True), False, Coverage(["npu-health"], now="03:05"))
+    late = Coverage(cleared=["npu-health", "full-gate"], asked_at="03:00", now="03:10")
+    assert settled(found, True, late) == found
+    assert settled(found, True, late._replace(asked_at="03:06")).passes
+    # The block was written by a clock that was ahead.
+    assert settled(found, True, late._replace(now="03:01")).passes
+
+
+def test_a_waiver_does_not_clear_a_label_and_a_mistyped_rule_is_refused(site):
+    faults.plant(site.host, {"alarm": 0})
+    waivers = [{"rule": "npu-health", "reason": "ordered", "expires": "2999-01-01"}]
+    assert (site.publish(), site.publish(gate_waivers=waivers)) == ("fail", "fail")
+    with pytest.raises(Refusal, match="n01: node_labels_forget: 'fabric-pnig' is not a rule"):
+        site.publish(node_labels_forget="fabric-pnig")
+
+
+@pytest.mark.parametrize(("hours", "unending"), [(None, ["n01"]), (30, [])])
+def test_a_pass_in_the_file_of_a_host_that_is_off_must_end_by_itself(hours, unending):
+    settings = {"n01": settings_from({"node_labels_target": "nfd", "node_labels_pass_hours": hours}, ALL_ROLES)}
+    assert plan([Host("n01", failure="off")], settings, None, Verdicts([], ["n01"]), NOW).unending == unending
 
 
 RUNS = st.tuples(
