@@ -14,7 +14,6 @@ from ..module_utils._host.edits import json_text
 from ..plugin_utils._fleet import declared_hosts
 from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
-from ..plugin_utils._history.history import oldest_kept
 from ..plugin_utils._incidents import ledger
 from ..plugin_utils._incidents.review import Closing
 from ..plugin_utils._report import burn_in, causes, console, inputs, tower
@@ -78,7 +77,7 @@ class ActionModule(ControllerAction):
         )
         with ledger.changing(folder, self.is_check) if history else nullcontext(run.ledger) as remembered:
             assessment = Assessment(hosts, replace(run, ledger=remembered))
-            known = assessment.remember(oldest_kept(now, days))
+            known = assessment.remember(history.start if history else now)
         # Only now, since a run that is refused would take a rise with it that nobody has seen.
         if history and not self.is_check:
             history.add()

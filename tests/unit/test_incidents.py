@@ -47,7 +47,7 @@ def test_a_sound_fleet_has_no_incident_and_is_not_narrow(world):
         ("link", "gone", {}, "-e gate_close=n01/link-down"),
         ("clash", None, {"only": NAMES[:3]}, "npufleet.ascend.gate"),
         ("mtu", None, {"only": NAMES[:1]}, "npufleet.ascend.gate"),
-        ("mtu", "dark", {}, "npufleet.ascend.gate"),
+        ("mtu", "dark", {}, None),
         ("slow", None, {}, "burn_in -e burn_in_consent=true -e burn_in_hosts=n01 -e burn_in_tests=chips,hccl"),
         ("slow", None, {"loaded": ["n01"]}, "-e burn_in_tolerance=5 "),
         ("slow", None, {"loaded": NAMES, "burn_in_tests": ["ports"]}, "burn_in_tests=chips,hccl"),

@@ -22,11 +22,12 @@ STORED = PROJECT / "tests/stored/incidents-schema-1.json"
 def night(tmp_path, reading):  # noqa: F811
     def gate(hours, is_check=False, variables=None, **values):
         host = reading(hours, **values)
+        host.chips[1]["counters"] = {"pcie_rx_errors": 0}
         host.settings = {**host.settings, **(variables or {})}
         history = inputs.add_history([host], tmp_path, host.read_at, 30)
         with ledger.changing(tmp_path, is_check) as remembered:
             assessment = Assessment([host], Run(now=host.read_at, ledger=remembered, history_troubles=history.troubles))
-            assessment.remember(host.read_at - timedelta(days=30))
+            assessment.remember(history.start)
         if not is_check:
             history.add()
         return assessment.report()

@@ -14,6 +14,7 @@ from plugins.module_utils._repair import records
 from plugins.plugin_utils._cdi import plan as cdi
 from plugins.plugin_utils._fleet.host import Host, plain
 from plugins.plugin_utils._fleet.settings import ALL_ROLES, settings_from
+from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._incidents.opening import bare_cause
 from plugins.plugin_utils._labels.values import wanted_labels
 from plugins.plugin_utils._ranktable.job_table import generate
@@ -22,7 +23,7 @@ from plugins.plugin_utils._repair.decide import Case
 from plugins.plugin_utils._repair.host_work import HostWork
 from plugins.plugin_utils._repair.report import write_report
 from plugins.plugin_utils._repair.run import Run
-from plugins.plugin_utils._repair.subject import Subject
+from plugins.plugin_utils._repair.subject import Subject, subjects
 from plugins.plugin_utils._report.causes import no_charges
 from plugins.plugin_utils._report.document import Assessment
 from plugins.plugin_utils._report.document import Run as GateRun
@@ -101,9 +102,9 @@ class Site(Scheduler):
 
     def subject(self, own):
         host = Host.from_record("n01", {"facts": self.facts()}, own)
-        one = Subject(host, self.nodes()["n01"], is_named=bool(own["repair_hosts"]))
-        one.charges = Assessment([host], GateRun()).charges().get("n01", one.charges)
-        return one
+        assessment = Assessment([host], GateRun())
+        [one] = subjects([host], assessment.charges(), assessment.coverage(), Ledger(), ())
+        return replace(one, node=self.nodes()["n01"], is_named=bool(own["repair_hosts"]))
 
     def play(self, mode, **variables):
         run = Run(mode, own := settings(**variables))
@@ -258,7 +259,7 @@ def test_killed_after_any_step_a_rerun_ends_in_the_same_state(site, tmp_path, pl
     def outcome():
         record, fences = one.record, one.facts()["npufleet_host"]["fences"]
         tries = [attempt["remedy"] for attempt in record["journal"]]
-        return record["state"], tries, (one.reason or "")[:40], fences, one.host.read(NPU_SPEC)
+        return record["state"], tries, (one.reason or "")[:40], [it["reason"] for it in fences], one.host.read(NPU_SPEC)
 
     one.steps_left = -1
     one.play(mode, **variables)

@@ -386,7 +386,9 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
     # Memory brings no false fail: the cure closes each incident that the fault has opened.
     assessment.remember(sound.read_at)
     cured = build_report([replace(sound, read_at=run.now)], run)
-    assert (findings(cured), {it["state"] for it in cured["incidents"]} <= {"proof"}) == ({}, True)
+    # Unless the fault was the last trace of a chip, which has not come back.
+    left = {rule: "fail"} if words == "/dev/davinci2: exists" else {}
+    assert (findings(cured), {it["rule"] for it in cured["incidents"] if it["state"] != "proof"}) == (left, set(left))
 
 
 def test_every_rule_has_a_case():

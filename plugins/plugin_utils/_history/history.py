@@ -22,6 +22,8 @@ class History:
     ) -> None:
         self._path, self._now, self._days, self._oldest = path, now, days, oldest_kept(now, days)
         self.memories = {name: Memory(parts, time, self._oldest) for name, (time, parts) in readings.items()}
+        # What is older may be forgotten. A clock that jumps ahead does not move it past the oldest record.
+        self.start = self._oldest
         # What could not be read or written. The gate still gives its verdict.
         self.troubles: list[str] = []
         self._boards: dict[tuple[str | None, str], list[tuple[Memory, Part]]] = defaultdict(list)
@@ -36,6 +38,7 @@ class History:
         except OSError as error:
             self.troubles.append(f"cannot read {self._path}: {error.strerror}")
             return
+        self.start = min([self.start, *(time for time, __ in found)])
         ahead = (path for time, path in found if time > self._now + _OVERLAP)
         self.troubles += [f"{path} was left out: its time is in the future" for path in ahead]
         for time, path in (entry for entry in found if self._oldest <= entry[0] <= began):

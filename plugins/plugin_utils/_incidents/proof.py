@@ -15,7 +15,7 @@ from .._fleet.text import listed
 from .._history.parts import is_replaced
 from .._rules.engine import BLOCKING, OTHER_HOSTS, Hit, LeftOut, Rule
 from .._rules.judgement import Judgement
-from .sight import FABRIC, HCAS, NPU_COUNT, declared, examined_of, label, missing, part_of, serials_of, sight
+from .sight import FABRIC, HCAS, NPU_COUNT, SUBJECT, declared, examined_of, label, missing, part_of, serials_of, sight
 
 # How an incident closes. Only the first puts a host back by itself.
 PROVEN, REDECLARED, BY_PERSON = "proof", "inventory", "person"
@@ -51,15 +51,13 @@ class View:
     def unseen(self) -> list[str]:
         return [name for name in self.inventory if name not in self.hosts]
 
-    def obstacle(self, rule: Rule, host: Host) -> str | None:
-        """Why the rule has not judged the host."""
+    def left_out(self, rule: Rule, host: Host) -> str | None:
         found = self.judgement.raw.get((rule.id, host.name), ())
-        reason = next((one.reason for one in found if isinstance(one, LeftOut) and not one.in_part), None)
-        has_run = rule.about(host) or (rule.is_momentary and not rule.needs_load)
-        return reason or (None if has_run else "its check has not run, or has found nothing to look at")
+        return next((one.reason for one in found if isinstance(one, LeftOut) and not one.in_part), None)
 
     def shows(self, rule: Rule, name: str) -> bool:
-        return name in self.hosts and not self.obstacle(rule, self.hosts[name])
+        host = self.hosts.get(name)
+        return bool(host and rule.about(host) and not self.left_out(rule, host))
 
 
 def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
@@ -83,7 +81,7 @@ def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
         return Ruling(LOST, f"it was found with {listed(withdrawn)}, which this run does not declare")
     if doubt:
         return doubt
-    obstacle = view.obstacle(rule, host)
+    obstacle = view.left_out(rule, host)
     if own and not (obstacle and all(value in _EMPTY for value in own.values())):
         return Ruling(REDECLARED, f"the inventory has changed {listed(own)}")
     if left:
@@ -105,6 +103,8 @@ def _is_remnant(warning: Hit, incident: Incident, rule: Rule) -> bool:
 
 def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
     part = basis["part"]
+    if basis["is_bare"] and not rule.about(host) and (rule.needs_load or not rule.is_momentary):
+        return Ruling(UNCHECKED, f"this run did not see {SUBJECT}")
     if basis["is_bare"] and rule.examines:
         done = (what for __, what in examined_of(rule, host, part))
         if not any(what.endswith(OTHER_HOSTS) or not rule.needs_load for what in done):

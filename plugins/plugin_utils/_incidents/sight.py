@@ -20,6 +20,7 @@ NPU_COUNT, FABRIC = "npufleet_expect.npu_count", "npufleet_expect.device_fabric"
 HCAS = ("npufleet_expect.hcas", "transport_devices")
 # A burn-in's size, by its variable. It is the harder the greater these are.
 LOAD = {"burn_in_seconds": 1, "burn_in_tolerance": -1, "burn_in_floor": 1}
+SUBJECT = "what its check looks at"
 _MAX_VALUE = 200
 
 
@@ -53,10 +54,11 @@ def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None, awaits:
     """Each thing with its amount, in words that a message can show."""
     seen = dict(_of_host(rule, host) if part is None else _of_part(rule, host, part))
     seen.update(awaits or ((examined(*one), 1) for one in examined_of(rule, host, part)))
+    seen[SUBJECT] = bool(rule.about(host))
     if rule.needs_load and load:
         sizes = (load["seconds"], load["tolerance_percent"], load["floor_percent"])
         seen.update((name, sign * size) for (name, sign), size in zip(LOAD.items(), sizes))
-    return {what: amount for what, amount in seen.items() if amount}
+    return {what: float(amount) for what, amount in seen.items() if amount}
 
 
 def _counts(host: Host, kinds: set[Kind]) -> Iterator[tuple[str, float]]:

@@ -43,7 +43,7 @@ def with_fence(one: Subject, chips: Sequence[int], causes: Sequence[Cause], now:
             "rules": rules_of(causes),
             "reason": reason_of(causes),
             "since": now,
-            "incidents": [it for it in one.charges["incidents"] if it["basis"]["part"] == key and not it["closed"]],
+            "incidents": [it for it in one.incidents if it["basis"]["part"] == key and not it["closed"]],
             "needs_spec": not is_scheduled,
         }
         for key in sorted(set(chips) - set(host.fences))

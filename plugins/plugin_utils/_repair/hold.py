@@ -39,7 +39,7 @@ def record_of(one: Subject, causes: Sequence[Cause], now: str) -> Quarantine:
     carried = set(map(key_of, record.get("incidents", ())))
     incidents = [
         it
-        for it in one.charges["incidents"]
+        for it in one.incidents
         if key_of(it) in carried or not it["closed"] or (one.open_record and it["closed"]["time"] >= record["since"])
     ]
     # A person has worked on the host, so what came before does not count.

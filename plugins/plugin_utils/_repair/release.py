@@ -43,7 +43,7 @@ class Release:
         for key in fences:
             order.why += f". NPU {key} stays fenced: {kept[key]}" if key in kept else f". NPU {key} serves again"
         lifted = [fences[key] for key in kept] if len(kept) < len(fences) else one.loose_fences
-        return replace(order, fences=lifted, closes=self._ended(one.charges["incidents"], kept))
+        return replace(order, fences=lifted, closes=self._ended(one.incidents, kept))
 
     def doubt(self, record: Quarantine | None, fenced: Collection[int]) -> Order | None:
         """Why a host on which the gate has found nothing may not go back yet. The chips of `fenced` stay fenced."""
@@ -98,7 +98,7 @@ class Release:
 
     def _why_fenced(self, fence: Fence) -> str | None:
         one, key = self.one, fence["physical_id"]
-        incidents = [it for it in one.charges["incidents"] if it["basis"]["part"] == key]
+        incidents = [it for it in one.incidents if it["basis"]["part"] == key]
         own = [it for it in incidents if not it["closed"] or it["closed"]["time"] >= fence["since"]]
         own += [it for it in incidents if key_of(it) in map(key_of, fence.get("incidents", ()))]
         if causes := [cause for cause in one.charges["fenced"] if key in cause["chips"]]:

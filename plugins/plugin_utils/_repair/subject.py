@@ -43,9 +43,17 @@ class Subject:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        """What the gate has just found, without our own traces. A spec that still has a fenced chip is one."""
-        own = ["host-quarantined", "npu-fenced", *["cdi-stale"] * self.has_loose_fence]
-        return [cause for cause in self.charges["blocking"] if cause["rule"] not in own]
+        """What the gate has just found."""
+        return [cause for cause in self.charges["blocking"] if cause["rule"] not in self._traces]
+
+    @property
+    def incidents(self) -> list[Incident]:
+        return [incident for incident in self.charges["incidents"] if incident["rule"] not in self._traces]
+
+    @property
+    def _traces(self) -> list[str]:
+        """Of our own work. A spec that still has a fenced chip is a fence that was cut short."""
+        return ["host-quarantined", "npu-fenced", *["cdi-stale"] * self.has_loose_fence]
 
     @property
     def blocks(self) -> list[Cause]:
