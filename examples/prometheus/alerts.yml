@@ -11,11 +11,11 @@ groups:
           summary: The fleet did not pass the gate. Read gate.html on {{ $labels.instance }}.
 
       - alert: NpufleetGateStopped
-        expr: time() - npufleet_gate_last_run_timestamp_seconds > 26 * 3600
+        expr: time() - npufleet_gate_oldest_verdict_timestamp_seconds > 26 * 3600
         labels:
           severity: critical
         annotations:
-          summary: The gate has not run for 26 hours. Check its schedule.
+          summary: The gate has not seen the whole fleet for 26 hours. Check its schedule.
 
       # Each run first writes a failing report, which stays if the run dies.
       - alert: NpufleetGateUnfinished
@@ -53,4 +53,4 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The gate cannot read or write its history, so it may miss rising errors.
+          summary: The gate cannot read or write its history, so it may forget faults.
