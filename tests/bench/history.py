@@ -50,7 +50,7 @@ def run(folder, controllers, scaled):
             _run_for_a_day(host, chance)
             host.read_at = now - timedelta(days=nights)
         if nights:
-            add_history(hosts, str(history), now - timedelta(days=_NIGHTS), hosts[0].read_at).add()
+            add_history(hosts, history, hosts[0].read_at, _NIGHTS).add()
     (fleet.folder / "snapshots").mkdir()
     for start in range(0, count, _HOSTS_PER_FILE):
         text = snapshot.dump(hosts[start : start + _HOSTS_PER_FILE], now)

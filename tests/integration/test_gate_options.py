@@ -52,7 +52,13 @@ def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
     for host in fleet:
         host.launches()
     assert "gate_ping needs the hosts" in play("gate", "-e", "gate_snapshots=before").stdout
-    succeeded(play("gate", "-e", "gate_snapshots=before gate_ping=false"))
+    failed(play("gate", "-e", "gate_snapshots=before gate_ping=false"), "these facts are older than the finding")
+    assert {it["rule"]: it["command"].rpartition(" -e ")[2] for it in fleet.report["incidents"]} == {
+        "cable-plan": "gate_cabling_plan=plan.csv",
+        "fabric-ping": "gate_ping=true",
+        "site-motd": "gate_tasks=checks.yml",
+    }
+    assert fleet.report["hosts"]["a<i>&'b"] == "pass"
     assert (len(fleet.report["hosts"]), [host.launches() for host in fleet]) == (4, [[]] * 4)
     (path,) = (fleet.folder / "before").iterdir()
     path.write_text(json.dumps({**json.loads(path.read_text()), "schema": 9}))

@@ -27,17 +27,28 @@ def samples(text):
     return {line.split()[0]: int(line.split()[1]) for line in text.splitlines() if not line.startswith("#")}
 
 
+def samples_of(report):
+    def known(name, verdict):
+        found = [(it["rule"], it["severity"]) for it in report["findings"] if name in it["hosts"]]
+        return {"time": report["created"], "findings": found or [("probe-error", verdict)] * (verdict != "pass")}
+
+    return samples(metrics_text(report, {name: known(name, verdict) for name, verdict in report["hosts"].items()}, 1))
+
+
 def test_each_gate_remembers_the_last_and_leaves_its_metrics(fleet_of):
     fleet = fleet_of({"n01": {"hcas": 1}}, all={"gate_history": "history"})
     metrics = fleet.folder / "npufleet-report/gate.prom"
     succeeded(fleet.play("gate", "-e", "gate_baseline=absent"))
     assert findings(fleet.report)["baseline-missing"] == "warn"
-    (record,) = (fleet.folder / "history").iterdir()
+    (record,) = (fleet.folder / "history").glob("gate-*")
 
     fleet["n01"].write(COUNTER, 5000)
     (fleet.folder / "job.log").write_text("n01: error code is 507054 with the token hunter2\n")
     result = succeeded(fleet.play("gate", "--check", "-vvv", "-e", "gate_log=job.log"))
-    assert ("5000 more" in evidence(fleet.report, "rdma-counters"), list(record.parent.iterdir())) == (True, [record])
+    assert ("5000 more" in evidence(fleet.report, "rdma-counters"), list(record.parent.glob("gate-*"))) == (
+        True,
+        [record],
+    )
     assert ("rdma-counters on n01" in result.stdout, "hunter2" in result.stdout) == (True, False)
     found = samples(metrics.read_text())
     warned = found['npufleet_gate_affected_hosts{rule="rdma-counters",severity="warn"}']
@@ -52,7 +63,7 @@ def test_each_alert_fires_on_its_own_case_alone(tmp_path):
     def case(alert=None, hours=3, **changes):
         report = {**build_report([]), "created": "1970-01-01T00:00:00+00:00", "findings": []}
         report.update({"verdict": "pass", "hosts": {"n01": "pass"}, **changes})
-        found = {} if alert == "GateAbsent" else samples(metrics_text(report))
+        found = {} if alert == "GateAbsent" else samples_of(report)
         firing = [{"labels": f'{{alertname="Npufleet{alert}"}}', "value": 1}] if alert else []
         expression = 'count by (alertname) (ALERTS{alertstate="firing"})'
         return {
@@ -87,7 +98,7 @@ def test_the_labels_grow_with_neither_the_fleet_nor_the_sites_checks():
     def series(count):
         found = [{"rule": f'site-"{number}', "severity": "fail", "hosts": [f"n{number}"]} for number in range(count)]
         hosts = {f"n{number}": "fail" for number in range(count)}
-        return samples(metrics_text({**build_report([]), "hosts": hosts, "findings": found, "left_out": found}))
+        return samples_of({**build_report([]), "hosts": hosts, "findings": found, "left_out": found})
 
     assert series(1).keys() == series(500).keys()
     assert series(500)['npufleet_gate_affected_hosts{rule="site",severity="fail"}'] == 500

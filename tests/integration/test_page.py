@@ -44,7 +44,7 @@ def written(folder, hosts, run=None):
 def remember(folder, hosts, time):
     for host in hosts:
         host.read_at = time
-    inputs.add_history(hosts, str(folder), time - timedelta(days=30), time).add()
+    inputs.add_history(hosts, folder, time, 30).add()
 
 
 @pytest.fixture(scope="module")

@@ -50,7 +50,7 @@ def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
     plan = fleet.saved("rollout-plan")
     assert (plan["schema"], [wave["hosts"] for wave in plan["waves"]]) == (1, [["n03"], ["n01"], ["n02"]])
 
-    failed(fleet.play("rollout", "--limit", "n01", "-e", "rollout_drain="), "needs rollout_drain")
+    failed(fleet.play("rollout", "--limit", "n01", "-e", "rollout_drain="), "rollout_drain is blank, which hides")
     failed(fleet.play("rollout", "--limit", "n01", "-e", "gate_fleet_size=4"), "needs the whole inventory")
     faults.plant(fleet["n02"], {"driver": "24.1.0"})
     artifact = extra(npufleet_rollout_plan={"digest": plan["digest"]})

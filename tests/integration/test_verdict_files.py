@@ -1,5 +1,7 @@
 """The verdict in the files of Node Feature Discovery, over several runs of publish."""
 
+import re
+
 from tests.integration.outputs import succeeded
 
 GATE = "/etc/kubernetes/node-feature-discovery/features.d/npufleet-gate"
@@ -21,7 +23,7 @@ def test_a_dead_port_stays_blocked_until_a_run_pings_it(fleet_of):
     plain = fleet.play("publish")
     assert plain.returncode == 0, plain.stdout
     assert "n01: still blocked by fabric-ping" in plain.stdout
-    assert [fleet[name].read(GATE) for name in ("n01", "n02", "wrong")] == [
+    assert [re.sub("# blocked at: .*\n", "", fleet[name].read(GATE)) for name in ("n01", "n02", "wrong")] == [
         "# blocked by: fabric-ping\nnpufleet.io/gate=fail\n",
         "npufleet.io/gate=pass\n",
         "# blocked by: full-gate,host-unprobed\nnpufleet.io/gate=fail\n",

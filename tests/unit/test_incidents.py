@@ -70,6 +70,15 @@ def test_a_run_that_sees_less_clears_nothing_and_the_check_itself_does(world, me
     assert state(world, repair_hosts="n01") == "released"
 
 
+def test_a_lone_host_that_loses_a_chip_fails_until_it_returns_or_is_written_off(world):
+    world.inventory = NAMES[:1]
+    world.gate()
+    world.faults["n01"].add("gone")
+    world.gate(gate_rules=["link-down"])
+    assert [findings(world.gate()).get("npu-missing") for __ in range(2)] == ["fail", "fail"]
+    assert world.gate(gate_close=["n01"], gate_close_reason="sold")["verdict"] == world.gate()["verdict"] == "pass"
+
+
 def test_a_replaced_board_must_pass_the_check_too(world):
     out_for(world, "slow")
     world.boards["n01"], world.faults["n01"] = 1, set()
@@ -82,11 +91,10 @@ def test_a_replaced_board_must_pass_the_check_too(world):
     "policy",
     [{"gate_waivers": [WAIVER]}, {"gate_severity": {"npu-health": "warn"}}, {"gate_skip_rules": ["npu-health"]}],
 )
-@pytest.mark.parametrize("grown", [(), ("gone",)])
-def test_a_policy_keeps_the_gate_green_and_only_a_person_puts_the_host_back(world, policy, grown):
+@pytest.mark.parametrize("less", [{}, {"probe_health": False}])
+def test_a_policy_keeps_the_gate_green_and_only_a_person_puts_the_host_back(world, policy, less):
     out_for(world, "code")
-    world.variables = policy
-    world.faults["n01"].update(grown)
+    world.variables = {**policy, **less}
     assert (state(world), state(world, "repair"), world.report["verdict"]) == ("stuck", "stuck", "pass")
     assert (RELEASE_IT in world.run.orders["n01"].why, world.metrics["npufleet_gate_passed"]) == (True, "1")
     assert "npu-health" not in next(it for it in world.assessment.coverage() if "n01" in it["hosts"])["cleared"]

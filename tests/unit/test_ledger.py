@@ -43,7 +43,7 @@ def test_a_rise_is_reported_until_the_counter_has_been_quiet_for_a_day(night):
 
 def test_a_rise_follows_the_policy_of_each_later_gate_and_ends_with_a_new_board(night):
     night(0, symbols=0, pcie_rx_errors=0)
-    night(1, pcie_rx_errors=5000)
+    night(1, variables={"gate_rules": ["link-down"]}, pcie_rx_errors=5000)
     strict = {"gate_severity": {"npu-link-errors": "fail"}}
     report = night(2, variables=strict, pcie_rx_errors=5000)
     assert (report["verdict"], "pcie_rx_errors +5000" in evidence(report, "npu-link-errors")) == ("fail", True)

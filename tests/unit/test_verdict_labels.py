@@ -178,6 +178,13 @@ def test_a_run_with_older_facts_does_not_clear_what_a_newer_one_has_found():
     assert settled(found, True, late._replace(now="03:01")).passes
 
 
+def test_a_run_without_the_variable_leaves_a_taint_until_the_node_passes(lab):
+    site = Site(lab(hcas=1), "api")
+    site.store("fabric-ping")
+    assert site.publish(node_labels_taint=None) == "fail"
+    assert site.publish(node_labels_taint=None, node_labels_forget="fabric-ping") == "pass"
+
+
 def test_a_waiver_does_not_clear_a_label_and_a_mistyped_rule_is_refused(site):
     faults.plant(site.host, {"alarm": 0})
     waivers = [{"rule": "npu-health", "reason": "ordered", "expires": "2999-01-01"}]

@@ -48,7 +48,8 @@ def test_only_a_run_that_checked_the_alarm_lifts_its_taint_and_an_unseen_host_lo
 
     away.rename(root)
     waiver = '{"gate_waivers": [{"rule": "npu-health", "reason": "known", "expires": "2999-01-01"}]}'
-    succeeded(fleet.play("publish", *options, "-e", waiver))
+    closing = "gate_close=a3-02/npu-health gate_close_reason=accepted"
+    succeeded(fleet.play("publish", *options, "-e", waiver, "-e", closing))
     assert states() == [("pass", None, False)] * 2
 
 

@@ -22,7 +22,7 @@ def test_a_reset_cures_one_chip_and_the_other_stays_out_with_the_slow_port(fleet
     failed(play(fleet, "repair", "slurm", repair_burn_in="all"), "Repair: 2 ticket, 1 released")
     nodes, changes = fleet.slurm.states(), observer.slurm_changes(fleet.slurm)
     assert [state for state, _ in nodes.values()] == ["drained", "idle", "drained", "idle"]
-    assert nodes["n01"][1].startswith("npufleet-quarantine: burn-in-port: A port is slow under load (port 0")
+    assert nodes["n01"][1].startswith("npufleet-quarantine: ticket, burn-in-port: A port is slow under load (port 0")
     assert [out_at_resets(fleet[name], changes) for name in nodes] == [[], [True], [True, True], []]
     assert set().union(*(out for _, out in observer.moments(changes))) == {"n01", "n02", "n03"}
     ticket = (fleet.folder / "npufleet-report/tickets/n03.txt").read_text()

@@ -18,7 +18,9 @@ from typing import Iterator
 
 from .._host import locks, writing
 from .._host.errors import Refusal, os_failure, our_bug
-from .._npu import smi  # noqa: F401 - the worker could not import it once the module has ended
+
+# The worker could not import it once the module has ended.
+from .._npu import smi  # noqa: F401  # pylint: disable=unused-import
 from .job import Job, Results
 from .load import Load, reset_ports, unfinished
 from .programs import Programs

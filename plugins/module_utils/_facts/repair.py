@@ -80,6 +80,7 @@ class Basis(TypedDict):
     earlier: list[str]  # When the same fault began in the week before
     saw: dict[str, float]  # What the rule had in view, with the amount of each
     declared: dict[str, str | None]  # The variables that it was held against
+    asks: dict[str, str]  # The variables that made the rule run
     peers: list[str]  # Hosts that it was compared with. Most of them must be in view
     rivals: list[str]  # Hosts that it clashed with. All of them must be in view
     is_bare: bool  # Only its rule and part are known

@@ -34,7 +34,7 @@ _CLOSED = dict.fromkeys(("time", "how", "why"), str)
 _BASIS = {
     **dict.fromkeys(("severity", "since", "seen", "until?"), str),
     **dict.fromkeys(("earlier", "peers", "rivals"), _TEXTS),
-    **dict.fromkeys(("saw", "declared"), dict),
+    **dict.fromkeys(("saw", "declared", "asks"), dict),
     **dict.fromkeys(("part", "serials", "is_bare"), object),
 }
 _INCIDENTS = ({**_CAUSE, "basis": _BASIS, "closed?": _CLOSED},)

@@ -34,7 +34,7 @@ _MODES = ("-C", "--check", "-D", "--diff")
 _NARROWING = ("-l", "--limit", "-t", "--tags", "--skip-tags", "--start-at-task", "--step")
 # They make a run see less, or ask for something once.
 _FOR_ONE_RUN = re.compile(
-    r"npufleet_hosts|probe_(health|source)|gate_(rules|skip_rules|snapshots|codes|log)|node_labels_forget"
+    r"npufleet_hosts|probe_(health|source)|gate_(rules|skip_rules|snapshots|codes|log|close(_reason)?)|node_labels_forget"
     r"|repair_(hosts|chips|reason|reset_breaker)|burn_in_(hosts|tests|seconds)|rollout_(take_over|digest)"
 )
 _CONNECTION = re.compile(

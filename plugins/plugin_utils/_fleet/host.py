@@ -93,6 +93,8 @@ class Host:
     past: dict[str, list[Sample]] | None = None
     # What has happened to its present parts within gate_history, oldest first.
     events: list[Event] = field(default_factory=list)
+    # The serial of each NPU that it had at its last gate.
+    had_npus: Sequence[str | None] = ()
     # The history saw one of its device links up.
     had_link: bool = False
     # The history knows a like host, outside this run, with a link up.

@@ -149,7 +149,7 @@ class Variables(TypedDict):
     node_labels_presets: list[str]
     node_labels_keys: dict[str, object]
     node_labels_force: bool
-    node_labels_taint: bool
+    node_labels_taint: bool | None
     node_labels_max_tainted: str
     node_labels_forget: list[str]
     node_labels_pass_hours: int | None

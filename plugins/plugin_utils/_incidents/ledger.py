@@ -42,6 +42,8 @@ class Entry(TypedDict, total=False):
     verdict: Verdict
     # Of its NPUs' ports.
     addresses: list[str]
+    # The serial of each NPU.
+    npus: list[str | None]
     # Its product, once a link of it has been up.
     linked: str
 
@@ -75,6 +77,7 @@ class Ledger:
         for host in hosts:
             host.hold, host.incidents = self.hold_of(host), self.hosts.get(host.name, {}).get("incidents", ())
             if not host.failure:
+                host.had_npus = self.hosts.get(host.name, {}).get("npus", ())
                 host.had_link = self.hosts.get(host.name, {}).get("linked") == repr(host.product)
                 host.peers_had_link = repr(host.product) in linked
 
@@ -90,6 +93,8 @@ class Ledger:
             found = (port.get(family.address) for port in host.ports.values() for family in FAMILIES)
             kept = entry.get("addresses", []) if host.errors("listing", "port") else []
             entry["addresses"] = sorted({*kept, *map(str, filter(None, found))})
+            serials = [chip.get("serial") for chip in host.npu["devices"]]
+            entry.update({"npus": serials} if any(serials) and not host.errors("listing", "pci") else {})
             if any(link.is_up for link in links_of(host)):
                 entry["linked"] = repr(host.product)
 

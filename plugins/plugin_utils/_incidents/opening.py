@@ -56,6 +56,7 @@ def _incident(cause: Cause, part: Part, since: str) -> Incident:
         "earlier": [],
         "saw": {} if part is None else {label(part): 1},
         "declared": {},
+        "asks": {},
         "peers": [],
         "rivals": [],
         "is_bare": True,
@@ -86,6 +87,8 @@ class Opener:
             if not host.failure:
                 basis["serials"], basis["declared"] = serials_of(rule, host, part), declared(rule, host, part)
                 basis["saw"] = sight(rule, host, part, self._view.load, hit.awaits)
+                given = ((name, value, host.settings.get(name)) for name, value in rule.asks_for)
+                basis["asks"] = {name: value or str(own) for name, value, own in given if own}
                 basis["rivals"] = list(islice((name for name in hit.rivals if name != host.name), _MAX_RIVALS))
             if rule.needs_peers and not (hit.rivals or hit.awaits or host.failure):
                 others = (name for name in self._peers(rule, host) if name != host.name)
@@ -118,6 +121,7 @@ def renewed(old: Incident | None, new: Incident) -> Incident:
         "until": max(before["until"] or "", now["until"] or "") or None,
         "saw": {**before["saw"], **{key: max(it, before["saw"].get(key, it)) for key, it in now["saw"].items()}},
         "declared": {name: value or before["declared"].get(name) for name, value in now["declared"].items()},
+        "asks": {**before["asks"], **now["asks"]},
         "peers": max(now["peers"], before["peers"], key=len),
         "rivals": list(dict.fromkeys((*now["rivals"], *before["rivals"])))[:_MAX_RIVALS],
     }

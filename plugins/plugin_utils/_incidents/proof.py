@@ -71,6 +71,8 @@ def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
     # A time in the future comes from a wrong clock, and not from a newer reading.
     if (host.asked_at or host.read_at) < datetime.fromisoformat(basis["seen"]) <= view.now:
         return Ruling(UNCHECKED, f"these facts are older than the finding of {basis['seen']}")
+    if unasked := [name for name in basis["asks"] if not host.settings.get(name)]:
+        return Ruling(UNCHECKED, f"this run is without {listed(unasked)}")
     doubt = _unseen(basis, rule, host, view)
     changed = _changed(basis, rule, host)
     left = [hit for hit in hits if isinstance(hit, Hit) and _is_remnant(hit, incident, rule)]
@@ -104,13 +106,14 @@ def _is_remnant(warning: Hit, incident: Incident, rule: Rule) -> bool:
 def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
     part = basis["part"]
     if basis["is_bare"] and not rule.about(host) and (rule.needs_load or not rule.is_momentary):
-        return Ruling(UNCHECKED, f"this run did not see {SUBJECT}")
+        return Ruling(UNCHECKED if rule.needs_load else LOST, f"this run did not see {SUBJECT}")
     if basis["is_bare"] and rule.examines:
         done = (what for __, what in examined_of(rule, host, part))
         if not any(what.endswith(OTHER_HOSTS) or not rule.needs_load for what in done):
             return Ruling(UNCHECKED, "its check has not run in full")
     if basis["saw"] and (lacking := missing(basis["saw"], sight(rule, host, part, view.load))):
-        return Ruling(LOST if label(part) in lacking else UNCHECKED, f"this run did not see {listed(lacking, 3)}")
+        is_gone = label(part) in lacking or (SUBJECT in lacking and not rule.needs_load)
+        return Ruling(LOST if is_gone else UNCHECKED, f"this run did not see {listed(lacking, 3)}")
     return None
 
 

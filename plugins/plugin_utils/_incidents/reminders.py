@@ -26,11 +26,12 @@ def next_command(incident: Incident, rule: Rule, ruling: Ruling, hosts: Sequence
     if ruling.kind == LOST:
         names = ",".join(f"{name}/{rule.id}" for name in few or ["*"])
         return command("gate", gate_close=names, gate_close_reason="It is meant to be so")
+    asks = {**{name: value for name, value in rule.asks_for if value}, **incident["basis"]["asks"]}
     if not rule.needs_load:
-        return command("gate", **dict(rule.asks_for))
+        return command("gate", **asks)
     sizes = {name: f"{abs(size):g}" for name, size in incident["basis"]["saw"].items() if name in LOAD}
     named = {"burn_in_hosts": ",".join(few)} if few else {}
-    return command("burn_in", burn_in_consent="true", **named, **dict(rule.asks_for), **sizes)
+    return command("burn_in", burn_in_consent="true", **named, **asks, **sizes)
 
 
 def reminder(incident: Incident, ruling: Ruling, pasted: str) -> Hit:

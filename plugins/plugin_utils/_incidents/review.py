@@ -13,7 +13,7 @@ from ...module_utils._facts.repair import Incident
 from ...module_utils._repair.records import RELEASED
 from .._fleet.host import Host
 from .._rules.catalogue import RULES
-from .._rules.engine import BLOCKING, FAIL, WARN, Hit, Rule
+from .._rules.engine import BLOCKING, FAIL, Hit, Rule
 from .._rules.site import absent_rule
 from .opening import Key, Opener, bare, bare_cause, key_of, renewed
 from .proof import BY_PERSON, FOUND, Ruling, View, decide
@@ -94,7 +94,7 @@ class Review:
     def _found(self) -> dict[str, dict[Key, Incident]]:
         opener, found = Opener(self.view), defaultdict[str, dict[Key, Incident]](dict)
         for host, rule, hit, severity in sorted(self.view.judgement.lasting, key=lambda entry: entry[3] != FAIL):
-            for incident in opener.incidents(host, rule, hit, severity if severity in BLOCKING else WARN):
+            for incident in opener.incidents(host, rule, hit, severity):
                 # The gravest hit gives the words, and each adds what it needs.
                 graver = found[host.name].get(key := key_of(incident))
                 found[host.name][key] = renewed(incident, graver) if graver else incident
@@ -136,8 +136,8 @@ class Review:
         """Hosts that need the same command share it, and so one finding."""
         groups: dict[object, list[Item]] = defaultdict(list)
         for item in (item for item in self.items if not item.ruling.closes):
-            load = tuple(map(item.incident["basis"]["saw"].get, LOAD))
-            groups[item.rule.id, item.ruling.kind, load].append(item)
+            basis = item.incident["basis"]
+            groups[(item.rule.id, item.ruling.kind, *map(basis["saw"].get, LOAD), *basis["asks"].values())].append(item)
         for items in groups.values():
             pasted = next_command(*items[0][1:], list(dict.fromkeys(item.host.name for item in items)))
             for host, incident, rule, ruling in items:

@@ -36,7 +36,9 @@ def label_nodes(
     for host in (host for host in found.nodes if host in wanted):
         own = (own_settings or {}).get(host, settings)
         change = node_change(found.nodes[host], host, wanted[host], own["node_labels_force"])
-        planned.append((change, own["node_labels_taint"] and change.is_blocked))
+        # A run that was not given the variable adds no taint, and lifts one only from a Node that passes.
+        stays = own["node_labels_taint"] is None and change.is_blocked is not False
+        planned.append((change, None if stays else bool(own["node_labels_taint"]) and change.is_blocked))
         remarks[change.note].append(host)
     cap = amount("node_labels_max_tainted", settings["node_labels_max_tainted"], len(found.nodes), at_least=1)
     capped = plan_taints(planned, nodes, cap)

@@ -30,6 +30,7 @@ def _matches(seen: tuple[str, str], planned: tuple[str, str]) -> bool:
     "Move the cable, or correct the plan.",
     codes=("EI0006",),
     declared=("gate_cabling_plan",),
+    asks_for=(("gate_cabling_plan", ""),),
     examines=lambda host: ((key, "its row of the cabling plan") for key in host.cabling or ()),
 )
 def _against_plan(host: Host) -> Outcome:

@@ -43,7 +43,7 @@ class Hit:
     rivals: tuple[str, ...] = ()
     # What a later run must see, with its amount, in place of what `examines` shows now.
     awaits: Awaited = ()
-    # It tells of something that has happened, and stands until then, also where it only warns.
+    # It tells of something that has happened, and stands until then, also where it only warns or is left out.
     until: datetime | None = None
 
 
@@ -122,7 +122,8 @@ class Rule:
     is_per_host: bool = False
     # The variables that it holds a host against, such as `npufleet_expect.npu_count`.
     declared: tuple[str, ...] = ()
-    # What it has examined, where `reads` does not tell, and the variables and values that make it do so.
+    # What it has examined, where `reads` does not tell, and the variables that make it do so. A blank value
+    # stands for the one that it was run with.
     examines: Callable[[Host], Examined] | None = None
     asks_for: tuple[tuple[str, str], ...] = ()
     # Its warnings are about other, lesser faults of a part, and not what is left of a failure.

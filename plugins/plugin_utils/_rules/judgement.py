@@ -78,13 +78,16 @@ class Judgement:
 
     def add(self, rule: Rule, host: Host, found: Hit | LeftOut, is_reminder: bool = False) -> Hit | LeftOut:
         outcome = self._policy.apply(rule, host, found)
+        if isinstance(found, Hit) and not (is_reminder or rule.is_momentary):
+            severity = outcome.severity if isinstance(outcome, Hit) and outcome.severity in BLOCKING else WARN
+            # The next gate cannot see a rise again, so even a run that leaves its rule out keeps it.
+            self.lasting += (
+                [(host, rule, found, severity)] if severity != WARN or found.until or rule.needs_earlier else []
+            )
         if isinstance(outcome, LeftOut):
             self._reasons[rule.id, outcome.reason][host.name] = None
             self._left_out_of[host.name].update(() if outcome.in_part else [rule.id])
             return outcome
-        if isinstance(found, Hit) and not (is_reminder or rule.is_momentary):
-            is_lasting = outcome.severity in BLOCKING or found.until or rule.needs_earlier
-            self.lasting += [(host, rule, found, outcome.severity)] if is_lasting else []
         if outcome.severity in BLOCKING:
             (self.grave_reminders if is_reminder else self.grave_hits).append((host, rule, outcome))
             if is_fenced(rule.id, host, outcome):

@@ -117,8 +117,8 @@ def _count(host: Host) -> Outcome:
     declared=("npufleet_expect.generation",),
 )
 def _missing(hosts: Sequence[Host]) -> FleetOutcome:
-    """Without `npufleet_expect.npu_count`: the host's own files name NPUs that are gone, or like hosts have more.
-    Where only the peers say so, and the number is one that the product can have, it warns."""
+    """Without `npufleet_expect.npu_count`: the host's own files name NPUs that are gone, it had more at its last gate,
+    or like hosts have more. Where only the peers say so, and the number is one that the product can have, it warns."""
     counts: dict[object, Counter[int]] = defaultdict(Counter)
     for host in probed(hosts):
         for build in _builds(host):
@@ -133,6 +133,12 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
         if remains := list(_remains(host)):
             evidence = listed(remains, separator="; ")
             yield host, hit("NPUs that the host's own files name are gone", evidence, devices=_gone(host))
+        elif count < len(host.had_npus) and {chip.get("serial") for chip in host.npu["devices"]} & {*host.had_npus} - {
+            None
+        }:
+            # Only this gate can see it, so it is remembered whatever the run's policy.
+            evidence = f"{count} of {len(host.had_npus)}"
+            yield host, hit("The host has fewer NPUs than at its last gate", evidence, until=host.read_at)
         elif count < usual:
             is_odd = count and host.generation and count not in host.generation.usual_counts
             evidence = f"{count} NPUs, but {peers} like hosts have {usual}"

@@ -12,6 +12,7 @@ from .._fleet.typed_values import validated
 from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
 
 SITE_PREFIX = "site-"
+_TASKS = (("gate_tasks", ""),)
 _CHECK = {
     "id": {"type": "str", "required": True},
     "passed": {"type": "bool", "required": True},
@@ -64,6 +65,13 @@ def site_rules(hosts: Sequence[Host]) -> list[Rule]:
         for check in _checks(host):
             results.setdefault(check["id"], []).append((host, check))
     return [
-        Rule(rule_id, "", "", partial(_hits, found), partial(_has_run, {host.name for host, __ in found}))
+        Rule(
+            rule_id,
+            "",
+            "",
+            partial(_hits, found),
+            partial(_has_run, {host.name for host, __ in found}),
+            asks_for=_TASKS,
+        )
         for rule_id, found in results.items()
     ]

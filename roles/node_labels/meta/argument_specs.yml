@@ -29,8 +29,8 @@ argument_specs:
         default: false
       node_labels_taint:
         description: Taint the Nodes that fail the gate with C(npufleet.io/gate-failed:NoSchedule). False removes it.
+          If it is unset, a taint stays until its Node passes.
         type: bool
-        default: false
       node_labels_max_tainted:
         description:
           - A number, or a share of the run's Nodes. If more would be tainted in all, no taint is added.
