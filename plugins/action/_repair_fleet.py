@@ -103,7 +103,7 @@ class ActionModule(RollAction):
     def _plan(self, run: Run, scheduler: Scheduler, task_vars: Untyped) -> Untyped:
         names = list(task_vars["ansible_play_hosts_all"])
         run.fail(_failures(run.in_state(REPAIRING), task_vars))
-        now = datetime.now(timezone.utc).isoformat()
+        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
         fleet, reset = self._fleet(run, names, scheduler, task_vars), run.settings["repair_reset_breaker"]
         run.plan(fleet, set(names), scheduler, now)
         outdated = [one.host.name for one in fleet if (kept := one.host.system.get("breaker")) and kept["id"] == reset]

@@ -103,6 +103,7 @@ class ActionModule(ControllerAction):
             "headline": console.headline(report),
             "summary": summary,
             "counts": console.counts(report),
-            "coverage": assessment.coverage(),
+            # A snapshot clears no label. The role that writes them probes the hosts itself.
+            "coverage": assessment.coverage(without=set(report["good_hosts"]) if arguments["snapshots"] else ()),
             "report": str(path),
         }

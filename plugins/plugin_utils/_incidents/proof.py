@@ -118,7 +118,7 @@ def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
 
 
 def _changed(basis: Basis, rule: Rule, host: Host) -> dict[str, str | None]:
-    now = {} if basis["is_bare"] else declared(rule, host, basis["part"])
+    now = declared(rule, host, basis["part"]) if basis["declared"] else {}
     return {name: value for name, value in now.items() if value != basis["declared"].get(name, value)}
 
 
@@ -157,7 +157,7 @@ def _lacks(names: Sequence[str]) -> Ruling:
 
 
 def _in_time(basis: Basis, rule: Rule, host: Host) -> Ruling:
-    if is_replaced(serials_of(rule, host, basis["part"]), basis["serials"]):
+    if basis["serials"] and is_replaced(serials_of(rule, host, basis["part"]), basis["serials"]):
         return Ruling(PROVEN, "the part was replaced, and the new one passes the check")
     if basis["until"] and host.read_at < datetime.fromisoformat(basis["until"]):
         return Ruling(TOO_SOON, f"it ends at {basis['until'][:16]} UTC, unless it happens again")

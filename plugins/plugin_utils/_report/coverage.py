@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypedDict
 
 from ...module_utils._labels.standing import FULL_GATE, UNRECORDED
@@ -28,9 +28,9 @@ def _cleared(review: Review, host: Host, extra_variables: Collection[str]) -> li
     return [*cleared, *host.settings.get("node_labels_forget", ())]
 
 
-def groups(review: Review, extra_variables: Collection[str]) -> list[Group]:
+def groups(review: Review, hosts: Iterable[Host], extra_variables: Collection[str]) -> list[Group]:
     judgement, members = review.view.judgement, defaultdict(list)
-    for host in judgement.hosts:
+    for host in hosts:
         incidents = review.incidents[host.name].values()
         unproven = {it["rule"] for it in incidents if is_blocking(it)}
         ends = sorted(

@@ -232,8 +232,9 @@ class Assessment:
     def charges(self) -> dict[str, Charges]:
         return charges_of(self._review)
 
-    def coverage(self) -> list[coverage.Group]:
-        return coverage.groups(self._review, self._run.extra_variables)
+    def coverage(self, without: Collection[str] = ()) -> list[coverage.Group]:
+        hosts = (host for host in self._hosts if host.name not in without)
+        return coverage.groups(self._review, hosts, self._run.extra_variables)
 
     def remember(self, oldest: datetime) -> dict[str, Verdict]:
         """Adds this run to the ledger, and returns the latest that is known of each host of the inventory."""
