@@ -1,5 +1,6 @@
 """Removes each guard of the repair loop from a copy of the project, and requires that the state machine notices."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 PROJECT = Path(__file__).parents[1]
 TEST = "tests/unit/test_incident_machine.py"
+# It stops at the first failure, so only a missed guard takes so many examples.
+ENVIRONMENT = {**os.environ, "NPUFLEET_FUZZ": "10"}
 PROOF, RELEASE = "_incidents/proof.py", "_repair/release.py"
 # The guard, its file below plugin_utils, its code, and what takes the place of that.
 GUARDS = [
@@ -61,11 +64,15 @@ def is_noticed(path, code, without):
             sys.exit(f"{path} does not have this exactly once: {code}")
         source.write_text(text.replace(code, without))
         command = [sys.executable, "-m", "pytest", "-q", "--tb=short", TEST]
-        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600, check=False)
+        result = subprocess.run(
+            command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=600, check=False
+        )
         return bool(re.search(r"^E +(AssertionError|assert )", result.stdout, re.MULTILINE))
 
 
 def main():
+    if is_noticed(PROOF, "def decide(", "def decide("):
+        sys.exit(f"{TEST} fails with every guard in place")
     missed = 0
     for guard, *change in (it for it in GUARDS if all(word in it[0] for word in sys.argv[1:])):
         noticed = is_noticed(*change)

@@ -1,5 +1,6 @@
 """Random days in the life of a fleet. `make guards` removes each guard in turn, and requires that this test fails."""
 
+import os
 from contextlib import suppress
 from datetime import timedelta
 
@@ -33,6 +34,7 @@ POLICIES = st.sampled_from(
     ]
 )
 BUDGET = 2
+EXAMPLES = 60 * int(os.environ.get("NPUFLEET_FUZZ", "1"))
 
 
 class Fleet(RuleBasedStateMachine):
@@ -162,4 +164,4 @@ class Fleet(RuleBasedStateMachine):
 
 
 TestFleet = Fleet.TestCase
-TestFleet.settings = settings(max_examples=60, stateful_step_count=6, phases=[Phase.generate])
+TestFleet.settings = settings(max_examples=EXAMPLES, stateful_step_count=6, phases=[Phase.generate])

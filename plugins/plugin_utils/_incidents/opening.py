@@ -79,11 +79,17 @@ class Opener:
 
     def incidents(self, host: Host, rule: Rule, hit: Hit, severity: str) -> Iterator[Incident]:
         """One for each part. `severity` is what the site's policy has made of the hit's own."""
-        until = hit.until or (host.read_at + QUIET if rule.needs_earlier else None)
+        until = hit.until or host.read_at + QUIET * rule.needs_earlier
         for part in dict.fromkeys(map(part_of, hit.devices or [None])):
             incident = _incident({**cause_of(rule, hit), "severity": severity}, part, host.read_at.isoformat())
             basis = incident["basis"]
-            basis.update({"severity": hit.severity, "until": until.isoformat() if until else None, "is_bare": False})
+            basis.update(
+                {
+                    "severity": hit.severity,
+                    "until": until.isoformat() if until > host.read_at else None,
+                    "is_bare": False,
+                }
+            )
             if not host.failure:
                 basis["serials"], basis["declared"] = serials_of(rule, host, part), declared(rule, host, part)
                 basis["saw"] = sight(rule, host, part, self._view.load, hit.awaits)
