@@ -13,7 +13,7 @@ TEST = "tests/unit/test_incident_machine.py"
 # It stops at the first failure, so only a missed guard takes so many examples.
 ENVIRONMENT = {**os.environ, "NPUFLEET_FUZZ": "10"}
 PROOF, RELEASE = "_incidents/proof.py", "_repair/release.py"
-# The guard, its file below plugin_utils, its code, and what takes the place of that.
+# The guard, and for each of its places the file below plugin_utils, the code, and what replaces it.
 GUARDS = [
     ("a policy hides no finding", PROOF, 'if _is_about(one, basis["part"])]', "if False]"),
     ("a host that is off proves nothing", PROOF, 'Ruling(UNCHECKED, "the host was not probed")', "Ruling(PROVEN)"),
@@ -25,12 +25,16 @@ GUARDS = [
         "if not part else ()",
     ),
     ("the test must be as large", "_incidents/sight.py", "if rule.needs_load and load:", "if False:"),
-    ("a chip is compared with other hosts", "_rules/burn_in.py", 'bool(chip.get("peer_hosts"))', "False"),
+    (
+        "a chip must reach its earlier peers",
+        "_rules/burn_in.py",
+        'if of_peers and part["verdict"] == "slow"',
+        "if False",
+    ),
     (
         "the health signals must be read",
-        "_rules/chip_health.py",
-        "return signals + codes if signals else []",
-        "return []",
+        *("_rules/chip_health.py", "return signals + codes if signals else []", "return []"),
+        *(PROOF, "if not host.settings.get(name)]", "if False]"),
     ),
     ("the rivals must be in view", PROOF, "if not view.shows(rule, name)]", "if False]"),
     ("the peers must be in view", PROOF, "if away and 2 * len(away) >= len(peers):", "if False:"),
@@ -53,16 +57,17 @@ GUARDS = [
 ]
 
 
-def is_noticed(path, code, without):
+def is_noticed(*changes):
     with TemporaryDirectory() as folder:
         for name in ("plugins", "roles", "tests"):
             shutil.copytree(PROJECT / name, Path(folder, name))
         shutil.copy(PROJECT / "pyproject.toml", folder)
-        source = Path(folder, "plugins/plugin_utils", path)
-        text = source.read_text()
-        if text.count(code) != 1:
-            sys.exit(f"{path} does not have this exactly once: {code}")
-        source.write_text(text.replace(code, without))
+        for path, code, without in zip(changes[::3], changes[1::3], changes[2::3], strict=True):
+            source = Path(folder, "plugins/plugin_utils", path)
+            text = source.read_text()
+            if text.count(code) != 1:
+                sys.exit(f"{path} does not have this exactly once: {code}")
+            source.write_text(text.replace(code, without))
         command = [sys.executable, "-m", "pytest", "-q", "--tb=short", TEST]
         result = subprocess.run(
             command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=600, check=False
@@ -71,7 +76,7 @@ def is_noticed(path, code, without):
 
 
 def main():
-    if is_noticed(PROOF, "def decide(", "def decide("):
+    if is_noticed():
         sys.exit(f"{TEST} fails with every guard in place")
     missed = 0
     for guard, *change in (it for it in GUARDS if all(word in it[0] for word in sys.argv[1:])):

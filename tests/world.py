@@ -1,6 +1,7 @@
 """A fleet of four in memory. The product's own pure code gates and repairs it, and this plays hosts and scheduler."""
 
 import copy
+import fnmatch
 import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -120,10 +121,12 @@ class World(Scheduler):
     def _load(self, hosts, loaded, settings):
         """A slow host has only slow chips, so it looks sound beside itself."""
         tested = [host for host in hosts if host.name in loaded and not host.failure]
+        speeds = {host.name: 50 if "slow" in self.faults[host.name] else 100 for host in tested}
         for host in tested:
             others = [other.name for other in tested if other is not host]
-            is_slow = "slow" in self.faults[host.name] and others and settings["burn_in_tolerance"] < 25
-            chip = {"test": "compute", "value": 1, "peers_value": 1, "note": "", "peer_hosts": others}
+            value, usual = speeds[host.name], max(speeds.values())
+            is_slow = value < usual * (1 - 2 * settings["burn_in_tolerance"] / 100)
+            chip = {"test": "compute", "value": value, "peers_value": usual, "note": "", "peer_hosts": others}
             chips = [{**chip, "device": key, "verdict": "slow" if is_slow and key else "good"} for key in host.chips]
             chips *= "chips" in settings["burn_in_tests"]
             host.burn_in = {"is_subject": True, "ports": [], "chips": chips, "left_out": [], "errors": []}
@@ -154,7 +157,9 @@ class World(Scheduler):
     def _round(self, mode, only, loaded, extra):
         self.gate(only, loaded, **extra)
         self.step()
-        run = self.run = self.run or Run(mode, self.settings, self.settings["repair_hosts"])
+        run = self.run = self.run or Run(
+            mode, self.settings, [name for it in self.settings["repair_hosts"] for name in fnmatch.filter(NAMES, it)]
+        )
         judged = {host.name: host for host in self.hosts}
         hosts = [judged.get(name) or Host(name, failure="outside") for name in self.inventory]
         charges, ledger = json.loads(json.dumps(self.assessment.charges())), Ledger(self.ledger)

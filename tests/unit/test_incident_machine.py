@@ -20,8 +20,9 @@ NARROWINGS = [
     {"probe_health": False},
     {"gate_rules": ["npu-device-node"]},
     {"loaded": NAMES[:1]},
+    {"loaded": NAMES[:2]},
     {"loaded": NAMES, "burn_in_tests": ["ports"]},
-    {"loaded": NAMES, "burn_in_tolerance": 40},
+    {"loaded": NAMES, "burn_in_tolerance": 50},
     {},
 ]
 POLICIES = st.sampled_from(

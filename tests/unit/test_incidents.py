@@ -51,7 +51,7 @@ def test_a_sound_fleet_has_no_incident_and_is_not_narrow(world):
         ("slow", None, {}, "burn_in -e burn_in_consent=true -e burn_in_hosts=n01 -e burn_in_tests=chips,hccl"),
         ("slow", None, {"loaded": ["n01"]}, "-e burn_in_tolerance=5 "),
         ("slow", None, {"loaded": NAMES, "burn_in_tests": ["ports"]}, "burn_in_tests=chips,hccl"),
-        ("slow", None, {"loaded": NAMES, "burn_in_tolerance": 40}, "-e burn_in_tolerance=5 "),
+        ("slow", None, {"loaded": NAMES, "burn_in_tolerance": 50}, "-e burn_in_tolerance=5 "),
     ],
 )
 def test_a_run_that_sees_less_clears_nothing_and_the_check_itself_does(world, memory, fault, grown, less, words):
@@ -77,6 +77,50 @@ def test_a_lone_host_that_loses_a_chip_fails_until_it_returns_or_is_written_off(
     world.gate(gate_rules=["link-down"])
     assert [findings(world.gate()).get("npu-missing") for __ in range(2)] == ["fail", "fail"]
     assert world.gate(gate_close=["n01"], gate_close_reason="sold")["verdict"] == world.gate()["verdict"] == "pass"
+
+
+def test_two_slow_hosts_do_not_prove_each_other(world):
+    world.faults["n02"].add("slow")
+    out_for(world, "slow")
+    assert state(world, loaded=NAMES[:2]) == "stuck"
+    assert "enough speed of compute on NPU 1" in evidence(world.report, "burn-in-chip")
+
+
+@pytest.mark.parametrize("lenience", [{"gate_waivers": [WAIVER]}, {"gate_severity": {"npu-health": "warn"}}])
+def test_an_extra_variable_does_not_excuse_a_held_hosts_new_fault(world, lenience):
+    out_for(world, "link")
+    world.faults["n01"] = {"code"}
+    assert (state(world, **lenience), state(world, **lenience, repair_hosts="n01")) == ("stuck", "released")
+
+
+def test_a_pattern_lifts_a_persons_hold_only_if_it_has_set_it_or_gives_a_reason(world):
+    def play(mode, pattern, **more):
+        return state(world, mode, repair_hosts=pattern, **more)
+
+    play("quarantine", "n01")
+    assert (play("release", "*"), play("release", "*", repair_reason="done")) == ("out", "released")
+    assert (play("quarantine", "n0[1]"), play("release", "n0[1]")) == ("out", "released")
+
+
+def test_a_tickets_command_does_not_lift_a_persons_fence(world):
+    world.play("quarantine", repair_hosts="n01", repair_chips=[0])
+    world.gres["n01"], world.faults["n01"] = 1, {"link"}
+    assert state(world, "repair") == "ticket"
+    world.faults["n01"].clear()
+    assert (state(world, repair_hosts="n01"), world.fenced("n01")) == ("released", [0])
+
+
+def test_a_label_fails_while_a_waived_host_is_out_and_passes_behind_a_fence(world):
+    def coverage():
+        world.gate()
+        return next(it for it in world.assessment.coverage() if "n01" in it["hosts"])
+
+    out_for(world, "code")
+    world.variables = {"gate_waivers": [WAIVER]}
+    assert coverage()["blocked_by"] == ("npu-health",)
+    world.variables = {}
+    world.play("quarantine", repair_fence=True)
+    assert (coverage()["blocked_by"], "npu-health" in coverage()["cleared"]) == ((), True)
 
 
 def test_a_replaced_board_must_pass_the_check_too(world):

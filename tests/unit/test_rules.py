@@ -386,8 +386,8 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
     # Memory brings no false fail: the cure closes each incident that the fault has opened.
     assessment.remember(sound.read_at)
     cured = build_report([replace(sound, read_at=run.now)], run)
-    # Unless the fault was the last trace of a chip, which has not come back.
-    left = {rule: "fail"} if words == "/dev/davinci2: exists" else {}
+    # Unless the twin lacks what the rule looked at: a chip that had left its node, or a netdetect address.
+    left = {rule: "fail"} if words == "/dev/davinci2: exists" or "unreachable_target" in planted else {}
     assert (findings(cured), {it["rule"] for it in cured["incidents"] if it["state"] != "proof"}) == (left, set(left))
 
 

@@ -44,7 +44,7 @@ def stored(record: str | None, since: str | None, label: str | None, is_tainted:
 def settled(before: Standing, passes: bool, coverage: Coverage) -> Standing | None:
     """None where the run has nothing to say, so that what is stored stays."""
     is_whole = FULL_GATE in coverage.cleared
-    if passes and not before.reasons:
+    if passes and not (before.reasons or coverage.blocked_by):
         return Standing(True) if is_whole else None
     reasons = {*coverage.blocked_by, *(it for it in before.reasons if not coverage.clears(it, before.since))}
     # Otherwise a narrowed run could clear these reasons, and pass a host that the other rules have not seen.

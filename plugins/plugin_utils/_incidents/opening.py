@@ -10,15 +10,18 @@ from itertools import islice
 from ...module_utils._facts.repair import Basis, Cause, Incident, Part
 from ...module_utils._host.errors import excerpt
 from .._fleet.host import Host
+from .._fleet.settings import options
 from .._fleet.text import printable
 from .._history.parts import is_replaced
+from .._rules.catalogue import NEEDING_LOAD
 from .._rules.engine import BLOCKING, FAIL, QUIET, Hit, Rule
 from .proof import PROVEN, View, is_peer
-from .sight import declared, label, part_of, serials_of, sight
+from .sight import LOAD, declared, label, part_of, serials_of, sight
 
 Key = tuple[str, Part]
 # For so long a fault that returns counts as the same one.
 RECURRENCE = timedelta(days=7)
+_TOLERANCE = "burn_in_tolerance"
 _MAX_CHARACTERS, _MAX_PEERS, _MAX_RIVALS = 1000, 7, 32
 
 
@@ -66,7 +69,10 @@ def _incident(cause: Cause, part: Part, since: str) -> Incident:
 
 def bare(cause: Cause, since: str) -> list[Incident]:
     """A label, a node's reason and the records of release 0.2.0 do not say what the rule saw."""
-    return [_incident(cause, chip, since) for chip in cause["chips"]] or [_incident(cause, None, since)]
+    incidents = [_incident(cause, chip, since) for chip in cause["chips"]] or [_incident(cause, None, since)]
+    for incident in incidents if cause["rule"] in NEEDING_LOAD else ():
+        incident["basis"]["saw"][_TOLERANCE] = LOAD[_TOLERANCE] * options(("burn_in",))[_TOLERANCE]["default"]
+    return incidents
 
 
 class Opener:

@@ -21,6 +21,7 @@ from .sight import FABRIC, HCAS, NPU_COUNT, SUBJECT, declared, examined_of, labe
 PROVEN, REDECLARED, BY_PERSON = "proof", "inventory", "person"
 # Why it stays open: the rule finds it, finds what is left of it, has seen too little, or cannot look any more.
 FOUND, LINGERS, TOO_SOON, UNCHECKED, LOST = "found", "lingers", "too-soon", "unchecked", "lost"
+_NOT_MADE = "this run has not made that check"
 _EMPTY = (None, "[]", "{}")
 
 
@@ -89,7 +90,7 @@ def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
     if left:
         return Ruling(LINGERS, f"the gate still finds this: {left[0].message}")
     if obstacle:
-        return Ruling(LOST if own else UNCHECKED, obstacle)
+        return Ruling(LOST if own or (basis["is_bare"] and rule.declared) else UNCHECKED, obstacle)
     return _among_peers(basis, rule, view) or _in_time(basis, rule, host)
 
 
@@ -106,14 +107,17 @@ def _is_remnant(warning: Hit, incident: Incident, rule: Rule) -> bool:
 def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
     part = basis["part"]
     if basis["is_bare"] and not rule.about(host) and (rule.needs_load or not rule.is_momentary):
-        return Ruling(UNCHECKED if rule.needs_load else LOST, f"this run did not see {SUBJECT}")
+        return Ruling(UNCHECKED if rule.needs_load else LOST, _NOT_MADE)
     if basis["is_bare"] and rule.examines:
         done = (what for __, what in examined_of(rule, host, part))
         if not any(what.endswith(OTHER_HOSTS) or not rule.needs_load for what in done):
             return Ruling(UNCHECKED, "its check has not run in full")
     if basis["saw"] and (lacking := missing(basis["saw"], sight(rule, host, part, view.load))):
         is_gone = label(part) in lacking or (SUBJECT in lacking and not rule.needs_load)
-        return Ruling(LOST if is_gone else UNCHECKED, f"this run did not see {listed(lacking, 3)}")
+        return Ruling(
+            LOST if is_gone else UNCHECKED,
+            _NOT_MADE if SUBJECT in lacking else f"this run did not see {listed(lacking, 2)}",
+        )
     return None
 
 

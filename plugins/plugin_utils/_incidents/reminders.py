@@ -37,7 +37,7 @@ def next_command(incident: Incident, rule: Rule, ruling: Ruling, hosts: Sequence
 def reminder(incident: Incident, ruling: Ruling, pasted: str) -> Hit:
     """With the rule's own severity, so that this run's policy applies to it as to a finding."""
     basis = incident["basis"]
-    action = "If that is meant, close it" if ruling.kind == LOST else "To recheck it, run"
+    action = "If that is meant, close it" if ruling.kind == LOST else "Unless you end it with gate_close, recheck it"
     evidence = f"since {basis['since'][:16]} UTC: {''.join(incident['evidence'][:1]) or 'no evidence was kept'}"
     return Hit(
         f"{incident['message']} ({_NOTES[ruling.kind]})",

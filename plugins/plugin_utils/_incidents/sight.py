@@ -12,6 +12,7 @@ from .._fabric.link_signs import links_of
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._history.parts import Kind
+from .._rules.burn_in import speeds
 from .._rules.engine import UNREAD, Awaited, Rule, examined
 from .._rules.readings import is_read, kind_of, lack_of
 
@@ -58,6 +59,8 @@ def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None, awaits:
     if rule.needs_load and load:
         sizes = (load["seconds"], load["tolerance_percent"], load["floor_percent"])
         seen.update((name, sign * size) for (name, sign), size in zip(LOAD.items(), sizes))
+    if rule.needs_load and load and host.burn_in and not awaits:
+        seen.update((what, speed / (1 - load["tolerance_percent"] / 100)) for what, speed in speeds(host.burn_in))
     return {what: float(amount) for what, amount in seen.items() if amount}
 
 
@@ -100,7 +103,9 @@ def _of_part(rule: Rule, host: Host, part: int | str) -> Iterator[tuple[str, flo
 
 def missing(needed: Mapping[str, float], seen: Mapping[str, float]) -> list[str]:
     lacking = (what for what, amount in needed.items() if what not in seen or seen[what] < amount)
-    return [f"as many {what}" if what in seen and what not in LOAD else what for what in lacking]
+    return [
+        f"as hard a test ({what})" if what in LOAD else f"enough {what}" if what in seen else what for what in lacking
+    ]
 
 
 def declared(rule: Rule, host: Host, part: Part) -> dict[str, str | None]:

@@ -27,6 +27,7 @@ from .subject import (
     Subject,
     reason_of,
     rules_of,
+    way_back,
 )
 
 
@@ -52,7 +53,7 @@ class Case:
         if one.host.system.get("unfinished_roll"):
             return Order(STUCK, "a roll has not finished with it, so it is left to the playbook rollout")
         if mode == RELEASE:
-            return Release(one, self.now, one.is_named, self.was_tested).order()
+            return Release(one, self.now, one.is_meant, self.was_tested).order()
         if not is_due:
             why = listed((f"NPU {key}: {fence['reason']}" for key, fence in one.host.fences.items()), 4, "; ")
             return Order(FENCED, why, fences=one.loose_fences)
@@ -63,7 +64,8 @@ class Case:
 
     def _quarantine(self) -> Order:
         one, settings = self.one, self.one.host.settings
-        asked = [bare_cause(BY_REQUEST, settings["repair_reason"] or "An operator has asked for it")] * one.is_named
+        request = bare_cause(BY_REQUEST, settings["repair_reason"] or "An operator has asked for it")
+        asked: list[Cause] = [{**request, "fix": way_back(settings)}] if one.is_named else []
         chips = settings["repair_chips"] if one.is_named else []
         if chips and (problem := one.host.failure or fences.misnamed(one.host, chips)):
             return Order(STUCK, f"repair_chips: no chip was fenced, since {problem}")

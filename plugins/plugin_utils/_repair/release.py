@@ -35,8 +35,8 @@ class Release:
             return Order(STUCK, reason_of(one.causes), record=record, fences=one.loose_fences)
         if record and not one.node:
             return Order(STUCK, f"it cannot be put back: {one.unmatched}")
-        fences = one.host.fences
-        kept = {key: why for key, fence in fences.items() if (why := self._why_fenced(fence))}
+        fences, is_held = one.host.fences, bool(record and rules_of(record["causes"]) != [GRES])
+        kept = {key: why for key, fence in fences.items() if (why := self._why_fenced(fence, is_held))}
         if doubt := self.doubt(record, kept):
             return replace(doubt, hold=None, record=record, fences=one.loose_fences)
         order = self.put_back(record, kept) if record else Order(FENCED if kept else RELEASED, "it passes the gate")
@@ -51,7 +51,11 @@ class Release:
         if record and not self.is_asked and (record["state"] == TICKET or BY_REQUEST in rules_of(record["causes"])):
             return keep(one, record["state"], f"{reason_of(record['causes'])}. {self._by_name()}", record)
         if one.narrowed_by:
-            return Order(STUCK, f"a run that is narrowed by {listed(one.narrowed_by)} puts nothing back")
+            return Order(
+                STUCK, f"a run that is narrowed by {listed(one.narrowed_by)} puts nothing back: {command('release')}"
+            )
+        if one.excused and not self.is_asked:
+            return Order(STUCK, f"only this run's extra variables pass {listed(one.excused)}. {self._by_name()}")
         burns_in = one.host.settings["repair_burn_in"] != "none"
         if cause := next((it for it in reminders if not (burns_in and it["rule"] in NEEDING_LOAD)), None):
             return Order(STUCK, f"{reason_of([cause])}. {cause['fix']}")
@@ -79,10 +83,8 @@ class Release:
         return f"this run has not proven that {listed(rules)} is gone. The gate now says how to" if rules else None
 
     def _needs_person(self, incidents: Sequence[Incident]) -> str | None:
-        """A pattern such as `all` names a host only together with a reason."""
         one = self.one
-        is_meant = one.host.name in one.host.settings["repair_hosts"] or bool(one.host.settings["repair_reason"])
-        for incident in () if self.is_asked and is_meant else incidents:
+        for incident in () if self.is_asked else incidents:
             if not incident["closed"]:
                 why = one.charges["why_open"].get(key_text(incident), "the gate finds it")
                 return f"{key_text(incident)} is open ({why}), and only the site's policy passes it. {self._by_name()}"
@@ -96,7 +98,7 @@ class Release:
             return f"Slurm would hand out {node.npus} NPUs, and {left} are not fenced. Lower its Gres, and run publish"
         return None
 
-    def _why_fenced(self, fence: Fence) -> str | None:
+    def _why_fenced(self, fence: Fence, is_held: bool) -> str | None:
         one, key = self.one, fence["physical_id"]
         incidents = [it for it in one.incidents if it["basis"]["part"] == key]
         own = [it for it in incidents if not it["closed"] or it["closed"]["time"] >= fence["since"]]
@@ -105,8 +107,9 @@ class Release:
             return f"{reason_of(causes)}. {causes[0]['fix']}".rstrip(".")
         if one.host.settings["repair_burn_in"] != "none" and not one.is_proven:
             return "the burn-in has not proven it"
-        if self.is_asked:
-            return self._needs_person(own)
+        # The command of a ticket or a hold is about the host, and must not lift a person's fence too.
+        if self.is_asked and not (BY_REQUEST in fence["rules"] and is_held):
+            return None
         if key not in one.host.chips:
             return f"the driver does not list it. {self._by_name()}"
         if BY_REQUEST in fence["rules"] or any(map(keeps_returning, own)):

@@ -11,6 +11,7 @@ from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import RELEASED
 from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
+from .._fleet.settings import Settings
 from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
 from .._report.causes import Charges, no_charges
@@ -37,6 +38,8 @@ class Subject:
     coverage: Coverage = field(default_factory=Coverage)
     # The extra variables by which this run's gate has seen less of it.
     narrowed_by: Sequence[str] = ()
+    # The rules that would block it, if extra variables did not waive them or make them warnings.
+    excused: Sequence[str] = ()
     is_named: bool = False
     # A burn-in just before the gate has found nothing wrong with it.
     is_proven: bool = False
@@ -59,6 +62,15 @@ class Subject:
     def blocks(self) -> list[Cause]:
         """With the incidents that the gate could not recheck."""
         return [*self.causes, *self.charges["reminders"]]
+
+    @property
+    def is_meant(self) -> bool:
+        """A pattern such as `all` names it to release only with a reason, or if the same pattern has taken it out."""
+        settings, causes = self.host.settings, self.open_record["causes"] if self.open_record else ()
+        is_same = any(cause["fix"] == way_back(settings) for cause in causes)
+        return self.is_named and (
+            self.host.name in settings["repair_hosts"] or bool(settings["repair_reason"]) or is_same
+        )
 
     @cached_property
     def has_loose_fence(self) -> bool:
@@ -83,6 +95,11 @@ class Subject:
         return bool(self.open_record or (self.node and self.node.is_ours))
 
 
+def _softened(host: Host, extra_variables: Collection[str]) -> list[str]:
+    waived = [it["rule"] for it in host.settings.get("gate_waivers", ()) if "gate_waivers" in extra_variables]
+    return [*waived, *(host.settings.get("gate_severity", ()) if "gate_severity" in extra_variables else ())]
+
+
 def subjects(
     hosts: Sequence[Host],
     charges: Mapping[str, Charges],
@@ -98,6 +115,9 @@ def subjects(
             charges=charges.get(host.name) or {**no_charges(), "hold": ledger.hold_of(host)},
             coverage=proven.get(host.name, Coverage()),
             narrowed_by=narrowed_once(host.settings, extra_variables),
+            excused=[
+                it for it in charges.get(host.name, no_charges())["at_fault"] if it in _softened(host, extra_variables)
+            ],
         )
         for host in hosts
     ]
@@ -117,6 +137,10 @@ class Order:
     ticket: str | None = None
     # Those that a person has ended by naming the host.
     closes: list[Incident] = field(default_factory=list)
+
+
+def way_back(settings: Settings) -> str:
+    return f"Run release with repair_hosts={','.join(settings['repair_hosts'])}."
 
 
 def rules_of(causes: Sequence[Cause]) -> list[str]:

@@ -13,7 +13,7 @@ from .._fleet.action import read_on_controller, write_on_controller
 from .._incidents.opening import cause_of
 from .._incidents.review import Review
 from .._incidents.sight import label
-from .._rules.engine import BLOCKING, FAIL
+from .._rules.engine import BLOCKING, FAIL, Hit
 from .._rules.fences import is_fenced
 
 _MAX_EVIDENCE, _MAX_EVENTS = 8, 20
@@ -29,12 +29,23 @@ class Charges(TypedDict):
     incidents: list[Incident]
     why_open: dict[str, str]
     hold: Quarantine | None
+    # The rules that would block it without the site's policy.
+    at_fault: list[str]
     # The latest of gate_history.
     events: list[str]
 
 
 def no_charges() -> Charges:
-    return {"blocking": [], "fenced": [], "reminders": [], "incidents": [], "why_open": {}, "hold": None, "events": []}
+    return {
+        "blocking": [],
+        "fenced": [],
+        "reminders": [],
+        "incidents": [],
+        "why_open": {},
+        "hold": None,
+        "at_fault": [],
+        "events": [],
+    }
 
 
 def key_text(incident: Incident) -> str:
@@ -64,6 +75,9 @@ def charges_of(review: Review) -> dict[str, Charges]:
         events = [f"{it.time:%Y-%m-%d %H:%M} {it.part.name}: {it.kind} {it.what}" for it in host.events]
         incidents = [it for it in review.incidents[host.name].values() if it["severity"] in BLOCKING]
         found[host.name].update({"incidents": incidents, "hold": host.hold, "events": events[-_MAX_EVENTS:]})
+    for (rule_id, name), own_hits in judgement.raw.items():
+        if name in found and any(isinstance(hit, Hit) and hit.severity in BLOCKING for hit in own_hits):
+            found[name]["at_fault"].append(rule_id)
     return dict(found)
 
 

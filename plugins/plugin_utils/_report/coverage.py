@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import TypedDict
 
+from ...module_utils._facts.repair import Incident
 from ...module_utils._labels.standing import FULL_GATE, UNRECORDED
+from ...module_utils._repair.records import RELEASED
 from .._fleet.host import Host
 from .._incidents.review import Review, is_blocking
+from .._rules.engine import Hit
+from .._rules.fences import is_fenced
 from .narrowing import RULE_CHOICES, narrowed_once
 
 
@@ -28,6 +32,10 @@ def _cleared(review: Review, host: Host, extra_variables: Collection[str]) -> li
     return [*cleared, *host.settings.get("node_labels_forget", ())]
 
 
+def _is_behind_fence(host: Host, incident: Incident) -> bool:
+    return not host.failure and is_fenced(incident["rule"], host, Hit("", "", devices=tuple(incident["chips"])))
+
+
 def groups(review: Review, hosts: Iterable[Host], extra_variables: Collection[str]) -> list[Group]:
     judgement, members = review.view.judgement, defaultdict(list)
     for host in hosts:
@@ -36,8 +44,12 @@ def groups(review: Review, hosts: Iterable[Host], extra_variables: Collection[st
         ends = sorted(
             (it["rule"], it["closed"]["time"]) for it in incidents if it["closed"] and it["rule"] not in unproven
         )
-        blocked_by = tuple(sorted(judgement.blocked_by[host.name]))
-        members[blocked_by, tuple(_cleared(review, host, extra_variables)), tuple(ends)].append(host.name)
+        exposed = {it["rule"] for it in incidents if is_blocking(it) and not _is_behind_fence(host, it)}
+        # A waiver does not give the label pass to a host that is out.
+        is_out = host.hold and host.hold["state"] != RELEASED
+        blocked_by = tuple(sorted(judgement.blocked_by[host.name].union(exposed if is_out else ())))
+        cleared = (*_cleared(review, host, extra_variables), *sorted(unproven - exposed))
+        members[blocked_by, cleared, tuple(ends)].append(host.name)
     return [
         {"hosts": names, "blocked_by": blocked_by, "cleared": cleared, "closed": dict(ends)}
         for (blocked_by, cleared, ends), names in members.items()

@@ -12,6 +12,7 @@ from .history import NO_HISTORY
 
 RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
 
+_TRAFFIC = f"the traffic with {OTHER_HOSTS}"
 _PORTS = {
     "slow": ("A port is slow under load", FAIL, None),
     "floor": (
@@ -49,9 +50,7 @@ def _left_out(record: HostRecord, tests: tuple[str, ...], in_part: bool) -> Iter
 
 
 def _loaded_ports(host: Host) -> Examined:
-    return (
-        (port["device"], f"the traffic with {OTHER_HOSTS}") for port in (host.burn_in["ports"] if host.burn_in else ())
-    )
+    return ((port["device"], _TRAFFIC) for port in (host.burn_in["ports"] if host.burn_in else ()))
 
 
 def _thoroughness(chip: ChipRecord) -> Iterator[str]:
@@ -66,6 +65,20 @@ def _loaded_chips(host: Host) -> Examined:
     return (
         (it["device"], what) for it in (host.burn_in["chips"] if host.burn_in else ()) for what in _thoroughness(it)
     )
+
+
+def speeds(record: HostRecord) -> Iterator[tuple[str, float]]:
+    yield from ((_speed(it, "traffic"), it["gbps"] or 0) for it in record["ports"])
+    yield from ((_speed(it, it["test"]), it["value"] or 0) for it in record["chips"])
+
+
+def _speed(part: PortRecord | ChipRecord, test: str) -> str:
+    return examined(part["device"], f"speed of {test}")
+
+
+def _usual(part: PortRecord | ChipRecord, test: str, of_peers: float | None) -> list[tuple[str, float]]:
+    """A slow part must reach today's peers, since its next ones may be slow too."""
+    return [(_speed(part, test), of_peers)] if of_peers and part["verdict"] == "slow" else []
 
 
 def _port_evidence(port: PortRecord) -> str:
@@ -94,7 +107,8 @@ def _port(hosts: Sequence[Host]) -> FleetOutcome:
             if port["verdict"] == "fabric":
                 yield host, LeftOut("a port is on a switch that burn-in-fabric names")
             elif found := _PORTS.get(port["verdict"], _UNSTEADY if port["unsteady"] else None):
-                hit = Hit(found[0], _port_evidence(port), *found[1:], devices=(port["device"],))
+                awaits = [(examined(port["device"], _TRAFFIC), 1.0), *_usual(port, "traffic", port["peers_gbps"])]
+                hit = Hit(found[0], _port_evidence(port), *found[1:], devices=(port["device"],), awaits=tuple(awaits))
                 yield host, hit if record["is_subject"] else replace(hit, severity=WARN)
 
 
@@ -124,8 +138,9 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
                 yield host, LeftOut(f"{chip['test']} has too few peers to be compared with", in_part=True)
             elif found := _CHIPS.get(chip["verdict"]):
                 devices = () if chip["device"] is None else (chip["device"],)
-                awaits = tuple((examined(chip["device"], what), 1) for what in _thoroughness(chip))
-                hit = Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices, awaits=awaits)
+                awaits = [(examined(chip["device"], what), 1.0) for what in _thoroughness(chip)]
+                awaits += _usual(chip, chip["test"], chip["peers_value"])
+                hit = Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices, awaits=tuple(awaits))
                 yield host, hit if record["is_subject"] or chip["verdict"] == "wrong" else replace(hit, severity=WARN)
 
 

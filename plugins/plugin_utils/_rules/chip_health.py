@@ -318,7 +318,12 @@ def _is_busy(clock: Clock) -> bool:
 
 
 @RULES.for_host(
-    "npu-throttled", "Check the chip's cooling and power. A reset does not help.", reads=("npu.devices.clock",)
+    "npu-throttled",
+    "Check the chip's cooling and power. A reset does not help.",
+    reads=("npu.devices.clock",),
+    examines=lambda host: (
+        (key, "a job") for key, chip in host.chips.items() if (it := chip.get("clock")) and _is_busy(it)
+    ),
 )
 def _throttled(host: Host) -> Outcome:
     """Warns of a chip that heat, its power supply or a power cap slows down, and of a busy chip whose clock is far

@@ -65,7 +65,13 @@ def _repeat(host: Host) -> Outcome:
         until = _isolated_until(times, _LIMITS[code]) if code in _LIMITS else None
         if until and host.read_at <= until:
             message = "A fault has come back so soon that the vendor isolates the chip"
-            yield Hit(message, seen, FAIL, devices=(part.device,), until=until)
+            yield Hit(
+                message,
+                f"{seen}. It blocks until {_when(until)}, unless it is waived",
+                FAIL,
+                devices=(part.device,),
+                until=until,
+            )
         elif len(times) >= _LIMITS.get(code, _PATTERN):
             yield Hit("A chip's fault keeps coming back", seen, WARN, devices=(part.device,))
 

@@ -149,17 +149,22 @@ def _link_address(host: Host) -> Outcome:
         yield Hit("An NPU's port has no address", f"physical ids {listed(bare)}", severity, devices=bare)
 
 
+def _target(port: Port) -> object:
+    return next(filter(None, (port.get(family.netdetect) for family in FAMILIES)), None)
+
+
 @RULES.for_host(
     "link-health",
     "Check the switch's VLAN and gateway, or correct the port's netdetect.",
     codes=("EI0006",),
     reads=("npu.devices.port.net_health",),
     fixed_by=("hccn",),
+    examines=lambda host: ((key, "a netdetect address") for key, port in host.ports.items() if _target(port)),
 )
 def _link_health(host: Host) -> Outcome:
     """A port whose link is up cannot reach its netdetect address."""
     for port_id, port in host.ports.items():
-        target = next(filter(None, (port.get(family.netdetect) for family in FAMILIES)), None)
+        target = _target(port)
         if target and port["link"] == "UP" and port["net_health"] not in (None, *QUIET_NET_HEALTH):
             # The check restarts whenever its target is set, so this state passes by itself.
             severity = WARN if port["net_health"] == "Detect ip set" else FAIL
