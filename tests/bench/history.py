@@ -1,6 +1,7 @@
 """30 nights of gate_history for A3 hosts under load: its size on disk, and the gate on snapshots that reads it."""
 
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
 
 from plugins.plugin_utils._report.inputs import add_history
@@ -56,10 +57,11 @@ def run(folder, controllers, scaled):
         text = snapshot.dump(hosts[start : start + _HOSTS_PER_FILE], now)
         (fleet.folder / f"snapshots/snapshot-{start}.json").write_text(text)
     for controller in controllers:
-        for work, option in (("without history", "gate_history="), (f"on night {_NIGHTS}", "gate_history=history")):
+        shutil.rmtree(fleet.folder / "empty", ignore_errors=True)
+        for work, option in (("on night 1", "gate_history=empty"), (f"on night {_NIGHTS}", "gate_history=history")):
             cost, _ = controller.play(fleet, "gate", "-e", f"gate_snapshots=snapshots gate_max_failed=50% {option}")
             table.figure(controller, f"`gate`, {count} hosts, {work} (at most 2 GiB)", cost)
         assert {"part-worsening", "rdma-counters"}.isdisjoint(item["rule"] for item in fleet.report["left_out"])
     sizes = [path.stat().st_size for path in history.iterdir()]
-    assert len(sizes) == _NIGHTS
+    assert len(list(history.glob("gate-*"))) == _NIGHTS
     print(f"| | {_NIGHTS} nights of {count} hosts on disk (at most 1 GiB) | | | {sum(sizes) / 2**20:.1f} MiB |")
