@@ -63,6 +63,10 @@ _SHAPES: dict[str, dict[str, object]] = {
 }
 
 
+def is_open(record: Quarantine | None) -> bool:
+    return bool(record and record["state"] != RELEASED)
+
+
 def _read(files: HostFiles, name: str) -> Untyped | None:
     return stored.read(files, PATHS[name], _SHAPES[name])
 

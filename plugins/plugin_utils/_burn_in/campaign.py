@@ -21,7 +21,7 @@ from ...module_utils._burn_in.job import (
     Results,
 )
 from ...module_utils._host.errors import Refusal
-from ...module_utils._repair.records import RELEASED
+from ...module_utils._repair.records import is_open
 from ...module_utils._rollout.journal import RUNNING
 from .._fleet.burn_in_record import HostRecord, Omitted
 from .._fleet.host import Host
@@ -81,8 +81,7 @@ def trial_of(number: int, pair: Pair, outcomes: Sequence[Outcome]) -> Trial:
 
 def _is_suspect(host: Host) -> bool:
     """Its chips must not set the standard for others."""
-    record = host.system.get("quarantine")
-    return bool(host.fences or (record and record["state"] != RELEASED))
+    return bool(host.fences) or is_open(host.system.get("quarantine"))
 
 
 class Campaign:

@@ -15,7 +15,7 @@ from ...module_utils._facts.repair import Incident, Quarantine
 from ...module_utils._hccn.settings import FAMILIES
 from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
-from ...module_utils._repair.records import RELEASED
+from ...module_utils._repair.records import is_open
 from .._fabric.link_signs import links_of
 from .._fleet.action import read_on_controller, write_on_controller
 from .._fleet.host import Host
@@ -57,7 +57,7 @@ class Ledger:
     def hold_of(self, host: Host) -> Quarantine | None:
         """The host's own record counts, since another controller may have changed it. Ours outlives its disk."""
         entry, own = self.hosts.get(host.name, {}), host.system.get("quarantine")
-        if own and own["state"] != RELEASED and entry.get("is_pending"):
+        if own and is_open(own) and entry.get("is_pending"):
             return {
                 **own,
                 "causes": [*own["causes"], *(it for it in entry["hold"]["causes"] if it not in own["causes"])],
@@ -83,7 +83,7 @@ class Ledger:
 
     def note(self, host: Host, incidents: Iterable[Incident], oldest: str = "") -> None:
         entry = self.hosts.setdefault(host.name, {})
-        is_held = bool(host.fences or (host.hold and host.hold["state"] != RELEASED))
+        is_held = bool(host.fences or is_open(host.hold))
         entry["incidents"] = [it for it in incidents if is_held or not _has_lapsed(it, oldest)]
         if host.hold:
             self.keep_hold(

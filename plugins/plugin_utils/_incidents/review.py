@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...module_utils._facts.repair import Incident
-from ...module_utils._repair.records import RELEASED
+from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
 from .._rules.catalogue import RULES
 from .._rules.engine import BLOCKING, FAIL, Hit, Rule
@@ -53,7 +53,7 @@ def carried(host: Host) -> Iterator[Incident]:
     """Those of its hold and its fences. A person's request is among the causes too, and is no incident."""
     hold, causes = host.hold, []
     yield from hold.get("incidents", ()) if hold else ()
-    if hold and hold["state"] != RELEASED:
+    if hold and is_open(hold):
         known = {incident["rule"] for incident in hold.get("incidents", ())}
         causes = [(cause, hold["since"]) for cause in hold["causes"] if cause["rule"] not in known]
     for key, fence in host.fences.items():

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ...module_utils._facts.repair import Attempt, Cause, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE, Coverage
-from ...module_utils._repair.records import RELEASED
+from ...module_utils._repair.records import is_open
 from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
 from .._fleet.settings import Settings
@@ -87,7 +87,7 @@ class Subject:
 
     @property
     def open_record(self) -> Quarantine | None:
-        return self.record if self.record and self.record["state"] != RELEASED else None
+        return self.record if is_open(self.record) else None
 
     @property
     def is_quarantined(self) -> bool:

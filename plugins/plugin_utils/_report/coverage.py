@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from ...module_utils._facts.repair import Incident
 from ...module_utils._labels.standing import FULL_GATE, UNRECORDED
-from ...module_utils._repair.records import RELEASED
+from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
 from .._incidents.review import Review, is_blocking
 from .._rules.engine import Hit
@@ -46,8 +46,7 @@ def groups(review: Review, hosts: Iterable[Host], extra_variables: Collection[st
         )
         exposed = {it["rule"] for it in incidents if is_blocking(it) and not _is_behind_fence(host, it)}
         # A waiver does not give the label pass to a host that is out.
-        is_out = host.hold and host.hold["state"] != RELEASED
-        blocked_by = tuple(sorted(judgement.blocked_by[host.name].union(exposed if is_out else ())))
+        blocked_by = tuple(sorted(judgement.blocked_by[host.name].union(exposed if is_open(host.hold) else ())))
         cleared = (*_cleared(review, host, extra_variables), *sorted(unproven - exposed))
         members[blocked_by, cleared, tuple(ends)].append(host.name)
     return [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...module_utils._repair.records import RELEASED, TICKET
+from ...module_utils._repair.records import TICKET, is_open
 from .._cdi.npu import PATH, wants_spec
 from .._cdi.specs import specs_of
 from .._fleet.host import Host
@@ -58,7 +58,7 @@ def _quarantined(host: Host) -> Outcome:
     record = host.hold
     if damage := record_damage(host):
         yield Hit("The host's record of quarantine cannot be read", damage, WARN, "Move it aside, and run quarantine.")
-    if record and record["state"] != RELEASED:
+    if record and is_open(record):
         causes = listed((f"{cause['rule']}: {cause['message']}" for cause in record["causes"]), 4, "; ")
         fix = "Follow its ticket, and run release." if record["state"] == TICKET else None
         yield Hit("The host is in quarantine", f"since {record['since']}: {causes}", WARN, fix)
