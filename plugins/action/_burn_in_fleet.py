@@ -14,7 +14,8 @@ from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Refusal
 from ..plugin_utils._burn_in import exchange, record, summary
 from ..plugin_utils._burn_in.campaign import Campaign, check_settings
-from ..plugin_utils._fleet.action import load_hosts, write_on_controller
+from ..plugin_utils._fleet.action import load_hosts
+from ..plugin_utils._fleet.files import write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.identity import identity_of
 from ..plugin_utils._fleet.settings import Settings

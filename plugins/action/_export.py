@@ -13,13 +13,8 @@ from ..module_utils._rdma.probe import natural_order
 from ..plugin_utils._export.assets import assets
 from ..plugin_utils._export.cables import cables
 from ..plugin_utils._export.summary import lost, summary, unread
-from ..plugin_utils._fleet.action import (
-    ControllerAction,
-    load_hosts,
-    outside_run,
-    read_on_controller,
-    write_on_controller,
-)
+from ..plugin_utils._fleet.action import ControllerAction, load_hosts, outside_run
+from ..plugin_utils._fleet.files import read_on_controller, write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._report.tower import partial_view
 from ..plugin_utils._snapshot.format import restore

@@ -9,7 +9,8 @@ from pathlib import Path
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
 from ..plugin_utils._ansible.actions import raw_variables
-from ..plugin_utils._fleet.action import ControllerAction, load_hosts, outside_run, read_on_controller
+from ..plugin_utils._fleet.action import ControllerAction, load_hosts, outside_run
+from ..plugin_utils._fleet.files import read_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._fleet.text import listed

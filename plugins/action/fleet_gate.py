@@ -12,7 +12,8 @@ from pathlib import Path
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
 from ..plugin_utils._fleet import declared_hosts
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
+from ..plugin_utils._fleet.files import write_on_controller
 from ..plugin_utils._fleet.host import Host, plain
 from ..plugin_utils._incidents import ledger
 from ..plugin_utils._incidents.review import Closing

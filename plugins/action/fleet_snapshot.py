@@ -7,7 +7,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
+from ..plugin_utils._fleet.files import write_on_controller
 from ..plugin_utils._snapshot.format import ARTIFACT_PREFIX, pack, parts
 
 

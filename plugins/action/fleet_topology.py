@@ -9,7 +9,8 @@ import yaml
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, write_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
+from ..plugin_utils._fleet.files import write_on_controller
 from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._labels.keys import keys_by_host, topology_keys
 from ..plugin_utils._topology import blocks, picture, resources, slurm

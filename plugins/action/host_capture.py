@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
 from ..plugin_utils._capture.rename import renamed
-from ..plugin_utils._fleet.action import write_on_controller
+from ..plugin_utils._fleet.files import write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.remote import HostAction, probe_options
 

@@ -9,13 +9,8 @@ from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Refusal
 from ..module_utils._host.writing import file_diff
-from ..plugin_utils._fleet.action import (
-    HOSTS_OPTION,
-    ControllerAction,
-    load_hosts,
-    read_on_controller,
-    write_on_controller,
-)
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
+from ..plugin_utils._fleet.files import read_on_controller, write_on_controller
 from ..plugin_utils._ranktable.job_table import generate
 from ..plugin_utils._ranktable.validation import VERSIONS
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts, read_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, ControllerAction, load_hosts
+from ..plugin_utils._fleet.files import read_on_controller
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._ranktable.live import job_mismatches
 from ..plugin_utils._ranktable.validation import MAX_MIB, as_valid, parse

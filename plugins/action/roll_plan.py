@@ -11,7 +11,8 @@ from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.edits import json_text
 from ..module_utils._host.errors import Refusal
 from ..module_utils._rollout.journal import Record
-from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, outside_run, write_on_controller
+from ..plugin_utils._fleet.action import HOSTS_OPTION, load_hosts, outside_run
+from ..plugin_utils._fleet.files import write_on_controller
 from ..plugin_utils._fleet.host import plain
 from ..plugin_utils._fleet.text import listed
 from ..plugin_utils._incidents import ledger

@@ -11,7 +11,7 @@ import yaml
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal, excerpt
 from ..module_utils._slurm.site import Site
-from ..plugin_utils._fleet.action import read_on_controller, write_on_controller
+from ..plugin_utils._fleet.files import read_on_controller, write_on_controller
 from ..plugin_utils._fleet.remote import HostAction
 from ..plugin_utils._fleet.settings import Settings
 from ..plugin_utils._kubernetes.api import Api, credentials

@@ -19,7 +19,7 @@ from plugins.module_utils._runtimes.toml_text import Toml
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.plugin_utils._cdi import spec_text
 from plugins.plugin_utils._fabric.cabling_plan import MAX_CHARACTERS, parse_plan
-from plugins.plugin_utils._fleet.action import read_on_controller
+from plugins.plugin_utils._fleet.files import read_on_controller
 from plugins.plugin_utils._inventory import ranges
 from plugins.plugin_utils._ranktable import validation
 from plugins.plugin_utils._snapshot import format as snapshot

@@ -5,8 +5,6 @@ from __future__ import annotations
 import gc
 import hashlib
 import json
-import os
-import shutil
 import tempfile
 import traceback
 from collections.abc import Callable, Collection, Mapping
@@ -127,31 +125,3 @@ def share_out(shares: Mapping[str, object]) -> str:
     for name, share in shares.items():
         Path(folder, hashlib.sha256(name.encode()).hexdigest()).write_text(json.dumps(share), encoding="utf-8")
     return str(folder)
-
-
-def read_on_controller(path: Path, limit_mib: int = 256) -> str:
-    try:
-        if not path.exists():
-            raise Refusal(f"there is no file {path} on the controller")
-        if not path.is_file() or path.stat().st_size > limit_mib << 20:
-            raise Refusal(f"{path} on the controller is not a file of at most {limit_mib} MiB")
-        return path.read_text(encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise Refusal(f"cannot read {path} on the controller: {error.strerror}") from error
-
-
-def write_on_controller(path: Path, text: str, mode: int | None = None) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".npufleet-", dir=path.parent) as folder:
-            staged = Path(folder, path.name)
-            staged.write_text(text, encoding="utf-8")
-            if mode is not None:
-                staged.chmod(mode)
-            elif path.exists():
-                # With its ACL and label, but not its times.
-                shutil.copystat(path, staged)
-                os.utime(staged)
-            os.replace(staged, path)
-    except OSError as error:
-        raise Refusal(f"cannot write {path} on the controller: {error.strerror}") from error

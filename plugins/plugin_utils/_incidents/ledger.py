@@ -17,7 +17,7 @@ from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import is_open
 from .._fabric.link_signs import links_of
-from .._fleet.action import read_on_controller, write_on_controller
+from .._fleet.files import read_on_controller, write_on_controller
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .._rules.engine import BLOCKING

@@ -11,7 +11,7 @@ from ...module_utils._facts.repair import Breaker
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import RELEASED, TICKET
-from .._fleet.action import write_on_controller
+from .._fleet.files import write_on_controller
 from .._fleet.text import printable
 from . import breaker
 from .run import Run

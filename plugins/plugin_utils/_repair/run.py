@@ -13,7 +13,7 @@ from ...module_utils._repair.records import RELEASED
 from ...module_utils._rollout.journal import RUNNING
 from ...module_utils._rollout.lock import Lock
 from .._ansible.actions import run_folder
-from .._fleet.action import read_on_controller, write_on_controller
+from .._fleet.files import read_on_controller, write_on_controller
 from .._fleet.settings import Settings
 from .._fleet.text import listed
 from .._incidents.ledger import Ledger

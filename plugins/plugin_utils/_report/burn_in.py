@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._fleet.action import read_on_controller
 from .._fleet.burn_in_record import BurnInRecord
+from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._history.memory import Event, Memory

@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from ...module_utils._facts.repair import Cause, Incident, Quarantine
 from .._ansible.actions import run_folder
-from .._fleet.action import read_on_controller, write_on_controller
+from .._fleet.files import read_on_controller, write_on_controller
 from .._incidents.opening import cause_of
 from .._incidents.review import Review
 from .._incidents.sight import label

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
-from .._fleet.action import read_on_controller
+from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .._history.history import History

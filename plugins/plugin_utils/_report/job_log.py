@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
-from .._fleet.action import read_on_controller
+from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .._rules.codes import CODES

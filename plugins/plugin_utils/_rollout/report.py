@@ -11,7 +11,7 @@ from typing import TypedDict
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import excerpt
 from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Record
-from .._fleet.action import write_on_controller
+from .._fleet.files import write_on_controller
 from .._fleet.text import counted, listed, printable
 from .plan import Plan
 from .roll import Outcome, Roll, label_of

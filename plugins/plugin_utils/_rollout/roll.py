@@ -12,7 +12,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import FAILED, Heading, Record
 from ...module_utils._rollout.lock import Lock
 from .._ansible.actions import run_folder
-from .._fleet.action import write_on_controller
+from .._fleet.files import write_on_controller
 from .._fleet.settings import Settings
 from .._fleet.text import counted, listed
 from .locks import Held, new_lock

@@ -13,7 +13,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Heading, Journal, Step
 from .._ansible.actions import run_folder
 from .._converge.pending import managed_paths
-from .._fleet.action import write_on_controller
+from .._fleet.files import write_on_controller
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .journal import advanced, current_step, failed

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
-from .._fleet.action import read_on_controller
+from .._fleet.files import read_on_controller
 from .format import ARTIFACT_PREFIX, Entry, newest, unpack
 
 ARTIFACTS = "artifacts"

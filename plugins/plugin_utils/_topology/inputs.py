@@ -9,7 +9,7 @@ from pathlib import Path
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._topology import ibnetdiscover
-from .._fleet.action import read_on_controller
+from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .._fleet.text import counted, listed
