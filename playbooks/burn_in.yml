@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: burn_in
-    __npufleet_reports: "{{ not ansible_check_mode }}"
 
 - name: Load idle hosts, and name the slow part
   hosts: "{{ npufleet_hosts | default('all', true) }}"

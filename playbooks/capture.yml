@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: capture
-    __npufleet_reports: false
 
 - name: Capture what the probes read
   hosts: "{{ npufleet_hosts | default('all', true) }}"

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: collect
-    __npufleet_reports: false
 
 - name: Collect a snapshot
   hosts: "{{ npufleet_hosts | default('all', true) }}"
@@ -13,6 +12,4 @@
       tags: ["{{ ('collect' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Collect
-          ansible.builtin.import_role:
-            name: npufleet.ascend.gate
-            tasks_from: collect.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: collect.yml}

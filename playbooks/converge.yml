@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: converge
-    __npufleet_reports: "{{ not ansible_check_mode }}"
 
 - name: Converge the fleet
   hosts: "{{ npufleet_hosts | default('all', true) }}"
@@ -15,9 +14,7 @@
       tags: ["{{ ('converge' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Check the gate's variables before any change
-          ansible.builtin.import_role:
-            name: npufleet.ascend.gate
-            tasks_from: preflight.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: preflight.yml}
           vars:
             gate_snapshots: []
             __gate_needs_hosts: true
@@ -29,31 +26,21 @@
             rolespec_validate: false
 
         - name: Judge the result
-          ansible.builtin.import_role:
-            name: npufleet.ascend.gate
-            tasks_from: judge.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: judge.yml}
           when: not ansible_check_mode
 
         # Before the verdict ends the run, so that a host outside a job does not hold up its table.
         - name: Write the jobs' ranktables, and sum up even if that fails
           block:
-            - name: Check and write the jobs' ranktables
-              ansible.builtin.import_role:
-                name: npufleet.ascend.ranktable
-                tasks_from: jobs.yml
-              vars:
-                __ranktable_blocked: "{{ gate_result.blocked if __gate_to_fail | default([]) else [] }}"
-              when: "'ranktable' in __converge_wanted"
+            - name: Write and check the jobs' ranktables  # noqa: run-once[task]
+              npufleet.ascend._fleet: {step: ranktable.write_jobs, after_gate: "{{ not ansible_check_mode }}"}
+              run_once: true
+              when: "'ranktable' in __converge_wanted.roles"
           always:
             - name: Say what has changed  # noqa: run-once[task]
-              npufleet.ascend._changes:
-                subject: the fleet
-                on_hosts: [__converge_applied]
-                elsewhere: {__ranktable_written: the controller}
+              npufleet.ascend._fleet: {step: changes.summary, subject: the fleet}
               run_once: true
 
         - name: Enforce the verdict
-          ansible.builtin.import_role:
-            name: npufleet.ascend.gate
-            tasks_from: enforce.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: enforce.yml}
           when: not ansible_check_mode

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: export
-    __npufleet_reports: false
 
 - name: Export the cables and the assets
   hosts: "{{ npufleet_hosts | default('all', true) }}"
@@ -15,22 +14,16 @@
       tags: ["{{ ('export' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Check the variables before any probe  # noqa: run-once[task]
-          npufleet.ascend._preflight:
-            roles: [probe, gate]
-            shared: [npufleet_report_dir, gate_snapshots]
-          register: __export_run
+          npufleet.ascend._fleet: {step: export.check}
+          register: __export
           run_once: true
 
         - name: Probe
-          ansible.builtin.import_role:
-            name: npufleet.ascend.probe
-            tasks_from: attempt.yml
-          when: __export_run.settings.gate_snapshots | length == 0
+          ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
+          when: not __export.is_offline
 
         - name: Write the files  # noqa: run-once[task]
-          npufleet.ascend._export:
-            dest: "{{ __export_run.settings.npufleet_report_dir }}"
-            snapshots: "{{ __export_run.settings.gate_snapshots }}"
+          npufleet.ascend._fleet: {step: export.write}
           register: __export
           run_once: true
 

@@ -12,9 +12,7 @@
       tags: ["{{ ('publish' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Check the topology's variables before any probe
-          ansible.builtin.import_role:
-            name: npufleet.ascend.topology
-            tasks_from: preflight.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.topology, tasks_from: preflight.yml}
 
         - name: Gate, for each host's verdict
           ansible.builtin.import_role:
@@ -26,33 +24,20 @@
             __gate_needs_hosts: true
 
         - name: Discover the topology
-          ansible.builtin.import_role:
-            name: npufleet.ascend.topology
-            tasks_from: graph.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.topology, tasks_from: graph.yml}
 
         - name: Write to the schedulers, and sum up even if that fails
           block:
             - name: Label the Nodes
-              ansible.builtin.import_role:
-                name: npufleet.ascend.node_labels
-                tasks_from: apply.yml
+              ansible.builtin.import_role: {name: npufleet.ascend.node_labels, tasks_from: apply.yml}
 
             - name: Install the topology
-              ansible.builtin.import_role:
-                name: npufleet.ascend.topology
-                tasks_from: install.yml
+              ansible.builtin.import_role: {name: npufleet.ascend.topology, tasks_from: install.yml}
 
-            - name: Require that no pass is stale
-              ansible.builtin.import_role:
-                name: npufleet.ascend.node_labels
-                tasks_from: stale.yml
+            - name: Require that no pass is stale  # noqa: run-once[task]
+              npufleet.ascend._fleet: {step: labels.require_fresh}
+              run_once: true
           always:
             - name: Say what has changed  # noqa: run-once[task]
-              npufleet.ascend._changes:
-                subject: Kubernetes and Slurm
-                on_hosts: [__node_labels_files]
-                elsewhere:
-                  __node_labels_result: Kubernetes
-                  __topology_objects: Kubernetes
-                  __topology_slurm: "{{ __topology_run.settings.npufleet_slurm_host or 'Slurm' }}"
+              npufleet.ascend._fleet: {step: changes.summary, subject: Kubernetes and Slurm}
               run_once: true

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: reroll_paths
-    __npufleet_reports: false
 
 - name: Draw new RoCE source ports
   hosts: "{{ npufleet_hosts | default('all', true) }}"
@@ -13,17 +12,14 @@
       tags: ["{{ ('reroll_paths' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Check the variables before any change  # noqa: run-once[task]
-          npufleet.ascend._preflight:
-            roles: [probe, transport]
+          npufleet.ascend._fleet: {step: converge.check_variables, roles: [probe, transport]}
           run_once: true
 
         - name: Advance the epoch
-          ansible.builtin.import_role:
-            name: npufleet.ascend.transport
-            tasks_from: reroll.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.transport, rolespec_validate: false}
+          vars:
+            __transport_advance: true
 
         - name: Say what has changed  # noqa: run-once[task]
-          npufleet.ascend._changes:
-            subject: the fleet
-            on_hosts: [__transport_applied]
+          npufleet.ascend._fleet: {step: changes.summary, subject: the fleet}
           run_once: true

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: rollout
-    __npufleet_reports: false
 
 - name: Plan the roll
   hosts: "{{ npufleet_hosts | default('all', true) }}"
@@ -12,10 +11,10 @@
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
       block:
-        - name: Begin
-          ansible.builtin.import_role:
-            name: npufleet.ascend.rollout
-            tasks_from: begin.yml
+        - name: Plan
+          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: plan.yml}
+          vars:
+            __rollout_begins: true
 
         # A play's hosts and batches can read no other host's variables.
         - name: Hand the waves to the next play  # noqa: run-once[task]
@@ -35,9 +34,7 @@
       tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Roll
-          ansible.builtin.import_role:
-            name: npufleet.ascend.rollout
-            tasks_from: wave.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: wave.yml}
 
         - name: Leave the later waves alone
           ansible.builtin.meta: end_play
@@ -51,6 +48,4 @@
       tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: End
-          ansible.builtin.import_role:
-            name: npufleet.ascend.rollout
-            tasks_from: end.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: end.yml}

@@ -3,7 +3,6 @@
   ansible.builtin.import_playbook: _require_hosts.yml
   vars:
     __npufleet_playbook: rollout_plan
-    __npufleet_reports: false
 
 - name: Plan a roll
   hosts: "{{ npufleet_hosts | default('all', true) }}"
@@ -13,6 +12,4 @@
       tags: ["{{ ('rollout_plan' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Plan
-          ansible.builtin.import_role:
-            name: npufleet.ascend.rollout
-            tasks_from: plan.yml
+          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: plan.yml}

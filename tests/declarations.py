@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 PROJECT = Path(__file__).parents[1]
+_HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport")
 _SCALARS = {"str": "str", "path": "str", "int": "int", "float": "float", "bool": "bool", "raw": "object"}
 
 
@@ -85,11 +86,16 @@ def _annotation(name, option, classes):
 
 
 def settings_source():
-    classes, names = {}, {}
+    classes, kinds = {}, {}
     for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):
         options = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
-        names.update({name: _annotation(name, option, classes) for name, option in options.items()})
-    classes["Variables"] = names
+        role = path.parents[1].name
+        own = {name: _annotation(name, option, classes) for name, option in options.items()}
+        # Nothing reads all variables of these roles at once.
+        if role not in ("rollout", "topology"):
+            kind = "Host" if role in _HOST_ROLES else role.title().replace("_", "")
+            kinds.setdefault(f"{kind}Variables", {}).update(own)
+    classes.update(kinds)
     head = '"""The types of the roles\' variables. `make docs` writes them from the argument specs."""\n\n'
     head += "from __future__ import annotations\n\nfrom typing import TypedDict\n"
     bodies = ("".join(f"    {key}: {kind}\n" for key, kind in keys.items()) for keys in classes.values())

@@ -83,20 +83,8 @@ attributes:
     support: full
 """
 
-    CONTROLLER = r"""
-options: {}
-attributes:
-  action:
-    description: Runs on the controller, and opens no connection.
-    support: full
-  check_mode:
-    description: Can run in check mode.
-    support: full
-"""
-
-    INTERNAL = r"""
+    PRIVATE = r"""
 options: {}
 notes:
-  - This is internal to the collection's roles and playbooks. Use those instead.
-    Plays that already call it keep working, with the same options and results.
+  - Only the collection's own roles and playbooks may use this. It can change in any release.
 """

@@ -1,8 +1,8 @@
 """The drain through Slurm, against a real slurmctld."""
 
 import pytest
-
 from plugins.action._burn_in_fleet import _busy_among
+
 from plugins.module_utils._slurm.nodes import update
 from plugins.plugin_utils._rollout.drains.scheduler import QUARANTINE, Reach
 from plugins.plugin_utils._rollout.drains.slurm import Slurm

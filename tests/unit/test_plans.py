@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from plugins.filter.has_work import has_work
 
 from plugins.filter.after_change import after_change
-from plugins.filter.has_work import has_work
 from plugins.filter.hccn_host_plan import hccn_host_plan
 from plugins.filter.ranktable_plan import ranktable_plan
 from plugins.plugin_utils._converge.pending import PLANS, managed_paths, pending

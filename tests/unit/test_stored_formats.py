@@ -6,8 +6,8 @@ The journal and the snapshot are opened in test_rollout_plan.py and test_snapsho
 import json
 
 import pytest
-
 from plugins.action.roll_plan import _changes
+
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout.lock import exchange
 from plugins.plugin_utils._report.document import Run, build_report

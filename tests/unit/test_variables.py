@@ -1,9 +1,9 @@
 """Variables and tags, as a tired operator types them."""
 
 import pytest
+from plugins.plugin_utils._fleet.near_misses import meant_by
 
 from plugins.module_utils._host.errors import Refusal
-from plugins.plugin_utils._fleet.near_misses import meant_by
 from plugins.plugin_utils._fleet.settings import (
     ALL_ROLES,
     HOST_ROLES,

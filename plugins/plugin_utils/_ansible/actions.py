@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,15 @@ from .commands import extra_layers
 
 # In a result, this makes the default callback print it without -v.
 ALWAYS_SHOWN = {"_ansible_verbose_always": True}
+_OF_THE_PLAY = ("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "hostvars")
 
 
 class UnreachableError(Refusal):
-    """As a failure it reaches `rescue`, which an unreachable host would skip."""
+    """It fails the task, and so reaches `rescue`, which an unreachable host would skip."""
 
 
 def run_folder() -> Path:
-    """On the controller. Ansible removes it when the run ends."""
+    """Returns a folder on the controller that Ansible removes when the run ends."""
     return Path(constants.DEFAULT_LOCAL_TMP)
 
 
@@ -34,20 +36,17 @@ def command_line(option: str) -> Collection[str]:
     return tuple(context.CLIARGS.get(option) or ())
 
 
-def raw_variables(task_vars: Untyped, host: str) -> Untyped:
-    """A host's variables and facts, without the play's. Templating them would cost more than judging them."""
-    variables: Untyped = task_vars["hostvars"].raw_get(host)
-    return variables
-
-
-class OnHost:
-    """For an action that runs modules."""
-
-    _requires_connection = True
-
-
 class CoreAction(ActionBase):
-    _requires_connection = False
+    # Of the task's host, or within `as_host` of another.
+    variables: Untyped
+
+    def start(self, task_vars: Untyped) -> None:
+        ActionBase.run(self, None, task_vars)
+        self.variables = task_vars
+
+    @property
+    def arguments(self) -> Untyped:
+        return dict(self._task.args)
 
     @property
     def is_check(self) -> bool:
@@ -59,7 +58,7 @@ class CoreAction(ActionBase):
 
     @property
     def extra_variables(self) -> Collection[str]:
-        """The names of those from -e, a survey or a job template."""
+        """The names of the variables from -e, a survey or a job template."""
         return frozenset(self._task.get_variable_manager().extra_vars)
 
     def templated(self, value: object) -> Any:
@@ -68,13 +67,19 @@ class CoreAction(ActionBase):
         except AnsibleError as error:
             raise Refusal(str(error)) from None
 
-    def is_declared(self, name: str, variables: Untyped) -> bool:
-        """False for a variable that only a role's defaults have."""
-        in_inventory = raw_variables(variables, variables["inventory_hostname"])
+    def raw_variables(self, host: str) -> Untyped:
+        """Returns a host's variables and facts, untemplated and without the play's."""
+        variables: Untyped = self.variables["hostvars"].raw_get(host)
+        return variables
+
+    def is_declared(self, name: str) -> bool:
+        """Returns false for a variable that only a role's defaults have."""
+        in_inventory = self.raw_variables(self.variables["inventory_hostname"])
         return any(name in place for place in (in_inventory, self._task.get_play().vars, self._task.get_vars()))
 
-    def declarations(self, name: str, host_name: str) -> Iterator[tuple[str, object]]:
-        """Each place that gives the host this variable, also one that another hides, with its value."""
+    def declarations(self, name: str) -> Iterator[tuple[str, object]]:
+        """Returns each place that gives the host this variable, also one that another hides, with its value."""
+        host_name = self.variables["inventory_hostname"]
         manager, play = self._task.get_variable_manager(), self._task.get_play()
         host, extra = manager._inventory.get_host(host_name), manager._extra_vars
         places = [("-e", values) for values in extra_layers()]
@@ -95,21 +100,21 @@ class CoreAction(ActionBase):
         places += [("the play", play.get_vars()), ("the play", below)]
         return ((place, values[name]) for place, values in places if name in values)
 
-    def variables_of(self, names: list[str], task_vars: Untyped) -> Iterator[tuple[str, Untyped]]:
-        """Each host's own, which `templated` uses until the next. A task for each host would cost far more."""
-        manager, play = self._task.get_variable_manager(), self._task.get_play()
+    @contextmanager
+    def as_host(self, name: str) -> Iterator[None]:
+        """Within it, `variables` and `templated` are those that this task would have on another host."""
+        manager, play, own = self._task.get_variable_manager(), self._task.get_play(), self.variables
         # Given no lists of the play's hosts, Ansible would make them anew for each host.
-        lists = {"_hosts": names[:1], "_hosts_all": names[:1]}
-        shared = {key: task_vars[key] for key in ("ansible_play_hosts", "ansible_play_hosts_all", "hostvars")}
-        for name in names:
-            variables = manager.get_vars(play, manager._inventory.get_host(name), self._task, **lists)
-            variables.update(shared)
-            self._templar.available_variables = variables
-            yield name, variables
-        self._templar.available_variables = task_vars
+        other = manager.get_vars(play, manager._inventory.get_host(name), self._task, _hosts=[name], _hosts_all=[name])
+        other.update({key: own[key] for key in _OF_THE_PLAY})
+        self.variables = self._templar.available_variables = other
+        try:
+            yield
+        finally:
+            self.variables = self._templar.available_variables = own
 
     def hosts_matching(self, pattern: str | list[str] | None = None) -> Collection[str]:
-        """In the inventory's order, whatever --limit says. By default, those of the play's own pattern."""
+        """Returns the hosts of a pattern, by default the play's own, in the inventory's order and despite --limit."""
         if repr(pattern) not in self._matches:
             inventory, asked = self._task.get_variable_manager()._inventory, pattern or self._task.get_play().hosts
             found = inventory.get_hosts(asked, ignore_limits=True, ignore_restrictions=True)
@@ -121,7 +126,7 @@ class CoreAction(ActionBase):
         return {}
 
     def environment(self) -> dict[str, str]:
-        """As a module would get it: the controller's own, below the play's and the task's."""
+        """Returns the controller's environment, overlaid with the play's and the task's."""
         given: Untyped = {}
         self._compute_environment_string(given)
         return {**os.environ, **{name: str(value) for name, value in given.items()}}
@@ -129,11 +134,11 @@ class CoreAction(ActionBase):
     def has_module(self, name: str) -> bool:
         return bool(self._shared_loader_obj.module_loader.find_plugin_with_context(name).resolved)
 
-    def execute(self, module: str, arguments: Untyped, task_vars: Untyped, upload: Path | None = None) -> Untyped:
-        """On the task's host. The module gets the host's copy of `upload` as `src`."""
+    def execute(self, module: str, arguments: Untyped, upload: Path | None = None) -> Untyped:
+        """Runs a module on the task's host. It gets the host's copy of `upload` as `src`."""
         try:
             uploaded = {"src": self._upload(upload)} if upload else {}
-            result = self._execute_module(module, {**arguments, **uploaded}, task_vars=task_vars)
+            result = self._execute_module(module, {**arguments, **uploaded}, task_vars=self.variables)
             self.clean_up()
         except AnsibleConnectionFailure as error:
             # Ansible would try to remove the folder later, and report the host as unreachable after all.
@@ -141,8 +146,8 @@ class CoreAction(ActionBase):
             raise UnreachableError(f"unreachable: {error}") from None
         return dict(result)
 
-    def reboot(self, message: str, seconds: int, task_vars: Untyped) -> str | None:
-        """Returns why it failed. A task of its own would first wait for the other hosts, and a job could start."""
+    def reboot(self, message: str, seconds: int) -> str | None:
+        """Reboots the host, and returns why that failed. A task of its own would wait for the other hosts."""
         task = self._task.copy()
         task.action, task.args = "ansible.builtin.reboot", {"msg": message, "reboot_timeout": seconds}
         loaders = self._shared_loader_obj
@@ -150,7 +155,7 @@ class CoreAction(ActionBase):
             task.action, task, self._connection, self._play_context, self._loader, self._templar, loaders
         )
         try:
-            result = action.run(task_vars=task_vars)
+            result = action.run(task_vars=self.variables)
         except AnsibleError as error:
             return str(error)
         return None if result.get("rebooted") and not result.get("failed") else str(result.get("msg"))

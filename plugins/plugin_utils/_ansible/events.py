@@ -32,10 +32,14 @@ class Task(NamedTuple):
     delegate: str | None = None
 
     @property
+    def is_ours(self) -> bool:
+        return self.action.startswith("npufleet.ascend.")
+
+    @property
     def is_for_all(self) -> bool:
         """It acts for the whole play, so the host whose turn it is means nothing."""
         only_judges = self.action.rpartition(".")[2] in ("fail", "assert")
-        return self.runs_once and (only_judges or self.action.startswith("npufleet.ascend."))
+        return self.runs_once and (only_judges or self.is_ours)
 
 
 class Result(NamedTuple):

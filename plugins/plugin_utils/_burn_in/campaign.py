@@ -6,8 +6,8 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import TypedDict
+from itertools import islice, starmap
+from typing import Any, TypedDict
 
 from ...module_utils._burn_in.job import (
     BROKEN,
@@ -25,7 +25,7 @@ from ...module_utils._repair.records import is_open
 from ...module_utils._rollout.journal import RUNNING
 from .._fleet.burn_in_record import HostRecord, Omitted
 from .._fleet.host import Host
-from .._fleet.settings import Settings
+from .._fleet.variables import BurnInVariables
 from .evidence import Limits, Port, Trial
 from .schedule import Pair, next_pairs
 from .targets import FINDERS, PARTNERS, ChipTarget, PortTarget, with_partners
@@ -50,7 +50,15 @@ class Reply(TypedDict, total=False):
     results: Results
 
 
-def check_settings(settings: Settings) -> None:
+class CampaignSettings(TypedDict):
+    burn_in_tests: list[str]
+    burn_in_seconds: int
+    burn_in_tolerance: float
+    burn_in_floor: float
+    burn_in_timeout: int
+
+
+def check_settings(settings: BurnInVariables) -> None:
     for name, (least, most) in _RANGES.items():
         value = settings.get(name)
         if isinstance(value, (int, float)) and not least <= value <= most:
@@ -65,6 +73,11 @@ class Scan:
     trials: list[Trial] = field(default_factory=list)
     # The places of those that the tool refuses to test.
     unfit: set[int] = field(default_factory=set)
+
+    @classmethod
+    def restored(cls, saved: Any) -> Scan:
+        targets = [PortTarget(Port(*port), *rest) for port, *rest in saved["targets"]]
+        return cls(targets, list(starmap(Trial, saved["trials"])), set(saved["unfit"]))
 
     @property
     def ports(self) -> list[Port]:
@@ -85,7 +98,7 @@ def _is_suspect(host: Host) -> bool:
 
 
 class Campaign:
-    def __init__(self, settings: Settings, subjects: Collection[str], named: Collection[str] = ()) -> None:
+    def __init__(self, settings: CampaignSettings, subjects: Collection[str], named: Collection[str] = ()) -> None:
         self.settings, self._subjects, self._named = settings, set(subjects), set(named)
         self.limits = Limits(settings["burn_in_tolerance"] / 100, settings["burn_in_floor"] / 100)
         self.records: dict[str, HostRecord] = {}
@@ -107,8 +120,19 @@ class Campaign:
         self._pairs: list[Pair] = []
         self._turn = 0
 
-    def admit(self, host: Host, own: Settings, survey: Reply) -> None:
-        """`own` has the host's variables of this role."""
+    @classmethod
+    def restored(cls, saved: Any) -> Campaign:
+        """Rebuilds it from the JSON of its attributes."""
+        campaign = cls(saved["settings"], saved.pop("_subjects"), saved.pop("_named"))
+        vars(campaign).update(saved, limits=campaign.limits, away=set(saved["away"]))
+        campaign.scans = [Scan.restored(scan) for scan in saved["scans"]]
+        campaign._pairs = [(one, other) for one, other in saved["_pairs"]]
+        for chips in (campaign.chips, campaign._spare_chips):
+            chips.update({name: list(starmap(ChipTarget, own)) for name, own in chips.items()})
+        return campaign
+
+    def admit(self, host: Host, traffic_class: int | None, survey: Reply) -> None:
+        """Adds a host's parts, or why they are left out. `traffic_class` is its burn_in_hca_traffic_class."""
         name, is_subject = host.name, host.name in self._subjects
         self.records[name] = {"is_subject": is_subject, "ports": [], "chips": [], "left_out": [], "errors": []}
         self.records[name]["is_named"] = name in self._named
@@ -121,7 +145,7 @@ class Campaign:
         self._patience = max(self._patience, 2 * host.settings["probe_timeout"])
         for test in dict.fromkeys(self.settings["burn_in_tests"]):
             try:
-                found = list(FINDERS[test](host, own["burn_in_hca_traffic_class"]))
+                found = list(FINDERS[test](host, traffic_class))
             except Refusal as error:
                 self.records[name]["errors"].append(str(error))
                 continue
@@ -153,7 +177,7 @@ class Campaign:
         return False
 
     def begin(self) -> None:
-        targets = with_partners(self._targets, self._subjects)
+        targets, self._targets = with_partners(self._targets, self._subjects), []
         self.scans = [Scan([it for it in targets if it.turn == turn]) for turn in sorted({it.turn for it in targets})]
         self._choose_references()
 

@@ -6,7 +6,7 @@ A pair is as fast as its slowest part. So one fast pair clears both ports and th
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -19,9 +19,9 @@ class Port(NamedTuple):
     leaf: str | None
     line_gbps: float
     # Ports with the same key should be equally fast, may reach each other, and must reach each other.
-    peers: Hashable
-    reach: Hashable
-    rail: Hashable
+    peers: str
+    reach: str
+    rail: str
 
 
 class Trial(NamedTuple):

@@ -33,23 +33,33 @@ class PortTarget(NamedTuple):
     turn: int = 0
 
     def __str__(self) -> str:
-        return f"{self.port.host} {'port ' * isinstance(self.device, int)}{self.device}"
+        return (
+            f"{self.port.host} port {self.device}"
+            if isinstance(self.device, int)
+            else f"{self.port.host} {self.device}"
+        )
 
 
 class ChipTarget(NamedTuple):
     test: ChipTest
     # None for the whole host.
     device: int | None
-    peers: tuple[object, ...]
+    # Chips with the same key should be equally fast.
+    peers: str
 
 
 # Text is the reason why something is left out.
 Found = Iterator[Union[PortTarget, ChipTarget, str]]
 
 
+def _key(*parts: object) -> str:
+    return repr(parts)
+
+
 def _ports(host: Host, _traffic_class: int | None) -> Found:
     if host.generation and host.generation.fabric != ROCE:
-        yield from ["hccn_tool has no -roce_test on this generation"] * bool(host.generation.fabric)
+        if host.generation.fabric:
+            yield "hccn_tool has no -roce_test on this generation"
         return
     ends = {end.physical_id: end for end in pingable_ends([host])}
     for key, port in host.ports.items():
@@ -67,8 +77,8 @@ def _ports(host: Host, _traffic_class: int | None) -> Found:
             "address": end.address,
             "tcp_port": _FIRST_TCP_PORT + key,
         }
-        peers = (PORTS, *host.fabric, line)
-        own = Port(host.name, end.leaf, line, peers, (peers, end.rail[-1]), (peers, end.rail))
+        peers = _key(PORTS, *host.fabric, line)
+        own = Port(host.name, end.leaf, line, peers, _key(peers, end.rail[-1]), _key(peers, end.rail))
         yield PortTarget(own, endpoint, key, " ".join(cable_of(port) or ()).strip() or None)
 
 
@@ -116,9 +126,11 @@ def _hcas(host: Host, traffic_class: int | None) -> Found:
             "address": _host_address(host, port),
             "tcp_port": _FIRST_TCP_PORT + place,
         }
-        peers = (HCAS, host.expected["fabric"], hca["board_id"], port["link_layer"], line)
-        reach = (peers, bool(gid and ":" in gid["address"]))
-        yield PortTarget(Port(host.name, None, line, peers, reach, (reach, name)), endpoint, name, turn=turns[card] - 1)
+        peers = _key(HCAS, host.expected["fabric"], hca["board_id"], port["link_layer"], line)
+        reach = _key(peers, bool(gid and ":" in gid["address"]))
+        yield PortTarget(
+            Port(host.name, None, line, peers, reach, _key(reach, name)), endpoint, name, turn=turns[card] - 1
+        )
 
 
 def _logic_ids(host: Host) -> dict[int, int]:
@@ -127,7 +139,7 @@ def _logic_ids(host: Host) -> dict[int, int]:
 
 def _chips(host: Host, _traffic_class: int | None) -> Found:
     for key, logic_id in _logic_ids(host).items():
-        yield from (ChipTarget({"test": it, "logic_ids": [logic_id]}, key, (it, *host.product)) for it in DMI_TESTS)
+        yield from (ChipTarget({"test": it, "logic_ids": [logic_id]}, key, _key(it, *host.product)) for it in DMI_TESTS)
 
 
 def _all_reduce(host: Host, _traffic_class: int | None) -> Found:
@@ -135,7 +147,7 @@ def _all_reduce(host: Host, _traffic_class: int | None) -> Found:
     if len(ids) == 1:
         yield "hccl_test needs two chips"
     elif ids:
-        yield ChipTarget({"test": ALL_REDUCE, "logic_ids": ids}, None, (ALL_REDUCE, len(ids), *host.product))
+        yield ChipTarget({"test": ALL_REDUCE, "logic_ids": ids}, None, _key(ALL_REDUCE, len(ids), *host.product))
 
 
 FINDERS = {PORTS: _ports, HCAS: _hcas, CHIPS: _chips, HCCL: _all_reduce}

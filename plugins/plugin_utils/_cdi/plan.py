@@ -85,7 +85,7 @@ def _plan_runtimes(host: Host, found: Plan) -> None:
     settings = host.settings
     consent = {"configure": settings["cdi_configure_runtimes"], "allow_restart": settings["cdi_allow_restart"]}
     if any(consent.values()):
-        found.calls.append(Call("cdi_runtimes", {"timeout": settings["probe_timeout"], **consent}))
+        found.calls.append(Call("_cdi_runtimes", {"timeout": settings["probe_timeout"], **consent}))
     found.changes += (
         Change(f"{runtime['name']}: CDI {runtime['cdi']}")
         for runtime in host.system["runtimes"]

@@ -26,11 +26,6 @@ def label_of(result: Untyped) -> str | None:
     return None if label is None else str(label)
 
 
-def registered_parts(result: Untyped) -> list[str]:
-    changed = (one for one in result.get("results", [result]) if one.get("changed"))
-    return [part for one in changed for part in parts_of(one) or ["settings"]]
-
-
 def by_hosts(parts: Mapping[str, Iterable[str]]) -> Iterator[tuple[frozenset[str], str]]:
     """From each host's parts. Every part is named once, with the others that changed on the same hosts."""
     hosts, groups = defaultdict(set), defaultdict(list)
@@ -51,7 +46,9 @@ def _joined(parts: list[str]) -> str:
     return ", ".join(folder + (f"{{{','.join(own)}}}" if own[1:] else own[0]) for folder, own in folders.items())
 
 
-def summary(subject: str, hosts: Mapping[str, list[str]], places: Mapping[str, list[str]], is_check: bool) -> list[str]:
+def summary_of(
+    subject: str, hosts: Mapping[str, list[str]], places: Mapping[str, list[str]], is_check: bool
+) -> list[str]:
     lines = [f"{folded(own)}: {parts}" for own, parts in by_hosts(hosts)]
     lines += [f"{place}: {_joined(parts)}" for place, parts in places.items() if parts]
     title = f"Changes {'that a real run would make ' * is_check}to {subject}:"

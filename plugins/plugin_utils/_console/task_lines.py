@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .._ansible.events import Result, Task
 from .._fleet.folding import folded
@@ -55,7 +55,9 @@ class TaskLines:
         if result.values.get("changed") and self._is_news("change", result):
             self._add_change(result)
         if result.status == "ok" and self.task.action.rpartition(".")[2] == "debug" and self._is_news("note", result):
-            self._add_messages(result)
+            self._add_messages(result, messages_of(result.values))
+        if self.task.is_ours:
+            self._add_messages(result, result.values.get("notes", ()))
 
     def _is_news(self, what: str, result: Result) -> bool:
         if result.is_item:
@@ -72,8 +74,8 @@ class TaskLines:
         parts = [part for part in parts_of(result.values) if part != result.task.delegate] or [""] * (not diffs)
         self._parts.setdefault(result.host, []).extend(part for part in parts if not part or part not in shown)
 
-    def _add_messages(self, result: Result) -> None:
-        for message in messages_of(result.values):
+    def _add_messages(self, result: Result, messages: Iterable[str]) -> None:
+        for message in messages:
             if self.task.runs_once:
                 self.summary.append(message)
             else:

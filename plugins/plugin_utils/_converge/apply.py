@@ -1,10 +1,12 @@
-"""Carries out a role's plan through the modules, whose check mode and diffs are then the role's."""
+"""Carries out the roles' plans through the modules, whose check mode and diffs are then the roles' own."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from ...module_utils._facts.typed import Untyped
+from ...module_utils._hccn import conf
 from ...module_utils._host.errors import Refusal
 from .._cdi.plan import runtime_advice
 from .._fleet.host import Host
@@ -12,23 +14,76 @@ from .._fleet.prediction import note_change
 from .._plan.plan import Call, Plan
 from .._rules import hccn
 from .._rules.judgement import Judgement
+from .._transport import plan as transport
+from .pending import PLANS
 
 
-def apply(host: Host, plan: Plan, run: Callable[[str, Untyped], Untyped], is_check: bool = False) -> list[str]:
-    """Returns what to tell the operator, and brings the host's facts up to date for the next plan."""
-    if plan.problems:
-        raise Refusal("; ".join(plan.problems))
-    notes, moved = list(plan.notes), "would be moved" if is_check else "was moved"
-    calls = [Call("host_files", {"files": plan.files}), *plan.calls] if plan.files else plan.calls
-    for module, arguments in calls if plan.changes else ():
-        result = run(module, {"root": host.settings["npufleet_root"], **arguments})
-        note_change(host, result)
-        notes += (f"{path} {moved} to {target}" for path, target in result.get("moved", {}).items())
-    return notes
+@dataclass
+class Applier:
+    """Changes one host, and sums up what it has done. It keeps the host's facts up to date for the next plan."""
+
+    host: Host
+    call: Callable[[str, Untyped], Untyped]
+    is_check: bool = False
+    changed: bool = False
+    parts: list[str] = field(default_factory=list)
+    diff: list[Untyped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # What to tell the operator.
+    notes: list[str] = field(default_factory=list)
+
+    def run(self, module: str, options: Untyped) -> Untyped:
+        answer = self.call(module, {"root": self.host.settings["npufleet_root"], **options})
+        if answer["changed"]:
+            self.changed = True
+            self.parts += _parts(module, answer)
+        self.diff += answer.get("diff", ())
+        self.warnings += answer.get("warnings", ())
+        return answer
+
+    def apply(self, plan: Plan) -> None:
+        if plan.problems:
+            raise Refusal("; ".join(plan.problems))
+        self.notes += plan.notes
+        if not plan.changes:
+            return
+        calls = [Call("_host_files", {"files": plan.files}), *plan.calls] if plan.files else plan.calls
+        moved = "would be moved" if self.is_check else "was moved"
+        for module, arguments in calls:
+            answer = self.run(module, arguments)
+            note_change(self.host, answer)
+            self.notes += (f"{path} {moved} to {target}" for path, target in answer.get("moved", {}).items())
+
+    def apply_role(self, role: str, advance: bool = False) -> None:
+        """With `advance`, the role transport draws the paths of the next epoch."""
+        plan = transport.plan(self.host, advance) if role == "transport" else PLANS[role](self.host)
+        self.apply(plan)
+        when = "After a real run: " if self.is_check and plan.changes else ""
+        self.notes += (when + line for line in (*plan.effects, *_advice(self.host, role, plan)))
+
+    def result(self) -> Untyped:
+        """Returns what it has done, as a task's result."""
+        return {
+            "changed": self.changed,
+            "changed_parts": self.parts,
+            "diff": self.diff,
+            "warnings": self.warnings,
+            "notes": self.notes,
+        }
 
 
-def advice(host: Host, role: str, plan: Plan) -> list[str]:
-    """What a role has to say of the host as it has left it."""
+def _parts(module: str, answer: Untyped) -> list[str]:
+    """Returns the changed parts, by the names of their diffs if there are any, so that the console shows each once."""
+    written = answer.get("changed_paths") or [diff["after_header"] for diff in answer.get("diff", ())]
+    if not written and module == "hccn":
+        written = ["device ports" if answer["changes"] else conf.PATH]
+    if module == "_cdi_runtimes" and "diff" not in answer:
+        written = ["CDI in the container runtimes"]
+    return [*written, *(f"{name} (restart)" for name in answer.get("restarted", ()))]
+
+
+def _advice(host: Host, role: str, plan: Plan) -> list[str]:
+    """Returns what a role has to say of the host as it has left it."""
     if role == "hccn" and not plan.calls:
         findings = Judgement([host], hccn.RULES.rules).findings
         return [f"{found['message']}: {line}" for found in findings for line in found["evidence"][host.name][:4]]

@@ -36,6 +36,6 @@ def admit(steps: Steps) -> str:
         return "" if not state.due(host, steps.packages) and steps.is_unfinished() else reason
     if driver is None:
         raise Refusal(f"the host has no driver, and rollout_targets has no driver package for {npu['generation']}")
-    if lacking := obstacles.lacking(steps.needs(), host.settings):
+    if lacking := obstacles.lacking(steps.needs(), steps.settings):
         raise Refusal(lacking)
     return ""

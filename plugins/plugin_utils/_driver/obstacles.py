@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ...module_utils._driver.boot_kernel import BootKernel
 from ...module_utils._driver.needs import Needs
-from .._fleet.settings import Settings
+from .._fleet.variables import DriverVariables
 
 
-def lacking(needs: Needs, settings: Settings) -> str:
+def lacking(needs: Needs, settings: DriverVariables) -> str:
     build = [] if settings["driver_prebuilt"] else needs["build"]
     things = "; ".join([*needs["space"], *needs["system"], *build])
     hint = ". If the package has modules for this kernel and builds none, set driver_prebuilt" if build else ""

@@ -13,6 +13,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import GENERATIONS
 from .._fleet.host import Host
+from .._fleet.variables import DriverVariables
 
 PACKAGE_OPTIONS = {"version": {"type": "str"}, "package": {"type": "str"}, "checksum": {"type": "str"}}
 _ALGORITHMS = {64: "sha256", 128: "sha512"}
@@ -40,6 +41,15 @@ class Package:
     @property
     def name(self) -> str:
         return PurePosixPath(unquote(urlsplit(self.source).path) if self.is_url else self.source).name
+
+
+def declared_packages(settings: DriverVariables) -> list[Package]:
+    """Returns the packages that the variables of the role driver name."""
+    found = (
+        package_of(kind, {key: settings.get(f"{prefix}_{key}") for key in PACKAGE_OPTIONS})
+        for kind, prefix in (("driver", "driver"), ("firmware", "driver_firmware"))
+    )
+    return list(filter(None, found))
 
 
 def package_of(kind: str, given: Untyped | None) -> Package | None:

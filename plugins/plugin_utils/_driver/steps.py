@@ -15,8 +15,9 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
 from .._fleet.host import Host
-from .._fleet.remote import probe_question
+from .._fleet.probes import probe_question
 from .._fleet.text import listed
+from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
 from . import obstacles, state
 from .package import Package, misfit, verify_on_controller
@@ -27,9 +28,10 @@ _SECONDS_PER_CALL = 20
 
 @dataclass
 class Steps:
-    # HostAction.call, with the task's variables.
+    # Runs a module on the host, below its root.
     call: Callable[..., Untyped]
     host: Host
+    settings: DriverVariables
     packages: Sequence[Package]
     label: str
     check_mode: bool
@@ -38,11 +40,11 @@ class Steps:
 
     def _package(self, wanted: str, package: Package | None = None, upload: bool = False, **options: object) -> Untyped:
         about = {"kind": package.kind, "name": package.name, "checksum": package.checksum} if package else {}
-        arguments = {"root": self.host.settings["npufleet_root"], "state": wanted, **about, **options}
-        return self.call("driver_package", arguments, upload=package.path if package and upload else None)
+        arguments = {"state": wanted, **about, **options}
+        return self.call("_driver_package", arguments, upload=package.path if package and upload else None)
 
     def _read(self, subject: str) -> Any:
-        asked = {"root": self.host.settings["npufleet_root"], "timeout": _SECONDS_PER_CALL, "read": subject}
+        asked = {"timeout": _SECONDS_PER_CALL, "read": subject}
         return self.call("_driver_host", asked)["found"]
 
     def _wait(self, seconds: int, awaited: Callable[[], str]) -> str:
@@ -60,7 +62,7 @@ class Steps:
         return self.host
 
     def _await_installer(self, ask: Callable[..., Untyped], what: str) -> dict[str, Outcome]:
-        seconds, answers = self.host.settings["driver_install_timeout"], []
+        seconds, answers = self.settings["driver_install_timeout"], []
 
         def look() -> str:
             answers.append(cast(Progress, ask(timeout=min(_SECONDS_PER_CALL, max(seconds, 1)))))
@@ -84,7 +86,7 @@ class Steps:
         return [package for package in state.due(self.host, self.packages) if package.checksum not in installed]
 
     def _require_idle(self) -> None:
-        if left := self._wait(self.host.settings["driver_idle_timeout"], lambda: state.users(self._probe())):
+        if left := self._wait(self.settings["driver_idle_timeout"], lambda: state.users(self._probe())):
             raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
 
     def _require_no_holders(self, pending: Sequence[Package]) -> None:
@@ -92,20 +94,20 @@ class Steps:
             found: list[str] = self._read("holders")
             return f"{listed(found)} to let go of the NPU device nodes" if found else ""
 
-        if _has_driver(pending) and (left := self._wait(self.host.settings["driver_idle_timeout"], holders)):
+        if _has_driver(pending) and (left := self._wait(self.settings["driver_idle_timeout"], holders)):
             raise Refusal(f"the driver's installer would fail: waited driver_idle_timeout for {left}")
 
     def _require_needs(self) -> None:
         """Only the space is certain, since the rest varies between packages."""
         needs = self.needs()
         if needs["space"]:
-            raise Refusal(obstacles.lacking({**needs, "system": [], "build": []}, self.host.settings))
-        if lacking := obstacles.lacking(needs, self.host.settings):
+            raise Refusal(obstacles.lacking({**needs, "system": [], "build": []}, self.settings))
+        if lacking := obstacles.lacking(needs, self.settings):
             say(f"{self.label}: the installation may fail, since {lacking}")
 
     def _require_fitting_firmware(self, pending: Sequence[Package]) -> None:
         """The package looks at the firmware on disk, so its answer counts only when no other is to come."""
-        settings = self.host.settings
+        settings = self.settings
         if [package.kind for package in pending] != ["driver"] or settings["driver_allow_firmware_mismatch"]:
             return
         if not self._package("checked", pending[0], timeout=settings["driver_stage_timeout"])["fits_firmware"]:
@@ -119,7 +121,7 @@ class Steps:
         if not self.host.npu["pci"]:
             return
         kernel: BootKernel = self._read("kernel")
-        will_boot = self.host.settings["driver_boot_kernel"] or kernel["next"]
+        will_boot = self.settings["driver_boot_kernel"] or kernel["next"]
         if not will_boot:
             say(f"{self.label}: cannot tell which kernel will boot; to have it checked, set driver_boot_kernel")
         elif cause := obstacles.wrong_kernel(kernel, will_boot, _has_driver(pending)):
@@ -131,14 +133,14 @@ class Steps:
             return {"changed": False, "diff": []}
         if missing_consent:
             raise Refusal(f"{packages[0].name} may need a reboot; allow it with {missing_consent}")
-        is_guarded = _has_driver(packages) and not self.host.settings["driver_allow_removal"]
+        is_guarded = _has_driver(packages) and not self.settings["driver_allow_removal"]
         if is_guarded and (loss := obstacles.removing(self._read("removals"), is_allowed=False)):
             raise Refusal(loss)
         self._require_boot_kernel(packages)
         for package in (*packages, *spares):
             if cause := misfit(package, self.host):
                 raise Refusal(cause)
-            stage = partial(self._package, "staged", package, timeout=self.host.settings["driver_stage_timeout"])
+            stage = partial(self._package, "staged", package, timeout=self.settings["driver_stage_timeout"])
             if not stage()["staged"]:
                 changed.append(package.name)
                 verify_on_controller(package)
@@ -151,12 +153,11 @@ class Steps:
             self._require_fitting_firmware(packages)
         return {"changed": bool(changed), "diff": [{"prepared": f"{name}: staged"} for name in changed]}
 
-    def idle(self) -> Untyped:
+    def idle(self) -> None:
         outcomes = self.earlier_outcomes()
         self._require_idle()
         self._require_no_holders(self._pending(outcomes))
         self._when_idle = outcomes
-        return {}
 
     def install(self, missing_consent: str | None) -> Untyped:
         outcomes = self.earlier_outcomes() if self._when_idle is None else self._when_idle
@@ -193,26 +194,28 @@ class Steps:
             raise Refusal(f"another installer ran in place of {package.name}")
         return outcomes
 
-    def verify(self, signs: Sequence[str]) -> Untyped:
+    def verify(self, signs: Sequence[str]) -> bool:
+        """Waits for the signs of life, and checks the versions that run. Returns whether it removed a record."""
+
         def missing(host: Host) -> str:
             alive = state.signs_of_life(host)
             absent = [sign for sign in signs if sign not in alive]
             return listed(absent, 4) if absent else "" if host.npu["devices"] or not self.packages else "the driver"
 
         if self.check_mode:
-            return {}
+            return False
         if _owes_reboot(self.earlier_outcomes()):
             raise Refusal("the host has not rebooted since the installation")
-        if left := self._wait(self.host.settings["driver_return_timeout"], lambda: missing(self._probe())):
+        if left := self._wait(self.settings["driver_return_timeout"], lambda: missing(self._probe())):
             raise Refusal(f"waited driver_return_timeout for {left}")
         wrong = state.due(self.host, self.packages)
         # Without the records, the next run installs again what did not take.
         result = self._package("forgotten")
         for package in wrong:
-            on_disk = f", with {self.host.npu['installed_driver_version']} on disk" * (package.kind == "driver")
+            on_disk = f", with {self.host.npu['installed_driver_version']} on disk" if package.kind == "driver" else ""
             found = state.running(self.host, package.kind)
             raise Refusal(f"the {package.kind} that runs is {found}{on_disk}, and the target is {package.version}")
-        return {"changed": result["changed"]}
+        return bool(result["changed"])
 
 
 def _has_driver(packages: Sequence[Package]) -> bool:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import sys
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
@@ -31,11 +29,6 @@ from .variables import Expect
 def plain(value: Any) -> Any:
     """A copy without Ansible's lazy containers and tagged strings."""
     return json.loads(json.dumps(value, default=str))
-
-
-def packed(facts: Untyped) -> str:
-    """As one string, which Ansible neither walks nor wraps, and which takes a fraction of the memory."""
-    return base64.b64encode(zlib.compress(json.dumps(facts).encode(), 1)).decode()
 
 
 def _sharing(value: Any, like: Any) -> Any:
@@ -79,8 +72,6 @@ class Host:
     cabling: dict[int, tuple[str, str]] | None = None
     # What a burn-in has measured just before this gate.
     burn_in: HostRecord | None = None
-    # Further variables that a role has registered, by name.
-    extras: Untyped = field(default_factory=dict)
     # When its facts were read.
     read_at: datetime = field(default_factory=lambda: datetime.now(timezone.utc), compare=False)
     # When the probe began. What another run has read since then may be newer.
@@ -99,19 +90,6 @@ class Host:
     had_link: bool = False
     # The history knows a like host, outside this run, with a link up.
     peers_had_link: bool = False
-
-    @classmethod
-    def from_node(cls, node: Untyped) -> Host:
-        """From the `probe_node` variable, whose facts may be `packed`."""
-        node = plain(node)
-        if "facts" not in node:
-            # Ansible fails some tasks before their action has run.
-            return cls(node.get("name", ""), failure=node.get("failure") or node.get("msg", "it was not probed"))
-        if isinstance(node["facts"], str):
-            node["facts"] = json.loads(zlib.decompress(base64.b64decode(node["facts"])))
-        host = cls.from_record(node["name"], cast(Record, node), node.get("settings"))
-        host.asked_at = datetime.fromtimestamp(node["asked_at"], timezone.utc) if "asked_at" in node else None
-        return host
 
     @classmethod
     def from_record(cls, name: str, record: Record, settings: Settings | None = None) -> Host:

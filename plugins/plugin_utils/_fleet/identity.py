@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from .host import Host
-from .settings import Settings
+from .settings import NodeNames
 from .text import listed
 
 
@@ -22,15 +22,12 @@ class Identity:
     region: str | None = None
 
 
-def identity_of(host: Host, settings: Settings) -> Identity:
-    """`settings` are those of the role topology, and are empty for a host that has left the play."""
-    declared = settings.get("npufleet_node_name")
-    guesses = [settings.get("set_hostname"), host.name, host.system.get("hostname")]
+def identity_of(host: Host, settings: NodeNames) -> Identity:
+    declared = settings["npufleet_node_name"]
+    guesses = [settings["set_hostname"], host.name, host.system.get("hostname")]
     ordered = sorted(dict.fromkeys(map(str, filter(None, guesses))), key=_is_address)
     names = (declared,) if declared else tuple(ordered)
-    return Identity(
-        host.name, names, bool(declared), settings.get("topology_instance"), settings.get("topology_region")
-    )
+    return Identity(host.name, names, bool(declared), settings["topology_instance"], settings["topology_region"])
 
 
 def _is_address(name: str) -> bool:

@@ -18,8 +18,3 @@ def note_change(host: Host, result: Untyped) -> None:
         for runtime in host.system["runtimes"]:
             if runtime["name"] == status["name"]:
                 runtime.update(status)
-
-
-def node_with(node: Untyped, host: Host) -> Untyped:
-    """`probe_node` with the facts of the host."""
-    return {**plain(node), "facts": host.record()["facts"]}

@@ -1,23 +1,24 @@
-"""A host's settings: each variable is read here, through the argument spec of its role."""
+"""Settings: each variable is read here, through the argument spec of its role.
+
+A kind of settings is a TypedDict. Exactly the variables that it declares are read, so its type is always true.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypedDict, TypeVar, cast
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._npu.generations import BY_NAME
-from .near_misses import meant_by
 from .typed_values import is_blank, tidied, validated
-from .variables import Variables
+from .variables import HostVariables
 from .versions import release_of
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
@@ -31,29 +32,53 @@ DEPLOYER_VARIABLES = (
 # Those of its inventory of 2023, which gave the addresses as `ip`.
 _OLD_DEPLOYER_VARIABLES = ("ip", "detectip", "netmask", "mode", "action")
 _FOREIGN_VARIABLES = ("ansible_host", "set_hostname")
-# Ours, and in no spec: what a play's pattern or a template after the probe reads, and what the roles leave behind.
-_UNSPECIFIED = ("npufleet_hosts", "gate_checks", "node_labels_extra")
-_RESULTS = (
-    *("npufleet_npu", "npufleet_rdma", "npufleet_gate", "npufleet_rollout", "npufleet_rollout_plan"),
-    *("probe_node", "gate_result", "topology_result", "rollout_result", "rollout_plan_result", "burn_in_result"),
-    *("repair_result", "npufleet_repair", "npufleet_repair_plan"),
-)
-_FORGET = "node_labels_forget"
-_TEMPLATE = re.compile(r"\{[{%#]")
+TEMPLATE = re.compile(r"\{[{%#]")
+
+Kind = TypeVar("Kind", bound=Mapping[str, object])
 
 
-class Settings(Variables):
-    """Only the variables of the roles that were asked for are there."""
+class Settings(HostVariables):
+    """The variables of HOST_ROLES."""
 
+    # The gate closes the incidents of the rules that it names.
+    node_labels_forget: list[str]
     ansible_host: str | None
     set_hostname: str | None
     # The variables that the user has set.
     given: list[str]
-    deployer: Untyped
+    deployer: dict[str, object]
     # Without `deviceip`. They are compared with the ports, and never applied.
-    old_deployer: Untyped
-    # What the host's entry in rollout_targets has laid over its variables. Only a probed host has it.
-    from_target: Untyped
+    old_deployer: dict[str, object]
+    # What the host's entry in rollout_targets has laid over its variables.
+    from_target: dict[str, object]
+
+
+class ProbeBasics(TypedDict):
+    npufleet_root: str
+    npufleet_ignore_variables: list[str]
+
+
+class Folders(TypedDict):
+    npufleet_report_dir: str
+    gate_history: str | None
+
+
+class FleetSize(TypedDict):
+    gate_fleet_size: int | None
+
+
+class NodeNames(TypedDict):
+    """What a scheduler may call a host."""
+
+    npufleet_node_name: str | None
+    set_hostname: str | None
+    topology_instance: str | None
+    topology_region: str | None
+
+
+class KubeAccess(TypedDict):
+    npufleet_kubeconfig: str | None
+    npufleet_kube_context: str | None
 
 
 @cache
@@ -64,138 +89,81 @@ def _role_options(role: str) -> Untyped:
 
 @cache
 def options(roles: tuple[str, ...] = HOST_ROLES) -> Untyped:
-    found = {name: option for role in roles for name, option in _role_options(role).items()}
-    # The gate closes the incidents of the rules that it names.
-    return {**found, _FORGET: _role_options("node_labels")[_FORGET]} if "gate" in roles else found
+    """Returns the argument spec of these roles."""
+    return {name: option for role in roles for name, option in _role_options(role).items()}
 
 
-@cache
-def _our_names() -> frozenset[str]:
-    return frozenset((*options(ALL_ROLES), *_UNSPECIFIED, *_RESULTS))
-
-
-def _deployer_names(defined: Container[str]) -> tuple[str, ...]:
-    """They are common words, so they count only beside one that is the deployer's alone, or all together."""
+def deployer_names(defined: Container[str]) -> tuple[str, ...]:
+    """Returns the names to read as the deployer's. They are common words, so they count only in company."""
     if "deviceip" in defined:
         return DEPLOYER_VARIABLES
     is_old = "detectip" in defined or all(name in defined for name in ("ip", "netmask", "mode", "action"))
     return _OLD_DEPLOYER_VARIABLES if is_old else ()
 
 
-def variable_names(defined: Container[str], prefix: str = "", roles: tuple[str, ...] = HOST_ROLES) -> list[str]:
-    names = [name for name in (*options(roles), *_FOREIGN_VARIABLES) if name.startswith(prefix)]
-    return [name for name in (*names, *_deployer_names(defined)) if name in defined]
+def variable_names(kind: type, defined: Container[str]) -> list[str]:
+    """Returns the defined variables that settings of this kind are made from."""
+    keys = kind.__annotations__
+    names = [name for name in keys if name in options(ALL_ROLES) or name in _FOREIGN_VARIABLES]
+    if "deployer" in keys:
+        names += deployer_names(defined)
+    return [name for name in names if name in defined]
 
 
-def settings_from(variables: dict[str, Any], roles: tuple[str, ...] = HOST_ROLES) -> Settings:
-    given = {name: value for name, value in variables.items() if not is_blank(value)}
-    own = tidied(options(roles), {name: value for name, value in given.items() if name in options(roles)})
-    settings = validated(options(roles), own)
-    _check_expectations(settings.get("npufleet_expect") or {})
-    settings.update({name: given.get(name) for name in _FOREIGN_VARIABLES}, given=sorted(own))
-    settings["deployer"], settings["old_deployer"] = {}, {}
-    found = {name: given[name] for name in _deployer_names(given) if name in given}
-    settings["deployer" if "deviceip" in given else "old_deployer"] = found
-    return cast(Settings, settings)
-
-
-def _check_expectations(expected: Untyped) -> None:
+def checked(spec: Untyped, variables: Untyped) -> Untyped:
+    """Returns a value for each option of the spec, and in `given` the names of those that the user has set."""
+    own = tidied(spec, {name: value for name, value in variables.items() if name in spec})
+    values = validated(spec, own)
+    expected = values.get("npufleet_expect") or {}
     minimum, generation = expected.get("min_driver_version"), expected.get("generation")
     if minimum and not release_of(minimum):
         raise Refusal(f"npufleet_expect.min_driver_version is {minimum!r}, not a version such as 24.1.rc3")
     if generation and generation not in (*BY_NAME, "none"):
         raise Refusal(f"npufleet_expect.generation takes {', '.join(BY_NAME)} or none, not {generation!r}")
+    return {**values, "given": sorted(own)}
+
+
+def settings_from(variables: Untyped, kind: type[Kind]) -> Kind:
+    keys, specs = kind.__annotations__, options(ALL_ROLES)
+    given = {name: value for name, value in variables.items() if not is_blank(value)}
+    values = checked({name: specs[name] for name in keys if name in specs}, given)
+    values.update({name: given.get(name) for name in _FOREIGN_VARIABLES}, deployer={}, old_deployer={}, from_target={})
+    of_deployer = {name: given[name] for name in deployer_names(given) if name in given}
+    values["deployer" if "deviceip" in given else "old_deployer"] = of_deployer
+    return cast(Kind, {name: values[name] for name in keys})
 
 
 @cache
-def _settings_from_text(variables: str, roles: tuple[str, ...]) -> Settings:
-    """Most hosts of a fleet have the same values."""
-    return settings_from(json.loads(variables), roles)
+def _settings_from_text(variables: str, kind: Any) -> Any:
+    """Most hosts of a fleet have the same values, and then share one map."""
+    return settings_from(json.loads(variables), kind)
 
 
 def read_settings(
-    templated: Callable[[object], Any],
-    variables: Untyped,
-    roles: tuple[str, ...],
-    overrides: Untyped | None,
-    only: Collection[str] = (),
-) -> Settings:
-    """With `only`, the other variables are not read, and have their defaults."""
-    values = {name: variables[name] for name in variable_names(variables, roles=roles) if not only or name in only}
+    templated: Callable[[object], Any], variables: Untyped, kind: type[Kind], overrides: Untyped | None
+) -> Kind:
+    values = {name: variables[name] for name in variable_names(kind, variables)}
     text = json.dumps({**values, **(overrides or {})}, default=str)
-    if _TEMPLATE.search(text):
+    if TEMPLATE.search(text):
         text = json.dumps({**templated(values), **(overrides or {})}, default=str)
-    return _settings_from_text(text, roles)
+    return cast(Kind, _settings_from_text(text, cast(Any, kind)))
 
 
-def may_read_facts(variables: Untyped) -> bool:
-    """Whether the site has a task file, or a template that is read after the probe. Either may use `probe_node`."""
-    names = (name for name in (*options(ALL_ROLES), *_UNSPECIFIED) if name in variables and name not in options())
-    later = {name: variables[name] for name in names}
-    has_tasks = any(value for name, value in later.items() if name.endswith("_tasks"))
-    return has_tasks or bool(_TEMPLATE.search(json.dumps(later, default=str)))
+def agreed(settings: Mapping[str, Mapping[str, object]], kind: type[Kind]) -> Kind:
+    """Returns the variables of `kind` from the settings of each host, and refuses one on which two hosts differ."""
+    require_agreement(settings, kind.__annotations__)
+    first = next(iter(settings.values()))
+    return cast(Kind, {name: first[name] for name in kind.__annotations__})
 
 
-def refuse_near_misses(
-    variables: Untyped,
-    roles: tuple[str, ...],
-    is_declared: Callable[[str], bool],
-    ignored: Callable[[], Container[str]],
-) -> None:
-    """`is_declared` tells a value that the user gave from the same one in a role's defaults."""
-    for name in variables:
-        # The fact of this name is a map. As text, it is the pattern with a letter missing.
-        is_fact = name == "npufleet_host" and isinstance(variables[name], Mapping)
-        real = None if is_fact else meant_by(name, _our_names())
-        if real is None or (real not in options(roles) and real not in _UNSPECIFIED):
-            continue
-        value = variables.get(real)
-        is_set = not is_blank(value) and (value != options(roles).get(real, {}).get("default") or is_declared(real))
-        if not is_set and name not in ignored():
-            raise Refusal(
-                f"{name} is not one of our variables, and {real} is unset."
-                f" Correct the name, or add {name} to npufleet_ignore_variables"
-            )
-
-
-def refuse_hiding_blanks(
-    variables: Untyped,
-    roles: tuple[str, ...],
-    templated: Callable[[object], Any],
-    declarations: Callable[[str], Iterable[tuple[str, object]]],
-) -> None:
-    """Ansible lets a blank win like any value. Read as unset, it would drop a declaration in silence."""
-    for name in (name for name in (*options(roles), *_UNSPECIFIED, *_deployer_names(variables)) if name in variables):
-        value = written = variables[name]
-        # A template may need facts. The step that reads it reports its errors.
-        with suppress(Refusal):
-            value = templated(value) if isinstance(value, str) and _TEMPLATE.search(value) else value
-        for place, hidden in declarations(name) if _says_nothing(value) else ():
-            if not _says_nothing(hidden) and hidden not in (
-                written,
-                [],
-                {},
-                options(roles).get(name, {}).get("default"),
-            ):
-                raise Refusal(
-                    f"{name} is blank, which hides its value from {place}."
-                    " Remove the blank, or give a value, such as [] for an empty list"
-                )
-
-
-def _says_nothing(value: object) -> bool:
-    return is_blank(value.replace(",", "") if isinstance(value, str) else value)
-
-
-def agreed(settings: Mapping[str, Mapping[str, object]], names: Iterable[str]) -> Untyped:
-    """The variables that have one value for a whole run, from the settings of each host."""
+def require_agreement(settings: Mapping[str, Mapping[str, object]], names: Iterable[str]) -> None:
     first, wanted = next(iter(settings.items()))
     shared = {name: wanted[name] for name in names}
     for host, own in settings.items():
-        for name in (name for name, value in shared.items() if own[name] != value and str(own[name]) != str(value)):
-            one, other = ("unset" if it is None else excerpt(json.dumps(it), 80) for it in (wanted[name], own[name]))
-            raise Refusal(
-                f"{name} differs between {first} and {host}: {one} and {other}."
-                " A run has one value for it, so set it for all hosts or with -e"
-            )
-    return shared
+        for name, value in shared.items():
+            if own[name] != value and str(own[name]) != str(value):
+                one, other = ("unset" if it is None else excerpt(json.dumps(it), 80) for it in (value, own[name]))
+                raise Refusal(
+                    f"{name} differs between {first} and {host}: {one} and {other}."
+                    " A run has one value for it, so set it for all hosts or with -e"
+                )

@@ -81,7 +81,7 @@ class RolloutDrainOptions(TypedDict):
     terminate_grace_period: int | None
 
 
-class Variables(TypedDict):
+class BurnInVariables(TypedDict):
     burn_in_consent: bool
     burn_in_hosts: list[str]
     burn_in_tests: list[str]
@@ -90,6 +90,9 @@ class Variables(TypedDict):
     burn_in_floor: float
     burn_in_timeout: int
     burn_in_hca_traffic_class: int | None
+
+
+class HostVariables(TypedDict):
     cdi_state: str
     cdi_quarantine: bool
     cdi_driver_mount: str
@@ -98,22 +101,6 @@ class Variables(TypedDict):
     cdi_configure_runtimes: bool
     cdi_allow_restart: bool
     npufleet_converge_roles: list[str]
-    driver_version: str | None
-    driver_package: str | None
-    driver_checksum: str | None
-    driver_firmware_version: str | None
-    driver_firmware_package: str | None
-    driver_firmware_checksum: str | None
-    driver_allow_reboot: bool
-    driver_allow_firmware_mismatch: bool
-    driver_allow_removal: bool
-    driver_prebuilt: bool
-    driver_boot_kernel: str | None
-    driver_stage_timeout: int
-    driver_idle_timeout: int
-    driver_install_timeout: int
-    driver_reboot_timeout: int
-    driver_return_timeout: int
     npufleet_report_dir: str
     npufleet_expect: Expect | None
     gate_skip_rules: list[str]
@@ -145,14 +132,6 @@ class Variables(TypedDict):
     hccn_allow_split: bool
     hccn_mend_file: bool
     hccn_allow_busy: bool
-    node_labels_target: str
-    node_labels_presets: list[str]
-    node_labels_keys: dict[str, object]
-    node_labels_force: bool
-    node_labels_taint: bool | None
-    node_labels_max_tainted: str
-    node_labels_forget: list[str]
-    node_labels_pass_hours: int | None
     npufleet_root: str
     npufleet_ignore_variables: list[str]
     probe_source: str
@@ -165,65 +144,6 @@ class Variables(TypedDict):
     ranktable_jobs: list[RanktableJob]
     ranktable_verify: list[str]
     ranktable_server_id: str | None
-    repair_hosts: list[str]
-    repair_reason: str | None
-    repair_fence: bool
-    repair_chips: list[int]
-    repair_allow_converge: bool
-    repair_allow_restore: bool
-    repair_allow_reset: bool
-    repair_allow_reboot: bool
-    repair_burn_in: str
-    repair_max_unavailable: str | None
-    repair_max_same_cause: str
-    repair_reset_breaker: str | None
-    rollout_targets: dict[str, object]
-    rollout_order: list[str]
-    rollout_max_unavailable: str
-    rollout_max_failed: str
-    rollout_domain_by: str
-    rollout_domain: str | None
-    rollout_digest: str | None
-    rollout_drain: str | None
-    rollout_drain_timeout: int
-    rollout_wait_for_jobs: bool
-    rollout_drain_options: RolloutDrainOptions | None
-    rollout_stop_daemonsets: list[str]
-    rollout_release_timeout: int
-    rollout_drain_tasks: str | None
-    rollout_release_tasks: str | None
-    rollout_before_tasks: str | None
-    rollout_after_tasks: str | None
-    rollout_allow_reboot: bool
-    rollout_labels: bool | None
-    rollout_soak: int
-    rollout_rollback: bool
-    rollout_lock_hosts: list[str]
-    rollout_take_over: str | None
-    npufleet_node_name: str | None
-    npufleet_kubeconfig: str | None
-    npufleet_kube_context: str | None
-    npufleet_slurm_host: str | None
-    topology_hosts: object
-    topology_max_missing: str
-    topology_provider: str
-    topology_accelerator: object
-    topology_node_selector: dict[str, object]
-    topology_instance: str | None
-    topology_region: str | None
-    topology_tiers: list[str]
-    topology_upper_tiers: list[str]
-    topology_domain: str | None
-    topology_sub_domain: str | None
-    topology_interfaces: list[str]
-    topology_infiniband_hcas: list[str]
-    topology_infiniband_hosts: list[str]
-    topology_infiniband_files: list[str]
-    topology_timeout: int
-    topology_slurm_plugin: str
-    topology_block_sizes: list[int]
-    topology_install: list[str]
-    topology_slurm_dir: str
     transport_devices: object
     transport_quarantine: bool
     transport_matrix: bool
@@ -236,3 +156,48 @@ class Variables(TypedDict):
     transport_hccl_traffic_class: int | None
     transport_hccl_service_level: int | None
     transport_hccl_base_port: int | None
+
+
+class DriverVariables(TypedDict):
+    driver_version: str | None
+    driver_package: str | None
+    driver_checksum: str | None
+    driver_firmware_version: str | None
+    driver_firmware_package: str | None
+    driver_firmware_checksum: str | None
+    driver_allow_reboot: bool
+    driver_allow_firmware_mismatch: bool
+    driver_allow_removal: bool
+    driver_prebuilt: bool
+    driver_boot_kernel: str | None
+    driver_stage_timeout: int
+    driver_idle_timeout: int
+    driver_install_timeout: int
+    driver_reboot_timeout: int
+    driver_return_timeout: int
+
+
+class NodeLabelsVariables(TypedDict):
+    node_labels_target: str
+    node_labels_presets: list[str]
+    node_labels_keys: dict[str, object]
+    node_labels_force: bool
+    node_labels_taint: bool | None
+    node_labels_max_tainted: str
+    node_labels_forget: list[str]
+    node_labels_pass_hours: int | None
+
+
+class RepairVariables(TypedDict):
+    repair_hosts: list[str]
+    repair_reason: str | None
+    repair_fence: bool
+    repair_chips: list[int]
+    repair_allow_converge: bool
+    repair_allow_restore: bool
+    repair_allow_reset: bool
+    repair_allow_reboot: bool
+    repair_burn_in: str
+    repair_max_unavailable: str | None
+    repair_max_same_cause: str
+    repair_reset_breaker: str | None

@@ -19,7 +19,7 @@ from ...module_utils._repair.records import is_open
 from .._fabric.link_signs import links_of
 from .._fleet.files import read_on_controller, write_on_controller
 from .._fleet.host import Host
-from .._fleet.settings import Settings
+from .._fleet.settings import Folders
 from .._rules.engine import BLOCKING
 from .opening import key_of
 
@@ -106,7 +106,7 @@ def _has_lapsed(incident: Incident, oldest: str) -> bool:
     return incident["severity"] not in BLOCKING and incident["basis"]["seen"] < oldest
 
 
-def folder_of(settings: Settings) -> Path:
+def folder_of(settings: Folders) -> Path:
     return Path(settings["gate_history"] or f"{settings['npufleet_report_dir']}/history").expanduser().absolute()
 
 

@@ -12,7 +12,7 @@ from ansible.module_utils.basic import missing_required_lib
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
-from .._fleet.settings import Settings
+from .._fleet.settings import KubeAccess
 
 try:
     import urllib3
@@ -51,7 +51,7 @@ class ApiError(Refusal):
         self.status = status
 
 
-def credentials(settings: Settings, environment: Mapping[str, str]) -> dict[str, str]:
+def credentials(settings: KubeAccess, environment: Mapping[str, str]) -> dict[str, str]:
     found = (
         (name, environment.get(f"K8S_AUTH_{word}")) for name, words in _SPELLINGS.items() for word in reversed(words)
     )

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from ...module_utils._facts.typed import Untyped
 from .._fleet.identity import Identity
-from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
 from .._kubernetes.api import Api
 from .._kubernetes.kinds import NodeObject
 from .._kubernetes.nodes import all_nodes, annotations_of, match, name_of
 from .changes import HOST, node_change, plan_taints
+from .settings import ApiSettings, LabelSettings
 from .values import Wanted
 from .writing import write
 
@@ -24,17 +24,17 @@ def label_nodes(
     api: Api,
     identities: Sequence[Identity],
     wanted: Mapping[str, Wanted],
-    settings: Settings,
-    own_settings: Mapping[str, Settings] | None = None,
+    settings: ApiSettings,
+    own_settings: Mapping[str, LabelSettings],
 ) -> Untyped:
-    """A host that `wanted` lacks keeps its labels and its taint. `own_settings` count before those of the run."""
+    """A host that `wanted` lacks keeps its labels and its taint."""
     nodes = all_nodes(api)
     unprobed = [one.host for one in identities if one.host not in wanted or not wanted[one.host].subjects]
     found = match(_with_earlier_names(identities, unprobed, nodes), nodes, settings["topology_node_selector"])
     unmatched = {host: why for host, why in found.unmatched.items() if host in wanted}
     planned, remarks = [], defaultdict(list)
     for host in (host for host in found.nodes if host in wanted):
-        own = (own_settings or {}).get(host, settings)
+        own = own_settings[host]
         change = node_change(found.nodes[host], host, wanted[host], own["node_labels_force"])
         # A run that was not given the variable adds no taint, and lifts one only from a Node that passes.
         stays = own["node_labels_taint"] is None and change.is_blocked is not False

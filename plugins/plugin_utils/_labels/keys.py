@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
-from .._fleet.settings import Settings, agreed
+from .._fleet.settings import require_agreement
 from .._kubernetes.names import is_label_key
 
 PREFIX = "npufleet.io/"
@@ -52,6 +53,12 @@ _VENDOR_KEYS = (
 )
 
 
+class KeySettings(TypedDict):
+    node_labels_target: str
+    node_labels_presets: list[str]
+    node_labels_keys: dict[str, object]
+
+
 def check_key(variable: str, key: str) -> None:
     if not is_label_key(key):
         raise Refusal(f"{variable}: {key!r} is not a valid key of a label")
@@ -59,7 +66,7 @@ def check_key(variable: str, key: str) -> None:
         raise Refusal(f"{variable}: {key} belongs to the vendor's device plugin")
 
 
-def label_keys(settings: Settings) -> dict[str, str]:
+def label_keys(settings: KeySettings) -> dict[str, str]:
     """By the label's name. One without a key is not written."""
     keys: dict[str, object] = {name: PREFIX + name.replace("_", "-") for name in (*HARDWARE, VERDICT, *TOPOLOGY)}
     for preset in settings["node_labels_presets"]:
@@ -76,7 +83,7 @@ def label_keys(settings: Settings) -> dict[str, str]:
     return chosen
 
 
-def keys_by_host(settings: Mapping[str, Settings]) -> dict[str, dict[str, str]]:
+def keys_by_host(settings: Mapping[str, KeySettings]) -> dict[str, dict[str, str]]:
     known, keys = {}, {}
     for host, own in settings.items():
         choice = repr((own["node_labels_presets"], own["node_labels_keys"]))
@@ -93,4 +100,5 @@ def topology_keys(keys: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
     """A scheduler compares these labels between Nodes, so every host must have the same keys for them."""
     labels = {f"the key of {label}, from node_labels_presets and node_labels_keys,": label for label in TOPOLOGY}
     worded = {host: {words: own.get(label) for words, label in labels.items()} for host, own in keys.items()}
-    return {labels[words]: key for words, key in agreed(worded, labels).items() if key}
+    require_agreement(worded, labels)
+    return {labels[words]: key for words, key in next(iter(worded.values())).items() if key}

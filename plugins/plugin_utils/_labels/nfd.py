@@ -9,7 +9,7 @@ from ...module_utils._facts.typed import TypedDict
 from ...module_utils._host.errors import Refusal
 from ...module_utils._host.file_set import FileEntry
 from ...module_utils._labels.verdict_file import FOLDER, Verdict
-from .._fleet.settings import Settings
+from .settings import LabelSettings
 from .values import Wanted
 
 _REFUSED = re.compile(r"[^/]*|(.*\.)?kubernetes\.io/.*")
@@ -43,7 +43,7 @@ def files(host: str, wanted: Wanted) -> list[FileEntry]:
     ]
 
 
-def share(host: str, wanted: Wanted, settings: Settings, now: datetime) -> Share:
+def share(host: str, wanted: Wanted, settings: LabelSettings, now: datetime) -> Share:
     """`now` is in UTC."""
     hours = settings["node_labels_pass_hours"]
     if settings["node_labels_taint"]:

@@ -10,22 +10,15 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._labels.standing import Coverage
 from .._fleet.host import Host
 from .._fleet.identity import Identity, identity_of
-from .._fleet.settings import Settings, agreed
+from .._fleet.settings import agreed
 from .._fleet.text import listed
 from .._report.coverage import Group
 from .._report.document import Assessment, Run
 from .._topology.graph import Graph
 from . import nfd
 from .keys import keys_by_host, topology_keys
+from .settings import ApiSettings, LabelSettings
 from .values import Wanted, wanted_labels
-
-_SHARED = ("npufleet_kubeconfig", "npufleet_kube_context", "topology_node_selector", "node_labels_max_tainted")
-
-
-class LabelSettings(Settings, total=False):
-    """With a variable that is in no spec, because its templates may use facts."""
-
-    node_labels_extra: object
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,7 @@ class Plan:
     # For the API: its hosts, what each that is to change should have, and the settings of the one call.
     identities: list[Identity] = field(default_factory=list)
     wanted: dict[str, Wanted] = field(default_factory=dict)
-    shared: Settings | None = None
+    shared: ApiSettings | None = None
     # For Node Feature Discovery, by host.
     shares: dict[str, nfd.Share] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -67,8 +60,7 @@ def plan(
         elif host.name in wanted:
             found.shares[host.name] = nfd.share(host.name, wanted[host.name], own, now)
     if found.identities:
-        agreed({identity.host: settings[identity.host] for identity in found.identities}, _SHARED)
-        found.shared = settings[found.identities[0].host]
+        found.shared = agreed({identity.host: settings[identity.host] for identity in found.identities}, ApiSettings)
     unseen = [host.name for host in hosts if host.failure and host.name in found.shares]
     if unseen:
         found.notes.append(f"{listed(unseen, 5)}: not probed, so its pass ends at once or after node_labels_pass_hours")
@@ -97,7 +89,7 @@ def _wanted(
                 blocked_by=found["blocked_by"], cleared=found["cleared"], closed=found["closed"]
             )
         if not host.failure or passes.get(host.name) is False:
-            extra = own.get("node_labels_extra", {})
+            extra = own["node_labels_extra"]
             labels = wanted_labels(host, keys[host.name], extra, graph, passes.get(host.name))
             wanted[host.name] = replace(labels, coverage=coverage)
     return wanted

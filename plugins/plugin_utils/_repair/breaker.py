@@ -5,20 +5,26 @@ from __future__ import annotations
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import TypedDict
 
 from ...module_utils._facts.repair import Breaker
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.commands import command
-from .._fleet.settings import Settings
 from .._fleet.text import amount, comma_list, counted, listed
+from .settings import RepairSettings
 from .subject import REPAIRING, Order, Subject
 
 _OF_ONE_RUN = ("repair_hosts", "repair_reason", "repair_chips")
 
 
-def limits(settings: Settings, size: int) -> tuple[int, int]:
+class Answer(TypedDict, total=False):
+    """The breaker that a lock host keeps, or why it cannot be read."""
+
+    content: Breaker | None
+    failure: str
+
+
+def limits(settings: RepairSettings, size: int) -> tuple[int, int]:
     """By default even a small fleet has room for a second, unrelated fault."""
     declared = settings["repair_max_unavailable"]
     return (
@@ -28,7 +34,7 @@ def limits(settings: Settings, size: int) -> tuple[int, int]:
 
 
 def tripped(
-    fleet: Sequence[Subject], orders: Mapping[str, Order], out: set[str], settings: Settings, now: str
+    fleet: Sequence[Subject], orders: Mapping[str, Order], out: set[str], settings: RepairSettings, now: str
 ) -> Breaker | None:
     """`out` are the hosts that are out of service already, for any reason."""
     budget, most_alike = limits(settings, sum(bool(one.node) for one in fleet))
@@ -55,11 +61,11 @@ def stops(one: Subject, order: Order, out: set[str]) -> str | None:
     """What comes of an order while the breaker has tripped. One that takes nothing out and changes nothing goes on."""
     is_out = one.is_quarantined and one.host.name in out
     if (order.hold and not is_out) or len(order.fences or ()) > len(one.host.fences):
-        return "the breaker has left it as it is" + ", in service" * (one.host.name not in out)
+        return "the breaker has left it as it is" + ("" if one.host.name in out else ", in service")
     return "it stays out, and the breaker has stopped its remedy" if order.state == REPAIRING else None
 
 
-def refusal(breaker: Breaker, mode: str, settings: Settings) -> str:
+def refusal(breaker: Breaker, mode: str, settings: RepairSettings) -> str:
     again = {name: ",".join(comma_list(settings.get(name))) for name in _OF_ONE_RUN if settings.get(name)}
     return (
         f"The breaker tripped at {breaker['time']}: {breaker['reason']}. Fix the cause or raise the limit, and then"
@@ -67,13 +73,13 @@ def refusal(breaker: Breaker, mode: str, settings: Settings) -> str:
     )
 
 
-def standing(results: Sequence[Untyped]) -> Breaker | None:
-    """From a loop of _repair_record over the lock hosts. One that has it is enough."""
-    for result in results:
-        if result.get("content"):
-            return cast(Breaker, result["content"])
-        if "content" not in result and not result.get("unreachable"):
-            raise Refusal(f"The breaker on {result['item']} cannot be read: {result.get('msg')}")
-    if not any("content" in result for result in results):
+def standing(answers: Mapping[str, Answer]) -> Breaker | None:
+    """Returns the breaker that a lock host keeps. One that has it is enough, and one that is unreachable has no say."""
+    for name, answer in answers.items():
+        if "failure" in answer:
+            raise Refusal(f"The breaker on {name} cannot be read: {answer['failure']}")
+        if answer["content"]:
+            return answer["content"]
+    if not answers:
         raise Refusal("The breaker cannot be read, since no lock host answers")
     return None

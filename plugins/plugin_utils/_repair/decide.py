@@ -63,7 +63,7 @@ class Case:
         return replace(order, fences=order.fences or one.loose_fences)
 
     def _quarantine(self) -> Order:
-        one, settings = self.one, self.one.host.settings
+        one, settings = self.one, self.one.settings
         request = bare_cause(BY_REQUEST, settings["repair_reason"] or "An operator has asked for it")
         asked: list[Cause] = [{**request, "fix": way_back(settings)}] if one.is_named else []
         chips = settings["repair_chips"] if one.is_named else []
@@ -76,7 +76,7 @@ class Case:
     def _fence_or(self, out: Order, chips: list[int], asked: list[Cause]) -> Order:
         """The whole host goes out where no fence would keep jobs off the fault."""
         one = self.one
-        if not (chips or (one.host.settings["repair_fence"] and one.blocks)):
+        if not (chips or (one.settings["repair_fence"] and one.blocks)):
             return out
         try:
             return replace(self._fence(chips or fences.sole_culprit(one), asked), ticket=out.ticket)
@@ -105,7 +105,7 @@ class Case:
             return self._ticket(record)
         journal, last = record["journal"], record["journal"][-1:]
         for cut in (attempt for attempt in last if attempt["outcome"] is None):
-            if one.causes and cut["starts"] < remedies.MAX_STARTS and remedies.is_allowed(cut["remedy"], host):
+            if one.causes and cut["starts"] < remedies.MAX_STARTS and remedies.is_allowed(cut["remedy"], one.settings):
                 return self._remedy(record, {**cut, "starts": cut["starts"] + 1})
             record = {**record, "journal": [*journal[:-1], {**cut, "outcome": "it was cut short"}]}
         if not one.causes:
@@ -114,7 +114,7 @@ class Case:
         is_spent = any(len(remedies.tried(cause, journal)) >= remedies.MAX_TRIES for cause in faults)
         if is_spent or any(remedy_of(cause["fix"]) == "replace" for cause in faults):
             return self._ticket(record)
-        if attempt := remedies.next_attempt(faults, journal, host, self.now):
+        if attempt := remedies.next_attempt(faults, journal, one, self.now):
             return self._remedy(record, attempt)
         why = reason_of(one.causes)
         if wanted := [f"repair_allow_{steps[0]}" for cause in faults if (steps := remedies.ladder(cause, host))]:
@@ -131,7 +131,7 @@ class Case:
 
     def _ticket(self, record: Quarantine) -> Order:
         out = keep(self.one, TICKET, reason_of(record["causes"]), {**record, "state": TICKET})
-        if self.one.is_quarantined and self.one.host.settings["repair_fence"] and self.one.blocks:
+        if self.one.is_quarantined and self.one.settings["repair_fence"] and self.one.blocks:
             return replace(out, why=f"{out.why}. It gets no fence here, since it is out already; quarantine sets one")
         return self._fence_or(out, [], [])
 

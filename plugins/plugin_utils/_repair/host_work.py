@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...module_utils._facts.repair import Attempt, Quarantine
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._npu.smi_tool import address_of
-from .._converge.apply import apply
+from .._converge.apply import Applier
 from .._converge.pending import PLANS
 from .._driver.state import signs_of_life, users
 from .._fleet.host import Host
-from .._fleet.remote import probe_question
+from .._fleet.probes import probe_question
 from .._fleet.text import listed
+from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
 from .fences import spec_plan
 from .remedies import CONVERGE, REBOOT, RESET, RESTORE
@@ -23,21 +24,16 @@ from .subject import Order
 
 @dataclass
 class HostWork:
-    host: Host
+    applier: Applier
+    settings: DriverVariables
     order: Order
-    # Runs a module on the host, below its root.
-    call: Callable[[str, Untyped], Untyped]
-    changed: bool = False
-    diff: list[Untyped] = field(default_factory=list)
 
-    def _run(self, module: str, options: Untyped) -> Untyped:
-        result = self.call(module, options)
-        self.changed |= result["changed"]
-        self.diff += result.get("diff", ())
-        return result
+    @property
+    def host(self) -> Host:
+        return self.applier.host
 
     def _write(self, name: str, content: object) -> None:
-        self._run("_repair_record", {"name": name, "content": content})
+        self.applier.run("_repair_record", {"name": name, "content": content})
 
     def note(self) -> None:
         """A fence is written before the spec and removed after it, so a kill leaves only a fence to finish."""
@@ -48,8 +44,7 @@ class HostWork:
             is_lifting = len(fences) < len(host.fences)
             if not is_lifting:
                 self._write("fences", {"chips": fences})
-            plan = spec_plan(host, fences)
-            apply(host, plan, self._run)
+            self.applier.apply(spec_plan(host, fences))
             if is_lifting:
                 self._write("fences", {"chips": fences})
         if record and record != host.system.get("quarantine"):
@@ -68,18 +63,18 @@ class HostWork:
     def _await(self, seconds: int, awaited: Callable[[Host], str]) -> str:
         def look() -> str:
             try:
-                facts = self.call("node_facts", probe_question(self.host.settings, False))["ansible_facts"]
+                facts = self.applier.call("node_facts", probe_question(self.host.settings, False))["ansible_facts"]
             except Refusal as error:
                 return f"the probe ({error})"
-            self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
+            self.applier.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
             return awaited(self.host)
 
         return wait(f"repair, {self.host.name}", seconds, look)
 
     def remedy(self) -> bool:
         """Returns whether the host must reboot now. A remedy that fails has still been a try."""
-        (record, attempt), settings = self._due(), self.host.settings
-        if left := self._await(settings["driver_idle_timeout"], users):
+        record, attempt = self._due()
+        if left := self._await(self.settings["driver_idle_timeout"], users):
             raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
         self._journal(None)
         say(f"repair, {self.host.name}: {attempt['remedy']}")
@@ -101,16 +96,16 @@ class HostWork:
         settings, remedy = self.host.settings, attempt["remedy"]
         if remedy == CONVERGE:
             for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):
-                apply(self.host, PLANS[role](self.host), self._run)
+                self.applier.apply_role(role)
             return {}
         options = {
             "reset": self._addresses() if remedy == RESET else [],
             "restore": attempt["chips"] if remedy == RESTORE else [],
-            "timeout": max(settings["driver_return_timeout"], settings["probe_timeout"]),
+            "timeout": max(self.settings["driver_return_timeout"], settings["probe_timeout"]),
             "source": settings["probe_source"],
             "probe_timeout": settings["probe_timeout"],
         }
-        return self._run("_npu_remedy", options)
+        return self.applier.run("_npu_remedy", options)
 
     def _addresses(self) -> list[list[str]]:
         generation, found = self.host.generation, []
@@ -131,6 +126,6 @@ class HostWork:
             absent = [sign for sign in signs if sign not in signs_of_life(host)]
             return listed(absent, 4) if absent else ""
 
-        if signs and not failure and (left := self._await(self.host.settings["driver_return_timeout"], missing)):
+        if signs and not failure and (left := self._await(self.settings["driver_return_timeout"], missing)):
             failure = f"waited driver_return_timeout for {left}"
         self._journal(excerpt(failure, 500) if failure else success)

@@ -56,7 +56,7 @@ class Release:
             )
         if one.excused and not self.is_asked:
             return Order(STUCK, f"only this run's extra variables pass {listed(one.excused)}. {self._by_name()}")
-        burns_in = one.host.settings["repair_burn_in"] != "none"
+        burns_in = one.settings["repair_burn_in"] != "none"
         if cause := next((it for it in reminders if not (burns_in and it["rule"] in NEEDING_LOAD)), None):
             return Order(STUCK, f"{reason_of([cause])}. {cause['fix']}")
         if burns_in and not self.was_tested and (reminders or not one.is_proven):
@@ -105,7 +105,7 @@ class Release:
         own += [it for it in incidents if key_of(it) in map(key_of, fence.get("incidents", ()))]
         if causes := [cause for cause in one.charges["fenced"] if key in cause["chips"]]:
             return f"{reason_of(causes)}. {causes[0]['fix']}".rstrip(".")
-        if one.host.settings["repair_burn_in"] != "none" and not one.is_proven:
+        if one.settings["repair_burn_in"] != "none" and not one.is_proven:
             return "the burn-in has not proven it"
         # The command of a ticket or a hold is about the host, and must not lift a person's fence too.
         if self.is_asked and not (BY_REQUEST in fence["rules"] and is_held):
@@ -117,7 +117,7 @@ class Release:
         return self._needs_person(own)
 
     def _signature(self) -> Closed:
-        why = self.one.host.settings["repair_reason"] or "An operator has named it to release"
+        why = self.one.settings["repair_reason"] or "An operator has named it to release"
         return {"time": self.now, "how": BY_PERSON, "why": why}
 
     def _ended(self, incidents: Sequence[Incident], fenced: Collection[int]) -> list[Incident]:

@@ -11,7 +11,8 @@ from .._converge.pending import pending
 from .._driver.state import signs_of_life
 from .._faults.remedies import NO_RESET, remedy_of
 from .._fleet.host import Host
-from .subject import chips_of, rules_of
+from .._fleet.variables import RepairVariables
+from .subject import Subject, chips_of, rules_of
 
 CONVERGE, RESTORE, RESET, REBOOT = REMEDIES
 MAX_TRIES = 2
@@ -29,8 +30,8 @@ _BY_RULE = {
 }
 
 
-def is_allowed(remedy: str, host: Host) -> bool:
-    return host.settings.get(f"repair_allow_{remedy}") is True
+def is_allowed(remedy: str, settings: RepairVariables) -> bool:
+    return settings.get(f"repair_allow_{remedy}") is True
 
 
 def recent(journal: Sequence[Attempt], now: str) -> list[Attempt]:
@@ -57,11 +58,14 @@ def tried(cause: Cause, journal: Sequence[Attempt]) -> list[str]:
     return [it["remedy"] for it in own if not (chips and it["chips"]) or chips & set(it["chips"])]
 
 
-def next_attempt(causes: Sequence[Cause], journal: Sequence[Attempt], host: Host, now: str) -> Attempt | None:
+def next_attempt(causes: Sequence[Cause], journal: Sequence[Attempt], one: Subject, now: str) -> Attempt | None:
     """One that is allowed. A cause gets the same remedy again only if it has no other."""
     wanted: dict[str, list[Cause]] = {}
     for cause in causes:
-        steps, before = [step for step in ladder(cause, host) if is_allowed(step, host)], tried(cause, journal)
+        steps, before = (
+            [step for step in ladder(cause, one.host) if is_allowed(step, one.settings)],
+            tried(cause, journal),
+        )
         if steps:
             wanted.setdefault(next((step for step in steps if step not in before), steps[-1]), []).append(cause)
     if not wanted:
@@ -71,7 +75,7 @@ def next_attempt(causes: Sequence[Cause], journal: Sequence[Attempt], host: Host
         "remedy": remedy,
         "rules": rules_of(wanted[remedy]),
         "chips": chips_of(wanted[remedy]),
-        "signs_of_life": signs_of_life(host) if remedy in (RESET, REBOOT) else [],
+        "signs_of_life": signs_of_life(one.host) if remedy in (RESET, REBOOT) else [],
         "time": now,
         "starts": 1,
         "outcome": None,

@@ -62,9 +62,9 @@ def _write_ticket(folder: Path, name: str, text: str | None) -> None:
 def write_report(run: Run, is_check: bool) -> Report:
     folder, orders = Path(run.settings["npufleet_report_dir"]).expanduser().absolute(), run.orders
     tickets = {name: order.ticket for name, order in orders.items() if order.ticket}
-    undone = [] if is_check else run.in_state(STUCK, *[TICKET] * (run.mode == REPAIR))
+    needs_person = run.in_state(STUCK, TICKET) if run.mode == REPAIR else run.in_state(STUCK)
     counts = ", ".join(f"{count} {state}" for state, count in Counter(it.state for it in orders.values()).items())
-    summary = [f"{run.mode.capitalize()}{' (check only)' * is_check}: {counts or 'nothing to do'}"]
+    summary = [f"{run.mode.capitalize()}{' (check only)' if is_check else ''}: {counts or 'nothing to do'}"]
     if run.breaker:
         summary.append(
             f"The breaker would trip: {run.breaker['reason']}"
@@ -72,16 +72,17 @@ def write_report(run: Run, is_check: bool) -> Report:
             else breaker.refusal(run.breaker, run.mode, run.settings)
         )
     summary += [f"{name} {order.state}: {order.why}" for name, order in orders.items()][:_MAX_LINES]
-    summary += [f"and {len(orders) - _MAX_LINES} more hosts"] * (len(orders) > _MAX_LINES)
-    summary += [f"{name} is left as it is: it needs nothing of {run.mode}" for name in run.named if name not in orders][
-        :8
-    ]
-    summary += [f"Tickets: {folder / 'tickets'}"] * (bool(tickets) and not is_check)
+    if len(orders) > _MAX_LINES:
+        summary.append(f"and {len(orders) - _MAX_LINES} more hosts")
+    untouched = [name for name in run.named if name not in orders]
+    summary += [f"{name} is left as it is: it needs nothing of {run.mode}" for name in untouched[:8]]
+    if tickets and not is_check:
+        summary.append(f"Tickets: {folder / 'tickets'}")
     report: Report = {
         "schema": SCHEMA,
         "mode": run.mode,
         "check": is_check,
-        "verdict": "fail" if undone or run.breaker else "pass",
+        "verdict": "fail" if (needs_person and not is_check) or run.breaker else "pass",
         "hosts": {name: {"state": order.state, "reason": order.why} for name, order in orders.items()},
         "tickets": tickets,
         "breaker": run.breaker,

@@ -2,41 +2,35 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ...module_utils._facts.repair import Breaker
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import RELEASED
 from ...module_utils._rollout.journal import RUNNING
-from ...module_utils._rollout.lock import Lock
-from .._ansible.actions import run_folder
-from .._fleet.files import read_on_controller, write_on_controller
-from .._fleet.settings import Settings
 from .._fleet.text import listed
 from .._incidents.ledger import Ledger
 from .._rollout.drains.scheduler import Scheduler
 from .._rollout.outage import Outage
 from . import breaker
 from .decide import Case
+from .settings import RepairSettings
 from .subject import RELEASE, REPAIRING, STUCK, TESTING, Order, Subject
 
-
-def _path() -> Path:
-    return run_folder() / "npufleet-repair.json"
+# Each cause gets two tries and a test, so a sound run needs far fewer. This ends one whose faults keep changing.
+MAX_ROUNDS = 10
 
 
 @dataclass
 class Run:
     mode: str
-    # Those that hold for the whole run.
-    settings: Settings
+    settings: RepairSettings
     # The hosts of repair_hosts, and those of the plan that was approved in Tower.
     named: list[str] = field(default_factory=list)
     approved: list[str] | None = None
-    lock: Lock | None = None
+    rounds: int = 0
     # The latest order of each host, and the name of its node.
     orders: dict[str, Order] = field(default_factory=dict)
     nodes: dict[str, str] = field(default_factory=dict)
@@ -53,12 +47,9 @@ class Run:
     away: list[str] = field(default_factory=list)
 
     @classmethod
-    def load(cls) -> Run:
-        saved = json.loads(read_on_controller(_path()))
+    def restored(cls, saved: Any) -> Run:
+        """Rebuilds it from the JSON of its attributes."""
         return cls(**{**saved, "orders": {name: Order(**order) for name, order in saved["orders"].items()}})
-
-    def save(self) -> None:
-        write_on_controller(_path(), json.dumps(asdict(self)))
 
     def in_state(self, *states: str) -> list[str]:
         return [name for name, order in self.orders.items() if order.state in states]
@@ -92,7 +83,11 @@ class Run:
             out = {one.host.name for one in fleet if one.open_record}
         if self.mode != RELEASE:
             self._apply_breaker(fleet, orders, out, now)
+        self.rounds += 1
         for name, order in orders.items():
+            if self.rounds >= MAX_ROUNDS and order.state in (REPAIRING, TESTING):
+                why = f"it has not settled in {MAX_ROUNDS} rounds. It was due for this: {order.why}"
+                orders[name] = replace(order, state=STUCK, why=why)
             if self.approved is not None and name not in self.approved:
                 orders[name] = Order(STUCK, f"the approved plan does not have this: {order.why}")
         self.away = [one.host.name for one in fleet if one.host.failure and one.host.name in orders]

@@ -11,7 +11,7 @@ from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import is_open
 from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
-from .._fleet.settings import Settings
+from .._fleet.variables import RepairVariables
 from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
 from .._report.causes import Charges, no_charges
@@ -31,6 +31,7 @@ BY_REQUEST, GRES = "by-request", "gres"
 @dataclass
 class Subject:
     host: Host
+    settings: RepairVariables
     node: Node | None = None
     # Why it has no node.
     unmatched: str = ""
@@ -66,7 +67,7 @@ class Subject:
     @property
     def is_meant(self) -> bool:
         """A pattern such as `all` names it to release only with a reason, or if the same pattern has taken it out."""
-        settings, causes = self.host.settings, self.open_record["causes"] if self.open_record else ()
+        settings, causes = self.settings, self.open_record["causes"] if self.open_record else ()
         is_same = any(cause["fix"] == way_back(settings) for cause in causes)
         return self.is_named and (
             self.host.name in settings["repair_hosts"] or bool(settings["repair_reason"]) or is_same
@@ -102,6 +103,7 @@ def _softened(host: Host, extra_variables: Collection[str]) -> list[str]:
 
 def subjects(
     hosts: Sequence[Host],
+    settings: Mapping[str, RepairVariables],
     charges: Mapping[str, Charges],
     coverage: Sequence[Group],
     ledger: Ledger,
@@ -112,6 +114,7 @@ def subjects(
     return [
         Subject(
             host,
+            settings[host.name],
             charges=charges.get(host.name) or {**no_charges(), "hold": ledger.hold_of(host)},
             coverage=proven.get(host.name, Coverage()),
             narrowed_by=narrowed_once(host.settings, extra_variables),
@@ -139,7 +142,7 @@ class Order:
     closes: list[Incident] = field(default_factory=list)
 
 
-def way_back(settings: Settings) -> str:
+def way_back(settings: RepairVariables) -> str:
     return f"Run release with repair_hosts={','.join(settings['repair_hosts'])}."
 
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from pathlib import Path
 
 from .._fleet.burn_in_record import BurnInRecord
-from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._history.memory import Event, Memory
@@ -27,14 +24,6 @@ RUN_RULES = {
 }
 _KINDS: dict[str, Kind] = {"ports": "port", "hcas": "hca"}
 _FAULTS = {"switch": "every port of {}", "uplinks": "the uplinks of {}", "path": "the paths between {}"}
-
-
-def add_burn_in(hosts: list[Host], path: str) -> BurnInRecord:
-    """The same run has written the file."""
-    record: BurnInRecord = json.loads(read_on_controller(Path(path)))
-    for host in hosts:
-        host.burn_in = record["hosts"].get(host.name)
-    return record
 
 
 def remember_load(host: Host, memory: Memory) -> None:

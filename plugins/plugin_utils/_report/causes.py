@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
-from pathlib import Path
 from typing import TypedDict
 
 from ...module_utils._facts.repair import Cause, Incident, Quarantine
-from .._ansible.actions import run_folder
-from .._fleet.files import read_on_controller, write_on_controller
 from .._incidents.opening import cause_of
 from .._incidents.review import Review
 from .._incidents.sight import label
@@ -79,16 +75,3 @@ def charges_of(review: Review) -> dict[str, Charges]:
         if name in found and any(isinstance(hit, Hit) and hit.severity in BLOCKING for hit in own_hits):
             found[name]["at_fault"].append(rule_id)
     return dict(found)
-
-
-def _path() -> Path:
-    return run_folder() / "npufleet-charges.json"
-
-
-def save(charges: dict[str, Charges]) -> None:
-    """Apart from the gate's result, which each host would walk."""
-    write_on_controller(_path(), json.dumps(charges))
-
-
-def load() -> dict[str, Charges]:
-    return dict(json.loads(read_on_controller(_path())))

@@ -21,19 +21,11 @@ from .burn_in import remember_load
 from .job_log import JobLog, read_log, search
 
 
-def from_snapshots(hosts: list[Host], arguments: Untyped, task_vars: Untyped, now: datetime) -> list[Host]:
+def from_snapshots(hosts: list[Host], sources: list[str], task_vars: Untyped, now: datetime) -> list[Host]:
     if any(host.settings.get("gate_ping") for host in hosts):
         raise Refusal("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
-    entries, max_age = read_snapshots(arguments["snapshots"], task_vars), arguments["snapshot_max_age"]
-    return [
-        restore(
-            host,
-            entries.get(host.name),
-            now,
-            host.settings.get("gate_snapshot_max_age", 0) if max_age is None else max_age,
-        )
-        for host in hosts
-    ]
+    entries = read_snapshots(sources, task_vars)
+    return [restore(host, entries.get(host.name), now, host.settings.get("gate_snapshot_max_age", 0)) for host in hosts]
 
 
 def _has_snapshots(source: str) -> bool:
@@ -44,13 +36,11 @@ def _has_snapshots(source: str) -> bool:
         raise Refusal(f"gate_baseline: cannot read {path} on the controller: {error.strerror}") from error
 
 
-def add_baselines(
-    hosts: list[Host], for_all: list[str], task_vars: Untyped
-) -> tuple[Collection[str] | None, list[str]]:
+def add_baselines(hosts: list[Host], task_vars: Untyped) -> tuple[Collection[str] | None, list[str]]:
     """Returns the hosts that were there before, or None if no host has a baseline, and the sources that are missing."""
     members = defaultdict(list)
     for host in hosts:
-        members[tuple(for_all or host.settings.get("gate_baseline", ()))].append(host)
+        members[tuple(host.settings.get("gate_baseline", ()))].append(host)
     names: set[str] = set()
     missing, has_any = [], False
     for sources, own in members.items():
@@ -92,11 +82,11 @@ def read_cabling_plan(path: str) -> Plan:
         raise Refusal(f"gate_cabling_plan: {error}") from None
 
 
-def add_cabling(hosts: list[Host], for_all: str | None, inventory: Collection[str]) -> list[str]:
+def add_cabling(hosts: list[Host], inventory: Collection[str]) -> list[str]:
     """Returns what has no effect in the plans."""
     members, names = defaultdict(list), HostNames(hosts, inventory)
     for host in probed(hosts):
-        members[for_all or host.settings["gate_cabling_plan"]].append(host)
+        members[host.settings["gate_cabling_plan"]].append(host)
     seen = {host.name for own in members.values() for host in own}
     return [line for path, own in members.items() if path for line in _add_plan(path, own, seen, names)]
 

@@ -1,12 +1,17 @@
-"""Whether a Tower job sees only a part of its inventory."""
+"""What a job's variables tell of Tower."""
 
 from __future__ import annotations
 
 from ...module_utils._facts.typed import Untyped
 
 
+def is_job(task_vars: Untyped) -> bool:
+    return "awx_job_id" in task_vars or "tower_job_id" in task_vars
+
+
 def partial_view(task_vars: Untyped, fleet_size: int | None) -> str | None:
-    """AWX passes no slice number. It runs the slices in a workflow job that has their template's own name."""
+    """Returns why a job seems to have only a part of its inventory, or None."""
+    # AWX passes no slice number. It runs the slices in a workflow job that has their template's own name.
     for prefix in ("awx", "tower"):
         workflow = task_vars.get(f"{prefix}_workflow_job_name")
         if workflow and workflow == task_vars.get(f"{prefix}_job_template_name"):

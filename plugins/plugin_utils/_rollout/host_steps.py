@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,7 +13,8 @@ from ...module_utils._rollout.journal import Before, Step
 from .._driver.package import Package
 from .._driver.steps import Steps
 from .._fleet.host import Host
-from .._fleet.remote import probe_options
+from .._fleet.probes import probe_options
+from .._fleet.variables import DriverVariables
 from .drains.catalogue import DRAINS
 from .journal import next_step
 from .survey import unfitness
@@ -25,11 +26,13 @@ from .turn import Call, Turn
 class HostSteps:
     turn: Turn
     host: Host
+    settings: DriverVariables
     target: Target
     call: Call
+    reboot: Callable[[], None]
 
     def take(self, step: Step) -> Untyped:
-        """Does nothing unless the step is the host's next, so that every host of a wave can run the same tasks."""
+        """Takes the step only if it is the host's next, so that every host of a wave can run the same tasks."""
         turn = self.turn
         if turn.has_stopped:
             return {}
@@ -68,10 +71,16 @@ class HostSteps:
         except Refusal as error:
             raise Refusal(f"{error}{DRAINS[self.turn.settings['rollout_drain'] or 'none'].idle_advice}") from None
         self.turn.note(Step.INSTALL, self.host, self.call)
-        return {**(driver.install(self._missing_consent) if self.target.packages else {}), "changed": True}
+        return self._install_packages(driver) if self.target.packages else {}
 
-    def fail(self, reason: str) -> Untyped:
-        """A second failure is that of the rollback."""
+    def _install_packages(self, driver: Steps) -> Untyped:
+        installed = driver.install(self._missing_consent)
+        if installed["reboot"]:
+            self.reboot()
+        return installed
+
+    def fail(self, reason: str) -> bool:
+        """Notes a failure, and returns whether to roll back. A second failure is that of the rollback."""
         turn = self.turn
         is_changing = turn.step in (Step.INSTALL, Step.CONVERGE)
         rolls_back = turn.settings["rollout_rollback"] and is_changing and not turn.has_stopped
@@ -79,35 +88,32 @@ class HostSteps:
             turn.rollback = f"the rollback failed: {reason}"
         with suppress(Refusal):
             turn.note_failure(turn.failure or reason, self.call, is_over=not rolls_back)
-        return {"rolls_back": rolls_back}
+        return rolls_back
 
-    def install_previous(self) -> Untyped:
-        driver = self._driver(self._spares)
-        if not self._spares:
-            return {}
-        driver.stage([], self._missing_consent)
-        return {**driver.install(self._missing_consent)}
-
-    def restore(self) -> Untyped:
+    def roll_back(self) -> None:
+        """Puts back the previous driver, the ports' settings and the files."""
         driver = self._driver(self._spares)
         if self._spares:
+            driver.stage([], self._missing_consent)
+            self._install_packages(driver)
             driver.verify(self._before["signs_of_life"])
         driver.idle()
         if self._before["ports"]:
             probing = probe_options(self.host.settings)
             options = {name: probing[name] for name in ("source", "timeout", "concurrency")}
             self.call("hccn", {**options, "ports": self._before["ports"]})
-        self.call("rollout_journal", {"restore": True})
+        self.call("_rollout_journal", {"restore": True})
         has_firmware = any(package.kind == "firmware" for package in self.target.packages)
-        self.turn.rollback = "rolled back" + ", except for the firmware" * has_firmware
+        self.turn.rollback = "rolled back, except for the firmware" if has_firmware else "rolled back"
         with suppress(Refusal):
             self.turn.note_failure(self.turn.failure or "", self.call)
-        return {"changed": True}
 
     def _driver(self, packages: Sequence[Package]) -> Steps:
         if self.host.failure:
             raise Refusal(self.host.failure)
-        return Steps(self.call, self.host, packages, f"{self.turn.label}, {self.turn.name}", check_mode=False)
+        return Steps(
+            self.call, self.host, self.settings, packages, f"{self.turn.label}, {self.turn.name}", check_mode=False
+        )
 
     @property
     def _before(self) -> Before:

@@ -10,10 +10,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Optional
+from typing import Literal, Optional, TypedDict
 
 from ...module_utils._facts.host import UnfinishedRoll
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import RUNNING, Journal
 from ...module_utils._rollout.lock import Lock
@@ -21,19 +20,42 @@ from .._fleet.text import listed
 
 # The lock of each lock host that has answered.
 Held = Mapping[str, Optional[Lock]]
-# The roles that change a host.
-_WRITERS = {f"npufleet.ascend.{role}" for role in ("converge", "cdi", "hccn", "ranktable", "transport", "driver")}
+Holder = Literal["roll", "repair", "burn-in"]
+
+
+class LockSettings(TypedDict):
+    rollout_lock_hosts: list[str]
+    rollout_take_over: str | None
+
+
+class Answer(TypedDict, total=False):
+    """The lock that stands on a lock host, or why it did not say."""
+
+    lock: Lock | None
+    failure: str
+
+
+class Claim(TypedDict):
+    """The lock that a run wants to set."""
+
+    lock: Lock
+    # The ids of the locks that it may replace, with its own.
+    replaces: list[str]
+    # This run has the lock already, as a repair has during its burn-in, and keeps it afterwards.
+    is_borrowed: bool
+    # What the lock hosts have said before.
+    answers: dict[str, Answer]
 
 
 def _place() -> str | None:
-    """Where a process id means what it means here. Only Linux tells."""
+    """Returns the boot and the namespace in which our process id is valid. Only Linux tells."""
     with suppress(OSError):
         return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {os.readlink('/proc/self/ns/pid')}"
     return None
 
 
 def lock_hosts(declared: Sequence[str], inventory: Collection[str], found: Iterable[Lock] = ()) -> list[str]:
-    """`declared` is rollout_lock_hosts. The keepers of a lock that was `found` decide whether it still holds."""
+    """Returns rollout_lock_hosts, or else a few of the inventory and the keepers of each lock that was `found`."""
     if strangers := sorted(set(declared) - set(inventory)):
         raise Refusal(f"rollout_lock_hosts: the inventory has no {listed(strangers)}")
     names = sorted(inventory)
@@ -62,7 +84,7 @@ def _has_exited(lock: Lock) -> bool:
 
 
 def is_live(lock: Lock, held: Held, take_over: Collection[str]) -> bool:
-    """A lock host that was away when its roll ended is outvoted."""
+    """Returns whether a lock still holds. A lock host that was away when its run ended is outvoted."""
     if lock["id"] in take_over or _has_exited(lock):
         return False
     votes = [held[name] == lock for name in lock["lock_hosts"] if name in held]
@@ -70,13 +92,13 @@ def is_live(lock: Lock, held: Held, take_over: Collection[str]) -> bool:
 
 
 def rivals(held: Held, journals: Iterable[Journal | None], take_over: Collection[str]) -> list[Lock]:
-    """A roll from another inventory has other lock hosts, and shows only in the journals of its wave."""
+    """Returns the live locks. A roll from another inventory has other lock hosts, and shows only in journals."""
     at_work = (journal["roll"] for journal in journals if journal and journal["state"] == RUNNING)
     return [lock for lock in (*filter(None, held.values()), *at_work) if is_live(lock, held, take_over)]
 
 
 def kind_of(lock: Lock) -> str:
-    """A burn-in and a repair put their name before the id."""
+    """Returns the lock's holder. A burn-in and a repair put their name before the id."""
     return lock["id"].rpartition("-")[0] or "roll"
 
 
@@ -87,33 +109,49 @@ def refusal(lock: Lock) -> str:
     )
 
 
-def answers(results: Sequence[Untyped]) -> Held:
-    """From a loop of rollout_lock over the lock hosts."""
-    return {result["item"]: result["lock"] for result in results if "lock" in result}
+def held_by(answers: Mapping[str, Answer]) -> Held:
+    return {name: answer["lock"] for name, answer in answers.items() if "lock" in answer}
 
 
-def require_an_answer(results: Sequence[Untyped]) -> None:
-    if not answers(results):
-        causes = "; ".join(f"{result['item']}: {result.get('msg')}" for result in results)
+def require_an_answer(answers: Mapping[str, Answer]) -> None:
+    if not held_by(answers):
+        causes = "; ".join(f"{name}: {answer['failure']}" for name, answer in answers.items())
         raise Refusal(
             f"No host can keep the lock ({causes}). Another roll may be rebooting them."
             " If none is, name others in rollout_lock_hosts"
         )
 
 
-def require_own(own: Lock, results: Sequence[Untyped]) -> None:
-    """A lock host may come back in the middle of this roll with the lock of one that has ended."""
-    require_an_answer(results)
-    held = answers(results)
-    others = rivals(held, (), [own["id"]]) if own in held.values() else filter(None, held.values())
-    for lock in others:
-        raise Refusal(refusal(lock))
+def claim(holder: Holder, answers: dict[str, Answer], inventory: list[str], take_over: str | None) -> Claim:
+    """Refuses if another run holds the fleet. A roll leaves that to its plan, which also reads the journals."""
+    held = held_by(answers)
+    found = list(filter(None, held.values()))
+    # No host is in a roll's turn meanwhile, so the roll that finds this lock dead must miss none.
+    own = new_lock(list(answers), inventory)
+    if holder != "roll":
+        require_an_answer(answers)
+        for lock in found:
+            if own["place"] and (lock["place"], lock["pid"]) == (own["place"], own["pid"]):
+                return {"lock": lock, "replaces": [lock["id"]], "is_borrowed": True, "answers": answers}
+            # A dead roll's lock tells the next roll which hosts have not come back, so it goes only on request.
+            if kind_of(lock) == "roll":
+                lock["place"] = None
+        if live := rivals(held, (), [take_over or ""]):
+            raise Refusal(refusal(live[0]))
+        own["id"] = f"{holder}-{own['id'][1:]}"
+    return {"lock": own, "replaces": [lock["id"] for lock in (own, *found)], "is_borrowed": False, "answers": answers}
 
 
-def keep_writers_off(roll: UnfinishedRoll | None, roles: Collection[str], take_over: str | None) -> None:
-    """`roles` are those that a probe serves. A host that has failed is the operator's to repair."""
-    if roll is None or "npufleet.ascend.rollout" in roles or _WRITERS.isdisjoint(roles):
-        return
+def require_own(own: Lock, answers: Mapping[str, Answer]) -> None:
+    """Refuses unless the lock is ours. A lock host may come back with the lock of a run that has ended."""
+    require_an_answer(answers)
+    held = held_by(answers)
+    if others := rivals(held, (), [own["id"]]) if own in held.values() else list(filter(None, held.values())):
+        raise Refusal(refusal(others[0]))
+
+
+def keep_writers_off(roll: UnfinishedRoll, take_over: str | None) -> None:
+    """Refuses a host that a roll is at work on. One that has failed in a roll is the operator's to repair."""
     if roll["error"]:
         raise Refusal(f"it may be in the middle of a roll, so it was not changed: {roll['error']}")
     if roll["state"] == RUNNING and roll["id"] != take_over:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .._fleet.settings import Settings
 from .._fleet.text import listed
 from .._fleet.waiting import wait
-from .drains.scheduler import Scheduler
+from .drains.scheduler import Scheduler, SchedulerSettings
 
 
 @dataclass
@@ -18,7 +17,7 @@ class Outage:
     scheduler: Scheduler
     # The name of each host's node.
     nodes: Mapping[str, str]
-    settings: Settings
+    settings: SchedulerSettings
     label: str
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool = False) -> bool:

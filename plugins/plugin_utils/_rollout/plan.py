@@ -11,8 +11,8 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Record
 from .._driver import state as driver
 from .._driver.obstacles import removing
-from .._fleet.settings import Settings
 from .._fleet.text import amount, counted, listed
+from .settings import RollSettings
 from .survey import AT_TARGET, DUE, Subject, digest_of, package_problems, survey
 from .targets import GENERATIONS, generation_named
 from .waves import Candidate, NoRoomError, Wave, plan_waves
@@ -36,7 +36,7 @@ class Plan(TypedDict):
     notes: list[str]
 
 
-def _order(settings: Settings) -> list[str]:
+def _order(settings: RollSettings) -> list[str]:
     named = (generation_named(word, "rollout_order") for word in settings["rollout_order"])
     return list(dict.fromkeys((*named, *GENERATIONS)))
 
@@ -78,7 +78,7 @@ def removal_notes(subjects: Sequence[Subject], plan: Plan, allowed: Collection[s
 
 
 def build_plan(
-    subjects: Sequence[Subject], settings: Settings, approved: str | None = None
+    subjects: Sequence[Subject], settings: RollSettings, approved: str | None = None
 ) -> tuple[Plan, dict[str, Record]]:
     """The plan, and the records that its digest covers."""
     records, order = survey(subjects), _order(settings)

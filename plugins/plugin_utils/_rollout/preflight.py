@@ -2,40 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import cast
+from typing import Final
 
 from ...module_utils._host.errors import Refusal
-from .._fleet.host import Host
-from .._fleet.settings import Settings, agreed
+from .._fleet.settings import agreed
 from .._fleet.text import listed
 from .drains.catalogue import DRAINS
 from .plan import Plan
+from .settings import RollSettings, Targets
 
-_PER_HOST = ("rollout_targets", "rollout_domain")
-_SHARED = ("npufleet_report_dir", "gate_history", "npufleet_kubeconfig", "npufleet_kube_context", "npufleet_slurm_host")
-_TASK_FILES = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tasks", "rollout_release_tasks")
+_TASK_FILES: Final = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tasks", "rollout_release_tasks")
 
 
-def fleet_settings(hosts: Sequence[Host]) -> Settings:
-    """The variables that hold for the whole roll. They contain no package, whose URL may be secret."""
-    for host in (host for host in hosts if host.failure):
-        raise Refusal(f"{host.name}: {host.failure}")
-    names = [name for name in hosts[0].settings if name.startswith(("rollout_", *_SHARED)) and name not in _PER_HOST]
-    settings = agreed({host.name: host.settings for host in hosts}, names)
-    if not any(host.settings["rollout_targets"] for host in hosts):
+def fleet_settings(declared: Mapping[str, RollSettings], targets: Iterable[Targets]) -> RollSettings:
+    """Returns the variables on which all hosts must agree, with absolute paths and with the defaults of the drain."""
+    settings = agreed(declared, RollSettings)
+    if not any(own["rollout_targets"] for own in targets):
         raise Refusal("rollout_targets is empty; declare a target for at least one generation")
-    for name in filter(settings.get, _TASK_FILES):
-        settings[name] = str(Path(settings[name]).absolute())
-        if not Path(settings[name]).is_file():
-            raise Refusal(f"{name}: there is no file {settings[name]}")
+    for name in _TASK_FILES:
+        if given := settings[name]:
+            settings[name] = str(Path(given).absolute())
+            if not Path(given).is_file():
+                raise Refusal(f"{name}: there is no file {settings[name]}")
     if settings["rollout_labels"] is None:
         settings["rollout_labels"] = DRAINS[settings["rollout_drain"] or "none"].reads_labels
-    return cast(Settings, settings)
+    return settings
 
 
-def missing_consents(plan: Plan, settings: Settings) -> list[str]:
+def missing_consents(plan: Plan, settings: RollSettings) -> list[str]:
     work = {part for wave in plan["waves"] for name in wave["hosts"] for part in plan["hosts"][name]["work"]}
     missing = []
     if plan["waves"] and not settings["rollout_drain"]:
@@ -55,4 +51,6 @@ def limit_notes(domains: Collection[str | None], outside: Mapping[str, str | Non
     if unknown and any(domains):
         named = listed(sorted(filter(None, set(domains))), 4)
         notes.append(f"This run may split the domain {named}: it leaves out {listed(unknown, 4)}, whose own is unknown")
-    return notes + [f"Hosts outside this run do not count as down: {listed(outside, 4)}"] * bool(outside)
+    if outside:
+        notes.append(f"Hosts outside this run do not count as down: {listed(outside, 4)}")
+    return notes

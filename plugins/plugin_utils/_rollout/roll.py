@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypedDict
 
-from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import FAILED, Heading, Record
 from ...module_utils._rollout.lock import Lock
-from .._ansible.actions import run_folder
-from .._fleet.files import write_on_controller
-from .._fleet.settings import Settings
+from .._fleet.store import Slot
 from .._fleet.text import counted, listed
-from .locks import Held, new_lock
+from .locks import Held
 from .plan import Plan
+from .settings import RollSettings
 from .survey import DUE, Subject
 from .turn import Turn
 from .waves import Wave
@@ -31,31 +27,16 @@ class Outcome(TypedDict, total=False):
     after: dict[str, str | None] | None
 
 
-def _path() -> Path:
-    return run_folder() / "npufleet-roll.json"
-
-
 @dataclass
 class Roll:
     plan: Plan
-    settings: Settings
+    settings: RollSettings
     lock: Lock
-    # The ids of the rolls whose locks this one may replace, with its own.
-    replaces: list[str]
     # The name of each host's node.
     nodes: dict[str, str]
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     stopped: str | None = None
     stopped_generations: list[str] = field(default_factory=list)
-
-    @classmethod
-    def load(cls) -> Roll:
-        if not _path().exists():
-            raise Refusal("no roll has been planned in this run")
-        return cls(**json.loads(_path().read_text(encoding="utf-8")))
-
-    def save(self) -> None:
-        write_on_controller(_path(), json.dumps(vars(self)))
 
     def label(self, number: int) -> str:
         return label_of(self.plan["waves"], number)
@@ -83,15 +64,17 @@ class Roll:
                 yield Turn(name, label, wave["generation"], wave["resumed"], self.settings, heading, journals[name])
 
 
-def begin(plan: Plan, subjects: Sequence[Subject], settings: Settings, lock_hosts: list[str], held: Held) -> Roll:
-    """Every lock in `held` is that of a dead roll."""
-    dead = {lock["id"]: lock for lock in held.values() if lock}
-    lock = new_lock(lock_hosts, [one.host.name for one in subjects if one.host.failure])
+ROLL = Slot[Roll]("roll", lambda saved: Roll(**saved))
+
+
+def begin(plan: Plan, subjects: Sequence[Subject], settings: RollSettings, lock: Lock, held: Held) -> Roll:
+    """Returns the roll, with the hosts that an earlier one has lost as failed. Each lock in `held` is dead."""
+    dead = list(filter(None, held.values()))
     nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}
-    roll = Roll(plan, settings, lock, [lock["id"], *dead], nodes)
+    roll = Roll(plan, settings, lock, nodes)
     for one in subjects:
         record = plan["hosts"][one.host.name]
-        vanished = one.host.failure and any(one.host.name not in earlier["down"] for earlier in dead.values())
+        vanished = one.host.failure and any(one.host.name not in earlier["down"] for earlier in dead)
         # It may be in the middle of its turn, so going on could take a second domain out.
         if vanished or (one.is_unfinished and record["status"] != DUE):
             roll.fail(one.host.name, f"it has not come back from an earlier roll: {record['reason']}")
@@ -102,5 +85,5 @@ def begin(plan: Plan, subjects: Sequence[Subject], settings: Settings, lock_host
 def label_of(waves: Sequence[Wave], number: int) -> str:
     wave = waves[number - 1]
     domain = (wave["domain"] or "").removeprefix(f"{wave['generation'].lower()}-")
-    words = (wave["generation"], domain, "canary" * wave["canary"], "resumed" * wave["resumed"])
+    words = (wave["generation"], domain, "canary" if wave["canary"] else "", "resumed" if wave["resumed"] else "")
     return f"wave {number}/{len(waves)}, {' '.join(filter(None, words))}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Step
 from .._driver import state as driver
@@ -19,7 +18,7 @@ from .outage import Outage
 from .roll import Roll
 from .survey import AT_TARGET, DUE, work_of
 from .targets import Target
-from .turn import Turn
+from .turn import TURNS
 from .waves import fitting
 
 # Enough to outvote a wave's odd host, without judging the fleet for each wave.
@@ -36,11 +35,11 @@ class RunningWave:
 
     def going(self, step: Step | None) -> list[str]:
         """A host that has failed in a task of the site's own has no failure yet, but never reaches its next step."""
-        turns = map(Turn.load, self.roll.in_state(RUNNING))
+        turns = map(TURNS.get, self.roll.in_state(RUNNING))
         return [turn.name for turn in turns if not turn.failure and step in (None, turn.step)]
 
     def fail(self, failures: Mapping[str, str]) -> None:
-        for turn in map(Turn.load, failures):
+        for turn in map(TURNS.get, failures):
             turn.failure = failures[turn.name]
             turn.save()
 
@@ -54,13 +53,13 @@ class RunningWave:
             down |= {*roll.plan["down"], *resumed} - set(roll.in_state(DONE))
         return down | set(roll.in_state(FAILED))
 
-    def admit(self, lock_results: Sequence[Untyped]) -> tuple[list[str], list[str]]:
+    def admit(self, answers: Mapping[str, locks.Answer]) -> tuple[list[str], list[str]]:
         """The hosts that go now, and those that must follow because others have gone down since the plan."""
         roll, admitted, nodes = self.roll, list[str](), dict[str, Node]()
         waiting = [name for name in self.wave["hosts"] if name not in roll.outcomes]
         if roll.stopped or not waiting or self.wave["generation"] in roll.stopped_generations:
             return [], []
-        locks.require_own(roll.lock, lock_results)
+        locks.require_own(roll.lock, answers)
 
         def room() -> str:
             nodes.clear()
@@ -98,7 +97,7 @@ class RunningWave:
     def release(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:
         changed, failures = self.outage.put_back(names)
         seconds = self.roll.settings["rollout_soak"]
-        for turn in map(Turn.load, names):
+        for turn in map(TURNS.get, names):
             # So that the hosts soak together, however few of them Ansible runs at a time.
             turn.soak_ends = time.monotonic() + seconds
             turn.save()
@@ -109,7 +108,7 @@ class RunningWave:
     def settle(self, hosts: Sequence[Host]) -> bool:
         roll, reasons = self.roll, {}
         for host in hosts:
-            turn, outcome = Turn.load(host.name), roll.outcomes[host.name]
+            turn, outcome = TURNS.get(host.name), roll.outcomes[host.name]
             journal = turn.journal if turn.step else None
             outcome.update({"state": DONE, "after": None if host.failure else driver.versions(host)})
             if journal:

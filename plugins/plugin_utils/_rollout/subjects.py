@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import Journal
 from .._fleet.host import Host
 from .._fleet.identity import identity_of
 from .domains import domains_of
 from .drains.scheduler import Scheduler
+from .settings import HostRollSettings
 from .survey import Subject
 from .targets import parse_targets
 
-# The variable in which the role registers a host's journal.
-JOURNAL = "__rollout_journal"
+
+class Reading(TypedDict, total=False):
+    """A host's journal and what a new driver would remove there, or why they could not be read."""
+
+    journal: Journal | None
+    removals: list[str]
+    failure: str
 
 
-def subjects_of(hosts: Sequence[Host], declared: Sequence[Host], scheduler: Scheduler, domain_by: str) -> list[Subject]:
-    """`declared` has the same hosts, with the variables of the roles rollout and topology."""
-    own = {host.name: host.settings for host in declared}
+def subjects_of(
+    hosts: Sequence[Host],
+    own: Mapping[str, HostRollSettings],
+    readings: Mapping[str, Reading],
+    scheduler: Scheduler,
+    domain_by: str,
+) -> list[Subject]:
     nodes, unmatched = scheduler.match([identity_of(host, own[host.name]) for host in hosts])
     named = {name: settings["rollout_domain"] for name, settings in own.items()}
     domains = {**named, **domains_of([host for host in hosts if not host.failure], named, domain_by)}
     subjects = []
     for host in hosts:
-        settings, read = own[host.name], host.extras[JOURNAL]
+        settings, read = own[host.name], readings.get(host.name, {})
         try:
             targets = parse_targets(settings["rollout_targets"])
         except Refusal as error:
             raise Refusal(f"{host.name}: {error}") from None
-        unread = None if "journal" in read else f"its journal cannot be read: {read.get('msg')}"
+        unread = None if "journal" in read else f"its journal cannot be read: {read.get('failure')}"
         subjects.append(
             Subject(
                 host,

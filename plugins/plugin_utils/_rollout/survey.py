@@ -13,9 +13,10 @@ from .._converge.pending import pending, refusals
 from .._driver import state as driver
 from .._driver.package import misfit, verify_on_controller
 from .._fleet.host import Host
-from .._fleet.settings import Settings, options
+from .._fleet.settings import options
 from . import gates
 from .drains.scheduler import Node
+from .settings import RollSettings
 from .targets import Target
 
 DUE, AT_TARGET, NO_TARGET, HELD, UNREACHABLE = "due", "at-target", "no-target", "held", "unreachable"
@@ -143,7 +144,7 @@ def _record(subject: Subject, work: list[str], fault: str | None) -> Record:
     }
 
 
-def package_problems(subject: Subject, settings: Settings) -> list[str]:
+def package_problems(subject: Subject, settings: RollSettings) -> list[str]:
     """What would stop a host that is due, and can be told before any is touched."""
     host, target = subject.host, subject.target
     if target is None:

@@ -13,7 +13,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import BY_NAME
 from .._driver.package import PACKAGE_OPTIONS, Package, package_of
-from .._fleet.settings import HOST_ROLES, options, settings_from
+from .._fleet.settings import HOST_ROLES, checked, options
 from .._fleet.typed_values import is_blank, validated
 
 GENERATIONS = (*BY_NAME, "none")
@@ -53,7 +53,7 @@ def _target(given: object) -> Target:
     for name in (name for name in values["settings"] if not _is_setting(name)):
         near = difflib.get_close_matches(name, list(filter(_is_setting, options(_ROLES))), 1)
         raise Refusal(f"settings cannot hold {name}" + "".join(f". Is it {other}?" for other in near))
-    settings_from(values["settings"], _ROLES)
+    checked(options(_ROLES), values["settings"])
     return Target(
         {kind: values[kind]["version"] for kind in _KINDS if values[kind] and values[kind]["version"]},
         list(filter(None, (package_of(kind, values[kind]) for kind in _KINDS))),

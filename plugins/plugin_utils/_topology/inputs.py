@@ -1,40 +1,34 @@
-"""What the topology's modules take from the play."""
+"""What the topology takes from the play."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os.path import expanduser
 from pathlib import Path
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._topology import ibnetdiscover
 from .._fleet.files import read_on_controller
 from .._fleet.host import Host
-from .._fleet.settings import Settings
+from .._fleet.play import Play
 from .._fleet.text import counted, listed
 from .._kubernetes.api import Api, credentials, names_a_cluster
 from .._kubernetes.nodes import all_nodes
 from .._report.tower import partial_view
 from .accelerator import LABEL, Accelerator, accelerator_of
-from .build import READ, Sources
+from .build import Sources, Survey
 from .graph import FILE, Graph
 from .providers import infiniband_ports
+from .settings import FleetTopology, HostTopology
 
 
-def accelerator_in(settings: Settings) -> Accelerator:
+def accelerator_in(settings: FleetTopology) -> Accelerator:
     given = settings["topology_accelerator"]
     return accelerator_of(settings["topology_provider"], given, given is not None)
 
 
-def _own_settings(host: Host, settings: Settings) -> Settings:
-    own: Settings = host.extras[READ].get("settings", settings)
-    return own
-
-
-def sweeps_of(hosts: Sequence[Host], settings: Settings) -> dict[str, list[str]]:
-    """The ports that run ibnetdiscover, by host. Each group of hosts may have a fabric of its own."""
-    own = {host.name: _own_settings(host, settings) for host in hosts}
+def sweeps_of(hosts: Sequence[Host], own: Mapping[str, HostTopology]) -> dict[str, list[str]]:
+    """Returns the ports that run ibnetdiscover, by host. Each group of hosts may have a fabric of its own."""
     ports = {host.name: infiniband_ports(host, own[host.name]["topology_infiniband_hcas"]) for host in hosts}
     unsaved = {
         name: one["topology_infiniband_hosts"] for name, one in own.items() if not one["topology_infiniband_files"]
@@ -47,8 +41,8 @@ def sweeps_of(hosts: Sequence[Host], settings: Settings) -> dict[str, list[str]]
     return {name: ports[name] for name in (*chosen, *first)}
 
 
-def saved_fabrics(hosts: Sequence[Host], settings: Settings) -> list[ibnetdiscover.Fabric]:
-    paths = {path for host in hosts for path in _own_settings(host, settings)["topology_infiniband_files"]}
+def saved_fabrics(surveys: Iterable[Survey]) -> list[ibnetdiscover.Fabric]:
+    paths = {path for survey in surveys for path in survey["settings"]["topology_infiniband_files"]}
     return [ibnetdiscover.parse(path, read_on_controller(Path(expanduser(path)))) for path in sorted(paths)]
 
 
@@ -57,21 +51,21 @@ def graph_in(folder: str) -> Graph:
     return Graph.from_text(read_on_controller(path), str(path))
 
 
-def sources_in(
-    settings: Settings, task_vars: Untyped, fleet: Sequence[str], hosts: Sequence[Host], environment: Mapping[str, str]
-) -> Sources:
-    accelerator, access = accelerator_in(settings), credentials(settings, environment)
+def sources_in(play: Play, settings: FleetTopology, fleet: Sequence[str], surveys: Mapping[str, Survey]) -> Sources:
+    """`fleet` are the hosts of topology_hosts."""
+    accelerator, access = accelerator_in(settings), credentials(settings, play.environment())
     installs = {"volcano", "kueue"} & set(settings["topology_install"])
     needs_nodes = (
         accelerator.source == LABEL or settings["topology_node_selector"] or names_a_cluster(access) or installs
     )
-    outside = sorted(set(fleet) - set(task_vars["ansible_play_hosts_all"]))
-    sliced = partial_view(task_vars, settings["gate_fleet_size"])
+    outside = sorted(set(fleet) - set(play.hosts))
+    sliced = partial_view(play.variables, settings["gate_fleet_size"])
     return Sources(
         settings,
+        surveys,
         accelerator,
         all_nodes(Api(access)) if needs_nodes else None,
-        saved_fabrics(hosts, settings),
+        saved_fabrics(surveys.values()),
         f"this run lacks {counted(len(outside), 'host')} of topology_hosts ({listed(outside, 3)})"
         if outside
         else sliced and f"this job sees a part of the inventory: {sliced}",

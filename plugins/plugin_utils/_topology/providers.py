@@ -12,8 +12,8 @@ from ...module_utils._topology.probe import Neighbours
 from .._fabric.ports import switch_of
 from .._fleet.host import Host
 from .._fleet.identity import Identity, short_name
-from .._fleet.settings import Settings
 from .graph import Place
+from .settings import HostTopology
 from .tiers import climb, merge
 
 # Jobs use the NPUs' own links, so these outvote any number of the host's.
@@ -24,7 +24,7 @@ _NPU_LINK = 100
 class Member:
     host: Host
     # The variables of the role topology. They are empty for a host that has left the play.
-    settings: Settings
+    settings: HostTopology
     seen: Neighbours
     identity: Identity
     place: Place

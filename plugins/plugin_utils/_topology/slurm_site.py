@@ -11,10 +11,10 @@ import yaml
 from ...module_utils._host.errors import Refusal
 from ...module_utils._slurm.site import GresLines, Site, SlurmNode, TopologyUse
 from .._fleet.identity import short_name
-from .._fleet.settings import Settings
 from .._fleet.text import listed
 from . import blocks, slurm
 from .graph import Graph, Place
+from .settings import FleetTopology
 from .slurm import Gres, expanded
 
 
@@ -125,7 +125,7 @@ def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
     return [f"{cause}, so jobs get them only in a partition of their own"] if outside else []
 
 
-def files(graph: Graph, site: Site, settings: Settings) -> tuple[dict[str, str], list[str]]:
+def files(graph: Graph, site: Site, settings: FleetTopology) -> tuple[dict[str, str], list[str]]:
     """The files of topology_install, and warnings."""
     graph, warnings = _with_nodes(graph, site["nodes"])
     plugin, sizes = settings["topology_slurm_plugin"], settings["topology_block_sizes"]

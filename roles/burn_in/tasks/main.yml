@@ -4,7 +4,5 @@
 
 # It probes again, so that the counters' next rise starts after the load.
 - name: Gate
-  ansible.builtin.import_role:
-    name: npufleet.ascend.gate
-    rolespec_validate: false
+  ansible.builtin.import_role: {name: npufleet.ascend.gate, rolespec_validate: false}
   when: not ansible_check_mode

@@ -1,28 +1,21 @@
 ---
 - name: Check the choice of roles  # noqa: run-once[task]
-  npufleet.ascend._preflight:
-    own: [npufleet_converge_roles]
-  register: __converge_run
-  run_once: true
-
-- name: Note the roles that any host wants, and forget an earlier converge  # noqa: run-once[task] var-naming[no-role-prefix]
-  ansible.builtin.set_fact:
-    __converge_wanted: "{{ __converge_run.distinct.npufleet_converge_roles | flatten | intersect(__converge_allowed) }}"
-    __gate_converge_failures: []
-    __converge_applied: {}
+  npufleet.ascend._fleet: {step: converge.check, allowed: "{{ __converge_tagged | default(omit) }}"}
+  register: __converge_wanted
   run_once: true
 
 - name: Probe once for all roles
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
-    tasks_from: attempt.yml
+  ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
+  vars:
+    __probe_purpose: change
 
-- name: Check the device network plan before any host is touched
-  ansible.builtin.import_role:
-    name: npufleet.ascend.hccn
-    tasks_from: plan.yml
-  when: "'hccn' in __converge_wanted"
+- name: Plan for each host, and check the device network before any is touched  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: converge.plan}
+  register: __converge_plan
+  run_once: true
 
-- name: Converge the hosts that need it
-  ansible.builtin.include_tasks: apply.yml
-  when: ansible_check_mode or ('facts' in probe_node and probe_node | npufleet.ascend.has_work(__converge_roles))
+- name: Apply the roles, and probe the result  # noqa: run-once[task]
+  npufleet.ascend._host: {step: converge.apply}
+  # Skipping a task costs each host a process.
+  run_once: "{{ not __converge_plan.is_due | default(false) }}"
+  when: __converge_plan.is_due

@@ -1,10 +1,11 @@
 ---
 - name: Probe
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
+  ansible.builtin.import_role: {name: npufleet.ascend.probe}
+  vars:
+    __probe_purpose: change
 
-- name: Stage
-  ansible.builtin.import_tasks: stage.yml
+- name: Stage and check the packages
+  npufleet.ascend._host: {step: driver.stage}
 
-- name: Apply
-  ansible.builtin.import_tasks: apply.yml
+- name: Install the packages, reboot, and check the versions that run
+  npufleet.ascend._host: {step: driver.install}

@@ -2,6 +2,10 @@
 - name: Run the site's own checks
   ansible.builtin.import_tasks: checks.yml
 
-- name: Test the fabric
-  ansible.builtin.include_tasks: ping.yml
-  when: __gate_pings
+- name: Plan the pings  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: site.plan_fabric}
+  run_once: true
+
+- name: Ping from each NPU  # noqa: ignore-errors
+  npufleet.ascend._host: {step: site.ping}
+  ignore_errors: true

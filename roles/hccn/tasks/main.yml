@@ -1,12 +1,12 @@
 ---
 - name: Probe
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
-
-- name: Check the whole plan
-  ansible.builtin.import_tasks: plan.yml
+  ansible.builtin.import_role: {name: npufleet.ascend.probe}
   vars:
-    __hccn_is_alone: true
+    __probe_purpose: change
 
-- name: Apply
-  ansible.builtin.import_tasks: apply.yml
+- name: Check the fleet's device network plan  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: converge.plan_network}
+  run_once: true
+
+- name: Configure the ports
+  npufleet.ascend._host: {step: converge.apply_one, role: hccn}

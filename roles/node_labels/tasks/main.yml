@@ -1,11 +1,10 @@
 ---
 - name: Probe
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
-    tasks_from: attempt.yml
+  ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
 
 - name: Apply
   ansible.builtin.import_tasks: apply.yml
 
-- name: Require that no pass is stale
-  ansible.builtin.import_tasks: stale.yml
+- name: Require that no pass is stale  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: labels.require_fresh}
+  run_once: true

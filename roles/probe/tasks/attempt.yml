@@ -1,9 +1,15 @@
 ---
 # For plays that end in the gate: a host that cannot be probed stays in the play, and the gate blocks on it.
+- name: Forget the earlier probes  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: probe.forget}
+  run_once: true
+
+- name: Offer the result as probe_node  # noqa: run-once[task]
+  ansible.builtin.include_vars: "{{ role_path }}/vars/node.yml"
+  run_once: true
+
 - name: Probe the host
-  npufleet.ascend.host_probe:
-    use_targets: "{{ __probe_for_roll is defined }}"
-    set_facts: "{{ gate_tasks | default('') is truthy or gate_checks is defined }}"
-  register: probe_node
+  npufleet.ascend._host: {step: probe.host, purpose: "{{ __probe_purpose | default('reading') }}"}
+  register: __probe
   ignore_errors: true
   ignore_unreachable: true

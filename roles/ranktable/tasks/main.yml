@@ -1,10 +1,12 @@
 ---
 - name: Probe
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
+  ansible.builtin.import_role: {name: npufleet.ascend.probe}
+  vars:
+    __probe_purpose: change
 
-- name: Apply
-  ansible.builtin.import_tasks: apply.yml
+- name: Judge the host's ranktable, and move a bad one aside
+  npufleet.ascend._host: {step: converge.apply_one, role: ranktable}
 
-- name: Check and write the jobs' tables
-  ansible.builtin.import_tasks: jobs.yml
+- name: Write and check the jobs' ranktables  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: ranktable.write_jobs}
+  run_once: true

@@ -1,5 +1,5 @@
 ---
 - name: Release
-  ansible.builtin.import_tasks: run.yml
+  ansible.builtin.import_tasks: main.yml
   vars:
     __repair_mode: release

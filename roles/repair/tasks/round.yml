@@ -1,63 +1,45 @@
 ---
+- name: Burn in  # noqa: run-once[task]
+  ansible.builtin.include_role: {name: npufleet.ascend.burn_in, tasks_from: load.yml}
+  run_once: "{{ not __repair_next.burns_in | default(false) }}"
+  when: __repair_next.burns_in
+
 - name: Probe
-  ansible.builtin.import_role:
-    name: npufleet.ascend.probe
-    tasks_from: attempt.yml
+  ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
 
 - name: Gate
-  ansible.builtin.import_role:
-    name: npufleet.ascend.gate
-    tasks_from: judge.yml
+  ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: judge.yml}
 
 - name: Decide for each host, and keep new jobs off the sick ones  # noqa: run-once[task]
-  npufleet.ascend._repair_fleet:
-    step: plan
-  delegate_to: "{{ __repair_scheduler_host }}"
+  npufleet.ascend._fleet: {step: repair.plan}
+  delegate_to: "{{ __repair.scheduler_host | default(inventory_hostname, true) }}"
   register: __repair_plan
   run_once: true
 
-- name: Trip the breaker, or reset it on former lock hosts  # noqa: run-once[task]
-  npufleet.ascend._repair_record:
-    root: "{{ hostvars[item].npufleet_root | default('/', true) }}"
-    name: breaker
-    content: "{{ __repair_plan.breaker | default(omit, true) }}"
-    drop: "{{ __repair_run.reset | default(omit, true) }}"
-  delegate_to: "{{ item }}"
-  loop: "{{ (__repair_run.lock_hosts if __repair_plan.breaker else []) + __repair_plan.outdated }}"
-  register: __repair_breakers
-  run_once: true
-  ignore_unreachable: true
-  # Without this, a task that runs once ends the play when a host is unreachable, even if that is ignored.
-  ignore_errors: true
-
-- name: Write the host's record and fences
-  npufleet.ascend._repair_host:
-    step: note
-  register: __repair_done
-  ignore_errors: true
-  when: inventory_hostname in __repair_plan.hosts
-
-- name: Put back and drain, through the scheduler's host  # noqa: run-once[task]
-  npufleet.ascend._repair_fleet:
-    step: act
-  delegate_to: "{{ __repair_scheduler_host }}"
-  register: __repair_there
-  run_once: true
-  when: __repair_run.scheduler_host is truthy
-
-# The requests of the module that evicts may have no deadline of their own.
-- name: Put back and drain, from the controller  # noqa: run-once[task]
-  npufleet.ascend._repair_fleet:
-    step: act
-  delegate_to: localhost
+- name: Trip the breaker, or reset it on former lock hosts
+  ansible.builtin.import_tasks: breaker.yml
   vars:
-    ansible_become: false
-    ansible_python_interpreter: "{{ ansible_playbook_python }}"
-  timeout: "{{ __repair_run.timeout }}"
-  register: __repair_here
-  run_once: true
-  when: __repair_run.scheduler_host is falsy
+    __repair_keepers: "{{ __repair_plan.breaker_hosts }}"
 
-- name: Apply the remedies, and test again
-  ansible.builtin.include_tasks: remedy.yml
-  when: (__repair_due.repairing + __repair_due.testing) | length > 0
+- name: Write the host's record and fences  # noqa: run-once[task] ignore-errors
+  npufleet.ascend._host: {step: repair.note}
+  run_once: "{{ not __repair_plan.has_orders | default(false) }}"
+  ignore_errors: true
+
+- name: Put back and drain
+  ansible.builtin.import_tasks: act.yml
+
+- name: See what is due before the next round  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: repair.look_ahead}
+  register: __repair_next
+  run_once: true
+
+- name: Wait until the NPUs are idle, and apply the remedy  # noqa: run-once[task] ignore-errors
+  npufleet.ascend._host: {step: repair.remedy}
+  run_once: "{{ not __repair_next.repairs | default(false) }}"
+  ignore_errors: true
+
+- name: Gate and act again  # noqa: run-once[task]
+  ansible.builtin.include_tasks: round.yml
+  run_once: "{{ not __repair_next.goes_on | default(false) }}"
+  when: __repair_next.goes_on

@@ -1,6 +1,8 @@
 ---
-- name: Begin
-  ansible.builtin.import_tasks: begin.yml
+- name: Plan
+  ansible.builtin.import_tasks: plan.yml
+  vars:
+    __rollout_begins: true
 
 # Every host includes every wave, because Ansible runs includes in the order in which it first sees them.
 - name: Roll each wave

@@ -8,10 +8,23 @@ from dataclasses import dataclass
 from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal
 from ..._fleet.identity import Identity
-from ..._fleet.settings import Settings
+from ..._fleet.settings import KubeAccess
+from ..._fleet.variables import RolloutDrainOptions
 
 # Each holder marks its nodes in its own way, and takes the other's for someone else's.
 HOLDERS = ROLLOUT, QUARANTINE = "rollout", "quarantine"
+
+
+class SchedulerSettings(KubeAccess):
+    npufleet_slurm_host: str | None
+    rollout_drain: str | None
+    rollout_drain_timeout: int
+    rollout_drain_options: RolloutDrainOptions | None
+    rollout_wait_for_jobs: bool
+    rollout_stop_daemonsets: list[str]
+    rollout_release_timeout: int
+    rollout_drain_tasks: str | None
+    rollout_release_tasks: str | None
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,7 @@ class Scheduler:
     # It gives a job its chips, from a list of its own.
     hands_out_chips = False
 
-    def __init__(self, settings: Settings, reach: Reach, holder: str = ROLLOUT) -> None:
+    def __init__(self, settings: SchedulerSettings, reach: Reach, holder: str = ROLLOUT) -> None:
         self.settings, self.reach, self.holder = settings, reach, holder
 
     def check(self) -> None:

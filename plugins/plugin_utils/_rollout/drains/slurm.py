@@ -31,7 +31,7 @@ class Slurm(Scheduler):
         root = self.reach.hostvars[head].get("npufleet_root") or "/"
         try:
             return self.reach.call(
-                "slurm_nodes", {"root": root, "timeout": _SECONDS_PER_CALL, "holder": self.holder, **options}
+                "_slurm_nodes", {"root": root, "timeout": _SECONDS_PER_CALL, "holder": self.holder, **options}
             )
         except Refusal as error:
             raise Refusal(f"Slurm on {head}: {error}") from None

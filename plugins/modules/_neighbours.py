@@ -1,0 +1,91 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _neighbours
+short_description: Private. Read a host's switches, InfiniBand fabric and NVLink domain
+version_added: 0.1.0
+author: The npufleet maintainers (!UNKNOWN)
+description:
+  - Reads what the role P(npufleet.ascend.topology#role) needs beyond the probe's facts.
+options:
+  lldp:
+    description: Ask C(lldpctl), where it is installed, for the switch on each interface.
+    type: bool
+    default: false
+  nvidia_smi:
+    description: Ask C(nvidia-smi), where it is installed, for the NVLink domain.
+    type: bool
+    default: false
+  infiniband_ports:
+    description: Run C(ibnetdiscover) from each of these ports, written as V(mlx5_0:1). It sweeps the whole subnet.
+    type: list
+    elements: str
+    default: []
+extends_documentation_fragment:
+  - npufleet.ascend._common.private
+  - npufleet.ascend._common
+  - npufleet.ascend._common.tools
+  - npufleet.ascend._common.probe
+"""
+
+EXAMPLES = r"""
+- name: Read the switch on each interface
+  npufleet.ascend._neighbours:
+    lldp: true
+"""
+
+RETURN = r"""
+lldp:
+  description: The switch's name, or else its chassis id, by interface.
+  returned: success
+  type: dict
+lacks_lldpctl:
+  description: Always V(true).
+  returned: when LLDP was asked for and lldpctl is not installed
+  type: bool
+  version_added: 0.2.0
+clique:
+  description: The NVLink domain as C(UUID.CLIQUE), or null.
+  returned: success
+  type: str
+fabrics:
+  description: For each port, the C(switches) with their peers, and the HCAs as C(ends).
+  returned: success
+  type: list
+  elements: dict
+errors:
+  description: What could not be read, and why.
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host import wiring
+from ..module_utils._topology.probe import probe_neighbours
+
+OPTIONS = {
+    "lldp": {"type": "bool", "default": False},
+    "nvidia_smi": {"type": "bool", "default": False},
+    "infiniband_ports": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def gather(module: AnsibleModule) -> Untyped:
+    wanted = {name: module.params[name] for name in OPTIONS}
+    return {"changed": False, **probe_neighbours(wiring.runner_for(module), **wanted)}
+
+
+def main() -> None:
+    wiring.run({**wiring.TOOL_OPTIONS, **OPTIONS}, gather)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+#!/usr/bin/python
+# Copyright: the npufleet maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _slurm_nodes
+short_description: Private. Read, drain and resume Slurm's nodes
+version_added: 0.1.0
+author: The npufleet maintainers (!UNKNOWN)
+description:
+  - "Our reasons start with C(npufleet:). A node that is drained for another reason keeps it, and is never resumed."
+options:
+  drain:
+    description: The reason for each node to drain, by its name.
+    type: dict
+    default: {}
+  resume:
+    description: The nodes to resume. One that waits for a reboot or for a valid registration stays drained.
+    type: list
+    elements: str
+    default: []
+  jobs_of:
+    description: The nodes whose jobs to name. Only for these does a suspended job count as C(busy).
+    type: list
+    elements: str
+    default: []
+  holder:
+    description: Whose drains count as ours. The reasons of V(quarantine) start with C(npufleet-quarantine:).
+    type: str
+    choices: [rollout, quarantine]
+    default: rollout
+    version_added: 0.2.0
+extends_documentation_fragment:
+  - npufleet.ascend._common.private
+  - npufleet.ascend._common
+  - npufleet.ascend._common.tools
+  - npufleet.ascend._common.writer
+"""
+
+EXAMPLES = r"""
+- name: Drain a node
+  npufleet.ascend._slurm_nodes:
+    drain: {n07: new firmware}
+"""
+
+RETURN = r"""
+nodes:
+  description: Every node of every partition, by its name.
+  returned: success
+  type: dict
+  sample: {n07: {state: drained, reason: "npufleet: x", drained: true, ours: true, busy: false, in_service: false}}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._facts.typed import Untyped
+from ..module_utils._host import wiring
+from ..module_utils._slurm.nodes import MARKS, update
+
+OPTIONS = {
+    "drain": {"type": "dict", "default": {}},
+    "resume": {"type": "list", "elements": "str", "default": []},
+    "jobs_of": {"type": "list", "elements": "str", "default": []},
+    "holder": {"type": "str", "choices": list(MARKS), "default": "rollout"},
+}
+
+
+def apply(module: AnsibleModule) -> Untyped:
+    params = module.params
+    return update(
+        wiring.runner_for(module),
+        params["drain"],
+        params["resume"],
+        params["jobs_of"],
+        module.check_mode,
+        params["holder"],
+    )
+
+
+def main() -> None:
+    wiring.run({**wiring.TOOL_OPTIONS, **OPTIONS}, apply)
+
+
+if __name__ == "__main__":
+    main()

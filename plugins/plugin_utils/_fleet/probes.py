@@ -1,0 +1,86 @@
+"""What this run has probed of each host. Facts stay in the store, since Ansible would copy them for every task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timezone
+
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._hccn.ping import Ping
+from .host import Host, Record
+from .play import Play
+from .settings import Settings
+from .store import Slot
+
+
+class Probe(Record, total=False):
+    """A host's latest probe, with the site's checks and the pings that followed it."""
+
+    settings: Settings
+    # When it began, in seconds since the epoch.
+    asked_at: float
+    is_unreachable: bool
+    pings: list[Ping]
+
+
+PROBES = Slot[Probe]("probe")
+_NOT_PROBED = "it is not in this play, left it after a failure, or was not probed"
+
+
+def probe_of(name: str) -> Probe:
+    return PROBES.find(name) or {"failure": _NOT_PROBED}
+
+
+def probed_host(name: str) -> Host:
+    probe = probe_of(name)
+    host = Host.from_record(name, probe, probe.get("settings"))
+    host.pings = probe.get("pings")
+    host.asked_at = datetime.fromtimestamp(probe["asked_at"], timezone.utc) if "asked_at" in probe else None
+    return host
+
+
+def probed_hosts(names: Iterable[str], trim: Callable[[Host], None] | None = None) -> list[Host]:
+    """Returns hosts that hold their equal facts only once. `trim` drops further facts, to save memory."""
+    hosts: list[Host] = []
+    # The last host of each generation.
+    models: dict[str | None, Host] = {}
+    for host in map(probed_host, names):
+        if trim:
+            trim(host)
+        kind = host.npu.get("generation")
+        models[kind] = host.sharing_with(models.get(kind, host))
+        hosts.append(models[kind])
+    return hosts
+
+
+def load_hosts(play: Play, names: Iterable[str], trim: Callable[[Host], None] | None = None) -> list[Host]:
+    """Like `probed_hosts`, but a host that has left the play has no facts."""
+    names, live = list(dict.fromkeys(names)), set(play.live_hosts)
+    found = {host.name: host for host in probed_hosts(filter(live.__contains__, names), trim)}
+    for host in found.values():
+        if host.failure == _NOT_PROBED:
+            # Ansible fails some tasks before their action has run.
+            host.failure = play.raw_variables(host.name).get("__probe", {}).get("msg", _NOT_PROBED)
+    return [found.get(name) or Host(name, failure=_NOT_PROBED) for name in names]
+
+
+def probe_question(settings: Settings, check_mode: bool) -> Untyped:
+    """Returns the options of node_facts."""
+    return {
+        **probe_options(settings),
+        "query_tls": settings["probe_query_tls"] and not check_mode,
+        "paths": [mount["host_path"] for mount in settings["cdi_extra_mounts"]],
+    }
+
+
+def probe_options(settings: Settings) -> Untyped:
+    """Returns the options of every module that runs the probes."""
+    return {
+        "root": settings["npufleet_root"],
+        "source": settings["probe_source"],
+        "health": settings["probe_health"],
+        "timeout": settings["probe_timeout"],
+        "concurrency": settings["probe_concurrency"],
+        "tent_file": settings["transport_tent_file"],
+        "ucx_prefix": settings["transport_ucx_prefix"],
+    }

@@ -1,0 +1,29 @@
+"""The variables of a quarantine, a release or a repair."""
+
+from __future__ import annotations
+
+from .._fleet.settings import Folders, NodeNames
+from .._fleet.variables import RepairVariables
+from .._rollout.drains.scheduler import SchedulerSettings
+from .._rollout.locks import LockSettings
+
+
+class SharedSettings(SchedulerSettings, LockSettings, Folders):
+    """Those that have one value for the whole run."""
+
+    repair_hosts: list[str]
+    repair_max_unavailable: str | None
+    repair_max_same_cause: str
+    repair_reset_breaker: str | None
+    repair_burn_in: str
+
+
+class RepairSettings(SharedSettings):
+    """With those of the first host that the breaker repeats in its command."""
+
+    repair_reason: str | None
+    repair_chips: list[int]
+
+
+class HostRepairSettings(RepairVariables, NodeNames):
+    """Those of one host."""

@@ -1,0 +1,29 @@
+"""All steps. Ansible imports this before it forks, so no host's worker pays for it."""
+
+from . import (
+    burn_in,
+    changes,
+    converge,
+    driver,
+    export,
+    gate,
+    install,
+    labels,
+    lock,
+    playbook,
+    probe,
+    ranktable,
+    repair,
+    roll,
+    site,
+    topology,
+    turn,
+    wave,
+)
+from .step import fleet_step, host_step
+
+FILES = (
+    *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
+    *(lock, roll, wave, turn, burn_in, repair),
+)
+FLEET_STEPS, HOST_STEPS = fleet_step, host_step

@@ -1,0 +1,85 @@
+"""Writes cables.csv and assets.csv."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import TypedDict
+
+from ...module_utils._host.errors import Refusal
+from ...module_utils._host.writing import file_diff
+from ...module_utils._rdma.probe import natural_order
+from .._export.assets import assets
+from .._export.cables import cables
+from .._export.summary import lost, summary, unread
+from .._fleet.files import read_on_controller, write_on_controller
+from .._fleet.host import Host
+from .._fleet.play import Play
+from .._fleet.probes import load_hosts
+from .._fleet.settings import FleetSize, agreed
+from .._report.tower import partial_view
+from .._snapshot.format import restore
+from .._snapshot.sources import read_snapshots
+from .gate import declared_host
+from .step import Result, fleet_step
+
+
+class ExportSettings(TypedDict):
+    npufleet_report_dir: str
+    gate_snapshots: list[str]
+
+
+@fleet_step
+def check(play: Play) -> Result:
+    settings = agreed(play.preflight(ExportSettings, ("probe", "gate")), ExportSettings)
+    return {"is_offline": bool(settings["gate_snapshots"])}
+
+
+@fleet_step
+def write(play: Play) -> Result:
+    settings, names = play.read(ExportSettings), sorted(play.hosts, key=natural_order)
+    sources, folder = settings["gate_snapshots"], Path(settings["npufleet_report_dir"]).absolute()
+    hosts = _restored(play, names, sources) if sources else load_hosts(play, names)
+    sheets = {"cables.csv": cables(hosts), "assets.csv": assets(hosts)}
+    inventory = None if partial_view(play.variables, play.read(FleetSize)["gate_fleet_size"]) else play.inventory
+    if spared := lost(hosts, sheets, {name: _old_text(folder / name) for name in sheets}, inventory):
+        folder /= "partial"
+    texts = {folder / name: sheet.text() for name, sheet in sheets.items()}
+    old = {path: _old_text(path) for path in texts}
+    changed = [path for path in texts if old[path] != texts[path]]
+    _spare_cabling_plans(hosts, [path for path in changed if old[path] is not None])
+    if not play.is_check:
+        for path in changed:
+            write_on_controller(path, texts[path])
+    return {
+        "changed": bool(changed),
+        "changed_paths": list(map(str, changed)),
+        "diff": [file_diff(str(path), old[path], texts[path]) for path in changed],
+        "summary": summary(hosts, sheets, str(folder), play.outside, spared),
+        "unread": unread(hosts, sheets),
+    }
+
+
+def _spare_cabling_plans(hosts: list[Host], replaced: list[Path]) -> None:
+    declared = {host.settings.get("gate_cabling_plan") for host in hosts}
+    plans = {Path(plan).expanduser().resolve() for plan in declared if plan}
+    for path in replaced:
+        if path.resolve() in plans:
+            raise Refusal(
+                f"{path} is the gate_cabling_plan, and today's cables differ from it. Nothing was written."
+                " Keep the plan in another folder, or give another npufleet_report_dir"
+            )
+
+
+def _restored(play: Play, names: list[str], sources: list[str]) -> list[Host]:
+    entries, now, hosts = read_snapshots(sources, play.variables), datetime.now(timezone.utc), []
+    for host in play.each(names, lambda: declared_host(play)).values():
+        # An export needs none of the site's checks.
+        bare = replace(host, settings={**host.settings, "gate_tasks": ""})
+        hosts.append(restore(bare, entries.get(host.name), now, host.settings.get("gate_snapshot_max_age", 0)))
+    return hosts
+
+
+def _old_text(path: Path) -> str | None:
+    return read_on_controller(path) if path.exists() else None

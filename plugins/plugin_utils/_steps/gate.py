@@ -1,0 +1,285 @@
+"""The gate: checks its variables, judges the fleet and writes the reports, or saves a snapshot for later."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import TypedDict
+
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.edits import json_text
+from ...module_utils._host.errors import Refusal
+from .._fleet.burn_in_record import BurnInRecord
+from .._fleet.files import write_on_controller
+from .._fleet.host import Host
+from .._fleet.play import Play
+from .._fleet.probes import load_hosts
+from .._fleet.settings import HOST_ROLES, Folders, Settings, agreed
+from .._fleet.store import Slot
+from .._fleet.text import counted
+from .._history.history import oldest_kept
+from .._incidents import ledger
+from .._incidents.review import Closing
+from .._report import console, inputs, tower
+from .._report.causes import Charges
+from .._report.coverage import Group
+from .._report.document import PASS, Assessment, Report, Run
+from .._report.job_log import read_log
+from .._report.junit import junit_text
+from .._report.metrics import metrics_text
+from .._report.page import page_text
+from .._snapshot.format import ARTIFACT_PREFIX, pack, parts
+from .step import Result, fleet_step
+
+
+class ReportPlace(TypedDict):
+    npufleet_report_dir: str
+    gate_report_url: str | None
+
+
+class GateSettings(Folders):
+    """The variables that have one value for a whole gate."""
+
+    gate_enforce: bool
+    gate_max_failed: object
+    gate_fleet_size: int | None
+    gate_snapshots: list[str]
+    gate_snapshot_artifact: bool | None
+    gate_history_days: int
+    gate_close: list[str]
+    gate_close_reason: str | None
+    gate_log: str | None
+    gate_report_url: str | None
+
+
+class _EarlySettings(GateSettings):
+    """With those of a host that are needed before its probe."""
+
+    gate_cabling_plan: str | None
+
+
+class Declared(TypedDict):
+    """The hosts' settings for a gate on snapshots. Most hosts have the same, so each set is saved once."""
+
+    sets: dict[str, Settings]
+    # Each host's name, its set, and why it has none.
+    hosts: list[tuple[str, str, str | None]]
+
+
+class Verdicts(TypedDict):
+    """What the run's gates have said of each host, for the labels and for repair."""
+
+    passes: dict[str, bool]
+    coverage: list[Group]
+
+
+class Outcome(TypedDict):
+    """What the latest gate means for the rest of the run."""
+
+    headline: str
+    # Both are empty if the fleet passes, or the gate is not enforced.
+    blocked: list[str]
+    to_fail: list[str]
+
+
+SETTINGS = Slot[GateSettings]("gate's settings")
+DECLARED = Slot[Declared]("hosts' settings")
+VERDICTS = Slot[Verdicts]("verdicts")
+OUTCOME = Slot[Outcome]("gate's outcome")
+CHARGES = Slot[dict[str, Charges]]("charges")
+# Only the next gate of their hosts judges these. The failures are by host.
+BURN_IN = Slot[BurnInRecord]("burn-in's record")
+CONVERGE_FAILURES = Slot[list[str]]("failures of converge")
+
+_REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
+_NO_URL = "Tower deletes a job's files. To keep the page and link to it, see gate_report_url in docs/tower.md"
+
+
+def artifact(**data: object) -> Untyped:
+    """Returns the part of a result that sets Tower artifacts."""
+    return {"ansible_stats": {"data": data, "per_host": False, "aggregate": False}}
+
+
+def declared_host(play: Play) -> Host:
+    """Returns the current host without facts. If its variables are wrong, that is its failure."""
+    try:
+        return Host(play.host_name, play.read_checked(Settings, HOST_ROLES))
+    except Refusal as error:
+        return Host(play.host_name, failure=str(error))
+
+
+@fleet_step
+def check(play: Play, *, needs_hosts: bool = False) -> Result:
+    """Checks every host's variables before any is contacted."""
+    declared, requests = list[Host](), list[str]()
+
+    def read() -> _EarlySettings:
+        own = play.read_early(_EarlySettings, HOST_ROLES)
+        if own["gate_snapshots"]:
+            declared.append(declared_host(play))
+        requests.extend(name for name in _REQUESTS if play.variables.get(name))
+        return own
+
+    early = play.each(play.hosts, read)
+    for path in filter(None, {own["gate_cabling_plan"] for own in early.values()}):
+        inputs.read_cabling_plan(path)
+    settings = agreed(early, GateSettings)
+    if needs_hosts and declared:
+        raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
+    oldest_kept(datetime.now(timezone.utc), settings["gate_history_days"])
+    if settings["gate_log"]:
+        read_log(settings["gate_log"])
+    if settings["gate_close"] and "gate_close" not in play.extra_variables:
+        raise Refusal("gate_close would close incidents in every run. Give it with -e, and not in the inventory")
+    if bool(settings["gate_close"]) != bool(settings["gate_close_reason"]):
+        raise Refusal("gate_close and gate_close_reason need each other: name the incidents, and say why they end")
+    SETTINGS.put(settings)
+    rows = [(host.name, str(id(host.settings)), host.failure) for host in declared]
+    DECLARED.put({"sets": {str(id(host.settings)): host.settings for host in declared}, "hosts": rows})
+    return {"is_offline": bool(declared), "has_requests": bool(requests) and not declared}
+
+
+def _hosts_to_judge(play: Play, settings: GateSettings, now: datetime) -> list[Host]:
+    if settings["gate_snapshots"]:
+        # Snapshots are millions of objects that live until the worker ends, and none of them is in a cycle.
+        gc.disable()
+        declared = DECLARED.get()
+        hosts = [Host(name, declared["sets"][key], failure=failure) for name, key, failure in declared["hosts"]]
+        return inputs.from_snapshots(hosts, settings["gate_snapshots"], play.variables, now)
+    hosts, failures = load_hosts(play, play.hosts), CONVERGE_FAILURES.take_each(play.hosts)
+    for host in hosts:
+        host.read_at, host.converge_failures = now, failures.get(host.name, [])
+    return hosts
+
+
+def _take_burn_in(hosts: Sequence[Host]) -> BurnInRecord | None:
+    record = BURN_IN.find()
+    if record is None or not any(host.name in record["hosts"] for host in hosts):
+        return None
+    BURN_IN.drop("")
+    for host in hosts:
+        host.burn_in = record["hosts"].get(host.name)
+    return record
+
+
+@fleet_step
+def judge(play: Play) -> Result:
+    """Returns gate_result."""
+    settings, now = SETTINGS.get(), datetime.now(timezone.utc)
+    hosts, folder = _hosts_to_judge(play, settings, now), ledger.folder_of(settings)
+    baseline_names, missing_baselines = inputs.add_baselines(hosts, play.variables)
+    loaded = _take_burn_in(hosts)
+    history = inputs.add_history(hosts, folder, now, settings["gate_history_days"])
+    run = Run(
+        limit=play.variables.get("ansible_limit"),
+        max_failed=settings["gate_max_failed"],
+        codes=[code for host in hosts for code in host.settings.get("gate_codes", ())],
+        partial=tower.partial_view(play.variables, settings["gate_fleet_size"]),
+        baseline_names=baseline_names,
+        now=now,
+        inventory=play.inventory,
+        unused_rows=inputs.add_cabling(hosts, play.inventory),
+        missing_baselines=missing_baselines,
+        history_troubles=history.troubles,
+        log=inputs.add_log(hosts, settings["gate_log"], play.inventory) if settings["gate_log"] else None,
+        burn_in=loaded,
+        closing=Closing(settings["gate_close"], settings["gate_close_reason"] or ""),
+        extra_variables=play.extra_variables,
+    )
+    with ledger.changing(folder, play.is_check) as remembered:
+        assessment = Assessment(hosts, replace(run, ledger=remembered))
+        known = assessment.remember(history.start)
+    # Only now, since a run that is refused would take a rise with it that nobody has seen.
+    if not play.is_check:
+        history.add()
+    report = assessment.report()
+    result = _publish(play, settings, report, hosts, metrics_text(report, known, run.max_failed))
+    _keep_verdicts(report, assessment, is_offline=bool(settings["gate_snapshots"]))
+    to_fail = result["to_fail"] if settings["gate_enforce"] else []
+    OUTCOME.put({"headline": result["headline"], "blocked": result["blocked"] if to_fail else [], "to_fail": to_fail})
+    return result
+
+
+def report_no_hosts(play: Play) -> Untyped:
+    now = datetime.now(timezone.utc)
+    assessment = Assessment([], Run(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory))
+    known, report = assessment.remember(now), assessment.report()
+    return _publish(play, play.read(ReportPlace), report, [], metrics_text(report, known))
+
+
+def _publish(play: Play, place: ReportPlace, report: Report, hosts: Sequence[Host], metrics: str) -> Untyped:
+    """Writes the reports, and returns gate_result with the Tower artifact."""
+    path = Path(place["npufleet_report_dir"], "gate.json").absolute()
+    texts = {
+        ".json": json_text(report),
+        ".xml": junit_text(report),
+        ".html": page_text(report, hosts),
+        ".prom": metrics,
+    }
+    for suffix, text in texts.items():
+        write_on_controller(path.with_suffix(suffix), text)
+    summary, url = console.summary(report, str(path)), ""
+    if place["gate_report_url"]:
+        url = f"{place['gate_report_url'].rstrip('/')}/gate.html"
+        summary.append(f"Open {url}")
+    elif tower.is_job(play.variables):
+        summary.append(_NO_URL)
+    blocked = [name for name, verdict in report["hosts"].items() if verdict != PASS]
+    # Ansible can fail only a host that is still in the play.
+    to_fail = sorted(set(blocked) & set(play.batch)) or play.batch or blocked
+    shared = {
+        "verdict": report["verdict"],
+        "counts": console.counts(report),
+        "good_hosts": report["good_hosts"],
+        "summary": summary,
+    }
+    return {
+        **shared,
+        "blocked": blocked,
+        "to_fail": [] if report["verdict"] == PASS else to_fail,
+        "headline": console.headline(report),
+        "report": str(path),
+        **artifact(npufleet_gate={**shared, "failed_hosts": blocked, "url": url}),
+    }
+
+
+def _keep_verdicts(report: Report, assessment: Assessment, is_offline: bool) -> None:
+    earlier, judged = VERDICTS.find() or Verdicts(passes={}, coverage=[]), report["hosts"]
+    others: list[Group] = [
+        {**group, "hosts": [name for name in group["hosts"] if name not in judged]} for group in earlier["coverage"]
+    ]
+    # A snapshot clears no label. The role that writes them probes the hosts itself.
+    own = assessment.coverage(without=set(report["good_hosts"]) if is_offline else ())
+    passes = {name: verdict == PASS for name, verdict in judged.items()}
+    VERDICTS.put({"passes": {**earlier["passes"], **passes}, "coverage": [*others, *own]})
+    CHARGES.put(assessment.charges())
+
+
+@fleet_step
+def enforce(play: Play) -> Result:
+    """Returns the hosts that must fail. With snapshots, this host stands for them all."""
+    outcome = OUTCOME.get()
+    if outcome["to_fail"] and SETTINGS.get()["gate_snapshots"]:
+        raise Refusal(outcome["headline"])
+    return {"hosts": outcome["to_fail"], "headline": outcome["headline"]}
+
+
+@fleet_step
+def save_snapshot(play: Play) -> Result:
+    settings, hosts = SETTINGS.get(), load_hosts(play, play.hosts)
+    wanted = settings["gate_snapshot_artifact"]
+    is_artifact = tower.is_job(play.variables) if wanted is None else wanted
+    paths, artifacts = [], {}
+    for name, text in parts(hosts, datetime.now(timezone.utc)):
+        paths.append(Path(settings["npufleet_report_dir"], f"snapshot-{name}.json").absolute())
+        write_on_controller(paths[-1], text)
+        if is_artifact:
+            artifacts[ARTIFACT_PREFIX + name] = pack(text)
+    place, unprobed = paths[0] if len(paths) == 1 else paths[0].parent, sum(bool(host.failure) for host in hosts)
+    line = f"{place}: {counted(len(hosts), 'host')}, {unprobed} without facts"
+    if play.outside:
+        line += f". The inventory has {len(play.inventory)} hosts"
+    return {"summary": line, **artifact(**artifacts)}

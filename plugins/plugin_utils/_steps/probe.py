@@ -1,0 +1,79 @@
+"""Probes a host, and keeps its settings and facts in the store."""
+
+from __future__ import annotations
+
+import time
+from typing import Literal
+
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
+from .._ansible.actions import UnreachableError
+from .._fleet.play import Play
+from .._fleet.probes import PROBES, probe_question
+from .._fleet.settings import ALL_ROLES, HOST_ROLES, Settings, options
+from .._rollout.locks import LockSettings, keep_writers_off
+from .._rollout.settings import Targets
+from .._rollout.targets import Target, parse_targets
+from .step import Result, fleet_step, host_step
+
+# A change is refused in the middle of a roll. A roll lays the settings of the host's target over its variables.
+Purpose = Literal["reading", "change", "roll"]
+
+# Read before Ansible forks, so that each host's worker finds it in the cache.
+options(ALL_ROLES)
+
+
+def targets_of(play: Play) -> dict[str, Target]:
+    return parse_targets(play.read(Targets)["rollout_targets"])
+
+
+@fleet_step
+def forget(play: Play) -> Result:
+    """No earlier probe may stand in for one that Ansible skips or breaks off."""
+    PROBES.drop(*play.batch)
+    return {}
+
+
+@host_step
+def host(play: Play, *, purpose: Purpose = "reading", set_facts: bool = False) -> Untyped:
+    """A host that cannot be probed fails the task, and the store keeps why."""
+    asked_at = time.time()
+    try:
+        settings, result = _ask(play, purpose)
+    except Refusal as error:
+        is_unreachable = isinstance(error, UnreachableError)
+        PROBES.put({"failure": str(error), "is_unreachable": is_unreachable}, play.host_name)
+        return {"unreachable" if is_unreachable else "failed": True, "msg": str(error)}
+    facts = result["ansible_facts"]
+    ours = {key: facts.pop(key) for key in ("npufleet_npu", "npufleet_rdma", "npufleet_host")}
+    PROBES.put({"settings": settings, "facts": ours, "asked_at": asked_at}, play.host_name)  # type: ignore[typeddict-item]
+    # Ansible copies a host's facts for each of its later tasks. What is left is its own, such as the interpreter.
+    if set_facts or has_checks(play, settings):
+        facts.update(ours)
+    return result
+
+
+def again(play: Play, purpose: Purpose) -> Result:
+    """Probes within another step, and returns what that step's result needs. The next gate reports a failure."""
+    result = host(play, purpose=purpose)
+    return {key: result[key] for key in ("ansible_facts",) if key in result}
+
+
+def has_checks(play: Play, settings: Settings) -> bool:
+    return bool(settings["gate_tasks"]) or "gate_checks" in play.variables
+
+
+def _ask(play: Play, purpose: Purpose) -> tuple[Settings, Untyped]:
+    settings = play.read_checked(Settings, HOST_ROLES)
+    targets = targets_of(play) if purpose == "roll" or settings["probe_use_targets"] else {}
+    asked = probe_question(settings, play.is_check)
+    result = play.call("node_facts", asked)
+    facts = result["ansible_facts"]
+    if purpose == "change" and (roll := facts["npufleet_host"]["unfinished_roll"]):
+        keep_writers_off(roll, play.read(LockSettings)["rollout_take_over"])
+    target = targets.get(facts["npufleet_npu"]["generation"])
+    if target and target.settings:
+        settings = {**play.read_checked(Settings, HOST_ROLES, target.settings), "from_target": target.settings}
+        if probe_question(settings, play.is_check) != asked:
+            result = play.call("node_facts", probe_question(settings, play.is_check))
+    return settings, result

@@ -1,0 +1,79 @@
+"""What a gate does only on request: the site's own checks, and pings across the device fabric."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TypedDict
+
+from ...module_utils._host.errors import Refusal
+from .._fabric.ping_plan import plan_pings
+from .._fabric.ports import pingable_ends
+from .._fleet.host import plain
+from .._fleet.play import Play
+from .._fleet.probes import PROBES, load_hosts, probe_of
+from .._fleet.store import Slot
+from .probe import has_checks
+from .step import SKIPPED, Result, fleet_step, host_step
+
+
+class PingOrder(TypedDict):
+    physical_id: int
+    address: str
+
+
+# By host.
+PINGS = Slot[list[PingOrder]]("pings")
+
+
+@host_step
+def find_checks(play: Play) -> Result:
+    """Returns the host's task file. Ansible cannot rescue an include that finds no file."""
+    settings = probe_of(play.host_name).get("settings")
+    if not (settings and has_checks(play, settings)):
+        return {"has_checks": False, "file": None}
+    path = Path(settings["gate_tasks"]).resolve() if settings["gate_tasks"] else None
+    if path and not path.is_file():
+        raise Refusal(f"gate_tasks: there is no file {path}")
+    return {"has_checks": True, "file": path and str(path)}
+
+
+@host_step
+def keep_checks(play: Play, *, checks: list[dict[str, object]]) -> Result:
+    with PROBES.changing(play.host_name) as probe:
+        probe["checks"] = plain(checks)
+    return {}
+
+
+@host_step
+def keep_failure(play: Play, *, reason: str) -> Result:
+    message = "The site's checks did not finish"
+    check = {"id": "site-tasks", "passed": False, "severity": "unknown", "message": message, "evidence": reason}
+    return keep_checks(play, checks=[check])
+
+
+@fleet_step
+def plan_fabric(play: Play) -> Result:
+    hosts = [host for host in load_hosts(play, play.live_hosts) if host.settings.get("gate_ping")]
+    orders: dict[str, list[PingOrder]] = {}
+    for source, target in plan_pings(pingable_ends(hosts)).pairs:
+        orders.setdefault(source.host, []).append({"physical_id": source.physical_id, "address": target.address})
+    PINGS.clear()
+    for name, own in orders.items():
+        PINGS.put(own, name)
+    return {"has_pings": bool(orders)}
+
+
+@host_step
+def ping(play: Play) -> Result:
+    """The gate judges a host that could not ping."""
+    orders = PINGS.find(play.host_name)
+    if not orders:
+        return SKIPPED
+    with PROBES.changing(play.host_name) as probe:
+        limits = {"timeout": probe["settings"]["probe_timeout"], "concurrency": probe["settings"]["probe_concurrency"]}
+        try:
+            probe["pings"] = play.call_in_root("_npu_ping", {**limits, "pings": orders})["pings"]
+        except Refusal as error:
+            probe["pings"] = []
+            return {"failed": True, "msg": str(error)}
+    return {}

@@ -1,0 +1,117 @@
+"""One host's turn in a roll. Every host of a wave takes every step, and its journal decides which are its own."""
+
+from __future__ import annotations
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import Step
+from .._converge.apply import Applier
+from .._converge.pending import PLANS
+from .._fleet.play import Play
+from .._fleet.probes import probe_of, probed_host
+from .._rollout.host_steps import HostSteps
+from .._rollout.turn import TURNS
+from . import driver, labels, probe
+from .step import Result, host_step
+from .wave import running_wave
+
+
+def _steps(play: Play) -> HostSteps:
+    turn, settings = TURNS.get(play.host_name), driver.settings_of(play)
+    target = probe.targets_of(play)[turn.generation]
+    return HostSteps(
+        turn, probed_host(play.host_name), settings, target, play.call_in_root, lambda: driver.reboot(play, settings)
+    )
+
+
+def _probe(play: Play) -> Result:
+    """Returns whether the site's checks are due, with the facts that they may read."""
+    result, settings = probe.again(play, "roll"), probe_of(play.host_name).get("settings")
+    return {**result, "has_checks": bool(settings and probe.has_checks(play, settings))}
+
+
+@host_step
+def stage(play: Play) -> Result:
+    """Gates the host, keeps its files and stages the packages."""
+    probed = probe.again(play, "roll")
+    return {**probed, **_steps(play).take(Step.STAGE)}
+
+
+@host_step
+def evict(play: Play) -> Result:
+    """Drains one node, for a scheduler whose module takes one at a time. Its task is delegated to the controller."""
+    try:
+        failures = running_wave(play).outage.drain([play.host_name])
+    except AnsibleError as error:
+        raise Refusal(str(error)) from None
+    if failures:
+        raise Refusal(failures[play.host_name])
+    return {}
+
+
+@host_step
+def change(play: Play) -> Result:
+    """Waits until the NPUs are idle, installs the packages, reboots, converges, and probes the result."""
+    steps = _steps(play)
+    installed = steps.take(Step.INSTALL)
+    steps.take(Step.CONVERGE)
+    if steps.turn.step is not Step.CONVERGE:
+        return {"has_checks": False}
+    probe.again(play, "roll")
+    applier = Applier(probed_host(play.host_name), play.call, is_check=False)
+    for role in filter(applier.host.settings.get("npufleet_converge_roles", ()).__contains__, PLANS):
+        applier.apply_role(role)
+    return {
+        "changed": True,
+        "changed_parts": [*installed.get("changed_parts", ()), *applier.parts],
+        "diff": [*installed.get("diff", ()), *applier.diff],
+        "warnings": applier.warnings,
+        **_probe(play),
+    }
+
+
+@host_step
+def release(play: Play) -> Result:
+    """Ends the way back, as jobs will return. It only writes the journal, which counts as no change."""
+    _steps(play).take(Step.RELEASE)
+    return {}
+
+
+@host_step
+def label(play: Play) -> Result:
+    if failure := TURNS.get(play.host_name).failure:
+        raise Refusal(failure)
+    return labels.write_files(play)
+
+
+@host_step
+def soak(play: Play) -> Result:
+    """Lets the host run jobs, and probes it afterwards."""
+    steps = _steps(play)
+    steps.take(Step.SOAK)
+    is_soaked = steps.turn.step is Step.SOAK and not steps.turn.failure and steps.turn.settings["rollout_soak"]
+    return _probe(play) if is_soaked else {"has_checks": False}
+
+
+@host_step
+def finish(play: Play) -> Result:
+    _steps(play).take(Step.DONE)
+    return {}
+
+
+@host_step
+def fail(play: Play, *, reason: str) -> Result:
+    """Notes the failure, and with rollout_rollback puts the previous driver and configuration back."""
+    steps = _steps(play)
+    if not steps.fail(reason or "a task failed"):
+        return {}
+    probe.again(play, "roll")
+    steps = _steps(play)
+    try:
+        steps.roll_back()
+    except Refusal as error:
+        steps.fail(str(error))
+    # For the versions in the report.
+    probe.again(play, "roll")
+    return {"changed": True, "notes": [steps.turn.rollback]}

@@ -1,9 +1,0 @@
----
-- name: Ask the lock hosts
-  ansible.builtin.import_role:
-    name: npufleet.ascend.rollout
-    tasks_from: lock.yml
-  vars:
-    __rollout_asked:
-      lock: "{{ __repair_new_lock | default(none) }}"
-      replaces: "{{ __repair_old_locks | default([]) }}"
