@@ -36,4 +36,6 @@ class Action(Play):
             self.clean_up()
         if not self.wants_diff:
             result.pop("diff", None)
-        return {**result, **ALWAYS_SHOWN} if result.get("notes") else result
+        if not result.get("notes"):
+            return result
+        return {**{key: value for key, value in result.items() if value != []}, **ALWAYS_SHOWN}

@@ -24,9 +24,8 @@ CHANGES = Slot[list[Changed]]("changes")
 
 def _note(key: str, place: str, result: Result) -> Result:
     if result.get("changed"):
-        CHANGES.put(
-            [*(CHANGES.find(key) or ()), {"place": place, "parts": parts_of(dict(result)) or ["settings"]}], key
-        )
+        changed = Changed(place=place, parts=parts_of(dict(result)) or ["settings"])
+        CHANGES.put([*(CHANGES.find(key) or ()), changed], key)
     return result
 
 

@@ -80,7 +80,8 @@ def apply(play: Play) -> Result:
     if not play.is_check:
         # The gate fails the host with them.
         CONVERGE_FAILURES.put(failures, play.host_name)
-        return {**result, "notes": [*applier.notes, *failures], **probe.again(play, "change")}
+        probe.host(play, purpose="change")
+        return {**result, "notes": [*applier.notes, *failures]}
     return {**result, "failed": True, "msg": "; ".join(failures)} if failures else result
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Literal
 
+from ...module_utils._facts.host import NodeFacts
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
@@ -35,8 +36,8 @@ def forget(play: Play) -> Result:
 
 
 @host_step
-def host(play: Play, *, purpose: Purpose = "reading", set_facts: bool = False) -> Untyped:
-    """A host that cannot be probed fails the task, and the store keeps why."""
+def host(play: Play, *, purpose: Purpose = "reading", set_facts: bool = False) -> Result:
+    """Stores the host's settings and facts, or why there are none. Another step may call it, and ignore the result."""
     asked_at = time.time()
     try:
         settings, result = _ask(play, purpose)
@@ -44,23 +45,13 @@ def host(play: Play, *, purpose: Purpose = "reading", set_facts: bool = False) -
         is_unreachable = isinstance(error, UnreachableError)
         PROBES.put({"failure": str(error), "is_unreachable": is_unreachable}, play.host_name)
         return {"unreachable" if is_unreachable else "failed": True, "msg": str(error)}
-    facts = result["ansible_facts"]
-    ours = {key: facts.pop(key) for key in ("npufleet_npu", "npufleet_rdma", "npufleet_host")}
-    PROBES.put({"settings": settings, "facts": ours, "asked_at": asked_at}, play.host_name)  # type: ignore[typeddict-item]
+    found = result["ansible_facts"]
+    facts = NodeFacts(
+        npufleet_npu=found["npufleet_npu"], npufleet_rdma=found["npufleet_rdma"], npufleet_host=found["npufleet_host"]
+    )
+    PROBES.put({"settings": settings, "facts": facts, "asked_at": asked_at}, play.host_name)
     # Ansible copies a host's facts for each of its later tasks. What is left is its own, such as the interpreter.
-    if set_facts or has_checks(play, settings):
-        facts.update(ours)
-    return result
-
-
-def again(play: Play, purpose: Purpose) -> Result:
-    """Probes within another step, and returns what that step's result needs. The next gate reports a failure."""
-    result = host(play, purpose=purpose)
-    return {key: result[key] for key in ("ansible_facts",) if key in result}
-
-
-def has_checks(play: Play, settings: Settings) -> bool:
-    return bool(settings["gate_tasks"]) or "gate_checks" in play.variables
+    return {**result, "ansible_facts": {key: found[key] for key in found if set_facts or key not in facts}}
 
 
 def _ask(play: Play, purpose: Purpose) -> tuple[Settings, Untyped]:

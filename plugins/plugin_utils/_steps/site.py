@@ -12,7 +12,6 @@ from .._fleet.host import plain
 from .._fleet.play import Play
 from .._fleet.probes import PROBES, load_hosts, probe_of
 from .._fleet.store import Slot
-from .probe import has_checks
 from .step import SKIPPED, Result, fleet_step, host_step
 
 
@@ -25,16 +24,22 @@ class PingOrder(TypedDict):
 PINGS = Slot[list[PingOrder]]("pings")
 
 
+def has_checks(play: Play) -> bool:
+    settings = probe_of(play.host_name).get("settings")
+    return bool(settings and (settings["gate_tasks"] or "gate_checks" in play.variables))
+
+
 @host_step
 def find_checks(play: Play) -> Result:
-    """Returns the host's task file. Ansible cannot rescue an include that finds no file."""
-    settings = probe_of(play.host_name).get("settings")
-    if not (settings and has_checks(play, settings)):
+    """Returns the host's task file, and sets the facts, which the checks may read."""
+    if not has_checks(play):
         return {"has_checks": False, "file": None}
-    path = Path(settings["gate_tasks"]).resolve() if settings["gate_tasks"] else None
-    if path and not path.is_file():
-        raise Refusal(f"gate_tasks: there is no file {path}")
-    return {"has_checks": True, "file": path and str(path)}
+    probe = probe_of(play.host_name)
+    file = probe["settings"]["gate_tasks"] and str(Path(probe["settings"]["gate_tasks"]).resolve())
+    # Ansible cannot rescue an include that finds no file.
+    if file and not Path(file).is_file():
+        raise Refusal(f"gate_tasks: there is no file {file}")
+    return {"has_checks": True, "file": file, "ansible_facts": probe["facts"]}
 
 
 @host_step

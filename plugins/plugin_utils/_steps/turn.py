@@ -9,10 +9,10 @@ from ...module_utils._rollout.journal import Step
 from .._converge.apply import Applier
 from .._converge.pending import PLANS
 from .._fleet.play import Play
-from .._fleet.probes import probe_of, probed_host
+from .._fleet.probes import probed_host
 from .._rollout.host_steps import HostSteps
 from .._rollout.turn import TURNS
-from . import driver, labels, probe
+from . import driver, labels, probe, site
 from .step import Result, host_step
 from .wave import running_wave
 
@@ -25,17 +25,16 @@ def _steps(play: Play) -> HostSteps:
     )
 
 
-def _probe(play: Play) -> Result:
-    """Returns whether the site's checks are due, with the facts that they may read."""
-    result, settings = probe.again(play, "roll"), probe_of(play.host_name).get("settings")
-    return {**result, "has_checks": bool(settings and probe.has_checks(play, settings))}
+def _probe(play: Play) -> None:
+    """The host's next step or gate reports a failure."""
+    probe.host(play, purpose="roll")
 
 
 @host_step
 def stage(play: Play) -> Result:
     """Gates the host, keeps its files and stages the packages."""
-    probed = probe.again(play, "roll")
-    return {**probed, **_steps(play).take(Step.STAGE)}
+    _probe(play)
+    return _steps(play).take(Step.STAGE)
 
 
 @host_step
@@ -58,16 +57,17 @@ def change(play: Play) -> Result:
     steps.take(Step.CONVERGE)
     if steps.turn.step is not Step.CONVERGE:
         return {"has_checks": False}
-    probe.again(play, "roll")
+    _probe(play)
     applier = Applier(probed_host(play.host_name), play.call, is_check=False)
     for role in filter(applier.host.settings.get("npufleet_converge_roles", ()).__contains__, PLANS):
         applier.apply_role(role)
+    _probe(play)
     return {
         "changed": True,
         "changed_parts": [*installed.get("changed_parts", ()), *applier.parts],
         "diff": [*installed.get("diff", ()), *applier.diff],
         "warnings": applier.warnings,
-        **_probe(play),
+        "has_checks": site.has_checks(play),
     }
 
 
@@ -90,8 +90,10 @@ def soak(play: Play) -> Result:
     """Lets the host run jobs, and probes it afterwards."""
     steps = _steps(play)
     steps.take(Step.SOAK)
-    is_soaked = steps.turn.step is Step.SOAK and not steps.turn.failure and steps.turn.settings["rollout_soak"]
-    return _probe(play) if is_soaked else {"has_checks": False}
+    if steps.turn.failure or not steps.turn.settings["rollout_soak"]:
+        return {"has_checks": False}
+    _probe(play)
+    return {"has_checks": site.has_checks(play)}
 
 
 @host_step
@@ -106,12 +108,12 @@ def fail(play: Play, *, reason: str) -> Result:
     steps = _steps(play)
     if not steps.fail(reason or "a task failed"):
         return {}
-    probe.again(play, "roll")
+    _probe(play)
     steps = _steps(play)
     try:
         steps.roll_back()
     except Refusal as error:
         steps.fail(str(error))
     # For the versions in the report.
-    probe.again(play, "roll")
+    _probe(play)
     return {"changed": True, "notes": [steps.turn.rollback]}
