@@ -9,8 +9,6 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from plugins.filter.cdi_plan import cdi_plan
-from plugins.filter.transport_plan import transport_plan
 from plugins.module_utils._hccn import converge as hccn
 from plugins.module_utils._host import file_set, wiring
 from plugins.module_utils._host.errors import Refusal
@@ -73,11 +71,6 @@ def configure_ports(lab_host, *ports, allow_busy=False, check_mode=False, timeou
     return hccn.converge(runner(lab_host, timeout), declared, "auto", allow_busy, check_mode)
 
 
-def node_of(host):
-    """As the filters take it."""
-    return {"name": host.name, "settings": host.settings, **host.record()}
-
-
 def apply_plan(lab_host, host, plan, check_mode=False):
     """Returns the last module's result. A refused plan runs none."""
     results = [{"changed": False, "changed_paths": [], "diff": []}]
@@ -95,17 +88,18 @@ def apply_plan(lab_host, host, plan, check_mode=False):
 
 
 def write_cdi(lab_host, **variables):
-    """Returns the plan as its filter gives it, after applying it."""
+    """Applies the plan, and returns it."""
     host = probe(lab_host, **variables)
-    shown = cdi_plan(node_of(host))
-    apply_plan(lab_host, host, cdi.plan(host))
-    return shown
+    plan = cdi.plan(host)
+    apply_plan(lab_host, host, plan)
+    return plan
 
 
 def write_transport(lab_host, advance=False, **variables):
-    """Returns the plan as its filter gives it, with the writer's result."""
+    """Applies the plan, and returns its fields together with the writer's result."""
     host = probe(lab_host, **variables)
-    return {**transport_plan(node_of(host), advance), **apply_plan(lab_host, host, transport.plan(host, advance))}
+    plan = transport.plan(host, advance)
+    return {**vars(plan), **apply_plan(lab_host, host, plan)}
 
 
 def gate(*lab_hosts, **variables):

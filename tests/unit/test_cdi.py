@@ -85,7 +85,7 @@ def test_extra_mounts_stay_text_and_must_exist(lab):
         "containerPath": "/m",
         "options": ["rw", "nosuid", "nodev", "rbind", "rprivate"],
     }
-    assert "/gone of cdi_extra_mounts does not exist" in plan["notes"][0]
+    assert "/gone of cdi_extra_mounts does not exist" in plan.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -99,8 +99,8 @@ def test_extra_mounts_stay_text_and_must_exist(lab):
 )
 def test_a_device_that_its_folder_already_has_is_left_to_that_file(lab, path, refused):
     host = lab("A2", cards=[0], planted={"rival_cdi_spec": path})
-    assert (write_cdi(host)["problems"], host.path(NPU_SPEC).exists()) == ([], not refused)
-    problems = write_cdi(host, cdi_driver_mount="minimal")["problems"]
+    assert (write_cdi(host).problems, host.path(NPU_SPEC).exists()) == ([], not refused)
+    problems = write_cdi(host, cdi_driver_mount="minimal").problems
     assert [f"{path} already defines huawei.com/npu=0" in problem for problem in problems] == [True] * refused
     assert host.path(NPU_SPEC).exists() != refused
 
@@ -111,7 +111,8 @@ def test_the_vendors_own_kind_is_no_conflict(lab):
         "/etc/cdi/vendor.json",
         json.dumps({"cdiVersion": "0.8.0", "kind": "ascend.com/npu", "devices": [{"name": "0"}]}),
     )
-    assert write_cdi(host)["state"] == "present"
+    plan = write_cdi(host)
+    assert (plan.problems, plan.files) == ([], [{"path": NPU_SPEC, "content": host.read(NPU_SPEC)}])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_a_good_spec_survives_a_failed_probe(lab, planted):
     write_cdi(host)
     good = host.read(NPU_SPEC)
     faults.plant(host, planted)
-    assert "was left as it is" in write_cdi(host)["problems"][0]
+    assert "was left as it is" in write_cdi(host).problems[0]
     assert host.read(NPU_SPEC) == good
     write_cdi(host, cdi_state="absent")
     assert not host.path(NPU_SPEC).exists()
@@ -137,14 +138,14 @@ def test_a_good_spec_survives_a_failed_probe(lab, planted):
 
 def test_a_host_without_npus_gets_no_spec(lab):
     host = lab(hcas=1)
-    assert (write_cdi(host)["problems"], host.path("/etc/cdi").exists()) == ([], False)
+    assert (write_cdi(host).problems, host.path("/etc/cdi").exists()) == ([], False)
 
 
 def test_a_spec_loses_a_chip_only_when_the_inventory_agrees(lab):
     host = lab("A2", cards=[0, 1])
     write_cdi(host)
     faults.plant(host, {"chip_off_bus": 1})
-    assert "it would lose NPU 1" in write_cdi(host)["problems"][0]
+    assert "it would lose NPU 1" in write_cdi(host).problems[0]
     write_cdi(host, npufleet_expect={"npu_count": 1})
     assert list(devices(host)) == ["0", "all"]
 
@@ -169,7 +170,7 @@ def site(lab):
 )
 def test_the_sites_own_spec_stays_and_passes(site, variables, found):
     before = site.fingerprint()
-    assert write_cdi(site, **variables)["problems"] == []
+    assert write_cdi(site, **variables).problems == []
     assert (site.fingerprint(), findings(gate(site, **variables))) == (before, found)
     assert pending(probe(site, **variables), ["cdi"]) == []
 
@@ -181,16 +182,16 @@ def test_the_sites_own_spec_stays_and_passes(site, variables, found):
 def test_the_sites_broken_spec_fails_and_is_moved_only_with_consent(site, old, new, cause):
     theirs = site.read(NPU_SPEC).replace(old, new)
     site.write(NPU_SPEC, theirs)
-    (problem,) = write_cdi(site)["problems"]
+    (problem,) = write_cdi(site).problems
     assert (cause in problem, "cdi_quarantine: true" in problem, site.read(NPU_SPEC)) == (True, True, theirs)
     assert [findings(gate(site, cdi_state=state))["cdi-stale"] for state in ("present", "absent")] == ["fail"] * 2
     write_cdi(site, cdi_quarantine=True)
     assert (site.read(f"{NPU_SPEC}.quarantined"), findings(gate(site))) == (theirs, {})
-    assert write_cdi(site, cdi_quarantine=True)["set_aside"] == []
+    assert [entry.get("state") for entry in write_cdi(site, cdi_quarantine=True).files] == [None]
 
 
 def test_the_sites_spec_is_no_place_for_a_declared_mount_or_a_fence(site):
-    (problem,) = write_cdi(site, cdi_extra_mounts=[{"host_path": "/etc"}])["problems"]
+    (problem,) = write_cdi(site, cdi_extra_mounts=[{"host_path": "/etc"}]).problems
     assert "cdi_extra_mounts cannot be applied" in problem
     host = probe(site)
     host.system["fences"] = [{"physical_id": 1, "serial": None, "rules": [], "reason": "", "since": ""}]

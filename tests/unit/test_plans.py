@@ -1,17 +1,15 @@
-"""Apply, the gate, the roll and the filters read one plan of each role."""
+"""Apply, the gate and the roll read one plan of each role."""
 
 import json
 
 import pytest
 
-from plugins.filter.after_change import after_change
-from plugins.filter.has_work import has_work
-from plugins.filter.hccn_host_plan import hccn_host_plan
-from plugins.filter.ranktable_plan import ranktable_plan
-from plugins.plugin_utils._converge.pending import PLANS, managed_paths, pending
+from plugins.plugin_utils._converge.apply import advice
+from plugins.plugin_utils._converge.pending import PLANS, has_work, managed_paths, pending
+from plugins.plugin_utils._fleet.prediction import note_change
 from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._transport import plan as transport
-from tests.support import ENV_FILE, NPU_SPEC, RDMA_SPEC, ROOTINFO, apply_plan, evidence, findings, node_of, probe
+from tests.support import ENV_FILE, NPU_SPEC, RDMA_SPEC, ROOTINFO, apply_plan, evidence, findings, probe
 
 RAILS = {"hccn_rails": [{"subnet": "10.1.0.0/24"}]}
 NEW_FILE = "/etc/npufleet/new.env"
@@ -26,7 +24,7 @@ def converge(lab_host, check_mode=False, **variables):
 
 def answers(host):
     """Of the gate, the roll and converge."""
-    return findings(build_report([host])), pending(host), has_work(node_of(host), list(PLANS))
+    return findings(build_report([host])), pending(host), has_work(host, PLANS)
 
 
 @pytest.fixture
@@ -92,25 +90,26 @@ def test_a_sites_own_files_in_our_folder_are_no_work(converged):
     assert answers(probe(converged)) == ({}, [], False)
 
 
-def test_the_filter_of_the_ports_gives_the_modules_input_or_the_gates_findings(lab):
+def test_the_plan_of_the_ports_gives_the_modules_input_or_the_gates_findings(lab):
     host = lab("A2", cards=[0], addressed=True, planted={"stale_address": 0})
     port = {"physical_id": 0, "address": "10.1.0.11/24"}
-    assert hccn_host_plan(node_of(probe(host, hccn_ports=[port]))) == {
-        "ports": [port],
-        "apply": True,
-        "problems": [],
-        "findings": [],
-    }
-    idle = hccn_host_plan(node_of(probe(host)))
-    assert (idle["apply"], "10.20.0.250 in the file" in idle["findings"][0]) == (False, True)
+    declared = probe(host, hccn_ports=[port])
+    plan = PLANS["hccn"](declared)
+    assert [(call.module, call.arguments["ports"]) for call in plan.calls] == [("hccn", [port])]
+    assert (plan.problems, advice(declared, "hccn", plan)) == ([], [])
+    idle = probe(host)
+    plan = PLANS["hccn"](idle)
+    assert (plan.calls, "10.20.0.250 in the file" in advice(idle, "hccn", plan)[0]) == ([], True)
 
 
-def test_after_change_gives_later_filters_the_new_facts(lab):
-    node = node_of(probe(lab("A5", cards=[0], planted={"old_ranktable": True}), ranktable_quarantine=True))
-    moved = after_change(node, {"moved": {ROOTINFO: f"{ROOTINFO}.quarantined"}})
-    assert ranktable_plan(moved) == {"path": ROOTINFO, "cause": None, "quarantine": False}
-    assert (ranktable_plan(node)["quarantine"], "A5 takes 2.0" in ranktable_plan(node)["cause"]) == (True, True)
+def test_a_writers_result_gives_later_plans_the_new_facts(lab):
+    host = probe(lab("A5", cards=[0], planted={"old_ranktable": True}), ranktable_quarantine=True)
+    plan = PLANS["ranktable"](host)
+    assert (plan.files, "A5 takes 2.0" in plan.notes[0]) == ([{"path": ROOTINFO, "state": "quarantined"}], True)
+    note_change(host, {"moved": {ROOTINFO: f"{ROOTINFO}.quarantined"}})
+    plan = PLANS["ranktable"](host)
+    assert (plan.files, plan.notes) == ([], [])
 
-    node = node_of(probe(lab("A2", name="n02", cards=[0])))
-    npu = after_change(node, {"addresses": [{"physical_id": 0, "address": "10.1.0.9"}]})["facts"]["npufleet_npu"]
-    assert npu["devices"][0]["port"]["address"] == "10.1.0.9"
+    host = probe(lab("A2", name="n02", cards=[0]))
+    note_change(host, {"addresses": [{"physical_id": 0, "address": "10.1.0.9"}]})
+    assert host.record()["facts"]["npufleet_npu"]["devices"][0]["port"]["address"] == "10.1.0.9"

@@ -72,7 +72,7 @@ def test_files_in_gbk_are_refused_where_their_readers_need_utf_8(lab):
 def test_a_json_spec_that_only_a_yaml_parser_takes_is_still_a_rival(lab):
     host = lab("A2", cards=[0], planted={"rival_cdi_spec": "/etc/cdi/other.json"})
     host.write("/etc/cdi/other.json", "# ours\n" + host.read("/etc/cdi/other.json")[:-1] + ",\n\t}")
-    assert "already defines" in write_cdi(host)["notes"][0]
+    assert "already defines" in write_cdi(host).notes[0]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,12 @@ def settle(host, **variables):
     return plan
 
 
+def source_ports_of(host):
+    addresses, ports = host.read(PORTS).splitlines()[-1].split("=")
+    assert addresses == "0.0.0.0,0.0.0.0"
+    return [int(port) for port in ports.split(",")]
+
+
 def test_one_list_becomes_every_setting(lab):
     host = lab("A2", cards=[0], hcas=11)
     settle(host, transport_devices=["mlx5_10", "mlx5_1"])
@@ -202,11 +208,13 @@ def test_a_reroll_moves_ports_and_factor_and_converge_keeps_them(lab):
     host = lab("A2", cards=[0], hcas=1, ucx={"version": "1.22.0"})
     shipped = host.read(UCX)
     assert "nothing to re-roll" in write_transport(host, advance=True)["problems"][0]
-    first, second = settle(host), write_transport(host, advance=True)
-    assert not set(first["source_ports"]) & set(second["source_ports"])
-    assert first["ucx"] != second["ucx"]
-    assert host.read(PORTS).splitlines()[-1] == "0.0.0.0,0.0.0.0=" + ",".join(map(str, second["source_ports"]))
-    assert "path 0" in " ".join(second["notes"])
+    settle(host)
+    first_ports, first_ucx = source_ports_of(host), host.read(UCX)
+    second = write_transport(host, advance=True)
+    assert not set(first_ports) & set(source_ports_of(host))
+    assert first_ucx != host.read(UCX)
+    assert source_ports_of(host) == diversity.source_ports(host.name, 1, 4)
+    assert "path 0" in " ".join(second["effects"])
     assert write_transport(host)["changed_paths"] == []
     settle(host, transport_path_diversity=False)
     assert (host.path(PORTS).exists(), host.read(UCX), "PATH" in host.read(ENV_FILE)) == (False, shipped, False)
@@ -272,7 +280,8 @@ def test_nothing_declared_widens_or_replaces_no_setting_of_the_site(lab, path, t
 def test_the_sites_matrix_and_number_of_queue_pairs_stay(lab):
     host = lab("A2", cards=[0], hcas=1, planted={"file": ["/etc/environment", "HCCL_RDMA_QPS_PER_CONNECTION=8\n"]})
     host.write(TENT, '{"topology": {"priority_matrix": {"npu:0": [["mlx5_0"], []]}}}')
-    assert len(settle(host)["source_ports"]) == 8
+    settle(host)
+    assert len(source_ports_of(host)) == 8
     assert "npu:0" in host.read(TENT)
 
 

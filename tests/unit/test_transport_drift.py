@@ -148,7 +148,7 @@ def test_the_defaults_of_the_first_release_warn_until_converge_removes_them(lab)
         f"HCCL_IF_BASE_PORT=60000 in {ENV_FILE}",
         f"HCCL_SOCKET_IFNAME==eno1 in {RDMA_SPEC}",
     ]
-    assert write_transport(host, advance=True)["epoch"] == 1
+    assert write_transport(host, advance=True)["problems"] == []
     assert {"HCCL_IF_BASE_PORT", "HCCL_SOCKET_IFNAME"} <= set(in_spec(host))
     host.write(ENV_FILE, host.read(ENV_FILE) + "unset NCCL_IB_HCA\n")
     assert drift(host) == "fail"

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 from .._fleet.host import Host
 from .._fleet.settings import options
@@ -18,21 +16,13 @@ _CONSENT = {"disabled": "cdi_configure_runtimes", "restart-needed": "cdi_allow_r
 _CONTENT = ("cdi_driver_mount", "cdi_mount_rootinfo", "cdi_extra_mounts")
 
 
-@dataclass
-class CdiPlan(Plan):
-    # `keep` where there is nothing to write.
-    state: Literal["present", "absent", "keep"] = "keep"
-    spec: specs.Document | None = None
-
-
-def plan(host: Host) -> CdiPlan:
-    found, existing = CdiPlan(), specs.specs_of(host).get(PATH)
+def plan(host: Host) -> Plan:
+    found, existing = Plan(), specs.specs_of(host).get(PATH)
     ours = existing if existing and existing.is_ours else None
     if ours:
         # Also where the plan is refused, since the spec is stale all the same.
         found.changes += drift(host, ours)
     if host.settings["cdi_state"] == "absent":
-        found.state = "absent"
         if ours:
             found.write(host, PATH, "", meaning=())
         return found
@@ -55,7 +45,7 @@ def _leave_to_site(host: Host, whose: str, advice: str, faults: list[str], found
         found.notes.append(f"{whose}, so it is left as it is. {advice}")
 
 
-def _plan_spec(host: Host, existing: specs.Spec | None, found: CdiPlan) -> None:
+def _plan_spec(host: Host, existing: specs.Spec | None, found: Plan) -> None:
     generation = host.generation
     spec = npu.wanted_spec(host, generation, host.settings["cdi_driver_mount"]) if generation else None
     causes = list(_failed_probe(host, spec, existing))
@@ -76,7 +66,6 @@ def _plan_spec(host: Host, existing: specs.Spec | None, found: CdiPlan) -> None:
     if existing and not existing.is_ours:
         found.set_aside(PATH)
     if not found.problems:
-        found.state, found.spec = "present", spec
         is_same = existing and existing.content == spec
         found.write(host, PATH, specs.text_of(spec), meaning=[] if is_same else [Change(f"{PATH} differs")])
 

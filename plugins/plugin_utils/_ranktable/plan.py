@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.plan import Change, Plan
 from .host_file import judge_host_file
 
 
-@dataclass
-class RanktablePlan(Plan):
-    # None for a good or absent file.
-    cause: str | None = None
-
-
-def plan(host: Host) -> RanktablePlan:
+def plan(host: Host) -> Plan:
     verdict, path = judge_host_file(host), host.npu["ranktable"]["path"]
     if not verdict.is_bad:
-        return RanktablePlan()
+        return Plan()
     cause = listed([*verdict.invalid, *verdict.stale], 3, "; ")
     note = f"{path} is bad ({cause})"
     if not host.settings["ranktable_quarantine"]:
-        return RanktablePlan(notes=[f"{note}: left in place; set ranktable_quarantine to move it aside"], cause=cause)
-    return RanktablePlan(
-        notes=[note], changes=[Change(note)], files=[{"path": path, "state": "quarantined"}], cause=cause
-    )
+        return Plan(notes=[f"{note}: left in place; set ranktable_quarantine to move it aside"])
+    return Plan(notes=[note], changes=[Change(note)], files=[{"path": path, "state": "quarantined"}])

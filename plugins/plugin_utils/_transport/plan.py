@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils._host.edits import json_text
@@ -34,11 +33,6 @@ _FILES = (
 )
 
 
-@dataclass
-class TransportPlan(Plan):
-    wanted: Transport | None = None
-
-
 def managed_paths(host: Host) -> list[str]:
     """Also where the plan is refused."""
     own = (paths.STATE_FILE, paths.TENT_FILE, paths.MATRIX_FILE, *(file.path for file in _FILES))
@@ -49,12 +43,12 @@ def is_managed(host: Host) -> bool:
     return host.settings["transport_devices"] is not None or has_run(host)
 
 
-def plan(host: Host, advance: bool = False) -> TransportPlan:
+def plan(host: Host, advance: bool = False) -> Plan:
     """`advance` draws the paths of the next epoch, and changes nothing else."""
     if not (host.has_npus or host.hcas or has_run(host)):
-        return TransportPlan()
+        return Plan()
     if advance and not has_run(host):
-        return TransportPlan(["the transport role has not run here, so there is nothing to re-roll"])
+        return Plan(["the transport role has not run here, so there is nothing to re-roll"])
     text = host.system["transport"]["files"][paths.ENV_FILE]
     try:
         accepted = desired(host, keep_old_defaults=True)
@@ -63,9 +57,9 @@ def plan(host: Host, advance: bool = False) -> TransportPlan:
             raise Refusal(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
     except Refusal as error:
         change = Change(str(error), "The transport settings cannot be planned", fix="Correct what the evidence names.")
-        return TransportPlan([f"no transport file was changed: {error}"], changes=[change])
+        return Plan([f"no transport file was changed: {error}"], changes=[change])
 
-    found = TransportPlan(notes=wanted.notes, effects=_effects(host, wanted, accepted, advance), wanted=wanted)
+    found = Plan(notes=wanted.notes, effects=_effects(host, wanted, accepted, advance))
     _plan_files(host, wanted, accepted, found)
     for setting in accepted.old_defaults:
         finding = "A default of release 0.1.0 can stop a second job, or a container on a bridge"
