@@ -1,4 +1,4 @@
-"""Edits of the transport files, the defaults that containers get, and hosts that release 0.1.0 converged."""
+"""Edits of the transport files, and the defaults that containers get."""
 
 import json
 import subprocess
@@ -140,19 +140,19 @@ def test_a_port_is_fixed_and_a_container_gets_an_interface_only_on_request(
     assert (environment_of(host).get(name), in_spec(host).get(name)) == (in_file, in_container)
 
 
-def test_the_defaults_of_the_first_release_warn_until_converge_removes_them(lab):
+def test_a_port_and_an_interface_that_are_no_longer_declared_are_drift_until_converge_removes_them(lab):
     host = lab("A2", cards=[0], hcas=1)
-    write_transport(host, transport_hccl_base_port=60000, transport_hccl_interface="eno1")
-    assert drift(host) == "warn"
-    assert evidence(gate(host), "transport-drift").splitlines() == [
-        f"HCCL_IF_BASE_PORT=60000 in {ENV_FILE}",
-        f"HCCL_SOCKET_IFNAME==eno1 in {RDMA_SPEC}",
-    ]
-    assert write_transport(host, advance=True)["problems"] == []
-    assert {"HCCL_IF_BASE_PORT", "HCCL_SOCKET_IFNAME"} <= set(in_spec(host))
-    host.write(ENV_FILE, host.read(ENV_FILE) + "unset NCCL_IB_HCA\n")
+    declared = {"transport_hccl_base_port": 60000, "transport_hccl_interface": "eno1"}
+    settle(host, **declared)
     assert drift(host) == "fail"
-    assert "transport_hccl_interface" in settle(host)["notes"][0]
+    assert evidence(gate(host), "transport-drift").splitlines() == [
+        f"{ENV_FILE}: HCCL_IF_BASE_PORT is set, not unset",
+        f"{RDMA_SPEC} differs",
+    ]
+    assert "Run converge" in write_transport(host, advance=True)["problems"][0]
+    assert write_transport(host, advance=True, **declared)["problems"] == []
+    assert {"HCCL_IF_BASE_PORT", "HCCL_SOCKET_IFNAME"} <= set(in_spec(host))
+    settle(host)
     assert not {"HCCL_IF_BASE_PORT", "HCCL_SOCKET_IFNAME"} & set(in_spec(host))
 
 

@@ -13,10 +13,9 @@ from .._fleet.text import comma_list, listed
 from . import allow_list, diversity, hccl
 from .allow_list import AllowList
 from .filters import Filters, filters_for, has_ucx, left_alone
-from .state import State, read_state, written_environment
+from .state import State, read_state
 
 _DEFAULT_PORTS = 4
-_OLD_BASE_PORT = "60000"
 RDMA_KIND = "npufleet.io/rdma"
 RDMA_SPEC = specs.spec_path(RDMA_KIND)
 
@@ -29,13 +28,10 @@ class Transport:
     ucx_section: dict[str, str]
     source_ports: list[int]
     spec: specs.Document
-    notes: list[str]
-    # The defaults of release 0.1.0 that this plan keeps, each with its file.
-    old_defaults: list[str]
 
 
-def desired(host: Host, advance: bool = False, keep_old_defaults: bool = False) -> Transport:
-    """A refusal says why the host can have no plan. Only converge removes the defaults of release 0.1.0."""
+def desired(host: Host, advance: bool = False) -> Transport:
+    """Returns the values for this epoch, or for the next with `advance`. Raises Refusal if there can be no plan."""
     transport = host.system["transport"]
     defects = [tent["defect"] for tent in (transport["site_tent"], transport["tent"]) if tent and tent["defect"]]
     unread = host.errors("hca", "transport", "cdi") + (host.errors("listing") if host.generation is None else [])
@@ -45,36 +41,27 @@ def desired(host: Host, advance: bool = False, keep_old_defaults: bool = False) 
     before = read_state(host)
     chosen = allow_list.choose(host, before.allowed)
     filters = left_alone(host) if chosen is None else filters_for(host, chosen)
-    state = State(before.epoch + advance, chosen or before.allowed)
+    state = State(before.epoch + 1 if advance else before.epoch, chosen or before.allowed)
     restricted = state.allowed and state.allowed.origin != allow_list.EVERYTHING
     usable = state.allowed if state.allowed and restricted else allow_list.everything(host)
 
     varied = host.settings["transport_path_diversity"]
     ucx_paths = diversity.ucx_variables(host, usable, state.epoch) if varied else {}
     ports = _source_ports(host, state.epoch) if varied else []
-    old_port = keep_old_defaults and written_environment(host).get(hccl.BASE_PORT) == _OLD_BASE_PORT
     environment = {
         "NPUFLEET_TRANSPORT": paths.ENV_FILE,
         **filters.variables,
         # Any value turns TENT on, 0 too.
         **({"MC_USE_TENT": "1"} if host.settings["transport_use_tent"] else {}),
         **ucx_paths,
-        **hccl.variables(host, usable, _OLD_BASE_PORT if old_port else None),
+        **hccl.variables(host, usable),
         **({"HCCL_RDMA_QP_PORT_CONFIG_PATH": paths.FOLDER} if ports else {}),
     }
-    old_defaults = []
-    if old_port and hccl.BASE_PORT not in hccl.variables(host, usable):
-        old_defaults.append(f"{hccl.BASE_PORT}={_OLD_BASE_PORT} in {paths.ENV_FILE}")
-    entries = {name: f"{name}={value}" for name, value in environment.items()}
-    spec = specs.specs_of(host).get(RDMA_SPEC)
-    for name in _of_the_hosts_network(host, environment):
-        if keep_old_defaults and spec and entries[name] in spec.environment:
-            old_defaults.append(f"{entries[name]} in {RDMA_SPEC}")
-        else:
-            del entries[name]
-    document = _rdma_spec(host, usable, list(entries.values()), filters.notes)
+    host_only = set(_of_the_hosts_network(host, environment))
+    entries = [f"{name}={value}" for name, value in environment.items() if name not in host_only]
+    document = _rdma_spec(host, usable, entries, filters.notes)
     section = {**filters.ucx_section, **ucx_paths} if has_ucx(host) else {}
-    return Transport(state, filters, environment, section, ports, document, filters.notes, old_defaults)
+    return Transport(state, filters, environment, section, ports, document)
 
 
 def _of_the_hosts_network(host: Host, environment: dict[str, str]) -> Iterator[str]:

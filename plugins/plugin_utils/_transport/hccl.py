@@ -9,7 +9,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .allow_list import EVERYTHING, SAFE_NAME, AllowList
 
-INTERFACE, BASE_PORT = "HCCL_SOCKET_IFNAME", "HCCL_IF_BASE_PORT"
+INTERFACE = "HCCL_SOCKET_IFNAME"
 # Variable, setting, HCCL's own default, and what it accepts.
 _QUALITY = (
     ("HCCL_RDMA_TC", "transport_hccl_traffic_class", 132, range(0, 253, 4)),
@@ -17,14 +17,14 @@ _QUALITY = (
 )
 
 
-def variables(host: Host, allowed: AllowList | None, base_port: str | None = None) -> dict[str, str]:
+def variables(host: Host, allowed: AllowList | None) -> dict[str, str]:
     if host.generation is None:
         return {}
     site = host.system["transport"]["environment"]
     interface = _interface(host, allowed)
     found = {INTERFACE: interface} if interface else {}
     # Any base port, 60000 too, ends HCCL's search for a free one, so by default there is none.
-    port = (BASE_PORT, "transport_hccl_base_port", base_port, range(1024, 65521))
+    port = ("HCCL_IF_BASE_PORT", "transport_hccl_base_port", None, range(1024, 65521))
     for name, setting, default, accepted in (port, *(_QUALITY if host.generation.fabric else ())):
         value, place = host.settings.get(setting), setting
         if value is None and name in site:

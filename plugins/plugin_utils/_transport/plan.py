@@ -10,7 +10,6 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._cdi import specs
 from .._fleet.host import Host
-from .._fleet.text import listed
 from .._plan.held import is_foreign
 from .._plan.plan import Change, Plan
 from .._plan.templates import render
@@ -51,19 +50,17 @@ def plan(host: Host, advance: bool = False) -> Plan:
         return Plan(["the transport role has not run here, so there is nothing to re-roll"])
     text = host.system["transport"]["files"][paths.ENV_FILE]
     try:
-        accepted = desired(host, keep_old_defaults=True)
-        wanted = desired(host, advance, keep_old_defaults=advance) if advance or accepted.old_defaults else accepted
-        if advance and (accepted.environment != written_environment(host) or strays.in_environment(text)):
+        wanted = desired(host, advance)
+        if advance and (desired(host).environment != written_environment(host) or strays.in_environment(text)):
             raise Refusal(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
     except Refusal as error:
         change = Change(str(error), "The transport settings cannot be planned", fix="Correct what the evidence names.")
         return Plan([f"no transport file was changed: {error}"], changes=[change])
 
-    found = Plan(notes=wanted.notes, effects=_effects(host, wanted, accepted, advance))
-    _plan_files(host, wanted, accepted, found)
-    for setting in accepted.old_defaults:
-        finding = "A default of release 0.1.0 can stop a second job, or a container on a bridge"
-        found.changes.append(Change(setting, finding, "warn"))
+    found = Plan(notes=wanted.filters.notes)
+    if advance:
+        found.effects = diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
+    _plan_files(host, wanted, found)
     if not (text or "").strip():
         found.changes = [Change(f"{paths.ENV_FILE} is absent or empty", "The transport settings have not been written")]
     for path in _foreign_files(host, found):
@@ -81,8 +78,7 @@ def _foreign_files(host: Host, found: Plan) -> list[str]:
     return [*foreign, RDMA_SPEC] if spec and not spec.is_ours else foreign
 
 
-def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan) -> None:
-    """The files get `wanted`. Drift is measured from `accepted`, which keeps the defaults of release 0.1.0."""
+def _plan_files(host: Host, wanted: Transport, found: Plan) -> None:
     transport, filters = host.system["transport"], wanted.filters
     # The epoch goes first, so that the next run completes a re-roll that was cut short.
     found.write(host, paths.STATE_FILE, wanted.state.text(), [Change(f"{paths.STATE_FILE} differs")])
@@ -91,24 +87,14 @@ def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan)
         found.files.append({"path": paths.TENT_FILE, "json_keys": filters.tent_keys, "json_base": base})
         found.changes += drift.tent(host, filters.tent_keys, base)
         matrix = json_text(filters.matrix) if filters.matrix else ""
-        found.write(host, paths.MATRIX_FILE, matrix, drift.matrix(host, accepted))
+        found.write(host, paths.MATRIX_FILE, matrix, drift.matrix(host, wanted))
     for path, template, meaning in _FILES:
         text = render("transport", template, host=host, wanted=wanted)
-        found.write(host, path, text, meaning(host, accepted) if meaning else None)
+        found.write(host, path, text, meaning(host, wanted) if meaning else None)
     section = render("transport", "ucx.conf.j2", wanted=wanted)
     if section or transport["ucx"]["section"] is not None:
         found.files.append({"path": transport["ucx"]["conf_path"], "section": section})
-    found.changes += drift.ucx(host, accepted)
+    found.changes += drift.ucx(host, wanted)
     if transport["ucx"]["section"] != (section or None):
         found.changes.append(Change("our section of ucx.conf differs", is_minor=True))
-    found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, accepted))
-
-
-def _effects(host: Host, wanted: Transport, accepted: Transport, advance: bool) -> list[str]:
-    if advance:
-        return diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
-    removed = (
-        f"These defaults of release 0.1.0 are removed: {listed(accepted.old_defaults)}. Containers on the host's"
-        " network may need transport_hccl_interface"
-    )
-    return [removed] if accepted.old_defaults else []
+    found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, wanted))
