@@ -36,7 +36,7 @@ from ansible.errors import AnsibleParserError
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host.errors import Refusal
-from ..module_utils._host.files import without_bom
+from ..module_utils._host.files import BYTE_ORDER_MARK
 from ..plugin_utils._ansible.inventories import IniInventory
 from ..plugin_utils._inventory import ranges
 
@@ -55,7 +55,8 @@ class InventoryModule(IniInventory):
     def cleaned(self, lines: list[str]) -> list[str]:
         if any("\0" in line for line in lines):
             raise AnsibleParserError("the inventory holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
-        return list(map(without_bom, lines))
+        # Ansible has decoded the file, and has kept the mark.
+        return [line.lstrip(BYTE_ORDER_MARK) for line in lines]
 
     def is_range(self, word: str) -> bool:
         if mistyped := ranges.mistyped(word):

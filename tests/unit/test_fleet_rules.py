@@ -11,6 +11,7 @@ from plugins.plugin_utils._fabric import causes
 from plugins.plugin_utils._fabric.cabling_plan import parse_plan
 from plugins.plugin_utils._fabric.ping_plan import plan_pings
 from plugins.plugin_utils._fabric.ports import End, pingable_ends
+from plugins.plugin_utils._fleet.files import read_on_controller
 from plugins.plugin_utils._report.document import build_report
 from tests.lab import faults
 from tests.lab.standins import switches
@@ -161,8 +162,9 @@ def test_cables_against_a_plan(trio):
         "Server\tNPU ID\tLeaf\tInterface\rn01\tNPU0\tleaf\tGE1/0/1",
     ],
 )
-def test_a_plan_as_spreadsheets_save_it(text):
-    assert parse_plan("plan.csv", text) == {("n01", 0): ("leaf", "GE1/0/1")}
+def test_a_plan_as_spreadsheets_save_it(tmp_path, text):
+    (tmp_path / "plan.csv").write_bytes(text.encode())
+    assert parse_plan("plan.csv", read_on_controller(tmp_path / "plan.csv")) == {("n01", 0): ("leaf", "GE1/0/1")}
 
 
 @pytest.mark.parametrize(

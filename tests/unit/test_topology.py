@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.module_utils._topology.probe import probe_neighbours
+from plugins.plugin_utils._fleet.files import read_on_controller
 from plugins.plugin_utils._topology import inputs
 from plugins.plugin_utils._topology.accelerator import accelerator_of
 from plugins.plugin_utils._topology.graph import Graph
@@ -120,10 +121,11 @@ def test_a_broken_capture_is_refused(spoil, cause):
         ibnetdiscover.parse("saved", spoil(infiniband.ibnetdiscover(CABLES)))
 
 
-def test_a_capture_reads_the_same_as_windows_saves_it():
+def test_a_capture_reads_the_same_as_windows_saves_it(tmp_path):
     text = infiniband.ibnetdiscover(CABLES)
-    saved = "\ufeff" + text.replace("\n\n", "\n").replace("\n", " \r\n").replace("\t", "  ").rstrip()
-    assert ibnetdiscover.parse("saved", saved) == ibnetdiscover.parse("saved", text)
+    saved = text.replace("\n\n", "\n").replace("\n", " \r\n").replace("\t", "  ").rstrip()
+    (tmp_path / "saved").write_bytes(saved.encode("utf-8-sig"))
+    assert ibnetdiscover.parse("saved", read_on_controller(tmp_path / "saved")) == ibnetdiscover.parse("saved", text)
 
 
 @pytest.mark.captures

@@ -8,7 +8,6 @@ import shlex
 
 from .._host import edits, json_edit
 from .._host.errors import Refusal
-from .._host.files import without_bom
 from .._runtimes.containerd import CRI_TABLES
 from .._runtimes.engines import from_toml
 from .._runtimes.toml_text import Toml
@@ -37,7 +36,7 @@ _CDI_KEPT = (
     rf"(?:{_VARIABLE})=[=^]*[\w./:,-]*",
     _OUR_LINE,
 )
-_CDI_TOKEN = re.compile(rf"""(?<![\w-])({"|".join(_CDI_KEPT)})|(?:\\.|[^\s"'{{}}\[\],:#|>\ufeff-])+""")
+_CDI_TOKEN = re.compile(rf"""(?<![\w-])({"|".join(_CDI_KEPT)})|(?:\\.|[^\s"'{{}}\[\],:#|>-])+""")
 
 
 def json_keys(text: str) -> str:
@@ -81,7 +80,7 @@ def login_file(path: str, text: str) -> str:
         words = [f"{name}={quote(variable(name, value))}" for name, value in set_by(path, line).items()]
         return " ".join(["export", *words]) if words else ""
 
-    return "\n".join(map(reduced, without_bom(text).splitlines()))
+    return "\n".join(map(reduced, text.splitlines()))
 
 
 def assignments(text: str) -> str:

@@ -39,9 +39,9 @@ class RecordingFiles(HostFiles):
         self.asked.update([f"{folder}/{name}" for name in names])
         return names
 
-    def read(self, path: str, errors: str = "replace") -> str | None:
+    def read(self, path: str, encoding: str = "utf-8-sig", errors: str = "replace") -> str | None:
         try:
-            text = super().read(path, errors)
+            text = super().read(path, encoding, errors)
         except Refusal as error:
             self.failures[path] = str(error)
             raise

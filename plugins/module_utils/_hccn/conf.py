@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Collection, Iterator, Mapping, NamedTuple
 
+from .._host.files import BYTE_ORDER_MARK
 from . import settings
 from .settings import FAMILIES, Name, PortValues, policy_table
 
@@ -55,7 +56,7 @@ def parse(text: str) -> list[Line]:
 # Half of a file's lines are the same on every host.
 @lru_cache(maxsize=2048)
 def _parse_line(raw: str) -> Line:
-    name, sign, value = raw.lstrip("\ufeff").partition("=")
+    name, sign, value = raw.lstrip(BYTE_ORDER_MARK).partition("=")
     match = _KEY.fullmatch(name.strip())
     if not sign or not match or name.lstrip().startswith("#"):
         return Line(raw)
@@ -140,14 +141,14 @@ def flaws(text: str) -> list[Flaw]:
 
 
 def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
-    content = line.raw.lstrip("\ufeff").strip()
+    content = line.raw.lstrip(BYTE_ORDER_MARK).strip()
     if len(line.raw.encode("utf-8", "replace")) > _MAX_LINE_BYTES:
         yield f"is longer than {_MAX_LINE_BYTES} bytes, so the tool reads it as two lines", not content.startswith("#")
     elif not content or content.startswith("#"):
         # The tool searches whole lines for these two keys.
         if re.search(r"ip_r(ule|oute)_\d+=", content):
             yield "is a comment, but the tool still applies its rule or route at boot", False
-    elif line.raw.startswith("\ufeff"):
+    elif line.raw.startswith(BYTE_ORDER_MARK):
         yield "starts with a byte order mark, which hides its key", True
     elif line.raw.endswith("\r"):
         yield "ends in a carriage return (Windows line end), which becomes part of the value", True
@@ -167,7 +168,7 @@ def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
 
 def render(text: str, wanted: Mapping[int, PortValues]) -> str:
     """The file with these values, and with every other line kept. None removes a setting."""
-    lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip("\ufeff").split("\n")))
+    lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip(BYTE_ORDER_MARK).split("\n")))
     for port, values in sorted(wanted.items()):
         own = [(_setting_of(line), line) for line in lines if line.port == port]
         for name in filter(values.__contains__, settings.NAMES):

@@ -24,14 +24,14 @@ def read_conf(files: HostFiles, timeout: float, errors: str = "replace") -> str 
     if not stat.S_ISREG(files.mode(conf.PATH) or 0):
         return files.read(conf.PATH)
     with locks.held(files, conf.PATH, fcntl.LOCK_SH, timeout, _HOLDER):
-        return files.read(conf.PATH, errors)
+        return files.read(conf.PATH, "utf-8", errors)
 
 
 class ConfFile:
     def __init__(self, files: HostFiles, timeout: float) -> None:
         self._files, self._timeout = files, timeout
         self.on_disk = read_conf(files, timeout, "surrogateescape")
-        saved = files.read(conf.PENDING_PATH, "surrogateescape")
+        saved = files.read_exact(conf.PENDING_PATH)
         self.interrupted = saved is not None
         # What the file holds once the keys that an interrupted run lost are back.
         self.text = (self.on_disk or "") if saved is None else conf.merge(saved, self.on_disk or "")
@@ -62,7 +62,7 @@ class ConfFile:
         return backup
 
     def _read(self, path: str) -> str:
-        return self._files.read(path, "surrogateescape") or ""
+        return self._files.read_exact(path) or ""
 
     def _rewrite_or_give_up(self, rewrite: Callable[[str], str]) -> None:
         """The copy fails the gate, so it stays only where there is something to restore or to complete."""

@@ -10,11 +10,11 @@ from typing import Any, Iterator
 from .._facts.typed import Untyped
 from . import strict_json
 from .errors import Refusal
-from .files import without_bom
+from .files import BYTE_ORDER_MARK
 
 _INHERITED = "npufleet_copied_keys"
 _BEGIN, _END = "# BEGIN npufleet.ascend", "# END npufleet.ascend"
-_SECTION = re.compile(rf"^\ufeff?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)", re.MULTILINE | re.DOTALL)
+_SECTION = re.compile(rf"^{BYTE_ORDER_MARK}?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def split_section(path: str, text: str) -> tuple[str, str | None, str]:
@@ -38,7 +38,7 @@ def with_section(path: str, text: str, content: str) -> str:
 
 def json_object(path: str, text: str | None) -> Untyped:
     try:
-        document = strict_json.loads(text) if text and without_bom(text).strip() else {}
+        document = strict_json.loads(text) if text and text.lstrip(BYTE_ORDER_MARK).strip() else {}
     except ValueError as error:
         raise Refusal(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict):

@@ -71,7 +71,7 @@ def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | Non
         target = writing.unused_name(files, f"{path}.quarantined")
         return _Change(path, writing.file_diff("location", path + "\n", target + "\n"), moved_to=target)
 
-    before = None if is_moved else files.read(path, "surrogateescape")
+    before = None if is_moved else files.read_exact(path)
     section, keys = entry.get("section"), entry.get("json_keys")
     after: str | None
     if entry.get("state") == "absent":
@@ -92,9 +92,7 @@ def _decide_json(files: HostFiles, path: str, text: str | None, ours: Untyped, b
     before = after = edits.json_object(path, text)
     mode = None
     if base:
-        inherited = edits.json_with(
-            base, edits.json_object(base, files.read(base, "surrogateescape")), dict.fromkeys(ours)
-        )
+        inherited = edits.json_with(base, edits.json_object(base, files.read_exact(base)), dict.fromkeys(ours))
         after = edits.json_inheriting(path, before, inherited)
         mode = writing.private_mode(files, base, path) if inherited else None
     after = edits.json_with(path, after, ours)

@@ -11,6 +11,7 @@ import stat
 from .errors import Gaps, Refusal, excerpt, os_failure
 
 MAX_FILE_BYTES = 1024 * 1024
+BYTE_ORDER_MARK = "\ufeff"
 # The kernel's own limits.
 _MAX_LINKS, _MAX_PATH = 40, 4095
 
@@ -125,8 +126,11 @@ class HostFiles:
             raise refusals[0]
         return None
 
-    def read(self, path: str, errors: str = "replace") -> str | None:
-        """The text with its own line ends, or None if the file is absent."""
+    def read(self, path: str, encoding: str = "utf-8-sig", errors: str = "replace") -> str | None:
+        """Returns the text with its own line ends, or None if the file is absent.
+
+        Give the encoding "utf-8" for a file whose own reader stumbles over a byte order mark, so that the mark stays.
+        """
         local = self.local(path)
         try:
             mode = os.stat(local).st_mode
@@ -140,17 +144,17 @@ class HostFiles:
             raise os_failure(path, error) from error
         if len(content) > MAX_FILE_BYTES:
             raise UnusableFileError(f"{path} is larger than the limit of 1 MiB")
-        return content.decode("utf-8", errors)
+        return content.decode(encoding, errors)
+
+    def read_exact(self, path: str) -> str | None:
+        """Returns text that encodes to the very same bytes, for a file that is edited, copied or compared."""
+        return self.read(path, "utf-8", "surrogateescape")
 
     def read_or_report(self, path: str, gaps: Gaps, area: str) -> str | None:
         return gaps.attempt(area, path, lambda: self.read(path), None)
 
 
-def without_bom(text: str) -> str:
-    return text.lstrip("\ufeff")
-
-
 def assignments(text: str) -> dict[str, str]:
     """The `key=value` lines of an info file."""
-    pairs = (line.partition("=") for line in without_bom(text).splitlines())
+    pairs = (line.partition("=") for line in text.splitlines())
     return {key.strip(): value.strip() for key, sign, value in pairs if sign}

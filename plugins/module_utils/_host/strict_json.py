@@ -7,7 +7,7 @@ import math
 import re
 from typing import Any
 
-from .files import without_bom
+from .files import BYTE_ORDER_MARK
 
 MAX_DEPTH = 32
 
@@ -26,7 +26,7 @@ def loads(text: str) -> Any:
     if "\0" in text:
         raise ValueError("it holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
-        document = json.loads(without_bom(text), parse_float=_finite, parse_constant=_finite)
+        document = json.loads(text.lstrip(BYTE_ORDER_MARK), parse_float=_finite, parse_constant=_finite)
     except json.JSONDecodeError as error:
         # Typographic quotes and full-width commas look right in an editor.
         found = error.doc[error.pos : error.pos + 1]

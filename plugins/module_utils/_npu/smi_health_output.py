@@ -17,7 +17,7 @@ def parse_chips(text: str) -> dict[int, Fields]:
     if "Failed to query" in text:
         raise ValueError("a chip did not answer")
     blocks: list[Fields] = [{}]
-    for line in text.lstrip("\ufeff").splitlines():
+    for line in text.splitlines():
         key, colon, value = (part.strip() for part in line.partition(":"))
         if colon and key:
             if key in blocks[-1]:

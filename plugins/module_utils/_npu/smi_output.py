@@ -50,7 +50,7 @@ def whole_number(text: str | None) -> int | None:
 
 def table_rows(text: str) -> list[list[str]]:
     """The cells of each row of a box table; a border is an empty row."""
-    lines = (line.strip() for line in text.lstrip("\ufeff").splitlines())
+    lines = (line.strip() for line in text.splitlines())
     return [
         [cell.strip() for cell in line[1:].rstrip("|").split("|")] if line[0] == "|" else []
         for line in lines
@@ -158,7 +158,7 @@ def _add_processes(chips: list[Chip], rows: list[list[str]]) -> None:
 
 def parse_map(text: str) -> list[ChipIds]:
     """`npu-smi info -m`: the ids of each NPU."""
-    lines = [line.strip() for line in text.lstrip("\ufeff").splitlines() if line.strip()]
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
     start = next((index for index, line in enumerate(lines) if line.startswith("NPU ID")), None)
     if start is None:
         raise ValueError("there is no header with NPU ID")
@@ -185,7 +185,7 @@ def parse_map(text: str) -> list[ChipIds]:
 def parse_fields(text: str) -> dict[str, str]:
     """`key : value` lines. The first of a repeated key wins, and NA is no value."""
     fields: dict[str, str] = {}
-    for line in text.lstrip("\ufeff").splitlines():
+    for line in text.splitlines():
         key, colon, value = (part.strip() for part in line.partition(":"))
         if key and colon and value not in ("", "NA"):
             fields.setdefault(key, value)

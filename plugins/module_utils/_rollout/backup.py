@@ -20,7 +20,7 @@ def keep(files: HostFiles, paths: list[str]) -> None:
     modes = {}
     for path in paths:
         try:
-            text = files.read(path, "surrogateescape")
+            text = files.read_exact(path)
         except UnusableFileError:
             # No reader could use it, so nobody wants it back.
             continue
@@ -37,12 +37,11 @@ def restore(files: HostFiles, check_mode: bool) -> list[str]:
         if index is None:
             raise Refusal(f"{_INDEX} is missing, so there are no files to restore")
         texts = {
-            path: None if mode is None else files.read(_copy_of(path), "surrogateescape")
-            for path, mode in index["modes"].items()
+            path: None if mode is None else files.read_exact(_copy_of(path)) for path, mode in index["modes"].items()
         }
         for path in (path for path, text in texts.items() if text is None and index["modes"][path] is not None):
             raise Refusal(f"the copy of {path} is missing from {_FOLDER}, so no file was restored")
-        changed = {path: text for path, text in texts.items() if text != files.read(path, "surrogateescape")}
+        changed = {path: text for path, text in texts.items() if text != files.read_exact(path)}
         for path, text in () if check_mode else changed.items():
             if text is None:
                 writing.remove(files, path)

@@ -34,7 +34,7 @@ def _docker_switch(path: str, text: str) -> bool | None:
 
 def docker(files: HostFiles, version: Version, flags: Flags) -> Obstacle | None:
     path = config_file(files, flags, _DOCKER_CONFIG)
-    text = files.read(path, "surrogateescape")
+    text = files.read_exact(path)
     config = edits.json_object(path, text)
     for key, flag in _DOCKER_FLAGS.items():
         if key in config and values(flags, flag):

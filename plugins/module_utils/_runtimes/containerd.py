@@ -7,7 +7,7 @@ import re
 
 from .._host.cdi_files import FOLDERS, SPEC_FOLDER
 from .._host.errors import Refusal, excerpt
-from .._host.files import HostFiles
+from .._host.files import BYTE_ORDER_MARK, HostFiles
 from .flags import Flags, config_file
 from .obstacle import NotInUseError, Obstacle, Version, lacks_folder, mended_by
 from .toml_text import Name, Toml, header
@@ -43,7 +43,7 @@ def _tables(version: Version, layout: int) -> list[Name]:
 
 
 def _parse(path: str, text: str, version: Version) -> Toml:
-    if version >= (2,) and re.search("^\ufeff|[\udc80-\udcff]", text):
+    if version >= (2,) and (text.startswith(BYTE_ORDER_MARK) or re.search("[\udc80-\udcff]", text)):
         raise Refusal(f"{path} stops containerd 2; save it as UTF-8 without a byte order mark")
     return Toml(path, text)
 
@@ -67,14 +67,14 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
             for path in (path for path in paths if all(path != known.path for known in found)):
                 if len(found) > _MAX_IMPORTS:
                     raise Refusal(f"{main.path} imports more than the limit of {_MAX_IMPORTS} files")
-                found += [_parse(path, files.read(path, "surrogateescape") or "", version)]
+                found += [_parse(path, files.read_exact(path) or "", version)]
     return found[1:]
 
 
 def texts(files: HostFiles, version: Version, flags: Flags) -> list[str]:
     """The main file, and those that it imports."""
     path = config_file(files, flags, _CONFIG)
-    main = _parse(path, files.read(path, "surrogateescape") or "", version)
+    main = _parse(path, files.read_exact(path) or "", version)
     return [toml.text for toml in (main, *_imported(files, main, version))]
 
 
@@ -108,7 +108,7 @@ def _doubt(toml: Toml, imported: list[Toml], version: Version, tables: list[Name
 
 def inspect(files: HostFiles, version: Version, flags: Flags) -> Obstacle | None:
     path = config_file(files, flags, _CONFIG)
-    toml = _parse(path, files.read(path, "surrogateescape") or "version = 2\n", version)
+    toml = _parse(path, files.read_exact(path) or "version = 2\n", version)
     layout, imported = _layout(toml, version), _imported(files, toml, version)
     for file in (toml, *imported):
         _require_cri(file, version, _layout(file, version) if version >= (2,) else layout)

@@ -55,7 +55,7 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
 
 
 def _write(files: HostFiles, name: str, pid: str | None, path: str, obstacle: Obstacle) -> list[str]:
-    original = files.read(path, "surrogateescape")
+    original = files.read_exact(path)
     backups = []
     with writing.batch(files) as batch:
         # The debt is noted first, so that a run which dies in between cannot forget it.
@@ -64,7 +64,7 @@ def _write(files: HostFiles, name: str, pid: str | None, path: str, obstacle: Ob
         if original:
             # The copy of a run that died is used again.
             newest = files.matching(f"{path}.npufleet-*")[-1:]
-            backups = [copy for copy in newest if files.read(copy, "surrogateescape") == original]
+            backups = [copy for copy in newest if files.read_exact(copy) == original]
             if not backups:
                 backups = [writing.backup_name(files, path)]
                 batch.write(backups[0], original, like=path)

@@ -7,6 +7,7 @@ import re
 from typing import Tuple
 
 from .._host.errors import Refusal, excerpt
+from .._host.files import BYTE_ORDER_MARK
 from .._host.strict_json import MAX_DEPTH
 
 Name = Tuple[str, ...]
@@ -58,7 +59,7 @@ class Toml:
         self._tables: dict[Name, int] = {}
         self._values: dict[tuple[Name, Name], slice] = {}
         table: Name = ()
-        at = int(text.startswith("\ufeff"))
+        at = 1 if text.startswith(BYTE_ORDER_MARK) else 0
         while at < len(text):
             at = self._expect(_INDENT, at).end()
             opening, key = _HEADER.match(text, at), _KEY.match(text, at)

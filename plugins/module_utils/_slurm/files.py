@@ -47,7 +47,7 @@ def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool
     result["changed"] |= files.exists(marker)
     if result["changed"] and not check_mode:
         writing.write_atomically(files, marker, "")
-        before = {path: files.read(path, "surrogateescape") for path in result["changed_paths"]}
+        before = {path: files.read_exact(path) for path in result["changed_paths"]}
         for path, text in before.items():
             if text is not None:
                 writing.write_atomically(files, f"{path}.npufleet-previous", text, path)

@@ -10,7 +10,7 @@ from typing import Iterator
 from .._facts.typed import TypedDict
 from .._host import edits
 from .._host.errors import Refusal, excerpt
-from .._host.files import HostFiles, without_bom
+from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import tools
 
@@ -120,7 +120,7 @@ def _cluster_name(files: HostFiles, folder: str) -> str:
 
 def _lines(files: HostFiles, folder: str, path: str, text: str, depth: int = 0) -> Iterator[tuple[str, dict[str, str]]]:
     """Each line's file, and its values by their keys in lower case."""
-    for line in re.sub(r"\\[ \t\r]*\n", "", _COMMENT.sub("", without_bom(text))).split("\n"):
+    for line in re.sub(r"\\[ \t\r]*\n", "", _COMMENT.sub("", text)).split("\n"):
         include = _INCLUDE.match(line)
         if not include:
             yield path, {key.lower(): quoted or bare for key, quoted, bare in _PAIR.findall(line)}

@@ -24,7 +24,7 @@ def name_addresses(runner: Runner, name: str | None) -> list[str] | None:
         name = SysfsFolder(files, "/proc/sys/kernel").text("hostname") or name
     if not name:
         return None
-    rows = (line.partition("#")[0].lower().split() for line in (files.read("/etc/hosts") or "").splitlines())
+    rows = (line.partition("#")[0].lower().split() for line in (files.read("/etc/hosts", "utf-8") or "").splitlines())
     listed = [row[0] for row in rows if name.lower() in row[1:] and _ADDRESS.fullmatch(row[0])]
     if listed:
         return listed

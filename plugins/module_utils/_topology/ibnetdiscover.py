@@ -7,7 +7,6 @@ import re
 
 from .._facts.typed import TypedDict
 from .._host.errors import Refusal, excerpt
-from .._host.files import without_bom
 
 _NODE = re.compile(r'(Switch|Ca|Rt)\s+\d+\s+"([SHR]-[0-9a-fA-F]+)"')
 _LINK = re.compile(r'\[\d+\][^"]*"([SHR]-[0-9a-fA-F]+)"[^#]*(?:#[^"]*"([^"]*)")?')
@@ -24,7 +23,7 @@ def parse(source: str, text: str) -> Fabric:
     switches: dict[str, list[str]] = {}
     ends, node = [], None
     # A node chooses its own description, so only the usual line ends count.
-    for number, line in enumerate(map(str.strip, io.StringIO(without_bom(text), newline=None)), 1):
+    for number, line in enumerate(map(str.strip, io.StringIO(text, newline=None)), 1):
         header, link = _NODE.match(line), _LINK.match(line)
         if header:
             node = header[2]

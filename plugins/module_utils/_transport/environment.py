@@ -11,7 +11,7 @@ from typing import Iterator
 
 from .._facts.transport import SiteVariable
 from .._host.errors import Gaps
-from .._host.files import HostFiles, without_bom
+from .._host.files import HostFiles
 from . import paths
 from .ucx import PATH_KEYS
 
@@ -48,7 +48,9 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
     """Each variable's value and place. As at login, a later file wins."""
     found: dict[str, SiteVariable] = {}
     # NCCL's own file is raw text, and yields to the environment.
-    nccl = gaps.attempt("transport", NCCL_FILE, lambda: "" if files.is_dir(NCCL_FILE) else files.read(NCCL_FILE), "")
+    nccl = gaps.attempt(
+        "transport", NCCL_FILE, lambda: "" if files.is_dir(NCCL_FILE) else files.read(NCCL_FILE, "utf-8"), ""
+    )
     for name, value in re.findall(r"(?m)^(NCCL_\w+)=(.*)", nccl or ""):
         if name in NAMES:
             found.setdefault(name, {"value": value, "place": NCCL_FILE})
@@ -59,7 +61,7 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
     for path in (PAM_FILE, *gaps.attempt("transport", _PROFILES, lambda: files.matching(_PROFILES), [])):
         if gaps.attempt("transport", path, partial(files.same, path, paths.ENV_FILE), True):
             continue
-        text = without_bom(files.read_or_report(path, gaps, "transport") or "")
+        text = files.read_or_report(path, gaps, "transport") or ""
         for number, line in enumerate(text.splitlines(), 1):
             if not any(name in line for name in NAMES):
                 continue

@@ -37,7 +37,9 @@ def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None
         tent["is_stale"] = gaps.attempt("transport", "TENT", partial(_is_stale, files, site_tent["path"]), None)
     return {
         "environment": environment,
-        "files": {path: files.read_or_report(path, gaps, "transport") for path in _TEXT_FILES},
+        "files": {
+            path: gaps.attempt("transport", path, partial(files.read, path, "utf-8"), None) for path in _TEXT_FILES
+        },
         "digests": _digests(files, gaps),
         "tent": tent,
         "site_tent": site_tent,
@@ -56,7 +58,7 @@ def _digests(files: HostFiles, gaps: Gaps) -> dict[str, str | None]:
     for name in gaps.attempt("transport", paths.FOLDER, partial(files.names, paths.FOLDER), ()):
         path = f"{paths.FOLDER}/{name}"
         if path not in (*_TEXT_FILES, paths.TENT_FILE):
-            text = Gaps().attempt("transport", path, partial(files.read, path, "surrogateescape"), None)
+            text = Gaps().attempt("transport", path, partial(files.read_exact, path), None)
             found[path] = None if text is None else digest_of(text)
     return found
 

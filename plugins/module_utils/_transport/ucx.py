@@ -9,7 +9,6 @@ from typing import Iterator
 from .._facts.transport import Ucx
 from .._host import edits
 from .._host.errors import Gaps, Refusal
-from .._host.files import without_bom
 from .._host.tools import Runner
 
 _PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
@@ -55,7 +54,7 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
 def _settings(text: str) -> Iterator[tuple[str, str]]:
     """As UCX reads them: a colon does for `=`, and an indented line is a new value of the key before it."""
     key = None
-    for line in without_bom(text).split("\n"):
+    for line in text.split("\n"):
         words = line.split()
         if not words or words[0][0] in "#;":
             continue

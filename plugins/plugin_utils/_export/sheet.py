@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Union
 
 from ...module_utils._host.errors import excerpt
+from ...module_utils._host.files import BYTE_ORDER_MARK
 from .._fabric.cabling_plan import marked
 
 Cell = Union[str, int, None]
@@ -39,7 +40,7 @@ class Sheet:
         stream = io.StringIO()
         csv.writer(stream, lineterminator="\n").writerows(self._rows)
         # Without the mark, Excel reads the file in the system's code page.
-        return stream.getvalue() if stream.getvalue().isascii() else f"\ufeff{stream.getvalue()}"
+        return stream.getvalue() if stream.getvalue().isascii() else BYTE_ORDER_MARK + stream.getvalue()
 
     def shrunk(self, old_text: str) -> set[str]:
         """The hosts, as `marked` writes them, of which an earlier export has more values."""

@@ -8,7 +8,6 @@ from typing import cast
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host import strict_json
 from ...module_utils._host.errors import Refusal
-from ...module_utils._host.files import without_bom
 from ...module_utils._npu.generations import Generation
 from . import group_format, rank_format, server_format
 from .fields import Fields, shown
@@ -26,14 +25,14 @@ _OTHER_LAYOUTS = {
 
 
 def parse(text: str) -> Untyped:
-    """A refusal says why HCCL could not read the text. Its parser skips a byte order mark."""
+    """Returns the JSON object in the text. Raises Refusal with the reason if HCCL could not read it."""
     if len(text) > MAX_MIB << 20 or sum(map(text.count, ",[{")) > _MAX_VALUES:
         raise Refusal(f"the file is past the limit of {MAX_MIB} MiB or {_MAX_VALUES:,} values")
     if "\0" in text:
         raise Refusal("the file holds NUL bytes, as a UTF-16 file does")
     if "\ufffd" in text:
         raise Refusal("the file is not UTF-8 text")
-    if not without_bom(text).strip():
+    if not text.strip():
         raise Refusal("the file is empty")
     try:
         table = strict_json.loads(text)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, fields
 
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
-from ...module_utils._host.files import without_bom
 from .._fleet.text import listed
 
 FILE, FORMAT, SCHEMA = "topology.json", "npufleet-topology", 1
@@ -53,7 +52,7 @@ class Graph:
     @classmethod
     def from_text(cls, text: str, source: str = FILE) -> Graph:
         try:
-            document = json.loads(without_bom(text))
+            document = json.loads(text)
             if (document["format"], document["schema"]) != (FORMAT, SCHEMA):
                 raise Refusal(f"{source} is not a {FORMAT} of schema {SCHEMA}; run the role topology again")
             document["hosts"] = {name: Place(**place) for name, place in document["hosts"].items()}
