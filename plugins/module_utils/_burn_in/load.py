@@ -160,7 +160,8 @@ class Load:
                 return
             self._outcomes[place] = (output.read_all_reduce if test["test"] == ALL_REDUCE else output.read_dmi)(answer)
             # No job makes sums wrong.
-            self._undisturbed += self._outcomes[place]["state"] == BROKEN
+            if self._outcomes[place]["state"] == BROKEN:
+                self._undisturbed += 1
 
     def _call(self, command: Command, is_late: Callable[[], bool]) -> Waiting[Answer | None]:
         """None if it took too long."""

@@ -80,16 +80,26 @@ class Programs:
         (program,) = self.needed(own["test"])
         shared: list[object] = ["-s", _MIB, "-D", seconds, "-p", receiver["tcp_port"]]
         if own["test"] == PORTS:
-            words: list[object] = ["-i", own["device"], "-roce_test", *["-inet6"] * (":" in own["address"])]
-            words += ["ib_send_bw", *shared, "-tclass", own["traffic_class"]]
+            family = ["-inet6"] if ":" in own["address"] else []
+            words: list[object] = [
+                "-i",
+                own["device"],
+                "-roce_test",
+                *family,
+                "ib_send_bw",
+                *shared,
+                "-tclass",
+                own["traffic_class"],
+            ]
             # Unverified: no real A3 has shown that its second die has hns_1.
             words += ["-d", f"hns_{own['number']}"] if own["number"] else []
-            return self._command(program, [*words, *["address", receiver["address"]] * sends, "-tcp"])
+            words += ["address", receiver["address"]] if sends else []
+            return self._command(program, [*words, "-tcp"])
         # Several queue pairs fill a fast port, and reach each member of a bond.
         words = ["-d", own["device"], "-i", own["number"], *shared, "-q", 4, "-F", "--report_gbits"]
         words += [] if own["gid"] is None else ["-x", own["gid"]]
         words += [] if own["traffic_class"] is None else [f"--tclass={own['traffic_class']}"]
-        command = self._command(program, [*words, *[receiver["address"]] * sends])
+        command = self._command(program, [*words, receiver["address"]] if sends else words)
         return command._replace(cpus=self._cpus(own["numa_node"]))
 
     def _cpus(self, node: int | None) -> set[int]:

@@ -39,7 +39,9 @@ def user_of(programs: Programs, source: str, own: tuple[str, ...] = ()) -> str |
 
 
 def _hca_users(files: HostFiles, own: tuple[str, ...]) -> Iterator[str]:
-    for pid in filter(str.isdecimal, files.names("/proc") if files.exists("/dev/infiniband") else ()):
+    if not files.exists("/dev/infiniband"):
+        return
+    for pid in filter(str.isdecimal, files.names("/proc")):
         if has_a_node_open(files.local(f"/proc/{pid}"), _HCA_NODE):
             name = SysfsFolder(files, f"/proc/{pid}").text("comm")
             if name not in (*_DAEMONS, *own):

@@ -59,7 +59,7 @@ def _process_file(path: str, text: str, names: Names) -> str | None:
     if path == "/proc/uda/namespace_node":
         return re.sub(r"(?<=identify )\w+|(?<=namespace )\w+", "0", text)
     if path.endswith("/cgroup"):
-        return "0::/" + "0" * 64 * bool(CONTAINER_ID.search(text))
+        return "0::/" + "0" * 64 if CONTAINER_ID.search(text) else "0::/"
     if path == "/proc/swaps":
         return re.sub(r"(?m)^/\S*", "/swap", text)
     if path == "/proc/1/mounts":
@@ -82,5 +82,5 @@ def _rules(text: str, names: Names) -> str:
         return match[0] if is_kept else re.sub(r"^\d", "x", names.stand_in(match[0]))
 
     comments = r"""<\?.*?\?>|<!--.*?-->|<(short|description)>.*?</\1>|#[^\n]*|(?<=comment )"[^"\n]*(?=")"""
-    bare = re.sub(comments, lambda match: '"' * match[0].startswith('"'), text, flags=re.DOTALL)
+    bare = re.sub(comments, lambda match: '"' if match[0].startswith('"') else "", text, flags=re.DOTALL)
     return _RULE_TOKEN.sub(word, bare)

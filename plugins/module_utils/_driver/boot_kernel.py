@@ -84,7 +84,8 @@ def _menu(files: HostFiles, text: str) -> list[_Item]:
         if line.endswith("{") and not line.startswith("#"):
             # A function's block is in no menu.
             opened = _Item((item[2], item[3]) if item else (), [], [])
-            blocks[-1].submenu.extend([opened] if item else [])
+            if item:
+                blocks[-1].submenu.append(opened)
             blocks.append(opened)
         elif line == "}" and blocks[1:]:
             blocks.pop()
@@ -112,6 +113,7 @@ def _loader_entries(files: HostFiles) -> list[_Item]:
 def _image_of(menu: list[_Item], wanted: str) -> str:
     """GRUB takes a number, a title or an id for each level, and the first entry where none fits."""
     word, __, rest = wanted.partition(">")
-    for item in [item for number, item in enumerate(menu) if word in (str(number), *item.names)] or menu:
-        return item.images[0] if item.images else _image_of(item.submenu, rest)
-    return ""
+    if not menu:
+        return ""
+    item = next((item for number, item in enumerate(menu) if word in (str(number), *item.names)), menu[0])
+    return item.images[0] if item.images else _image_of(item.submenu, rest)

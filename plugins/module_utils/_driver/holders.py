@@ -12,7 +12,6 @@ from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._npu.install import locate
-from .needs import find_program
 
 _NODE = re.compile(r"/dev/(davinci(_manager|\d+)|devmm_svm|hisi_hdc)")
 _KILL_LIST, _KILL_LIST_LINES = "/etc/custom_process.cfg", 10
@@ -56,7 +55,7 @@ def _processes(files: HostFiles) -> list[str]:
 
 def _containers(runner: Runner) -> list[str]:
     """The installer asks only Docker, and takes any mention of a node in a running container's description."""
-    docker = find_program(runner.files, "docker")
+    docker = runner.files.find_program("docker")
     # Where the daemon is down, this prints nothing, and the installer finds no container either.
     running = runner.run(docker, ["ps", "-q"]).stdout.split() if docker else []
     if not docker or not running:

@@ -11,7 +11,6 @@ from .._host.files import HostFiles, assignments
 from .._npu.install import locate
 from .boot_kernel import running_kernel
 
-_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 # Those of the installer's check_tools.conf that a small system may lack.
 _TOOLS = (
     *("chattr", "ifconfig", "lspci", "modprobe", "ps", "systemctl", "udevadm"),
@@ -30,12 +29,8 @@ class Needs(TypedDict):
     build: list[str]
 
 
-def find_program(files: HostFiles, *names: str) -> str | None:
-    return files.program(*(f"{folder}/{name}" for name in names for folder in _FOLDERS))
-
-
 def _programs(files: HostFiles, *tools: str) -> list[str]:
-    return [f"the program {tool}" for tool in tools if not find_program(files, *tool.split(" or "))]
+    return [f"the program {tool}" for tool in tools if not files.find_program(*tool.split(" or "))]
 
 
 def _entry(files: HostFiles, path: str, name: str) -> list[str]:
@@ -51,7 +46,8 @@ def _account(files: HostFiles) -> list[str]:
     if of_user and of_group:
         is_member = of_user[3] == of_group[2] or user in of_group[3].split(",")
         return [] if is_member else [f"the user {user} in the group {group}"]
-    return [f"the user {user} in /etc/passwd"] * (not of_user) + [f"the group {group} in /etc/group"] * (not of_group)
+    lacking = [] if of_user else [f"the user {user} in /etc/passwd"]
+    return lacking if of_group else [*lacking, f"the group {group} in /etc/group"]
 
 
 def _space(files: HostFiles) -> list[str]:

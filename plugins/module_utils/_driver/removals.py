@@ -8,7 +8,6 @@ from .._host.errors import Gaps, Refusal
 from .._host.files import HostFiles, assignments
 from .._host.tools import Runner
 from .._npu.install import locate
-from .needs import find_program
 
 # As the installer looks for them: a driver, its live patches, and UBEngine-mgmt.
 _DEB = re.compile(r"(atlas|ascend|alan).*driver|atlas.*ubengine-mgmt")
@@ -28,7 +27,8 @@ def _add_ons(files: HostFiles) -> list[str]:
     # The driver makes the folder ube_mgmt itself.
     version = assignments(files.read(f"{driver}/version.info") or "").get("mami_version")
     has_engine = bool(version) or files.exists(f"{driver}/ube_mgmt/script/uninstall.sh")
-    return [f"the live patch {patch}" for patch in patches] + ["UBEngine-mgmt"] * has_engine
+    found = [f"the live patch {patch}" for patch in patches]
+    return [*found, "UBEngine-mgmt"] if has_engine else found
 
 
 def _packages(runner: Runner) -> list[str]:
@@ -37,11 +37,9 @@ def _packages(runner: Runner) -> list[str]:
         ("deb", "dpkg-query", ["-W", "-f", "${db:Status-Abbrev}${Package}\n"], _DEB),
         ("rpm", "rpm", ["-qa", "--qf", "ii %{NAME}\n"], _RPM),
     ):
-        program = find_program(runner.files, tool)
+        program = runner.files.find_program(tool)
         if program:
-            answer = runner.run(program, arguments)
-            if answer.status:
-                raise answer.failure()
+            answer = runner.run(program, arguments).checked()
             # A deb that has left only its configuration has another state.
             names = re.findall(r"^.i.(\S+)$", answer.stdout, re.MULTILINE)
             found += [f"the {kind} package {name}" for name in names if pattern.search(name)]

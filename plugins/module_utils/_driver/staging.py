@@ -113,8 +113,9 @@ def _run_own_check(runner: Runner, local: str, name: str) -> str:
     if answer.status:
         raise replace(answer, stdout=answer.stdout[-150:]).failure()
     # The script that compares versions exits with 0 whatever it finds.
-    for line in (line for line in answer.text.splitlines() if ERROR in line):
-        raise Refusal(f"`{answer.command}` reports: {excerpt(line)}")
+    errors = [line for line in answer.text.splitlines() if ERROR in line]
+    if errors:
+        raise Refusal(f"`{answer.command}` reports: {excerpt(errors[0])}")
     return answer.text
 
 

@@ -46,7 +46,8 @@ def with_dependents(wanted: PortValues, current: PortValues) -> PortValues:
     if "policy_routes" in wanted and wanted["keeps_routes"]:
         kept.update(route.split(" via ") for route in wanted["policy_routes"])
     elif "policy_routes" not in wanted and old != new and old in (current.get("policy_sources") or ()):
-        kept.update({str(subnet(f"{new}/{mask}")): new} if old in routes.values() else {})
+        if old in routes.values():
+            kept[str(subnet(f"{new}/{mask}"))] = new
         complete["policy_sources"] = sorted({*current["policy_sources"], new} - {old})
     else:
         return complete

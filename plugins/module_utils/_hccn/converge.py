@@ -52,8 +52,9 @@ def converge(
             return _result(file, target, found, changing, changed=True)
 
         file.begin()
-        for port_id, port in found.items() if file.interrupted else ():
-            devices[port_id].put_back_arp_entries(port.live)
+        if file.interrupted:
+            for port_id, port in found.items():
+                devices[port_id].put_back_arp_entries(port.live)
         applied, failure = _apply(devices, changing)
         # A port that kept its earlier values counts as one for which nothing is declared.
         found.update(
@@ -138,11 +139,12 @@ def _apply(devices: Mapping[int, LivePort], changing: dict[int, PortPlan]) -> tu
 
 def _restore_all(devices: Mapping[int, LivePort], ports: dict[int, PortPlan]) -> str:
     outcomes = []
-    for port_id, port in ports.items() if len(ports) > 1 else ():
-        try:
-            devices[port_id].park(port.live)
-        except Refusal as error:
-            outcomes.append(f"Port {port_id} did not free its address ({error}).")
+    if len(ports) > 1:
+        for port_id, port in ports.items():
+            try:
+                devices[port_id].park(port.live)
+            except Refusal as error:
+                outcomes.append(f"Port {port_id} did not free its address ({error}).")
     return " ".join([*outcomes, *(_restore(port_id, devices[port_id], port) for port_id, port in ports.items())])
 
 

@@ -118,9 +118,10 @@ def _policy(given: Untyped, wanted: PortValues) -> PortValues:
     routes = set()
     if given.get("subnet_route", True):
         routes.add(f"{network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
-    for network in given.get("routed_networks", ["0.0.0.0/0"]) if "gateway" in wanted else ():
+    if "gateway" in wanted:
         try:
-            routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")
+            for network in given.get("routed_networks", ["0.0.0.0/0"]):
+                routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")
         except ValueError as error:
             raise ValueError(f"routed_networks: {error}") from None
     return {

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Callable, TypeVar
 
 from .._facts.npu import Chip, Port, Ub
-from .._host.errors import Gaps, Refusal
+from .._host.errors import Gaps, Refusal, UnsupportedError
 from .._host.tools import UnresponsiveError
 from .._npu.generations import Generation
 from .._npu.link_counters import FEC_COUNTERS, PACKET_COUNTERS, UB_COUNTERS, FromDcmi, UbFromDcmi
 from . import link_output
-from .tool import HccnTool, UnsupportedError
+from .tool import HccnTool
 
 Value = TypeVar("Value")
 
@@ -42,7 +42,8 @@ class LinkReader:
             self._is_stuck = isinstance(error, UnresponsiveError)
             lacks = isinstance(error, UnsupportedError) or any(phrase in str(error) for phrase in _ALSO_UNSUPPORTED)
             self._gaps.skip("link" if lacks else FAILED_QUERY, f"{part} {name}", error)
-        unread += [name] * (name not in unread)
+        if name not in unread:
+            unread.append(name)
         return None
 
     def _read_roce(self, port: Port, known: dict[str, int], generation: Generation) -> None:

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Callable, Collection, TypeVar
 
 from .._facts.npu import Port, Ub
-from .._host.errors import Gaps, Refusal
+from .._host.errors import Gaps, Refusal, UnsupportedError
 from .._host.tools import Runner, UnresponsiveError
 from .._npu.generations import ROCE, Generation
 from .._npu.install import Install
 from .._npu.inventory import Inventory
 from . import conf, output
 from .settings import IPV4, ipv6, policy_table
-from .tool import HccnTool, UnsupportedError
+from .tool import HccnTool
 
 Value = TypeVar("Value")
 
@@ -148,7 +148,8 @@ def add_ports(
         if reader.exists and not asks_tls:
             gaps.skip("tls", f"port {port_id} tls", _TLS_LEFT_OUT)
         reader.port.setdefault("certificates", None)
-        stuck.extend([port_id] * reader.stuck)
+        if reader.stuck:
+            stuck.append(port_id)
         return reader.port if reader.exists else None
 
     stuck: list[int] = []

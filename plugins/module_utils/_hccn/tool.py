@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, TypeVar
 
-from .._host.errors import Refusal, excerpt
+from .._host.errors import UnsupportedError, excerpt
 from .._host.tools import Answer, Runner
 from .._npu.install import Install
 
@@ -16,16 +16,9 @@ _UNSET = ("no ip was preset", "no gateway was preset", "FIB table does not exist
 _UNSUPPORTED = ("not supported on this product", "not support", "Get unknown option", "Get invalid major cmd")
 
 
-class UnsupportedError(Refusal):
-    """This product or this release of the tool lacks the feature."""
-
-
 class HccnTool:
     def __init__(self, runner: Runner, install: Install) -> None:
-        program = runner.files.program(*install.hccn_tool_paths)
-        if program is None:
-            raise Refusal(f"there is no {install.hccn_tool_paths[0]}")
-        self._runner, self._program = runner, program
+        self._runner, self._program = runner, runner.files.required_program(*install.hccn_tool_paths)
 
     def ask(self, *arguments: object) -> Answer:
         answer = self._runner.run(self._program, arguments, _BUSY)
@@ -38,10 +31,8 @@ class HccnTool:
         answer = self.ask(*arguments)
         if any(phrase in answer.text for phrase in _UNSET):
             return None
-        if answer.status:
-            raise answer.failure()
         try:
-            return parse(answer.stdout)
+            return parse(answer.checked().stdout)
         except ValueError as error:
             raise answer.unknown() from error
 
@@ -50,6 +41,4 @@ class HccnTool:
         return phrase in self._runner.run(self._program, arguments, _BUSY).text
 
     def change(self, *arguments: object) -> None:
-        answer = self.ask(*arguments)
-        if answer.status:
-            raise answer.failure()
+        self.ask(*arguments).checked()

@@ -22,7 +22,8 @@ def split_section(path: str, text: str) -> tuple[str, str | None, str]:
     if "\0" in text:
         raise Refusal(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     match = _SECTION.search(text) if text.count(_BEGIN) == 1 else None
-    if text.count(_BEGIN) != bool(match) or text.count(_END) != bool(match):
+    pairs = 1 if match else 0
+    if text.count(_BEGIN) != pairs or text.count(_END) != pairs:
         raise Refusal(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; fix or delete both")
     return (text[: match.start()], match.group(1), text[match.end() :]) if match else (text, None, "")
 

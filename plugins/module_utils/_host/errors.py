@@ -15,6 +15,10 @@ class Refusal(Exception):  # noqa: N818
     """What the operator is told. Any other exception is our own bug, and is shown as one."""
 
 
+class UnsupportedError(Refusal):
+    """The product, or this release of its tool, lacks the query."""
+
+
 def os_failure(what: str, error: OSError) -> Refusal:
     hint = " (this login is not root; use become)" if isinstance(error, PermissionError) and os.geteuid() else ""
     return Refusal(f"{what}: {error.strerror}{hint}")

@@ -36,29 +36,32 @@ class _Change:
 
 
 def converge(files: HostFiles, entries: list[FileEntry], check_mode: bool) -> Untyped:
-    with locks.one_writer(files):
-        return _converge(files, entries, check_mode)
-
-
-def _converge(files: HostFiles, entries: list[FileEntry], check_mode: bool) -> Untyped:
     changes: list[_Change] = []
-    for entry in entries:
-        is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
-        changes += filter(None, [_decide(files, entry, is_moved)])
-    with writing.batch(files) as batch:
-        for change in () if check_mode else changes:
-            if change.moved_to:
-                batch.rename(change.path, change.moved_to)
-            elif change.text is None:
-                batch.remove(change.path)
-            else:
-                batch.write(change.path, change.text, change.like, change.mode)
+    with locks.one_writer(files):
+        for entry in entries:
+            is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
+            change = _decide(files, entry, is_moved)
+            if change:
+                changes.append(change)
+        if not check_mode:
+            _write(files, changes)
     return {
         "changed": bool(changes),
         "changed_paths": [change.path for change in changes],
         "moved": {change.path: change.moved_to for change in changes if change.moved_to},
         "diff": [change.diff for change in changes],
     }
+
+
+def _write(files: HostFiles, changes: list[_Change]) -> None:
+    with writing.batch(files) as batch:
+        for change in changes:
+            if change.moved_to:
+                batch.rename(change.path, change.moved_to)
+            elif change.text is None:
+                batch.remove(change.path)
+            else:
+                batch.write(change.path, change.text, change.like, change.mode)
 
 
 def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | None:

@@ -14,6 +14,7 @@ MAX_FILE_BYTES = 1024 * 1024
 BYTE_ORDER_MARK = "\ufeff"
 # The kernel's own limits.
 _MAX_LINKS, _MAX_PATH = 40, 4095
+_PROGRAM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
 class UnusableFileError(Refusal):
@@ -125,6 +126,16 @@ class HostFiles:
         if refusals:
             raise refusals[0]
         return None
+
+    def required_program(self, *candidates: str) -> str:
+        program = self.program(*candidates)
+        if program is None:
+            raise Refusal(f"there is no {candidates[0]}")
+        return program
+
+    def find_program(self, *names: str) -> str | None:
+        """Returns the first of these programs that is in one of the system's usual folders."""
+        return self.program(*(f"{folder}/{name}" for name in names for folder in _PROGRAM_FOLDERS))
 
     def read(self, path: str, encoding: str = "utf-8-sig", errors: str = "replace") -> str | None:
         """Returns the text with its own line ends, or None if the file is absent.

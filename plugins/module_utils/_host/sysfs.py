@@ -49,7 +49,8 @@ class SysfsFolder:
         switch = self.child("../..")
         while PCI_ADDRESS.fullmatch(switch.name):
             hop = switch._pcie_hop()
-            uplinks.update({switch.name: hop} if hop["width"] else {})
+            if hop["width"]:
+                uplinks[switch.name] = hop
             switch = switch.child("../..")
         return {**self._pcie_hop(), "uplinks": uplinks}
 

@@ -37,6 +37,12 @@ class Answer:
     def text(self) -> str:
         return self.stdout + self.stderr
 
+    def checked(self) -> Answer:
+        """Returns itself, or raises Refusal if the program has failed."""
+        if self.status:
+            raise self.failure()
+        return self
+
     def failure(self) -> Refusal:
         if self.status < 0:
             return Refusal(f"`{self.command}` was killed by signal {-self.status}")

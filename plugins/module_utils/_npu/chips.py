@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from .._facts.npu import Chip, SuperPod
-from .._host.errors import Refusal
 
 HEALTH_STATES = ("OK", "Warning", "Alarm", "Critical")
 
@@ -11,10 +10,6 @@ _NO_SUPER_POD = 0xFFFFFFFF
 _MAX_SERVERS_IN_POD = 48
 # Clear on the boards of a pod, whose chassis is a rack.
 _SERVER_BOARD_BITS = 0xE0
-
-
-class UnsupportedError(Refusal):
-    """The product lacks the query."""
 
 
 def new_chip(card_id: int, chip_id: int) -> Chip:

@@ -10,8 +10,7 @@ from typing import Any
 
 from .._facts.chip_health import Clock, Ecc, Hccs
 from .._facts.npu import Chip
-from .._host.errors import Gaps, Refusal
-from .chips import UnsupportedError
+from .._host.errors import Gaps, Refusal, UnsupportedError
 from .dcmi_abi import Dcmi, DcmiError, text_of, unsigned
 from .generations import Generation
 from .health import Signs
@@ -205,9 +204,10 @@ class DcmiSigns(Signs):
     def _lasting_causes(self) -> list[str]:
         first = self._causes()
         seen = Counter(first)
-        for __ in range(2 if first & _FLEETING else 0):
-            time.sleep(_SAMPLE_SECONDS)
-            seen.update(self._causes())
+        if first & _FLEETING:
+            for __ in range(2):
+                time.sleep(_SAMPLE_SECONDS)
+                seen.update(self._causes())
         return sorted(cause for cause, times in seen.items() if times > 1 or cause not in _FLEETING)
 
     def severities(self) -> dict[str, int]:

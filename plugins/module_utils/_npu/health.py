@@ -7,8 +7,8 @@ from typing import Callable, TypeVar
 
 from .._facts.chip_health import Clock, Ecc, Hccs
 from .._facts.npu import Chip
-from .._host.errors import Gaps, Refusal
-from .chips import UnsupportedError, chip_label
+from .._host.errors import Gaps, Refusal, UnsupportedError
+from .chips import chip_label
 from .generations import Generation
 
 Value = TypeVar("Value")

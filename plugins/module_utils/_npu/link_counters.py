@@ -43,7 +43,7 @@ class FromDcmi(TypedDict):
 
 
 def read_links(dcmi: Dcmi, deadline: float, chip: Chip, generation: Generation) -> FromDcmi:
-    address = (chip["card_id"], chip["chip_id"])[: 1 + generation.has_cards]
+    address = (chip["card_id"], chip["chip_id"]) if generation.has_cards else (chip["card_id"],)
 
     def counters(function: str, port: object, places: dict[str, int]) -> dict[str, int]:
         words = _Words()

@@ -25,9 +25,7 @@ def read_chips(
     health: bool,
 ) -> tuple[str | None, list[Chip]]:
     """The loaded driver's version and the chips."""
-    program = runner.files.program(*install.npu_smi_paths)
-    if program is None:
-        raise Refusal(f"there is no {install.npu_smi_paths[0]}")
+    program = runner.files.required_program(*install.npu_smi_paths)
     smi = NpuSmi(runner, program, gaps)
     overview = smi.ask(smi_output.parse_overview)
     chips = {(chip["card_id"], chip["chip_id"]): chip for chip in overview.chips}
@@ -42,8 +40,9 @@ def read_chips(
                     chip[key] = ids[key]
     except Refusal as error:
         unmapped = str(error)
-    for chip in chips.values() if generation and not generation.has_cards else ():
-        chip["logic_id"] = chip["card_id"]
+    if generation and not generation.has_cards:
+        for chip in chips.values():
+            chip["logic_id"] = chip["card_id"]
     node_id = generation.node_id if generation else "physical_id"
     if node_id == "physical_id" and any(chip["physical_id"] is None for chip in chips.values()):
         _find_physical_ids(runner, smi, chips, node_numbers, gaps)

@@ -6,9 +6,8 @@ from typing import Callable, TypeVar
 
 from .._facts.chip_health import Clock, Ecc, Hccs
 from .._facts.npu import Chip
-from .._host.errors import Gaps
+from .._host.errors import Gaps, UnsupportedError
 from . import smi_health_output as output
-from .chips import UnsupportedError
 from .generations import Generation
 from .health import Signs
 from .smi_output import parse_fields, whole_number

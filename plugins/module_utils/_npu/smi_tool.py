@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Callable, TypeVar
 
 from .._facts.npu import Chip
-from .._host.errors import Gaps, Refusal, excerpt
+from .._host.errors import Gaps, Refusal, UnsupportedError, excerpt
 from .._host.tools import Answer, Runner, UnresponsiveError
-from .chips import UnsupportedError
 from .generations import Generation
 
 Value = TypeVar("Value")
@@ -55,9 +54,7 @@ class NpuSmi:
 def _parsed(answer: Answer, parse: Callable[[str], Value]) -> Value:
     if any(phrase in answer.text for phrase in _UNSUPPORTED):
         raise UnsupportedError(excerpt(answer.text))
-    if answer.status:
-        raise answer.failure()
     try:
-        return parse(answer.stdout)
+        return parse(answer.checked().stdout)
     except ValueError as error:
         raise Refusal(f"{answer.unknown()} ({error})") from error

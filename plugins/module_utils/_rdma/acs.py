@@ -51,10 +51,12 @@ def add_redirects(files: HostFiles, nearest: list[Nearest], npus: list[PciFuncti
     for entry in nearest:
         bridges: set[str] = set()
         # From further away, the traffic passes the CPU in any case.
-        for name in entry["hcas"] if entry["distance"] in ("PIX", "PXB") else ():
-            ends = [paths[entry["bus_id"]], paths[name]]
-            shared = posixpath.commonpath(ends)
-            bridges.update(str(up) for end in ends for up in PurePosixPath(end).parents if len(str(up)) > len(shared))
+        if entry["distance"] in ("PIX", "PXB"):
+            for name in entry["hcas"]:
+                ends = [paths[entry["bus_id"]], paths[name]]
+                shared = posixpath.commonpath(ends)
+                above = (str(parent) for end in ends for parent in PurePosixPath(end).parents)
+                bridges.update(bridge for bridge in above if len(bridge) > len(shared))
         found = sorted(posixpath.basename(bridge) for bridge in bridges if redirects(bridge))
         entry["redirecting_bridges"] = found if found or None not in map(redirects, bridges) else None
 

@@ -25,8 +25,10 @@ def distance(one: PciFunction, other: Hca) -> str:
 def nearest_hcas(npus: list[PciFunction], hcas: list[Hca]) -> list[Nearest]:
     """For each NPU's PCI function, the physical HCAs at the smallest distance."""
     candidates = [hca for hca in hcas if hca["bus_id"] and not hca["virtual_function"]]
+    if not candidates:
+        return []
     nearest: list[Nearest] = []
-    for npu in npus if candidates else ():
+    for npu in npus:
         distances = {hca["name"]: distance(npu, hca) for hca in candidates}
         best = min(distances.values(), key=DISTANCES.index)
         names = [name for name, found in distances.items() if found == best]

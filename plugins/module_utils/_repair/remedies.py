@@ -50,9 +50,9 @@ class Remedies:
                 raise BusyError(f"the process list of {chip_label(chip)} cannot be read")
         # No job can use a chip that has no driver.
         is_driven = not found.pci or any(function["driver"] for function in found.pci)
-        if is_driven:
-            for gap in (gap for gap in gaps.errors if gap["area"] == "listing"):
-                raise BusyError(f"the driver does not say who uses it ({gap['what']}: {gap['why']})")
+        gap = next((gap for gap in gaps.errors if gap["area"] == "listing"), None)
+        if is_driven and gap:
+            raise BusyError(f"the driver does not say who uses it ({gap['what']}: {gap['why']})")
         return found
 
     def _incarnation(self, bus_id: str | None) -> int | None:
@@ -62,9 +62,7 @@ class Remedies:
 
     def reset(self, addresses: list[list[str]]) -> bool:
         """Whether every chip is known to have restarted. On A2 and A3, npu-smi prints success after a refusal too."""
-        program = self.runner.files.program(*self._install.npu_smi_paths)
-        if program is None:
-            raise Refusal(f"there is no {self._install.npu_smi_paths[0]}")
+        program = self.runner.files.required_program(*self._install.npu_smi_paths)
         found = self.require_idle()
         buses = {tuple(map(str, address_of(chip, found.generation))): chip["bus_id"] for chip in found.chips}
         before = {bus_id: self._incarnation(bus_id) for bus_id in (buses.get(tuple(one)) for one in addresses)}

@@ -39,10 +39,13 @@ def restore(files: HostFiles, check_mode: bool) -> list[str]:
         texts = {
             path: None if mode is None else files.read_exact(_copy_of(path)) for path, mode in index["modes"].items()
         }
-        for path in (path for path, text in texts.items() if text is None and index["modes"][path] is not None):
-            raise Refusal(f"the copy of {path} is missing from {_FOLDER}, so no file was restored")
+        for path, text in texts.items():
+            if text is None and index["modes"][path] is not None:
+                raise Refusal(f"the copy of {path} is missing from {_FOLDER}, so no file was restored")
         changed = {path: text for path, text in texts.items() if text != files.read_exact(path)}
-        for path, text in () if check_mode else changed.items():
+        if check_mode:
+            return list(changed)
+        for path, text in changed.items():
             if text is None:
                 writing.remove(files, path)
             else:

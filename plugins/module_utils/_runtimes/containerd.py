@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from itertools import chain
 
 from .._host.cdi_files import FOLDERS, SPEC_FOLDER
 from .._host.errors import Refusal, excerpt
@@ -64,7 +65,9 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
             paths = files.matching(pattern)
             if not paths and "*" not in pattern:
                 raise Refusal(f"{toml.path} stops containerd: it imports {excerpt(pattern)}, which does not exist")
-            for path in (path for path in paths if all(path != known.path for known in found)):
+            for path in paths:
+                if any(path == known.path for known in found):
+                    continue
                 if len(found) > _MAX_IMPORTS:
                     raise Refusal(f"{main.path} imports more than the limit of {_MAX_IMPORTS} files")
                 found += [_parse(path, files.read_exact(path) or "", version)]
@@ -91,7 +94,7 @@ def _doubt(toml: Toml, imported: list[Toml], version: Version, tables: list[Name
     """Why the keys in these tables may not be the last word."""
     if any(map(toml.defines_inline, tables)):
         return "sets its CRI plugin through dotted keys or an inline table"
-    for key in (key for table in tables for key in toml.keys(table)):
+    for key in chain.from_iterable(map(toml.keys, tables)):
         if key.lower() in _KEYS and key not in _KEYS:
             return f"spells {key.lower()} as {key}"
     layout = _layout(toml, version)

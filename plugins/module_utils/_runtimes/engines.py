@@ -16,7 +16,6 @@ from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import configs, containerd
 from .flags import Flags, config_file, docker_pid, of_daemon, values
-from .status import find_program
 
 _PROGRAM, _USUAL_NAME = "ascend-docker-runtime", "ascend"
 # The lines of `docker info` that are read. Others name the host and its proxies.
@@ -41,7 +40,8 @@ def read_engines(runner: Runner, runtimes: Sequence[Runtime], ask_daemon: bool) 
         if runtime["cdi"] != "not-used"
     ]
     with suppress(Refusal):
-        found += [_engine(runner, "isulad", None, None, False)] if find_program(runner.files, "isulad") else []
+        if runner.files.find_program("isulad"):
+            found.append(_engine(runner, "isulad", None, None, False))
     return found
 
 
@@ -76,7 +76,7 @@ def _engine(runner: Runner, name: str, version: str | None, pid: int | None, ask
 
 
 def _exists(files: HostFiles, path: str) -> bool:
-    return files.exists(path) if path.startswith("/") else bool(find_program(files, path))
+    return files.exists(path) if path.startswith("/") else bool(files.find_program(path))
 
 
 def _registered(files: HostFiles, name: str, version: str | None, flags: Flags) -> Registered | None:
@@ -95,7 +95,9 @@ def _from_json(files: HostFiles, path: str) -> Registered:
     default, paths = edits.json_object(path, text).get("default-runtime"), {}
     # Docker merges the objects of a repeated key.
     for member in json_edit.members(text):
-        for name, entry in member.value.items() if member.key == "runtimes" and isinstance(member.value, dict) else ():
+        if member.key != "runtimes" or not isinstance(member.value, dict):
+            continue
+        for name, entry in member.value.items():
             program = entry.get("path") if isinstance(entry, dict) else None
             if isinstance(program, str) and (name == _USUAL_NAME or posixpath.basename(program) == _PROGRAM):
                 paths[name] = program
@@ -117,7 +119,7 @@ def from_toml(texts: Iterable[str]) -> Registered:
 
 def _ask_docker(runner: Runner, engine: Engine, names: set[str]) -> None:
     """The daemon may be older than its file. A login that talks to another daemon learns nothing of this one."""
-    client = None if "DOCKER_HOST" in os.environ else find_program(runner.files, "docker")
+    client = None if "DOCKER_HOST" in os.environ else runner.files.find_program("docker")
     lines = dict(DOCKER_LINES.findall(runner.run(client, ["info"]).stdout)) if client else {}
     if "Runtimes" not in lines or lines.get("Context", "default").strip() != "default":
         return

@@ -26,10 +26,7 @@ def _systemctl(runner: Runner, *arguments: str) -> str:
     program = runner.files.program("/usr/bin/systemctl", "/bin/systemctl")
     if program is None:
         raise Refusal("there is no systemctl")
-    answer = runner.run(program, arguments)
-    if answer.status:
-        raise answer.failure()
-    return answer.stdout
+    return runner.run(program, arguments).checked().stdout
 
 
 def running_pid(runner: Runner, name: str) -> str | None:

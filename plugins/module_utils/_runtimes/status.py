@@ -16,8 +16,6 @@ from .flags import Flags, of_daemon
 from .obstacle import NotInUseError, Obstacle, Version
 from .service import restart_is_pending, running_pid
 
-_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
-
 
 @dataclass(frozen=True)
 class _Runtime:
@@ -41,10 +39,6 @@ def inspect_runtimes(runner: Runner) -> list[tuple[RuntimeStatus, Obstacle | Non
     return [entry for entry in found if entry]
 
 
-def find_program(files: HostFiles, *names: str) -> str | None:
-    return files.program(*(f"{folder}/{name}" for name in names for folder in _FOLDERS))
-
-
 def read_runtimes(runner: Runner) -> list[Runtime]:
     return [_with_daemon(runner, status) for status, __ in inspect_runtimes(runner)]
 
@@ -63,16 +57,16 @@ def _inspect(runner: Runner, runtime: _Runtime) -> tuple[RuntimeStatus, Obstacle
     status: RuntimeStatus = {"name": runtime.name, "version": None, "cdi": "unknown", "reason": None}
     obstacle = None
     try:
-        program = find_program(runner.files, *runtime.programs)
+        program = runner.files.find_program(*runtime.programs)
         if program is None:
             return None
         answer = runner.run(program, ["--version"])
         # podman-docker installs a `docker` that is Podman.
         if runtime.name != "podman" and answer.stdout.startswith("podman"):
             return None
-        match = re.search(r"\bv?(\d{1,9}\.\d{1,9}\.\d{1,9})", answer.stdout)
-        if answer.status or not match:
-            raise answer.failure() if answer.status else answer.unknown()
+        match = re.search(r"\bv?(\d{1,9}\.\d{1,9}\.\d{1,9})", answer.checked().stdout)
+        if not match:
+            raise answer.unknown()
         status["version"] = match.group(1)
         version = tuple(map(int, match.group(1).split(".")))
         obstacle = runtime.inspect(runner.files, version, of_daemon(runner, runtime.name))

@@ -109,16 +109,18 @@ def update(
 ) -> Untyped:
     mark = MARKS[holder]
     nodes = _read(runner, mark)
-    for name in {*drain, *resume, *jobs_of} - set(nodes):
-        raise Refusal(f"Slurm has no node {name} in any partition")
+    unknown = {*drain, *resume, *jobs_of} - set(nodes)
+    if unknown:
+        raise Refusal(f"Slurm has no node {min(unknown)} in any partition")
     changes: dict[tuple[str, ...], list[str]] = {}
     for name, text in drain.items():
         reason = mark + excerpt(text.replace('"', "'"))
         node = nodes[name]
         if not node["foreign"] and (node["reason"] != reason or not node["drained"]):
             changes.setdefault(("State=DRAIN", f"Reason={reason}"), []).append(name)
-    for name in (name for name in resume if nodes[name]["ours"] and not nodes[name]["awaited"]):
-        changes.setdefault(("State=RESUME",), []).append(name)
+    for name in resume:
+        if nodes[name]["ours"] and not nodes[name]["awaited"]:
+            changes.setdefault(("State=RESUME",), []).append(name)
     if changes and not check_mode:
         for words, names in changes.items():
             tools.run(runner, "scontrol", "update", f"NodeName={','.join(names)}", *words)

@@ -15,7 +15,4 @@ def run(runner: Runner, name: str, *arguments: str) -> str:
     program = runner.files.program(*(f"{folder}/{name}" for folder in folders))
     if program is None:
         raise Refusal(f"{name} is neither in {', '.join(_FOLDERS)} nor on the PATH; check npufleet_slurm_host")
-    answer = runner.run(program, arguments)
-    if answer.status:
-        raise answer.failure()
-    return answer.stdout
+    return runner.run(program, arguments).checked().stdout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 from typing import Iterator, Sequence
 from xml.etree import ElementTree
 
@@ -26,7 +27,7 @@ class Zones:
         self._zone_of = {
             one.get("name"): name for name, zone in self._zones.items() for one in zone.findall("interface")
         }
-        for path in (path for pattern in CONNECTIONS for path in files.matching(pattern)):
+        for path in chain.from_iterable(map(files.matching, CONNECTIONS)):
             keys = {key.lower(): value for key, value in CONNECTION_KEY.findall(files.read(path) or "")}
             if "zone" in keys:
                 self._zone_of[keys.get("device") or keys.get("interface-name")] = keys["zone"]
@@ -57,7 +58,8 @@ class Zones:
         return list(port_ranges(" ".join(ports)))
 
     def _definition(self, kind: str, name: str) -> ElementTree.Element:
-        for path in (f"{folder}/{kind}/{name}.xml" for folder in reversed(FOLDERS)):
+        for folder in reversed(FOLDERS):
+            path = f"{folder}/{kind}/{name}.xml"
             text = self._files.read(path)
             if text is not None:
                 try:

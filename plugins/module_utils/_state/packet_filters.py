@@ -81,7 +81,8 @@ def _iptables_chain(lines: dict[str, list[str]], chain: str) -> Iterator[Rule]:
         is_understood = not is_negated and set(options) <= {"-m", "--reject-with", "--syn"}
         has_returned |= target == "RETURN"
         verdict = _VERDICTS.get(target.lower())
-        for inner in _iptables_chain(lines, target) if verdict is None else [Rule(verdict)]:
+        inner_rules = _iptables_chain(lines, target) if verdict is None else [Rule(verdict)]
+        for inner in inner_rules:
             if inner.accepts or (is_understood and not has_returned):
                 yield _within(own, inner)
 
@@ -98,8 +99,9 @@ def nftables(text: str) -> Iterator[list[Rule]]:
     # Sets may span lines.
     text = re.sub(r"(?:port|saddr|iif|iifname|state)\s+\{[^{}]*\}", lambda match: " ".join(match[0].split()), text)
     for table in re.split(r"(?m)^\s*table\s+", text):
-        chains = re.findall(r"\bchain\s+\S+\s*\{((?:[^{}]|\{[^{}]*\})*)\}", table)
-        for chain in chains if not table.startswith(("ip6", "arp", "bridge")) else ():
+        if table.startswith(("ip6", "arp", "bridge")):
+            continue
+        for chain in re.findall(r"\bchain\s+\S+\s*\{((?:[^{}]|\{[^{}]*\})*)\}", table):
             if re.search(r"\bhook\s+input\b", chain):
                 lines = (line for line in re.split(r"[;\n]", chain) if not re.match(r"\s*(type|policy)\b", line))
                 rules = [rule for rule in map(_nftables_rule, lines) if rule]

@@ -13,7 +13,6 @@ from .._host.errors import Gaps, Refusal
 from .._host.tools import Answer, Runner
 from . import ibnetdiscover
 
-_FOLDERS = ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin", "/sbin", "/bin")
 _CLIQUE = re.compile(r"([0-9a-fA-F-]+), *([0-9]+)")
 _MAX_FABRIC_BYTES = 64 * 1024 * 1024
 
@@ -26,17 +25,10 @@ class Neighbours(TypedDict):
     lacks_lldpctl: NotRequired[bool]
 
 
-def _find(runner: Runner, name: str) -> str | None:
-    return runner.files.program(*(f"{folder}/{name}" for folder in _FOLDERS))
-
-
 def _ask(runner: Runner, name: str, *arguments: object) -> Answer | None:
     """None where the program is not installed."""
-    program = _find(runner, name)
-    answer = runner.run(program, arguments) if program else None
-    if answer and answer.status:
-        raise answer.failure()
-    return answer
+    program = runner.files.find_program(name)
+    return runner.run(program, arguments).checked() if program else None
 
 
 def _lldp(runner: Runner) -> dict[str, str]:
@@ -79,6 +71,6 @@ def probe_neighbours(runner: Runner, lldp: bool, nvidia_smi: bool, infiniband_po
     swept = [gaps.attempt("topology", "fabrics", partial(_fabric, runner, port), None) for port in infiniband_ports]
     fabrics = list(filter(None, swept))
     seen: Neighbours = {"lldp": switches or {}, "clique": clique, "fabrics": fabrics, "errors": gaps.errors}
-    if switches == {} and not _find(runner, "lldpctl"):
+    if switches == {} and not runner.files.find_program("lldpctl"):
         seen["lacks_lldpctl"] = True
     return seen

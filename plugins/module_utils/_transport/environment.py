@@ -98,8 +98,10 @@ def _shell_assignments(line: str) -> Iterator[tuple[str, str]]:
         return
     statements: list[list[str]] = [[]]
     for word in words:
-        statements[-1] += filter(None, [word.rstrip(";")])
-        statements += [[]] if word.endswith(";") else []
+        if word.rstrip(";"):
+            statements[-1].append(word.rstrip(";"))
+        if word.endswith(";"):
+            statements.append([])
     for statement in statements:
         matches = [_ASSIGNMENT.fullmatch(word) for word in statement]
         if statement[:1] != ["export"] and not all(matches):

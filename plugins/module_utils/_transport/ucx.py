@@ -31,10 +31,10 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
     }
     try:
         if program:
-            answer = runner.run(program, ["-v", "-c"])
+            answer = runner.run(program, ["-v", "-c"]).checked()
             version = re.search(r"(?:Library version: |UCT version=)(\d{1,9}(?:\.\d{1,9})+)", answer.stdout)
-            if answer.status or not version:
-                raise answer.failure() if answer.status else answer.unknown()
+            if not version:
+                raise answer.unknown()
             ucx["version"], ucx["random_path"] = version.group(1), "ROCE_RANDOM_PATH" in answer.stdout
         before, ucx["section"], after = edits.split_section(conf_path, runner.files.read(conf_path) or "")
     except Refusal as error:

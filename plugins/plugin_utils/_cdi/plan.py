@@ -84,7 +84,9 @@ def _plan_runtimes(host: Host, found: Plan) -> None:
 
 def runtime_advice(host: Host) -> Iterator[str]:
     """Which runtimes will read the spec."""
-    for runtime in host.system["runtimes"] if npu.wants_spec(host) else ():
+    if not npu.wants_spec(host):
+        return
+    for runtime in host.system["runtimes"]:
         state, reason = runtime["cdi"], runtime["reason"]
         line = f"{runtime['name']} {runtime['version'] or '(version unknown)'}: CDI {state}"
         line += f": {reason}" if reason else ""

@@ -180,7 +180,8 @@ def _unknown_fields(entry: Untyped, kind: str) -> Iterator[str]:
         if key not in _FIELDS[kind]:
             yield f"{key!r} in {kind}"
         elif key in _FIELDS:
-            for child in [value] if isinstance(value, dict) else _entries(entry, key):
+            children = [value] if isinstance(value, dict) else _entries(entry, key)
+            for child in children:
                 yield from _unknown_fields(child, key)
 
 

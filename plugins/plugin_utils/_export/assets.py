@@ -81,7 +81,9 @@ def _npus(host: Host) -> Iterator[Asset]:
             yield place._replace(kind="optics", serial=optics["serial"], note=note)
     listed = {chip["bus_id"] for chip in host.npu["devices"]}
     # A chip whose address is unknown may be any of them.
-    for function in () if None in listed else host.npu["pci"]:
+    if None in listed:
+        return
+    for function in host.npu["pci"]:
         if function["bus_id"] not in listed:
             yield Asset("npu", bus_id=function["bus_id"], note="an NPU is on the bus, but the driver does not list it")
 

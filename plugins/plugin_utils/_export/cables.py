@@ -40,7 +40,8 @@ def _add_ports(sheet: Sheet, host: Host, uses: Counter[tuple[str, str]]) -> None
         if cause := _obstacle(port, uses):
             sheet.add_comment(host.name, (key, None, None, cause))
             sheet.remarks[f"some ports have no row, because {cause.partition(':')[0]}"].append(host.name)
-            sheet.unread.update([host.name] * (cause == _NOT_READ))
+            if cause == _NOT_READ:
+                sheet.unread.add(host.name)
         else:
             sheet.add((host.name, key, *(cable_of(port) or ()), None))
 

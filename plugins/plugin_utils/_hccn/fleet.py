@@ -77,7 +77,7 @@ def check_plan(
     last_seen = {name: own for name, own in (remembered or {}).items() if name in unread}
     problems += _taken_earlier(given, last_seen, hosts)
     unknown = sorted(name for name in causes if name not in last_seen and not _has_address(wanted.get(name, {})))
-    warnings = [f"WARN {listed(unknown, 4)}: {_UNKNOWN}"] * bool(given and unknown)
+    warnings = [f"WARN {listed(unknown, 4)}: {_UNKNOWN}"] if given and unknown else []
 
     reasons = {name: declarations[name].obstacle for name in unmatched}
     reasons.update(dict.fromkeys(failed, "unreachable, or its probe failed"))
@@ -126,7 +126,9 @@ def _taken_earlier(
     # An address that this run has seen on a port is judged by that.
     live = set().union(*map(_live_addresses, hosts))
     for holder, addresses in last_seen.items():
-        for address in (address for address in addresses if address in given and address not in live):
+        for address in addresses:
+            if address not in given or address in live:
+                continue
             name, port_id = given[address]
             if name != holder:
                 yield (
@@ -156,8 +158,8 @@ def _duplicates(
         if any(name in changing for name, __ in places):
             shown = listed((f"{name} port {port_id}" for name, port_id in places), 4, " and ")
             if len(places) > 1:
-                unprobed = any(name not in probed for name, __ in places)
-                yield f"{address} is declared twice: for {shown}{_OUTSIDE_HINT * unprobed}"
+                hint = _OUTSIDE_HINT if any(name not in probed for name, __ in places) else ""
+                yield f"{address} is declared twice: for {shown}{hint}"
             elif address in gateways:
                 yield f"{address} is declared for {shown}, and is the gateway of other ports"
 

@@ -65,7 +65,8 @@ def match(identities: Iterable[Identity], nodes: Sequence[_Node], selector: Mapp
         by_instance[_topograph(node, "instance")].append(node)
 
     def candidates(identity: Identity) -> list[_Node]:
-        for instance in [identity.instance] if identity.instance else identity.names:
+        instances = [identity.instance] if identity.instance else identity.names
+        for instance in instances:
             annotated = [
                 node
                 for node in by_instance.get(instance, ())

@@ -48,7 +48,7 @@ class Change:
             lines += "".join(
                 f"annotation {key}={annotations[key]}\n" for key in self.annotations if annotations.get(key)
             )
-            return lines + f"taint {TAINT['key']}:{TAINT['effect']}\n" * has_taint
+            return f"{lines}taint {TAINT['key']}:{TAINT['effect']}\n" if has_taint else lines
 
         return file_diff(
             f"Node {name_of(self.node)}",

@@ -33,7 +33,9 @@ def label_nodes(
     found = match(_with_earlier_names(identities, unprobed, nodes), nodes, settings["topology_node_selector"])
     unmatched = {host: why for host, why in found.unmatched.items() if host in wanted}
     planned, remarks = [], defaultdict(list)
-    for host in (host for host in found.nodes if host in wanted):
+    for host in found.nodes:
+        if host not in wanted:
+            continue
         own = (own_settings or {}).get(host, settings)
         change = node_change(found.nodes[host], host, wanted[host], own["node_labels_force"])
         # A run that was not given the variable adds no taint, and lifts one only from a Node that passes.
@@ -48,17 +50,21 @@ def label_nodes(
     conflicts = [line for change, __ in planned for line in change.conflicts]
     if conflicts:
         errors += [f"{counted(len(conflicts), 'label')} not set; node_labels_force takes them over", *conflicts]
-    errors += filter(None, [capped])
+    if capped:
+        errors.append(capped)
     if wanted and len(unmatched) == len(wanted):
         errors.append("no host matches a Node")
     kept = [host for host in unprobed if host not in wanted]
     unseen = [host for host in unprobed if host in wanted and host in found.nodes]
     notes = [f"{listed(hosts, 5)}: {note}" for note, hosts in remarks.items() if note]
     notes += [f"{host}: {why}" for host, why in unmatched.items()]
+    headline = f"Labels: {counted(len(made), 'Node')} changed, {len(planned) - len(due)} unchanged"
+    if unmatched:
+        headline += f", {counted(len(unmatched), 'host')} without a Node"
+    if found.unselected:
+        headline += f", {len(found.unselected)} outside topology_node_selector"
     summary = [
-        f"Labels: {counted(len(made), 'Node')} changed, {len(planned) - len(due)} unchanged"
-        + f", {counted(len(unmatched), 'host')} without a Node" * bool(unmatched)
-        + f", {len(found.unselected)} outside topology_node_selector" * bool(found.unselected),
+        headline,
         *([f"{listed(kept, 5)}: not probed, so the labels stay"] if kept else []),
         *([f"{listed(unseen, 5)}: not probed, so the verdict is fail and the other labels stay"] if unseen else []),
         *notes[:_MAX_LINES],

@@ -63,7 +63,8 @@ def plan(
             if own["node_labels_pass_hours"] is not None:
                 raise Refusal(f"{host.name}: node_labels_pass_hours needs the target nfd, and the target is api")
             found.identities.append(identity_of(host, own))
-            found.wanted.update({host.name: wanted[host.name]} if host.name in wanted else {})
+            if host.name in wanted:
+                found.wanted[host.name] = wanted[host.name]
         elif host.name in wanted:
             found.shares[host.name] = nfd.share(host.name, wanted[host.name], own, now)
     if found.identities:
@@ -84,8 +85,9 @@ def _wanted(
     passes = {**dict.fromkeys(verdicts.passed, True), **dict.fromkeys(verdicts.blocked, False)}
     groups = {name: group for group in verdicts.coverage for name in group["hosts"]}
     bare = [host for host in hosts if passes.get(host.name) and not host.failure and host.name not in groups]
-    for group in Assessment(bare, verdicts.run).coverage() if bare else ():
-        groups.update({name: {**group, "blocked_by": []} for name in group["hosts"]})
+    if bare:
+        for group in Assessment(bare, verdicts.run).coverage():
+            groups.update({name: {**group, "blocked_by": []} for name in group["hosts"]})
     keys, wanted = keys_by_host({host.name: settings[host.name] for host in hosts}), {}
     if graph and keys:
         topology_keys(keys)

@@ -24,7 +24,7 @@ def _send(api: Api, change: Change) -> None:
         api.apply(f"{NODES}/{name}", {"apiVersion": "v1", "kind": "Node", "metadata": metadata}, change.force)
 
     def patch(node: NodeObject) -> dict[str, object]:
-        taints = {"spec": {"taints": other_taints(node) + [TAINT] * bool(change.taint)}}
+        taints = {"spec": {"taints": [*other_taints(node), TAINT] if change.taint else other_taints(node)}}
         return {"metadata": {"annotations": change.annotations}, **({} if change.taint is None else taints)}
 
     # Taints are one atomic list, which an apply would take from its other writers.

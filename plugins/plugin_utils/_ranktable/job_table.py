@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from ...module_utils._hccn.settings import FAMILIES
 from ...module_utils._host.errors import Refusal
@@ -34,14 +35,15 @@ def generate(hosts: list[Host], devices: object = None, version: str = "auto") -
         in_pods = all(super_pod_of(host) is not None for host in hosts)
         version = generation.ranktable_versions[-1 if in_pods else 0]
     if version not in generation.ranktable_versions:
-        _refuse([f"{generation.name} takes version {' or '.join(generation.ranktable_versions)}, not {version}"])
+        raise Refusal(f"{generation.name} takes version {' or '.join(generation.ranktable_versions)}, not {version}")
     table = _merged_rootinfo(members) if version == "2.0" else _server_table(members, version)
     _refuse(f"the hosts' values do not make a valid table: {problem}" for problem in problems_of(table, generation))
     return table
 
 
 def _one_generation(hosts: list[Host]) -> Generation:
-    _refuse([] if hosts else ["the job has no hosts"])
+    if not hosts:
+        raise Refusal("the job has no hosts")
     _refuse(f"{host.name} has no facts: {host.failure}" for host in hosts if host.failure)
     names = defaultdict(list)
     for host in hosts:
@@ -67,7 +69,8 @@ def _members(hosts: list[Host], devices: object) -> list[Member]:
         causes += (f"{host.name}: NPU {key} is fenced" for key in chosen if known.get(key) in host.fences)
         if asked is None:
             causes += (f"{host.name}: not every NPU is known: {error}" for error in host.errors("listing", "pci")[:1])
-        causes += [] if chosen else [f"{host.name}: no device is chosen"]
+        if not chosen:
+            causes.append(f"{host.name}: no device is chosen")
         causes += (f"{host.name}: no physical id {key}; it has {listed(known)}" for key in chosen if key not in known)
         members.append((host, [known[key] for key in chosen if key in known]))
     _refuse(causes)
@@ -95,7 +98,7 @@ def _server_table(members: list[Member], version: str) -> Table:
 
     servers: list[Server] = []
     rank = 0
-    for host, ids in (member for pod in pods.values() for member in pod):
+    for host, ids in chain.from_iterable(pods.values()):
         servers.append({"server_id": _server_id(host), "device": []})
         for key in ids:
             device: Device = {"device_id": str(key)}

@@ -39,7 +39,8 @@ def _aliases(host: Host) -> list[str]:
 
 def _addresses(host: Host) -> Iterator[str]:
     for chip in host.chips.values():
-        yield from chip["ub"]["eids"] if chip["ub"] else ()
+        if chip["ub"]:
+            yield from chip["ub"]["eids"]
     yield from filter(None, (port.get(family.address) for port in host.ports.values() for family in FAMILIES))
 
 
@@ -98,8 +99,9 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
     directory = Directory(hosts)
     used: dict[str, Host] = {}
     chips: list[tuple[Host, int]] = []
+    ranks, listed_servers = (table["rank_list"], []) if table["version"] == "2.0" else ([], table["server_list"])
     # Only its EIDs say which host a rank is on.
-    for rank in filter(_eids, table["rank_list"]) if table["version"] == "2.0" else ():
+    for rank in filter(_eids, ranks):
         host = directory.rank(rank)
         if host is None:
             problems.append(f"rank {rank['rank_id']}: no probed host has its EIDs")
@@ -108,7 +110,7 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
             chips.append((host, rank["device_id"]))
             problems += (f"{host.name}: {problem}" for problem in rank_mismatches(rank, host))
     servers = {}
-    for server in table["server_list"] if table["version"] != "2.0" else ():
+    for server in listed_servers:
         host = directory.server(server)
         if host is None:
             problems.append(f"server {server['server_id']!r}: no probed host has this name or its addresses")

@@ -82,9 +82,12 @@ def _refused(graph: Graph, layout: Layout) -> Iterator[int]:
     """Jobs ask for one kind of chip, for any domain, or for any node."""
     position = {name: at for at, (__, names) in enumerate(layout.blocks) for name in names}
     pools: dict[tuple[str | None, ...], Counter[int]] = defaultdict(Counter)
-    for place in (place for place in graph.hosts.values() if place.name in position):
-        for pool in (("chip", place.chip), ("domains",), ("nodes",)) if place.domain else (("nodes",),):
-            pools[pool][position[place.name]] += 1
+    for place in graph.hosts.values():
+        if place.name in position:
+            pools[("nodes",)][position[place.name]] += 1
+            if place.domain:
+                pools[("domains",)][position[place.name]] += 1
+                pools["chip", place.chip][position[place.name]] += 1
     return (job for counts in pools.values() for job in refused_jobs(layout, counts))
 
 
@@ -132,7 +135,7 @@ def _layout(graph: Graph, sizes: Sequence[int], takes_short: bool) -> Layout | N
 
     def laid(own_sizes: Sequence[int], blocks: list[Block]) -> Layout:
         has_rest = len(others) >= (1 if takes_short else own_sizes[0])
-        return Layout(list(own_sizes), blocks + [(UNPLACED, others)] * has_rest)
+        return Layout(list(own_sizes), [*blocks, (UNPLACED, others)] if has_rest else blocks)
 
     if sizes:
         return _with_warning(graph, rows, laid(sizes, parts))
@@ -157,7 +160,9 @@ def layout(graph: Graph, sizes: Sequence[int], takes_short: bool = True) -> Layo
     """
     _check_sizes(sizes)
     found = _layout(graph, sizes, takes_short)
-    for name, count in Counter(name for name, __ in (found.blocks if found else ())).items():
+    if found is None:
+        return None
+    for name, count in Counter(name for name, __ in found.blocks).items():
         if count > 1:
             raise Refusal(f"two of Slurm's blocks would be named {name}; rename that domain or sub-domain")
     return found

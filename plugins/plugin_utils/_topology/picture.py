@@ -86,7 +86,8 @@ class _Hosts:
     def _host(self, name: str, domain: str | None = None, odd: Sequence[str] = ()) -> str:
         link, tone = f"{self._gate}#{urlencode({'host': name})}", self._tones.get(self._places[name].domain, "")
         below = (f"<small>{escape(domain)}</small>" if domain else "", *(f"<em>{escape(one)}</em>" for one in odd))
-        return f'<a class="host{" odd" * bool(odd)}" href="{link}" style="{tone}">{escape(name)}{"".join(below)}</a>'
+        classes = "host odd" if odd else "host"
+        return f'<a class="{classes}" href="{link}" style="{tone}">{escape(name)}{"".join(below)}</a>'
 
     def plain(self, names: list[str]) -> str:
         return f"<div>{''.join(map(self._host, names))}</div>"

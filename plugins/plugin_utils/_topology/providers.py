@@ -92,7 +92,8 @@ def by_infiniband(members: Sequence[Member], fabrics: Sequence[Fabric], hcas: Se
     links: dict[str, Counter[str]] = defaultdict(Counter)
     for owner, hca, switch in _ends(members, fabrics):
         if isinstance(owner, str):
-            links[f"other {owner}"].update([switch] * matches(hca, hcas))
+            if matches(hca, hcas):
+                links[f"other {owner}"][switch] += 1
         elif matches(hca, owner.settings.get("topology_infiniband_hcas", hcas)):
             links[owner.host.name][switch] += 1
             owner.place.rails[hca] = switch

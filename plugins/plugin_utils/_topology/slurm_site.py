@@ -60,7 +60,7 @@ def _with_nodes(graph: Graph, nodes: Mapping[str, SlurmNode]) -> tuple[Graph, li
         matched[host]: replace(place, name=matched[host]) for host, place in graph.hosts.items() if host in matched
     }
     places.update({node: Place(node) for node in sorted(nodes) if node not in places})
-    return Graph(places), [f"{cause}, so its files leave them out. See npufleet_node_name"] * bool(unknown)
+    return Graph(places), [f"{cause}, so its files leave them out. See npufleet_node_name"] if unknown else []
 
 
 def _gres(graph: Graph, nodes: Mapping[str, SlurmNode], lines: GresLines) -> tuple[dict[str, Gres], list[str]]:
@@ -76,7 +76,8 @@ def _gres(graph: Graph, nodes: Mapping[str, SlurmNode], lines: GresLines) -> tup
     # slurmd stops on a second line for the same files, and on lines with and without a type.
     theirs = defaultdict(list)
     for line in lines["site"]:
-        for node in expanded(line["nodes"], line["path"]) if line["nodes"] else list(wanted):
+        named = expanded(line["nodes"], line["path"]) if line["nodes"] else list(wanted)
+        for node in named:
             if wanted.pop(node, None):
                 theirs[line["path"]].append(node)
     for path, names in theirs.items():

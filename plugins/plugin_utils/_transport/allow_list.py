@@ -199,8 +199,8 @@ def choose(host: Host, written: AllowList | None) -> AllowList | None:
     if not host.hcas:
         return everything(host)
 
-    for place, entries in site_filters(host):
-        return _inherited(host, place, entries)
+    if strongest := next(site_filters(host), None):
+        return _inherited(host, *strongest)
     tent = host.system["transport"]["tent"]
     if tent and tent["whitelist"] and (written is None or written.names != tent["whitelist"]):
         return _inherited(host, tent["place"], tent["whitelist"])
