@@ -67,7 +67,7 @@ class Load:
         self._undisturbed = 0
 
     def run(self, is_stopped: Callable[[], bool]) -> Results:
-        """Chips may share one system, so no port is reset while another one is at work."""
+        """Runs the round. Chips may share one system, so no port is reset while another one is at work."""
         job, lanes = self._job, []
         results: Results = {"id": job["id"], "outcomes": self._outcomes, "errors": []}
         try:
@@ -105,7 +105,7 @@ class Load:
             raise _BusyError(user)
 
     def _pair(self, place: int, pair: PairTest) -> Waiting[None]:
-        """One direction after the other. Each end reports what it has sent."""
+        """Tests one direction after the other. Each end reports what it has sent."""
         outcomes = {}
         for sends in (not pair["receives_first"], pair["receives_first"]):
             try:
@@ -118,7 +118,7 @@ class Load:
         self._outcomes[place] = outcomes[True]
 
     def _direction(self, pair: PairTest, sends: bool) -> Waiting[Outcome]:
-        """A receiver gives no sign that it is ready, so the sender tries until the partner must have started."""
+        """Tests one direction. A receiver gives no sign that it is ready, so the sender tries until it must be."""
         command, began = self._programs.traffic(pair, sends, self._job["seconds"]), time.monotonic()
 
         def is_late() -> bool:
@@ -164,7 +164,7 @@ class Load:
                 self._undisturbed += 1
 
     def _call(self, command: Command, is_late: Callable[[], bool]) -> Waiting[Answer | None]:
-        """None if it took too long."""
+        """Runs the command, and returns its answer, or None if it took too long."""
         prctl, most = ctypes.CDLL(None).prctl, self._programs.runner.max_output
 
         def prepare() -> None:
@@ -200,7 +200,7 @@ class Load:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """Gently first, since mpirun must end its ranks, which have sessions of their own."""
+    """Ends the process with SIGTERM first, since mpirun must end its ranks, which have sessions of their own."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         if process.returncode is None:
             with suppress(ProcessLookupError, subprocess.TimeoutExpired):

@@ -17,14 +17,14 @@ _DMI_HEADING = re.compile(r"(?:Execute |Elapsed )?\S+")
 
 
 def _column(rows: list[str], headings: list[str], wanted: int) -> list[float]:
-    """Of the lines that have a number below each heading but the first, which may be a card's `0/1`."""
+    """Returns one column of the rows that have a number below each heading but the first, which may be `0/1`."""
     cells = (row.replace(",", "").split() for row in rows)
     whole = (row for row in cells if len(row) == len(headings) and all(re.fullmatch(_NUMBER, it) for it in row[1:]))
     return [float(row[wanted]) for row in whole]
 
 
 def _failure(answer: Answer, state: str = ERROR) -> Outcome:
-    """The end of the output, since a banner or the tool's polling fills its start."""
+    """Returns a failed outcome with the end of the output, since a banner or the tool's polling fills its start."""
     if not answer.status:
         return unmeasured(ERROR, answer.unknown())
     lines = [line for line in answer.text.splitlines() if re.search(r"[A-Za-z]", line) and "Dsmi " not in line]
@@ -32,7 +32,7 @@ def _failure(answer: Answer, state: str = ERROR) -> Outcome:
 
 
 def read_perftest(answer: Answer) -> Outcome:
-    """In Gb/s, from ib_write_bw or from hccn_tool -roce_test."""
+    """Returns the bandwidth in Gb/s that ib_write_bw or hccn_tool -roce_test has printed."""
     if "enough memory to perform" in answer.text:
         # Without -tclass the test would miss the lossless queue, and a sound port would be called slow.
         return unmeasured(UNFIT, "an NPU has too little free memory for a test of its port in the jobs' traffic class")
@@ -55,7 +55,7 @@ def read_perftest(answer: Answer) -> Outcome:
 
 
 def read_dmi(answer: Answer) -> Outcome:
-    """In GB/s or TFLOPS. The memory test prints many samples."""
+    """Returns the median of the samples that ascend-dmi has printed, in GB/s or TFLOPS."""
     lines = [] if answer.status else answer.text.splitlines()
     for number, line in enumerate(lines):
         headings = _DMI_HEADING.findall(line)
@@ -67,10 +67,11 @@ def read_dmi(answer: Answer) -> Outcome:
 
 
 def read_all_reduce(answer: Answer) -> Outcome:
-    """In GB/s at the largest size, from the time, since releases differ in their gigabyte. Wrong sums exit with 0."""
+    """Returns the GB/s at the largest size. It uses the time, since releases differ in their gigabyte."""
     rows = re.findall(rf"(?m)^\s*([0-9]{{1,15}})\s*\|\s*({_NUMBER})\s*\|[^|\n]*\|\s*(\w+)\s*$", answer.text)
     checks = {check for __, __, check in rows}
     ranks = sorted(set(map(int, re.findall(r"rank_id ([0-9]{1,6}), check result failed", answer.text))))
+    # The tool exits with 0 after wrong sums too.
     if ranks or "failed" in checks:
         return unmeasured(BROKEN, f"the check failed on rank {', '.join(map(str, ranks or [0]))}")
     if answer.status or checks != {"success"} or "failed" in answer.text or not float(rows[-1][1]):

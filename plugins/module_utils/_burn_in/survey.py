@@ -26,7 +26,7 @@ def missing_tools(programs: Programs) -> dict[str, str]:
 
 
 def user_of(programs: Programs, source: str, own: tuple[str, ...] = ()) -> str | None:
-    """A process on an NPU or an HCA. A host that cannot tell is not taken for idle. `own` are our programs."""
+    """Names a process, other than our `own`, that uses an NPU or an HCA. Raises Refusal if the host cannot tell."""
     gaps = Gaps()
     inventory = read_inventory(programs.runner, programs.install, source, gaps)
     for chip in inventory.chips:

@@ -44,7 +44,7 @@ class Worker:
             shutil.rmtree(self._files.local(FOLDER))
 
     def stop(self) -> None:
-        """The worker that a killed run has left."""
+        """Stops a worker that a killed run has left."""
         if self._files.exists(FOLDER):
             with self._ended(_STOP, "", self._cleaning_seconds):
                 pass
@@ -91,7 +91,7 @@ class Worker:
         writing.write_atomically(self._files, _RESULTS, json.dumps(results))
 
     def collect(self, job: Job, waited: float) -> Results:
-        """`waited` is the time since the last host was started. The clock is the same for all of a host's processes."""
+        """Waits for the worker, and returns its results. `waited` is the time since the last host was started."""
         seconds = job["limit"] * (len(job["chips"]) or 2) + self._cleaning_seconds
         with self._ended(_ALL_STARTED, str(time.monotonic() - waited), seconds):
             with suppress(KeyError):

@@ -35,7 +35,7 @@ def _is_mask(number: int, width: int) -> bool:
 
 
 def _masked_like(new: int, old: int, host_bits: int) -> int:
-    """A network's address stays one."""
+    """Returns the new address, with its host bits cleared if the old one was a network's address."""
     return new >> host_bits << host_bits if host_bits > 0 and old % (1 << host_bits) == 0 else new
 
 
@@ -49,12 +49,12 @@ class Addresses:
         return _ANY.sub(self._stand_in, text)
 
     def route_word(self, word: str, mask: str = "FFFFFFFF") -> str:
-        """/proc/net/route prints addresses as numbers in the kernel's byte order."""
+        """Returns the stand-in for an address of /proc/net/route, which is a number in the kernel's byte order."""
         address = self._ipv4(int.from_bytes(int(word, 16).to_bytes(4, sys.byteorder), "big"))
         return f"{int.from_bytes(address.to_bytes(4, 'big'), sys.byteorder) & int(mask, 16):08X}"
 
     def _flipped(self, number: int, width: int, bits: range) -> int:
-        """Each of these bits, counted from the left, flips by a coin that belongs to the bits before it."""
+        """Flips these bits, counted from the left, each by a random choice that depends on the bits before it."""
         result = number
         for bit in bits:
             coin = self._flips.setdefault((width, bit, number >> width - bit), secrets.randbits(1))

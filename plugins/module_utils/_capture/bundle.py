@@ -92,7 +92,7 @@ def _call(command: str, runner: RecordingRunner, names: Names) -> Call:
 
 
 def _replaced(value: Any, replace: Callable[[str], str], key: str = "") -> Any:
-    """Every string and path, so that no part is forgotten."""
+    """Returns a copy in which `replace` has changed every string and path, so that no part is forgotten."""
     if isinstance(value, dict):
         return {replace(name) if "/" in name else name: _replaced(value[name], replace, name) for name in value}
     if isinstance(value, list):

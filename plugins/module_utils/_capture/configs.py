@@ -40,7 +40,7 @@ _CDI_TOKEN = re.compile(rf"""(?<![\w-])({"|".join(_CDI_KEPT)})|(?:\\.|[^\s"'{{}}
 
 
 def json_keys(text: str) -> str:
-    """daemon.json or a TENT document, on one line."""
+    """Returns the known keys of daemon.json or of a TENT document, on one line."""
     try:
         edits.json_object("", text)
     except Refusal:
@@ -49,7 +49,7 @@ def json_keys(text: str) -> str:
 
 
 def _kept_members(text: str, prefix: str) -> str:
-    """Member by member, because a repeated key, a flat one or a null changes what the file's reader does."""
+    """Returns the known members as written, since a repeated, flat or null key changes what the reader does."""
     kept = []
     for member in json_edit.members(text):
         path = prefix + member.key
@@ -70,7 +70,7 @@ def variable(name: str, value: str) -> str:
 
 
 def login_file(path: str, text: str) -> str:
-    """Other lines are left blank, because the facts give line numbers."""
+    """Keeps only the transport variables. Other lines become blank, because the facts give line numbers."""
 
     def reduced(line: str) -> str:
         if not any(name in line for name in NAMES) or len(line) > MAX_LINE:
@@ -84,7 +84,7 @@ def login_file(path: str, text: str) -> str:
 
 
 def assignments(text: str) -> str:
-    """A file of `KEY=value` lines that no shell reads."""
+    """Keeps only the known variables and our own comments, in a file of `KEY=value` lines that no shell reads."""
     if "\0" in text:
         return "\0"
     kept = (_ASSIGNMENT.match(line) or re.fullmatch(_OUR_LINE, line) for line in text.split("\n"))
@@ -116,5 +116,5 @@ def toml_keys(text: str) -> str:
 
 
 def cdi_spec(text: str) -> str:
-    """Hosts have no YAML parser, so the punctuation stays and other words become 0, which JSON takes too."""
+    """Replaces each unknown word with 0, which is valid in YAML and JSON. Hosts have no YAML parser."""
     return _CDI_TOKEN.sub(lambda match: match.group(1) or "0", text)

@@ -52,7 +52,7 @@ def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
 
 
 def _ranktable(text: str, names: Names) -> str:
-    """By its text, since a table that does not parse is the one to learn from."""
+    """Replaces the names in a ranktable. It works on the text, since a broken table is the one to learn from."""
 
     def pair(match: re.Match[str]) -> str:
         before, key, value = match.groups()

@@ -19,7 +19,7 @@ _LOGGED = re.compile(f"\n{_MARK}(.*)\n")
 
 
 def _after_call(argument: Any) -> int | str:
-    """A number as it is, and a buffer in hexadecimal without its trailing zeros."""
+    """Returns a number as it is, and a buffer in hexadecimal without its trailing zeros."""
     if isinstance(argument, ctypes.Structure):
         # A small structure that is passed by value travels as one number.
         return int.from_bytes(bytes(argument), "little")
@@ -45,7 +45,7 @@ def main(library_path: str, generation_name: str, health_until: float | None) ->
 
 
 def without_serial(call: DcmiCall, names: Names) -> DcmiCall:
-    """Of a board's label only the serial number's stand-in is kept, since its other texts are free."""
+    """Returns the call with only a stand-in serial number on the board's label, whose other texts are free."""
     if "elabel" not in call["function"]:
         return call
     *numbers, written = call["arguments"]
@@ -55,5 +55,5 @@ def without_serial(call: DcmiCall, names: Names) -> DcmiCall:
 
 
 def split_log(stderr: str) -> tuple[list[DcmiCall], str]:
-    """The distinct calls, and what the child would have printed without them."""
+    """Returns the distinct calls, and what the child would have printed without them."""
     return [json.loads(line) for line in dict.fromkeys(_LOGGED.findall(stderr))], _LOGGED.sub("", stderr)

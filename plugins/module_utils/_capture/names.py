@@ -33,11 +33,11 @@ class Names:
         self._anywhere = re.compile(rf"(?<![^\W_])(?:{hosts})(?![^\W_])|(?<=/home/)[\w.@-]+", re.IGNORECASE)
 
     def stand_in(self, name: str) -> str:
-        """As long as the name, with its punctuation. Label by label, so a short name still fits its full one."""
+        """Returns a stand-in of the same length and punctuation. A short name still fits its fully qualified one."""
         return ".".join(map(self._label, name.lower().split(".")))
 
     def replace(self, text: str) -> str:
-        """The host's own names and the owners of home folders, wherever they stand."""
+        """Replaces the host's own names and the owners of home folders, wherever they stand."""
         return self._anywhere.sub(lambda match: self.stand_in(match.group()), text)
 
     def _label(self, label: str) -> str:

@@ -49,7 +49,7 @@ def _vendor_text(words: list[str], text: str, names: Names) -> str:
 
 
 def _lldp(text: str, names: Names) -> str:
-    """A switch may say anything about itself, so only the titles and its port's name stay."""
+    """Hides all but the titles and the port's name, since a switch may say anything about itself."""
     lines, title = [], None
     for line in text.split("\n"):
         indent, label, value = re.findall(r"(\s*)((?:MAC|Ifname|Local|IPv[46]): )?(.*)", line)[0]

@@ -51,7 +51,7 @@ class RecordingFiles(HostFiles):
         return text
 
     def entries(self) -> dict[str, Entry]:
-        """What exists on the way to each path that was asked for. Only a link's own name is left unresolved."""
+        """Returns what exists on the way to each path that was asked for. Only a link's own name is left unresolved."""
         entries: dict[str, Entry] = {}
         pending, seen = list(self.asked), set()
         while pending:

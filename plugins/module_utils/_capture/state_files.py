@@ -28,7 +28,7 @@ _BOOT_LINE = re.compile(
 
 
 def reduced(path: str, text: str, names: Names) -> str | None:
-    """None for a file of another kind."""
+    """Returns what a bundle keeps of the file, or None for a file of another kind."""
     if path.startswith("/proc/"):
         return _process_file(path, text, names)
     if path == "/etc/hosts":
@@ -70,7 +70,7 @@ def _process_file(path: str, text: str, names: Names) -> str | None:
 
 
 def _boot_file(text: str) -> str:
-    """The menu's shape and its choice, without the kernels' arguments and GRUB's passwords."""
+    """Keeps the menu's shape and its choice, and drops the kernels' arguments and GRUB's passwords."""
     lines = (_BOOT_LINE.match(line.strip()) for line in text.splitlines())
     kept = "\n".join(match[1] or "{" for match in lines if match)
     return re.sub(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "uuid", kept)

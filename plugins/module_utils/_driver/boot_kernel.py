@@ -50,7 +50,7 @@ def read_boot_kernel(files: HostFiles) -> BootKernel:
 
 
 def _has_npu_modules(files: HostFiles, release: str) -> bool:
-    """As modprobe finds them, through the index. That can exceed the size which `files.read` takes."""
+    """Returns whether modprobe's index lists the modules. The index can be too large for `files.read`."""
     folder = f"{_MODULES}/{release}"
     if not files.exists(f"{folder}/modules.dep"):
         return False
@@ -97,7 +97,7 @@ def _menu(files: HostFiles, text: str) -> list[_Item]:
 
 
 def _loader_entries(files: HostFiles) -> list[_Item]:
-    """Of the Boot Loader Specification, the newest first."""
+    """Returns the entries of the Boot Loader Specification, the newest first."""
 
     def version(path: str) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", path)]
@@ -111,7 +111,7 @@ def _loader_entries(files: HostFiles) -> list[_Item]:
 
 
 def _image_of(menu: list[_Item], wanted: str) -> str:
-    """GRUB takes a number, a title or an id for each level, and the first entry where none fits."""
+    """Returns the image that GRUB would choose: by number, title or id at each level, or else the first."""
     word, __, rest = wanted.partition(">")
     if not menu:
         return ""

@@ -40,7 +40,7 @@ def has_a_node_open(folder: str, nodes: re.Pattern[str]) -> bool:
 
 
 def _processes(files: HostFiles) -> list[str]:
-    """Without those that the installer ends itself: the driver's own daemons, and those that the site lets it kill."""
+    """Names the processes with a node open, but not the driver's daemons or others that the installer ends itself."""
     own = files.resolve(locate(files, Gaps()).driver) + "/"
     killed = {"".join(line.split()) for line in (files.read(_KILL_LIST) or "").splitlines()[:_KILL_LIST_LINES]}
     found = []
@@ -54,7 +54,7 @@ def _processes(files: HostFiles) -> list[str]:
 
 
 def _containers(runner: Runner) -> list[str]:
-    """The installer asks only Docker, and takes any mention of a node in a running container's description."""
+    """Names the running containers whose description mentions a node. Like the installer, it asks only Docker."""
     docker = runner.files.find_program("docker")
     # Where the daemon is down, this prints nothing, and the installer finds no container either.
     running = runner.run(docker, ["ps", "-q"]).stdout.split() if docker else []

@@ -69,7 +69,7 @@ def _boot_id(files: HostFiles) -> str:
 
 @contextmanager
 def _quiet(files: HostFiles, seconds: float) -> Iterator[int]:
-    """The lock, once no installer has it."""
+    """Waits until no installer holds the lock, and then holds it and yields its descriptor."""
     try:
         descriptor = os.open(files.local(_FOLDER), os.O_RDONLY)
     except OSError as error:
@@ -129,7 +129,7 @@ def _flags(files: HostFiles, kind: str) -> list[str]:
 
 
 def start(files: HostFiles, kind: str, name: str, checksum: str, attempt: str) -> bool:
-    """Not if the package has been installed since the last `forget`, or this attempt has tried it."""
+    """Starts the installer and returns True, unless it runs, has installed the package, or failed in this attempt."""
     if not files.is_dir(_FOLDER):
         writing.write_atomically(files, _path(kind, "status"), "")
     try:

@@ -39,7 +39,7 @@ def _entry(files: HostFiles, path: str, name: str) -> list[str]:
 
 
 def _account(files: HostFiles) -> list[str]:
-    """The installer reads these files itself, so an account from a directory service does not count."""
+    """Lists what the installer's account lacks. It reads these files itself, so a directory service does not count."""
     earlier = assignments(files.read("/etc/ascend_install.info") or "")
     user, group = (earlier.get(key) or _DEFAULT_USER for key in ("UserName", "UserGroup"))
     of_user, of_group = _entry(files, "/etc/passwd", user), _entry(files, "/etc/group", group)

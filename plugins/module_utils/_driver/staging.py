@@ -49,7 +49,7 @@ def is_staged(files: HostFiles, name: str, checksum: str) -> bool:
 
 
 def staged(files: HostFiles, name: str, checksum: str) -> str:
-    """The path of a package that is about to be run."""
+    """Returns the path of a package that is about to be run."""
     if not is_staged(files, name, checksum):
         raise Refusal(f"{path_of(name)} is gone, or no longer has its checksum")
     return path_of(name)
@@ -98,7 +98,7 @@ def _open(url: str, name: str) -> IO[bytes]:
 
 
 def _cause(error: Exception) -> str:
-    """Never the error's own text, which may quote the address and a token in it."""
+    """Returns the cause without the error's own text, which may quote the address and a token in it."""
     if isinstance(error, HTTPError):
         return f"HTTP Error {error.code}"
     if isinstance(error, URLError) and isinstance(error.reason, Exception):
@@ -107,7 +107,7 @@ def _cause(error: Exception) -> str:
 
 
 def _run_own_check(runner: Runner, local: str, name: str) -> str:
-    """It tests the archive and the architecture, and installs nothing."""
+    """Runs the package's `--check`, which tests the archive and the architecture, and returns its output."""
     deadline = time.monotonic() + runner.timeout
     answer = runner.launch(["bash", local, "--nox11", "--check"], f"{name} --check", deadline)
     if answer.status:
@@ -120,7 +120,7 @@ def _run_own_check(runner: Runner, local: str, name: str) -> str:
 
 
 def fits_firmware(runner: Runner, name: str, checksum: str) -> bool:
-    """Whether a staged driver takes the firmware that is on disk now. The installer itself only warns."""
+    """Returns whether a staged driver takes the firmware that is on disk now. The installer itself only warns."""
     return _MISMATCH not in _run_own_check(runner, runner.files.local(staged(runner.files, name, checksum)), name)
 
 

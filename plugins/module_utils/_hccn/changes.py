@@ -6,13 +6,13 @@ from .settings import FAMILIES, IPV4, NAMES, POLICY_NAMES, Name, PortValues, sat
 
 
 def differences(wanted: PortValues, live: PortValues, stored: PortValues) -> list[Name]:
-    """The settings that the device lacks. The file speaks for those that cannot be read from it."""
+    """Returns the settings that the device lacks. The file speaks for those that cannot be read from it."""
     have = {**stored, **live}
     return [name for name in NAMES if name in wanted and not satisfies(name, have.get(name), wanted[name])]
 
 
 def awaits_restore(live: PortValues, stored: PortValues) -> bool:
-    """The file has an address and the port has none, so its other values are the factory's, and not the truth."""
+    """Returns whether the file has an address and the port has none. Its other values are then the factory's."""
     return not _has_address(live) and _has_address(stored)
 
 
@@ -21,7 +21,7 @@ def _has_address(values: PortValues) -> bool:
 
 
 def completed(wanted: PortValues, live: PortValues, stored: PortValues) -> PortValues:
-    """The declared values, and those that must come with them although nobody declared them."""
+    """Returns the declared values, and those that must come with them although nobody declared them."""
     if not (_has_address(wanted) and awaits_restore(live, stored)):
         return with_dependents(wanted, live)
     saved: PortValues = {name: stored[name] for name in NAMES if name in stored}
@@ -32,7 +32,7 @@ def completed(wanted: PortValues, live: PortValues, stored: PortValues) -> PortV
 
 
 def with_dependents(wanted: PortValues, current: PortValues) -> PortValues:
-    """A new address takes its gateway, rule and routes with it, as far as they still fit."""
+    """Returns `wanted` with the gateway, rule and routes that follow a new address, as far as they still fit."""
     complete = dict(wanted)
     for family in FAMILIES:
         gateway = current.get(family.gateway)
@@ -57,7 +57,7 @@ def with_dependents(wanted: PortValues, current: PortValues) -> PortValues:
 def file_values(
     wanted: PortValues, live: PortValues, stored: PortValues, meant: set[Name], own_gateway: bool
 ) -> PortValues:
-    """What hccn.conf should hold for a port: the declared values, and the live ones where it disagrees."""
+    """Returns what hccn.conf should hold for a port: the declared values, and the live ones where it disagrees."""
     needed: set[Name] = {name for family in FAMILIES for name in (family.address, family.mask)}
     if own_gateway:
         needed |= {family.gateway for family in FAMILIES}
@@ -82,7 +82,7 @@ def file_values(
 
 
 def safe_order(wanted: dict[int, PortValues], live: dict[int, PortValues]) -> list[tuple[int, bool]]:
-    """(port, park) steps. The tool refuses an address that a sibling holds, so a cycle parks one port first."""
+    """Returns (port, park) steps. The tool refuses an address that a sibling holds, so a cycle parks a port first."""
 
     def blockers(port_id: int) -> set[int]:
         taken = [(family.address, wanted[port_id].get(family.address)) for family in FAMILIES]

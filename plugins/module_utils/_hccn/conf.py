@@ -69,7 +69,7 @@ def _join(lines: list[Line]) -> str:
 
 
 def _policy_entry(line: Line) -> tuple[Name, str] | None:
-    """The setting and entry that a rule or route adds to its port's own table."""
+    """Returns the setting and entry that a rule or route adds to its port's own table."""
     match = _POLICY[line.key].fullmatch(line.value) if line.key in _POLICY else None
     if not match or line.port is None or int(match.group(3)) != policy_table(line.port):
         return None
@@ -79,7 +79,7 @@ def _policy_entry(line: Line) -> tuple[Name, str] | None:
 
 
 def stored_values(text: str) -> dict[int, PortValues]:
-    """What each port gets back at boot. A value that the tool would refuse is left out."""
+    """Returns what each port gets back at boot. A value that the tool would refuse is left out."""
     ports: dict[int, PortValues] = {}
     seen = set()
     for line in parse(text):
@@ -100,7 +100,7 @@ def stored_values(text: str) -> dict[int, PortValues]:
 
 
 def meant_settings(text: str) -> dict[int, set[Name]]:
-    """The settings that the file tries to give each port, well written or not."""
+    """Returns the settings that the file tries to give each port, well written or not."""
     ports: dict[int, set[Name]] = {}
     for line in parse(text):
         if line.port is not None and line.key in settings.BY_KEY:
@@ -167,7 +167,7 @@ def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
 
 
 def render(text: str, wanted: Mapping[int, PortValues]) -> str:
-    """The file with these values, and with every other line kept. None removes a setting."""
+    """Returns the file with these values, and with every other line kept. None removes a setting."""
     lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip(BYTE_ORDER_MARK).split("\n")))
     for port, values in sorted(wanted.items()):
         own = [(_setting_of(line), line) for line in lines if line.port == port]
@@ -201,7 +201,7 @@ def _spell(port: int, name: Name, value: object) -> list[str]:
 
 
 def _next_hop(line: Line) -> str | None:
-    """Of a route in any table."""
+    """Returns the next hop if the line is a route of any table."""
     if line.key == "ip_route":
         match = _POLICY["ip_route"].fullmatch(line.value)
         return match.group(2) if match else None
@@ -213,7 +213,7 @@ def _next_hop(line: Line) -> str | None:
 
 
 def _is_stranded_route(line: Line, values: PortValues) -> bool:
-    """The tool drops a route whose next hop is outside the port's subnet, with each new address and at each boot."""
+    """Returns whether the line's next hop is outside the port's subnet. The tool drops such a route."""
     via = _next_hop(line)
     if via is None:
         return False
@@ -226,13 +226,13 @@ def routes_of(text: str, port: int) -> str:
 
 
 def arp_entries(text: str, port: int) -> list[tuple[str, ...]]:
-    """The interface, address and MAC address of each static entry."""
+    """Returns the interface, address and MAC address of each static entry."""
     lines = (line for line in parse(text) if line.is_seen and (line.key, line.port) == ("arp", port))
     return [match.groups() for match in (_ARP.fullmatch(line.value) for line in lines) if match]
 
 
 def merge(saved: str, current: str, ignore_ports: Collection[int] = ()) -> str:
-    """Every line of an earlier copy, brought up to date with what was written since."""
+    """Returns every line of an earlier copy, brought up to date with what was written since."""
     # Without its newline, the last line is the stump of a write that was cut short.
     complete = [line for line in parse(current[: current.rfind("\n") + 1]) if line.port not in ignore_ports]
     newer = {line.identity: line for line in reversed(complete)}

@@ -20,7 +20,7 @@ _HOLDER = f"another program has locked {conf.PATH}"
 
 
 def read_conf(files: HostFiles, timeout: float, errors: str = "replace") -> str | None:
-    """Under the lock, because the tool empties the file before each write."""
+    """Reads the file under the tool's lock, because the tool empties it before each write."""
     if not stat.S_ISREG(files.mode(conf.PATH) or 0):
         return files.read(conf.PATH)
     with locks.held(files, conf.PATH, fcntl.LOCK_SH, timeout, _HOLDER):
@@ -37,14 +37,15 @@ class ConfFile:
         self.text = (self.on_disk or "") if saved is None else conf.merge(saved, self.on_disk or "")
 
     def begin(self) -> None:
-        """Save the copy, and give the setters a file that they can read and append to."""
+        """Saves the copy, and gives the setters a file that they can read and append to."""
         if not self.interrupted:
             writing.write_atomically(self._files, conf.PENDING_PATH, self.text, like=conf.PATH)
         self._rewrite_or_give_up(lambda __: conf.render(self.text, {}))
 
     def put_back_routes(self, port_id: int) -> None:
-        """A new address clears the port's routes, and the tool then adds those that the file has at that moment.
+        """Writes the port's routes into the file again, before it gets a new address.
 
+        A new address clears the routes, and the tool then adds those that the file has at that moment.
         An address in between, as in a swap or a failed change, has made the tool delete their lines.
         """
         routes = conf.routes_of(self.text, port_id)
@@ -52,7 +53,7 @@ class ConfFile:
             self._rewrite(lambda current: conf.merge(current, routes))
 
     def finish(self, rewrite: Callable[[str], str]) -> str | None:
-        """Write the final text. If the copy differs from it, the copy becomes the backup, whose path is returned."""
+        """Writes the final text. If the copy differs from it, the copy becomes the backup, whose path is returned."""
         self._rewrite_or_give_up(rewrite)
         if self._read(conf.PENDING_PATH) in ("", self._read(conf.PATH)):
             writing.remove(self._files, conf.PENDING_PATH)
@@ -65,7 +66,7 @@ class ConfFile:
         return self._files.read_exact(path) or ""
 
     def _rewrite_or_give_up(self, rewrite: Callable[[str], str]) -> None:
-        """The copy fails the gate, so it stays only where there is something to restore or to complete."""
+        """Rewrites the file. After a failure the copy, which fails the gate, stays only if it is still needed."""
         try:
             self._rewrite(rewrite)
         except Refusal as error:

@@ -73,7 +73,7 @@ def converge(
 def _survey(
     runner: Runner, ports: list[Untyped], source: str, file: ConfFile
 ) -> tuple[Generation, dict[int, LivePort], dict[int, PortPlan]]:
-    """Read every port, and refuse a declaration that this host cannot take."""
+    """Reads every port, and refuses a declaration that this host cannot take."""
     gaps = Gaps()
     install = locate(runner.files, gaps)
     runner = runner.with_libraries(install.library_folders)
@@ -114,7 +114,7 @@ def _survey(
 
 
 def _apply(devices: Mapping[int, LivePort], changing: dict[int, PortPlan]) -> tuple[dict[int, PortPlan], str | None]:
-    """Stop at the first port that fails, and put it back. Returns the ports that were changed, and the failure."""
+    """Returns the ports that it has changed, and any failure. It stops at a port that fails, and puts it back."""
     applied: dict[int, PortPlan] = {}
     live = {port_id: port.live for port_id, port in changing.items()}
     # The ports of a swap succeed or fail together, or two of them would be left with one address.

@@ -33,7 +33,7 @@ PORT_OPTIONS = {
 
 
 def to_settings(declared: Untyped, generation: Generation | None) -> PortValues:
-    """The port's settings. ValueError names the first thing that is wrong."""
+    """Returns the port's settings. Raises ValueError for the first thing that is wrong."""
     given = {name: value for name, value in declared.items() if value is not None and value != ""}
     wanted: PortValues = {}
     for family in FAMILIES:
@@ -66,7 +66,7 @@ def _decode(name: Name, text: str) -> object:
 
 
 def network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
-    """By way of its first address, so that the ports of one subnet share one parsed network."""
+    """Returns the address's network. The ports of one subnet share one cached object."""
     own = parsed_address(address)
     bits = settings.subnet(f"{'::' if own.version == 6 else '0.0.0.0'}/{mask}").netmask
     return _network_at(type(own)(int(own) & int(bits)).packed, mask)
@@ -132,7 +132,7 @@ def _policy(given: Untyped, wanted: PortValues) -> PortValues:
 
 
 def ports_to_settings(ports: list[Untyped], generation: Generation | None) -> tuple[dict[int, PortValues], list[str]]:
-    """The settings by physical id, and the problems of the declaration itself."""
+    """Returns the settings by physical id, and the problems of the declaration itself."""
     wanted: dict[int, PortValues] = {}
     counts = Counter(port["physical_id"] for port in ports)
     problems = [f"port {port_id} is declared {count} times" for port_id, count in counts.items() if count > 1]
@@ -155,7 +155,7 @@ def no_port_reason(generation: Generation | None, name: str) -> str | None:
 
 
 def hardware_problems(wanted: dict[int, PortValues], generation: Generation, chips: list[Chip]) -> Iterator[str]:
-    """Why this host's chips cannot take the settings."""
+    """Yields why this host's chips cannot take the settings."""
     by_id = {chip["physical_id"]: chip for chip in chips}
     yield from _gateway_rivals(wanted, generation.ports_per_gateway)
     for port_id, values in sorted(wanted.items()):
@@ -181,7 +181,7 @@ def hardware_problems(wanted: dict[int, PortValues], generation: Generation, chi
 
 
 def _gateway_rivals(wanted: dict[int, PortValues], group_size: int) -> Iterator[str]:
-    """Ports that share a default route would take it from each other at every run."""
+    """Yields a problem for ports that share a default route, and would take it from each other at every run."""
     routed = [(port_id, values) for port_id, values in sorted(wanted.items()) if "gateway" in values]
     for (one, first), (other, second) in itertools.combinations(routed, 2):
         is_shared = one // group_size == other // group_size

@@ -19,7 +19,7 @@ _MAX_LANES = 16
 
 
 def _alternating(records: list[tuple[int, bool]]) -> list[tuple[int, bool]]:
-    """A5 sorts its changes by whole seconds, and those of one second in any order. The oldest come first."""
+    """Orders A5's link changes, oldest first. The tool lists those of one second in any order."""
     seconds = [(when, [is_up for __, is_up in own]) for when, own in groupby(records[::-1], lambda one: one[0])]
     # A second with as many ups as downs leaves the link as it was. Only a link that is up is asked.
     is_up = next((sum(ups) * 2 > len(ups) for __, ups in seconds if sum(ups) * 2 != len(ups)), True)
@@ -62,7 +62,7 @@ def parse_link_history(text: str) -> LinkHistory:
 
 
 def parse_counters(text: str, names: Collection[str]) -> dict[str, int]:
-    """Those of the names that this release prints."""
+    """Returns those of the named counters that this release prints."""
     pairs = re.findall(r"^[ \t]*(\w+)[ \t]*:[ \t]*(\d{1,20})[ \t\r]*$", text, re.MULTILINE)
     counters = {name: int(count) for name, count in pairs if name in names}
     if not counters:
@@ -79,7 +79,7 @@ def _number(text: str) -> float | None:
 
 
 def _add(gauges: list[Gauge], reading: Gauge, lane: int) -> None:
-    """Lanes share a gauge where they share its limits, which those of two modules need not."""
+    """Adds a lane's reading to the gauge with the same name and limits. Two modules may have different limits."""
     if lane >= _MAX_LANES:
         raise ValueError(f"no module has a lane {lane}")
     (value,) = reading["values"]
@@ -95,7 +95,7 @@ def _add(gauges: list[Gauge], reading: Gauge, lane: int) -> None:
 
 
 def parse_optics(text: str) -> Optics:
-    """Up to A3, as lines of `name : value`."""
+    """Parses the `name : value` lines that chips up to A3 print."""
     pairs = (line.partition(":") for line in text.splitlines())
     fields = {name.replace(" ", ""): value.strip() for name, __, value in pairs}
     if fields.get("present") not in ("present", "not present"):
@@ -121,7 +121,7 @@ def parse_optics(text: str) -> Optics:
 
 
 def _rows(text: str) -> Iterator[dict[str, str]]:
-    """Of A5's tables about one port, each by its own header."""
+    """Yields the rows of A5's tables about one port, each keyed by its own table's header."""
     header: list[str] = []
     for cells in filter(None, table_rows(text)):
         if cells[0] == "NPU":

@@ -26,13 +26,13 @@ def value_of(pattern: str, text: str) -> str:
 
 
 def time_fields(text: str) -> time.struct_time:
-    """Of a date as C prints it. strptime would expect the months in the login's language."""
+    """Parses a date as C prints it. strptime would expect the months in the login's language."""
     __, month, day, hour, minute, second, year = re.split("[ :]+", value_of(f"({DATE})", text))
     return datetime(int(year), _MONTHS.index(month) + 1, int(day), int(hour), int(minute), int(second)).timetuple()
 
 
 def parse_ip(text: str) -> tuple[str, str]:
-    """The address and its netmask."""
+    """Returns the address and its netmask."""
     return settings.ipv4(value_of(r"ipaddr\s*:\s*(\S+)", text)), settings.netmask(
         value_of(r"netmask\s*:\s*(\S+)", text)
     )
@@ -68,7 +68,7 @@ def parse_speed(text: str) -> int | None:
 
 
 def parse_ping(text: str) -> tuple[int, int]:
-    """The packets sent and received."""
+    """Returns the packets sent and received."""
     summary = re.search(r"\b(\d+) packets transmitted, (\d+) received", text)
     if summary:
         return int(summary.group(1)), int(summary.group(2))
@@ -85,7 +85,7 @@ def parse_tls(text: str) -> bool:
 
 
 def parse_certificates(text: str) -> list[Certificate]:
-    """From the answer that also has the TLS switch."""
+    """Returns the certificates in the answer to the TLS query."""
     head, *parts = re.split(r"(?m)^dev_id:\d+, \[([\w ]+)\] info:", text)
 
     def seconds(name: str, part: str) -> int:
@@ -103,7 +103,7 @@ def parse_certificates(text: str) -> list[Certificate]:
 
 
 def parse_tls_state(text: str) -> tuple[bool, list[Certificate] | None]:
-    """The switch counts even where the dates are in an unknown form."""
+    """Returns the TLS switch and the certificates, which are None if their dates are in an unknown form."""
     switch = parse_tls(text)
     try:
         return switch, parse_certificates(text)
@@ -138,7 +138,7 @@ def parse_routes(text: str) -> list[str]:
 
 
 def parse_lldp(text: str) -> LldpPeer | None:
-    """A switch that says nothing gives no peer. The values are the switch's own text."""
+    """Returns the peer in the switch's own words, or None if the switch says nothing."""
 
     def field(title: str, labelled: bool) -> str | None:
         label = r"(?:[A-Za-z][A-Za-z ]*: )?" if labelled else ""
@@ -154,7 +154,7 @@ def parse_lldp(text: str) -> LldpPeer | None:
 
 
 def parse_dev_info(text: str) -> Ub:
-    """The three tables of `hccn_tool -g -dev_info` on A5."""
+    """Parses the three tables of `hccn_tool -g -dev_info` on A5."""
     info: Ub = {"ports": [], "interfaces": [], "eids": [], "tls": None, "certificates": None}
     header: list[str] = []
     has_ports = False

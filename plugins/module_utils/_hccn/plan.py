@@ -29,7 +29,7 @@ class PortPlan:
 def plan_ports(
     chips: Mapping[int, Chip], declared: Mapping[int, PortValues], stored: Mapping[int, PortValues]
 ) -> dict[int, PortPlan]:
-    """By physical id, for the chips that have a port. `stored` has the values of hccn.conf."""
+    """Returns a plan for each chip that has a port, by physical id. `stored` has the values of hccn.conf."""
     plans = {}
     for port_id, chip in chips.items():
         if chip["port"]:
@@ -40,7 +40,7 @@ def plan_ports(
 
 
 def file_values(ports: Mapping[int, PortPlan], text: str, generation: Generation, mend: bool) -> dict[int, PortValues]:
-    """What hccn.conf should hold. Only `mend` lets a live value replace a line that nobody declared."""
+    """Returns what hccn.conf should hold. Only `mend` lets a live value replace a line that nobody declared."""
     values, meant_by_port = {}, conf.meant_settings(text)
     for port_id, port in ports.items():
         meant = meant_by_port.get(port_id, set())
@@ -70,7 +70,7 @@ def _sparing_other_lines(mended: PortValues, port: PortPlan, meant: set[Name]) -
 
 
 def obstacles(ports: Mapping[int, PortPlan], text: str) -> list[str]:
-    """Why the ports cannot take their values, or could not keep them."""
+    """Returns why the ports cannot take their values, or could not keep them."""
     return [*_clashes(ports), *_overruled(ports, text), *_small_mtus(ports)]
 
 
@@ -85,7 +85,7 @@ def _clashes(ports: Mapping[int, PortPlan]) -> Iterator[str]:
 
 
 def _overruled(ports: Mapping[int, PortPlan], text: str) -> Iterator[str]:
-    """Lines of the file that would defeat a declared address at the next boot."""
+    """Yields lines of the file that would defeat a declared address at the next boot."""
     pinned = {word for line in conf.parse(text) if line.key == "arp" for word in line.value.split()}
     holders = {port.live.get("address"): port_id for port_id, port in ports.items()}
     for port_id, port in ports.items():

@@ -42,7 +42,7 @@ class PortReader:
         }
 
     def _read(self, names: str, parse: Callable[[str], Value], query: str) -> Value | None:
-        """`names` are the keys that the answer fills, with spaces between."""
+        """Runs one query. `names` are the keys that its answer fills, with spaces between."""
         what = f"port {self._id} {names.split()[0]}"
         try:
             if not self.stuck:
@@ -61,7 +61,7 @@ class PortReader:
         return None
 
     def read_settings(self, generation: Generation, extra: Collection[str]) -> None:
-        """Address, gateway and MTU, and those of the other settings that `extra` names."""
+        """Reads address, gateway and MTU, and those of the other settings that `extra` names."""
         port, read = self.port, self._read
         port["address"], port["netmask"] = read("address netmask", output.parse_ip, "-ip -g") or (None, None)
         port["gateway"] = read("gateway", output.parse_gateway, "-gateway -g")
@@ -107,7 +107,7 @@ class PortReader:
 
 
 def disown_shared_gateways(ports: dict[int, Port], generation: Generation) -> None:
-    """Where ports share one default route, each reports the gateway that was set last on any of them."""
+    """Marks a sibling's gateway as unread. Ports that share a default route all report the one that was set last."""
     size = generation.ports_per_gateway
     for port_id, port in ports.items():
         siblings = [other for other_id, other in ports.items() if other_id // size == port_id // size]
@@ -120,7 +120,7 @@ def disown_shared_gateways(ports: dict[int, Port], generation: Generation) -> No
 def add_ports(
     runner: Runner, install: Install, inventory: Inventory, conf_text: str, query_tls: bool, health: bool, gaps: Gaps
 ) -> None:
-    """Set `port` on each chip that has a RoCE port, and `ub` on each that has UB ports.
+    """Sets `port` on each chip that has a RoCE port, and `ub` on each that has UB ports.
 
     A chip gets one query at a time, since it may answer a second with "busy".
     """

@@ -32,7 +32,7 @@ class LivePort:
         self._tool, self._id, self._generation, self._file = tool, port_id, generation, file
 
     def read(self, extra: Collection[str]) -> Port | None:
-        """The port's facts, or None if the product has no port. Anything unreadable is an error."""
+        """Returns the port's facts, or None if the product has no port. Anything unreadable is an error."""
         gaps = Gaps()
         reader = PortReader(self._tool, self._id, gaps)
         reader.read_settings(self._generation, extra)
@@ -51,7 +51,7 @@ class LivePort:
         self._tool.change("-i", self._id, *arguments)
 
     def apply(self, wanted: PortValues, live: PortValues, stored: PortValues) -> None:
-        """Set what differs, then read it back."""
+        """Sets what differs, and then reads it back."""
         todo = differences(wanted, live, stored)
         # First, because an IPv6 address needs a large enough MTU.
         if "mtu" in todo:
@@ -76,13 +76,13 @@ class LivePort:
                 raise Refusal(f"{name} reads back as {shown(after[name])}, not {shown(wanted[name])}")
 
     def put_back_arp_entries(self, values: PortValues) -> None:
-        """The chip's kernel forgets them with the IPv4 address, and the tool adds them again only at boot."""
+        """Adds the static ARP entries again. The chip forgets them with its address, until the next boot."""
         for interface, address, mac in conf.arp_entries(self._file.text, self._id):
             if IPV4.reaches(values, address):
                 self._set("-arp", "-a", "dev", interface, "ip", address, "mac", mac)
 
     def restore(self, before: PortValues) -> list[Key]:
-        """Put the earlier values back. Returns the settings that keep their new value.
+        """Puts the earlier values back, and returns the settings that keep their new value.
 
         No setter can clear a value, and a small MTU needs an answer at the tool's prompt.
         """
@@ -99,7 +99,7 @@ class LivePort:
         return [name for name in lost if after.get(name) != before[name]]
 
     def park(self, live: PortValues) -> PortValues:
-        """Move to link-local or unique-local addresses that nothing uses, to free the real ones."""
+        """Moves the port to link-local or unique-local addresses that nothing uses, to free the real ones."""
         if live.get(IPV4.address):
             self._set_address(4, f"169.254.254.{self._id + 1}", "255.255.255.0")
         if live.get(IPV6.address) and live.get("mtu", MIN_IPV6_MTU) >= MIN_IPV6_MTU:

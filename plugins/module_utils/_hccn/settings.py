@@ -37,7 +37,7 @@ _FIRST_POLICY_TABLE = 100
 
 @lru_cache(maxsize=1024)
 def parsed_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-    """ipaddress reads text slowly, and the gate meets each address and each gateway of a fleet many times."""
+    """Parses an address and caches it, since ipaddress is slow and the gate meets each address many times."""
     try:
         return ipaddress.IPv4Address(socket.inet_pton(socket.AF_INET, text))
     except OSError:
@@ -168,7 +168,7 @@ def satisfies(name: Key, have: Any, want: Any) -> bool:
 
 
 def live_values(port: Port) -> PortValues:
-    """The settings that were read from the device. None among them means not set."""
+    """Returns the settings that were read from the device. None among them means not set."""
     return {name: port[name] for name in NAMES if name in port and name not in port["unread"]}
 
 

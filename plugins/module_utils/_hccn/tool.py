@@ -27,7 +27,7 @@ class HccnTool:
         return answer
 
     def query(self, parse: Callable[[str], Value], *arguments: object) -> Value | None:
-        """None if the device says that the setting is not set."""
+        """Returns the parsed answer, or None if the device says that the setting is not set."""
         answer = self.ask(*arguments)
         if any(phrase in answer.text for phrase in _UNSET):
             return None
@@ -37,7 +37,7 @@ class HccnTool:
             raise answer.unknown() from error
 
     def prints(self, phrase: str, *arguments: object) -> bool:
-        """For a query that not every release has."""
+        """Returns whether the output holds the phrase. It ignores a failure, since not every release has the query."""
         return phrase in self._runner.run(self._program, arguments, _BUSY).text
 
     def change(self, *arguments: object) -> None:

@@ -23,7 +23,7 @@ def _attributes(file: str | int) -> dict[str, bytes]:
 
 
 def carry_over(descriptor: int, replaced: str | None, like: str | None, mode: int | None) -> None:
-    """Owner, mode and ACL come from `like`, else from the replaced file, whose other attributes stay in any case."""
+    """Copies owner, mode and ACL from `like`, or else from the replaced file, whose other attributes always stay."""
     model = like or replaced
     if model is None:
         os.fchmod(descriptor, mode or 0o644)

@@ -23,7 +23,7 @@ _PATH = re.compile(r"""\b(?:hostPath|path)["']?\s*:\s*(?:("(?:[^"\\\n]|\\.)*")|'
 
 
 def is_reported(path: str) -> bool:
-    """Whether the facts have the file, if it exists, whatever it holds."""
+    """Returns whether the facts have the file, if it exists, whatever it holds."""
     return posixpath.dirname(path) in FOLDERS and path.endswith(_SUFFIXES) and any(name in path for name in VENDORS)
 
 

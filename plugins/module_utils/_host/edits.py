@@ -18,7 +18,7 @@ _SECTION = re.compile(rf"^{BYTE_ORDER_MARK}?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r
 
 
 def split_section(path: str, text: str) -> tuple[str, str | None, str]:
-    """The text before our section, its content, and the text after it."""
+    """Returns the text before our section, its content, and the text after it."""
     if "\0" in text:
         raise Refusal(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     match = _SECTION.search(text) if text.count(_BEGIN) == 1 else None
@@ -29,7 +29,7 @@ def split_section(path: str, text: str) -> tuple[str, str | None, str]:
 
 
 def with_section(path: str, text: str, content: str) -> str:
-    """The text with our section set, or without it if `content` is empty."""
+    """Returns the text with our section set, or without it if `content` is empty."""
     before, __, after = split_section(path, text)
     if not content:
         return before + after
@@ -52,7 +52,7 @@ def json_text(document: object) -> str:
 
 
 def json_get(document: Untyped, key_path: str) -> Any:
-    """`a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
+    """Returns the value at a key path. `a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
     value: Any = document
     for key in key_path.split("/"):
         value = value.get(key) if isinstance(value, dict) else None
@@ -60,7 +60,7 @@ def json_get(document: Untyped, key_path: str) -> Any:
 
 
 def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
-    """A copy with these key paths set. None removes one."""
+    """Returns a copy with these key paths set. None removes one."""
     document = copy.deepcopy(document)
     for key_path in values:
         value = values[key_path]
@@ -79,7 +79,7 @@ def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
 
 
 def json_inheriting(path: str, document: Untyped, inherited: Untyped) -> Untyped:
-    """With another file's keys. They are listed, so that one which leaves that file leaves this one too."""
+    """Returns a copy with another file's keys. It lists them, so that a key which leaves that file leaves it too."""
     names = sorted(_leaves(inherited))
     earlier = document.get(_INHERITED)
     gone = set(map(str, earlier if isinstance(earlier, list) else ())) & set(_leaves(document)) - set(names)

@@ -12,7 +12,7 @@ Other = TypeVar("Other")
 
 
 class Refusal(Exception):  # noqa: N818
-    """What the operator is told. Any other exception is our own bug, and is shown as one."""
+    """An error that the operator is told of. Any other exception is our own bug, and is shown as one."""
 
 
 class UnsupportedError(Refusal):
@@ -25,7 +25,7 @@ def os_failure(what: str, error: OSError) -> Refusal:
 
 
 def our_bug(error: Exception) -> str:
-    """It names the place, because the roles pass on a module's message and not its traceback."""
+    """Returns the message for a bug of ours. It names the place, because the roles do not show a traceback."""
     trace, place = error.__traceback__, ""
     while trace:
         place = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
@@ -35,7 +35,7 @@ def our_bug(error: Exception) -> str:
 
 
 class Gaps:
-    """What a probe could not read (errors) and what it did not try to (skipped)."""
+    """Collects what a probe could not read (errors) and what it did not try to read (skipped)."""
 
     def __init__(self) -> None:
         self.errors: list[Gap] = []
@@ -63,6 +63,6 @@ class Gaps:
 
 
 def excerpt(text: str, limit: int = 200) -> str:
-    """One line of foreign text, short enough for a message."""
+    """Returns one line of foreign text, short enough for a message."""
     line = " ".join(text.split(None, limit)[:limit])
     return line if len(line) <= limit else line[:limit] + "..."

@@ -22,7 +22,7 @@ class UnusableFileError(Refusal):
 
 
 def _to_system(path: str) -> str:
-    """Names are UTF-8, as in the files that hold them, whatever the login's locale."""
+    """Converts a path for the system's calls. Names are UTF-8, whatever the login's locale."""
     return os.fsdecode(path.encode("utf-8", "surrogateescape"))
 
 
@@ -39,7 +39,7 @@ class HostFiles:
             raise Refusal(f"root {root} is not a directory; check npufleet_root")
 
     def resolve(self, path: str) -> str:
-        """Follow links as the host would: an absolute target starts at its root, not at ours."""
+        """Follows links as the host would: an absolute target starts at its root, not at ours."""
         if "\0" in path or len(path) > _MAX_PATH:
             raise UnusableFileError(f"{excerpt(path, 60)!r} is no path: it holds NUL or is too long")
         pending = path.split("/")[::-1]
@@ -65,22 +65,22 @@ class HostFiles:
         return resolved or "/"
 
     def note(self, path: str, text: str | None = None) -> None:
-        """SysfsFolder reads by itself, for speed, and tells here what it has read. A capture records that."""
+        """Takes note of a path that was read without `read`, as SysfsFolder does for speed. A capture records it."""
 
     def same(self, one: str, other: str) -> bool:
         return self.resolve(one) == self.resolve(other)
 
     def local(self, path: str) -> str:
-        """Where this process finds the host's path."""
+        """Returns where this process finds the host's path."""
         return _to_system(self._prefix + self.resolve(path))
 
     def local_entry(self, path: str) -> str:
-        """Like `local`, but a final link is the entry itself."""
+        """Returns the same as `local`, but does not follow a final link."""
         folder, name = posixpath.split(path)
         return os.path.join(self.local(folder), _to_system(name))
 
     def mode(self, path: str) -> int | None:
-        """Type and permissions, or None if absent. What this login may not look at is an error, and not absent."""
+        """Returns type and permissions, or None if the path is absent. Raises Refusal if this login may not look."""
         try:
             return os.stat(self.local(path)).st_mode
         except (FileNotFoundError, NotADirectoryError, UnusableFileError):
@@ -105,13 +105,13 @@ class HostFiles:
             raise os_failure(folder, error) from error
 
     def matching(self, pattern: str) -> list[str]:
-        """Existing paths that match a pattern with wildcards in its last part."""
+        """Returns existing paths that match a pattern with wildcards in its last part."""
         folder, name = posixpath.split(pattern)
         paths = (posixpath.join(folder, found) for found in self.names(folder, name))
         return [path for path in paths if self.exists(path)]
 
     def program(self, *candidates: str) -> str | None:
-        """The first candidate that can be run. None if there is none, and an error if this login may run none."""
+        """Returns the first candidate that can be run, or None. Raises Refusal if this login may run none of them."""
         refusals = []
         for path in candidates:
             try:
@@ -166,6 +166,6 @@ class HostFiles:
 
 
 def assignments(text: str) -> dict[str, str]:
-    """The `key=value` lines of an info file."""
+    """Returns the `key=value` lines of an info file."""
     pairs = (line.partition("=") for line in text.splitlines())
     return {key.strip(): value.strip() for key, sign, value in pairs if sign}

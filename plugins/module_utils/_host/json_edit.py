@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder()
 
 
 class RepeatedKeyError(Refusal):
-    """Some readers merge the values of a repeated key and others take the last, so no edit of it is safe."""
+    """A repeated key cannot be edited safely, since some readers merge its values and others take the last."""
 
 
 class Member(NamedTuple):
@@ -36,7 +36,7 @@ def _space(text: str, at: int) -> int:
 
 
 def members(text: str) -> Iterator[Member]:
-    """Those of a valid object, with each repeated one. Blank text has none."""
+    """Yields the members of a valid JSON object, also the repeated ones. Blank text has none."""
     at = text.find("{") + 1
     while at and text[_space(text, at)] == '"':
         key_start = _space(text, at)
@@ -52,7 +52,7 @@ def members(text: str) -> Iterator[Member]:
 
 
 def updated(path: str, text: str | None, wanted: Untyped) -> str:
-    """`text` is a valid object, or blank."""
+    """Returns the text, edited to hold `wanted`. The text must be a valid object, or blank."""
     if not text or "{" not in text:
         return json_text(wanted)
     start, end = text.index("{"), text.rindex("}") + 1
@@ -60,7 +60,7 @@ def updated(path: str, text: str | None, wanted: Untyped) -> str:
 
 
 def _literal(value: object, lead: str) -> str:
-    """On several lines if the member has a line of its own."""
+    """Returns the value as JSON, on several lines if the member has a line of its own."""
     newline = re.search(r"\r?\n[ \t]*\Z", lead[-200:])
     text = json.dumps(value, indent=2 if newline else None, ensure_ascii=False)
     return text.replace("\n", newline.group()) if newline else text

@@ -13,7 +13,7 @@ from .files import HostFiles
 
 
 def acquire(descriptor: int, kind: int, timeout: float, holder: str) -> None:
-    """The lock ends when the descriptor is closed."""
+    """Waits for the lock, which ends when the descriptor is closed."""
     deadline = time.monotonic() + timeout
     while True:
         try:
@@ -43,6 +43,6 @@ def held(files: HostFiles, path: str, kind: int, timeout: float, holder: str) ->
 
 @contextmanager
 def one_writer(files: HostFiles, timeout: float = 300) -> Iterator[None]:
-    """The lock is on a folder, so it needs no space and leaves nothing. The wait outlasts a daemon's restart."""
+    """Locks out other runs, and waits longer than a daemon's restart. A lock on a folder needs no disk space."""
     with held(files, "/etc", fcntl.LOCK_EX, timeout, "another run has been changing this host"):
         yield

@@ -50,5 +50,5 @@ def local_ipv4_addresses(files: HostFiles) -> set[str]:
 
 
 def _ipv4(word: str) -> ipaddress.IPv4Address:
-    """The kernel prints the address as a number in its own byte order."""
+    """Decodes an address that the kernel has printed as a number in its own byte order."""
     return ipaddress.IPv4Address(int(word, 16).to_bytes(4, sys.byteorder))

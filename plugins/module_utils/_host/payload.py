@@ -1,4 +1,4 @@
-"""Ansible sends a module's Python as source in a zip file, so a host compiles what it imports at each run."""
+"""Speeds up imports from the zip file in which Ansible sends a module, whose source is compiled at each run."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from zipimport import zipimporter
 
 class _Importer(zipimporter):
     def get_filename(self, fullname: str) -> str:
-        """Python's own compiles the file to learn its name, and then again to run it."""
+        """Returns the file's name without compiling it. Python's own importer would compile the file twice."""
         path = os.path.join(self.archive, self.prefix, fullname.rpartition(".")[2])
         return os.path.join(path, "__init__.py") if self.is_package(fullname) else f"{path}.py"
 
 
 def compile_once() -> None:
-    """For the later imports from the zip file that holds this code. Outside of one it does nothing."""
+    """Makes later imports from this code's zip file compile each file once. Outside a zip file it does nothing."""
     own = globals().get("__loader__")
     if not isinstance(own, zipimporter):
         return

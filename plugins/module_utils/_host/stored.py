@@ -14,8 +14,9 @@ SCHEMA = 1
 
 
 def _check(value: object, shape: object, name: str) -> None:
-    """A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item.
+    """Raises ValueError unless the value has the shape.
 
+    A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item.
     A key that ends in `?` may be absent or null.
     """
     if isinstance(shape, dict) and isinstance(value, dict):

@@ -22,7 +22,7 @@ def _finite(text: str) -> float:
 
 
 def loads(text: str) -> Any:
-    """ValueError says what is wrong. A byte order mark is skipped."""
+    """Returns the parsed document, or raises ValueError. It skips a byte order mark that the text still has."""
     if "\0" in text:
         raise ValueError("it holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:

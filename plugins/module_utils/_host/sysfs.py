@@ -20,7 +20,7 @@ class SysfsFolder:
         self._local = files.local(self.path)
 
     def text(self, attribute: str) -> str | None:
-        """None where the attribute is absent or the kernel refuses it, as for an empty GID slot."""
+        """Returns the attribute, or None if it is absent or the kernel refuses it, as for an empty GID slot."""
         try:
             with open(os.path.join(self._local, attribute), encoding="utf-8", errors="replace") as stream:
                 text = stream.read().strip()
@@ -75,7 +75,7 @@ class SysfsFolder:
         return SysfsFolder(self._files, f"{self.path}/{path}")
 
     def link_name(self, link: str) -> str | None:
-        """The last part of a link's target, such as a driver's name."""
+        """Returns the last part of a link's target, such as a driver's name."""
         self._files.note(f"{self.path}/{link}")
         path = os.path.join(self._local, link)
         return os.path.basename(os.readlink(path).rstrip("/")) if os.path.islink(path) else None

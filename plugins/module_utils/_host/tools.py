@@ -70,7 +70,7 @@ class Runner:
             return list(pool.map(work, items))
 
     def run(self, program: str, arguments: Sequence[object], busy: Sequence[str] = ()) -> Answer:
-        """Run one of the host's programs, again while its output holds one of the `busy` phrases."""
+        """Runs one of the host's programs, and again while its output holds one of the `busy` phrases."""
         words = [str(argument) for argument in arguments]
         command = " ".join([os.path.basename(program), *words])
         deadline = time.monotonic() + self.timeout
@@ -116,7 +116,7 @@ class Runner:
             _end(process)
 
     def _outputs(self, process: subprocess.Popen[bytes], command: str, deadline: float) -> list[str]:
-        """As `communicate`, which would take a flood until the memory is gone."""
+        """Returns stdout and stderr. Unlike `communicate`, it stops a flood before the memory is gone."""
         outputs = {stream.fileno(): bytearray() for stream in (process.stdout, process.stderr) if stream}
         with selectors.DefaultSelector() as selector:
             for descriptor in outputs:

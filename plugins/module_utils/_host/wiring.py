@@ -41,12 +41,12 @@ def runner_for(module: AnsibleModule) -> Runner:
 
 
 def _as_utf8(result: Mapping[str, object]) -> Any:
-    """A name or variable that is not UTF-8 would make Ansible refuse the whole result."""
+    """Returns the result as valid UTF-8, because one stray byte would make Ansible refuse all of it."""
     return json.loads(json.dumps(result, ensure_ascii=False).encode("utf-8", "replace"))
 
 
 def run(options: Untyped, work: Callable[[AnsibleModule], Mapping[str, object]]) -> None:
-    """A result with `failed` set fails the task, and keeps what was done before the failure."""
+    """Runs a module. A result with `failed` set fails the task, and keeps what was done before the failure."""
     module = AnsibleModule(argument_spec={**ROOT_OPTIONS, **options}, supports_check_mode=True)
     try:
         result = _as_utf8(work(module))

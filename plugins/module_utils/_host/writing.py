@@ -38,7 +38,7 @@ def mode_of(files: HostFiles, path: str) -> int | None:
 
 
 def private_mode(files: HostFiles, source: str, copy: str) -> int:
-    """A mode that lets nobody read the copy who cannot read both files now."""
+    """Returns a mode that lets nobody read the copy who cannot read both files now."""
     folders = PurePosixPath(files.resolve(source)).parents
     mode = 0o666 if all((mode_of(files, str(folder)) or 0) & stat.S_IXOTH for folder in folders) else 0o600
     return mode & (mode_of(files, source) or mode) & (mode_of(files, copy) or mode)
@@ -67,7 +67,7 @@ class Batch:
         self._steps: list[_Step] = []
 
     def write(self, path: str, text: str, like: str | None = None, mode: int | None = None) -> None:
-        """Replace or create a file. It takes owner, ACL and, by default, mode from `like`, else itself, else 0644."""
+        """Replaces or creates a file. Owner, ACL and default mode come from `like`, else the old file, else 0644."""
         files, what = self._files, f"cannot write {path}"
         is_vacated = any(step.source == files.local_entry(path) for step in self._steps)
         target = files.local_entry(path) if is_vacated else files.local(path)
@@ -105,7 +105,7 @@ class Batch:
             self._leftovers.callback(_try, os.rmdir, folder)
 
     def commit(self) -> None:
-        """A step that fails takes back those before it, as far as the last one that replaced or removed a file."""
+        """Carries out the steps. If one fails, it undoes those since the last that replaced or removed a file."""
         with ExitStack() as undo:
             for what, source, target in self._steps:
                 is_final = target is None or os.path.lexists(target)
@@ -125,14 +125,14 @@ class Batch:
 
 
 def _try(tidy: Callable[..., None], *paths: str) -> None:
-    """A failure to tidy up must not hide the failure that came first."""
+    """Tidies up and ignores an error, which would hide the failure that came first."""
     with suppress(OSError):
         tidy(*paths)
 
 
 @contextmanager
 def batch(files: HostFiles) -> Iterator[Batch]:
-    """Its changes happen in order at the end of the block. If one cannot be staged, none does, and nothing is left."""
+    """Yields a batch, whose changes happen in order at the end of the block. If one cannot be staged, none does."""
     with ExitStack() as leftovers:
         changes = Batch(files, leftovers)
         yield changes
@@ -156,7 +156,7 @@ def rename(files: HostFiles, path: str, new_path: str) -> None:
 
 
 def unused_name(files: HostFiles, path: str) -> str:
-    """`path`, or `path.N` with the lowest free N."""
+    """Returns `path`, or `path.N` with the lowest free N."""
     names = itertools.chain([path], (f"{path}.{number}" for number in itertools.count(1)))
     return next(name for name in names if not os.path.lexists(files.local_entry(name)))
 

@@ -21,7 +21,8 @@ class Coverage(NamedTuple):
     now: str = ""
 
     def clears(self, reason: str, since: str = "") -> bool:
-        """Not what a run with newer facts has found. A time in the future comes from a wrong clock."""
+        """Returns whether this run clears the reason. It clears none that a run with newer facts has found."""
+        # A time in the future comes from a wrong clock.
         is_overtaken = self.asked_at < since <= self.now
         return not is_overtaken and (reason in self.cleared or self.closed.get(reason, "") > since)
 
@@ -42,7 +43,7 @@ def stored(record: str | None, since: str | None, label: str | None, is_tainted:
 
 
 def settled(before: Standing, passes: bool, coverage: Coverage) -> Standing | None:
-    """None where the run has nothing to say, so that what is stored stays."""
+    """Returns the standing after this run, or None if the run has nothing to say and the stored one stays."""
     is_whole = FULL_GATE in coverage.cleared
     if passes and not (before.reasons or coverage.blocked_by):
         return Standing(True) if is_whole else None
@@ -56,7 +57,7 @@ def settled(before: Standing, passes: bool, coverage: Coverage) -> Standing | No
 
 
 def remark(before: Standing, passes: bool, after: Standing | None) -> str | None:
-    """Why a host that has passed this run is not labelled so."""
+    """Returns why a host that has passed this run is not labelled so."""
     if not passes or (after or before).passes:
         return None
     reasons = set(after.reasons) if after else {FULL_GATE}

@@ -23,7 +23,7 @@ class Verdict(TypedDict):
 
 
 def converge(files: HostFiles, others: list[file_set.FileEntry], verdict: Verdict | None, check_mode: bool) -> Untyped:
-    """Writes it with the other files."""
+    """Writes the verdict's file together with the other files."""
     entries, warnings = list(others), []
     if verdict:
         text = files.read(PATH) or ""

@@ -161,7 +161,7 @@ class Dcmi:
         return sorted({process.pid for process in processes[: count.value]})
 
     def memory(self, address: Address) -> tuple[int, int]:
-        """Total and used MiB: HBM where the chip has it, else DDR."""
+        """Returns the total and the used MiB of the HBM, or of the DDR on a chip without HBM."""
         try:
             hbm = self.fill("device_hbm_info", address, HbmInfo)
             if hbm.size:

@@ -133,7 +133,7 @@ class DcmiSigns(Signs):
         }
 
     def _pending_pages(self, memory: int, info: _EccInfo) -> int | None:
-        """As npu-smi has it: the recorded addresses, less those that are isolated."""
+        """Counts as npu-smi does: the recorded addresses, less those that are isolated."""
         if not (info.double or info.double_total):
             return 0
         name = "multi_ecc_record_info_v2" if self._has_cards else "multi_ecc_record_info"

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 
 class Signs(ABC):
-    """Of one chip. Each reading may raise a Refusal."""
+    """Reads the signs of one chip. Each reading may raise Refusal."""
 
     def __init__(self, chip: Chip, generation: Generation, gaps: Gaps) -> None:
         self.chip, self.generation, self._gaps = chip, generation, gaps
@@ -48,7 +48,7 @@ class Signs(ABC):
     def pcie_counters(self) -> dict[str, int]: ...
 
     def attempt(self, name: str, read: Callable[[], Value], is_detail: bool = False) -> Value | None:
-        """A detail only adds words to a finding, so its failure is no reason to block the host."""
+        """Returns the reading, or notes a gap. A detail only adds words to a finding, so its failure is no error."""
         try:
             return read()
         except Refusal as error:
@@ -79,7 +79,7 @@ class Signs(ABC):
 
 
 def _memory_counters(memories: dict[str, Ecc]) -> dict[str, int]:
-    """Those that outlast a boot."""
+    """Returns the memory counters that outlast a boot."""
     counters = {}
     for name, ecc in memories.items():
         if ecc["uncorrected_total"] is not None and ecc["isolated_pages"] is not None:

@@ -53,7 +53,7 @@ class Install:
 
 
 def _info(files: HostFiles, path: str, gaps: Gaps) -> dict[str, str]:
-    """Docker makes a folder when it mounts an absent file. That says as little as no file does."""
+    """Returns an info file's values. A folder, which Docker makes when it mounts an absent file, has none."""
     return assignments(gaps.attempt("install", path, lambda: "" if files.is_dir(path) else files.read(path), "") or "")
 
 

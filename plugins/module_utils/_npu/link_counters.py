@@ -35,7 +35,7 @@ class UbFromDcmi(TypedDict):
 
 
 class FromDcmi(TypedDict):
-    """It only saves launches: hccn_tool is asked for whatever is absent, and says what is wrong."""
+    """What DCMI has told of a chip's links. It only saves launches: hccn_tool is asked for whatever is absent."""
 
     counters: NotRequired[dict[str, int]]
     # By `die/port`.

@@ -20,7 +20,7 @@ _BARS = 6
 
 
 def read_pci(files: HostFiles) -> list[PciFunction]:
-    """The host's own NPUs."""
+    """Returns the host's own NPUs."""
     return [
         {
             "bus_id": bus_id,
@@ -51,7 +51,7 @@ def _npus(files: HostFiles) -> Iterator[tuple[str, SysfsFolder]]:
 
 
 def _is_passed_through(folder: SysfsFolder) -> bool:
-    """The override keeps the NPU driver away even before the other is loaded."""
+    """Returns whether the function is set aside for a VM. The override counts even before its driver is loaded."""
     return bool(_FOR_GUESTS.search(folder.link_name("driver") or folder.text("driver_override") or ""))
 
 

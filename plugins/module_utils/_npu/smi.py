@@ -24,7 +24,7 @@ def read_chips(
     gaps: Gaps,
     health: bool,
 ) -> tuple[str | None, list[Chip]]:
-    """The loaded driver's version and the chips."""
+    """Returns the loaded driver's version and the chips."""
     program = runner.files.required_program(*install.npu_smi_paths)
     smi = NpuSmi(runner, program, gaps)
     overview = smi.ask(smi_output.parse_overview)
@@ -73,7 +73,7 @@ def _add_signs(runner: Runner, smi: NpuSmi, chips: list[Chip], generation: Gener
     from .smi_health import SmiSigns
 
     def read_card(card_id: int) -> None:
-        """Its chips take turns, since most answers hold them all."""
+        """Reads the card's chips in turn, since most answers hold them all."""
         for chip in chips:
             if generation and chip["card_id"] == card_id:
                 SmiSigns(smi, chip, generation, gaps).add_to_chip()
@@ -84,7 +84,7 @@ def _add_signs(runner: Runner, smi: NpuSmi, chips: list[Chip], generation: Gener
 def _find_physical_ids(
     runner: Runner, smi: NpuSmi, chips: dict[tuple[int, int], Chip], node_numbers: Sequence[int], gaps: Gaps
 ) -> None:
-    """Before A3 no table shows the physical id, but `phyid-remap` names the chip behind a device node."""
+    """Sets the physical ids. Before A3 no table shows them, but `phyid-remap` names the chip behind a node."""
 
     def chip_behind(number: int) -> Chip | None:
         try:

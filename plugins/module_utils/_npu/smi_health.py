@@ -28,7 +28,7 @@ class SmiSigns(Signs):
         return self._smi.recall(parse, "-t", query, *address_of(self.chip, self.generation))
 
     def _of_hccs(self, parse: Callable[[str], Value]) -> Value:
-        """Some builds of the tool have another name for the link."""
+        """Asks for the HCCS link, also under the name xlink that some builds of the tool have."""
         try:
             return self._of_chip(parse, "hccs")
         except UnsupportedError as error:
@@ -37,7 +37,7 @@ class SmiSigns(Signs):
         return self._of_chip(parse, "xlink")
 
     def _from_block(self, read: Callable[[output.Fields], Value | None], query: str) -> Value:
-        """Where a chip lacks the query, the tool leaves its block out and says nothing."""
+        """Reads this chip's block of a card's answer. The tool leaves out the block of a chip that lacks the query."""
         value = self._of_card(lambda text: read(output.parse_chips(text).get(self.chip["chip_id"], {})), query)
         if value is None:
             raise UnsupportedError(f"`npu-smi info -t {query}` does not report it")

@@ -13,7 +13,7 @@ _LAST_HCCS_LINK = 7
 
 
 def parse_chips(text: str) -> dict[int, Fields]:
-    """The fields of each chip of a card. Chip ID may open a block, close it or be absent, so a repeated key decides."""
+    """Returns each chip's fields. Chip ID may open a block, close it or be absent, so a repeated key starts one."""
     if "Failed to query" in text:
         raise ValueError("a chip did not answer")
     blocks: list[Fields] = [{}]
@@ -32,7 +32,7 @@ def parse_chips(text: str) -> dict[int, Fields]:
 
 
 def count_of(fields: Fields, *keys: str) -> int | None:
-    """The sum of those that are there."""
+    """Returns the sum of those keys that are there, or None if none is."""
     return sum(int(fields[key]) for key in keys if key in fields) if fields.keys() & keys else None
 
 
@@ -89,7 +89,7 @@ def parse_hccs(text: str) -> Hccs:
 
 
 def parse_hccs_counters(text: str) -> dict[str, int]:
-    """An older tool prints fewer of them."""
+    """Returns the error and retry counts. An older tool prints fewer of them."""
     fields, keys = _hccs_fields(text), {"hccs_errors": "hccs error count", "hccs_retries": "hccs retry count"}
     return {name: sum(_cells(fields, key)) for name, key in keys.items() if key in fields}
 

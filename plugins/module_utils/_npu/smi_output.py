@@ -21,8 +21,6 @@ _USAGE = re.compile(r"([0-9]{1,20})/([0-9]{1,20})")
 
 @dataclass
 class Overview:
-    """What `npu-smi info` shows."""
-
     driver_version: str | None = None
     chips: list[Chip] = field(default_factory=list)
     # (card, chip) of the chips whose Bus-Id is NA.
@@ -49,7 +47,7 @@ def whole_number(text: str | None) -> int | None:
 
 
 def table_rows(text: str) -> list[list[str]]:
-    """The cells of each row of a box table; a border is an empty row."""
+    """Returns the cells of each row of a box table; a border is an empty row."""
     lines = (line.strip() for line in text.splitlines())
     return [
         [cell.strip() for cell in line[1:].rstrip("|").split("|")] if line[0] == "|" else []
@@ -90,7 +88,7 @@ def parse_overview(text: str) -> Overview:
 
 
 def _labelled(header: str, cell: str) -> dict[str, str]:
-    """Pair the labels of one header cell with the values below them."""
+    """Pairs the labels of one header cell with the values below them."""
     values = "/".join(part.strip() for part in cell.split("/")).split()
     for labels in (re.split(r"\s{2,}|(?<=\))\s+", header), _SPACED_LABELS.findall(header)):
         if len(labels) == len(values):
@@ -134,7 +132,7 @@ def _chip(values: dict[str, str]) -> Chip:
 
 
 def _add_processes(chips: list[Chip], rows: list[list[str]]) -> None:
-    """A card that the process table does not mention keeps `pids: None`."""
+    """Sets `pids` from the process table. A card that the table does not mention keeps None."""
     header = next((row for row in rows if "process id" in map(str.lower, row)), None)
     if header is None:
         return
@@ -157,7 +155,7 @@ def _add_processes(chips: list[Chip], rows: list[list[str]]) -> None:
 
 
 def parse_map(text: str) -> list[ChipIds]:
-    """`npu-smi info -m`: the ids of each NPU."""
+    """Returns the ids of each NPU in the output of `npu-smi info -m`."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     start = next((index for index, line in enumerate(lines) if line.startswith("NPU ID")), None)
     if start is None:
@@ -183,7 +181,7 @@ def parse_map(text: str) -> list[ChipIds]:
 
 
 def parse_fields(text: str) -> dict[str, str]:
-    """`key : value` lines. The first of a repeated key wins, and NA is no value."""
+    """Parses `key : value` lines. The first of a repeated key wins, and NA is no value."""
     fields: dict[str, str] = {}
     for line in text.splitlines():
         key, colon, value = (part.strip() for part in line.partition(":"))

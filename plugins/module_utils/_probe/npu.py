@@ -75,7 +75,7 @@ def _read_ranktable(files: HostFiles, gaps: Gaps) -> HostRanktable:
 
 
 def _read_config(path: str, read: Callable[[], str | None], gaps: Gaps) -> ConfigFile:
-    """`defect` says why no program could read the file; an error says why we could not."""
+    """Reads the file. `defect` says why no program could read it, and an error says why we could not."""
     config: ConfigFile = {"path": path, "present": True, "text": None, "defect": None}
     try:
         config["text"] = read()

@@ -19,7 +19,7 @@ _MAX_CAPABILITIES = 480
 
 
 def _redirects(files: HostFiles, bridge: str) -> bool | None:
-    """None without root, from whom the kernel hides all but the first 64 bytes. It reads no other register."""
+    """Returns whether the bridge's ACS redirects traffic, or None without root, who alone may read that far."""
     path = f"{bridge}/config"
     try:
         with open(files.local(path), "rb", buffering=0) as config:
@@ -62,5 +62,5 @@ def add_redirects(files: HostFiles, nearest: list[Nearest], npus: list[PciFuncti
 
 
 def passes_devices_through(files: HostFiles) -> bool:
-    """VFIO has a numbered node for each group of devices that a VM may take."""
+    """Returns whether VFIO has a numbered node, which stands for a group of devices that a VM may take."""
     return bool(SysfsFolder(files, "/dev").numbered("vfio"))

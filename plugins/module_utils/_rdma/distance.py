@@ -23,7 +23,7 @@ def distance(one: PciFunction, other: Hca) -> str:
 
 
 def nearest_hcas(npus: list[PciFunction], hcas: list[Hca]) -> list[Nearest]:
-    """For each NPU's PCI function, the physical HCAs at the smallest distance."""
+    """Returns the nearest physical HCAs of each NPU's PCI function."""
     candidates = [hca for hca in hcas if hca["bus_id"] and not hca["virtual_function"]]
     if not candidates:
         return []

@@ -37,7 +37,7 @@ def read_gids(port: SysfsFolder) -> list[Gid]:
 
 
 def best_gid(gids: list[Gid], local_addresses: Collection[str]) -> Gid | None:
-    """A routable RoCE v2 entry: the host's own IPv4 address, any IPv4, then IPv6; the lowest index wins a tie."""
+    """Picks a routable RoCE v2 entry: the host's own IPv4 address, any IPv4, then IPv6. The lowest index wins."""
     routable = [
         gid for gid in gids if gid["type"] == ROCE_V2 and not ipaddress.ip_address(gid["address"]).is_link_local
     ]

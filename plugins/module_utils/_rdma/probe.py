@@ -55,7 +55,7 @@ def probe_rdma(files: HostFiles, health: bool = False) -> RdmaFacts:
 
 
 def _character_devices(files: HostFiles) -> dict[str, list[str]]:
-    """The nodes of each HCA. Their numbers have nothing to do with its name."""
+    """Returns the device nodes of each HCA. Their numbers have nothing to do with its name."""
     nodes: dict[str, list[str]] = {}
     for folder in ("/sys/class/infiniband_verbs", "/sys/class/infiniband_mad"):
         for name in files.names(folder):
@@ -66,7 +66,7 @@ def _character_devices(files: HostFiles) -> dict[str, list[str]]:
 
 
 def _state(text: str | None) -> str | None:
-    """`4: ACTIVE` is ACTIVE."""
+    """Returns the state's name without its number, such as ACTIVE for `4: ACTIVE`."""
     return text and text.rpartition(":")[2].strip()
 
 

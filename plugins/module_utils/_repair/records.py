@@ -81,7 +81,7 @@ def exchange(files: HostFiles, name: str, content: Untyped | None, drop: str | N
 
 
 def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
-    """Unread fences may offer a sick chip, so they are an error. An unread record harms no job."""
+    """Reads the three files. Unread fences may offer a sick chip, so only they are an error."""
     fences = gaps.attempt("fence", "fences", lambda: cast("Fences | None", _read(files, "fences")), None)
     found: WithRepairs = {"fences": fences["chips"] if fences else [], "quarantine": None}
     try:

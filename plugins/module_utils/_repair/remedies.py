@@ -37,7 +37,7 @@ class Remedies:
         self.runner = self.runner.with_libraries(self._install.library_folders)
 
     def require_idle(self) -> Inventory:
-        """Some jobs come from outside the scheduler, and a reset may take every chip."""
+        """Returns the NPUs, or raises BusyError. Some jobs bypass the scheduler, and a reset may take every chip."""
         gaps = Gaps()
         try:
             found = read_inventory(replace(self.runner, timeout=self.probe_timeout), self._install, self.source, gaps)
@@ -56,12 +56,15 @@ class Remedies:
         return found
 
     def _incarnation(self, bus_id: str | None) -> int | None:
-        """A reset takes the chip off the PCI bus and finds it again, so sysfs makes its folder anew."""
+        """Returns the inode of the chip's sysfs folder. It changes with a reset, which takes the chip off the bus."""
         folder = self.runner.files.local(f"/sys/bus/pci/devices/{bus_id}")
         return os.stat(folder).st_ino if os.path.isdir(folder) else None
 
     def reset(self, addresses: list[list[str]]) -> bool:
-        """Whether every chip is known to have restarted. On A2 and A3, npu-smi prints success after a refusal too."""
+        """Resets the chips, and returns whether each is known to have restarted.
+
+        On A2 and A3, npu-smi prints success after a refusal too.
+        """
         program = self.runner.files.required_program(*self._install.npu_smi_paths)
         found = self.require_idle()
         buses = {tuple(map(str, address_of(chip, found.generation))): chip["bus_id"] for chip in found.chips}

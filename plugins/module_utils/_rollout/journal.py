@@ -89,7 +89,7 @@ _SHAPE = {
 
 
 def is_unfinished(journal: Journal) -> bool:
-    """The host has been taken out of service, and has not seen its soak out."""
+    """Returns whether the host has been taken out of service, and has not finished its soak."""
     return Step.STAGE < Step(journal["step"]) < Step.DONE
 
 
@@ -106,7 +106,7 @@ def write(files: HostFiles, journal: Journal, replaces: list[str], check_mode: b
 
 
 def unfinished_roll(files: HostFiles) -> UnfinishedRoll | None:
-    """A damaged journal harms no job, so it is not among the probe's errors."""
+    """Returns the roll that has taken the host out. A damaged journal harms no job, so it is no probe error."""
     try:
         journal = read(files)
     except Refusal as error:

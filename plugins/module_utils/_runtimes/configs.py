@@ -18,7 +18,7 @@ _DOCKER_FLAGS = {"features": "feature", "cdi-spec-dirs": "cdi-spec-dir"}
 
 
 def _docker_switch(path: str, text: str) -> bool | None:
-    """Docker merges the objects of a repeated key, and takes a feature that is null as off."""
+    """Returns features.cdi, or None if it is unset. Docker merges a repeated key, and takes null as off."""
     features: dict[str, object] = {}
     for member in json_edit.members(text):
         if member.key == "features/cdi" or (

@@ -22,7 +22,7 @@ _MAX_IMPORTS = 100
 
 
 def _layout(toml: Toml, version: Version) -> int:
-    """The file's own `version`."""
+    """Returns the value of the file's key `version`."""
     text = toml.value((), "version") or "1"
     if not re.fullmatch(r"[0-9]{1,9}", text):
         raise Refusal(f"{toml.path}: version is {excerpt(text)}, not a number")
@@ -32,7 +32,7 @@ def _layout(toml: Toml, version: Version) -> int:
 
 
 def _tables(version: Version, layout: int) -> list[Name]:
-    """Where the CDI keys count. The first table that has a key wins."""
+    """Returns the tables in which the CDI keys count. The first table that has a key wins."""
     if version < (2,):
         names = [_SHORT if layout == 1 else _GRPC]
     elif version < (2, 3):
@@ -75,7 +75,7 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
 
 
 def texts(files: HostFiles, version: Version, flags: Flags) -> list[str]:
-    """The main file, and those that it imports."""
+    """Returns the main file, and those that it imports."""
     path = config_file(files, flags, _CONFIG)
     main = _parse(path, files.read_exact(path) or "", version)
     return [toml.text for toml in (main, *_imported(files, main, version))]
@@ -91,7 +91,7 @@ def _require_cri(toml: Toml, version: Version, layout: int) -> None:
 
 
 def _doubt(toml: Toml, imported: list[Toml], version: Version, tables: list[Name]) -> str | None:
-    """Why the keys in these tables may not be the last word."""
+    """Returns why the keys in these tables may not be the last word."""
     if any(map(toml.defines_inline, tables)):
         return "sets its CRI plugin through dotted keys or an inline table"
     for key in chain.from_iterable(map(toml.keys, tables)):

@@ -80,7 +80,7 @@ def _exists(files: HostFiles, path: str) -> bool:
 
 
 def _registered(files: HostFiles, name: str, version: str | None, flags: Flags) -> Registered | None:
-    """None for Podman, where any job can name a runtime by its path."""
+    """Returns how the engine knows the vendor's runtime, or None for Podman, where a job can name it by path."""
     if name in ("docker", "isulad"):
         return _from_json(files, config_file(files, flags, f"/etc/{name}/daemon.json"))
     if name == "containerd" and version:
@@ -105,7 +105,7 @@ def _from_json(files: HostFiles, path: str) -> Registered:
 
 
 def from_toml(texts: Iterable[str]) -> Registered:
-    """By lines, since the tables differ with each release. Outside a named runtime, the path replaces runc."""
+    """Finds the runtime line by line, since tables differ by release. Outside a named runtime, it replaces runc."""
     paths, default = {}, None
     for text in texts:
         table = ""
@@ -118,7 +118,7 @@ def from_toml(texts: Iterable[str]) -> Registered:
 
 
 def _ask_docker(runner: Runner, engine: Engine, names: set[str]) -> None:
-    """The daemon may be older than its file. A login that talks to another daemon learns nothing of this one."""
+    """Updates the engine from `docker info`, since the daemon may be older than its file. A remote one is ignored."""
     client = None if "DOCKER_HOST" in os.environ else runner.files.find_program("docker")
     lines = dict(DOCKER_LINES.findall(runner.run(client, ["info"]).stdout)) if client else {}
     if "Runtimes" not in lines or lines.get("Context", "default").strip() != "default":

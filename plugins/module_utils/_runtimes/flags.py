@@ -26,13 +26,13 @@ def reduced(command_line: str) -> str:
 
 
 def docker_pid(files: HostFiles) -> int | None:
-    """Of a daemon that systemd did not start."""
+    """Returns the pid in Docker's own pid file, for a daemon that systemd did not start."""
     pid = SysfsFolder(files, "/run").number("docker.pid")
     return pid if pid and files.exists(f"/proc/{pid}") else None
 
 
 def of_daemon(runner: Runner, name: str) -> Flags:
-    """Those that it runs with, or else those that systemd would start it with."""
+    """Returns the flags that the daemon runs with, or else those that systemd would start it with."""
     if name == "podman":
         return []
     pid: str | int | None = None

@@ -28,7 +28,7 @@ class Obstacle:
 
 
 def lacks_folder(folders: Sequence[str] | None) -> bool:
-    """None stands for the runtime's default, which has it."""
+    """Returns whether the folders lack /etc/cdi. None stands for the runtime's default, which has it."""
     return folders is not None and SPEC_FOLDER not in map(posixpath.normpath, folders)
 
 

@@ -45,7 +45,7 @@ def owe_restart(batch: writing.Batch, name: str, pid: str) -> None:
 
 
 def restart_is_pending(runner: Runner, name: str) -> bool:
-    """True while the process that predates the change is still the daemon."""
+    """Returns whether the daemon is still the process that ran before the change."""
     pid = runner.files.read(_marker(name))
     return pid is not None and pid == running_pid(runner, name)
 

@@ -51,7 +51,7 @@ def header(table: Name) -> str:
 
 
 class Toml:
-    """One pass finds each table and value. What it cannot follow is an error, so that no edit is a guess."""
+    """Finds each table and value in one pass. What it cannot follow is an error, so that no edit is a guess."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path, self.text = path, text
@@ -127,7 +127,7 @@ class Toml:
         return [key[0] for own, key in self._values if own == table]
 
     def defines_inline(self, table: Name) -> bool:
-        """Whether a dotted key or an inline table reaches into the table, which this class cannot follow."""
+        """Returns whether a dotted key or an inline table reaches into the table, which this class cannot follow."""
         outside = ((*own, *key) for own, key in self._values if len(own) < len(table))
         return any(name[: len(table)] == table[: len(name)] for name in outside)
 

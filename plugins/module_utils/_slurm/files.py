@@ -58,7 +58,7 @@ def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool
 
 
 def _reconfigure(runner: Runner, before: dict[str, str | None]) -> None:
-    """Files that slurmctld has refused would also keep it from starting."""
+    """Has Slurm read the files. If it refuses them, the old ones go back, or slurmctld would not start again."""
     try:
         tools.run(runner, "scontrol", "reconfigure")
         # In the foreground, slurmctld answers first and reads the files afterwards.

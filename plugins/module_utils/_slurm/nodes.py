@@ -41,7 +41,7 @@ class SlurmNode(TypedDict):
 
 
 def _npus(gres: str) -> int | None:
-    """From a text like `npu:910b:8(S:0-1),nic:2`. An entry without a count has one."""
+    """Counts the NPUs in a text like `npu:910b:8(S:0-1),nic:2`. An entry without a count has one."""
     entries = (entry.split(":") for entry in re.sub(r"\(.*?\)", "", gres).split(","))
     counts = [int(words[-1]) if words[-1].isdecimal() else 1 for words in entries if words[0] == "npu"]
     return sum(counts) if counts else None
@@ -83,14 +83,14 @@ def _numbers(ranges: str) -> Iterator[str]:
 
 
 def _names(hostlist: str) -> Iterator[str]:
-    """From a text like `r[1-2]n[08-10,12],login`."""
+    """Expands a hostlist like `r[1-2]n[08-10,12],login`."""
     for entry in re.findall(r"(?:\[.*?\]|[^,])+", hostlist):
         parts = enumerate(re.split(r"\[(.*?)\]", entry))
         yield from map("".join, product(*(_numbers(part) if place % 2 else [part] for place, part in parts)))
 
 
 def _jobs(runner: Runner) -> dict[str, list[str]]:
-    """By node. One whose jobs are all suspended is idle in its own state."""
+    """Returns the jobs of each node. The node's own state is idle while all its jobs are suspended."""
     jobs = defaultdict(list)
     states = "--states=CONFIGURING,RUNNING,SUSPENDED,COMPLETING"
     for job, hostlist in _rows(runner, 2, "squeue", states, "--format=%i|%N"):

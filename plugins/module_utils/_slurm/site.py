@@ -52,7 +52,7 @@ class Site(TypedDict):
 
 
 def release(runner: Runner) -> list[int]:
-    """Its year and month."""
+    """Returns the year and month of Slurm's release."""
     text = tools.run(runner, "scontrol", "--version")
     match = re.search(r"\b(\d+)\.(\d+)\.", text)
     if not match:
@@ -61,7 +61,7 @@ def release(runner: Runner) -> list[int]:
 
 
 def nodes(runner: Runner) -> dict[str, SlurmNode]:
-    """Also those in no partition, which sinfo leaves out."""
+    """Returns every node, also those in no partition, which sinfo leaves out."""
     listing = tools.run(
         replace(runner, max_output=_MAX_LISTING), "scontrol", "--all", "--future", "--oneliner", "show", "nodes"
     )
@@ -80,7 +80,7 @@ def nodes(runner: Runner) -> dict[str, SlurmNode]:
 
 
 def _npu_types(gres: str) -> list[str]:
-    """From a text like `npu:910b:8(S:0-1),nic:2`. An entry without a type gives an empty one."""
+    """Returns the NPU types in a text like `npu:910b:8(S:0-1),nic:2`. An entry without one gives an empty type."""
     entries = (entry.split(":") for entry in re.sub(r"\(.*?\)", "", gres).split(","))
     types = ([word for word in words[1:-1] if word != "no_consume"] for words in entries if words[0] == "npu")
     return sorted({"".join(own) for own in types})
@@ -101,7 +101,7 @@ def npu_lines(files: HostFiles, folder: str) -> GresLines:
 
 
 def topology_use(files: HostFiles, folder: str) -> TopologyUse | None:
-    """From slurm.conf and not from the running controller, since a reconfigure reads the file."""
+    """Reads the use of topologies from slurm.conf and not from the controller, since a reconfigure reads the file."""
     path = f"{folder}/slurm.conf"
     text = files.read(path)
     if text is None:
@@ -119,7 +119,7 @@ def _cluster_name(files: HostFiles, folder: str) -> str:
 
 
 def _lines(files: HostFiles, folder: str, path: str, text: str, depth: int = 0) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each line's file, and its values by their keys in lower case."""
+    """Yields each line's file, and its values by their keys in lower case."""
     for line in re.sub(r"\\[ \t\r]*\n", "", _COMMENT.sub("", text)).split("\n"):
         include = _INCLUDE.match(line)
         if not include:

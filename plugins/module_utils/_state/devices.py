@@ -53,12 +53,12 @@ def node_modes(files: HostFiles, npu: NpuFacts, rdma: RdmaFacts) -> dict[str, st
 
 
 def translated(files: HostFiles, npu: NpuFacts) -> list[str]:
-    """The other types are `identity`, which passes DMA through, and `unmanaged`, for a VM's device."""
+    """Returns the NPUs whose DMA is translated. The other types are `identity` and, for a VM, `unmanaged`."""
     groups = {one["bus_id"]: SysfsFolder(files, f"{one['sysfs_path']}/iommu_group") for one in npu["pci"]}
     return [bus_id for bus_id, group in groups.items() if group.text("type") in ("DMA", "DMA-FQ")]
 
 
 def rdma_netns(files: HostFiles) -> str | None:
-    """`rdma system set netns` changes the same variable of the kernel."""
+    """Returns the RDMA namespace mode. `rdma system set netns` changes the same variable of the kernel."""
     is_shared = SysfsFolder(files, "/sys/module/ib_core/parameters").text("netns_mode")
     return {"Y": "shared", "N": "exclusive"}.get(is_shared or "")

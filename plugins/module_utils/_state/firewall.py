@@ -27,7 +27,7 @@ def firewalls(files: HostFiles, network: NetworkFacts) -> list[Firewall]:
 
 
 def _in_use(files: HostFiles) -> Iterator[tuple[str, Callable[[str], list[Rule]]]]:
-    """Each with a function that gives its rules for an interface."""
+    """Yields each active firewall's name, with a function that gives its rules for an interface."""
 
     def everywhere(rules: list[Rule]) -> Callable[[str], list[Rule]]:
         return lambda _interface: rules

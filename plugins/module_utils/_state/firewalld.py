@@ -33,7 +33,7 @@ class Zones:
                 self._zone_of[keys.get("device") or keys.get("interface-name")] = keys["zone"]
 
     def rules_on(self, interface: str) -> list[Rule]:
-        """A zone that names the packet's source comes before the zone of its interface."""
+        """Returns the interface's rules. A zone that names the packet's source comes before the interface's zone."""
         by_source = ((name, _sources(zone)) for name, zone in self._zones.items())
         openings = [rule for name, sources in by_source if sources for rule in self._openings(name, sources)]
         return [*openings, *self._openings(self._zone_of.get(interface, self._default), ()), Rule(False)]
@@ -70,5 +70,5 @@ class Zones:
 
 
 def _sources(holder: ElementTree.Element) -> list[str]:
-    """A set, a MAC address or an inverted source is no network, and so may be any peer."""
+    """Returns the source addresses. A set, a MAC address or an inverted source counts as any peer."""
     return ["any" if one.get("invert") else one.get("address", "any") for one in holder.findall("source")]

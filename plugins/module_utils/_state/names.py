@@ -52,7 +52,7 @@ def ipv6_addresses(files: HostFiles) -> dict[str, list[str]]:
 
 
 def missing_paths(files: HostFiles, environment: dict[str, SiteVariable]) -> dict[str, str]:
-    """Only a job knows where a relative path starts."""
+    """Returns the absolute paths that variables name and the host lacks. Only a job can resolve a relative one."""
     values = {name: environment[name]["value"] for name in PATH_NAMES if name in environment}
     paths = {
         name: posixpath.join(value, PATH_NAMES[name]) if PATH_NAMES[name] else value

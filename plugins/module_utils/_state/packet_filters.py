@@ -22,7 +22,7 @@ class Rule(NamedTuple):
 
 
 def port_ranges(text: str | None) -> Sequence[tuple[int, int]]:
-    """A variable or a named set may hold any port. A service's name is that of no port which jobs use."""
+    """Returns the ranges in the text. A variable or a named set may hold any port, and a service's name has none."""
     if text is None or text.startswith(("$", "@")):
         return _EVERY_PORT
     found = re.findall(r"(?<![\w-])(\d{1,5})(?:([-:])(\d{0,5}))?", text)
@@ -45,7 +45,7 @@ def _is_for_peers(rule: Rule, interface: str, subnets: list[str]) -> bool:
 
 
 def closed_ports(rules: Iterable[Rule], interface: str, subnets: list[str]) -> list[list[int]]:
-    """The first rule that has a port decides it."""
+    """Returns the ranges of closed ports. The first rule that has a port decides it."""
     spans = [(*span, rule.accepts) for rule in rules if _is_for_peers(rule, interface, subnets) for span in rule.ports]
     edges = sorted({edge for first, last, __ in spans for edge in (first, last + 1)})
     closed: list[list[int]] = []
@@ -56,7 +56,7 @@ def closed_ports(rules: Iterable[Rule], interface: str, subnets: list[str]) -> l
 
 
 def iptables(text: str, chains: Sequence[str]) -> list[Rule]:
-    """The rules of these chains in turn, each with its policy."""
+    """Returns the rules of these chains in turn, followed by their policies."""
     table = "\n".join(re.findall(r"(?ms)^\*filter\b.*?(?:^COMMIT|\Z)", text))
     lines: dict[str, list[str]] = {}
     for chain, line in re.findall(r"(?m)^[ \t]*-A (\S+)(.*)", table):
@@ -94,7 +94,7 @@ def _within(outer: Rule, inner: Rule) -> Rule:
 
 
 def nftables(text: str) -> Iterator[list[Rule]]:
-    """The rules of each input chain, since a packet must pass them all."""
+    """Yields the rules of each input chain, since a packet must pass them all."""
     text = re.sub(r'comment[ \t]+"[^"\n]*"|#.*', "", text)
     # Sets may span lines.
     text = re.sub(r"(?:port|saddr|iif|iifname|state)\s+\{[^{}]*\}", lambda match: " ".join(match[0].split()), text)

@@ -28,7 +28,7 @@ def read_state(
     files = runner.files
 
     def read(what: str, reader: Callable[[], Value]) -> Value | None:
-        """Only root may read several of these files, and that must not block a fleet which another login probes."""
+        """Returns the reading, or skips it. Only root may read several files, and that must not block another login."""
         try:
             return reader()
         except Refusal as error:

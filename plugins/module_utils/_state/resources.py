@@ -64,7 +64,7 @@ def limits(files: HostFiles) -> list[Limits]:
 
 
 def _of_slurmd(files: HostFiles) -> Limits | None:
-    """A job gets the limits of the shell that submitted it, up to the daemon's hard ones."""
+    """Returns slurmd's hard limits, which cap those that a job takes from the shell that submitted it."""
     pids = ((files.read(path) or "").strip() for path in _SLURMD_PIDS)
     pid = next(filter(str.isdecimal, pids), None)
     text = SysfsFolder(files, f"/proc/{pid}").text("limits") if pid else None

@@ -26,7 +26,7 @@ class Neighbours(TypedDict):
 
 
 def _ask(runner: Runner, name: str, *arguments: object) -> Answer | None:
-    """None where the program is not installed."""
+    """Returns the program's answer, or None if it is not installed."""
     program = runner.files.find_program(name)
     return runner.run(program, arguments).checked() if program else None
 

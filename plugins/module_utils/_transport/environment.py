@@ -45,7 +45,7 @@ _ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)=(.*)")
 
 
 def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
-    """Each variable's value and place. As at login, a later file wins."""
+    """Returns each variable's value and place. As at login, a later file wins."""
     found: dict[str, SiteVariable] = {}
     # NCCL's own file is raw text, and yields to the environment.
     nccl = gaps.attempt(
@@ -74,7 +74,7 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
 
 
 def set_by(path: str, line: str) -> dict[str, str]:
-    """The transport variables that one line of a login file sets."""
+    """Returns the transport variables that one line of a login file sets."""
     pairs = (_pam_assignment if path == PAM_FILE else _shell_assignments)(line)
     # Only a shell could work the other values out.
     known = {name: value for name, value in pairs if name in BINDING_NAMES or not re.search("[$`]", value)}
@@ -82,7 +82,7 @@ def set_by(path: str, line: str) -> dict[str, str]:
 
 
 def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:
-    """pam_env takes the rest of the line, so inline JSON keeps its quotes."""
+    """Yields the line's variable as pam_env reads it. It takes the rest of the line, so JSON keeps its quotes."""
     match = _ASSIGNMENT.fullmatch(line.partition("#")[0].strip())
     if match:
         name, value = match.groups()
@@ -90,7 +90,7 @@ def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:
 
 
 def _shell_assignments(line: str) -> Iterator[tuple[str, str]]:
-    """`export A=1 B=2; C=3` sets three variables, and `A=1 command` sets none."""
+    """Yields the variables that the line sets: three for `export A=1 B=2; C=3`, and none for `A=1 command`."""
     try:
         words = shlex.split(line, comments=True)
     except ValueError:

@@ -13,7 +13,7 @@ _WHEEL = re.compile(r"mooncake_transfer_engine\w*-([0-9]{1,9}(?:\.[0-9]{1,9})+)[
 
 
 def read_mooncake(files: HostFiles) -> Mooncake:
-    """Versions by path. A closed folder is no probe error, since no verdict rests on what it holds."""
+    """Returns the wheels' versions by path. A closed folder is no probe error, since no verdict rests on it."""
     unread = []
 
     def below(folders: list[str], pattern: str) -> list[str]:

@@ -53,7 +53,7 @@ def digest_of(text: str) -> str:
 
 
 def _digests(files: HostFiles, gaps: Gaps) -> dict[str, str | None]:
-    """A site's file may hold secrets. One that cannot be read is no error here, since it may not be ours."""
+    """Returns digests of the folder's other files, which may hold secrets. An unreadable one may not be ours."""
     found: dict[str, str | None] = {}
     for name in gaps.attempt("transport", paths.FOLDER, partial(files.names, paths.FOLDER), ()):
         path = f"{paths.FOLDER}/{name}"
@@ -64,7 +64,7 @@ def _digests(files: HostFiles, gaps: Gaps) -> dict[str, str | None]:
 
 
 def _is_stale(files: HostFiles, site_file: str) -> bool:
-    """Whether the keys that converge copies have changed in either file."""
+    """Returns whether the keys that converge copies have changed in either file."""
     own, site = (
         edits.json_with(path, edits.json_object(path, files.read(path)), dict.fromkeys(_OUR_TENT_KEYS))
         for path in (paths.TENT_FILE, site_file)
@@ -77,7 +77,7 @@ def _is_stale(files: HostFiles, site_file: str) -> bool:
 
 
 def _tent(runner: Runner, path: str | None, place: str, text: str | None = None) -> Tent:
-    """Only the keys that choose HCAs: the others may hold passwords."""
+    """Returns only the keys that choose HCAs, because the others may hold passwords."""
     tent: Tent = {"path": path, "place": place, "defect": None, "whitelist": [], "blacklist": [], "matrix": None}
     try:
         text = runner.files.read(path) if path else text

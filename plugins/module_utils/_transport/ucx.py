@@ -52,7 +52,7 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
 
 
 def _settings(text: str) -> Iterator[tuple[str, str]]:
-    """As UCX reads them: a colon does for `=`, and an indented line is a new value of the key before it."""
+    """Yields keys and values as UCX reads them: `:` does for `=`, and an indented line sets the last key again."""
     key = None
     for line in text.split("\n"):
         words = line.split()

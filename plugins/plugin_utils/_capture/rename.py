@@ -1,4 +1,4 @@
-"""Source ports and the path factor are hashes of the inventory's name, so they would confirm a guess of it."""
+"""Replaces a capture's source ports and path factor. They are hashes of the host's name, and would betray it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ NAME = "captured"
 
 
 def renamed(bundle: Bundle, name: str) -> Bundle:
-    """A value that fits the host becomes the one that fits NAME. Any other becomes the lowest, and is still drift."""
+    """Replaces each value that fits the host with the one that fits NAME, and any other with the lowest."""
 
     def text_of(path: str) -> str:
         entry = bundle["entries"].get(path)

@@ -1,4 +1,4 @@
-"""Where a host's NPU spec would fail a job. A site's own mounts and variables are no drift."""
+"""Finds where a host's NPU spec would fail a job. A site's own mounts and variables are no drift."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def drift(host: Host, spec: Spec) -> Iterator[Change]:
 
 
 def site_faults(host: Host, spec: Spec) -> Iterator[str]:
-    """What is wrong with the site's own spec, whatever its jobs add to it."""
+    """Yields what is wrong with the site's own spec, whatever its jobs add to it."""
     if spec.defect:
         yield f"it {spec.defect}"
     elif spec.missing_paths:
@@ -74,7 +74,7 @@ def _differences(host: Host, generation: Generation, spec: Spec) -> Iterator[str
 
 
 def _is_harmful(host: Host, path: str) -> bool:
-    """Among mounts that the plan lacks. Any other is a site's own."""
+    """Returns whether a mount that the plan lacks would harm a job. Any other is the site's own."""
     if path == host.npu["hccn_conf"]["path"]:
         return npu.has_foreign_hccn_conf(host)
     return path in (host.npu["ranktable"]["path"], npu.driver_folder(host)) or path.startswith(_UB_PREFIXES)

@@ -77,7 +77,7 @@ def _mounts(host: Host, generation: Generation, driver_mount: str) -> Iterator[s
 
 
 def has_foreign_hccn_conf(host: Host) -> bool:
-    """Programs in a container take their device's address from the file, whatever the chip is."""
+    """Returns whether hccn.conf gives addresses to UB chips. Programs in a container would use them all the same."""
     stored = host.stored_ports.values() if host.generation and host.generation.fabric == UB else ()
     return any(values.get(family.address) for values in stored for family in FAMILIES)
 

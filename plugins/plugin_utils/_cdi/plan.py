@@ -36,7 +36,7 @@ def plan(host: Host) -> Plan:
 
 
 def _leave_to_site(host: Host, whose: str, advice: str, faults: list[str], found: Plan) -> None:
-    """That is no failure while the site's spec works, and nothing is declared that only ours could give."""
+    """Leaves the site's spec alone. That is a problem only if it is broken, or a declared value needs our spec."""
     declared = [name for name in _CONTENT if host.settings.get(name) != options()[name]["default"]]
     causes = [*faults, *(f"{name} cannot be applied to it" for name in declared)]
     if causes:
@@ -83,7 +83,7 @@ def _plan_runtimes(host: Host, found: Plan) -> None:
 
 
 def runtime_advice(host: Host) -> Iterator[str]:
-    """Which runtimes will read the spec."""
+    """Yields which runtimes will read the spec."""
     if not npu.wants_spec(host):
         return
     for runtime in host.system["runtimes"]:

@@ -21,7 +21,7 @@ _SHORT_AND_PLAIN = re.compile(r"[^\x00-\x09\x0b-\x1f\x7f-\U0010ffff\\?!%&*|>]{1,
 
 
 def parse(text: str, is_json: bool) -> Any:
-    """Refusal completes a sentence about the file."""
+    """Returns the first document. The text of a Refusal completes a sentence that starts with the file's name."""
     if "\ufffd" in text or "\0" in text:
         raise Refusal("is not UTF-8 text")
     if _SHORT_AND_PLAIN.fullmatch(text):
@@ -46,7 +46,7 @@ def _first_document(loader: yaml.SafeLoader) -> Any:
 
 
 def _checked(root: yaml.Node) -> yaml.Node:
-    """An alias counts each time that it is used, since a few can stand for billions of values."""
+    """Returns the tree if it is within the limits. Each use of an alias counts, since a few can stand for billions."""
     pending, count = [(root, 1)], 1
     while pending:
         node, depth = pending.pop()
@@ -71,7 +71,7 @@ def _refusal(node: yaml.Node, cause: str) -> Refusal:
 
 
 def _settle(node: yaml.ScalarNode) -> None:
-    """A spec has strings and small numbers. PyYAML's other types each fail in a way of their own."""
+    """Makes a scalar a string, unless it is null or a small number. PyYAML's other types each fail in their own way."""
     if re.search("[\ud800-\udfff]", node.value):
         raise _refusal(node, "an escape is half of a character")
     is_number = node.tag == f"{_TAG}int" and re.fullmatch(r"0|[1-9][0-9]{0,17}", node.value)

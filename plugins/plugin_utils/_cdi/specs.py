@@ -73,7 +73,7 @@ def mount(host_path: str, container_path: str | None = None, read_only: bool = T
 def document(
     kind: str, devices: dict[str, list[str]], env: list[str], shared: list[DeviceNode], mounts: list[Mount]
 ) -> Document:
-    """A spec with one device per entry and `all`, at the lowest version that fits."""
+    """Returns a spec with one device for each entry and `all`, at the lowest version that fits."""
     entries: list[Device] = [
         {"name": name, "containerEdits": {"deviceNodes": [{"path": path} for path in paths]}}
         for name, paths in {**devices, "all": [path for paths in devices.values() for path in paths]}.items()
@@ -131,7 +131,7 @@ class Spec:
         return [self.content.get("containerEdits"), *(edits for own, edits in self._devices if name in (None, own))]
 
     def nodes(self, name: str | None = None) -> list[Untyped]:
-        """The device nodes that a container gets with one device, or with all of them."""
+        """Returns the device nodes that a container gets with one device, or with all of them."""
         return [node for edits in self._edits(name) for node in _entries(edits, "deviceNodes")]
 
     def node_paths(self, name: str | None = None) -> set[str]:
@@ -139,7 +139,7 @@ class Spec:
 
     @cached_property
     def mounts(self) -> dict[str, str]:
-        """Host paths by their path in the container."""
+        """Returns the mounted host paths, by their paths in the container."""
         found = (entry for edits in self._edits(None) for entry in _entries(edits, "mounts"))
         return {_text(item.get("containerPath")).rstrip("/"): _text(item.get("hostPath")).rstrip("/") for item in found}
 
@@ -150,7 +150,7 @@ class Spec:
         return list(map(_text, entries)) if isinstance(entries, list) else []
 
     def exposes(self, path: str, inside: str | None = None) -> bool:
-        """Whether a container sees the host's path, anywhere or as `inside`."""
+        """Returns whether a container sees the host's path, anywhere or as `inside`."""
         return any(
             f"{path}/".startswith(f"{outer}/") and inside in (None, inner + path[len(outer) :])
             for inner, outer in self.mounts.items()
@@ -198,7 +198,7 @@ def specs_of(host: Host) -> dict[str, Spec]:
 
 
 def rivals(host: Host, ours: Document) -> Iterator[str]:
-    """The other files in our folder that define a device of this document. A runtime would drop the device."""
+    """Yields the other files in our folder that define a device of this document. A runtime would drop the device."""
     wanted = Spec(spec_path(ours["kind"]), ours)
     for spec in specs_of(host).values():
         shared = [name for name in spec.names if name in wanted.names]

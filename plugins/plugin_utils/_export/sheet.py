@@ -43,7 +43,7 @@ class Sheet:
         return stream.getvalue() if stream.getvalue().isascii() else BYTE_ORDER_MARK + stream.getvalue()
 
     def shrunk(self, old_text: str) -> set[str]:
-        """The hosts, as `marked` writes them, of which an earlier export has more values."""
+        """Returns the hosts, as `marked` writes them, of which an earlier export has more values."""
         return set(_values_by_host(old_text) - _values_by_host(self.text()))
 
 

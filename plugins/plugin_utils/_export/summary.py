@@ -19,7 +19,7 @@ def unread(hosts: Sequence[Host], sheets: Mapping[str, Sheet]) -> str:
 def lost(
     hosts: Sequence[Host], sheets: Mapping[str, Sheet], old: Mapping[str, str | None], inventory: Collection[str] | None
 ) -> set[str]:
-    """The hosts whose values the old files would lose only because this run has seen less. None is any inventory."""
+    """Returns the hosts whose values would be lost only because this run has seen less. None is any inventory."""
     seen = {host.name for host in hosts if not host.failure}
     in_full = seen.difference(*(sheet.unread | sheet.unasked for sheet in sheets.values()))
     shrunk = {host for name, sheet in sheets.items() for host in sheet.shrunk(old[name] or "")}

@@ -43,7 +43,7 @@ def _merge(ports: Iterable[Mapping[str, object]], source: str) -> dict[int, Unty
 
 
 def merged_ports(name: str, settings: Settings, physical_ids: Sequence[int] | None) -> list[Untyped]:
-    """`hccn_ports` over the rails or the deployer's lists, over `hccn_defaults`."""
+    """Returns the ports, with `hccn_ports` over the rails or the deployer's lists, and those over `hccn_defaults`."""
     if settings["hccn_rails"] and settings["deployer"]:
         raise Refusal("hccn_rails and deviceip both give addresses; keep one")
     planned: dict[int, Untyped] = {}
@@ -103,7 +103,7 @@ def _coverage_problems(host: Host, wanted: dict[int, PortValues]) -> Iterator[st
 
 
 def refusal(host: Host, wanted: dict[int, PortValues], allow_busy: bool) -> str | None:
-    """Why the module would refuse these settings, as far as the facts show."""
+    """Returns why the module would refuse these settings, as far as the facts show."""
     file = host.npu["hccn_conf"]
     text = file["text"] or ""
     if file["present"] and (file["text"] is None or "\0" in text):

@@ -24,7 +24,7 @@ def notes(variables: Untyped, policy_routes: bool) -> list[str]:
 
 
 def ports(variables: Untyped, physical_ids: Sequence[int] | None) -> list[Untyped]:
-    """The lists follow `npu-smi info -m`. Without facts, positions stand in for the ids."""
+    """Returns the ports. The lists follow `npu-smi info -m`, and without facts the positions stand in for the ids."""
     for name in ("deviceip", "detectip", "gateways"):
         odd = re.search(r"[^0-9A-Fa-f.:,]", ",".join(comma_list(variables.get(name))))
         if odd:

@@ -37,7 +37,7 @@ def check_plan(
     drains: bool = False,
     remembered: Mapping[str, Collection[str]] | None = None,
 ) -> tuple[list[str], list[str]]:
-    """Problems and notes.
+    """Returns the problems and the notes.
 
     `others` holds the settings of the inventory's hosts that have no facts, and `unreadable` says why some have none.
     Of these hosts, the run has lost the `failed` ones, and changes those `in_other_batches` at another time.
@@ -114,7 +114,7 @@ def _live_addresses(host: Host) -> set[object]:
 
 
 def _new_addresses(host: Host, wanted: dict[int, PortValues]) -> dict[str, tuple[str, int]]:
-    """Those that the host is about to get, each with its name and port."""
+    """Returns the addresses that the host is about to get, each with the host's name and the port."""
     live = _live_addresses(host)
     declared = ((values.get(family.address), key) for key, values in wanted.items() for family in FAMILIES)
     return {address: (host.name, key) for address, key in declared if address and address not in live}
@@ -173,7 +173,7 @@ def _duplicates(
 def _kept_addresses(
     hosts: list[Host], wanted: dict[str, dict[int, PortValues]], held: dict[str, str]
 ) -> Iterator[tuple[str, Host, int]]:
-    """The live addresses that this run may not replace, each with its host and port."""
+    """Yields the live addresses that this run may not replace, each with its host and port."""
     for host in hosts:
         replaced = {} if host.name in held else wanted.get(host.name, {})
         for port_id, port in host.ports.items():

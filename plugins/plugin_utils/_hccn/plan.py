@@ -19,7 +19,7 @@ class HccnPlan(Plan):
 
 
 def plan(host: Host, findings_only: bool = False) -> HccnPlan:
-    """The gate has rules of its own for the file, so `findings_only` stops before that slow part."""
+    """Returns the plan. The gate has its own rules for the file, so `findings_only` stops before that slow part."""
     declared, settings, file = declare(host), host.settings, host.npu["hccn_conf"]
     found = HccnPlan(problems=[*declared.problems, *filter(None, [declared.obstacle])], declared=declared)
     for problem in declared.problems:

@@ -38,7 +38,7 @@ def _subnets(values: PortValues) -> Iterator[str]:
 
 
 def _moves(host: Host, wanted: Mapping[int, PortValues]) -> Iterator[tuple[str, str]]:
-    """The old and the new subnet of each port that leaves its neighbours. A first address is no move."""
+    """Yields the old and the new subnet of each port that leaves its neighbours. A first address is no move."""
     for port_id, new in wanted.items():
         old = live(host, port_id)
         for family in FAMILIES:
@@ -53,7 +53,7 @@ def _moves(host: Host, wanted: Mapping[int, PortValues]) -> Iterator[tuple[str, 
 
 
 def _settled(hosts: list[Host], wanted: Mapping[str, Mapping[int, PortValues]]) -> dict[str, set[str]]:
-    """By subnet, the hosts that are in it and stay."""
+    """Returns the hosts that are in each subnet and stay there."""
     found: dict[str, set[str]] = defaultdict(set)
     for host in hosts:
         for port_id in host.ports:
@@ -66,7 +66,7 @@ def _settled(hosts: list[Host], wanted: Mapping[str, Mapping[int, PortValues]]) 
 def _expected(
     held: list[Host], wanted: Mapping[str, Mapping[int, PortValues]], unseen: Mapping[str, Unseen]
 ) -> dict[str, set[str]]:
-    """By subnet, the hosts that are declared to be in it, will not change, and were not seen there or elsewhere."""
+    """Returns the hosts that are declared to be in each subnet, will not change, and were not seen anywhere."""
     ports = [(name, values) for name, other in unseen.items() for values in (other.wanted or {}).values()]
     for host in held:
         ports += [
@@ -87,7 +87,7 @@ def find(
     held: Mapping[str, str],
     unseen: Mapping[str, Unseen],
 ) -> Iterator[Split]:
-    """One for each set of hosts that is left behind. `held` says why a probed host will refuse its change."""
+    """Yields a split for each set of hosts that is left behind. `held` says why a host will refuse its change."""
     leaving: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for host in hosts:
         for old, new in _moves(host, wanted[host.name]):

@@ -13,7 +13,7 @@ _STEPS = {"AMP": range(8), "SMP": [256 * (port % 4) + port // 4 for port in rang
 
 
 def addresses(variables: Untyped, ports: int) -> list[str]:
-    """In the order of npu-smi."""
+    """Returns the ports' addresses in the order of npu-smi."""
     if "ip" not in variables:
         raise Refusal("detectip is set, but neither deviceip nor ip is")
     try:

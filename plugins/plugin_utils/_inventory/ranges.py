@@ -33,7 +33,7 @@ def is_range(pattern: str) -> bool:
 
 
 def mistyped(pattern: str) -> str | None:
-    """Why this is no range, if it was meant as one. Ansible would take it for the name of a single host."""
+    """Returns why this is no range, if it was meant as one. Ansible would take it for the name of a single host."""
     match = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,3}){3})[-~\u2010-\u2015\u2212\uff0d\uff5e][0-9.]+", pattern)
     if match and not is_range(pattern):
         return f"{pattern} is no host range; write two whole addresses, with a plain hyphen between them"
@@ -41,7 +41,7 @@ def mistyped(pattern: str) -> str | None:
 
 
 def addresses(pattern: str, step: object) -> list[str]:
-    """The last address is always included, whatever the step."""
+    """Returns the range's addresses. The last one is always included, whatever the step."""
     try:
         first, last = map(ipaddress.ip_address, pattern.split("-"))
     except ValueError as error:
@@ -56,7 +56,7 @@ def addresses(pattern: str, step: object) -> list[str]:
 
 
 def expand(text: str, ip: str, index: int) -> str:
-    """`index` counts from 1. The error leaves the text out, because it may be a password."""
+    """Evaluates each `{...}`. `index` counts from 1. An error leaves out the text, which may be a password."""
     text = _QUOTED_OR_COMMENT.sub(lambda match: "" if match[1] else match[0], f" {text}")[1:]
     try:
         names = {"ip": ip, "index": index}

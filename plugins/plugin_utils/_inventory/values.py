@@ -9,7 +9,7 @@ from ...module_utils._host.errors import Refusal
 
 
 def from_text(name: str, value: object) -> Any:
-    """Text that opens with a bracket or a brace is JSON, and blank text is no value."""
+    """Returns the value. Text that opens with a bracket or a brace is JSON, and blank text is None."""
     if not isinstance(value, str):
         return value
     if not value.lstrip().startswith(("[", "{")):

@@ -44,7 +44,7 @@ _Json = Mapping[str, object]
 
 
 class ApiError(Refusal):
-    """`status` is None where the server gave no answer."""
+    """A call has failed. `status` is None where the server gave no answer."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -60,12 +60,12 @@ def credentials(settings: Settings, environment: Mapping[str, str]) -> dict[str,
 
 
 def names_a_cluster(given: Mapping[str, str]) -> bool:
-    """KUBECONFIG does not, since a shell may have it for other work."""
+    """Returns whether the user has chosen a cluster. KUBECONFIG does not count: a shell may have it for other work."""
     return bool(set(given) - {_USUAL})
 
 
 def _kubeconfig(given: Mapping[str, str]) -> str | None:
-    """None for a pod's own account, which counts last, as it does for kubectl."""
+    """Returns the kubeconfig's path, or None for a pod's own account, which counts last as it does for kubectl."""
     named, usual = given.get("kubeconfig") or given.get(_USUAL), os.path.expanduser("~/.kube/config")
     is_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "context" not in given and not os.path.exists(usual)
     return named or (None if is_pod else usual)

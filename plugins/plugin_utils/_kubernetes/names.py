@@ -18,7 +18,7 @@ def is_label_key(key: str) -> bool:
 
 
 def _fitted(text: str, valid: re.Pattern[str], cleaned: str) -> str:
-    """A changed text ends in a digest of the original. So does one that looks changed, or two could collide."""
+    """Returns a valid name. A changed text ends in a digest, as does one that looks changed, so none collide."""
     if valid.fullmatch(text) and not _MARKED.search(text):
         return text
     mark = "x" + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:12]
@@ -26,7 +26,7 @@ def _fitted(text: str, valid: re.Pattern[str], cleaned: str) -> str:
 
 
 def label_value(text: str) -> str:
-    """Also a safe name for a switch or block of Slurm."""
+    """Returns the text as a valid label value, which is also a safe name for a switch or block of Slurm."""
     return text and _fitted(text, _VALUE, re.sub(r"[^A-Za-z0-9._]+", "-", text))
 
 

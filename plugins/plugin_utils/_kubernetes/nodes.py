@@ -25,7 +25,7 @@ _Node = TypeVar("_Node", bound=_Object)
 
 @dataclass
 class Matches(Generic[_Node]):
-    """All by host. `unselected` hosts have a Node that the selector leaves out."""
+    """The Node of each host. `unselected` hosts have a Node that the selector leaves out."""
 
     nodes: dict[str, _Node] = field(default_factory=dict)
     unmatched: dict[str, str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ def _topograph(node: _Object, name: str) -> str:
 
 
 def as_text(value: object) -> str:
-    """YAML reads a bare true as a boolean."""
+    """Returns the value as a label spells it. YAML reads a bare true as a boolean."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

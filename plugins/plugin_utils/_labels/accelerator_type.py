@@ -6,7 +6,7 @@ from .._fleet.host import Host
 
 
 def accelerator_type(host: Host) -> str | None:
-    """None unless every chip gives the same answer."""
+    """Returns the label's value, or None unless every chip gives the same one."""
     chips = host.chips.values()
     known = host.generation.products if host.generation else ()
     products = [product for product in known if len(chips) in product.counts]

@@ -58,7 +58,7 @@ class Change:
 
 
 def _owners(node: NodeObject) -> dict[str, set[str]]:
-    """Our own applied labels have the owner ''."""
+    """Returns the field managers of each label. Our own applied labels have the owner ''."""
     owners = defaultdict(set)
     for entry in node["metadata"].get("managedFields", ()):
         is_ours = (entry["manager"], entry["operation"]) == (MANAGER, "Apply")
@@ -109,7 +109,7 @@ def _is_tainted(node: NodeObject) -> bool:
 
 
 def plan_taints(changes: Sequence[tuple[Change, bool | None]], nodes: Sequence[NodeObject], cap: int) -> str | None:
-    """Takes each Node with whether it should be tainted. Returns why no new taint is set, if so."""
+    """Sets `taint` on each change, given whether its Node should be tainted. Returns why none is added, if so."""
     for change, wanted in changes:
         change.taint = wanted if wanted is not None and wanted != _is_tainted(change.node) else None
     new = [change for change, __ in changes if change.taint]

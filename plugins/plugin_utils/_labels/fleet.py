@@ -27,7 +27,7 @@ def label_nodes(
     settings: Settings,
     own_settings: Mapping[str, Settings] | None = None,
 ) -> Untyped:
-    """A host that `wanted` lacks keeps its labels and its taint. `own_settings` count before those of the run."""
+    """Labels the Nodes. A host that `wanted` lacks stays as it is. `own_settings` count before those of the run."""
     nodes = all_nodes(api)
     unprobed = [one.host for one in identities if one.host not in wanted or not wanted[one.host].subjects]
     found = match(_with_earlier_names(identities, unprobed, nodes), nodes, settings["topology_node_selector"])
@@ -82,7 +82,7 @@ def label_nodes(
 def _with_earlier_names(
     identities: Sequence[Identity], unprobed: list[str], nodes: Sequence[NodeObject]
 ) -> list[Identity]:
-    """A host that was not probed cannot tell its hostname, which may be what its Node is named after."""
+    """Adds the Node's last known name for each host that was not probed, and so cannot tell its hostname."""
     earlier = dict.fromkeys(unprobed, "")
     earlier.update({host: name_of(node) for node in nodes if (host := annotations_of(node).get(HOST, "")) in earlier})
     return [

@@ -60,7 +60,7 @@ def check_key(variable: str, key: str) -> None:
 
 
 def label_keys(settings: Settings) -> dict[str, str]:
-    """By the label's name. One without a key is not written."""
+    """Returns the key of each label, by the label's name. A label without a key is not written."""
     keys: dict[str, object] = {name: PREFIX + name.replace("_", "-") for name in (*HARDWARE, VERDICT, *TOPOLOGY)}
     for preset in settings["node_labels_presets"]:
         keys.update(PRESETS[preset])
@@ -90,7 +90,7 @@ def keys_by_host(settings: Mapping[str, Settings]) -> dict[str, dict[str, str]]:
 
 
 def topology_keys(keys: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    """A scheduler compares these labels between Nodes, so every host must have the same keys for them."""
+    """Returns the topology labels' keys. A scheduler compares them between Nodes, so all hosts must agree."""
     labels = {f"the key of {label}, from node_labels_presets and node_labels_keys,": label for label in TOPOLOGY}
     worded = {host: {words: own.get(label) for words, label in labels.items()} for host, own in keys.items()}
     return {labels[words]: key for words, key in agreed(worded, labels).items() if key}

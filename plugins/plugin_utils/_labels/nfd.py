@@ -26,7 +26,7 @@ class Share(TypedDict):
 
 
 def files(host: str, wanted: Wanted) -> list[FileEntry]:
-    """All but the verdict's, which depends on what the host has stored."""
+    """Returns the label files but for the verdict's, which depends on what the host has stored."""
     for key in (*wanted.labels, *filter(None, [wanted.verdict_key])):
         if _REFUSED.fullmatch(key) and not _ALLOWED.fullmatch(key):
             raise Refusal(
@@ -44,7 +44,7 @@ def files(host: str, wanted: Wanted) -> list[FileEntry]:
 
 
 def share(host: str, wanted: Wanted, settings: Settings, now: datetime) -> Share:
-    """`now` is in UTC."""
+    """Returns the module's options for one host. `now` is in UTC."""
     hours = settings["node_labels_pass_hours"]
     if settings["node_labels_taint"]:
         raise Refusal(f"{host}: node_labels_taint needs the API, and node_labels_target is nfd")

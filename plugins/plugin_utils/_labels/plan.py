@@ -23,7 +23,7 @@ _SHARED = ("npufleet_kubeconfig", "npufleet_kube_context", "topology_node_select
 
 
 class LabelSettings(Settings, total=False):
-    """With a variable that is in no spec, because its templates may use facts."""
+    """The settings, with a variable that is in no spec because its templates may use facts."""
 
     node_labels_extra: object
 
@@ -81,7 +81,7 @@ def plan(
 def _wanted(
     hosts: Sequence[Host], settings: Mapping[str, LabelSettings], graph: Graph | None, verdicts: Verdicts, now: datetime
 ) -> dict[str, Wanted]:
-    """Of a host that was not probed, only a block counts."""
+    """Returns the wanted labels by host. A host that was not probed is there only if it is blocked."""
     passes = {**dict.fromkeys(verdicts.passed, True), **dict.fromkeys(verdicts.blocked, False)}
     groups = {name: group for group in verdicts.coverage for name in group["hosts"]}
     bare = [host for host in hosts if passes.get(host.name) and not host.failure and host.name not in groups]

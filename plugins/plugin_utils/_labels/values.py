@@ -20,7 +20,7 @@ _FULL = Coverage()
 
 @dataclass(frozen=True)
 class Wanted:
-    """By subject. One that this run knows nothing about is None, and its labels stay as they are."""
+    """A host's labels by subject. One that this run knows nothing about is None, and its labels stay as they are."""
 
     subjects: dict[str, dict[str, str] | None]
     # None keeps every label of ours.
@@ -36,7 +36,7 @@ class Wanted:
 
 
 def _agreed(values: Iterable[object]) -> object:
-    """None where a value could not be read."""
+    """Returns the common value, "mixed" if they differ, or None if one could not be read."""
     found = set(values)
     return None if None in found or not found else found.pop() if len(found) == 1 else "mixed"
 

@@ -22,12 +22,12 @@ class Held(Enum):
 
 
 def is_foreign(text: str | None) -> bool:
-    """Whether a file holds something, and lacks our first line."""
+    """Returns whether a file holds something, and lacks our first line."""
     return bool(text and text.strip() and _SIGNATURE not in text.partition("\n")[0])
 
 
 def compare(host: Host, path: str, text: str) -> Held:
-    """An empty text stands for no file."""
+    """Compares the host's file with the text. An empty text stands for no file."""
     transport = host.system["transport"]
     texts = {**transport["files"], **{spec["path"]: spec["text"] for spec in host.system["cdi_specs"]}}
     if path in texts or (is_reported(path) and not host.errors("cdi")):

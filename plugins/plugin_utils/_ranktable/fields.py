@@ -18,7 +18,7 @@ _MAX_PROBLEMS = 10_000
 
 
 def address_of(text: object) -> str | None:
-    """The address in its canonical form, or None if it is not one."""
+    """Returns the address in its canonical form, or None if it is not one."""
     with suppress(ValueError):
         return (ipv6 if ":" in text else ipv4)(text) if isinstance(text, str) else None
     return None
@@ -61,7 +61,7 @@ class Fields:
         return self._within(key, self._typed(key, int, "an integer", required), allowed)
 
     def digits(self, key: str, allowed: range, required: bool = True) -> int | None:
-        """A number in a string, as versions 1.0 and 1.2 have them."""
+        """Reads a number in a string, as versions 1.0 and 1.2 have them."""
         text = self.text(key, required, r"[0-9]{1,10}", "a whole number")
         return self._within(key, None if text is None else int(text), allowed)
 
@@ -72,7 +72,7 @@ class Fields:
         return number
 
     def address(self, key: str, required: bool = False) -> str | None:
-        """An empty string is no address."""
+        """Reads an IP address. An empty string is no address."""
         text = self.text(key, required)
         if text is not None and address_of(text) is None and (text or required):
             self.refuse(key, f"is {shown(text)}, not an IP address")

@@ -42,7 +42,7 @@ def _check_count(fields: Fields, key: str, listed: int, required: bool = True) -
 
 
 def as_servers(table: Untyped) -> Table:
-    """Of a valid table, what is compared with the hosts."""
+    """Converts a valid table to the layout with servers, as far as it is compared with the hosts."""
     instances = (instance for group in table["group_list"] for instance in group["instance_list"])
     return {
         "version": GROUP_LIST,

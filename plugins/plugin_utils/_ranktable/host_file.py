@@ -53,7 +53,7 @@ def judge_host_file(host: Host) -> Verdict:
 
 
 def _topology_resolves(host: Host, path: str) -> bool:
-    """Containers see the driver in its usual place too."""
+    """Returns whether the file exists on the host, or in containers, which see the driver in its usual place."""
     install = host.npu["install_path"] or DEFAULT_PATH
     in_containers = (DEFAULT_PATH + found[len(install) :] for found in host.npu["topology_files"])
     # None: the probe could not look, and says so itself. That must not get the file quarantined.

@@ -28,7 +28,7 @@ def _refuse(causes: Iterable[str]) -> None:
 
 
 def generate(hosts: list[Host], devices: object = None, version: str = "auto") -> Table:
-    """`devices` is None, one list of physical ids, or such a list by host."""
+    """Returns the job's table. `devices` is None, one list of physical ids, or such a list by host."""
     generation = _one_generation(hosts)
     members = _members(hosts, from_text("devices", devices))
     if version == "auto":
@@ -123,7 +123,7 @@ def _server_table(members: list[Member], version: str) -> Table:
 
 
 def _addresses(members: list[Member], required: bool) -> dict[tuple[str, int], str]:
-    """By host and physical id, of the family that every chosen NPU has. A job that stays on HCCS needs none."""
+    """Returns each NPU's address, in the family that all of them have. A job that stays on HCCS needs none."""
     ports = {(host.name, key): host.ports.get(key) for host, ids in members for key in ids}
     families = {
         family.address: {npu: found for npu, port in ports.items() if (found := port and port.get(family.address))}

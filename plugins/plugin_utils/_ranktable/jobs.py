@@ -19,7 +19,7 @@ class Job(TypedDict):
 
 
 def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str], Collection[str]]) -> list[Job]:
-    """From each host's `ranktable_jobs`. A job that names no hosts has those that declare it."""
+    """Returns the jobs in the hosts' `ranktable_jobs`. A job that names no hosts has those that declare it."""
     jobs: dict[str, tuple[RanktableJob, list[str]]] = {}
     for name, own in declared.items():
         for job in own:
@@ -40,7 +40,7 @@ def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str]
 
 
 def obstacle(job: Job, outside: Collection[str], blocked: Collection[str]) -> str | None:
-    """Why the job's table is left as it is. `outside` are the inventory's hosts that the run lacks."""
+    """Returns why the job's table is left as it is. `outside` are the inventory's hosts that the run lacks."""
     if unseen := [name for name in job["hosts"] if name in outside]:
         return f"this run leaves out {listed(unseen, 4)}. Run on all of the job's hosts, or name fewer in its `hosts`"
     held = [name for name in job["hosts"] if name in blocked]

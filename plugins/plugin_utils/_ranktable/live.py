@@ -83,7 +83,7 @@ def rank_mismatches(rank: Rank, host: Host) -> Iterator[str]:
 
 
 def strangers(table: Table, hosts: list[Host]) -> list[str]:
-    """The table's servers, or in version 2.0 its ranks, that are on none of these hosts."""
+    """Returns the table's servers, or in version 2.0 its ranks, that are on none of these hosts."""
     directory = Directory([host for host in hosts if not host.failure])
     if table["version"] == "2.0":
         return [f"rank {rank['rank_id']}" for rank in filter(_eids, table["rank_list"]) if not directory.rank(rank)]
@@ -91,7 +91,7 @@ def strangers(table: Table, hosts: list[Host]) -> list[str]:
 
 
 def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
-    """Everything that is wrong with a job's table on these hosts."""
+    """Returns everything that is wrong with a job's table on these hosts."""
     problems = problems_of(parsed)
     if problems:
         return problems
@@ -135,7 +135,7 @@ def super_pod_of(host: Host) -> int | None:
 
 
 def _pod_mismatches(table: Table, servers: dict[str, Host]) -> Iterator[str]:
-    """A table may number its pods freely and may split one, but must not join two."""
+    """Yields a problem for each pod of the table that joins two real ones. It may renumber or split them."""
     for pod in table["super_pod_list"]:
         physical: dict[int | None, list[str]] = defaultdict(list)
         for host in filter(None, (servers.get(server["server_id"]) for server in pod["server_list"])):

@@ -58,7 +58,7 @@ def check(table: Fields, has_super_pods: bool) -> None:
 
 
 def _super_pods(table: Fields, names: list[str | None]) -> dict[str | None, str | None]:
-    """The pod of each server."""
+    """Checks the super pods, and returns the pod of each server."""
     pods: dict[str | None, str | None] = {}
     pod_ids, members, known = [], [], set(names)
     for pod in table.objects("super_pod_list", _SERVERS):

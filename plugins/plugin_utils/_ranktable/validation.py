@@ -44,7 +44,7 @@ def parse(text: str) -> Untyped:
 
 
 def as_valid(table: Untyped) -> Table:
-    """For a table in which `problems_of` has found nothing."""
+    """Returns the table with its type, once `problems_of` has found nothing in it."""
     return cast(Table, table) if "version" in table else group_format.as_servers(table)
 
 

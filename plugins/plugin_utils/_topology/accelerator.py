@@ -49,7 +49,7 @@ def accelerator_of(provider: str, given: object, is_given: bool) -> Accelerator:
 
 
 def super_pod_domains(host: Host) -> tuple[str | None, str | None]:
-    """The super pod and its rack. Ids repeat between generations and fabrics, so the name holds those too."""
+    """Returns the super pod and its rack. Ids repeat between generations and fabrics, so the name holds those too."""
     pods = (chip["super_pod"] for chip in host.npu["devices"])
     pod = next((pod for pod in pods if pod and pod["member"]), None)
     if pod is None:

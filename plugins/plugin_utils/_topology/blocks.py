@@ -43,7 +43,7 @@ def _check_sizes(sizes: Sequence[int]) -> None:
 
 
 def _reach(lowers: Mapping[int, list[int]], width: int, count: int, is_top: bool) -> list[int]:
-    """The most nodes that a job gets from one, two or more of these blocks, each of `width` of all `count` blocks."""
+    """Returns the most nodes that a job gets from one, two or more blocks, each `width` of all `count` wide."""
     rows = sorted((-sum(own), len(own) == min(width, count - at * width)) for at, own in lowers.items())
     found = next((taken for taken, (__, is_whole) in enumerate(rows, 1) if not is_whole), len(rows))
     # Above the largest size, Slurm does not count a last block that lacks some of its parts.
@@ -52,7 +52,7 @@ def _reach(lowers: Mapping[int, list[int]], width: int, count: int, is_top: bool
 
 
 def refused_jobs(layout: Layout, counts: Mapping[int, int]) -> Iterator[int]:
-    """The numbers of nodes that no job can get from a pool, which is counted by the position of each block."""
+    """Yields the job sizes that a pool cannot serve. `counts` has the pool's nodes by the position of each block."""
     sizes, total, done = layout.sizes, sum(counts.values()), 0
     for lower, upper in zip((sizes[0], *sizes), (*sizes, None)):
         width, span = lower // sizes[0], upper // sizes[0] if upper else len(layout.blocks)
@@ -72,14 +72,14 @@ def refused_jobs(layout: Layout, counts: Mapping[int, int]) -> Iterator[int]:
 
 
 def _with_top(layout: Layout) -> list[Layout]:
-    """As it is, and with a last size that holds all nodes. That size keeps no job from any node."""
+    """Returns the layout, and a variant with a last size that holds all nodes, which keeps no job from any node."""
     base, nodes = layout.sizes[0], sum(len(names) for __, names in layout.blocks)
     top = base * _power_of_two(max(-(-nodes // base), len(layout.blocks)))
     return [layout, *([replace(layout, sizes=[*layout.sizes, top])] if top > layout.sizes[-1] else [])]
 
 
 def _refused(graph: Graph, layout: Layout) -> Iterator[int]:
-    """Jobs ask for one kind of chip, for any domain, or for any node."""
+    """Returns the job sizes that Slurm would refuse. Jobs ask for one kind of chip, any domain, or any node."""
     position = {name: at for at, (__, names) in enumerate(layout.blocks) for name in names}
     pools: dict[tuple[str | None, ...], Counter[int]] = defaultdict(Counter)
     for place in graph.hosts.values():
@@ -92,7 +92,7 @@ def _refused(graph: Graph, layout: Layout) -> Iterator[int]:
 
 
 def _joins_parts(rows: Sequence[Sequence[Block]], sizes: Sequence[int]) -> bool:
-    """Whether a larger block holds a part of one domain, and nodes of another."""
+    """Returns whether a larger block holds a part of one domain, and nodes of another."""
     ends = list(accumulate(map(len, rows)))
     return any(
         start // span != (end - 1) // span and (start % span or (end % span and end != ends[-1]))
@@ -154,7 +154,7 @@ def _layout(graph: Graph, sizes: Sequence[int], takes_short: bool) -> Layout | N
 
 
 def layout(graph: Graph, sizes: Sequence[int], takes_short: bool = True) -> Layout | None:
-    """Without given sizes, the finest layout in which a job of every size fits.
+    """Returns the blocks. Without given sizes, it picks the finest layout in which a job of every size fits.
 
     `takes_short` says whether a block may have fewer nodes than the first size. Slurm before 25.05 stops on one.
     """

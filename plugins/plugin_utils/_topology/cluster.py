@@ -34,7 +34,7 @@ def _serving(api: Api, scheduler: str, plural: str) -> str:
 
 
 def _require_unused(api: Api, name: str) -> None:
-    """Kueue holds back the deletion of a Topology that is in use, and a deletion cannot be taken back."""
+    """Refuses if a flavor uses the Topology. Kueue would hold back its deletion, which cannot be taken back."""
     cause = f"the levels of the Topology {name} have changed, and this Kueue needs it deleted and made anew"
     try:
         flavors = api.items(f"/apis/{_serving(api, 'kueue', 'resourceflavors')}/resourceflavors")

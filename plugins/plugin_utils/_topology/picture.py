@@ -49,14 +49,14 @@ def summary(graph: Graph, folder: str) -> list[str]:
 
 
 def _usual_rails(places: Sequence[Place]) -> dict[str, str]:
-    """The switch that most of these hosts have on each rail. Hosts of another chip may have other rails."""
+    """Returns the switch that most of these hosts have on each rail. Hosts of another chip may have other rails."""
     sizes = Counter(place.chip for place in places)
     votes = Counter((place.chip, cable) for place in places for cable in place.rails.items())
     return dict(cable for (chip, cable), count in reversed(votes.most_common()) if 2 * count > sizes[chip])
 
 
 def _boxes(paths: dict[str, list[str]], draw: Callable[[list[str]], str]) -> str:
-    """Each host has the boxes that it lies in, from the outside."""
+    """Returns nested boxes as HTML. `paths` has the boxes that each host lies in, the outermost first."""
     inside: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for name, path in paths.items():
         inside[path[0]][name] = path[1:]

@@ -70,7 +70,7 @@ def infiniband_ports(host: Host, patterns: Sequence[str]) -> list[str]:
 
 
 def _ends(members: Sequence[Member], fabrics: Sequence[Fabric]) -> Iterator[tuple[Member | str, str, str]]:
-    """Each HCA's owner, name and switch. The GUID tells the owner where it is known, and else the description."""
+    """Yields each HCA's owner, name and switch. The GUID tells the owner if it is known, and else the description."""
     by_guid = {
         hca["node_guid"].replace(":", ""): (member, name)
         for member in members

@@ -31,7 +31,7 @@ def _shared_start(paths: list[list[_Step]]) -> list[_Step]:
 
 
 def _paths(graph: Graph) -> dict[str, list[_Step]]:
-    """A HyperNode has one parent, so a domain hangs below the nearest switch that holds all of it."""
+    """Returns each Node's HyperNodes. Each has one parent, so a domain hangs below the switch that holds all of it."""
     places = [place for place in graph.hosts.values() if place.node]
     downwards = defaultdict(list)
     for place in places:
@@ -77,7 +77,7 @@ def hypernodes(graph: Graph) -> list[Resource]:
 
 
 def kueue_topologies(graph: Graph, keys: Mapping[str, str]) -> list[Resource]:
-    """Kueue leaves out a Node that lacks a level, so only the levels that all placed hosts have count."""
+    """Returns the Topologies, with the levels that all placed hosts have. Kueue leaves out a Node that lacks one."""
     places = graph.hosts.values()
     depth = min((len(place.tiers) for place in places if place.tiers), default=0)
     in_domains = [place for place in places if place.domain]

@@ -1,4 +1,4 @@
-"""Why LLDP has placed a host below no switch."""
+"""Explains why LLDP has found no switch for a host."""
 
 from __future__ import annotations
 

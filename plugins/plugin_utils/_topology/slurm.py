@@ -60,7 +60,7 @@ def expanded(names: str, path: str) -> list[str]:
 
 
 def switches(graph: Graph) -> list[dict[str, str]]:
-    """From the top down. One root joins all, since a job cannot span two trees."""
+    """Returns the switches from the top down. One root joins all, since a job cannot span two trees."""
     nodes, children, tops = defaultdict(list), defaultdict(set), set()
     for place in graph.hosts.values():
         path = [label_value(tier) for tier in place.tiers] or [UNPLACED]
@@ -119,7 +119,7 @@ def gres_text(gres: Mapping[str, Gres]) -> str:
 
 
 def files(graph: Graph, plugin: str, sizes: Sequence[int], takes_short: bool = False) -> dict[str, str]:
-    """Every Slurm that reads topology.yaml takes short blocks."""
+    """Returns the text of each file. Every Slurm that reads topology.yaml takes short blocks."""
     tree = switches(graph)
     if plugin == "tree":
         conf = _lines(tree)

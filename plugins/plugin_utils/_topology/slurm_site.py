@@ -48,7 +48,7 @@ def _node_of_each_host(graph: Graph, nodes: Mapping[str, SlurmNode]) -> dict[str
 
 
 def _with_nodes(graph: Graph, nodes: Mapping[str, SlurmNode]) -> tuple[Graph, list[str]]:
-    """A graph of exactly Slurm's nodes, and warnings. Slurm refuses a job across nodes that its topology lacks."""
+    """Returns a graph of exactly Slurm's nodes, and warnings. Slurm refuses a job on nodes that its topology lacks."""
     matched = _node_of_each_host(graph, nodes)
     # A host with nothing to publish, such as the controller, need not be a node.
     placed = [host for host, place in graph.hosts.items() if place.tiers or place.domain or place.devices]
@@ -64,7 +64,7 @@ def _with_nodes(graph: Graph, nodes: Mapping[str, SlurmNode]) -> tuple[Graph, li
 
 
 def _gres(graph: Graph, nodes: Mapping[str, SlurmNode], lines: GresLines) -> tuple[dict[str, Gres], list[str]]:
-    """The type and files that we may declare for each node, and warnings."""
+    """Returns the type and files that we may declare for each node, and warnings."""
     # A node whose NPUs were not read keeps its line. Without one, Slurm would only count them.
     earlier = {
         node: (line["type"], line["file"])
@@ -97,7 +97,7 @@ def _gres(graph: Graph, nodes: Mapping[str, SlurmNode], lines: GresLines) -> tup
 
 
 def _check_use(use: TopologyUse, texts: Mapping[str, str], plugin: str) -> list[str]:
-    """slurmctld stops on a topology that is not what slurm.conf expects. Returns warnings."""
+    """Refuses a topology that is not what slurm.conf expects, on which slurmctld would stop. Returns warnings."""
     if "topology.yaml" in texts:
         lacking = set(use["names"]) - {item["topology"] for item in yaml.safe_load(texts["topology.yaml"])}
         if lacking:
@@ -110,7 +110,7 @@ def _check_use(use: TopologyUse, texts: Mapping[str, str], plugin: str) -> list[
 
 
 def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
-    """For a Slurm that stops on a block with fewer nodes than the first size. Returns warnings."""
+    """Refuses a block with fewer nodes than the first size, on which an older Slurm would stop. Returns warnings."""
     found = blocks.layout(graph, sizes, takes_short=False)
     laid = dict(found.blocks) if found else {}
     short = [name for name, nodes in laid.items() if sizes and len(nodes) < sizes[0]]
@@ -127,7 +127,7 @@ def _check_full(graph: Graph, sizes: Sequence[int]) -> list[str]:
 
 
 def files(graph: Graph, site: Site, settings: Settings) -> tuple[dict[str, str], list[str]]:
-    """The files of topology_install, and warnings."""
+    """Returns the files of topology_install, and warnings."""
     graph, warnings = _with_nodes(graph, site["nodes"])
     plugin, sizes = settings["topology_slurm_plugin"], settings["topology_block_sizes"]
     is_recent = site["release"] >= [25, 5]

@@ -11,7 +11,7 @@ Links = Mapping[str, Mapping[str, int]]
 
 
 def _kin(links: Links) -> dict[str, str]:
-    """Switches are kin where most members of each are on the other too. Returns one of them for all."""
+    """Maps each switch to the first of its family. Two are kin if most members of each are on the other too."""
     sizes: Counter[str] = Counter()
     shared: Counter[tuple[str, str]] = Counter()
     for switches, members in Counter(tuple(sorted(own)) for own in links.values()).items():
@@ -27,7 +27,7 @@ def _kin(links: Links) -> dict[str, str]:
 
 
 def merge(links: Links) -> dict[str, list[str]]:
-    """Each member's group, as its sorted switches. The first names the group, whichever members there are."""
+    """Returns each member's group as its sorted switches. The first names the group, whichever members there are."""
     kin = _kin(links)
     reach = Counter(family for own in links.values() for family in {kin[switch] for switch in own})
     chosen = {}
@@ -53,7 +53,7 @@ def merge(links: Links) -> dict[str, list[str]]:
 
 
 def climb(leaves: Mapping[str, list[str]], peers: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
-    """Each host's tiers, from its group of leaves and the links between switches."""
+    """Returns each host's tiers, from its group of leaves and the links between switches."""
     groups = {switches[0]: switches for switches in leaves.values()}
     tiers = {host: [switches[0]] for host, switches in leaves.items()}
     placed: set[str] = set()

@@ -96,7 +96,7 @@ def _selected(host: Host, values: Untyped) -> AllowList:
 
 
 def _near(host: Host, wanted: object) -> set[str] | None:
-    """True for every NPU, or physical ids."""
+    """Returns the HCAs nearest to the wanted NPUs, which are true for all or physical ids. None means any HCA."""
     if str(wanted).lower() in ("none", "false", "no"):
         return None
     entries = host.rdma["nearest"]
@@ -109,7 +109,7 @@ def _near(host: Host, wanted: object) -> set[str] | None:
 
 
 def ucx_entries(text: str) -> list[str]:
-    """`mlx5_[0-2]:1` is three entries."""
+    """Splits UCX's list, and expands its ranges: `mlx5_[0-2]:1` is three entries."""
     entries: list[str] = []
     for entry in comma_list(text):
         match = re.fullmatch(r"(.*)\[([0-9]{1,3})-([0-9]{1,3})\](.*)", entry) if len(entries) < _MAX_EXPANDED else None
@@ -119,7 +119,7 @@ def ucx_entries(text: str) -> list[str]:
 
 
 def site_filters(host: Host) -> Iterator[tuple[str, list[str]]]:
-    """The place and the entries of each filter that the site has set, the strongest first."""
+    """Yields the place and the entries of each filter that the site has set, the strongest first."""
     transport = host.system["transport"]
     tent = transport["site_tent"]
 
@@ -152,7 +152,7 @@ def site_filters(host: Host) -> Iterator[tuple[str, list[str]]]:
 
 
 def _nccl_entries(host: Host, value: str) -> list[str]:
-    """Without `=`, NCCL takes each name as a prefix."""
+    """Returns the ports that NCCL_IB_HCA selects. Without `=`, NCCL takes each name as a prefix."""
     exact = value.lstrip("^").startswith("=")
     patterns = [entry.split(":") for entry in comma_list(value.lstrip("^="))]
     return [
@@ -174,7 +174,7 @@ def _inherited(host: Host, place: str, entries: list[str]) -> AllowList:
 
 
 def _keep_list(host: Host, written: AllowList | None) -> None:
-    """Files that are written while the HCAs' driver is away would give jobs every HCA when it returns."""
+    """Refuses to drop the list while no HCA shows, since jobs would get every HCA when the driver returns."""
     tent = host.system["transport"]["tent"]
     names = tent["whitelist"] if tent and tent["whitelist"] else written.names if written else []
     if names and not (written and written.origin == EVERYTHING and written.names == names):
@@ -185,7 +185,7 @@ def _keep_list(host: Host, written: AllowList | None) -> None:
 
 
 def choose(host: Host, written: AllowList | None) -> AllowList | None:
-    """None for the empty list, which leaves filters alone. `written` is what an earlier run chose."""
+    """Returns the allow-list, or None for an empty one, which leaves filters alone. `written` is the last run's."""
     declared = from_text("transport_devices", host.settings["transport_devices"])
     if not host.hcas and (declared is None or (declared and declared != EVERYTHING)):
         _keep_list(host, written)

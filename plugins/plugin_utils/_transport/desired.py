@@ -65,7 +65,7 @@ def desired(host: Host, advance: bool = False) -> Transport:
 
 
 def _of_the_hosts_network(host: Host, environment: dict[str, str]) -> Iterator[str]:
-    """The variables that would leave a container on a bridge with no interface at all."""
+    """Yields the variables that would leave a container on a bridge with no interface at all."""
     if hccl.INTERFACE in environment and not host.settings["transport_hccl_interface"]:
         yield hccl.INTERFACE
     # Beside an HCA, an absent netdev costs only a warning.
@@ -87,7 +87,7 @@ def _source_ports(host: Host, epoch: int) -> list[int]:
 
 
 def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[str]) -> specs.Document:
-    """Without HCAs it still has `all`, which carries HCCL's settings into containers."""
+    """Returns the RDMA spec. Without HCAs it still has `all`, which carries HCCL's settings into containers."""
     nodes = {name: host.hcas[name]["uverbs"] for name in usable.names if name in host.hcas}
     notes += [f"{name} has no uverbs node, so containers cannot use it" for name in nodes if not nodes[name]]
     devices = {name: [node] for name, node in nodes.items() if node}

@@ -25,7 +25,7 @@ def _hash(*parts: object) -> int:
 
 
 def _shuffled(name: str, position: int) -> int:
-    """A Feistel network: the host's own permutation of the pool, with no table and no random generator."""
+    """Maps a position through the host's own permutation of the pool. A Feistel network needs no table for that."""
     left, right = divmod(position, 1 << _HALF_BITS)
     for step in range(4):
         left, right = right, left ^ _hash(name, step, right) % (1 << _HALF_BITS)
@@ -33,12 +33,12 @@ def _shuffled(name: str, position: int) -> int:
 
 
 def source_ports(name: str, epoch: int, count: int) -> list[int]:
-    """Each epoch takes the next window of the permutation, so no port returns within 512 epochs."""
+    """Returns the epoch's window of the host's permutation, so that no port comes back within 512 epochs."""
     return [FIRST_PORT + _shuffled(name, (epoch * MAX_PORTS + offset) % _POOL) for offset in range(count)]
 
 
 def path_factor(name: str, epoch: int, paths: int) -> int:
-    """Steps through every factor that keeps the last path within the pool."""
+    """Returns the epoch's factor. The epochs step through every factor that keeps the last path within the pool."""
     limit = min(_MAX_FACTOR, (_POOL - 1) // max(paths - 1, 1))
     step = next(step for step in itertools.count(1 + _hash(name, "step") % limit) if math.gcd(step, limit) == 1)
     return 1 + (_hash(name, "factor") + epoch * step) % limit

@@ -84,7 +84,7 @@ def filters_for(host: Host, allowed: AllowList) -> Filters:
 
 
 def _users_matrix(transport: TransportFacts) -> object:
-    """Ours always has its own file beside it."""
+    """Returns a matrix that the user has set in a TENT file. Ours always has its own file beside it."""
     own = transport["tent"] if transport["files"][paths.MATRIX_FILE] is None else None
     return next((tent["matrix"] for tent in (transport["site_tent"], own) if tent and tent["matrix"]), None)
 
@@ -96,7 +96,7 @@ def _site_ucx_devices(host: Host) -> list[str]:
 
 
 def _ucx_devices(host: Host, allowed: AllowList) -> list[str]:
-    """The site's TCP interfaces stay. If it has only those, UCX stays off the HCAs unless the inventory speaks."""
+    """Returns UCX's list with the site's TCP interfaces. If it has only those, HCAs need the inventory's word."""
     site = _site_ucx_devices(host)
     netdevs = [name for name in site if name in host.system["interfaces"] and SAFE_NAME.fullmatch(name)]
     if site and site[0].startswith("^"):
@@ -105,7 +105,7 @@ def _ucx_devices(host: Host, allowed: AllowList) -> list[str]:
 
 
 def _matrix(host: Host, names: list[str]) -> Matrix:
-    """For each NUMA node, its own HCAs first and then the others."""
+    """Returns the matrix that gives each NUMA node its own HCAs first, and then the others."""
     matrix = {}
     for node in host.system["numa_nodes"] or [0]:
         near = [name for name in names if host.hcas[name]["numa_node"] == node] or names
@@ -114,7 +114,7 @@ def _matrix(host: Host, names: list[str]) -> Matrix:
 
 
 def has_ucx(host: Host) -> bool:
-    """A UCX without ucx_info shows in the inventory or in its file. Jobs may rely on a section that we once wrote."""
+    """Returns whether ucx_info, the inventory or UCX's file shows a UCX. Jobs may rely on our earlier section."""
     ucx = host.system["transport"]["ucx"]
     return bool(ucx["version"] or host.settings["transport_ucx_prefix"] or ucx["site_devices"] or ucx["section"])
 
@@ -139,7 +139,7 @@ def _add_ucx_line(host: Host, allowed: AllowList, found: Filters) -> None:
 
 
 def with_ranges(entries: list[str]) -> str:
-    """`mlx5_0:1,mlx5_1:1,mlx5_2:1` as `mlx5_[0-2]:1`."""
+    """Joins the entries with ranges, so that `mlx5_0:1,mlx5_1:1,mlx5_2:1` becomes `mlx5_[0-2]:1`."""
     runs: list[tuple[str, list[int], str]] = []
     for entry in entries:
         match = re.fullmatch(r"(.*\D)(0|[1-9][0-9]{0,2})(:[0-9]+)", entry)

@@ -39,7 +39,7 @@ def variables(host: Host, allowed: AllowList | None) -> dict[str, str]:
 
 
 def _interface(host: Host, allowed: AllowList | None) -> str | None:
-    """With `=`, HCCL takes the exact name, not every name that starts with it."""
+    """Returns the value of HCCL_SOCKET_IFNAME. With `=`, HCCL takes the exact name and not a prefix."""
     name = host.settings["transport_hccl_interface"]
     if name and name not in host.system["interfaces"]:
         raise Refusal(

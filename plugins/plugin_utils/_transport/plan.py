@@ -33,7 +33,7 @@ _FILES = (
 
 
 def managed_paths(host: Host) -> list[str]:
-    """Also where the plan is refused."""
+    """Returns each path that the role may change, also where the plan is refused."""
     own = (paths.STATE_FILE, paths.TENT_FILE, paths.MATRIX_FILE, *(file.path for file in _FILES))
     return [*own, host.system["transport"]["ucx"]["conf_path"], RDMA_SPEC]
 
@@ -43,7 +43,7 @@ def is_managed(host: Host) -> bool:
 
 
 def plan(host: Host, advance: bool = False) -> Plan:
-    """`advance` draws the paths of the next epoch, and changes nothing else."""
+    """Returns the plan. `advance` draws the paths of the next epoch, and changes nothing else."""
     if not (host.has_npus or host.hcas or has_run(host)):
         return Plan()
     if advance and not has_run(host):
@@ -71,7 +71,7 @@ def plan(host: Host, advance: bool = False) -> Plan:
 
 
 def _foreign_files(host: Host, found: Plan) -> list[str]:
-    """Those that the plan would replace or remove. Once the role has run, a text in its own folder is drift."""
+    """Returns others' files that the plan would replace or remove. After the first run, our folder is all ours."""
     texts, spec = host.system["transport"]["files"], specs.specs_of(host).get(RDMA_SPEC)
     is_first = not has_run(host)
     foreign = [entry["path"] for entry in found.files if is_first and is_foreign(texts.get(entry["path"]))]

@@ -15,7 +15,7 @@ _HCCL_BASE_PORT, _HCCL_PORTS = 60000, 32
 
 
 def interfaces_named(value: str, interfaces: Iterable[str]) -> list[str]:
-    """As HCCL and NCCL read the list: prefixes, or whole names after `=`, and all others after `^`."""
+    """Returns the interfaces that HCCL or NCCL would take: by prefix, by whole name after `=`, or others after `^`."""
     # A colon starts the label of a further address.
     names = tuple(name.partition(":")[0] for name in comma_list(value.lstrip("^=")))
     is_exact = "=" in value[:2]
@@ -27,7 +27,7 @@ def port_spans(text: str) -> list[range]:
 
 
 def hccl_ports(host: Host) -> list[range]:
-    """None where the kernel chooses them."""
+    """Returns HCCL's host ports. The list is empty where the kernel chooses them."""
     if given := effective_variable(host, "HCCL_HOST_SOCKET_PORT_RANGE"):
         return port_spans(given)
     base = effective_variable(host, "HCCL_IF_BASE_PORT") or ""

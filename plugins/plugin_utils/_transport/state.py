@@ -49,7 +49,7 @@ def _state_from(text: str | None) -> State:
 
 @lru_cache(maxsize=8192)
 def assignments(text: str | None) -> Mapping[str, str]:
-    """Exactly as written: a carriage return or a space would reach the job too."""
+    """Returns the variables exactly as written, since a carriage return or a space would reach the job too."""
     return dict(re.findall(r"^(\w+)=([^\n]*)", text or "", re.MULTILINE))
 
 
@@ -58,12 +58,12 @@ def written_environment(host: Host) -> Mapping[str, str]:
 
 
 def has_run(host: Host) -> bool:
-    """Either file shows it, so that a host whose variables were deleted is still compared with the plan."""
+    """Returns whether the role has run here. Either file shows it, so that deleting one does not hide the drift."""
     files = host.system["transport"]["files"]
     return files[STATE_FILE] is not None or (files[ENV_FILE] is not None and not is_foreign(files[ENV_FILE]))
 
 
 def effective_variable(host: Host, name: str) -> str | None:
-    """Ours, else the site's."""
+    """Returns the variable's value from our file, or else the site's."""
     site = host.system["transport"]["environment"].get(name)
     return written_environment(host).get(name) or (site["value"] if site else None) or None

@@ -15,7 +15,7 @@ UCX_HEADER = "[npufleet]"
 
 
 def _strays(lines: list[tuple[int, str]]) -> Iterator[int]:
-    """We write each name once, as NAME=value. The caller compares those values."""
+    """Yields the number of each line that is not the first NAME=value of its name. The caller compares the values."""
     seen = set()
     for number, line in lines:
         match = _ASSIGNMENT.fullmatch(line)
@@ -31,7 +31,10 @@ def in_environment(text: str | None) -> list[int]:
 
 
 def in_ucx_section(text: str | None) -> list[int]:
-    """Without our header first, a CPU filter above hides the keys. The rest of a line that UCX cuts is a new line."""
+    """Returns the numbers of the stray lines.
+
+    Without our header first, a CPU filter above hides the keys. The rest of a line that UCX cuts is a new line.
+    """
     lines = [
         (number, line)
         for number, line in enumerate((text or "").split("\n"), 1)
