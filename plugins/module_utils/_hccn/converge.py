@@ -15,6 +15,7 @@ from .._npu.install import locate
 from .._npu.inventory import read_inventory
 from . import changes, conf, declared, plan
 from .conf_file import ConfFile, read_conf
+from .declared import DeclaredPort
 from .plan import PortPlan
 from .ports import disown_shared_gateways
 from .setters import LivePort
@@ -23,7 +24,12 @@ from .tool import HccnTool
 
 
 def converge(
-    runner: Runner, ports: list[Untyped], source: str, allow_busy: bool, check_mode: bool, mend_file: bool | None = None
+    runner: Runner,
+    ports: list[DeclaredPort],
+    source: str,
+    allow_busy: bool,
+    check_mode: bool,
+    mend_file: bool | None = None,
 ) -> Untyped:
     mend = not ports if mend_file is None else mend_file
     with one_writer(runner.files, runner.timeout):
@@ -71,7 +77,7 @@ def converge(
 
 
 def _survey(
-    runner: Runner, ports: list[Untyped], source: str, file: ConfFile
+    runner: Runner, ports: list[DeclaredPort], source: str, file: ConfFile
 ) -> tuple[Generation, dict[int, LivePort], dict[int, PortPlan]]:
     """Reads every port, and refuses a declaration that this host cannot take."""
     gaps = Gaps()

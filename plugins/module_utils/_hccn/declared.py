@@ -14,6 +14,8 @@ from .._npu.generations import ROCE, Generation
 from . import settings
 from .settings import FAMILIES, IPV4, IPV6, Family, Name, PortValues, parsed_address
 
+# An item of the module's option `ports`, with the keys of PORT_OPTIONS.
+DeclaredPort = Untyped
 PORT_OPTIONS = {
     "physical_id": {"type": "int", "required": True},
     "address": {"type": "str"},
@@ -32,7 +34,7 @@ PORT_OPTIONS = {
 }
 
 
-def to_settings(declared: Untyped, generation: Generation | None) -> PortValues:
+def to_settings(declared: DeclaredPort, generation: Generation | None) -> PortValues:
     """Returns the port's settings. Raises ValueError for the first thing that is wrong."""
     given = {name: value for name, value in declared.items() if value is not None and value != ""}
     wanted: PortValues = {}
@@ -77,7 +79,7 @@ def _network_at(first: bytes, mask: str) -> ipaddress.IPv4Network | ipaddress.IP
     return settings.subnet(f"{ipaddress.ip_address(first)}/{mask}")
 
 
-def _addresses(given: Untyped, family: Family) -> PortValues:
+def _addresses(given: DeclaredPort, family: Family) -> PortValues:
     wanted: PortValues = {}
     for name in (family.address, family.gateway, family.netdetect):
         if name in given:
@@ -114,7 +116,7 @@ def _addresses(given: Untyped, family: Family) -> PortValues:
     return wanted
 
 
-def _policy(given: Untyped, wanted: PortValues) -> PortValues:
+def _policy(given: DeclaredPort, wanted: PortValues) -> PortValues:
     routes = set()
     if given.get("subnet_route", True):
         routes.add(f"{network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
@@ -131,7 +133,9 @@ def _policy(given: Untyped, wanted: PortValues) -> PortValues:
     }
 
 
-def ports_to_settings(ports: list[Untyped], generation: Generation | None) -> tuple[dict[int, PortValues], list[str]]:
+def ports_to_settings(
+    ports: list[DeclaredPort], generation: Generation | None
+) -> tuple[dict[int, PortValues], list[str]]:
     """Returns the settings by physical id, and the problems of the declaration itself."""
     wanted: dict[int, PortValues] = {}
     counts = Counter(port["physical_id"] for port in ports)

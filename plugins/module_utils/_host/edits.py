@@ -7,10 +7,10 @@ import json
 import re
 from typing import Any, Iterator
 
-from .._facts.typed import Untyped
 from . import strict_json
 from .errors import Refusal
 from .files import BYTE_ORDER_MARK
+from .strict_json import JsonObject
 
 _INHERITED = "npufleet_copied_keys"
 _BEGIN, _END = "# BEGIN npufleet.ascend", "# END npufleet.ascend"
@@ -37,7 +37,7 @@ def with_section(path: str, text: str, content: str) -> str:
     return f"{before}{separator}{_BEGIN}\n{content}{_END}\n{after}"
 
 
-def json_object(path: str, text: str | None) -> Untyped:
+def json_object(path: str, text: str | None) -> JsonObject:
     try:
         document = strict_json.loads(text) if text and text.lstrip(BYTE_ORDER_MARK).strip() else {}
     except ValueError as error:
@@ -51,7 +51,7 @@ def json_text(document: object) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def json_get(document: Untyped, key_path: str) -> Any:
+def json_get(document: JsonObject, key_path: str) -> Any:
     """Returns the value at a key path. `a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
     value: Any = document
     for key in key_path.split("/"):
@@ -59,7 +59,7 @@ def json_get(document: Untyped, key_path: str) -> Any:
     return document.get(key_path) if value is None else value
 
 
-def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
+def json_with(path: str, document: JsonObject, values: JsonObject) -> JsonObject:
     """Returns a copy with these key paths set. None removes one."""
     document = copy.deepcopy(document)
     for key_path in values:
@@ -78,7 +78,7 @@ def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
     return document
 
 
-def json_inheriting(path: str, document: Untyped, inherited: Untyped) -> Untyped:
+def json_inheriting(path: str, document: JsonObject, inherited: JsonObject) -> JsonObject:
     """Returns a copy with another file's keys. It lists them, so that a key which leaves that file leaves it too."""
     names = sorted(_leaves(inherited))
     earlier = document.get(_INHERITED)
@@ -88,12 +88,12 @@ def json_inheriting(path: str, document: Untyped, inherited: Untyped) -> Untyped
     )
 
 
-def _leaves(document: Untyped) -> Iterator[str]:
+def _leaves(document: JsonObject) -> Iterator[str]:
     for key, value in document.items():
         yield from (f"{key}/{leaf}" for leaf in _leaves(value)) if isinstance(value, dict) and value else [key]
 
 
-def _overlay(lower: Untyped, upper: Untyped) -> Untyped:
+def _overlay(lower: JsonObject, upper: JsonObject) -> JsonObject:
     merged = dict(lower)
     for key, value in upper.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)

@@ -11,6 +11,7 @@ from .._facts.typed import NotRequired, TypedDict, Untyped
 from . import edits, json_edit, locks, writing
 from .errors import Refusal
 from .files import HostFiles
+from .strict_json import JsonObject
 
 
 class FileEntry(TypedDict):
@@ -91,7 +92,7 @@ def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | Non
     return None if after == before else _Change(path, writing.file_diff(path, before, after), after)
 
 
-def _decide_json(files: HostFiles, path: str, text: str | None, ours: Untyped, base: str | None) -> _Change | None:
+def _decide_json(files: HostFiles, path: str, text: str | None, ours: JsonObject, base: str | None) -> _Change | None:
     before = after = edits.json_object(path, text)
     mode = None
     if base:
@@ -106,7 +107,7 @@ def _decide_json(files: HostFiles, path: str, text: str | None, ours: Untyped, b
     except json_edit.RepeatedKeyError as error:
         raise Refusal(f"{error}, so nothing was written. Merge them, or set by hand {json.dumps(ours)}") from None
 
-    def shown(document: Untyped, file_mode: int | None) -> str | None:
+    def shown(document: JsonObject, file_mode: int | None) -> str | None:
         # The user's own keys may hold passwords, so the diff only names them.
         earlier, others = (edits.json_with(path, side, dict.fromkeys(ours)) for side in (before, document))
         names = {key: "(not shown)" if others[key] == earlier.get(key) else "(new value)" for key in others}

@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from typing import Any, Iterator, NamedTuple
 
-from .._facts.typed import Untyped
 from .edits import json_text
 from .errors import Refusal, excerpt
+from .strict_json import JsonObject
 
 _BLANK = " \t\r\n"
 _SPACE = re.compile(f"[{_BLANK}]*")
@@ -51,7 +51,7 @@ def members(text: str) -> Iterator[Member]:
         at = 0 if is_last else after + 1
 
 
-def updated(path: str, text: str | None, wanted: Untyped) -> str:
+def updated(path: str, text: str | None, wanted: JsonObject) -> str:
     """Returns the text, edited to hold `wanted`. The text must be a valid object, or blank."""
     if not text or "{" not in text:
         return json_text(wanted)
@@ -79,7 +79,7 @@ def _changed(path: str, source: str, wanted: object, lead: str) -> str:
     return _literal(wanted, lead)
 
 
-def _changed_object(path: str, source: str, found: Untyped, wanted: Untyped) -> str:
+def _changed_object(path: str, source: str, found: JsonObject, wanted: JsonObject) -> str:
     old = list(members(source))
     differing = {key for key in found if key not in wanted or wanted[key] != found[key]}
     for key, count in Counter(member.key for member in old).items():

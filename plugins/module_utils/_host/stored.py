@@ -8,6 +8,7 @@ from .._facts.typed import Untyped
 from . import edits, strict_json, writing
 from .errors import Refusal, excerpt
 from .files import HostFiles
+from .strict_json import JsonObject
 
 FOLDER = "/var/lib/npufleet"
 SCHEMA = 1
@@ -34,7 +35,7 @@ def _check(value: object, shape: object, name: str) -> None:
         raise ValueError(f"its {name} is {excerpt(repr(value), 40)}")
 
 
-def read(files: HostFiles, path: str, shape: Mapping[str, object]) -> Untyped | None:
+def read(files: HostFiles, path: str, shape: Mapping[str, object]) -> JsonObject | None:
     text = files.read(path)
     if text is None:
         return None

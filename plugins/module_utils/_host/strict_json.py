@@ -5,9 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
-from typing import Any
+from typing import Any, Dict
 
 from .files import BYTE_ORDER_MARK
+
+# An object from a JSON or YAML file, whose keys have not been checked.
+JsonObject = Dict[str, Any]
 
 MAX_DEPTH = 32
 

@@ -9,6 +9,7 @@ from .._facts.typed import TypedDict, Untyped
 from .._host import locks, stored
 from .._host.errors import Gaps, Refusal
 from .._host.files import HostFiles
+from .._host.strict_json import JsonObject
 
 OUT, TICKET, RELEASED = "out", "ticket", "released"
 REMEDIES = ["converge", "restore", "reset", "reboot"]
@@ -67,7 +68,7 @@ def is_open(record: Quarantine | None) -> bool:
     return bool(record and record["state"] != RELEASED)
 
 
-def _read(files: HostFiles, name: str) -> Untyped | None:
+def _read(files: HostFiles, name: str) -> JsonObject | None:
     return stored.read(files, PATHS[name], _SHAPES[name])
 
 

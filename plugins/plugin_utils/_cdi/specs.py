@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypedDict
 
-from ...module_utils._facts.typed import NotRequired, Untyped
+from ...module_utils._facts.typed import NotRequired
 from ...module_utils._host.cdi_files import SPEC_FOLDER
 from ...module_utils._host.errors import Refusal
+from ...module_utils._host.strict_json import JsonObject
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.held import is_foreign
@@ -97,7 +98,7 @@ def _rendered(spec: str) -> str:
     return render("cdi", "spec.yaml.j2", spec=json.loads(spec))
 
 
-def _entries(parent: Any, key: str) -> list[Untyped]:
+def _entries(parent: Any, key: str) -> list[JsonObject]:
     value = parent.get(key) if isinstance(parent, dict) else None
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
@@ -130,7 +131,7 @@ class Spec:
     def _edits(self, name: str | None) -> list[Any]:
         return [self.content.get("containerEdits"), *(edits for own, edits in self._devices if name in (None, own))]
 
-    def nodes(self, name: str | None = None) -> list[Untyped]:
+    def nodes(self, name: str | None = None) -> list[JsonObject]:
         """Returns the device nodes that a container gets with one device, or with all of them."""
         return [node for edits in self._edits(name) for node in _entries(edits, "deviceNodes")]
 
@@ -159,7 +160,7 @@ class Spec:
 
 # The YAML parser is slow. Hosts share their texts, but for the thousand path factors in the RDMA spec.
 @lru_cache(maxsize=8192)
-def _load(text: str, is_json: bool) -> tuple[Untyped, str | None]:
+def _load(text: str, is_json: bool) -> tuple[JsonObject, str | None]:
     try:
         content = spec_text.parse(text, is_json)
     except Refusal as error:
@@ -175,7 +176,7 @@ def _load(text: str, is_json: bool) -> tuple[Untyped, str | None]:
     return content, None
 
 
-def _unknown_fields(entry: Untyped, kind: str) -> Iterator[str]:
+def _unknown_fields(entry: JsonObject, kind: str) -> Iterator[str]:
     for key, value in entry.items():
         if key not in _FIELDS[kind]:
             yield f"{key!r} in {kind}"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf, declared
 from ...module_utils._hccn import plan as port_plan
+from ...module_utils._hccn.declared import DeclaredPort
 from ...module_utils._hccn.settings import FAMILIES, NAMES, PortValues
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
@@ -19,7 +19,7 @@ from . import deployer, rails
 @dataclass
 class Declaration:
     # As the module takes them.
-    ports: list[Untyped] = field(default_factory=list)
+    ports: list[DeclaredPort] = field(default_factory=list)
     # As settings, by physical id.
     wanted: dict[int, PortValues] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
@@ -28,12 +28,12 @@ class Declaration:
     obstacle: str | None = None
 
 
-def _given(values: Mapping[str, object] | None) -> Untyped:
+def _given(values: Mapping[str, object] | None) -> DeclaredPort:
     return {name: value for name, value in (values or {}).items() if value is not None}
 
 
-def _merge(ports: Iterable[Mapping[str, object]], source: str) -> dict[int, Untyped]:
-    merged: dict[int, Untyped] = {}
+def _merge(ports: Iterable[Mapping[str, object]], source: str) -> dict[int, DeclaredPort]:
+    merged: dict[int, DeclaredPort] = {}
     for port in map(_given, ports):
         known = merged.setdefault(port["physical_id"], {})
         if set(known) & set(port) - {"physical_id"}:
@@ -42,11 +42,11 @@ def _merge(ports: Iterable[Mapping[str, object]], source: str) -> dict[int, Unty
     return merged
 
 
-def merged_ports(name: str, settings: Settings, physical_ids: Sequence[int] | None) -> list[Untyped]:
+def merged_ports(name: str, settings: Settings, physical_ids: Sequence[int] | None) -> list[DeclaredPort]:
     """Returns the ports, with `hccn_ports` over the rails or the deployer's lists, and those over `hccn_defaults`."""
     if settings["hccn_rails"] and settings["deployer"]:
         raise Refusal("hccn_rails and deviceip both give addresses; keep one")
-    planned: dict[int, Untyped] = {}
+    planned: dict[int, DeclaredPort] = {}
     if settings["deployer"]:
         planned = _merge(deployer.ports(settings["deployer"], physical_ids), "deviceip")
     elif settings["hccn_rails"]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import settings
+from ...module_utils._hccn.declared import DeclaredPort
 from ...module_utils._host.errors import Refusal
 from .._fleet.text import comma_list, listed
 
@@ -18,12 +18,12 @@ _NOT_APPLIED = {
 _STATIC_ARP = "ascend-deployer's static ARP entries are not written; arp_N lines that exist are kept"
 
 
-def notes(variables: Untyped, policy_routes: bool) -> list[str]:
+def notes(variables: Mapping[str, object], policy_routes: bool) -> list[str]:
     found = [note for name, note in _NOT_APPLIED.items() if name in variables]
     return [*found, _STATIC_ARP] if policy_routes and len(comma_list(variables.get("gateways"))) == 1 else found
 
 
-def ports(variables: Untyped, physical_ids: Sequence[int] | None) -> list[Untyped]:
+def ports(variables: Mapping[str, object], physical_ids: Sequence[int] | None) -> list[DeclaredPort]:
     """Returns the ports. The lists follow `npu-smi info -m`, and without facts the positions stand in for the ids."""
     for name in ("deviceip", "detectip", "gateways"):
         odd = re.search(r"[^0-9A-Fa-f.:,]", ",".join(comma_list(variables.get(name))))
@@ -63,8 +63,8 @@ def ports(variables: Untyped, physical_ids: Sequence[int] | None) -> list[Untype
     return found
 
 
-def _quality_of_service(variables: Untyped) -> Untyped:
-    found: Untyped = {}
+def _quality_of_service(variables: Mapping[str, object]) -> DeclaredPort:
+    found: DeclaredPort = {}
     for variable in ("bitmap", "dscp_tc"):
         # The deployer's variables are named after the keys of hccn.conf.
         setting = settings.BY_KEY[variable]

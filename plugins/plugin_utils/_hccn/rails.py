@@ -6,7 +6,7 @@ import ipaddress
 import re
 from functools import lru_cache
 
-from ...module_utils._facts.typed import Untyped
+from ...module_utils._hccn.declared import DeclaredPort
 from ...module_utils._hccn.settings import IPV4, IPV6
 from ...module_utils._host.errors import Refusal
 from .._fleet.variables import HccnRail
@@ -27,7 +27,7 @@ def host_index(name: str, declared: int | None) -> int:
     return int(match.group())
 
 
-def ports(rails: list[HccnRail], index: int) -> list[Untyped]:
+def ports(rails: list[HccnRail], index: int) -> list[DeclaredPort]:
     found = []
     for position, rail in enumerate(rails):
         try:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Mapping
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._fleet.text import comma_list
 
@@ -12,7 +12,7 @@ from .._fleet.text import comma_list
 _STEPS = {"AMP": range(8), "SMP": [256 * (port % 4) + port // 4 for port in range(8)]}
 
 
-def addresses(variables: Untyped, ports: int) -> list[str]:
+def addresses(variables: Mapping[str, object], ports: int) -> list[str]:
     """Returns the ports' addresses in the order of npu-smi."""
     if "ip" not in variables:
         raise Refusal("detectip is set, but neither deviceip nor ip is")

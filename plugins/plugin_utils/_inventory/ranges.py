@@ -65,7 +65,7 @@ def expand(text: str, ip: str, index: int) -> str:
         raise Refusal("a variable holds a {...} that is not arithmetic on ip, index, int() and str()") from None
 
 
-def _value(node: ast.expr, names: dict[str, Any]) -> Any:
+def _value(node: ast.expr, names: dict[str, object]) -> Any:
     if isinstance(node, ast.Constant) and isinstance(node.value, (int, float, str)):
         return node.value
     if isinstance(node, ast.Name) and node.id in names:

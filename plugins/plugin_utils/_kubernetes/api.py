@@ -10,9 +10,9 @@ from typing import Any
 
 from ansible.module_utils.basic import missing_required_lib
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
 from .._fleet.settings import Settings
+from .kinds import ApiObject
 
 try:
     import urllib3
@@ -142,7 +142,7 @@ class Api:
 
     def _call(
         self, method: str, path: str, query: _Json, body: _Json | None = None, kind: str | None = None
-    ) -> Untyped:
+    ) -> ApiObject:
         try:
             answer = self._client.request(
                 method,
@@ -163,11 +163,11 @@ class Api:
             cause = excerpt(str(getattr(error, "reason", error)))
             raise ApiError(f"{self._server} did not answer {method} {path}: {cause}") from None
 
-    def get(self, path: str) -> Untyped:
+    def get(self, path: str) -> ApiObject:
         return self._call("GET", path, {})
 
-    def items(self, path: str, **selectors: str) -> list[Untyped]:
-        found: list[Untyped] = []
+    def items(self, path: str, **selectors: str) -> list[ApiObject]:
+        found: list[ApiObject] = []
         token, attempts = "", _ATTEMPTS
         while True:
             try:
@@ -183,11 +183,11 @@ class Api:
             if not token:
                 return found
 
-    def apply(self, path: str, body: _Json, force: bool = False, dry_run: bool = False) -> Untyped:
+    def apply(self, path: str, body: _Json, force: bool = False, dry_run: bool = False) -> ApiObject:
         query = {**(_DRY_RUN if dry_run else self._writing), "fieldManager": MANAGER, "force": str(force).lower()}
         return self._call("PATCH", path, query, body, "application/apply-patch+yaml")
 
-    def merge(self, path: str, body: _Json) -> Untyped:
+    def merge(self, path: str, body: _Json) -> ApiObject:
         query = {**self._writing, "fieldManager": MANAGER}
         return self._call("PATCH", path, query, body, "application/merge-patch+json")
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ...module_utils._facts.typed import NotRequired
 
+# An object of any kind, as the server has sent it.
+ApiObject = dict[str, Any]
 # Each key is a field that the manager owns, such as `f:labels`, and its value has the owned fields below it.
 Fields = dict[str, "Fields"]
 

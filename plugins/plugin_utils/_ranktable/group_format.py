@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.strict_json import JsonObject
 from .fields import Fields
 from .table import Table
 
@@ -41,7 +41,7 @@ def _check_count(fields: Fields, key: str, listed: int, required: bool = True) -
         fields.refuse(key, f"is {count}, but {listed} are listed")
 
 
-def as_servers(table: Untyped) -> Table:
+def as_servers(table: JsonObject) -> Table:
     """Converts a valid table to the layout with servers, as far as it is compared with the hosts."""
     instances = (instance for group in table["group_list"] for instance in group["instance_list"])
     return {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.settings import FAMILIES, IPV4, IPV6
+from ...module_utils._host.strict_json import JsonObject
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .fields import address_of
@@ -90,7 +90,7 @@ def strangers(table: Table, hosts: list[Host]) -> list[str]:
     return [server["server_id"] for server in table["server_list"] if not directory.server(server)]
 
 
-def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
+def job_mismatches(parsed: JsonObject, hosts: list[Host]) -> list[str]:
     """Returns everything that is wrong with a job's table on these hosts."""
     problems = problems_of(parsed)
     if problems:

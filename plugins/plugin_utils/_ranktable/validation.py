@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import cast
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host import strict_json
 from ...module_utils._host.errors import Refusal
+from ...module_utils._host.strict_json import JsonObject
 from ...module_utils._npu.generations import Generation
 from . import group_format, rank_format, server_format
 from .fields import Fields, shown
@@ -24,7 +24,7 @@ _OTHER_LAYOUTS = {
 }
 
 
-def parse(text: str) -> Untyped:
+def parse(text: str) -> JsonObject:
     """Returns the JSON object in the text. Raises Refusal with the reason if HCCL could not read it."""
     if len(text) > MAX_MIB << 20 or sum(map(text.count, ",[{")) > _MAX_VALUES:
         raise Refusal(f"the file is past the limit of {MAX_MIB} MiB or {_MAX_VALUES:,} values")
@@ -43,7 +43,7 @@ def parse(text: str) -> Untyped:
     return table
 
 
-def as_valid(table: Untyped) -> Table:
+def as_valid(table: JsonObject) -> Table:
     """Returns the table with its type, once `problems_of` has found nothing in it."""
     return cast(Table, table) if "version" in table else group_format.as_servers(table)
 
