@@ -26,7 +26,7 @@ def missing_tools(programs: Programs) -> dict[str, str]:
 
 
 def user_of(programs: Programs, source: str, own: tuple[str, ...] = ()) -> str | None:
-    """A process on an NPU or an HCA. A host that cannot tell is not taken for idle. `own` are our programs."""
+    """Names a process, other than our `own`, that uses an NPU or an HCA. Raises Refusal if the host cannot tell."""
     gaps = Gaps()
     inventory = read_inventory(programs.runner, programs.install, source, gaps)
     for chip in inventory.chips:
@@ -39,7 +39,9 @@ def user_of(programs: Programs, source: str, own: tuple[str, ...] = ()) -> str |
 
 
 def _hca_users(files: HostFiles, own: tuple[str, ...]) -> Iterator[str]:
-    for pid in filter(str.isdecimal, files.names("/proc") if files.exists("/dev/infiniband") else ()):
+    if not files.exists("/dev/infiniband"):
+        return
+    for pid in filter(str.isdecimal, files.names("/proc")):
         if has_a_node_open(files.local(f"/proc/{pid}"), _HCA_NODE):
             name = SysfsFolder(files, f"/proc/{pid}").text("comm")
             if name not in (*_DAEMONS, *own):

@@ -39,9 +39,9 @@ class RecordingFiles(HostFiles):
         self.asked.update([f"{folder}/{name}" for name in names])
         return names
 
-    def read(self, path: str, errors: str = "replace") -> str | None:
+    def read(self, path: str, encoding: str = "utf-8-sig", errors: str = "replace") -> str | None:
         try:
-            text = super().read(path, errors)
+            text = super().read(path, encoding, errors)
         except Refusal as error:
             self.failures[path] = str(error)
             raise
@@ -51,7 +51,7 @@ class RecordingFiles(HostFiles):
         return text
 
     def entries(self) -> dict[str, Entry]:
-        """What exists on the way to each path that was asked for. Only a link's own name is left unresolved."""
+        """Returns what exists on the way to each path that was asked for. Only a link's own name is left unresolved."""
         entries: dict[str, Entry] = {}
         pending, seen = list(self.asked), set()
         while pending:

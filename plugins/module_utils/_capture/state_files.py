@@ -28,7 +28,7 @@ _BOOT_LINE = re.compile(
 
 
 def reduced(path: str, text: str, names: Names) -> str | None:
-    """None for a file of another kind."""
+    """Returns what a bundle keeps of the file, or None for a file of another kind."""
     if path.startswith("/proc/"):
         return _process_file(path, text, names)
     if path == "/etc/hosts":
@@ -59,7 +59,7 @@ def _process_file(path: str, text: str, names: Names) -> str | None:
     if path == "/proc/uda/namespace_node":
         return re.sub(r"(?<=identify )\w+|(?<=namespace )\w+", "0", text)
     if path.endswith("/cgroup"):
-        return "0::/" + "0" * 64 * bool(CONTAINER_ID.search(text))
+        return "0::/" + "0" * 64 if CONTAINER_ID.search(text) else "0::/"
     if path == "/proc/swaps":
         return re.sub(r"(?m)^/\S*", "/swap", text)
     if path == "/proc/1/mounts":
@@ -70,7 +70,7 @@ def _process_file(path: str, text: str, names: Names) -> str | None:
 
 
 def _boot_file(text: str) -> str:
-    """The menu's shape and its choice, without the kernels' arguments and GRUB's passwords."""
+    """Keeps the menu's shape and its choice, and drops the kernels' arguments and GRUB's passwords."""
     lines = (_BOOT_LINE.match(line.strip()) for line in text.splitlines())
     kept = "\n".join(match[1] or "{" for match in lines if match)
     return re.sub(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "uuid", kept)
@@ -82,5 +82,5 @@ def _rules(text: str, names: Names) -> str:
         return match[0] if is_kept else re.sub(r"^\d", "x", names.stand_in(match[0]))
 
     comments = r"""<\?.*?\?>|<!--.*?-->|<(short|description)>.*?</\1>|#[^\n]*|(?<=comment )"[^"\n]*(?=")"""
-    bare = re.sub(comments, lambda match: '"' * match[0].startswith('"'), text, flags=re.DOTALL)
+    bare = re.sub(comments, lambda match: '"' if match[0].startswith('"') else "", text, flags=re.DOTALL)
     return _RULE_TOKEN.sub(word, bare)

@@ -12,7 +12,6 @@ from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._npu.install import locate
-from .needs import find_program
 
 _NODE = re.compile(r"/dev/(davinci(_manager|\d+)|devmm_svm|hisi_hdc)")
 _KILL_LIST, _KILL_LIST_LINES = "/etc/custom_process.cfg", 10
@@ -41,7 +40,7 @@ def has_a_node_open(folder: str, nodes: re.Pattern[str]) -> bool:
 
 
 def _processes(files: HostFiles) -> list[str]:
-    """Without those that the installer ends itself: the driver's own daemons, and those that the site lets it kill."""
+    """Names the processes with a node open, but not the driver's daemons or others that the installer ends itself."""
     own = files.resolve(locate(files, Gaps()).driver) + "/"
     killed = {"".join(line.split()) for line in (files.read(_KILL_LIST) or "").splitlines()[:_KILL_LIST_LINES]}
     found = []
@@ -55,8 +54,8 @@ def _processes(files: HostFiles) -> list[str]:
 
 
 def _containers(runner: Runner) -> list[str]:
-    """The installer asks only Docker, and takes any mention of a node in a running container's description."""
-    docker = find_program(runner.files, "docker")
+    """Names the running containers whose description mentions a node. Like the installer, it asks only Docker."""
+    docker = runner.files.find_program("docker")
     # Where the daemon is down, this prints nothing, and the installer finds no container either.
     running = runner.run(docker, ["ps", "-q"]).stdout.split() if docker else []
     if not docker or not running:

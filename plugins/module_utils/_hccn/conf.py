@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Collection, Iterator, Mapping, NamedTuple
 
+from .._host.files import BYTE_ORDER_MARK
 from . import settings
 from .settings import FAMILIES, Name, PortValues, policy_table
 
@@ -55,7 +56,7 @@ def parse(text: str) -> list[Line]:
 # Half of a file's lines are the same on every host.
 @lru_cache(maxsize=2048)
 def _parse_line(raw: str) -> Line:
-    name, sign, value = raw.lstrip("\ufeff").partition("=")
+    name, sign, value = raw.lstrip(BYTE_ORDER_MARK).partition("=")
     match = _KEY.fullmatch(name.strip())
     if not sign or not match or name.lstrip().startswith("#"):
         return Line(raw)
@@ -68,7 +69,7 @@ def _join(lines: list[Line]) -> str:
 
 
 def _policy_entry(line: Line) -> tuple[Name, str] | None:
-    """The setting and entry that a rule or route adds to its port's own table."""
+    """Returns the setting and entry that a rule or route adds to its port's own table."""
     match = _POLICY[line.key].fullmatch(line.value) if line.key in _POLICY else None
     if not match or line.port is None or int(match.group(3)) != policy_table(line.port):
         return None
@@ -78,7 +79,7 @@ def _policy_entry(line: Line) -> tuple[Name, str] | None:
 
 
 def stored_values(text: str) -> dict[int, PortValues]:
-    """What each port gets back at boot. A value that the tool would refuse is left out."""
+    """Returns what each port gets back at boot. A value that the tool would refuse is left out."""
     ports: dict[int, PortValues] = {}
     seen = set()
     for line in parse(text):
@@ -99,7 +100,7 @@ def stored_values(text: str) -> dict[int, PortValues]:
 
 
 def meant_settings(text: str) -> dict[int, set[Name]]:
-    """The settings that the file tries to give each port, well written or not."""
+    """Returns the settings that the file tries to give each port, well written or not."""
     ports: dict[int, set[Name]] = {}
     for line in parse(text):
         if line.port is not None and line.key in settings.BY_KEY:
@@ -140,14 +141,14 @@ def flaws(text: str) -> list[Flaw]:
 
 
 def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
-    content = line.raw.lstrip("\ufeff").strip()
+    content = line.raw.lstrip(BYTE_ORDER_MARK).strip()
     if len(line.raw.encode("utf-8", "replace")) > _MAX_LINE_BYTES:
         yield f"is longer than {_MAX_LINE_BYTES} bytes, so the tool reads it as two lines", not content.startswith("#")
     elif not content or content.startswith("#"):
         # The tool searches whole lines for these two keys.
         if re.search(r"ip_r(ule|oute)_\d+=", content):
             yield "is a comment, but the tool still applies its rule or route at boot", False
-    elif line.raw.startswith("\ufeff"):
+    elif line.raw.startswith(BYTE_ORDER_MARK):
         yield "starts with a byte order mark, which hides its key", True
     elif line.raw.endswith("\r"):
         yield "ends in a carriage return (Windows line end), which becomes part of the value", True
@@ -166,8 +167,8 @@ def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
 
 
 def render(text: str, wanted: Mapping[int, PortValues]) -> str:
-    """The file with these values, and with every other line kept. None removes a setting."""
-    lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip("\ufeff").split("\n")))
+    """Returns the file with these values, and with every other line kept. None removes a setting."""
+    lines = parse("\n".join(raw.rstrip("\r") for raw in text.lstrip(BYTE_ORDER_MARK).split("\n")))
     for port, values in sorted(wanted.items()):
         own = [(_setting_of(line), line) for line in lines if line.port == port]
         for name in filter(values.__contains__, settings.NAMES):
@@ -200,7 +201,7 @@ def _spell(port: int, name: Name, value: object) -> list[str]:
 
 
 def _next_hop(line: Line) -> str | None:
-    """Of a route in any table."""
+    """Returns the next hop if the line is a route of any table."""
     if line.key == "ip_route":
         match = _POLICY["ip_route"].fullmatch(line.value)
         return match.group(2) if match else None
@@ -212,7 +213,7 @@ def _next_hop(line: Line) -> str | None:
 
 
 def _is_stranded_route(line: Line, values: PortValues) -> bool:
-    """The tool drops a route whose next hop is outside the port's subnet, with each new address and at each boot."""
+    """Returns whether the line's next hop is outside the port's subnet. The tool drops such a route."""
     via = _next_hop(line)
     if via is None:
         return False
@@ -225,13 +226,13 @@ def routes_of(text: str, port: int) -> str:
 
 
 def arp_entries(text: str, port: int) -> list[tuple[str, ...]]:
-    """The interface, address and MAC address of each static entry."""
+    """Returns the interface, address and MAC address of each static entry."""
     lines = (line for line in parse(text) if line.is_seen and (line.key, line.port) == ("arp", port))
     return [match.groups() for match in (_ARP.fullmatch(line.value) for line in lines) if match]
 
 
 def merge(saved: str, current: str, ignore_ports: Collection[int] = ()) -> str:
-    """Every line of an earlier copy, brought up to date with what was written since."""
+    """Returns every line of an earlier copy, brought up to date with what was written since."""
     # Without its newline, the last line is the stump of a write that was cut short.
     complete = [line for line in parse(current[: current.rfind("\n") + 1]) if line.port not in ignore_ports]
     newer = {line.identity: line for line in reversed(complete)}

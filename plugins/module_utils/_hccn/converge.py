@@ -15,6 +15,7 @@ from .._npu.install import locate
 from .._npu.inventory import read_inventory
 from . import changes, conf, declared, plan
 from .conf_file import ConfFile, read_conf
+from .declared import DeclaredPort
 from .plan import PortPlan
 from .ports import disown_shared_gateways
 from .setters import LivePort
@@ -23,7 +24,12 @@ from .tool import HccnTool
 
 
 def converge(
-    runner: Runner, ports: list[Untyped], source: str, allow_busy: bool, check_mode: bool, mend_file: bool | None = None
+    runner: Runner,
+    ports: list[DeclaredPort],
+    source: str,
+    allow_busy: bool,
+    check_mode: bool,
+    mend_file: bool | None = None,
 ) -> Untyped:
     mend = not ports if mend_file is None else mend_file
     with one_writer(runner.files, runner.timeout):
@@ -52,8 +58,9 @@ def converge(
             return _result(file, target, found, changing, changed=True)
 
         file.begin()
-        for port_id, port in found.items() if file.interrupted else ():
-            devices[port_id].put_back_arp_entries(port.live)
+        if file.interrupted:
+            for port_id, port in found.items():
+                devices[port_id].put_back_arp_entries(port.live)
         applied, failure = _apply(devices, changing)
         # A port that kept its earlier values counts as one for which nothing is declared.
         found.update(
@@ -70,9 +77,9 @@ def converge(
 
 
 def _survey(
-    runner: Runner, ports: list[Untyped], source: str, file: ConfFile
+    runner: Runner, ports: list[DeclaredPort], source: str, file: ConfFile
 ) -> tuple[Generation, dict[int, LivePort], dict[int, PortPlan]]:
-    """Read every port, and refuse a declaration that this host cannot take."""
+    """Reads every port, and refuses a declaration that this host cannot take."""
     gaps = Gaps()
     install = locate(runner.files, gaps)
     runner = runner.with_libraries(install.library_folders)
@@ -113,7 +120,7 @@ def _survey(
 
 
 def _apply(devices: Mapping[int, LivePort], changing: dict[int, PortPlan]) -> tuple[dict[int, PortPlan], str | None]:
-    """Stop at the first port that fails, and put it back. Returns the ports that were changed, and the failure."""
+    """Returns the ports that it has changed, and any failure. It stops at a port that fails, and puts it back."""
     applied: dict[int, PortPlan] = {}
     live = {port_id: port.live for port_id, port in changing.items()}
     # The ports of a swap succeed or fail together, or two of them would be left with one address.
@@ -138,11 +145,12 @@ def _apply(devices: Mapping[int, LivePort], changing: dict[int, PortPlan]) -> tu
 
 def _restore_all(devices: Mapping[int, LivePort], ports: dict[int, PortPlan]) -> str:
     outcomes = []
-    for port_id, port in ports.items() if len(ports) > 1 else ():
-        try:
-            devices[port_id].park(port.live)
-        except Refusal as error:
-            outcomes.append(f"Port {port_id} did not free its address ({error}).")
+    if len(ports) > 1:
+        for port_id, port in ports.items():
+            try:
+                devices[port_id].park(port.live)
+            except Refusal as error:
+                outcomes.append(f"Port {port_id} did not free its address ({error}).")
     return " ".join([*outcomes, *(_restore(port_id, devices[port_id], port) for port_id, port in ports.items())])
 
 

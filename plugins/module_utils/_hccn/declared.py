@@ -14,6 +14,8 @@ from .._npu.generations import ROCE, Generation
 from . import settings
 from .settings import FAMILIES, IPV4, IPV6, Family, Name, PortValues, parsed_address
 
+# An item of the module's option `ports`, with the keys of PORT_OPTIONS.
+DeclaredPort = Untyped
 PORT_OPTIONS = {
     "physical_id": {"type": "int", "required": True},
     "address": {"type": "str"},
@@ -32,8 +34,8 @@ PORT_OPTIONS = {
 }
 
 
-def to_settings(declared: Untyped, generation: Generation | None) -> PortValues:
-    """The port's settings. ValueError names the first thing that is wrong."""
+def to_settings(declared: DeclaredPort, generation: Generation | None) -> PortValues:
+    """Returns the port's settings. Raises ValueError for the first thing that is wrong."""
     given = {name: value for name, value in declared.items() if value is not None and value != ""}
     wanted: PortValues = {}
     for family in FAMILIES:
@@ -66,7 +68,7 @@ def _decode(name: Name, text: str) -> object:
 
 
 def network_of(address: str, mask: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
-    """By way of its first address, so that the ports of one subnet share one parsed network."""
+    """Returns the address's network. The ports of one subnet share one cached object."""
     own = parsed_address(address)
     bits = settings.subnet(f"{'::' if own.version == 6 else '0.0.0.0'}/{mask}").netmask
     return _network_at(type(own)(int(own) & int(bits)).packed, mask)
@@ -77,7 +79,7 @@ def _network_at(first: bytes, mask: str) -> ipaddress.IPv4Network | ipaddress.IP
     return settings.subnet(f"{ipaddress.ip_address(first)}/{mask}")
 
 
-def _addresses(given: Untyped, family: Family) -> PortValues:
+def _addresses(given: DeclaredPort, family: Family) -> PortValues:
     wanted: PortValues = {}
     for name in (family.address, family.gateway, family.netdetect):
         if name in given:
@@ -114,13 +116,14 @@ def _addresses(given: Untyped, family: Family) -> PortValues:
     return wanted
 
 
-def _policy(given: Untyped, wanted: PortValues) -> PortValues:
+def _policy(given: DeclaredPort, wanted: PortValues) -> PortValues:
     routes = set()
     if given.get("subnet_route", True):
         routes.add(f"{network_of(wanted['address'], wanted['netmask'])} via {wanted['address']}")
-    for network in given.get("routed_networks", ["0.0.0.0/0"]) if "gateway" in wanted else ():
+    if "gateway" in wanted:
         try:
-            routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")
+            for network in given.get("routed_networks", ["0.0.0.0/0"]):
+                routes.add(f"{ipaddress.IPv4Network(network)} via {wanted['gateway']}")
         except ValueError as error:
             raise ValueError(f"routed_networks: {error}") from None
     return {
@@ -130,8 +133,10 @@ def _policy(given: Untyped, wanted: PortValues) -> PortValues:
     }
 
 
-def ports_to_settings(ports: list[Untyped], generation: Generation | None) -> tuple[dict[int, PortValues], list[str]]:
-    """The settings by physical id, and the problems of the declaration itself."""
+def ports_to_settings(
+    ports: list[DeclaredPort], generation: Generation | None
+) -> tuple[dict[int, PortValues], list[str]]:
+    """Returns the settings by physical id, and the problems of the declaration itself."""
     wanted: dict[int, PortValues] = {}
     counts = Counter(port["physical_id"] for port in ports)
     problems = [f"port {port_id} is declared {count} times" for port_id, count in counts.items() if count > 1]
@@ -154,7 +159,7 @@ def no_port_reason(generation: Generation | None, name: str) -> str | None:
 
 
 def hardware_problems(wanted: dict[int, PortValues], generation: Generation, chips: list[Chip]) -> Iterator[str]:
-    """Why this host's chips cannot take the settings."""
+    """Yields why this host's chips cannot take the settings."""
     by_id = {chip["physical_id"]: chip for chip in chips}
     yield from _gateway_rivals(wanted, generation.ports_per_gateway)
     for port_id, values in sorted(wanted.items()):
@@ -180,7 +185,7 @@ def hardware_problems(wanted: dict[int, PortValues], generation: Generation, chi
 
 
 def _gateway_rivals(wanted: dict[int, PortValues], group_size: int) -> Iterator[str]:
-    """Ports that share a default route would take it from each other at every run."""
+    """Yields a problem for ports that share a default route, and would take it from each other at every run."""
     routed = [(port_id, values) for port_id, values in sorted(wanted.items()) if "gateway" in values]
     for (one, first), (other, second) in itertools.combinations(routed, 2):
         is_shared = one // group_size == other // group_size

@@ -7,28 +7,29 @@ import json
 import re
 from typing import Any, Iterator
 
-from .._facts.typed import Untyped
 from . import strict_json
 from .errors import Refusal
-from .files import without_bom
+from .files import BYTE_ORDER_MARK
+from .strict_json import JsonObject
 
 _INHERITED = "npufleet_copied_keys"
 _BEGIN, _END = "# BEGIN npufleet.ascend", "# END npufleet.ascend"
-_SECTION = re.compile(rf"^\ufeff?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)", re.MULTILINE | re.DOTALL)
+_SECTION = re.compile(rf"^{BYTE_ORDER_MARK}?{_BEGIN}[ \t\r]*\n(.*?)^{_END}[ \t\r]*(?:\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def split_section(path: str, text: str) -> tuple[str, str | None, str]:
-    """The text before our section, its content, and the text after it."""
+    """Returns the text before our section, its content, and the text after it."""
     if "\0" in text:
         raise Refusal(f"{path} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     match = _SECTION.search(text) if text.count(_BEGIN) == 1 else None
-    if text.count(_BEGIN) != bool(match) or text.count(_END) != bool(match):
+    pairs = 1 if match else 0
+    if text.count(_BEGIN) != pairs or text.count(_END) != pairs:
         raise Refusal(f"{path}: the lines '{_BEGIN}' and '{_END}' are not one pair; fix or delete both")
     return (text[: match.start()], match.group(1), text[match.end() :]) if match else (text, None, "")
 
 
 def with_section(path: str, text: str, content: str) -> str:
-    """The text with our section set, or without it if `content` is empty."""
+    """Returns the text with our section set, or without it if `content` is empty."""
     before, __, after = split_section(path, text)
     if not content:
         return before + after
@@ -36,9 +37,9 @@ def with_section(path: str, text: str, content: str) -> str:
     return f"{before}{separator}{_BEGIN}\n{content}{_END}\n{after}"
 
 
-def json_object(path: str, text: str | None) -> Untyped:
+def json_object(path: str, text: str | None) -> JsonObject:
     try:
-        document = strict_json.loads(text) if text and without_bom(text).strip() else {}
+        document = strict_json.loads(text) if text and text.lstrip(BYTE_ORDER_MARK).strip() else {}
     except ValueError as error:
         raise Refusal(f"{path} is not valid JSON: {error}") from None
     if not isinstance(document, dict):
@@ -50,16 +51,16 @@ def json_text(document: object) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def json_get(document: Untyped, key_path: str) -> Any:
-    """`a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
+def json_get(document: JsonObject, key_path: str) -> Any:
+    """Returns the value at a key path. `a/b` is key b of object a or, as TENT also allows, the flat key "a/b"."""
     value: Any = document
     for key in key_path.split("/"):
         value = value.get(key) if isinstance(value, dict) else None
     return document.get(key_path) if value is None else value
 
 
-def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
-    """A copy with these key paths set. None removes one."""
+def json_with(path: str, document: JsonObject, values: JsonObject) -> JsonObject:
+    """Returns a copy with these key paths set. None removes one."""
     document = copy.deepcopy(document)
     for key_path in values:
         value = values[key_path]
@@ -77,8 +78,8 @@ def json_with(path: str, document: Untyped, values: Untyped) -> Untyped:
     return document
 
 
-def json_inheriting(path: str, document: Untyped, inherited: Untyped) -> Untyped:
-    """With another file's keys. They are listed, so that one which leaves that file leaves this one too."""
+def json_inheriting(path: str, document: JsonObject, inherited: JsonObject) -> JsonObject:
+    """Returns a copy with another file's keys. It lists them, so that a key which leaves that file leaves it too."""
     names = sorted(_leaves(inherited))
     earlier = document.get(_INHERITED)
     gone = set(map(str, earlier if isinstance(earlier, list) else ())) & set(_leaves(document)) - set(names)
@@ -87,12 +88,12 @@ def json_inheriting(path: str, document: Untyped, inherited: Untyped) -> Untyped
     )
 
 
-def _leaves(document: Untyped) -> Iterator[str]:
+def _leaves(document: JsonObject) -> Iterator[str]:
     for key, value in document.items():
         yield from (f"{key}/{leaf}" for leaf in _leaves(value)) if isinstance(value, dict) and value else [key]
 
 
-def _overlay(lower: Untyped, upper: Untyped) -> Untyped:
+def _overlay(lower: JsonObject, upper: JsonObject) -> JsonObject:
     merged = dict(lower)
     for key, value in upper.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)

@@ -11,6 +11,7 @@ from .._facts.typed import NotRequired, TypedDict, Untyped
 from . import edits, json_edit, locks, writing
 from .errors import Refusal
 from .files import HostFiles
+from .strict_json import JsonObject
 
 
 class FileEntry(TypedDict):
@@ -36,29 +37,32 @@ class _Change:
 
 
 def converge(files: HostFiles, entries: list[FileEntry], check_mode: bool) -> Untyped:
-    with locks.one_writer(files):
-        return _converge(files, entries, check_mode)
-
-
-def _converge(files: HostFiles, entries: list[FileEntry], check_mode: bool) -> Untyped:
     changes: list[_Change] = []
-    for entry in entries:
-        is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
-        changes += filter(None, [_decide(files, entry, is_moved)])
-    with writing.batch(files) as batch:
-        for change in () if check_mode else changes:
-            if change.moved_to:
-                batch.rename(change.path, change.moved_to)
-            elif change.text is None:
-                batch.remove(change.path)
-            else:
-                batch.write(change.path, change.text, change.like, change.mode)
+    with locks.one_writer(files):
+        for entry in entries:
+            is_moved = any(change.moved_to and change.path == entry["path"] for change in changes)
+            change = _decide(files, entry, is_moved)
+            if change:
+                changes.append(change)
+        if not check_mode:
+            _write(files, changes)
     return {
         "changed": bool(changes),
         "changed_paths": [change.path for change in changes],
         "moved": {change.path: change.moved_to for change in changes if change.moved_to},
         "diff": [change.diff for change in changes],
     }
+
+
+def _write(files: HostFiles, changes: list[_Change]) -> None:
+    with writing.batch(files) as batch:
+        for change in changes:
+            if change.moved_to:
+                batch.rename(change.path, change.moved_to)
+            elif change.text is None:
+                batch.remove(change.path)
+            else:
+                batch.write(change.path, change.text, change.like, change.mode)
 
 
 def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | None:
@@ -71,7 +75,7 @@ def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | Non
         target = writing.unused_name(files, f"{path}.quarantined")
         return _Change(path, writing.file_diff("location", path + "\n", target + "\n"), moved_to=target)
 
-    before = None if is_moved else files.read(path, "surrogateescape")
+    before = None if is_moved else files.read_exact(path)
     section, keys = entry.get("section"), entry.get("json_keys")
     after: str | None
     if entry.get("state") == "absent":
@@ -88,13 +92,11 @@ def _decide(files: HostFiles, entry: FileEntry, is_moved: bool) -> _Change | Non
     return None if after == before else _Change(path, writing.file_diff(path, before, after), after)
 
 
-def _decide_json(files: HostFiles, path: str, text: str | None, ours: Untyped, base: str | None) -> _Change | None:
+def _decide_json(files: HostFiles, path: str, text: str | None, ours: JsonObject, base: str | None) -> _Change | None:
     before = after = edits.json_object(path, text)
     mode = None
     if base:
-        inherited = edits.json_with(
-            base, edits.json_object(base, files.read(base, "surrogateescape")), dict.fromkeys(ours)
-        )
+        inherited = edits.json_with(base, edits.json_object(base, files.read_exact(base)), dict.fromkeys(ours))
         after = edits.json_inheriting(path, before, inherited)
         mode = writing.private_mode(files, base, path) if inherited else None
     after = edits.json_with(path, after, ours)
@@ -105,7 +107,7 @@ def _decide_json(files: HostFiles, path: str, text: str | None, ours: Untyped, b
     except json_edit.RepeatedKeyError as error:
         raise Refusal(f"{error}, so nothing was written. Merge them, or set by hand {json.dumps(ours)}") from None
 
-    def shown(document: Untyped, file_mode: int | None) -> str | None:
+    def shown(document: JsonObject, file_mode: int | None) -> str | None:
         # The user's own keys may hold passwords, so the diff only names them.
         earlier, others = (edits.json_with(path, side, dict.fromkeys(ours)) for side in (before, document))
         names = {key: "(not shown)" if others[key] == earlier.get(key) else "(new value)" for key in others}

@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from typing import Any, Iterator, NamedTuple
 
-from .._facts.typed import Untyped
 from .edits import json_text
 from .errors import Refusal, excerpt
+from .strict_json import JsonObject
 
 _BLANK = " \t\r\n"
 _SPACE = re.compile(f"[{_BLANK}]*")
@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder()
 
 
 class RepeatedKeyError(Refusal):
-    """Some readers merge the values of a repeated key and others take the last, so no edit of it is safe."""
+    """A repeated key cannot be edited safely, since some readers merge its values and others take the last."""
 
 
 class Member(NamedTuple):
@@ -36,7 +36,7 @@ def _space(text: str, at: int) -> int:
 
 
 def members(text: str) -> Iterator[Member]:
-    """Those of a valid object, with each repeated one. Blank text has none."""
+    """Yields the members of a valid JSON object, also the repeated ones. Blank text has none."""
     at = text.find("{") + 1
     while at and text[_space(text, at)] == '"':
         key_start = _space(text, at)
@@ -51,8 +51,8 @@ def members(text: str) -> Iterator[Member]:
         at = 0 if is_last else after + 1
 
 
-def updated(path: str, text: str | None, wanted: Untyped) -> str:
-    """`text` is a valid object, or blank."""
+def updated(path: str, text: str | None, wanted: JsonObject) -> str:
+    """Returns the text, edited to hold `wanted`. The text must be a valid object, or blank."""
     if not text or "{" not in text:
         return json_text(wanted)
     start, end = text.index("{"), text.rindex("}") + 1
@@ -60,7 +60,7 @@ def updated(path: str, text: str | None, wanted: Untyped) -> str:
 
 
 def _literal(value: object, lead: str) -> str:
-    """On several lines if the member has a line of its own."""
+    """Returns the value as JSON, on several lines if the member has a line of its own."""
     newline = re.search(r"\r?\n[ \t]*\Z", lead[-200:])
     text = json.dumps(value, indent=2 if newline else None, ensure_ascii=False)
     return text.replace("\n", newline.group()) if newline else text
@@ -79,7 +79,7 @@ def _changed(path: str, source: str, wanted: object, lead: str) -> str:
     return _literal(wanted, lead)
 
 
-def _changed_object(path: str, source: str, found: Untyped, wanted: Untyped) -> str:
+def _changed_object(path: str, source: str, found: JsonObject, wanted: JsonObject) -> str:
     old = list(members(source))
     differing = {key for key in found if key not in wanted or wanted[key] != found[key]}
     for key, count in Counter(member.key for member in old).items():

@@ -8,14 +8,16 @@ from .._facts.typed import Untyped
 from . import edits, strict_json, writing
 from .errors import Refusal, excerpt
 from .files import HostFiles
+from .strict_json import JsonObject
 
 FOLDER = "/var/lib/npufleet"
 SCHEMA = 1
 
 
 def _check(value: object, shape: object, name: str) -> None:
-    """A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item.
+    """Raises ValueError unless the value has the shape.
 
+    A shape is a type, a list of the values allowed, a map of shapes, or a tuple with the shape of each item.
     A key that ends in `?` may be absent or null.
     """
     if isinstance(shape, dict) and isinstance(value, dict):
@@ -33,7 +35,7 @@ def _check(value: object, shape: object, name: str) -> None:
         raise ValueError(f"its {name} is {excerpt(repr(value), 40)}")
 
 
-def read(files: HostFiles, path: str, shape: Mapping[str, object]) -> Untyped | None:
+def read(files: HostFiles, path: str, shape: Mapping[str, object]) -> JsonObject | None:
     text = files.read(path)
     if text is None:
         return None

@@ -5,9 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
-from typing import Any
+from typing import Any, Dict
 
-from .files import without_bom
+from .files import BYTE_ORDER_MARK
+
+# An object from a JSON or YAML file, whose keys have not been checked.
+JsonObject = Dict[str, Any]
 
 MAX_DEPTH = 32
 
@@ -22,11 +25,11 @@ def _finite(text: str) -> float:
 
 
 def loads(text: str) -> Any:
-    """ValueError says what is wrong. A byte order mark is skipped."""
+    """Returns the parsed document, or raises ValueError. It skips a byte order mark that the text still has."""
     if "\0" in text:
         raise ValueError("it holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
-        document = json.loads(without_bom(text), parse_float=_finite, parse_constant=_finite)
+        document = json.loads(text.lstrip(BYTE_ORDER_MARK), parse_float=_finite, parse_constant=_finite)
     except json.JSONDecodeError as error:
         # Typographic quotes and full-width commas look right in an editor.
         found = error.doc[error.pos : error.pos + 1]

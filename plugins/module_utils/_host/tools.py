@@ -37,6 +37,12 @@ class Answer:
     def text(self) -> str:
         return self.stdout + self.stderr
 
+    def checked(self) -> Answer:
+        """Returns itself, or raises Refusal if the program has failed."""
+        if self.status:
+            raise self.failure()
+        return self
+
     def failure(self) -> Refusal:
         if self.status < 0:
             return Refusal(f"`{self.command}` was killed by signal {-self.status}")
@@ -64,7 +70,7 @@ class Runner:
             return list(pool.map(work, items))
 
     def run(self, program: str, arguments: Sequence[object], busy: Sequence[str] = ()) -> Answer:
-        """Run one of the host's programs, again while its output holds one of the `busy` phrases."""
+        """Runs one of the host's programs, and again while its output holds one of the `busy` phrases."""
         words = [str(argument) for argument in arguments]
         command = " ".join([os.path.basename(program), *words])
         deadline = time.monotonic() + self.timeout
@@ -110,7 +116,7 @@ class Runner:
             _end(process)
 
     def _outputs(self, process: subprocess.Popen[bytes], command: str, deadline: float) -> list[str]:
-        """As `communicate`, which would take a flood until the memory is gone."""
+        """Returns stdout and stderr. Unlike `communicate`, it stops a flood before the memory is gone."""
         outputs = {stream.fileno(): bytearray() for stream in (process.stdout, process.stderr) if stream}
         with selectors.DefaultSelector() as selector:
             for descriptor in outputs:

@@ -19,7 +19,7 @@ _MAX_CAPABILITIES = 480
 
 
 def _redirects(files: HostFiles, bridge: str) -> bool | None:
-    """None without root, from whom the kernel hides all but the first 64 bytes. It reads no other register."""
+    """Returns whether the bridge's ACS redirects traffic, or None without root, who alone may read that far."""
     path = f"{bridge}/config"
     try:
         with open(files.local(path), "rb", buffering=0) as config:
@@ -51,14 +51,16 @@ def add_redirects(files: HostFiles, nearest: list[Nearest], npus: list[PciFuncti
     for entry in nearest:
         bridges: set[str] = set()
         # From further away, the traffic passes the CPU in any case.
-        for name in entry["hcas"] if entry["distance"] in ("PIX", "PXB") else ():
-            ends = [paths[entry["bus_id"]], paths[name]]
-            shared = posixpath.commonpath(ends)
-            bridges.update(str(up) for end in ends for up in PurePosixPath(end).parents if len(str(up)) > len(shared))
+        if entry["distance"] in ("PIX", "PXB"):
+            for name in entry["hcas"]:
+                ends = [paths[entry["bus_id"]], paths[name]]
+                shared = posixpath.commonpath(ends)
+                above = (str(parent) for end in ends for parent in PurePosixPath(end).parents)
+                bridges.update(bridge for bridge in above if len(bridge) > len(shared))
         found = sorted(posixpath.basename(bridge) for bridge in bridges if redirects(bridge))
         entry["redirecting_bridges"] = found if found or None not in map(redirects, bridges) else None
 
 
 def passes_devices_through(files: HostFiles) -> bool:
-    """VFIO has a numbered node for each group of devices that a VM may take."""
+    """Returns whether VFIO has a numbered node, which stands for a group of devices that a VM may take."""
     return bool(SysfsFolder(files, "/dev").numbered("vfio"))

@@ -9,6 +9,7 @@ from .._facts.typed import TypedDict, Untyped
 from .._host import locks, stored
 from .._host.errors import Gaps, Refusal
 from .._host.files import HostFiles
+from .._host.strict_json import JsonObject
 
 OUT, TICKET, RELEASED = "out", "ticket", "released"
 REMEDIES = ["converge", "restore", "reset", "reboot"]
@@ -67,7 +68,7 @@ def is_open(record: Quarantine | None) -> bool:
     return bool(record and record["state"] != RELEASED)
 
 
-def _read(files: HostFiles, name: str) -> Untyped | None:
+def _read(files: HostFiles, name: str) -> JsonObject | None:
     return stored.read(files, PATHS[name], _SHAPES[name])
 
 
@@ -81,7 +82,7 @@ def exchange(files: HostFiles, name: str, content: Untyped | None, drop: str | N
 
 
 def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
-    """Unread fences may offer a sick chip, so they are an error. An unread record harms no job."""
+    """Reads the three files. Unread fences may offer a sick chip, so only they are an error."""
     fences = gaps.attempt("fence", "fences", lambda: cast("Fences | None", _read(files, "fences")), None)
     found: WithRepairs = {"fences": fences["chips"] if fences else [], "quarantine": None}
     try:

@@ -37,7 +37,7 @@ class Remedies:
         self.runner = self.runner.with_libraries(self._install.library_folders)
 
     def require_idle(self) -> Inventory:
-        """Some jobs come from outside the scheduler, and a reset may take every chip."""
+        """Returns the NPUs, or raises BusyError. Some jobs bypass the scheduler, and a reset may take every chip."""
         gaps = Gaps()
         try:
             found = read_inventory(replace(self.runner, timeout=self.probe_timeout), self._install, self.source, gaps)
@@ -50,21 +50,22 @@ class Remedies:
                 raise BusyError(f"the process list of {chip_label(chip)} cannot be read")
         # No job can use a chip that has no driver.
         is_driven = not found.pci or any(function["driver"] for function in found.pci)
-        if is_driven:
-            for gap in (gap for gap in gaps.errors if gap["area"] == "listing"):
-                raise BusyError(f"the driver does not say who uses it ({gap['what']}: {gap['why']})")
+        gap = next((gap for gap in gaps.errors if gap["area"] == "listing"), None)
+        if is_driven and gap:
+            raise BusyError(f"the driver does not say who uses it ({gap['what']}: {gap['why']})")
         return found
 
     def _incarnation(self, bus_id: str | None) -> int | None:
-        """A reset takes the chip off the PCI bus and finds it again, so sysfs makes its folder anew."""
+        """Returns the inode of the chip's sysfs folder. It changes with a reset, which takes the chip off the bus."""
         folder = self.runner.files.local(f"/sys/bus/pci/devices/{bus_id}")
         return os.stat(folder).st_ino if os.path.isdir(folder) else None
 
     def reset(self, addresses: list[list[str]]) -> bool:
-        """Whether every chip is known to have restarted. On A2 and A3, npu-smi prints success after a refusal too."""
-        program = self.runner.files.program(*self._install.npu_smi_paths)
-        if program is None:
-            raise Refusal(f"there is no {self._install.npu_smi_paths[0]}")
+        """Resets the chips, and returns whether each is known to have restarted.
+
+        On A2 and A3, npu-smi prints success after a refusal too.
+        """
+        program = self.runner.files.required_program(*self._install.npu_smi_paths)
         found = self.require_idle()
         buses = {tuple(map(str, address_of(chip, found.generation))): chip["bus_id"] for chip in found.chips}
         before = {bus_id: self._incarnation(bus_id) for bus_id in (buses.get(tuple(one)) for one in addresses)}

@@ -18,7 +18,7 @@ _DOCKER_FLAGS = {"features": "feature", "cdi-spec-dirs": "cdi-spec-dir"}
 
 
 def _docker_switch(path: str, text: str) -> bool | None:
-    """Docker merges the objects of a repeated key, and takes a feature that is null as off."""
+    """Returns features.cdi, or None if it is unset. Docker merges a repeated key, and takes null as off."""
     features: dict[str, object] = {}
     for member in json_edit.members(text):
         if member.key == "features/cdi" or (
@@ -34,7 +34,7 @@ def _docker_switch(path: str, text: str) -> bool | None:
 
 def docker(files: HostFiles, version: Version, flags: Flags) -> Obstacle | None:
     path = config_file(files, flags, _DOCKER_CONFIG)
-    text = files.read(path, "surrogateescape")
+    text = files.read_exact(path)
     config = edits.json_object(path, text)
     for key, flag in _DOCKER_FLAGS.items():
         if key in config and values(flags, flag):

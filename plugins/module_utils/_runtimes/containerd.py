@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
+from itertools import chain
 
 from .._host.cdi_files import FOLDERS, SPEC_FOLDER
 from .._host.errors import Refusal, excerpt
-from .._host.files import HostFiles
+from .._host.files import BYTE_ORDER_MARK, HostFiles
 from .flags import Flags, config_file
 from .obstacle import NotInUseError, Obstacle, Version, lacks_folder, mended_by
 from .toml_text import Name, Toml, header
@@ -21,7 +22,7 @@ _MAX_IMPORTS = 100
 
 
 def _layout(toml: Toml, version: Version) -> int:
-    """The file's own `version`."""
+    """Returns the value of the file's key `version`."""
     text = toml.value((), "version") or "1"
     if not re.fullmatch(r"[0-9]{1,9}", text):
         raise Refusal(f"{toml.path}: version is {excerpt(text)}, not a number")
@@ -31,7 +32,7 @@ def _layout(toml: Toml, version: Version) -> int:
 
 
 def _tables(version: Version, layout: int) -> list[Name]:
-    """Where the CDI keys count. The first table that has a key wins."""
+    """Returns the tables in which the CDI keys count. The first table that has a key wins."""
     if version < (2,):
         names = [_SHORT if layout == 1 else _GRPC]
     elif version < (2, 3):
@@ -43,7 +44,7 @@ def _tables(version: Version, layout: int) -> list[Name]:
 
 
 def _parse(path: str, text: str, version: Version) -> Toml:
-    if version >= (2,) and re.search("^\ufeff|[\udc80-\udcff]", text):
+    if version >= (2,) and (text.startswith(BYTE_ORDER_MARK) or re.search("[\udc80-\udcff]", text)):
         raise Refusal(f"{path} stops containerd 2; save it as UTF-8 without a byte order mark")
     return Toml(path, text)
 
@@ -64,17 +65,19 @@ def _imported(files: HostFiles, main: Toml, version: Version) -> list[Toml]:
             paths = files.matching(pattern)
             if not paths and "*" not in pattern:
                 raise Refusal(f"{toml.path} stops containerd: it imports {excerpt(pattern)}, which does not exist")
-            for path in (path for path in paths if all(path != known.path for known in found)):
+            for path in paths:
+                if any(path == known.path for known in found):
+                    continue
                 if len(found) > _MAX_IMPORTS:
                     raise Refusal(f"{main.path} imports more than the limit of {_MAX_IMPORTS} files")
-                found += [_parse(path, files.read(path, "surrogateescape") or "", version)]
+                found += [_parse(path, files.read_exact(path) or "", version)]
     return found[1:]
 
 
 def texts(files: HostFiles, version: Version, flags: Flags) -> list[str]:
-    """The main file, and those that it imports."""
+    """Returns the main file, and those that it imports."""
     path = config_file(files, flags, _CONFIG)
-    main = _parse(path, files.read(path, "surrogateescape") or "", version)
+    main = _parse(path, files.read_exact(path) or "", version)
     return [toml.text for toml in (main, *_imported(files, main, version))]
 
 
@@ -88,10 +91,10 @@ def _require_cri(toml: Toml, version: Version, layout: int) -> None:
 
 
 def _doubt(toml: Toml, imported: list[Toml], version: Version, tables: list[Name]) -> str | None:
-    """Why the keys in these tables may not be the last word."""
+    """Returns why the keys in these tables may not be the last word."""
     if any(map(toml.defines_inline, tables)):
         return "sets its CRI plugin through dotted keys or an inline table"
-    for key in (key for table in tables for key in toml.keys(table)):
+    for key in chain.from_iterable(map(toml.keys, tables)):
         if key.lower() in _KEYS and key not in _KEYS:
             return f"spells {key.lower()} as {key}"
     layout = _layout(toml, version)
@@ -108,7 +111,7 @@ def _doubt(toml: Toml, imported: list[Toml], version: Version, tables: list[Name
 
 def inspect(files: HostFiles, version: Version, flags: Flags) -> Obstacle | None:
     path = config_file(files, flags, _CONFIG)
-    toml = _parse(path, files.read(path, "surrogateescape") or "version = 2\n", version)
+    toml = _parse(path, files.read_exact(path) or "version = 2\n", version)
     layout, imported = _layout(toml, version), _imported(files, toml, version)
     for file in (toml, *imported):
         _require_cri(file, version, _layout(file, version) if version >= (2,) else layout)

@@ -26,10 +26,7 @@ def _systemctl(runner: Runner, *arguments: str) -> str:
     program = runner.files.program("/usr/bin/systemctl", "/bin/systemctl")
     if program is None:
         raise Refusal("there is no systemctl")
-    answer = runner.run(program, arguments)
-    if answer.status:
-        raise answer.failure()
-    return answer.stdout
+    return runner.run(program, arguments).checked().stdout
 
 
 def running_pid(runner: Runner, name: str) -> str | None:
@@ -48,7 +45,7 @@ def owe_restart(batch: writing.Batch, name: str, pid: str) -> None:
 
 
 def restart_is_pending(runner: Runner, name: str) -> bool:
-    """True while the process that predates the change is still the daemon."""
+    """Returns whether the daemon is still the process that ran before the change."""
     pid = runner.files.read(_marker(name))
     return pid is not None and pid == running_pid(runner, name)
 

@@ -47,7 +47,7 @@ def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool
     result["changed"] |= files.exists(marker)
     if result["changed"] and not check_mode:
         writing.write_atomically(files, marker, "")
-        before = {path: files.read(path, "surrogateescape") for path in result["changed_paths"]}
+        before = {path: files.read_exact(path) for path in result["changed_paths"]}
         for path, text in before.items():
             if text is not None:
                 writing.write_atomically(files, f"{path}.npufleet-previous", text, path)
@@ -58,7 +58,7 @@ def install(runner: Runner, folder: str, texts: dict[str, str], check_mode: bool
 
 
 def _reconfigure(runner: Runner, before: dict[str, str | None]) -> None:
-    """Files that slurmctld has refused would also keep it from starting."""
+    """Has Slurm read the files. If it refuses them, the old ones go back, or slurmctld would not start again."""
     try:
         tools.run(runner, "scontrol", "reconfigure")
         # In the foreground, slurmctld answers first and reads the files afterwards.

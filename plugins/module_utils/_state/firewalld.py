@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 from typing import Iterator, Sequence
 from xml.etree import ElementTree
 
@@ -26,13 +27,13 @@ class Zones:
         self._zone_of = {
             one.get("name"): name for name, zone in self._zones.items() for one in zone.findall("interface")
         }
-        for path in (path for pattern in CONNECTIONS for path in files.matching(pattern)):
+        for path in chain.from_iterable(map(files.matching, CONNECTIONS)):
             keys = {key.lower(): value for key, value in CONNECTION_KEY.findall(files.read(path) or "")}
             if "zone" in keys:
                 self._zone_of[keys.get("device") or keys.get("interface-name")] = keys["zone"]
 
     def rules_on(self, interface: str) -> list[Rule]:
-        """A zone that names the packet's source comes before the zone of its interface."""
+        """Returns the interface's rules. A zone that names the packet's source comes before the interface's zone."""
         by_source = ((name, _sources(zone)) for name, zone in self._zones.items())
         openings = [rule for name, sources in by_source if sources for rule in self._openings(name, sources)]
         return [*openings, *self._openings(self._zone_of.get(interface, self._default), ()), Rule(False)]
@@ -57,7 +58,8 @@ class Zones:
         return list(port_ranges(" ".join(ports)))
 
     def _definition(self, kind: str, name: str) -> ElementTree.Element:
-        for path in (f"{folder}/{kind}/{name}.xml" for folder in reversed(FOLDERS)):
+        for folder in reversed(FOLDERS):
+            path = f"{folder}/{kind}/{name}.xml"
             text = self._files.read(path)
             if text is not None:
                 try:
@@ -68,5 +70,5 @@ class Zones:
 
 
 def _sources(holder: ElementTree.Element) -> list[str]:
-    """A set, a MAC address or an inverted source is no network, and so may be any peer."""
+    """Returns the source addresses. A set, a MAC address or an inverted source counts as any peer."""
     return ["any" if one.get("invert") else one.get("address", "any") for one in holder.findall("source")]

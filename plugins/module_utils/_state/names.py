@@ -24,7 +24,7 @@ def name_addresses(runner: Runner, name: str | None) -> list[str] | None:
         name = SysfsFolder(files, "/proc/sys/kernel").text("hostname") or name
     if not name:
         return None
-    rows = (line.partition("#")[0].lower().split() for line in (files.read("/etc/hosts") or "").splitlines())
+    rows = (line.partition("#")[0].lower().split() for line in (files.read("/etc/hosts", "utf-8") or "").splitlines())
     listed = [row[0] for row in rows if name.lower() in row[1:] and _ADDRESS.fullmatch(row[0])]
     if listed:
         return listed
@@ -52,7 +52,7 @@ def ipv6_addresses(files: HostFiles) -> dict[str, list[str]]:
 
 
 def missing_paths(files: HostFiles, environment: dict[str, SiteVariable]) -> dict[str, str]:
-    """Only a job knows where a relative path starts."""
+    """Returns the absolute paths that variables name and the host lacks. Only a job can resolve a relative one."""
     values = {name: environment[name]["value"] for name in PATH_NAMES if name in environment}
     paths = {
         name: posixpath.join(value, PATH_NAMES[name]) if PATH_NAMES[name] else value

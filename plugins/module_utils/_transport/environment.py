@@ -11,7 +11,7 @@ from typing import Iterator
 
 from .._facts.transport import SiteVariable
 from .._host.errors import Gaps
-from .._host.files import HostFiles, without_bom
+from .._host.files import HostFiles
 from . import paths
 from .ucx import PATH_KEYS
 
@@ -45,10 +45,12 @@ _ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)=(.*)")
 
 
 def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
-    """Each variable's value and place. As at login, a later file wins."""
+    """Returns each variable's value and place. As at login, a later file wins."""
     found: dict[str, SiteVariable] = {}
     # NCCL's own file is raw text, and yields to the environment.
-    nccl = gaps.attempt("transport", NCCL_FILE, lambda: "" if files.is_dir(NCCL_FILE) else files.read(NCCL_FILE), "")
+    nccl = gaps.attempt(
+        "transport", NCCL_FILE, lambda: "" if files.is_dir(NCCL_FILE) else files.read(NCCL_FILE, "utf-8"), ""
+    )
     for name, value in re.findall(r"(?m)^(NCCL_\w+)=(.*)", nccl or ""):
         if name in NAMES:
             found.setdefault(name, {"value": value, "place": NCCL_FILE})
@@ -59,7 +61,7 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
     for path in (PAM_FILE, *gaps.attempt("transport", _PROFILES, lambda: files.matching(_PROFILES), [])):
         if gaps.attempt("transport", path, partial(files.same, path, paths.ENV_FILE), True):
             continue
-        text = without_bom(files.read_or_report(path, gaps, "transport") or "")
+        text = files.read_or_report(path, gaps, "transport") or ""
         for number, line in enumerate(text.splitlines(), 1):
             if not any(name in line for name in NAMES):
                 continue
@@ -72,7 +74,7 @@ def read_environment(files: HostFiles, gaps: Gaps) -> dict[str, SiteVariable]:
 
 
 def set_by(path: str, line: str) -> dict[str, str]:
-    """The transport variables that one line of a login file sets."""
+    """Returns the transport variables that one line of a login file sets."""
     pairs = (_pam_assignment if path == PAM_FILE else _shell_assignments)(line)
     # Only a shell could work the other values out.
     known = {name: value for name, value in pairs if name in BINDING_NAMES or not re.search("[$`]", value)}
@@ -80,7 +82,7 @@ def set_by(path: str, line: str) -> dict[str, str]:
 
 
 def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:
-    """pam_env takes the rest of the line, so inline JSON keeps its quotes."""
+    """Yields the line's variable as pam_env reads it. It takes the rest of the line, so JSON keeps its quotes."""
     match = _ASSIGNMENT.fullmatch(line.partition("#")[0].strip())
     if match:
         name, value = match.groups()
@@ -88,7 +90,7 @@ def _pam_assignment(line: str) -> Iterator[tuple[str, str]]:
 
 
 def _shell_assignments(line: str) -> Iterator[tuple[str, str]]:
-    """`export A=1 B=2; C=3` sets three variables, and `A=1 command` sets none."""
+    """Yields the variables that the line sets: three for `export A=1 B=2; C=3`, and none for `A=1 command`."""
     try:
         words = shlex.split(line, comments=True)
     except ValueError:
@@ -96,8 +98,10 @@ def _shell_assignments(line: str) -> Iterator[tuple[str, str]]:
         return
     statements: list[list[str]] = [[]]
     for word in words:
-        statements[-1] += filter(None, [word.rstrip(";")])
-        statements += [[]] if word.endswith(";") else []
+        if word.rstrip(";"):
+            statements[-1].append(word.rstrip(";"))
+        if word.endswith(";"):
+            statements.append([])
     for statement in statements:
         matches = [_ASSIGNMENT.fullmatch(word) for word in statement]
         if statement[:1] != ["export"] and not all(matches):

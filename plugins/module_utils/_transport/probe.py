@@ -37,7 +37,9 @@ def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None
         tent["is_stale"] = gaps.attempt("transport", "TENT", partial(_is_stale, files, site_tent["path"]), None)
     return {
         "environment": environment,
-        "files": {path: files.read_or_report(path, gaps, "transport") for path in _TEXT_FILES},
+        "files": {
+            path: gaps.attempt("transport", path, partial(files.read, path, "utf-8"), None) for path in _TEXT_FILES
+        },
         "digests": _digests(files, gaps),
         "tent": tent,
         "site_tent": site_tent,
@@ -51,18 +53,18 @@ def digest_of(text: str) -> str:
 
 
 def _digests(files: HostFiles, gaps: Gaps) -> dict[str, str | None]:
-    """A site's file may hold secrets. One that cannot be read is no error here, since it may not be ours."""
+    """Returns digests of the folder's other files, which may hold secrets. An unreadable one may not be ours."""
     found: dict[str, str | None] = {}
     for name in gaps.attempt("transport", paths.FOLDER, partial(files.names, paths.FOLDER), ()):
         path = f"{paths.FOLDER}/{name}"
         if path not in (*_TEXT_FILES, paths.TENT_FILE):
-            text = Gaps().attempt("transport", path, partial(files.read, path, "surrogateescape"), None)
+            text = Gaps().attempt("transport", path, partial(files.read_exact, path), None)
             found[path] = None if text is None else digest_of(text)
     return found
 
 
 def _is_stale(files: HostFiles, site_file: str) -> bool:
-    """Whether the keys that converge copies have changed in either file."""
+    """Returns whether the keys that converge copies have changed in either file."""
     own, site = (
         edits.json_with(path, edits.json_object(path, files.read(path)), dict.fromkeys(_OUR_TENT_KEYS))
         for path in (paths.TENT_FILE, site_file)
@@ -75,7 +77,7 @@ def _is_stale(files: HostFiles, site_file: str) -> bool:
 
 
 def _tent(runner: Runner, path: str | None, place: str, text: str | None = None) -> Tent:
-    """Only the keys that choose HCAs: the others may hold passwords."""
+    """Returns only the keys that choose HCAs, because the others may hold passwords."""
     tent: Tent = {"path": path, "place": place, "defect": None, "whitelist": [], "blacklist": [], "matrix": None}
     try:
         text = runner.files.read(path) if path else text

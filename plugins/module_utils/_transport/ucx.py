@@ -9,7 +9,6 @@ from typing import Iterator
 from .._facts.transport import Ucx
 from .._host import edits
 from .._host.errors import Gaps, Refusal
-from .._host.files import without_bom
 from .._host.tools import Runner
 
 _PREFIXES = ("/usr", "/usr/local", "/usr/local/ucx", "/opt/ucx")
@@ -32,10 +31,10 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
     }
     try:
         if program:
-            answer = runner.run(program, ["-v", "-c"])
+            answer = runner.run(program, ["-v", "-c"]).checked()
             version = re.search(r"(?:Library version: |UCT version=)(\d{1,9}(?:\.\d{1,9})+)", answer.stdout)
-            if answer.status or not version:
-                raise answer.failure() if answer.status else answer.unknown()
+            if not version:
+                raise answer.unknown()
             ucx["version"], ucx["random_path"] = version.group(1), "ROCE_RANDOM_PATH" in answer.stdout
         before, ucx["section"], after = edits.split_section(conf_path, runner.files.read(conf_path) or "")
     except Refusal as error:
@@ -53,9 +52,9 @@ def read_ucx(runner: Runner, prefix: str | None, gaps: Gaps) -> Ucx:
 
 
 def _settings(text: str) -> Iterator[tuple[str, str]]:
-    """As UCX reads them: a colon does for `=`, and an indented line is a new value of the key before it."""
+    """Yields keys and values as UCX reads them: `:` does for `=`, and an indented line sets the last key again."""
     key = None
-    for line in without_bom(text).split("\n"):
+    for line in text.split("\n"):
         words = line.split()
         if not words or words[0][0] in "#;":
             continue

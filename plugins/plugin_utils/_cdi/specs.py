@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypedDict
 
-from ...module_utils._facts.typed import NotRequired, Untyped
+from ...module_utils._facts.typed import NotRequired
 from ...module_utils._host.cdi_files import SPEC_FOLDER
 from ...module_utils._host.errors import Refusal
+from ...module_utils._host.strict_json import JsonObject
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.held import is_foreign
@@ -73,7 +74,7 @@ def mount(host_path: str, container_path: str | None = None, read_only: bool = T
 def document(
     kind: str, devices: dict[str, list[str]], env: list[str], shared: list[DeviceNode], mounts: list[Mount]
 ) -> Document:
-    """A spec with one device per entry and `all`, at the lowest version that fits."""
+    """Returns a spec with one device for each entry and `all`, at the lowest version that fits."""
     entries: list[Device] = [
         {"name": name, "containerEdits": {"deviceNodes": [{"path": path} for path in paths]}}
         for name, paths in {**devices, "all": [path for paths in devices.values() for path in paths]}.items()
@@ -97,7 +98,7 @@ def _rendered(spec: str) -> str:
     return render("cdi", "spec.yaml.j2", spec=json.loads(spec))
 
 
-def _entries(parent: Any, key: str) -> list[Untyped]:
+def _entries(parent: Any, key: str) -> list[JsonObject]:
     value = parent.get(key) if isinstance(parent, dict) else None
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
@@ -130,8 +131,8 @@ class Spec:
     def _edits(self, name: str | None) -> list[Any]:
         return [self.content.get("containerEdits"), *(edits for own, edits in self._devices if name in (None, own))]
 
-    def nodes(self, name: str | None = None) -> list[Untyped]:
-        """The device nodes that a container gets with one device, or with all of them."""
+    def nodes(self, name: str | None = None) -> list[JsonObject]:
+        """Returns the device nodes that a container gets with one device, or with all of them."""
         return [node for edits in self._edits(name) for node in _entries(edits, "deviceNodes")]
 
     def node_paths(self, name: str | None = None) -> set[str]:
@@ -139,7 +140,7 @@ class Spec:
 
     @cached_property
     def mounts(self) -> dict[str, str]:
-        """Host paths by their path in the container."""
+        """Returns the mounted host paths, by their paths in the container."""
         found = (entry for edits in self._edits(None) for entry in _entries(edits, "mounts"))
         return {_text(item.get("containerPath")).rstrip("/"): _text(item.get("hostPath")).rstrip("/") for item in found}
 
@@ -150,7 +151,7 @@ class Spec:
         return list(map(_text, entries)) if isinstance(entries, list) else []
 
     def exposes(self, path: str, inside: str | None = None) -> bool:
-        """Whether a container sees the host's path, anywhere or as `inside`."""
+        """Returns whether a container sees the host's path, anywhere or as `inside`."""
         return any(
             f"{path}/".startswith(f"{outer}/") and inside in (None, inner + path[len(outer) :])
             for inner, outer in self.mounts.items()
@@ -159,7 +160,7 @@ class Spec:
 
 # The YAML parser is slow. Hosts share their texts, but for the thousand path factors in the RDMA spec.
 @lru_cache(maxsize=8192)
-def _load(text: str, is_json: bool) -> tuple[Untyped, str | None]:
+def _load(text: str, is_json: bool) -> tuple[JsonObject, str | None]:
     try:
         content = spec_text.parse(text, is_json)
     except Refusal as error:
@@ -175,12 +176,13 @@ def _load(text: str, is_json: bool) -> tuple[Untyped, str | None]:
     return content, None
 
 
-def _unknown_fields(entry: Untyped, kind: str) -> Iterator[str]:
+def _unknown_fields(entry: JsonObject, kind: str) -> Iterator[str]:
     for key, value in entry.items():
         if key not in _FIELDS[kind]:
             yield f"{key!r} in {kind}"
         elif key in _FIELDS:
-            for child in [value] if isinstance(value, dict) else _entries(entry, key):
+            children = [value] if isinstance(value, dict) else _entries(entry, key)
+            for child in children:
                 yield from _unknown_fields(child, key)
 
 
@@ -197,7 +199,7 @@ def specs_of(host: Host) -> dict[str, Spec]:
 
 
 def rivals(host: Host, ours: Document) -> Iterator[str]:
-    """The other files in our folder that define a device of this document. A runtime would drop the device."""
+    """Yields the other files in our folder that define a device of this document. A runtime would drop the device."""
     wanted = Spec(spec_path(ours["kind"]), ours)
     for spec in specs_of(host).values():
         shared = [name for name in spec.names if name in wanted.names]

@@ -27,13 +27,15 @@ def label_nodes(
     settings: ApiSettings,
     own_settings: Mapping[str, LabelSettings],
 ) -> Untyped:
-    """A host that `wanted` lacks keeps its labels and its taint."""
+    """Labels the Nodes. A host that `wanted` lacks keeps its labels and its taint."""
     nodes = all_nodes(api)
     unprobed = [one.host for one in identities if one.host not in wanted or not wanted[one.host].subjects]
     found = match(_with_earlier_names(identities, unprobed, nodes), nodes, settings["topology_node_selector"])
     unmatched = {host: why for host, why in found.unmatched.items() if host in wanted}
     planned, remarks = [], defaultdict(list)
-    for host in (host for host in found.nodes if host in wanted):
+    for host in found.nodes:
+        if host not in wanted:
+            continue
         own = own_settings[host]
         change = node_change(found.nodes[host], host, wanted[host], own["node_labels_force"])
         # A run that was not given the variable adds no taint, and lifts one only from a Node that passes.
@@ -48,17 +50,21 @@ def label_nodes(
     conflicts = [line for change, __ in planned for line in change.conflicts]
     if conflicts:
         errors += [f"{counted(len(conflicts), 'label')} not set; node_labels_force takes them over", *conflicts]
-    errors += filter(None, [capped])
+    if capped:
+        errors.append(capped)
     if wanted and len(unmatched) == len(wanted):
         errors.append("no host matches a Node")
     kept = [host for host in unprobed if host not in wanted]
     unseen = [host for host in unprobed if host in wanted and host in found.nodes]
     notes = [f"{listed(hosts, 5)}: {note}" for note, hosts in remarks.items() if note]
     notes += [f"{host}: {why}" for host, why in unmatched.items()]
+    headline = f"Labels: {counted(len(made), 'Node')} changed, {len(planned) - len(due)} unchanged"
+    if unmatched:
+        headline += f", {counted(len(unmatched), 'host')} without a Node"
+    if found.unselected:
+        headline += f", {len(found.unselected)} outside topology_node_selector"
     summary = [
-        f"Labels: {counted(len(made), 'Node')} changed, {len(planned) - len(due)} unchanged"
-        + f", {counted(len(unmatched), 'host')} without a Node" * bool(unmatched)
-        + f", {len(found.unselected)} outside topology_node_selector" * bool(found.unselected),
+        headline,
         *([f"{listed(kept, 5)}: not probed, so the labels stay"] if kept else []),
         *([f"{listed(unseen, 5)}: not probed, so the verdict is fail and the other labels stay"] if unseen else []),
         *notes[:_MAX_LINES],
@@ -76,7 +82,7 @@ def label_nodes(
 def _with_earlier_names(
     identities: Sequence[Identity], unprobed: list[str], nodes: Sequence[NodeObject]
 ) -> list[Identity]:
-    """A host that was not probed cannot tell its hostname, which may be what its Node is named after."""
+    """Adds the Node's last known name for each host that was not probed, and so cannot tell its hostname."""
     earlier = dict.fromkeys(unprobed, "")
     earlier.update({host: name_of(node) for node in nodes if (host := annotations_of(node).get(HOST, "")) in earlier})
     return [

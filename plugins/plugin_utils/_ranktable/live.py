@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.settings import FAMILIES, IPV4, IPV6
+from ...module_utils._host.strict_json import JsonObject
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .fields import address_of
@@ -39,7 +39,8 @@ def _aliases(host: Host) -> list[str]:
 
 def _addresses(host: Host) -> Iterator[str]:
     for chip in host.chips.values():
-        yield from chip["ub"]["eids"] if chip["ub"] else ()
+        if chip["ub"]:
+            yield from chip["ub"]["eids"]
     yield from filter(None, (port.get(family.address) for port in host.ports.values() for family in FAMILIES))
 
 
@@ -82,15 +83,15 @@ def rank_mismatches(rank: Rank, host: Host) -> Iterator[str]:
 
 
 def strangers(table: Table, hosts: list[Host]) -> list[str]:
-    """The table's servers, or in version 2.0 its ranks, that are on none of these hosts."""
+    """Returns the table's servers, or in version 2.0 its ranks, that are on none of these hosts."""
     directory = Directory([host for host in hosts if not host.failure])
     if table["version"] == "2.0":
         return [f"rank {rank['rank_id']}" for rank in filter(_eids, table["rank_list"]) if not directory.rank(rank)]
     return [server["server_id"] for server in table["server_list"] if not directory.server(server)]
 
 
-def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
-    """Everything that is wrong with a job's table on these hosts."""
+def job_mismatches(parsed: JsonObject, hosts: list[Host]) -> list[str]:
+    """Returns everything that is wrong with a job's table on these hosts."""
     problems = problems_of(parsed)
     if problems:
         return problems
@@ -98,8 +99,9 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
     directory = Directory(hosts)
     used: dict[str, Host] = {}
     chips: list[tuple[Host, int]] = []
+    ranks, listed_servers = (table["rank_list"], []) if table["version"] == "2.0" else ([], table["server_list"])
     # Only its EIDs say which host a rank is on.
-    for rank in filter(_eids, table["rank_list"]) if table["version"] == "2.0" else ():
+    for rank in filter(_eids, ranks):
         host = directory.rank(rank)
         if host is None:
             problems.append(f"rank {rank['rank_id']}: no probed host has its EIDs")
@@ -108,7 +110,7 @@ def job_mismatches(parsed: Untyped, hosts: list[Host]) -> list[str]:
             chips.append((host, rank["device_id"]))
             problems += (f"{host.name}: {problem}" for problem in rank_mismatches(rank, host))
     servers = {}
-    for server in table["server_list"] if table["version"] != "2.0" else ():
+    for server in listed_servers:
         host = directory.server(server)
         if host is None:
             problems.append(f"server {server['server_id']!r}: no probed host has this name or its addresses")
@@ -133,7 +135,7 @@ def super_pod_of(host: Host) -> int | None:
 
 
 def _pod_mismatches(table: Table, servers: dict[str, Host]) -> Iterator[str]:
-    """A table may number its pods freely and may split one, but must not join two."""
+    """Yields a problem for each pod of the table that joins two real ones. It may renumber or split them."""
     for pod in table["super_pod_list"]:
         physical: dict[int | None, list[str]] = defaultdict(list)
         for host in filter(None, (servers.get(server["server_id"]) for server in pod["server_list"])):

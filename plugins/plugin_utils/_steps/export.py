@@ -82,4 +82,4 @@ def _restored(play: Play, names: list[str], sources: list[str]) -> list[Host]:
 
 
 def _old_text(path: Path) -> str | None:
-    return read_on_controller(path) if path.exists() else None
+    return read_on_controller(path, encoding="utf-8") if path.exists() else None

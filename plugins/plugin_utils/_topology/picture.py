@@ -49,14 +49,14 @@ def summary(graph: Graph, folder: str) -> list[str]:
 
 
 def _usual_rails(places: Sequence[Place]) -> dict[str, str]:
-    """The switch that most of these hosts have on each rail. Hosts of another chip may have other rails."""
+    """Returns the switch that most of these hosts have on each rail. Hosts of another chip may have other rails."""
     sizes = Counter(place.chip for place in places)
     votes = Counter((place.chip, cable) for place in places for cable in place.rails.items())
     return dict(cable for (chip, cable), count in reversed(votes.most_common()) if 2 * count > sizes[chip])
 
 
 def _boxes(paths: dict[str, list[str]], draw: Callable[[list[str]], str]) -> str:
-    """Each host has the boxes that it lies in, from the outside."""
+    """Returns nested boxes as HTML. `paths` has the boxes that each host lies in, the outermost first."""
     inside: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for name, path in paths.items():
         inside[path[0]][name] = path[1:]
@@ -86,7 +86,8 @@ class _Hosts:
     def _host(self, name: str, domain: str | None = None, odd: Sequence[str] = ()) -> str:
         link, tone = f"{self._gate}#{urlencode({'host': name})}", self._tones.get(self._places[name].domain, "")
         below = (f"<small>{escape(domain)}</small>" if domain else "", *(f"<em>{escape(one)}</em>" for one in odd))
-        return f'<a class="host{" odd" * bool(odd)}" href="{link}" style="{tone}">{escape(name)}{"".join(below)}</a>'
+        classes = "host odd" if odd else "host"
+        return f'<a class="{classes}" href="{link}" style="{tone}">{escape(name)}{"".join(below)}</a>'
 
     def plain(self, names: list[str]) -> str:
         return f"<div>{''.join(map(self._host, names))}</div>"

@@ -70,7 +70,7 @@ def infiniband_ports(host: Host, patterns: Sequence[str]) -> list[str]:
 
 
 def _ends(members: Sequence[Member], fabrics: Sequence[Fabric]) -> Iterator[tuple[Member | str, str, str]]:
-    """Each HCA's owner, name and switch. The GUID tells the owner where it is known, and else the description."""
+    """Yields each HCA's owner, name and switch. The GUID tells the owner if it is known, and else the description."""
     by_guid = {
         hca["node_guid"].replace(":", ""): (member, name)
         for member in members
@@ -92,7 +92,8 @@ def by_infiniband(members: Sequence[Member], fabrics: Sequence[Fabric], hcas: Se
     links: dict[str, Counter[str]] = defaultdict(Counter)
     for owner, hca, switch in _ends(members, fabrics):
         if isinstance(owner, str):
-            links[f"other {owner}"].update([switch] * matches(hca, hcas))
+            if matches(hca, hcas):
+                links[f"other {owner}"][switch] += 1
         elif matches(hca, owner.settings.get("topology_infiniband_hcas", hcas)):
             links[owner.host.name][switch] += 1
             owner.place.rails[hca] = switch

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils._host.edits import json_text
@@ -11,7 +10,6 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._cdi import specs
 from .._fleet.host import Host
-from .._fleet.text import listed
 from .._plan.held import is_foreign
 from .._plan.plan import Change, Plan
 from .._plan.templates import render
@@ -34,13 +32,8 @@ _FILES = (
 )
 
 
-@dataclass
-class TransportPlan(Plan):
-    wanted: Transport | None = None
-
-
 def managed_paths(host: Host) -> list[str]:
-    """Also where the plan is refused."""
+    """Returns each path that the role may change, also where the plan is refused."""
     own = (paths.STATE_FILE, paths.TENT_FILE, paths.MATRIX_FILE, *(file.path for file in _FILES))
     return [*own, host.system["transport"]["ucx"]["conf_path"], RDMA_SPEC]
 
@@ -49,27 +42,25 @@ def is_managed(host: Host) -> bool:
     return host.settings["transport_devices"] is not None or has_run(host)
 
 
-def plan(host: Host, advance: bool = False) -> TransportPlan:
-    """`advance` draws the paths of the next epoch, and changes nothing else."""
+def plan(host: Host, advance: bool = False) -> Plan:
+    """Returns the plan. `advance` draws the paths of the next epoch, and changes nothing else."""
     if not (host.has_npus or host.hcas or has_run(host)):
-        return TransportPlan()
+        return Plan()
     if advance and not has_run(host):
-        return TransportPlan(["the transport role has not run here, so there is nothing to re-roll"])
+        return Plan(["the transport role has not run here, so there is nothing to re-roll"])
     text = host.system["transport"]["files"][paths.ENV_FILE]
     try:
-        accepted = desired(host, keep_old_defaults=True)
-        wanted = desired(host, advance, keep_old_defaults=advance) if advance or accepted.old_defaults else accepted
-        if advance and (accepted.environment != written_environment(host) or strays.in_environment(text)):
+        wanted = desired(host, advance)
+        if advance and (desired(host).environment != written_environment(host) or strays.in_environment(text)):
             raise Refusal(f"{paths.ENV_FILE} has drifted, so a re-roll would change more than paths. Run converge")
     except Refusal as error:
         change = Change(str(error), "The transport settings cannot be planned", fix="Correct what the evidence names.")
-        return TransportPlan([f"no transport file was changed: {error}"], changes=[change])
+        return Plan([f"no transport file was changed: {error}"], changes=[change])
 
-    found = TransportPlan(notes=wanted.notes, effects=_effects(host, wanted, accepted, advance), wanted=wanted)
-    _plan_files(host, wanted, accepted, found)
-    for setting in accepted.old_defaults:
-        finding = "A default of release 0.1.0 can stop a second job, or a container on a bridge"
-        found.changes.append(Change(setting, finding, "warn"))
+    found = Plan(notes=wanted.filters.notes)
+    if advance:
+        found.effects = diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
+    _plan_files(host, wanted, found)
     if not (text or "").strip():
         found.changes = [Change(f"{paths.ENV_FILE} is absent or empty", "The transport settings have not been written")]
     for path in _foreign_files(host, found):
@@ -80,15 +71,14 @@ def plan(host: Host, advance: bool = False) -> TransportPlan:
 
 
 def _foreign_files(host: Host, found: Plan) -> list[str]:
-    """Those that the plan would replace or remove. Once the role has run, a text in its own folder is drift."""
+    """Returns others' files that the plan would replace or remove. After the first run, our folder is all ours."""
     texts, spec = host.system["transport"]["files"], specs.specs_of(host).get(RDMA_SPEC)
     is_first = not has_run(host)
     foreign = [entry["path"] for entry in found.files if is_first and is_foreign(texts.get(entry["path"]))]
     return [*foreign, RDMA_SPEC] if spec and not spec.is_ours else foreign
 
 
-def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan) -> None:
-    """The files get `wanted`. Drift is measured from `accepted`, which keeps the defaults of release 0.1.0."""
+def _plan_files(host: Host, wanted: Transport, found: Plan) -> None:
     transport, filters = host.system["transport"], wanted.filters
     # The epoch goes first, so that the next run completes a re-roll that was cut short.
     found.write(host, paths.STATE_FILE, wanted.state.text(), [Change(f"{paths.STATE_FILE} differs")])
@@ -97,24 +87,14 @@ def _plan_files(host: Host, wanted: Transport, accepted: Transport, found: Plan)
         found.files.append({"path": paths.TENT_FILE, "json_keys": filters.tent_keys, "json_base": base})
         found.changes += drift.tent(host, filters.tent_keys, base)
         matrix = json_text(filters.matrix) if filters.matrix else ""
-        found.write(host, paths.MATRIX_FILE, matrix, drift.matrix(host, accepted))
+        found.write(host, paths.MATRIX_FILE, matrix, drift.matrix(host, wanted))
     for path, template, meaning in _FILES:
         text = render("transport", template, host=host, wanted=wanted)
-        found.write(host, path, text, meaning(host, accepted) if meaning else None)
+        found.write(host, path, text, meaning(host, wanted) if meaning else None)
     section = render("transport", "ucx.conf.j2", wanted=wanted)
     if section or transport["ucx"]["section"] is not None:
         found.files.append({"path": transport["ucx"]["conf_path"], "section": section})
-    found.changes += drift.ucx(host, accepted)
+    found.changes += drift.ucx(host, wanted)
     if transport["ucx"]["section"] != (section or None):
         found.changes.append(Change("our section of ucx.conf differs", is_minor=True))
-    found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, accepted))
-
-
-def _effects(host: Host, wanted: Transport, accepted: Transport, advance: bool) -> list[str]:
-    if advance:
-        return diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
-    removed = (
-        f"These defaults of release 0.1.0 are removed: {listed(accepted.old_defaults)}. Containers on the host's"
-        " network may need transport_hccl_interface"
-    )
-    return [removed] if accepted.old_defaults else []
+    found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, wanted))
