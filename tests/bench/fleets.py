@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import sys
 from pathlib import Path
 
 from plugins.plugin_utils._fleet.host import Host, packed
@@ -62,9 +61,7 @@ def _converge(lab_host, product, number):
 
 def live(folder, product, count):
     hosts = {name: _description(product, number) for number, name in enumerate(names(count), 1)}
-    # Not the tests' own Python, which keeps the bytecode of Ansible's payloads.
-    given = {**variables(product), "ansible_python_interpreter": str(Path(sys.executable).resolve())}
-    fleet = Fleet.build(folder, {"hosts": hosts, "groups": {"all": given}})
+    fleet = Fleet.build(folder, {"hosts": hosts, "groups": {"all": variables(product)}})
     for number, lab_host in enumerate(fleet, 1):
         _converge(lab_host, product, number)
     return fleet

@@ -82,10 +82,10 @@ class Controller:
         return packages(self.name, self.python, "-r", PROJECT / "meta/ee-requirements.txt")
 
     def play(self, fleet, playbook, *arguments, collections=(), **options):
-        """A playbook of the collection by its name, or the tasks of one play."""
-        name, mark = f"npufleet.ascend.{playbook}", ""
+        """A playbook of the collection by its name, any playbook by its path, or the tasks of one play."""
+        name, mark = playbook if isinstance(playbook, Path) else f"npufleet.ascend.{playbook}", ""
         if isinstance(playbook, list):
-            name, mark = fleet.folder / "play.yml", START["name"] * (START in playbook)
+            name, mark = fleet.folder / "play.yml", START["name"] if START in playbook else ""
             name.write_text(yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": playbook}]))
         return measure(
             fleet.folder,

@@ -46,4 +46,4 @@ def run(folder, controllers, scaled):
         bare = least(measure(built[large].folder, controller.python, "-c", _BARE_LOAD)[0] for _ in range(_REPEATS))
         table.figure(controller, f"`json.load` of those {size} MiB", bare)
         table.ratio(controller, f"{large} to {small} hosts (at most 12)", costs[large] / costs[small], with_memory=True)
-        table.ratio(controller, "`gate` to `json.load` (at most 5)", costs[large] / bare)
+        table.ratio(controller, "`gate` to `json.load` (at most 3)", costs[large] / bare)
