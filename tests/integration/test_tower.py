@@ -17,7 +17,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from plugins.plugin_utils._fleet.settings import settings_from
 from tests.integration.test_gate_playbook import AWAY
-from tests.lab.fleet import CONFIG, TOOLS
+from tests.lab.fleet import CACHED, CONFIG, TOOLS
 from tests.lab.programs import BUNDLED_COLLECTIONS
 from tests.support import PROJECT
 
@@ -28,7 +28,7 @@ TOWER = {"awx_job_id": 1, "npufleet_report_dir": "{{ lookup('env', 'AWX_ISOLATED
 
 
 def call(*command, cwd, data=b"", **variables):
-    environment = {**os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}", **variables}
+    environment = {**os.environ, "PATH": f"{CACHED}:{TOOLS}:{os.environ['PATH']}", **variables}
     return subprocess.run(command, cwd=cwd, env=environment, input=data, capture_output=True, timeout=600, check=False)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from . import faults, packages
-from .fleet import TOOLS, Fleet
+from .fleet import Fleet
 
 
 def run(fleet, playbook, *arguments, finds=()):
@@ -23,9 +23,8 @@ def run(fleet, playbook, *arguments, finds=()):
         # ansible-core imports this algorithm, and cryptography warns of it at each start.
         PYTHONWARNINGS="ignore:DSA is deprecated",
     )
-    status = subprocess.run(
-        [TOOLS / command[0], *command[1:]], cwd=fleet.folder, env=environment, stdin=subprocess.DEVNULL, check=False
-    ).returncode
+    words = [*fleet.command(command[0]), *command[1:]]
+    status = subprocess.run(words, cwd=fleet.folder, env=environment, stdin=subprocess.DEVNULL, check=False).returncode
     findings = fleet.report["findings"]
     missed = set(finds) - {(host, it["rule"]) for it in findings if it["severity"] == "fail" for host in it["hosts"]}
     if bool(status) != bool(finds) or missed:

@@ -18,6 +18,8 @@ from .host import LabHost
 PROJECT = Path(__file__).resolve().parents[2]
 TOOLS = Path(sys.executable).parent
 CONFIG = Path(__file__).resolve().with_name("ansible.cfg")
+# Holds an ansible-playbook that keeps what it has compiled and packed. It needs the Python of TOOLS.
+CACHED = CONFIG.with_name("cached")
 
 
 class Fleet:
@@ -102,9 +104,15 @@ class Fleet:
             **variables,
         }
 
+    def command(self, program, tools=TOOLS):
+        """Returns what starts one of Ansible's programs. Other controllers and SSH hosts get no caches."""
+        if program == "ansible-playbook" and tools == TOOLS and not (self.folder / "ssh_config").exists():
+            return [sys.executable, CACHED / program]
+        return [Path(tools, program)]
+
     def run(self, program, *arguments, tools=TOOLS, **variables):
         return subprocess.run(
-            [Path(tools, program), *map(str, arguments)],
+            [*self.command(program, tools), *map(str, arguments)],
             cwd=self.folder,
             env=self.environment(**variables),
             stdin=subprocess.DEVNULL,
@@ -124,7 +132,7 @@ class Fleet:
 
     def play_until(self, text, playbook, *arguments, **variables):
         """Kills the controller, as a power cut would, once it has printed a text. False if it ended first."""
-        command = [TOOLS / "ansible-playbook", "-i", self.inventory, f"npufleet.ascend.{playbook}", *arguments]
+        command = [*self.command("ansible-playbook"), "-i", self.inventory, f"npufleet.ascend.{playbook}", *arguments]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         environment = self.environment(PYTHONUNBUFFERED="1", **variables)
         with (
