@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 
 from plugins.plugin_utils._faults.codes import classes, fault_of
-from plugins.plugin_utils._faults.remedies import remedy_of
 from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._rules import chip_health, npu
 from plugins.plugin_utils._rules.judgement import Judgement
@@ -38,7 +37,7 @@ def judged(host):
 
 
 def said(host):
-    return [(found["rule"], found["severity"], remedy_of(found["fix"])) for found in judged(host).findings]
+    return [(found["rule"], found["severity"], found["remedy"]) for found in judged(host).findings]
 
 
 def lines(host):
@@ -84,9 +83,9 @@ def test_the_table_has_each_code_that_the_driver_can_report():
         ("Warning", ["81078603"], ("warn", None)),
         ("OK", ["80E01809"], ("warn", None)),
         ("OK", ["8C2FA009", "80E01805", "80C98006"], None),
-        ("Critical", ["81078603"], ("fail", None)),
-        ("Alarm", [], ("fail", None)),
-        ("Alarm", None, ("fail", None)),
+        ("Critical", ["81078603"], ("fail", "reset")),
+        ("Alarm", [], ("fail", "reset")),
+        ("Alarm", None, ("fail", "reset")),
         ("OK", ["80FFFFFF"], None),
         ("Warning", ["80FFFFFF"], ("warn", None)),
         ("Alarm", ["80FFFFFF", "81078603"], ("fail", "reset")),

@@ -296,9 +296,9 @@ def subject(sound, name="n01", causes=(), node=None, record=None, variables=None
     ("cause", "state"),
     [
         ({"rule": "link-down", "chips": [0]}, "ticket"),
-        ({"rule": "npu-health", "chips": [0], "fix": "Take the board out of service, and have it replaced."}, "ticket"),
+        ({"rule": "npu-health", "chips": [0], "remedy": "replace"}, "ticket"),
         ({"rule": "probe-error", "severity": "unknown"}, "stuck"),
-        ({"rule": "npu-not-in-driver"}, "repairing"),
+        ({"rule": "npu-not-in-driver", "remedy": "reboot"}, "repairing"),
     ],
 )
 def test_only_a_remedy_that_fits_is_tried(sound, cause, state):
@@ -318,7 +318,7 @@ def test_tries_count_for_a_week_and_for_their_own_chip(sound):
     record = {**stored("quarantine"), "state": "released"}
 
     def state(now=NOW, chip=1):
-        causes = [{**record["causes"][0], "chips": [chip]}]
+        causes = [{**record["causes"][0], "remedy": "reset", "chips": [chip]}]
         return Case(subject(sound, causes=causes, record=record, variables=RESET), now).order("repair").state
 
     assert (state(), state(chip=0), state("2027-01-18T03:00:00+00:00")) == ("ticket", "repairing", "repairing")

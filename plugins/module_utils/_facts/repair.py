@@ -57,6 +57,7 @@ class Cause(TypedDict):
     message: str  # As in the gate's report
     evidence: list[str]  # The first lines
     fix: str  # As in the gate's report
+    remedy: NotRequired[str | None]  # As in the gate's report
     fixed_by: list[str]  # The roles and packages that can fix it
     chips: list[int]  # The physical ids that it names
 

@@ -25,7 +25,7 @@ class Fences(TypedDict):
 
 _TEXTS, _IDS = (str,), (int,)
 _CAUSE = {
-    **dict.fromkeys(("rule", "severity", "message", "fix"), str),
+    **dict.fromkeys(("rule", "severity", "message", "fix", "remedy?"), str),
     "evidence": _TEXTS,
     "fixed_by": _TEXTS,
     "chips": _IDS,

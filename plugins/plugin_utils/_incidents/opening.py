@@ -39,6 +39,7 @@ def cause_of(rule: Rule, hit: Hit) -> Cause:
         "message": message,
         "evidence": [evidence],
         "fix": fix,
+        "remedy": rule.remedy_for(hit),
         "fixed_by": list(rule.fixed_by if hit.fixed_by is None else hit.fixed_by),
         "chips": [device for device in hit.devices if isinstance(device, int)],
     }

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 from ...module_utils._facts.repair import Incident
 from .._ansible.commands import command
+from .._faults.remedies import Remedy
 from .._rules.engine import Hit, Rule
 from .proof import LINGERS, LOST, TOO_SOON, UNCHECKED, Ruling
 from .sight import LOAD
@@ -46,4 +48,5 @@ def reminder(incident: Incident, ruling: Ruling, pasted: str) -> Hit:
         f"{incident['fix']} {action}: {pasted}".strip(),
         devices=() if basis["part"] is None else (basis["part"],),
         fixed_by=tuple(incident["fixed_by"]),
+        remedy=cast(Remedy, incident.get("remedy")),
     )

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from ...module_utils._facts.repair import Attempt, Cause, Quarantine
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import OUT, TICKET
-from .._faults.remedies import remedy_of
 from .._fleet.text import listed
 from .._incidents.opening import bare_cause
 from .._rules.fences import can_fence, record_damage
@@ -112,7 +111,7 @@ class Case:
             return self._passed(record)
         faults = [cause for cause in one.causes if cause["severity"] == "fail"]
         is_spent = any(len(remedies.tried(cause, journal)) >= remedies.MAX_TRIES for cause in faults)
-        if is_spent or any(remedy_of(cause["fix"]) == "replace" for cause in faults):
+        if is_spent or any(cause.get("remedy") == "replace" for cause in faults):
             return self._ticket(record)
         if attempt := remedies.next_attempt(faults, journal, host, self.now):
             return self._remedy(record, attempt)

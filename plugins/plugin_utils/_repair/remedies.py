@@ -9,7 +9,6 @@ from ...module_utils._facts.repair import Attempt, Cause
 from ...module_utils._repair.records import REMEDIES
 from .._converge.pending import pending
 from .._driver.state import signs_of_life
-from .._faults.remedies import NO_RESET, remedy_of
 from .._fleet.host import Host
 from .subject import chips_of, rules_of
 
@@ -19,14 +18,8 @@ MAX_TRIES = 2
 MAX_STARTS = 3
 _MEMORY = timedelta(days=7)
 
-# For the findings whose fix names no remedy of its own.
-_BY_RULE = {
-    "npu-health": [RESET, REBOOT],
-    "burn-in-chip": [RESET, REBOOT],
-    "hccn-file-live": [RESTORE],
-    **{rule: [REBOOT] for rule in ("npu-not-in-driver", "npu-missing", "npu-count", "npu-device-node")},
-    "npu-reboot-pending": [REBOOT],
-}
+# What is tried for a finding's remedy. A code that calls for a new run has outlived its jobs once the host is drained.
+_STEPS = {RESTORE: [RESTORE], "rerun": [RESET, REBOOT], RESET: [RESET, REBOOT], REBOOT: [REBOOT]}
 
 
 def is_allowed(remedy: str, host: Host) -> bool:
@@ -39,15 +32,15 @@ def recent(journal: Sequence[Attempt], now: str) -> list[Attempt]:
 
 
 def ladder(cause: Cause, host: Host) -> list[str]:
-    """The remedies that can help, the least first."""
-    steps = [RESET, REBOOT] if remedy_of(cause["fix"]) in ("rerun", "reset") else _BY_RULE.get(cause["rule"], [])
+    """Returns the remedies that can help, the mildest first."""
+    steps = _STEPS.get(cause.get("remedy") or "", [])
     if not cause["chips"] or not set(cause["chips"]) <= set(host.chips):
         steps = [step for step in steps if step == REBOOT]
     # No boot loads a driver that is not installed.
-    if cause["fix"].endswith(NO_RESET) or not (host.npu["installed_driver_version"] or host.npu["driver_version"]):
+    if not (host.npu["installed_driver_version"] or host.npu["driver_version"]):
         steps = []
     roles = set(cause["fixed_by"]) & set(host.settings["npufleet_converge_roles"])
-    return [CONVERGE] * bool(pending(host, roles)) + steps
+    return [CONVERGE, *steps] if pending(host, roles) else steps
 
 
 def tried(cause: Cause, journal: Sequence[Attempt]) -> list[str]:

@@ -76,7 +76,7 @@ def _changes(changes: list[Change]) -> list[str]:
 def _next(report: Report) -> list[str]:
     """The console completes the command."""
     blocking = [finding for finding in report["findings"] if finding["severity"] in (FAIL, UNKNOWN)]
-    has_drift = any(finding["fix"].startswith(("Run converge.", "Run converge,")) for finding in blocking)
+    has_drift = any(finding["remedy"] == "converge" for finding in blocking)
     has_tried = any(finding["rule"] == "converge-failed" for finding in blocking)
     return ["Next: npufleet.ascend.converge --check --diff"] * (has_drift and not has_tried)
 

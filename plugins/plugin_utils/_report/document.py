@@ -121,6 +121,7 @@ def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[s
         "message": f"{message} ({detail})" if detail else message,
         "evidence": {variable: _capped(lines) for variable, lines in evidence.items() if lines},
         "fix": fix,
+        "remedy": None,
         "codes": [],
     }
 

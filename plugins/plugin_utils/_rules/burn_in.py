@@ -121,6 +121,7 @@ def _chip_evidence(chip: ChipRecord) -> str:
 @RULES.for_fleet(
     "burn-in-chip",
     "Check its cooling, reset it, and run the burn-in again. Replace the board if it stays slow.",
+    remedy="reset",
     about=lambda host: host.burn_in and host.burn_in["chips"],
     needs_load=True,
     examines=_loaded_chips,
@@ -141,7 +142,10 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
                 awaits = [(examined(chip["device"], what), 1.0) for what in _thoroughness(chip)]
                 awaits += _usual(chip, chip["test"], chip["peers_value"])
                 hit = Hit(found[0], _chip_evidence(chip), *found[1:], devices=devices, awaits=tuple(awaits))
-                yield host, hit if record["is_subject"] or chip["verdict"] == "wrong" else replace(hit, severity=WARN)
+                if chip["verdict"] == "wrong":
+                    yield host, replace(hit, remedy="reset")
+                else:
+                    yield host, hit if record["is_subject"] else replace(hit, severity=WARN)
 
 
 @RULES.for_fleet(

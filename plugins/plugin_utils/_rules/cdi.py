@@ -17,8 +17,6 @@ from .links import uses_fabric
 
 RULES = RuleSet(about=npus, reads=("system.cdi_specs", "npu.devices"), fixed_by=("cdi", "hccn", "ranktable", "driver"))
 
-_CONVERGE = "Run converge."
-
 
 def _runs_containers(host: Host) -> bool:
     expected = host.expected["containers"]
@@ -28,6 +26,7 @@ def _runs_containers(host: Host) -> bool:
 @RULES.for_host(
     "cdi-missing",
     "Run converge, or set cdi_state: absent where containers get their NPUs otherwise.",
+    remedy="converge",
     declared=(
         "cdi_state",
         "npufleet_expect.containers",
@@ -54,7 +53,8 @@ def _missing(host: Host) -> Outcome:
 
 @RULES.for_host(
     "cdi-stale",
-    _CONVERGE,
+    "Run converge.",
+    remedy="converge",
     declared=(
         "cdi_state",
         "cdi_driver_mount",
@@ -105,7 +105,9 @@ def _conflict(host: Host) -> Outcome:
         yield Hit(message, f"{listed(files, 4, ' and ')}: {listed(names, 2)}", FAIL if same_folder else WARN)
 
 
-@RULES.for_host("cdi-address-source", "Run converge, or have the spec's own generator mount hccn_tool.")
+@RULES.for_host(
+    "cdi-address-source", "Run converge, or have the spec's own generator mount hccn_tool.", remedy="converge"
+)
 def _address_source(host: Host) -> Outcome:
     """An NPU spec gives containers neither `hccn_tool` nor an `hccn.conf` with addresses.
     It warns of the site's own spec on a host that does not use the device fabric."""

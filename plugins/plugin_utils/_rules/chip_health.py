@@ -10,7 +10,7 @@ from ...module_utils._facts.chip_health import Clock, Hccs
 from ...module_utils._facts.npu import Chip
 from ...module_utils._npu.chips import chip_label
 from .._faults.codes import HARMLESS, UNLISTED, Fault, faults_of
-from .._faults.remedies import NO_RESET, Remedy, fix_for, gravest, gravity
+from .._faults.remedies import Remedy, fix_for, gravest, gravity
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .engine import FAIL, WARN, Examined, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
@@ -29,7 +29,7 @@ _FOR_MEMORY: dict[Remedy, str] = {
     **_FURTHER,
     None: _STRESS_TEST,
     "reset": _STRESS_TEST,
-    "replace": NO_RESET,
+    "replace": "A reset does not help.",
 }
 # The vendor's class lets some of these pass, although they tell of uncorrectable errors.
 _MEMORY_CODES = (
@@ -38,7 +38,7 @@ _MEMORY_CODES = (
 )
 _LINK_DOWN, _UB_DOWN, _UBOE_DOWN = "81078603", "81B18603", "81078607"
 _BONDED_TYPE, _BONDED_PORTS = "ETH", 2
-_CABLE = f"Check the cable, the optics and the switch port. {NO_RESET}"
+_CABLE = "Check the cable, the optics and the switch port. A reset does not help."
 _MANY_PAGES, _TOO_MANY_PAGES = 16, 64
 _FULL_LANES, _FULL_MESH = 4, 8
 _CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
@@ -73,8 +73,17 @@ def lacking(what: str, chips: Iterable[Chip]) -> Iterator[LeftOut]:
         yield LeftOut(f"an NPU was judged without {what}", in_part=True)
 
 
-def _hit(chip: Chip, message: str, found: str, severity: str, fix: str | None, *causes: str) -> Hit:
-    return Hit(message, f"{part_of(chip)}: {found}", severity, fix, devices=ids_of(chip), symptom_of=causes)
+def _hit(
+    chip: Chip,
+    message: str,
+    found: str,
+    severity: str,
+    fix: str | None = None,
+    remedy: Remedy = None,
+    symptom_of: tuple[str, ...] = (),
+) -> Hit:
+    evidence = f"{part_of(chip)}: {found}"
+    return Hit(message, evidence, severity, fix, devices=ids_of(chip), symptom_of=symptom_of, remedy=remedy)
 
 
 def _is_of_memory(fault: Fault) -> bool:
@@ -92,6 +101,7 @@ def _codes_read(host: Host) -> Examined:
     "Look up the codes with `npu-smi info -t health`, then reset the chip or replace its board.",
     reads=("npu.devices.health",),
     codes=("507011", "507015", "507053", "507054"),
+    remedy="reset",
     examines=_codes_read,
     asks_for=(("probe_health", "true"),),
     warns_of_lesser=True,
@@ -115,7 +125,7 @@ def _health(host: Host) -> Outcome:
             yield from _by_ports(chip, chips, faults, found)
         elif health not in ("OK", None):
             severity = WARN if health == "Warning" else FAIL
-            yield _hit(chip, f"An NPU's health is {health}", f"error codes {codes}", severity, None)
+            yield _hit(chip, f"An NPU's health is {health}", f"error codes {codes}", severity)
 
 
 def _by_class(chip: Chip, faults: list[Fault], found: str) -> Iterator[Hit]:
@@ -135,7 +145,8 @@ def _by_class(chip: Chip, faults: list[Fault], found: str) -> Iterator[Hit]:
             f"{found}; {memory.found}" if memory and is_of_memory else found,
             FAIL if worst.remedy else WARN,
             fix_for(remedy, (_FOR_MEMORY if _is_of_memory(worst) else _FURTHER)[remedy]),
-            *["link-down"] * all(fault.code == _LINK_DOWN for fault in news),
+            remedy,
+            ("link-down",) if all(fault.code == _LINK_DOWN for fault in news) else (),
         )
 
 
@@ -151,7 +162,7 @@ def _by_ports(chip: Chip, chips: list[Chip], faults: list[Fault], found: str) ->
         else:
             continue
         message = f"An NPU reports {fault.code}: {fault.meaning}"
-        yield _hit(chip, message, found, FAIL if is_withdrawn else WARN, _CABLE, "link-down")
+        yield _hit(chip, message, found, FAIL if is_withdrawn else WARN, _CABLE, symptom_of=("link-down",))
 
 
 class _Verdict(NamedTuple):
@@ -213,7 +224,8 @@ def _memory(host: Host) -> Outcome:
             fix = verdict.remedy and fix_for(verdict.remedy, _FOR_MEMORY[verdict.remedy])
             has_code = any(fault.remedy and _is_of_memory(fault) for fault in faults_of(chip))
             severity = FAIL if verdict.remedy == "replace" else WARN
-            yield _hit(chip, verdict.message, verdict.found, severity, fix, *["npu-health"] * has_code)
+            causes = ("npu-health",) if has_code else ()
+            yield _hit(chip, verdict.message, verdict.found, severity, fix, verdict.remedy, causes)
         if off := [name for name, ecc in (chip["ecc"] or {}).items() if ecc["enabled"] is False]:
             fix = "npu-smi cannot switch it on for this chip, so ask the vendor. Without it, errors go unnoticed."
             if generation and generation.switchable_ecc:
@@ -235,7 +247,7 @@ def _memory_growth(host: Host) -> Outcome:
         chip = host.chips[int(part.device)]
         grown = [f"{name} +{count}" for name, count in more.items() if count and name.startswith(("hbm_", "ddr_"))]
         if grown and not ((verdict := _memory_verdict(chip)) and verdict.remedy):
-            yield _hit(chip, "An NPU's memory is getting worse", f"{listed(grown)} in {hours:.1f} h", WARN, None)
+            yield _hit(chip, "An NPU's memory is getting worse", f"{listed(grown)} in {hours:.1f} h", WARN)
 
 
 def _has_hccs(host: Host) -> bool:
@@ -262,6 +274,7 @@ def _trouble(chip: Chip, hccs: Hccs, empty_slots: int) -> _Trouble | None:
 @RULES.for_host(
     "npu-hccs",
     fix_for("reset", "If the link stays so, reseat the boards at its ends, and then replace one."),
+    remedy="reset",
     about=_has_hccs,
     reads=("npu.devices.hccs",),
     codes=("EI0002",),
@@ -288,7 +301,7 @@ def _hccs(host: Host) -> Outcome:
     for chip, weak, is_dead in sick:
         lanes = [f"link {link} has {count} of {_FULL_LANES} lanes" for link, count in weak.items()]
         message = "An HCCS link has lost lanes" if weak and not is_dead else "An NPU's HCCS links are unhealthy"
-        yield _hit(chip, message, listed(lanes or ["status NOK"]), FAIL if is_dead else WARN, None, *_CHIP_LOST)
+        yield _hit(chip, message, listed(lanes or ["status NOK"]), FAIL if is_dead else WARN, symptom_of=_CHIP_LOST)
 
 
 @RULES.for_host(
@@ -309,8 +322,8 @@ def _link_errors(host: Host) -> Outcome:
             if grown := [
                 f"{name} +{count}" for name, count in more.items() if name.startswith(kind) and count >= floor
             ]:
-                chip, causes = host.chips[int(part.device)], ["npu-hccs"] * (kind == "hccs")
-                yield _hit(chip, f"{link} has errors", f"{listed(grown)} in {hours:.1f} h", WARN, None, *causes)
+                chip, causes = host.chips[int(part.device)], ("npu-hccs",) if kind == "hccs" else ()
+                yield _hit(chip, f"{link} has errors", f"{listed(grown)} in {hours:.1f} h", WARN, symptom_of=causes)
 
 
 def _is_busy(clock: Clock) -> bool:
@@ -343,7 +356,7 @@ def _throttled(host: Host) -> Outcome:
             yield _hit(chip, _THROTTLES[cause][0], found, WARN, _THROTTLES[cause][1])
         elif _is_busy(clock) and clock["mhz"] < usual:
             because = f", limited by {listed(clock['causes'])}" if clock["causes"] else ""
-            yield _hit(chip, "A busy NPU runs at a low clock", found + because, WARN, None)
+            yield _hit(chip, "A busy NPU runs at a low clock", found + because, WARN)
 
 
 @RULES.for_host(

@@ -143,6 +143,7 @@ def _memlock(host: Host) -> Outcome:
 @RULES.for_host(
     "container-libraries",
     "Run converge, or have the spec's own generator mount the driver's lib64.",
+    remedy="converge",
     reads=("system.cdi_specs",),
     fixed_by=("cdi", "driver"),
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
+from .._faults.remedies import Remedy
 from .._fleet.host import Host
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Hit:
     awaits: Awaited = ()
     # It tells of something that has happened, and stands until then, also where it only warns or is left out.
     until: datetime | None = None
+    # What can help. A hit with a fix of its own does not take the rule's remedy.
+    remedy: Remedy = None
 
 
 class LeftOut(NamedTuple):
@@ -107,6 +110,8 @@ class Rule:
     reads: tuple[str, ...] = ()
     # The roles of converge, and the packages, that can fix what it finds.
     fixed_by: tuple[str, ...] = ()
+    # What can help where its own fix applies.
+    remedy: Remedy = None
     codes: tuple[str, ...] = ()
     # It wants hosts to be alike, which they are not in the middle of a roll.
     compares_peers: bool = False
@@ -131,11 +136,15 @@ class Rule:
     # It is about this run or this moment, and not about a fault, so it opens no incident.
     is_momentary: bool = False
 
+    def remedy_for(self, hit: Hit) -> Remedy:
+        return hit.remedy if hit.remedy or hit.fix else self.remedy
+
 
 class Traits(TypedDict, total=False):
     about: Subject
     reads: tuple[str, ...]
     fixed_by: tuple[str, ...]
+    remedy: Remedy
     codes: tuple[str, ...]
     compares_peers: bool
     needs_peers: bool

@@ -53,14 +53,18 @@ def _syntax(host: Host) -> Outcome:
         yield Hit(message, f"{conf.PATH} line {flaw.line} {flaw.cause}", FAIL if flaw.misread else WARN)
 
 
-@RULES.for_host("hccn-interrupted", "Run converge, which restores the keys and completes the change.")
+@RULES.for_host(
+    "hccn-interrupted", "Run converge, which restores the keys and completes the change.", remedy="converge"
+)
 def _interrupted(host: Host) -> Outcome:
     """A change of the ports was cut short."""
     if host.npu["hccn_conf"]["interrupted"]:
         yield Hit("A change of the device network was cut short", f"{conf.PENDING_PATH} exists")
 
 
-@RULES.for_host("hccn-file-live", _MEND, codes=("503900",), reads=("npu.hccn_conf", "npu.devices.port.address"))
+@RULES.for_host(
+    "hccn-file-live", _MEND, remedy="restore", codes=("503900",), reads=("npu.hccn_conf", "npu.devices.port.address")
+)
 def _file_against_live(host: Host) -> Outcome:
     """`/etc/hccn.conf` and a live port disagree. A host without the file passes."""
     if host.npu["hccn_conf"]["text"] is None or host.generation is None:
@@ -132,6 +136,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
 @RULES.for_host(
     "hccn-drift",
     "Run converge.",
+    remedy="converge",
     reads=("npu.hccn_conf", "npu.devices.port.address"),
     declared=(
         "hccn_ports",

@@ -36,7 +36,9 @@ def _install(host: Host) -> Outcome:
         )
 
 
-@RULES.for_host("npu-reboot-pending", "Reboot the host when it is idle.", fixed_by=("driver", "firmware"))
+@RULES.for_host(
+    "npu-reboot-pending", "Reboot the host when it is idle.", fixed_by=("driver", "firmware"), remedy="reboot"
+)
 def _reboot_pending(host: Host) -> Outcome:
     """Warns where the driver on disk is not the loaded one, or the installed firmware is newer than a chip's."""
     loaded, on_disk = host.npu["driver_version"], host.npu["installed_driver_version"]
@@ -54,6 +56,7 @@ def _reboot_pending(host: Host) -> Outcome:
                 "Reboot the host when it is idle. If the version stays, install the firmware again.",
                 devices=(key,),
                 symptom_of=("npu-firmware", "npu-expected"),
+                remedy="reboot",
             )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...module_utils._facts.typed import NotRequired, TypedDict
+from .._faults.remedies import Remedy
 from .._fleet.host import Host
 from .._fleet.text import counted, printable
 from .engine import BLOCKING, SEVERITIES, WAIVED, WARN, Hit, LeftOut, Rule
@@ -35,6 +36,7 @@ class Finding(TypedDict):
     message: str
     evidence: dict[str, list[str]]
     fix: str
+    remedy: Remedy
     codes: list[str]
     # By host, the physical ids and the names of HCAs or their ports, where the rule names any.
     devices: NotRequired[dict[str, list[object]]]
@@ -92,7 +94,7 @@ class Judgement:
             (self.grave_reminders if is_reminder else self.grave_hits).append((host, rule, outcome))
             if is_fenced(rule.id, host, outcome):
                 outcome = replace(outcome, severity=WARN, evidence=f"{outcome.evidence} (fenced)")
-        key = (rule.id, outcome.severity, outcome.message, outcome.fix, outcome.codes)
+        key = (rule.id, outcome.severity, outcome.message, outcome.fix, outcome.remedy, outcome.codes)
         if key not in self._findings:
             self._findings[key] = {
                 "rule": rule.id,
@@ -101,6 +103,7 @@ class Judgement:
                 "message": _cut(outcome.message),
                 "evidence": {},
                 "fix": _cut(outcome.fix or rule.fix),
+                "remedy": rule.remedy_for(outcome),
                 "codes": list(rule.codes if outcome.codes is None else outcome.codes),
             }
         lines = self._findings[key]["evidence"].setdefault(host.name, [])

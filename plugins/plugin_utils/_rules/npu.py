@@ -10,7 +10,7 @@ from itertools import chain
 
 from ...module_utils._hccn import conf
 from .._cdi.npu import MANAGER
-from .._faults.remedies import NO_RESET
+from .._faults.remedies import Remedy
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._fleet.versions import release_of
@@ -37,7 +37,7 @@ _EXPECTED = ("generation", "chip", "driver_version", "firmware_version", "min_dr
 _RESEAT = "Read dmesg, then power-cycle the host. If the chip stays away, reseat or replace its board."
 _WIDEN = (
     "A BAR of the NPU got no address. Widen the VM's 64-bit PCIe window, or turn on Above 4G Decoding in the BIOS."
-    f" {NO_RESET}"
+    " A reset does not help."
 )
 
 
@@ -65,7 +65,7 @@ def _lost(host: Host, count: int) -> tuple[int, ...]:
     return ids if len(ids) == count else ()
 
 
-@RULES.for_host("npu-not-in-driver", _RESEAT, reads=("npu.pci", "npu.devices"))
+@RULES.for_host("npu-not-in-driver", _RESEAT, remedy="reboot", reads=("npu.pci", "npu.devices"))
 def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
     errors, fix = host.errors("pci"), _WIDEN if _lacks_space(host) else None
@@ -78,14 +78,15 @@ def _not_in_driver(host: Host) -> Outcome:
     unbound = [function["bus_id"] for function in host.npu["pci"] if not function["driver"]]
     if unbound and not host.npu["source"]:
         fix = "Reboot. If that does not load the driver, build it again for the running kernel."
+        remedy: Remedy = "reboot"
         if not host.npu["installed_driver_version"]:
             # An upgrade that failed has left the folder, and install leaves such a host alone.
             playbook = "rollout" if host.npu["install_path"] else "install"
-            fix = f"Install the NPU driver with the playbook npufleet.ascend.{playbook}."
-        yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix)
+            fix, remedy = f"Install the NPU driver with the playbook npufleet.ascend.{playbook}.", None
+        yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix, remedy=remedy)
 
 
-@RULES.for_host("npu-count", _RESEAT, declared=("npufleet_expect.npu_count",))
+@RULES.for_host("npu-count", _RESEAT, remedy="reboot", declared=("npufleet_expect.npu_count",))
 def _count(host: Host) -> Outcome:
     """Fewer NPUs than `npufleet_expect.npu_count`. Without it, warns of a number that no product has."""
     expected, count = host.expected["npu_count"], len(host.npu["devices"])
@@ -112,6 +113,7 @@ def _count(host: Host) -> Outcome:
 @RULES.for_fleet(
     "npu-missing",
     f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.",
+    remedy="reboot",
     needs_peers=True,
     about=any_host,
     declared=("npufleet_expect.generation",),
@@ -165,6 +167,7 @@ def _remains(host: Host) -> Iterator[str]:
     "Reload the driver or reboot, so that it makes the node again.",
     reads=("npu.devices.node", "npu.container_paths"),
     fixed_by=("driver",),
+    remedy="reboot",
     warns_of_lesser=True,
 )
 def _device_node(host: Host) -> Outcome:

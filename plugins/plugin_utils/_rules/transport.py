@@ -22,6 +22,7 @@ _FIRST_MOONCAKE_WITH_FILTERS = (0, 3, 12)
 @RULES.for_host(
     "transport-drift",
     "Run converge, then restart the jobs.",
+    remedy="converge",
     declared=tuple(name for name in options() if name.startswith("transport_")),
     warns_of_lesser=True,
 )
