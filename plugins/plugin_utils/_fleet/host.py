@@ -185,6 +185,7 @@ class Host:
     def hcas(self) -> dict[str, Hca]:
         return {hca["name"]: hca for hca in self.rdma["devices"]}
 
+    @cached_property
     def parts(self) -> list[Part]:
         return list(parts_of(self.chips, self.hcas))
 
@@ -197,9 +198,13 @@ class Host:
 
         Counters that the last gate missed, and an earlier one read, have a rise of their own, which comes first.
         """
-        own = [part for part in self.parts() if part.kind == kind and part.counters] if self.has_earlier else []
+        return [one for one in self._rises if one.part.kind == kind] if self.has_earlier else []
+
+    @cached_property
+    def _rises(self) -> list[Rise]:
+        own = [part for part in self.parts if part.counters]
         if baseline := self.baseline:
-            pairs = [(part, Sample(baseline.read_at, old.counters)) for part, old in paired(own, baseline.parts())]
+            pairs = [(part, Sample(baseline.read_at, old.counters)) for part, old in paired(own, baseline.parts)]
         else:
             pairs = [(part, old) for part in own for old in reversed((self.past or {}).get(part.name, []))]
         return [rise(part, Sample(self.read_at, part.counters), old) for part, old in pairs if old.counters]

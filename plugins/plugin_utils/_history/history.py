@@ -79,7 +79,7 @@ class History:
         try:
             for time, own in by_time.items():
                 parts = {name: list(memory.stored_parts()) for name, memory in own.items()}
-                events = [event.stored(name) for name, memory in own.items() for event in memory.news()]
+                events = [event.stored(name) for name, memory in own.items() for event in memory.news]
                 folder.add(self._path, time, own, record.dump(time.isoformat(), parts, events))
             folder.prune(self._path, self._oldest, self._days)
         except OSError as error:

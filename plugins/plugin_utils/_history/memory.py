@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from .parts import Part, Sample, paired, rise
@@ -65,18 +66,17 @@ class Memory:
         self.load_events: list[Event] = []
         self._codes: dict[str, tuple[datetime, Sequence[str]]] = {}
         self._light: dict[str, tuple[float, datetime]] = {}
+        # By part, the counters that have no earlier sample yet.
+        self._lacking: dict[str, Set[str]] = {part.name: part.counters.keys() for part in parts}
         self._wanting = [part for part in parts if self._lacks_any(part)]
 
     @property
     def wants_more(self) -> bool:
         return self.past is None or bool(self._wanting)
 
-    def _lacking_counters(self, part: Part) -> set[str]:
-        return set(part.counters).difference(*(sample.counters for sample in (self.past or {}).get(part.name, ())))
-
     def _lacks_any(self, part: Part) -> bool:
         lacks_codes = part.codes is not None and part.name not in self._codes
-        return lacks_codes or bool(part.light and part.name not in self._light) or bool(self._lacking_counters(part))
+        return lacks_codes or bool(part.light and part.name not in self._light) or bool(self._lacking[part.name])
 
     def _lost_cables(self, time: datetime, before: Sequence[StoredPart]) -> Iterator[tuple[str, list[Sample]]]:
         """A cable stays with its slot, whatever board or optic is there. Each record passes it on to the next."""
@@ -91,8 +91,8 @@ class Memory:
         replaced = {old.name for old in before}
         for part, old in paired(self._wanting, before):
             replaced.discard(part.name)
-            lacking = self._lacking_counters(part)
-            if found := {name: old.counters[name] for name in lacking if name in old.counters}:
+            if found := {name: old.counters[name] for name in self._lacking[part.name] if name in old.counters}:
+                self._lacking[part.name] -= found.keys()
                 self.past.setdefault(part.name, []).append(Sample(time, found))
             if old.codes is not None:
                 self._codes.setdefault(part.name, (time, old.codes))
@@ -106,8 +106,12 @@ class Memory:
         best = self._light.get(part.name)
         return best if best and best[0] > part.light and best[1] >= self._oldest else (part.light, self.time)
 
-    def news(self) -> Iterator[Event]:
-        yield from self.load_events
+    @cached_property
+    def news(self) -> list[Event]:
+        """What has happened since the earlier readings. Ask for it only when all of them have been taken."""
+        return [*self.load_events, *self._changes()]
+
+    def _changes(self) -> Iterator[Event]:
         for part in self.parts.values():
             since, standing = self._codes.get(part.name, (None, ()))
             for code in sorted(set(part.codes or ()).difference(standing)):
@@ -122,7 +126,7 @@ class Memory:
 
     def events(self) -> list[Event]:
         """Oldest first."""
-        return list(_distinct([*self.earlier_events, *self.news()]))
+        return list(_distinct([*self.earlier_events, *self.news]))
 
     def stored_parts(self) -> Iterator[StoredPart]:
         for part in self.parts.values():

@@ -121,6 +121,6 @@ def paired(now: Iterable[Part], before: Sequence[_Old]) -> Iterator[tuple[Part, 
 
 def rise(part: Part, now: Sample, before: Sample) -> Rise:
     """A counter that fell has been restarted, so all of it is new."""
-    pairs = ((name, count, before.counters[name]) for name, count in now.counters.items() if name in before.counters)
-    more = {name: count - old if count >= old else count for name, count, old in pairs}
+    old = before.counters
+    more = {name: new - old[name] if new >= old[name] else new for name, new in now.counters.items() if name in old}
     return Rise(part, more, max((now.time - before.time).total_seconds() / 3600, _SHORTEST_HOURS))

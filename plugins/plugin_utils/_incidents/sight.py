@@ -43,7 +43,7 @@ def kinds_of(rule: Rule, part: Part) -> set[Kind]:
 def serials_of(rule: Rule, host: Host, part: Part) -> list[str | None]:
     """Of the board, and of the optics where the rule is about links."""
     kinds = kinds_of(rule, part)
-    own = () if part is None or host.failure else host.parts()
+    own = () if part is None or host.failure else host.parts
     return [one.serials[-1] for one in own if one.kind in kinds and part in (one.device, one.name.rpartition(":")[0])]
 
 

@@ -68,7 +68,7 @@ def add_baselines(
 
 
 def add_history(hosts: list[Host], folder: Path, now: datetime, days: int) -> History:
-    readings = {host.name: (host.read_at, host.parts()) for host in probed(hosts)}
+    readings = {host.name: (host.read_at, host.parts) for host in probed(hosts)}
     history = History(folder, now, days, readings)
     history.recall(min((host.asked_at for host in hosts if host.asked_at), default=now))
     for host in probed(hosts):

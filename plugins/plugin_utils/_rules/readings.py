@@ -37,7 +37,7 @@ def lack_of(host: Host, path: str) -> Lack | None:
     facts = getattr(host, top)
     try:
         holders = _walk([facts], steps)
-        unread = sum(_is_unread(holder, name) for holder in holders)
+        unread = _count_unread(holders, name)
     except KeyError:
         return Lack(LeftOut(f"{path} is not in its facts: its snapshot is older, or the probe left it out"), True)
     area = _AREAS.get(".".join(path.split(".")[:2]))
@@ -54,13 +54,13 @@ def is_read(part: object, path: str) -> bool:
     *steps, name = path.split(".")
     try:
         holders = _walk([part], steps)
-        return bool(holders) and not any(_is_unread(holder, name) for holder in holders)
+        return bool(holders) and not _count_unread(holders, name)
     except KeyError:
         return False
 
 
-def _is_unread(holder: Any, name: str) -> bool:
-    return holder[name] is None and name in holder.get("unread", [name])
+def _count_unread(holders: list[Any], name: str) -> int:
+    return sum(name in holder.get("unread", [name]) for holder in holders if holder[name] is None)
 
 
 def kind_of(path: str) -> Kind | None:
@@ -72,15 +72,18 @@ def lack_of_earlier(host: Host, paths: Sequence[str]) -> LeftOut | None:
         return LeftOut("neither gate_history nor gate_baseline holds an earlier reading")
     kinds = set(map(kind_of, paths))
     known = {rise.part.name for kind in kinds if kind for rise in host.rises(kind)}
-    if any(part.kind in kinds and part.counters and part.name not in known for part in host.parts()):
+    if any(part.kind in kinds and part.counters and part.name not in known for part in host.parts):
         return LeftOut("a part is new, or its counters were not read before", in_part=bool(known))
     return None
 
 
 def _walk(values: list[Any], steps: list[str]) -> list[Any]:
     for step in steps:
-        found = [inner for value in values for inner in (value.values() if step == "*" else [value[step]])]
-        values = [
-            item for value in found if value is not None for item in (value if isinstance(value, list) else [value])
-        ]
+        found = [it for one in values for it in one.values()] if step == "*" else [one[step] for one in values]
+        values = []
+        for value in found:
+            if isinstance(value, list):
+                values += value
+            elif value is not None:
+                values.append(value)
     return values
