@@ -2,18 +2,17 @@
 
 from plugins.module_utils._topology.probe import probe_neighbours
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._topology.accelerator import accelerator_of
-from plugins.plugin_utils._topology.build import READ, SEEN, Sources, build_graph
-from tests.support import probe, runner
+from plugins.plugin_utils._topology.build import Sources, build_graph
+from tests.support import EverySetting, probe, runner, settings_from
 
 
 def settings_of(**variables):
-    return settings_from(variables, ("topology", "node_labels"))
+    return settings_from(variables, EverySetting)
 
 
 def placed(host, seen=None, **variables):
-    host.extras = {READ: {"settings": settings_of(**variables)}, SEEN: seen or {}}
+    host.survey = {"settings": settings_of(**variables), **({"neighbours": seen} if seen else {})}
     return host
 
 
@@ -34,7 +33,9 @@ def graph_of(hosts, nodes=None, fabrics=(), **variables):
     settings = settings_of(**variables)
     provider, given = settings["topology_provider"], settings["topology_accelerator"]
     accelerator = accelerator_of(provider, given, "topology_accelerator" in variables)
-    return build_graph(hosts, Sources(settings, accelerator, nodes, fabrics))
+    return build_graph(
+        hosts, Sources(settings, {host.name: host.survey for host in hosts}, accelerator, nodes, fabrics)
+    )
 
 
 def groups_of(graph, level=0):

@@ -1,36 +1,45 @@
 """Runs the product on a lab host within the test's own process, which is far quicker than a playbook."""
 
-import importlib
 from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
+from typing import TypedDict
 
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from plugins.module_utils._hccn import converge as hccn
-from plugins.module_utils._host import file_set, wiring
+from plugins.module_utils._host import file_set
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._host.tools import Runner
 from plugins.module_utils._probe.host import probe_host
 from plugins.module_utils._probe.npu import probe_npus
 from plugins.module_utils._rdma.probe import probe_rdma
+from plugins.modules import _host_files
 from plugins.modules import hccn as hccn_module
-from plugins.modules import host_files
 from plugins.plugin_utils._cdi import plan as cdi
-from plugins.plugin_utils._converge.apply import apply
+from plugins.plugin_utils._converge.apply import Applier
+from plugins.plugin_utils._fleet import settings as product_settings
 from plugins.plugin_utils._fleet.host import Host, plain
-from plugins.plugin_utils._fleet.settings import settings_from
+from plugins.plugin_utils._fleet.settings import ALL_ROLES, Settings, options
 from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._transport import plan as transport
+from tests.sequence import run_module
 
 PROJECT = Path(__file__).parents[1]
 NPU_SPEC = "/etc/cdi/huawei.com-npu.yaml"
 RDMA_SPEC = "/etc/cdi/npufleet.io-rdma.yaml"
 ENV_FILE = "/etc/npufleet/transport.env"
 ROOTINFO = "/etc/hccl_rootinfo.json"
+
+
+# A test may hand the same settings to the code of any role.
+EverySetting = TypedDict("EverySetting", dict.fromkeys((*options(ALL_ROLES), *Settings.__annotations__), object))
+
+
+def settings_from(variables, kind=Settings):
+    return product_settings.settings_from(variables, kind)
 
 
 def runner(lab_host, timeout=30, concurrency=8):
@@ -52,7 +61,7 @@ def probe(lab_host, **variables):
         runner(lab_host), npu, rdma, paths, settings["transport_tent_file"], settings["transport_ucx_prefix"], health
     )
     facts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": system}
-    return Host.from_node({"name": lab_host.name, "settings": settings, "facts": facts})
+    return Host.from_record(lab_host.name, {"facts": plain(facts)}, settings)
 
 
 def _with_defaults(options, **values):
@@ -62,7 +71,7 @@ def _with_defaults(options, **values):
 
 
 def write_files(lab_host, *files, check_mode=False):
-    entries = _with_defaults(host_files.OPTIONS, files=list(files))["files"]
+    entries = _with_defaults(_host_files.OPTIONS, files=list(files))["files"]
     return file_set.converge(HostFiles(str(lab_host.root)), entries, check_mode)
 
 
@@ -76,14 +85,11 @@ def apply_plan(lab_host, host, plan, check_mode=False):
     results = [{"changed": False, "changed_paths": [], "diff": []}]
 
     def run(name, arguments):
-        module = importlib.import_module(f"plugins.modules.{name}")
-        options = {**wiring.ROOT_OPTIONS, **wiring.TOOL_OPTIONS, **module.OPTIONS}
-        params = _with_defaults(options, **{**arguments, "root": str(lab_host.root)})
-        results.append(module.apply(SimpleNamespace(params=params, check_mode=check_mode)))
+        results.append(run_module(name, {**arguments, "root": str(lab_host.root)}, check_mode))
         return results[-1]
 
     with pytest.raises(Refusal) if plan.problems else nullcontext():
-        apply(host, plan, run)
+        Applier(host, run).apply(plan)
     return results[-1]
 
 

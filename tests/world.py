@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import ALL_ROLES, settings_from
 from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._incidents.review import Closing
 from plugins.plugin_utils._repair.run import Run
@@ -20,7 +19,7 @@ from plugins.plugin_utils._report.document import Run as GateRun
 from plugins.plugin_utils._report.metrics import metrics_text
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
 from tests.lab.host import LabHost
-from tests.support import probe
+from tests.support import EverySetting, probe, settings_from
 
 NAMES = ("n01", "n02", "n03", "n04")
 # Each fault is on NPU 1, and this rule finds it. A clash is with n04.
@@ -69,7 +68,7 @@ def _facts(name, health, faults, board):
 @cache
 def _settings(variables):
     defaults = {"rollout_drain": "slurm", "rollout_drain_timeout": 0, "cdi_state": "absent"}
-    return settings_from({**defaults, **json.loads(variables)}, ALL_ROLES)
+    return settings_from({**defaults, **json.loads(variables)}, EverySetting)
 
 
 class World(Scheduler):
@@ -165,7 +164,7 @@ class World(Scheduler):
         charges, ledger = json.loads(json.dumps(self.assessment.charges())), Ledger(self.ledger)
         # Only a node's reason needs it, and it is a third of a gate's time.
         coverage = self.assessment.coverage() if any(name in self.reasons for name in judged) else []
-        fleet = subjects(hosts, charges, coverage, ledger, extra)
+        fleet = subjects(hosts, dict.fromkeys(self.inventory, self.settings), charges, coverage, ledger, extra)
         for one in fleet:
             name = one.host.name
             one.host.settings = one.host.settings or self.settings

@@ -1,6 +1,6 @@
 """The controller's tasks that plan a roll and build the topology, for 4,096 A3 hosts against 410."""
 
-from plugins.plugin_utils._fleet.settings import settings_from
+from tests.support import EverySetting, settings_from
 
 from . import fleets, table
 from .running import START
@@ -16,7 +16,7 @@ _WORK = {
 
 def _costs(folder, controller, hosts):
     fleet = fleets.listed_only(folder, len(hosts), rollout_targets={"A3": {}}, rollout_drain="none")
-    read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, ("topology",))}}
+    read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, EverySetting)}}
     probed, costs = fleets.as_if_probed(folder, hosts, **read), []
     for work in _WORK.values():
         timed = [START, {**work, "run_once": True}, START]

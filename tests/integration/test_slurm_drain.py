@@ -1,11 +1,11 @@
 """The drain through Slurm, against a real slurmctld."""
 
 import pytest
-from plugins.action._burn_in_fleet import _busy_among
 
 from plugins.module_utils._slurm.nodes import update
 from plugins.plugin_utils._rollout.drains.scheduler import QUARANTINE, Reach
 from plugins.plugin_utils._rollout.drains.slurm import Slurm
+from plugins.plugin_utils._steps.burn_in import busy_among
 from tests.lab.daemon import wait_for
 from tests.support import runner
 
@@ -26,7 +26,7 @@ def test_a_suspended_job_keeps_its_nodes_busy(fleet_of):
     slurm, drain = fleet.slurm.start(names, settings=["SelectTypeParameters=CR_Core"]), drain_of(fleet["head"])
     slurm.run("salloc", "--no-shell", "--nodelist=n01,n02")
     assert drain.jobs(names) == {"n01": "job 1", "n02": "job 1"}
-    assert _busy_among(drain, {"a": "n01", "c": "n03"}, ["a", "c"]) == {"a": "the scheduler has job 1 on it"}
+    assert busy_among(drain, {"a": "n01", "c": "n03"}, ["a", "c"]) == {"a": "the scheduler has job 1 on it"}
     slurm.run("scontrol", "suspend", "1")
     assert slurm.states()["n01"][0] == "idle"
     drain.hold(dict.fromkeys(names, "sick"), False)

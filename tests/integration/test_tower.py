@@ -15,11 +15,10 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from plugins.plugin_utils._fleet.settings import settings_from
 from tests.integration.test_gate_playbook import AWAY
 from tests.lab.fleet import CACHED, CONFIG, TOOLS
 from tests.lab.programs import BUNDLED_COLLECTIONS
-from tests.support import PROJECT
+from tests.support import PROJECT, EverySetting, settings_from
 
 TASKS = yaml.safe_load((PROJECT / "examples/awx/configure.yml").read_text())[0]["tasks"]
 REPAIR_TASKS = yaml.safe_load((PROJECT / "examples/awx/repair.yml").read_text())[0]["tasks"]
@@ -197,9 +196,7 @@ def test_the_awx_examples_fit_the_real_modules(tmp_path):
         answers = {
             item["variable"]: item.get("default", "x") for item in arguments.get("survey_spec", {}).get("spec", ())
         }
-        assert set(answers) - set(settings_from(answers, ("gate", "ranktable", "rollout", "repair"))["given"]) <= {
-            "npufleet_hosts"
-        }
+        assert set(answers) - set(settings_from(answers, EverySetting)["given"]) <= {"npufleet_hosts"}
 
 
 def test_every_failure_branch_ends_in_a_job_that_fails():

@@ -13,7 +13,6 @@ from plugins.plugin_utils._burn_in import summary
 from plugins.plugin_utils._burn_in.campaign import Campaign, check_settings
 from plugins.plugin_utils._burn_in.record import finish, is_proven
 from plugins.plugin_utils._burn_in.standard import Standard
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.inputs import add_history
@@ -21,7 +20,7 @@ from plugins.plugin_utils._rollout import claim as fleet_lock
 from plugins.plugin_utils._rollout import locks
 from plugins.plugin_utils._rules.catalogue import NEEDING_LOAD
 from tests.lab.host import LabHost
-from tests.support import evidence, probe
+from tests.support import EverySetting, evidence, probe, settings_from
 from tests.unit.test_stored_formats import lost, path_of
 
 COVERED = {"burn-in-port", "burn-in-chip", "burn-in-error", "burn-in-untested", "burn-in-earlier"}
@@ -41,7 +40,7 @@ def hosts(probed):
 
 
 def begun(hosts, surveys=None, subjects=None, named=(), **variables):
-    settings = settings_from(variables, ("burn_in",))
+    settings = settings_from(variables, EverySetting)
     campaign = Campaign(settings, subjects or [host.name for host in hosts], named)
     for host in hosts:
         campaign.admit(host, settings, (surveys or {}).get(host.name, IDLE))
@@ -284,7 +283,7 @@ def test_the_schedule_names_the_pairs_the_busy_hosts_and_the_time(hosts):
 
 def test_a_time_past_the_tools_limit_is_refused():
     with pytest.raises(Refusal, match="burn_in_seconds is 501, not a number from 1 to 500"):
-        check_settings(settings_from({"burn_in_seconds": 501}, ("burn_in",)))
+        check_settings(settings_from({"burn_in_seconds": 501}, EverySetting))
 
 
 def test_a_gate_without_history_cannot_clear_a_host_of_an_earlier_burn_in(hosts):

@@ -7,11 +7,10 @@ from datetime import timedelta
 import pytest
 
 from plugins.plugin_utils._faults.codes import classes, fault_of
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._rules import chip_health, npu
 from plugins.plugin_utils._rules.judgement import Judgement
 from tests.lab.host import LabHost
-from tests.support import probe
+from tests.support import probe, settings_from
 
 COVERED = {"npu-memory", "npu-memory-growth", "npu-hccs", "npu-link-errors", "npu-throttled", "npu-split"}
 PART = "/dev/davinci5 (card 5 chip 0, slot 5, serial 1023B0000105)"

@@ -14,14 +14,13 @@ from plugins.plugin_utils._fabric.ping_plan import plan_pings
 from plugins.plugin_utils._fabric.ports import pingable_ends
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._fleet.identity import HostNames
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.console import summary
 from plugins.plugin_utils._report.document import Assessment, Run, build_report
 from plugins.plugin_utils._report.junit import junit_text
 from tests.lab import faults
 from tests.lab.host import LabHost
-from tests.support import NPU_SPEC, evidence, findings, gate, probe, runner, write_cdi
+from tests.support import NPU_SPEC, evidence, findings, gate, probe, runner, settings_from, write_cdi
 
 NOW = Run(now=datetime(2027, 1, 1, tzinfo=UTC))
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}

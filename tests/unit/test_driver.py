@@ -18,9 +18,9 @@ from plugins.plugin_utils._driver.first_install import admit
 from plugins.plugin_utils._driver.package import package_of
 from plugins.plugin_utils._driver.state import signs_of_life
 from plugins.plugin_utils._driver.steps import Steps
-from plugins.plugin_utils._fleet.settings import settings_from
 from tests import support
 from tests.lab import faults, packages
+from tests.support import EverySetting, settings_from
 
 pytestmark = pytest.mark.slow
 
@@ -64,7 +64,7 @@ class Session:
 def steps(host, target, call=None, check_mode=False, **variables):
     limits = {"driver_idle_timeout": 0, "driver_return_timeout": 0, **variables}
     probed = support.probe(host)
-    probed.settings.update(settings_from(limits, ("driver",)))
+    probed.settings.update(settings_from(limits, EverySetting))
     wanted = [package_of(kind, entry) for kind, entry in target.items()]
     return Steps(call or Session(host), probed, wanted, host.name, check_mode)
 

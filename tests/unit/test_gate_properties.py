@@ -8,13 +8,12 @@ from dataclasses import replace
 import pytest
 
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._rules.catalogue import RULES
 from tests.lab import faults
 from tests.lab.host import LabHost
-from tests.support import evidence, probe
+from tests.support import evidence, probe, settings_from
 
 NAMES = ("n01", "n02", "n03")
 # Each can follow any other on the same chip. A chip that leaves the bus ends the series.

@@ -9,13 +9,12 @@ import pytest
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rdma.probe import probe_rdma
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._rules import pcie, rdma, rdma_paths, wear
 from plugins.plugin_utils._rules.judgement import Judgement
 from tests.lab import sysfs
 from tests.lab.host import LabHost
 from tests.lab.replay import NAME, replay
-from tests.support import evidence, findings, probe
+from tests.support import evidence, findings, probe, settings_from
 from tests.unit.test_capture_bundle import bundle_of
 
 RULES = [rule for subject in (rdma, rdma_paths, pcie, wear) for rule in subject.RULES.rules]

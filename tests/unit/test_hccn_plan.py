@@ -3,12 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._host.errors import Refusal
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._hccn import rails
 from plugins.plugin_utils._hccn.declaration import declare
 from plugins.plugin_utils._hccn.fleet import check_plan
 from plugins.plugin_utils._hccn.plan import plan
-from tests.support import probe
+from tests.support import probe, settings_from
 
 RAILS = [{"subnet": "10.1.0.0/24", "gateway": "10.1.0.1"}, {"subnet": "10.2.0.0/24"}]
 DEPLOYER = {

@@ -4,9 +4,8 @@ import itertools
 
 import pytest
 
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._hccn.fleet import check_plan
-from tests.support import probe
+from tests.support import probe, settings_from
 
 
 def rails(*subnets):

@@ -13,7 +13,6 @@ from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._probe.host import probe_host
 from plugins.module_utils._state import packet_filters, releases
 from plugins.plugin_utils._fleet.host import plain
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._rules import network, state, variables
 from plugins.plugin_utils._rules.judgement import Judgement
@@ -21,7 +20,7 @@ from tests.lab import system
 from tests.lab.host import LabHost
 from tests.lab.replay import NAME, replay
 from tests.lab.tree import Tree
-from tests.support import findings, probe, runner
+from tests.support import findings, probe, runner, settings_from
 from tests.unit.test_capture_bundle import HOST, bundle_of
 
 OLD, NEW = "5.10.0-99.aarch64", "5.10.0-136.aarch64"

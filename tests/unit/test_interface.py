@@ -10,10 +10,10 @@ import yaml
 from plugins.doc_fragments._common import ModuleDocFragment
 from plugins.module_utils._hccn.declared import PORT_OPTIONS
 from plugins.module_utils._host import wiring
-from plugins.plugin_utils._fleet.settings import options, settings_from
+from plugins.plugin_utils._fleet.settings import options
 from tests.declarations import fact_types, mismatches
 from tests.reference_pages import pages
-from tests.support import PROJECT, probe, write_cdi, write_transport
+from tests.support import PROJECT, EverySetting, probe, settings_from, write_cdi, write_transport
 
 ROLES = tuple(sorted(path.name for path in (PROJECT / "roles").iterdir()))
 KEYS = ("type", "elements", "default", "required", "choices")
@@ -87,7 +87,7 @@ def test_every_fact_is_declared_with_its_type_and_meaning(lab):
 def test_the_variables_in_a_pages_examples_are_valid(page):
     text = (PROJECT / "docs" / page).read_text()
     for example in map(yaml.safe_load, re.findall(r"```yaml\n(# (?:group|host)_vars.*?)```", text, re.DOTALL)):
-        assert settings_from(example, ROLES)["given"] == sorted(example)
+        assert settings_from(example, EverySetting)["given"] == sorted(example)
     named = set(re.findall(rf"`((?:{'|'.join(ROLES)})_\w+)", text))
     plugins = {path.stem for path in PROJECT.glob("plugins/*/*.py")}
     others = {"probe_node", "gate_result", "gate_checks", "hccn_tool", "hccn_conf", "cdi_specs", "cdi_spec_dirs"}

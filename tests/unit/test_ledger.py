@@ -6,12 +6,11 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._incidents import ledger
 from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.document import Assessment, Run
 from plugins.plugin_utils._rollout import gates
-from tests.support import PROJECT, evidence, findings
+from tests.support import PROJECT, evidence, findings, settings_from
 from tests.unit.test_history import HBM, model, reading  # noqa: F401
 from tests.world import NAMES, World
 

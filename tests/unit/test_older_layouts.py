@@ -5,13 +5,13 @@ import copy
 import pytest
 
 from plugins.module_utils._npu.generations import BY_NAME
-from plugins.plugin_utils._fleet.settings import settings_from, variable_names
+from plugins.plugin_utils._fleet.settings import variable_names
 from plugins.plugin_utils._hccn.plan import plan
 from plugins.plugin_utils._inventory.addresses_2023 import addresses
 from plugins.plugin_utils._ranktable.live import job_mismatches
 from plugins.plugin_utils._ranktable.validation import problems_of
 from plugins.plugin_utils._report.document import build_report
-from tests.support import evidence, findings, probe
+from tests.support import evidence, findings, probe, settings_from
 
 COVERED = {"hccn-old-inventory"}
 INSTANCES = [

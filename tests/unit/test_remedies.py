@@ -67,10 +67,10 @@ def test_a_job_that_starts_between_two_resets_stops_the_second(lab):
 class LateJob(Site):
     """A job starts once the remedy has been written down."""
 
-    def call(self, name, options):
+    def module(self, host, name, arguments):
         if name == "_npu_remedy":
             faults.plant(self.host, {"busy_npu": 1})
-        return super().call(name, options)
+        return super().module(host, name, arguments)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_late_job_stops_the_remedy_and_spends_no_try(lab, planted, remedy):
     site = LateJob(lab(**A2, planted=planted))
     order = site.play("repair", **{f"repair_allow_{remedy}": True})
     assert (order.state, "not idle: process 4242" in order.why) == ("stuck", True)
-    assert (site.tries, site.reboots, site.host.history()) == ([], 0, [])
+    assert (site.tries, site.reboots, site.host.history()) == ([], [], [])
     assert not [line for line in site.host.launches() if "recovery" in line]
 
 

@@ -1,62 +1,84 @@
 """Quarantine, release and repair, through the role's own steps, on lab hosts and a scheduler in memory."""
 
 import copy
-import importlib
 import json
 from dataclasses import replace
-from types import SimpleNamespace
+from tempfile import TemporaryDirectory
+from unittest import mock
 
 import pytest
 
-from plugins.module_utils._host import wiring
 from plugins.module_utils._host.errors import Gaps, Refusal
 from plugins.module_utils._repair import records
+from plugins.module_utils._rollout import lock
 from plugins.plugin_utils._cdi import plan as cdi
-from plugins.plugin_utils._fleet.host import Host, plain
-from plugins.plugin_utils._fleet.settings import ALL_ROLES, settings_from
-from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._incidents.opening import bare_cause
 from plugins.plugin_utils._labels.values import wanted_labels
 from plugins.plugin_utils._ranktable.job_table import generate
 from plugins.plugin_utils._repair import breaker, preflight
 from plugins.plugin_utils._repair.decide import Case
-from plugins.plugin_utils._repair.host_work import HostWork
 from plugins.plugin_utils._repair.report import write_report
 from plugins.plugin_utils._repair.run import Run
-from plugins.plugin_utils._repair.subject import Subject, subjects
+from plugins.plugin_utils._repair.subject import Subject
 from plugins.plugin_utils._report.causes import no_charges
 from plugins.plugin_utils._report.document import Assessment
 from plugins.plugin_utils._report.document import Run as GateRun
 from plugins.plugin_utils._rollout.drains import kubernetes
+from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
+from plugins.plugin_utils._steps.repair import RUN
 from plugins.plugin_utils._topology import build
 from tests.lab import faults
 from tests.lab.host import LabHost
-from tests.support import NPU_SPEC, PROJECT, _with_defaults, evidence, findings, gate, probe, runner, write_cdi
+from tests.sequence import Sequence
+from tests.support import (
+    NPU_SPEC,
+    PROJECT,
+    EverySetting,
+    evidence,
+    findings,
+    gate,
+    probe,
+    runner,
+    settings_from,
+    write_cdi,
+)
 
 COVERED = {"npu-fenced", "host-quarantined"}
 NOW = "2027-01-10T03:00:00+00:00"
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 RESET = {"repair_allow_reset": True}
+_VARIABLES = {
+    "rollout_drain": "slurm",
+    "driver_idle_timeout": 0,
+    "driver_return_timeout": 0,
+    "rollout_drain_timeout": 0,
+}
 
 
 def settings(**variables):
-    waits = {"driver_idle_timeout": 0, "driver_return_timeout": 0, "rollout_drain_timeout": 0}
-    return settings_from({"rollout_drain": "slurm", **waits, **variables}, ALL_ROLES)
+    return settings_from({**_VARIABLES, **variables}, EverySetting)
 
 
 class Killed(BaseException):
     pass
 
 
-class Site(Scheduler):
-    """One lab host with its node. `play` takes the steps of roles/repair/tasks/round.yml."""
+class Site(Sequence, Scheduler):
+    """One lab host with its node. `play` runs the task files of the role repair."""
 
     knows_nodes = True
 
     def __init__(self, lab_host):
+        super().__init__({"n01": {"npufleet_root": str(lab_host.root), **_VARIABLES}} if lab_host else {})
         self.host, self.reason, self.foreign, self.jobs = lab_host, None, None, ""
-        self.steps_left, self.reboots, self._probes = -1, 0, {}
+        self.steps_left, self._probes = -1, {}
+
+    def check(self):
+        pass
+
+    def match(self, identities):
+        return self.nodes(), {}
 
     def step(self):
         self.steps_left -= 1
@@ -89,41 +111,23 @@ class Site(Scheduler):
         kept = records.read_repairs(runner(self.host).files, Gaps())
         return {**facts, "npufleet_host": {**facts["npufleet_host"], **kept}}
 
-    def call(self, name, options):
+    def module(self, host, name, arguments):
         if name == "node_facts":
-            return {"ansible_facts": self.facts()}
+            return {"changed": False, "ansible_facts": self.facts()}
         assert self.reason or name not in ("_npu_remedy", "hccn")
-        module = importlib.import_module(f"plugins.modules.{name}")
-        spec = {**wiring.ROOT_OPTIONS, **wiring.TOOL_OPTIONS, **module.OPTIONS}
-        params = _with_defaults(spec, **{**plain(options), "root": str(self.host.root), "timeout": 30})
-        result = module.apply(SimpleNamespace(params=params, check_mode=False))
-        self.step()
+        result = super().module(host, name, arguments)
+        if result["changed"] and name != "_rollout_lock":
+            self.step()
         return result
 
-    def subject(self, own):
-        host = Host.from_record("n01", {"facts": self.facts()}, own)
-        assessment = Assessment([host], GateRun())
-        [one] = subjects([host], assessment.charges(), assessment.coverage(), Ledger(), ())
-        return replace(one, node=self.nodes()["n01"], is_named=bool(own["repair_hosts"]))
-
     def play(self, mode, **variables):
-        run = Run(mode, own := settings(**variables))
-        while True:
-            run.plan([one := self.subject(own)], ["n01"], self, NOW)
-            if not run.active:
-                return run.orders.get("n01")
-            run.hold(self)
-            work = HostWork(one.host, run.orders["n01"], self.call)
-            work.note()
-            run.act(self)
-            if not run.in_state("repairing"):
-                return run.orders["n01"]
-            try:
-                if work.remedy():
-                    self.reboots += 1
-                    work.finish(None)
-            except Refusal as error:
-                run.fail({"n01": str(error)})
+        """Returns the host's last order. Each run has a new controller, which lacks the history of the others."""
+        with TemporaryDirectory() as folder, mock.patch.dict(DRAINS, slurm=lambda *_: self):
+            self.inventory["n01"].update(npufleet_report_dir=folder)
+            super().play("repair", "main.yml" if mode == "repair" else f"{mode}.yml", **variables)
+        assert "repair_result" in self.registered["n01"], self.failures
+        assert not self.host.path(lock.PATH).exists()
+        return RUN.get().orders.get("n01")
 
     @property
     def record(self):
@@ -149,7 +153,7 @@ def test_a_reset_needs_consent_and_an_idle_host_and_then_cures(site):
     one = site(alarm=1, busy_npu=0)
     assert "Its remedy needs repair_allow_reset" in one.play("repair").why
     assert one.reason.startswith("npu-health: An NPU reports 8C03A000")
-    assert "since 2027-01-10T03:00:00+00:00: npu-health" in evidence(gate(one.host), "host-quarantined")
+    assert f"since {one.record['since']}: npu-health" in evidence(gate(one.host), "host-quarantined")
     one.jobs = "job 7"
     assert "(rollout_drain_timeout) for job 7" in one.play("repair", **RESET).why
     one.jobs = ""
@@ -160,10 +164,11 @@ def test_a_reset_needs_consent_and_an_idle_host_and_then_cures(site):
     assert (one.play("repair", **RESET).state, one.reason, one.host.history()) == ("released", None, ["reset 0,1"])
     assert one.play("repair", **RESET) is None
 
+    since = one.record["since"]
     faults.plant(one.host, {"alarm": 1})
     order = one.play("repair", **RESET, repair_allow_reboot=True)
-    assert (order.state, one.tries, one.reboots) == ("ticket", [("reset", "done"), ("reboot", "done")], 1)
-    for words in ("serial 1023B0000101, slot 1", "code 8C03A000", "reboot (NPU 1): done", f"History\n  {NOW} npu-h"):
+    assert (order.state, one.tries, one.reboots) == ("ticket", [("reset", "done"), ("reboot", "done")], ["n01"])
+    for words in ("serial 1023B0000101, slot 1", "code 8C03A000", "reboot (NPU 1): done", f"History\n  {since} npu-h"):
         assert words in order.ticket
     assert one.play("release").state == "stuck"
     cure(one)
@@ -177,7 +182,7 @@ def test_a_damaged_record_is_named_and_releases_nothing(site):
     one.play("quarantine", repair_hosts="n01")
     one.host.write(records.PATHS["quarantine"], one.host.read(records.PATHS["quarantine"])[:40])
     assert "quarantine.json is damaged" in evidence(gate(one.host), "host-quarantined")
-    order = Case(Subject(probe(one.host)), NOW).order("release")
+    order = Case(Subject(probe(one.host), settings()), NOW).order("release")
     assert (order.state, "quarantine.json is damaged" in order.why) == ("stuck", True)
 
 
@@ -214,12 +219,12 @@ def test_a_fence_leaves_the_chip_out_everywhere_until_it_is_sound(site):
     assert ("davinci1" in one.host.read(NPU_SPEC), cdi.plan(host).changes, cdi.plan(host).problems) == (False, [], [])
     report = Assessment([host], GateRun()).report()
     assert (report["verdict"], findings(report)["npu-health"]) == ("pass", "warn")
-    assert f"since {NOW}: npu-health: An NPU reports" in evidence(report, "npu-fenced")
+    assert f"since {host.fences[1]['since']}: npu-health: An NPU reports" in evidence(report, "npu-fenced")
     assert [device["device_id"] for device in generate([host])["server_list"][0]["device"]] == ["0"]
     with pytest.raises(Refusal, match="n01: NPU 1 is fenced"):
         generate([host], "0,1")
     assert wanted_labels(host, {"npu_count": "count"}, {}, None, True).labels == {"count": "1"}
-    member = build._member(replace(host, extras={build.READ: {}, build.SEEN: {}}))
+    member = build._member(host, None)
     assert member.place.devices == ["/dev/davinci0"]
     assert "no NPU would be left" in one.play("quarantine", repair_hosts="n01", repair_chips=[0]).why
     assert "it has no NPU 9" in one.play("quarantine", repair_hosts="n01", repair_chips=[9]).why
@@ -285,11 +290,10 @@ def sound(tmp_path_factory):
 
 
 def subject(sound, name="n01", causes=(), node=None, record=None, variables=None, **more):
-    host = replace(
-        sound, name=name, settings=settings(**variables or {}), system={**sound.system, "quarantine": record}
-    )
+    own = settings(**variables or {})
+    host = replace(sound, name=name, settings=own, system={**sound.system, "quarantine": record})
     charges = {**no_charges(), "blocking": list(causes), "hold": record}
-    return Subject(host, node or Node(name, in_service=True), charges=charges, **more)
+    return Subject(host, own, node or Node(name, in_service=True), charges=charges, **more)
 
 
 @pytest.mark.parametrize(
@@ -386,11 +390,11 @@ def test_the_stored_files_open_and_only_its_id_resets_the_breaker(lab):
     for name, path in records.PATHS.items():
         host.write(path, json.dumps(stored(name)))
         assert {"schema": 1, **records.exchange(files, name, None, "other", False)["content"]} == stored(name)
-    away, silent = {"item": "a", "unreachable": True}, {"item": "b", "content": None}
-    assert breaker.standing([silent, records.exchange(files, "breaker", None, None, False)])["id"] == "b1a2b3c4d"
+    silent = {"b": {"content": None}}
+    assert breaker.standing({**silent, "c": records.exchange(files, "breaker", None, None, False)})["id"] == "b1a2b3c4d"
     assert probe(host).system["breaker"]["id"] == "b1a2b3c4d"
-    assert breaker.standing([away, records.exchange(files, "breaker", None, "b1a2b3c4d", False)]) is None
-    for results in ([away], [silent, {"item": "c", "msg": "damaged"}]):
+    assert breaker.standing({"c": records.exchange(files, "breaker", None, "b1a2b3c4d", False)}) is None
+    for results in ({}, {**silent, "c": {"failure": "damaged"}}):
         with pytest.raises(Refusal, match="cannot be read"):
             breaker.standing(results)
 
@@ -405,4 +409,4 @@ def test_the_stored_files_open_and_only_its_id_resets_the_breaker(lab):
 )
 def test_wrong_variables_are_refused(variables, words):
     with pytest.raises(Refusal, match=words):
-        preflight.run_settings("quarantine", [Host("n01", settings(**variables))])
+        preflight.run_settings("quarantine", {"n01": settings(**variables)})

@@ -9,7 +9,7 @@ from plugins.module_utils._rollout import journal as stored_journal
 from plugins.module_utils._rollout.journal import Step
 from plugins.plugin_utils._converge.pending import pending
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import options, settings_from
+from plugins.plugin_utils._fleet.settings import options
 from plugins.plugin_utils._rollout import locks, preflight
 from plugins.plugin_utils._rollout.domains import domains_of
 from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
@@ -21,10 +21,10 @@ from plugins.plugin_utils._rollout.roll import begin
 from plugins.plugin_utils._rollout.running_wave import RunningWave, work_left
 from plugins.plugin_utils._rollout.survey import Subject
 from plugins.plugin_utils._rollout.targets import parse_targets
-from plugins.plugin_utils._rollout.turn import Turn
+from plugins.plugin_utils._rollout.turn import TURNS
 from tests import support
 from tests.lab import faults, packages
-from tests.support import PROJECT, probe
+from tests.support import PROJECT, EverySetting, probe, settings_from
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +33,7 @@ DRIVER = "Ascend-hdk-910b-npu-driver_25.2.0_linux-aarch64.run"
 
 
 def settings(**variables):
-    return settings_from({"rollout_max_unavailable": 3, **variables}, ("rollout", "topology"))
+    return settings_from({"rollout_max_unavailable": 3, **variables}, EverySetting)
 
 
 def subject(lab_host, target=None, variables=None, **known):
@@ -57,7 +57,7 @@ def roll_of(*subjects, held=None, **variables):
 
 def noted(earlier, step, lab_host):
     """The journal that the last roll_of would write, and whether it starts afresh."""
-    return advanced(earlier, Step(step), Turn.load(lab_host.name).heading, probe(lab_host))
+    return advanced(earlier, Step(step), TURNS.get(lab_host.name).heading, probe(lab_host))
 
 
 def left_at(step, lab_host):
@@ -196,7 +196,7 @@ def test_packages_are_checked_before_any_host_is_touched(a2, tmp_path):
 
 def test_a_packages_address_stays_out_of_the_plan(a2):
     driver = {"version": "25.2.0", "package": "https://me:hunter2@repo.example/driver.run?t=hunter2", "checksum": SUM}
-    assert "hunter2" not in json.dumps([vars(roll_of(subject(a2(), {"driver": driver}))), vars(Turn.load("n01"))])
+    assert "hunter2" not in json.dumps([vars(roll_of(subject(a2(), {"driver": driver}))), vars(TURNS.get("n01"))])
 
 
 def test_the_digest_follows_the_fleet_and_the_limits_but_not_the_jobs(a2):
@@ -398,7 +398,7 @@ def test_a_turn_fails_a_node_that_went_down_and_a_change_that_was_skipped(a2):
     host = a2()
     one = subject(host, node=Node("n01", True))
     wave, targets = admitted(one, scheduler=Cluster), {"n01": one.target}
-    assert (wave.going(None), Turn.load("n01").failure[:24]) == ([], "its node is down bad PSU")
+    assert (wave.going(None), TURNS.get("n01").failure[:24]) == ([], "its node is down bad PSU")
     assert work_left([one.host], targets) == {"n01": "its change has left work undone: cdi, transport"}
     assert work_left([probe(converged(host))], targets) == {}
 

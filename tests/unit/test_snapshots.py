@@ -6,11 +6,10 @@ import pytest
 
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import settings_from
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._snapshot import format as snapshot
 from tests.lab import faults
-from tests.support import PROJECT, findings, probe
+from tests.support import PROJECT, findings, probe, settings_from
 
 NOW = datetime(2027, 1, 15, tzinfo=UTC)
 

@@ -14,7 +14,7 @@ from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._rollout import locks
 from plugins.plugin_utils._rollout.drains.scheduler import Node
 from plugins.plugin_utils._rollout.report import write_report
-from plugins.plugin_utils._rollout.turn import Turn
+from plugins.plugin_utils._rollout.turn import TURNS
 from plugins.plugin_utils._topology import slurm
 from plugins.plugin_utils._topology.graph import Graph
 from tests.lab import faults
@@ -108,7 +108,7 @@ def test_a_plan_tells_what_has_changed_since_its_approval(hosts):
 
 def test_a_rolls_report_keeps_its_fields(hosts, tmp_path):
     wave = admitted(*reversed(subjects(hosts)), npufleet_report_dir=str(tmp_path))
-    roll, turn = wave.roll, Turn.load("n01")
+    roll, turn = wave.roll, TURNS.get("n01")
     turn.journal = {**stored("rollout-journal"), "roll": roll.lock, "step": "done", "state": "done"}
     turn.save()
     wave.settle([probe(hosts[0])])

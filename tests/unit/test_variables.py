@@ -38,7 +38,7 @@ WAIVER = {"rule": "npu-health", "reason": "RMA", "expires": "2027-01-15"}
     ],
 )
 def test_a_value_is_read_through_its_spec(name, given, value):
-    assert settings_from({name: given}, ALL_ROLES)[name] == value
+    assert settings_from({name: given}, EverySetting)[name] == value
 
 
 def test_a_blank_field_within_a_variable_is_unset_unless_that_would_widen_a_waiver():

@@ -11,7 +11,7 @@ from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._labels import verdict_file
 from plugins.module_utils._labels.standing import Coverage, Standing, settled
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import ALL_ROLES, settings_from
+from plugins.plugin_utils._fleet.settings import ALL_ROLES
 from plugins.plugin_utils._labels.changes import HOST, REASONS, TAINT
 from plugins.plugin_utils._labels.fleet import label_nodes
 from plugins.plugin_utils._labels.plan import Verdicts, plan
@@ -19,7 +19,7 @@ from plugins.plugin_utils._report.document import Assessment, Run
 from plugins.plugin_utils._topology.graph import Graph
 from tests.graphs import node
 from tests.lab import faults
-from tests.support import probe
+from tests.support import EverySetting, probe, settings_from
 
 KEY, NOW = "npufleet.io/gate", datetime(2027, 1, 15, tzinfo=UTC)
 RULES = ["fabric-ping", "npu-health", "cable-peers"]
@@ -67,7 +67,7 @@ class Site:
         gate = Assessment([host], Run(extra_variables=extra or {}))
         good = gate.report()["good_hosts"]
         verdicts = Verdicts(good, [] if good else ["n01"], [] if as_roll else gate.coverage())
-        settings = {"n01": settings_from(variables, ALL_ROLES)}
+        settings = {"n01": settings_from(variables, EverySetting)}
         self.now += timedelta(minutes=1)
         found = plan([host], settings, None, verdicts, self.now)
         if self.target == "api":
@@ -154,7 +154,7 @@ def test_a_host_that_was_not_seen_loses_its_pass_until_a_whole_gate(site):
 
 def test_an_unreachable_host_finds_the_node_that_is_named_after_its_hostname(lab):
     host, api = probe(lab(hcas=1)), Nodes("n01")
-    host.name, settings = "10.0.0.1", {"10.0.0.1": settings_from({}, ALL_ROLES)}
+    host.name, settings = "10.0.0.1", {"10.0.0.1": settings_from({}, EverySetting)}
     for seen, verdicts in ((host, Verdicts([host.name])), (Host(host.name, failure="no"), Verdicts([], [host.name]))):
         found = plan([seen], settings, None, verdicts, NOW)
         label_nodes(api, found.identities, found.wanted, found.shared, settings)
@@ -195,7 +195,7 @@ def test_a_waiver_does_not_clear_a_label_and_a_mistyped_rule_is_refused(site):
 
 @pytest.mark.parametrize(("hours", "unending"), [(None, ["n01"]), (30, [])])
 def test_a_pass_in_the_file_of_a_host_that_is_off_must_end_by_itself(hours, unending):
-    settings = {"n01": settings_from({"node_labels_target": "nfd", "node_labels_pass_hours": hours}, ALL_ROLES)}
+    settings = {"n01": settings_from({"node_labels_target": "nfd", "node_labels_pass_hours": hours}, EverySetting)}
     assert plan([Host("n01", failure="off")], settings, None, Verdicts([], ["n01"]), NOW).unending == unending
 
 
@@ -220,7 +220,7 @@ def test_a_pass_means_that_each_block_was_checked_again_and_that_a_whole_gate_ha
 
 def planned(lab, first, second):
     hosts = [probe(lab(name=name, hcas=1)) for name in ("n01", "n02")]
-    settings = {"n01": settings_from(first, ALL_ROLES), "n02": settings_from(second, ALL_ROLES)}
+    settings = {"n01": settings_from(first, ALL_ROLES), "n02": settings_from(second, EverySetting)}
     return plan(hosts, settings, Graph({}), Verdicts([], ["n01", "n02"]), NOW), settings
 
 

@@ -59,7 +59,7 @@ class Applier:
         plan = transport.plan(self.host, advance) if role == "transport" else PLANS[role](self.host)
         self.apply(plan)
         when = "After a real run: " if self.is_check and plan.changes else ""
-        self.notes += (when + line for line in (*plan.effects, *_advice(self.host, role, plan)))
+        self.notes += (when + line for line in (*plan.effects, *advice(self.host, role, plan)))
 
     def result(self) -> Untyped:
         """Returns what it has done, as a task's result."""
@@ -82,7 +82,7 @@ def _parts(module: str, answer: Untyped) -> list[str]:
     return [*written, *(f"{name} (restart)" for name in answer.get("restarted", ()))]
 
 
-def _advice(host: Host, role: str, plan: Plan) -> list[str]:
+def advice(host: Host, role: str, plan: Plan) -> list[str]:
     """Returns what a role has to say of the host as it has left it."""
     if role == "hccn" and not plan.calls:
         findings = Judgement([host], hccn.RULES.rules).findings

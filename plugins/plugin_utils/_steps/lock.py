@@ -78,7 +78,7 @@ def hold(claims: list[Claim]) -> None:
 @fleet_step
 def claim(play: Play, *, holder: Holder) -> Result:
     found = locks.claim(holder, take_answers(), play.inventory, play.read(LockSettings)["rollout_take_over"])
-    hold([*CLAIMS.get(), found] if found["is_borrowed"] else [found])
+    hold([*(CLAIMS.find() or ()), found] if found["is_borrowed"] else [found])
     return {}
 
 
@@ -96,5 +96,6 @@ def give_up(play: Play) -> Result:
     if outer:
         hold(outer)
     else:
+        CLAIMS.clear()
         REQUEST.put({"lock": None, "replaces": own["replaces"]})
     return {}
