@@ -14,6 +14,26 @@ from tests.declarations import fact_types, keys_of, settings_source
 PROJECT = Path(__file__).parents[1]
 _GENERATED = "<!-- Written by `make docs`. -->\n\n"
 _GUIDES = {"probe": "facts"}
+_LOCK = ("rollout_lock_hosts", "rollout_take_over")
+_KUBERNETES = ("npufleet_kubeconfig", "npufleet_kube_context", "npufleet_node_name")
+_INSTANCE = ("topology_instance", "topology_region")
+_SCHEDULER = ("npufleet_slurm_host", *_KUBERNETES)
+_WAITS = ("driver_idle_timeout", "driver_reboot_timeout", "driver_return_timeout")
+# The variables of other roles that steer a role. Its README takes their rows from the spec that declares them.
+_BORROWED = {
+    "burn_in": ("rollout_drain", *_LOCK, *_SCHEDULER),
+    "node_labels": (*_KUBERNETES, *_INSTANCE, "topology_node_selector"),
+    "repair": (
+        *("rollout_drain", "rollout_drain_timeout", "rollout_wait_for_jobs", "rollout_drain_options"),
+        *("rollout_stop_daemonsets", "rollout_release_timeout", *_LOCK, *_WAITS, *_SCHEDULER, *_INSTANCE),
+        *("npufleet_converge_roles", "burn_in_consent"),
+    ),
+    "rollout": (
+        *("driver_allow_firmware_mismatch", "driver_allow_removal", "driver_prebuilt", "driver_boot_kernel"),
+        *("driver_stage_timeout", "driver_install_timeout", *_WAITS, *_SCHEDULER, *_INSTANCE),
+        "npufleet_converge_roles",
+    ),
+}
 
 
 def _text(description):
@@ -73,6 +93,25 @@ def _codes():
     )
 
 
+def _readmes():
+    specs = {
+        path.parents[1]: yaml.safe_load(path.read_text())["argument_specs"]["main"]
+        for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml"))
+    }
+    declared = {name: option for spec in specs.values() for name, option in spec["options"].items()}
+    header = ("Variable", "Type", "Default", "Meaning")
+    for role, spec in specs.items():
+        guide = f"docs/{_GUIDES.get(role.name, role.name)}.md"
+        text = (
+            f"{_GENERATED}# npufleet.ascend.{role.name}\n\n{_text(spec['description'])}"
+            f" See [{guide}](../../{guide}).\n\n{_table(header, _variables(spec['options']))}"
+        )
+        if role.name in _BORROWED:
+            borrowed = {name: declared[name] for name in _BORROWED[role.name]}
+            text += f"\n## Variables of other roles that steer it\n\n{_table(header, _variables(borrowed))}"
+        yield role / "README.md", text
+
+
 def pages():
     rows = [(f"`{rule_id}`", f"{message}.", fix, "", "") for rule_id, (message, fix) in RUN_RULES.items()]
     rows += [(f"`{rule_id}`", f"Warns: {text}.", fix, "", "") for rule_id, (text, fix) in RUN_WARNINGS.items()]
@@ -88,14 +127,7 @@ def pages():
     found[PROJECT / "docs/codes.md"] = _codes()
     found[PROJECT / "docs/facts.md"] = _facts()
     found[PROJECT / "plugins/plugin_utils/_fleet/variables.py"] = settings_source()
-    for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):
-        role, spec = path.parents[1], yaml.safe_load(path.read_text())["argument_specs"]["main"]
-        guide = f"docs/{_GUIDES.get(role.name, role.name)}.md"
-        found[role / "README.md"] = (
-            f"{_GENERATED}# npufleet.ascend.{role.name}\n\n{_text(spec['description'])}"
-            f" See [{guide}](../../{guide}).\n\n"
-            + _table(("Variable", "Type", "Default", "Meaning"), _variables(spec["options"]))
-        )
+    found.update(_readmes())
     return found
 
 

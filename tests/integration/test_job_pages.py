@@ -100,7 +100,11 @@ def repair_a_sick_host(fleet_of):
 
 
 def return_a_node(fleet_of):
-    return fleet_of({"n01": A2, "n07": A2})
+    # The stored ticket is about chip 1.
+    fleet = fleet_of({name: {**A2, "cards": [0, 1]} for name in ("n01", "n07")}, all={"rollout_lock_hosts": "n01"})
+    ticket = (PROJECT / "tests/stored/quarantine-schema-1.json").read_text()
+    fleet["n07"].write("/var/lib/npufleet/quarantine.json", ticket)
+    return fleet
 
 
 def reuse_an_image(fleet_of):

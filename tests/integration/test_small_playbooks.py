@@ -1,13 +1,16 @@
-"""export and ranktable, and what the role topology says when a host is down."""
+"""export, ranktable and the module hccn, and what the role topology says when a host is down."""
 
 import json
+import re
 from datetime import UTC, datetime
+
+import yaml
 
 from plugins.plugin_utils._snapshot.format import dump
 from tests.integration.outputs import failed, succeeded
 from tests.integration.test_gate_playbook import AWAY
 from tests.lab.programs import NEWEST_CONTROLLER, OLDEST_CONTROLLER
-from tests.support import probe
+from tests.support import PROJECT, probe
 
 HOSTS = {"n01": {"product": "A2", "cards": [0], "addressed": True}, "n02": {"vars": AWAY}}
 
@@ -44,3 +47,13 @@ def test_a_refused_topology_names_the_way_on(fleet_of):
     fleet = fleet_of({"n02": HOSTS["n02"]}, all={"topology_install": "topology.conf"})
     play = [{"hosts": "all", "gather_facts": False, "roles": ["npufleet.ascend.topology"]}]
     failed(fleet.play(play), "n02 could not be read", "-e topology_max_missing=N")
+
+
+def test_the_manuals_example_of_the_module_hccn_addresses_a_port(fleet_of):
+    fleet = fleet_of({"n01": {"product": "A2", "cards": [0]}})
+    (example,) = re.findall(r"```yaml\n(- name:.*?)```", (PROJECT / "docs/hccn.md").read_text(), re.DOTALL)
+    in_the_lab = {"npufleet.ascend.hccn": {"root": "{{ npufleet_root }}"}}
+    play = {"hosts": "all", "gather_facts": False, "module_defaults": in_the_lab, "tasks": yaml.safe_load(example)}
+    succeeded(fleet.play([play]))
+    assert fleet["n01"].ports()[0]["address"] == "10.20.0.17"
+    assert "gateway_0=10.20.0.1\n" in fleet["n01"].read("/etc/hccn.conf")

@@ -92,7 +92,7 @@ def test_the_variables_in_a_pages_examples_are_valid(page):
     plugins = {path.stem for path in PROJECT.glob("plugins/*/*.py")}
     others = {"probe_node", "gate_result", "gate_checks", "hccn_tool", "hccn_conf", "cdi_specs", "cdi_spec_dirs"}
     others |= {"node_labels_extra", "topology_result", "driver_version", "topology_files", "rollout_plan"}
-    others |= {"burn_in_result", "repair_result"}
+    others |= {"burn_in_result", "repair_result", "rollout_result", "rollout_plan_result"}
     assert named - set(options(ROLES)) - plugins - others == set()
 
 
@@ -108,3 +108,29 @@ def test_every_link_between_pages_leads_somewhere():
             assert (page.parent / path).exists(), f"{page.name}: {path}"
             headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE) if anchor else [""]
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings], f"{page.name}: {anchor}"
+
+
+def test_only_the_changelog_speaks_of_earlier_releases():
+    manual = (*PROJECT.glob("README*.md"), *PROJECT.glob("docs/**/*.md"), *PROJECT.glob("roles/*/README.md"))
+    assert [page.name for page in manual if re.search(r"(?<![\d.])0\.[12]\.0\b", page.read_text("utf-8"))] == []
+
+
+def test_each_public_plugin_is_in_a_page():
+    manual = "".join(page.read_text() for page in PROJECT.glob("docs/**/*.md"))
+    public = {
+        path.stem
+        for kind in ("modules", "filter", "inventory", "callback")
+        for path in PROJECT.glob(f"plugins/{kind}/[a-z]*.py")
+        if "internal" not in path.read_text().lower()
+    }
+    assert "hccn" in public
+    assert {name for name in public if not re.search(rf"(npufleet\.ascend\.|`){name}\b", manual)} == set()
+
+
+@pytest.mark.parametrize(("role", "folder"), [("repair", "_repair"), ("burn_in", "_burn_in"), ("rollout", "_rollout")])
+def test_a_roles_readme_lists_the_variables_of_other_roles_that_its_code_reads(role, folder):
+    source = "".join(path.read_text() for path in PROJECT.glob(f"plugins/plugin_utils/{folder}/**/*.py"))
+    read = set(re.findall(r'"(\w+)"', source)) & set(options(("rollout", "driver", "topology")))
+    listed = set(re.findall(r"^\| `(\w+)`", (PROJECT / "roles" / role / "README.md").read_text(), re.MULTILINE))
+    # The gate's README has the first, and the second is also the name of a fact.
+    assert read - listed - {"npufleet_report_dir", "driver_version"} == set()

@@ -5,6 +5,8 @@ argument_specs:
     description:
       - Sends traffic between the ports of idle hosts and loads their chips. Then it runs the gate, whose findings
         name what is slow.
+      - The variables of the roles C(probe) and C(gate) apply. Some variables of C(rollout) and C(topology) set the lock
+        and the access to the scheduler. The role's README lists them. The result is left in C(burn_in_result).
     options:
       burn_in_consent:
         description: Allows the load. A host without it is left out, also as a partner.

@@ -60,6 +60,6 @@ argument_specs:
         type: int
         default: 1800
       driver_return_timeout:
-        description: Seconds after that until its NPUs, links and addresses must be back.
+        description: Seconds after a reboot or a remedy until the host's NPUs, links and addresses must be back.
         type: int
         default: 600

@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Probes every host of the play afresh, writes the reports, prints a summary, and ends the run unless the
         fleet passes. It also reads the other roles' variables, to find drift. Do not use it with C(serial).
-      - The result of M(npufleet.ascend.fleet_gate) is left in C(gate_result).
+      - The result is left in C(gate_result).
     options:
       npufleet_report_dir:
         description: The folder of the report on the controller, absolute or relative to the current directory.

@@ -6,7 +6,9 @@ argument_specs:
       - Labels the play's hosts in one call. Tiers and domains, and the verdict, are set where the roles C(topology)
         and C(gate) ran earlier in the play, and otherwise stay.
       - C(node_labels_extra) maps a site's own keys to values. It is read after the probe, so its templates may use
-        facts. The access to Kubernetes and the matching of Nodes are variables of the role C(topology).
+        facts.
+      - Some variables of the role C(topology) set the access to Kubernetes and the matching of Nodes. The role's README
+        lists them.
     options:
       node_labels_target:
         description: V(api) writes the Nodes. V(nfd) writes files for Node Feature Discovery on each host.
@@ -40,7 +42,7 @@ argument_specs:
       node_labels_forget:
         description:
           - Rules whose earlier block ends although this run does not check them. The gate closes their incidents.
-          - V(unrecorded) stands for a block of release 0.1.0, which did not record its rules.
+          - V(unrecorded) stands for a block whose rules the Node does not name.
         type: list
         elements: str
         default: []

@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Read a host's NPUs, HCAs and transport state in one execution
     description:
-      - Sets the facts C(npufleet_npu), C(npufleet_rdma) and C(npufleet_host), and the variable C(probe_node), which
-        the other roles plan from. It writes nothing.
+      - Sets the facts C(npufleet_npu), C(npufleet_rdma) and C(npufleet_host), and the variable C(probe_node). It
+        writes nothing.
     options:
       npufleet_root:
         description: Where the host's file system is mounted. Shared by every role.

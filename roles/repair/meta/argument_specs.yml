@@ -5,8 +5,9 @@ argument_specs:
     description:
       - Gates the fleet, takes the blocked hosts out, applies the remedies that are allowed, and releases the hosts that
         then pass. The task files C(quarantine.yml) and C(release.yml) do only their part. Do not use it with C(serial).
-      - The scheduler and the lock are variables of the role C(rollout), and the waits on a host those of the role
-        C(driver). The outcome is left in C(repair_result).
+      - The variables of the roles C(probe) and C(gate) apply, and with C(repair_burn_in) those of C(burn_in). Some
+        variables of C(rollout), C(driver) and C(topology) set the drain, the lock, the waits and the access to the
+        scheduler. The role's README lists them. The outcome is left in C(repair_result).
     options:
       repair_hosts:
         description: Patterns of the only hosts to act on. C(quarantine) takes them out even if they pass the gate,

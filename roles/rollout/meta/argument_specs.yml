@@ -4,8 +4,10 @@ argument_specs:
     short_description: Roll a fleet forward by generation, in waves that can be resumed
     description:
       - Plans the waves, and for each drains, installs, reboots, converges, gates and releases. In check mode it only
-        plans. Do not use it with C(serial). The deadlines of an installation are variables of the role C(driver), and
-        the access to schedulers those of the role C(topology).
+        plans. Do not use it with C(serial).
+      - The variables of the roles C(probe) and C(gate) apply, as do those of the roles that it converges, and with
+        C(rollout_labels) those of C(node_labels). Some variables of C(driver) and C(topology) set the installation and
+        the access to the scheduler. The role's README lists them.
       - The plan is left in C(rollout_plan_result), and the outcome in C(rollout_result).
     options:
       rollout_targets:
@@ -39,7 +41,8 @@ argument_specs:
         description: The digest of the approved plan. By default, that of Tower's artifact C(npufleet_rollout_plan).
         type: str
       rollout_drain:
-        description: How hosts are taken out of service. A roll needs it.
+        description: How hosts are taken out of service. A roll needs it. So do C(quarantine), C(release) and
+          C(repair), which do not take V(tasks). A burn-in only asks this scheduler for running jobs.
         type: str
         choices: [kubernetes, slurm, tasks, none]
       rollout_drain_timeout:
@@ -108,6 +111,6 @@ argument_specs:
         elements: str
         default: []
       rollout_take_over:
-        description: The id of a roll that has died, whose lock this one may take. It also lets C(converge) and the
-          other roles change that roll's hosts.
+        description: The id of a roll, repair or burn-in that has died, whose lock this run may take. It also lets
+          C(converge) and the other roles change a dead roll's hosts.
         type: str

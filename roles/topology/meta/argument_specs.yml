@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Builds one graph of fabric tiers and accelerator domains, writes it in each scheduler's format on the
         controller, and installs those that you ask for. Do not use it with C(serial).
-      - The result of M(npufleet.ascend.fleet_topology) is left in C(topology_result).
+      - The result is left in C(topology_result).
     options:
       npufleet_report_dir:
         description: The folder of the files on the controller.
