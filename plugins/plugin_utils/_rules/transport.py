@@ -26,7 +26,7 @@ _FIRST_MOONCAKE_WITH_FILTERS = (0, 3, 12)
     warns_of_lesser=True,
 )
 def _drift(host: Host) -> Outcome:
-    """A file of the transport role differs from the plan, or there can be no plan. Warns of defaults of 0.1.0."""
+    """A file of the transport role differs from the plan, or there can be no plan."""
     if not (host.has_npus or host.hcas or has_run(host)) or host.errors("hca", "transport", "cdi", "listing"):
         return
     if plan.is_managed(host):
