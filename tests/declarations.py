@@ -74,11 +74,11 @@ def mismatches(types, annotation, value, place):
         yield f"{place} is {value!r}, not {text}"
 
 
-def _annotation(name, option, classes):
+def annotation_of(name, option, classes):
     if "options" in option:
         inner = name.title().replace("_", "").removeprefix("Npufleet")
         inner = inner.removesuffix("s") if option["type"] == "list" else inner
-        classes[inner] = {key: _annotation(key, own, classes) for key, own in option["options"].items()}
+        classes[inner] = {key: annotation_of(key, own, classes) for key, own in option["options"].items()}
     else:
         inner = _SCALARS.get(option.get("elements", option["type"]), "dict[str, object]")
     kind = f"list[{inner}]" if option["type"] == "list" else inner
@@ -90,7 +90,7 @@ def settings_source():
     for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):
         options = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
         role = path.parents[1].name
-        own = {name: _annotation(name, option, classes) for name, option in options.items()}
+        own = {name: annotation_of(name, option, classes) for name, option in options.items()}
         # Nothing reads all variables of these roles at once.
         if role not in ("rollout", "topology"):
             kind = "Host" if role in _HOST_ROLES else role.title().replace("_", "")

@@ -9,7 +9,9 @@ short_description: Private. Work out what the run's tags mean to a playbook
 version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Only the collection's own playbooks may use this filter. It can change in any release.
+  - Work out what the run's tags mean to a playbook.
+extends_documentation_fragment:
+  - npufleet.ascend._common.private
 options:
   _input:
     description: The playbook's short name.

@@ -28,6 +28,7 @@ options:
     type: float
     default: 0
 extends_documentation_fragment:
+  - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source

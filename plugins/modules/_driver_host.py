@@ -11,7 +11,7 @@ short_description: Private. Read what would make a driver's installation fail
 version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Only the collection's own roles may use this module. It can change in any release.
+  - Read what would make a driver's installation fail.
 options:
   read:
     description:
@@ -23,6 +23,7 @@ options:
     choices: [holders, needs, kernel, removals, unfinished]
     required: true
 extends_documentation_fragment:
+  - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.probe

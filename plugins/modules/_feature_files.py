@@ -11,7 +11,6 @@ short_description: Private. Write a host's files for Node Feature Discovery
 version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Only the collection's own roles may use this module. It can change in any release.
   - The verdict's file keeps each earlier reason to block the host that this run has not checked.
 options:
   files:
@@ -23,6 +22,7 @@ options:
     description: This run's verdict, and what it covers. Without it, the verdict's file stays.
     type: dict
 extends_documentation_fragment:
+  - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.writer
 """

@@ -11,7 +11,6 @@ short_description: Private. Reset chips, or restore their ports' settings
 version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Only the collection's own roles may use this module. It can change in any release.
   - A reset can take every chip of the host, so the module checks that all are idle before each reset or restore.
   - With neither O(reset) nor O(restore), it makes only that check.
 options:
@@ -35,6 +34,7 @@ options:
     type: float
     default: 15
 extends_documentation_fragment:
+  - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
 attributes:

@@ -11,7 +11,7 @@ short_description: Private. Read or write a quarantine's record, the fences or t
 version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Only the collection's own roles may use this module. It can change in any release.
+  - Read or write a quarantine's record, the fences or the breaker.
 options:
   name:
     description: The file.
@@ -25,6 +25,7 @@ options:
     description: Removes the file if it has this id.
     type: str
 extends_documentation_fragment:
+  - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.writer
 """

@@ -13,12 +13,11 @@ from plugins.plugin_utils._burn_in import summary
 from plugins.plugin_utils._burn_in.campaign import Campaign, check_settings
 from plugins.plugin_utils._burn_in.record import finish, is_proven
 from plugins.plugin_utils._burn_in.standard import Standard
-from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._report.inputs import add_history
-from plugins.plugin_utils._rollout import claim as fleet_lock
 from plugins.plugin_utils._rollout import locks
 from plugins.plugin_utils._rules.catalogue import NEEDING_LOAD
+from plugins.plugin_utils._steps.burn_in import CAMPAIGN
 from tests.lab.host import LabHost
 from tests.support import EverySetting, evidence, probe, settings_from
 from tests.unit.test_stored_formats import lost, path_of
@@ -43,7 +42,7 @@ def begun(hosts, surveys=None, subjects=None, named=(), **variables):
     settings = settings_from(variables, EverySetting)
     campaign = Campaign(settings, subjects or [host.name for host in hosts], named)
     for host in hosts:
-        campaign.admit(host, settings, (surveys or {}).get(host.name, IDLE))
+        campaign.admit(host, settings["burn_in_hca_traffic_class"], (surveys or {}).get(host.name, IDLE))
     campaign.begin()
     return campaign
 
@@ -60,6 +59,9 @@ def burn_in(hosts, rate=lambda _pair: 196, chip=lambda _name, _test: measured(10
         return {"results": {"id": job["id"], "outcomes": outcomes, "errors": []}}
 
     while jobs := campaign.next_round(lambda names: scheduler(names, campaign.rounds)):
+        # Each round is a task of its own.
+        CAMPAIGN.put(campaign)
+        campaign = CAMPAIGN.get()
         campaign.take({name: reply(name, campaign.rounds) or results(name, job) for name, job in jobs.items()})
     return finish(campaign, NOW)
 
@@ -321,23 +323,21 @@ def stored_case(hosts):
 
 def test_the_stored_file_opens_and_keeps_its_fields(hosts):
     assert lost("burn-in", stored_case(hosts)) == set()
-    record = add_burn_in(hosts, path_of("burn-in"))
+    record = json.loads(path_of("burn-in").read_text())
     assert gate(hosts, record)[1] == [("burn-in-fabric", "fail", []), ("burn-in-port", "fail", ["n01"])]
 
 
 def claim(lock, take_over=None):
-    return fleet_lock.claim(
-        "burn-in", json.loads(json.dumps([{"item": "n01", "lock": lock}])), ["n01", "n02"], take_over
-    )
+    return locks.claim("burn-in", {"n01": {"lock": copy.copy(lock)}}, ["n01", "n02"], take_over)
 
 
 def test_the_lock_is_shared_with_the_roll():
     own = claim(None)["lock"]
     assert (locks.rivals({"n01": own}, [], []), own["down"]) == ([own], ["n01", "n02"])
-    assert claim(own) == {"lock": own, "replaces": [own["id"]], "is_new": False}
+    assert claim(own).items() >= {"lock": own, "replaces": [own["id"]], "is_borrowed": True}.items()
     dead = {**own, "pid": 2**30}
     assert claim(dead)["replaces"][1:] == [own["id"]]
     for kind, rival in (("burn-in", {**own, "place": "elsewhere"}), ("roll", {**dead, "id": "r1"})):
         with pytest.raises(Refusal, match=f"The {kind} .* rollout_take_over={rival['id']}"):
             claim(rival)
-        assert claim(rival, rival["id"])["is_new"]
+        assert not claim(rival, rival["id"])["is_borrowed"]

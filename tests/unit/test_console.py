@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._host.writing import file_diff
 from plugins.plugin_utils._ansible.commands import Invocation
 from plugins.plugin_utils._ansible.events import Batch, Result, Task
-from plugins.plugin_utils._console.changes import registered_parts, summary
+from plugins.plugin_utils._console.changes import summary_of
 from plugins.plugin_utils._console.transcript import Transcript
 from plugins.plugin_utils._fleet.folding import folded
 from plugins.plugin_utils._report import console
@@ -224,7 +224,7 @@ def test_a_loop_over_delegates_names_those_that_changed(action, line, count):
 
 
 def test_a_host_through_which_the_scheduler_is_told_is_not_called_changed():
-    traits = {"action": "npufleet.ascend._repair_fleet", "runs_once": True, "delegate": "a"}
+    traits = {"action": "npufleet.ascend._fleet", "runs_once": True, "delegate": "a"}
     lines = Run(["a"]).task("Drain", lambda _: {"changed": True}, **traits).end(changed=1)
     assert lines == ["Drain", "  changed", "Run OK in 0 s: no host changed"]
 
@@ -246,7 +246,7 @@ def test_files_that_a_task_for_all_writes_on_its_delegate_count_as_a_changed_hos
 def test_a_lock_host_that_is_off_is_named_once_in_a_run():
     run = Run(["a"])
     for task, label in (("Take", "n1"), ("Confirm", "n1"), ("Give up", "n2")):
-        run.start(task, "npufleet.ascend.rollout_lock", runs_once=True)
+        run.start(task, "npufleet.ascend._host", runs_once=True)
         run.answer("a", {"msg": "no route", "_ansible_item_label": label}, "unreachable", is_item=True, is_ignored=True)
         run.answer("a", {"msg": "One or more items failed", "results": []}, "unreachable", is_ignored=True)
     assert run.end()[:-1] == ["Take", "  ignored: n1: no route", "Give up", "  ignored: n2: no route"]
@@ -336,7 +336,7 @@ def test_no_command_is_offered_where_the_command_line_is_unknown():
 
 
 def test_a_task_for_the_whole_play_blames_no_host():
-    run = Run(names(2)).task("Write", lambda _: {"changed": True}, action="npufleet.ascend._export", runs_once=True)
+    run = Run(names(2)).task("Write", lambda _: {"changed": True}, action="npufleet.ascend._fleet", runs_once=True)
     lines = run.task("Stop", lambda _: {"msg": "n002 is down"}, "failed", action="fail", runs_once=True).end(failures=1)
     assert lines[:-1] == ["Write", "  changed", "Stop", "  FAILED: n002 is down", "Run FAILED in 0 s: no host changed"]
 
@@ -348,15 +348,14 @@ def test_a_summary_can_name_the_next_playbook():
 
 
 def test_the_summary_for_the_default_callback_says_what_changed_where():
-    loop = {"changed": True, "results": [{"changed": True, "dest": "/t/a.json"}, {"changed": False, "dest": "/t/b"}]}
-    places = {"the controller": registered_parts(loop), "Slurm": registered_parts({"skipped": True})}
-    assert summary("the fleet", {"n1": ["/e/a", "/e/b"], "n2": ["/e/a"], "n3": []}, places, False) == [
+    places = {"the controller": ["/t/a.json"], "Slurm": []}
+    assert summary_of("the fleet", {"n1": ["/e/a", "/e/b"], "n2": ["/e/a"], "n3": []}, places, False) == [
         "Changes to the fleet:",
         "    n[1-2]: /e/a",
         "    n1: /e/b",
         "    the controller: /t/a.json",
     ]
-    assert summary("the fleet", {"n1": []}, {}, True) == ["Changes that a real run would make to the fleet: none"]
+    assert summary_of("the fleet", {"n1": []}, {}, True) == ["Changes that a real run would make to the fleet: none"]
 
 
 def test_the_gates_summary_lists_the_changes_since_the_baseline_and_advises_converge_for_drift(lab):

@@ -64,9 +64,8 @@ class Session:
 def steps(host, target, call=None, check_mode=False, **variables):
     limits = {"driver_idle_timeout": 0, "driver_return_timeout": 0, **variables}
     probed = support.probe(host)
-    probed.settings.update(settings_from(limits, EverySetting))
     wanted = [package_of(kind, entry) for kind, entry in target.items()]
-    return Steps(call or Session(host), probed, wanted, host.name, check_mode)
+    return Steps(call or Session(host), probed, settings_from(limits, EverySetting), wanted, host.name, check_mode)
 
 
 def install(host, target, **options):

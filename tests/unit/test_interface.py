@@ -57,7 +57,9 @@ def test_a_modules_documentation_agrees_with_its_spec(name, monkeypatch):
         monkeypatch.setattr(wiring, "run", lambda own, _work: spec.update(own))
         module.main()
     else:
-        spec = importlib.import_module(f"plugins.action.{name}").ActionModule.options
+        # The options of a step are those of its function.
+        action = importlib.import_module(f"plugins.action.{name}")
+        spec = getattr(action, "OPTIONS", {"step": {"type": "str", "required": True}})
     assert shape(documented) == shape(spec)
 
 

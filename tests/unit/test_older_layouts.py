@@ -93,7 +93,7 @@ def test_an_inventory_of_2023_is_compared_and_never_applied(lab):
         ({**old, "ip": "10.9.9.9", "action": "view"}, ""),
         ({"ip": "10.0.0.1", "netmask": "255.255.255.0"}, ""),
     ):
-        host.settings = settings_from({name: variables[name] for name in variable_names(variables)})
+        host.settings = settings_from({name: variables[name] for name in variable_names(Settings, variables)})
         report = build_report([host])
         assert findings(report) == ({"hccn-old-inventory": "warn"} if words else {}), variables
         assert words in evidence(report, "hccn-old-inventory")

@@ -4,12 +4,11 @@ import subprocess
 import sys
 import zipfile
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.action import host_probe
-from plugins.plugin_utils._fleet.host import Host, packed
+from plugins.plugin_utils._fleet.host import Host
+from plugins.plugin_utils._fleet.probes import PROBES, probed_hosts
 from tests.support import PROJECT, probe
 
 _IMPORTS = """
@@ -37,11 +36,10 @@ def test_each_file_of_a_payload_is_compiled_once_and_keeps_its_name(tmp_path):
     assert once.split() == ["3", *usual.split()[1:]]
 
 
-def test_packed_facts_give_the_same_host(lab):
+def test_stored_facts_give_the_same_host(lab):
     host = probe(lab("A3", cards=[0], hcas=1))
-    assert (
-        Host.from_node({"name": host.name, "settings": host.settings, "facts": packed(host.record()["facts"])}) == host
-    )
+    PROBES.put({"settings": host.settings, **host.record()}, host.name)
+    assert probed_hosts([host.name]) == [host]
 
 
 _JSON = st.recursive(
@@ -64,21 +62,3 @@ def test_hosts_hold_equal_facts_once(lab):
     assert shared.npu["pci"] is first.npu["pci"]
     assert shared.chips[0]["error_codes"] is first.chips[0]["error_codes"]
     assert shared.ports == second.ports != first.ports
-
-
-@pytest.mark.parametrize(
-    ("playbooks", "variables", "can_pack"),
-    [
-        (["npufleet.ascend.gate"], {"npufleet_root": "{{ root }}"}, True),
-        (["npufleet.ascend.rollout"], {"rollout_before_tasks": None, "rollout_domain": "rack1"}, True),
-        (["npufleet.ascend.rollout"], {"rollout_before_tasks": "before.yml"}, False),
-        (["npufleet.ascend.rollout"], {"rollout_domain": "{{ by_facts }}"}, False),
-        (["npufleet.ascend.rollout"], {"node_labels_extra": {"site/a": "{{ probe_node.facts }}"}}, False),
-        (["npufleet.ascend.install"], {}, False),
-        (["npufleet.ascend.gate", "site.yml"], {}, False),
-        ([], {}, False),
-    ],
-)
-def test_facts_are_packed_only_where_no_user_can_read_them(monkeypatch, playbooks, variables, can_pack):
-    monkeypatch.setattr(host_probe, "command_line", lambda _option: playbooks)
-    assert host_probe._can_pack(variables) is can_pack

@@ -18,6 +18,9 @@ PLUGINS = sorted(
     # An action is documented by its module.
     if path.parent.name not in ("action", "module_utils", "plugin_utils")
 )
+PRIVATE = [
+    f"{kind}/{path.stem}" for kind in ("modules", "filter", "lookup") for path in PROJECT.glob(f"plugins/{kind}/_*.py")
+]
 
 
 def documentation(plugin):
@@ -26,19 +29,15 @@ def documentation(plugin):
     return yaml.safe_load(text)
 
 
-def test_the_public_plugins_exist():
-    assert set(PLUGINS) >= PUBLIC
+def test_the_plugins_without_an_underscore_are_the_public_ones():
+    assert set(PLUGINS) == PUBLIC
 
 
-@pytest.mark.parametrize("plugin", PLUGINS)
-def test_a_plugin_without_an_underscore_is_public_or_marked_internal(plugin):
+@pytest.mark.parametrize("plugin", PRIVATE)
+def test_a_private_plugin_says_so(plugin):
     doc = documentation(plugin)
-    marks = {
-        doc["short_description"].startswith("Internal. "),
-        "npufleet.ascend._common.internal" in doc.get("extends_documentation_fragment", ()),
-    }
-    assert marks == {plugin not in PUBLIC}
-    assert plugin in PUBLIC or doc["version_added"] == "0.1.0", "the name of new plumbing starts with an underscore"
+    assert doc["short_description"].startswith("Private. ")
+    assert "npufleet.ascend._common.private" in doc["extends_documentation_fragment"]
 
 
 def test_a_private_module_that_a_task_names_has_an_action():

@@ -18,7 +18,7 @@ from plugins.plugin_utils._ranktable.job_table import generate
 from plugins.plugin_utils._repair import breaker, preflight
 from plugins.plugin_utils._repair.decide import Case
 from plugins.plugin_utils._repair.report import write_report
-from plugins.plugin_utils._repair.run import Run
+from plugins.plugin_utils._repair.run import MAX_ROUNDS, Run
 from plugins.plugin_utils._repair.subject import Subject
 from plugins.plugin_utils._report.causes import no_charges
 from plugins.plugin_utils._report.document import Assessment
@@ -175,6 +175,30 @@ def test_a_reset_needs_consent_and_an_idle_host_and_then_cures(site):
     assert one.play("repair", **RESET).state == "ticket"
     assert one.play("release").state == "ticket"
     assert (one.play("release", repair_hosts="n01").state, one.reason, one.tries) == ("released", None, [])
+
+
+class Relapsing(Site):
+    """No remedy helps, and the record forgets each try, so only the limit of rounds ends the run."""
+
+    def module(self, host, name, arguments):
+        if name == "_npu_remedy":
+            self.remedies = [*getattr(self, "remedies", ()), arguments["reset"]]
+            return {"changed": True}
+        return super().module(host, name, arguments)
+
+    def facts(self):
+        facts = super().facts()
+        if record := facts["npufleet_host"]["quarantine"]:
+            record["journal"] = []
+        return facts
+
+
+def test_a_run_whose_faults_never_end_stops_at_its_limit_of_rounds(lab):
+    one = Relapsing(lab(**A2, planted={"alarm": 1}))
+    order = one.play("repair", **RESET)
+    assert (order.state, len(one.remedies), bool(one.reason)) == ("stuck", MAX_ROUNDS - 1, True)
+    assert order.why.startswith(f"it has not settled in {MAX_ROUNDS} rounds. It was due for this: drain, then reset")
+    assert one.result("repair_result")["verdict"] == "fail"
 
 
 def test_a_damaged_record_is_named_and_releases_nothing(site):

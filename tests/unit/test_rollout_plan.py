@@ -38,7 +38,6 @@ def settings(**variables):
 
 def subject(lab_host, target=None, variables=None, **known):
     host = probe(lab_host, **(variables or {}))
-    host.settings["from_target"] = {}
     return Subject(host, parse_targets({"A2": target or {}, "A5": {}}).get(host.npu["generation"]), **known)
 
 
@@ -49,7 +48,7 @@ def plan_of(*subjects, approved=None, **variables):
 def roll_of(*subjects, held=None, **variables):
     own = settings(**variables)
     plan, records = build_plan(subjects, own)
-    roll = begin(plan, subjects, own, ["n01"], held or {})
+    roll = begin(plan, subjects, own, locks.new_lock(["n01"], []), held or {})
     for turn in roll.turns(subjects, records):
         turn.save()
     return roll
@@ -69,7 +68,7 @@ def admitted(*subjects, scheduler=Scheduler, **variables):
     """The wave of the last subject."""
     roll = roll_of(*subjects, **variables)
     wave = RunningWave(roll, subjects[-1].host.name, scheduler(roll.settings, None))
-    wave.admit([{"item": "n01", "lock": roll.lock}])
+    wave.admit({"n01": {"lock": roll.lock}})
     return wave
 
 
@@ -279,13 +278,13 @@ def test_a_wave_shrinks_when_other_hosts_go_down(a2):
         rollout_drain_timeout=0,
     )
     wave = RunningWave(roll, "n1", Cluster(roll.settings, None))
-    answers, down = [{"item": "n01", "lock": roll.lock}], {0, 3}
+    answers, down = {"n01": {"lock": roll.lock}}, {0, 3}
     with pytest.raises(Refusal, match="no room in rollout_max_unavailable, with n0, n3 down"):
         wave.admit(answers)
     down = {3}
     assert wave.admit(answers) == (["n1"], ["n2"])
     with pytest.raises(Refusal, match="holds this fleet"):
-        wave.admit([*answers, {"item": "n1", "lock": locks.new_lock(["n1"], [])}])
+        wave.admit({**answers, "n1": {"lock": locks.new_lock(["n1"], [])}})
 
 
 def test_a_lock_lives_until_its_process_or_most_of_its_hosts_say_otherwise():
@@ -317,8 +316,8 @@ def test_a_domain_is_the_variable_else_the_super_pod_else_the_leaf(lab, a2):
 
 def test_variables_that_a_roll_cannot_honour_are_refused():
     def check(*variables):
-        hosts = [Host(f"n{n}", settings(rollout_targets={"A2": {}}, **own)) for n, own in enumerate(variables)]
-        shared = preflight.fleet_settings(hosts)
+        hosts = {f"n{n}": settings(rollout_targets={"A2": {}}, **own) for n, own in enumerate(variables)}
+        shared = preflight.fleet_settings(hosts, hosts.values())
         DRAINS[shared["rollout_drain"] or "none"](shared, Reach(None, None, None, {"head": {}})).check()
         return shared
 
@@ -452,10 +451,7 @@ def test_a_lock_host_that_returns_with_an_old_lock_does_not_stop_the_roll():
     own, old = (locks.new_lock(["a", "b", "c"], []) for _ in range(2))
 
     def results(*held):
-        return [
-            {"item": name, **({"lock": lock} if lock else {"msg": "off"})}
-            for name, lock in zip("abc", held, strict=True)
-        ]
+        return {name: {"lock": lock} if lock else {"failure": "off"} for name, lock in zip("abc", held, strict=True)}
 
     locks.require_own(own, results(own, own, old))
     locks.require_own(own, results(None, None, own))

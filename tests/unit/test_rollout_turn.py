@@ -17,7 +17,7 @@ from plugins.plugin_utils._rollout.journal import advanced, failed, next_step
 from plugins.plugin_utils._rollout.report import blame, write_report
 from plugins.plugin_utils._rollout.turn import TURNS
 from tests.support import PROJECT
-from tests.unit.test_rollout_plan import admitted, converged, subject
+from tests.unit.test_rollout_plan import admitted, converged, settings, subject
 
 STORED = json.loads((PROJECT / "tests/stored/rollout-journal-schema-1.json").read_text())
 
@@ -93,7 +93,7 @@ def wave(a2, tmp_path):
 
 def steps_of(wave, name):
     one = wave.subjects[name]
-    return HostSteps(TURNS.get(name), one.host, one.target, lambda *_: {"changed": True})
+    return HostSteps(TURNS.get(name), one.host, settings(), one.target, lambda *_: {"changed": True}, pytest.fail)
 
 
 def note(wave, name, step):
@@ -108,7 +108,7 @@ def test_a_step_takes_only_the_hosts_that_have_reached_it(wave):
     wave.fail({"n02": "its drain is stuck"})
     with pytest.raises(Refusal, match="its drain is stuck"):
         steps_of(wave, "n02").take(Step.INSTALL)
-    assert steps_of(wave, "n02").fail("a task failed") == {"rolls_back": False}
+    assert steps_of(wave, "n02").fail("a task failed") is False
     assert (steps_of(wave, "n02").take(Step.INSTALL), wave.going(Step.DRAIN)) == ({}, [])
     assert [TURNS.get("n02").journal[key] for key in ("state", "reason")] == ["failed", "its drain is stuck"]
 
@@ -116,9 +116,9 @@ def test_a_step_takes_only_the_hosts_that_have_reached_it(wave):
 def test_a_failed_host_stays_out_gets_its_services_back_and_takes_the_blame(wave):
     note(wave, "n02", Step.DONE)
     note(wave, "n03", Step.INSTALL)
-    assert steps_of(wave, "n03").fail("the installer exited with 1") == {"rolls_back": True}
+    assert steps_of(wave, "n03").fail("the installer exited with 1") is True
     assert TURNS.get("n03").journal["state"] == "running"
-    assert steps_of(wave, "n03").fail("no way back") == {"rolls_back": False}
+    assert steps_of(wave, "n03").fail("no way back") is False
     wave.settle([wave.subjects[name].host for name in ("n02", "n03")])
     assert wave.scheduler.calls == [("hold", {"n03": "failed: the installer exited with 1"}), ("restart", ["n03"])]
     report, _ = write_report(wave.roll, is_over=True)

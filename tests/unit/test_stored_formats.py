@@ -6,7 +6,6 @@ The journal and the snapshot are opened in test_rollout_plan.py and test_snapsho
 import json
 
 import pytest
-from plugins.action.roll_plan import _changes
 
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout.lock import exchange
@@ -14,6 +13,7 @@ from plugins.plugin_utils._report.document import Run, build_report
 from plugins.plugin_utils._rollout import locks
 from plugins.plugin_utils._rollout.drains.scheduler import Node
 from plugins.plugin_utils._rollout.report import write_report
+from plugins.plugin_utils._rollout.saved_plans import changes_since
 from plugins.plugin_utils._rollout.turn import TURNS
 from plugins.plugin_utils._topology import slurm
 from plugins.plugin_utils._topology.graph import Graph
@@ -102,7 +102,7 @@ def test_a_plan_tells_what_has_changed_since_its_approval(hosts):
     assert lost("rollout-plan", plan_of(*subjects(hosts))) == set()
     faults.plant(hosts[0], {"driver": "24.1.0"})
     now = plan_of(*subjects(hosts))["hosts"]
-    changes = _changes(path_of("rollout-plan"), stored("rollout-plan")["digest"], now)
+    changes = changes_since(path_of("rollout-plan"), stored("rollout-plan")["digest"], now)
     assert changes.startswith("n01: other versions")
 
 

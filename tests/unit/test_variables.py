@@ -1,24 +1,18 @@
 """Variables and tags, as a tired operator types them."""
 
 import pytest
-from plugins.plugin_utils._fleet.near_misses import meant_by
 
 from plugins.module_utils._host.errors import Refusal
+from plugins.plugin_utils._fleet.mistakes import meant_by, refuse_hiding_blanks, refuse_near_misses
 from plugins.plugin_utils._fleet.settings import (
-    ALL_ROLES,
     HOST_ROLES,
     agreed,
-    options,
-    refuse_hiding_blanks,
-    refuse_near_misses,
-    settings_from,
 )
 from plugins.plugin_utils._fleet.tags import is_alone, tagging
 from plugins.plugin_utils._ranktable.jobs import jobs_of, obstacle
 from plugins.plugin_utils._rollout.targets import parse_targets
-from tests.support import PROJECT
+from tests.support import PROJECT, EverySetting, settings_from
 
-OURS = frozenset(options(ALL_ROLES))
 ROLES = ["hccn", "ranktable", "cdi", "transport"]
 WAIVER = {"rule": "npu-health", "reason": "RMA", "expires": "2027-01-15"}
 
@@ -82,7 +76,7 @@ def test_a_wrong_value_is_refused(variables, cause):
     ],
 )
 def test_a_near_miss_is_told_from_another_roles_variable(name, real):
-    assert meant_by(name, OURS) == real
+    assert meant_by(name) == real
 
 
 def test_a_near_miss_is_refused_only_while_the_real_name_is_unset():
