@@ -18,7 +18,16 @@ from plugins.plugin_utils._ranktable import validation
 from plugins.plugin_utils._ranktable.job_table import generate
 from plugins.plugin_utils._snapshot import format as snapshot
 from tests.lab.infiniband import ibnetdiscover as fabric_text
-from tests.support import configure_ports, environment_of, probe, runner, setters, write_cdi, write_transport
+from tests.support import (
+    configure_ports,
+    environment_of,
+    probe,
+    runner,
+    setters,
+    write_cdi,
+    write_files,
+    write_transport,
+)
 
 CRI = '[plugins."io.containerd.grpc.v1.cri"]\n'
 COMMA = "\uff0c"
@@ -67,6 +76,23 @@ def test_files_in_gbk_are_refused_where_their_readers_need_utf_8(lab):
     for read in (validation.parse, lambda text: spec_text.parse(text, True)):
         with pytest.raises(Refusal, match="is not UTF-8"):
             read(text.decode("utf-8", "replace"))
+
+
+def test_a_byte_order_mark_stays_only_where_the_files_own_reader_stumbles_over_it(lab):
+    host = lab("A2", cards=[0], hcas=2, addressed=True)
+    host.write("/etc/hccn.conf", "\ufeff" + host.read("/etc/hccn.conf"))
+    host.write("/etc/nccl.conf", "\ufeffNCCL_IB_HCA=mlx5_0\n")
+    host.write("/etc/environment", "\ufeffMC_TE_FILTERS=mlx5_1\n")
+    probed = probe(host)
+    assert "byte order mark" in conf.flaws(probed.npu["hccn_conf"]["text"])[0].cause
+    assert list(probed.system["transport"]["environment"]) == ["MC_TE_FILTERS"]
+
+
+def test_a_section_is_added_behind_the_users_byte_order_mark(lab):
+    host = lab()
+    host.write("/etc/site.conf", "\ufeffA=1\n")
+    write_files(host, {"path": "/etc/site.conf", "section": "B=2\n"})
+    assert host.path("/etc/site.conf").read_bytes().startswith(b"\xef\xbb\xbfA=1\n# BEGIN")
 
 
 def test_a_json_spec_that_only_a_yaml_parser_takes_is_still_a_rival(lab):
