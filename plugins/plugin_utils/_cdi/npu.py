@@ -33,9 +33,15 @@ def fenced_names(host: Host) -> set[str]:
     return {node.removeprefix("/dev/davinci") for node in nodes if node}
 
 
+def spec_in_use(host: Host) -> specs.Spec | None:
+    """Returns the host's NPU spec if we wrote it and the inventory still wants it."""
+    spec = specs.specs_of(host).get(PATH)
+    return spec if spec and spec.is_ours and wants_spec(host) else None
+
+
 def offers_fenced(host: Host) -> bool:
-    spec = specs.specs_of(host).get(PATH) if host.fences and wants_spec(host) else None
-    return bool(spec and spec.is_ours and fenced_names(host) & set(spec.names))
+    spec = spec_in_use(host) if host.fences else None
+    return bool(spec and fenced_names(host) & set(spec.names))
 
 
 def wanted_spec(host: Host, generation: Generation, driver_mount: str) -> specs.Document:

@@ -31,12 +31,9 @@ class Diff(NamedTuple):
 
 def diffs_of(result: Untyped) -> list[Diff]:
     given = result.get("diff") or []
-    found = (_diff(one if isinstance(one, dict) else {"prepared": one}) for one in _as_list(given))
+    entries = given if isinstance(given, list) else [given]
+    found = (_diff(one if isinstance(one, dict) else {"prepared": one}) for one in entries)
     return [diff for diff in found if diff.lines]
-
-
-def _as_list(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
 
 
 def _diff(given: Untyped) -> Diff:

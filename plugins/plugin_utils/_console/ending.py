@@ -28,8 +28,10 @@ class Ending:
 
     def add(self, result: Result) -> None:
         has_failed = result.status in ("failed", "unreachable")
-        self._changed.update(filter(None, [result.changed_host]))
-        self._failed.update([result.host] * (has_failed and not result.task.is_for_all))
+        if result.changed_host:
+            self._changed.add(result.changed_host)
+        if has_failed and not result.task.is_for_all:
+            self._failed.add(result.host)
         if has_failed and not result.is_ignored and _COMMAND.search(str(result.values.get("msg"))):
             self._has_own_command = True
 
@@ -66,5 +68,5 @@ class Ending:
 
 def _next(label: str, command: Invocation) -> list[Line]:
     text, withheld = command.text()
-    lacks = f" (add your own {', '.join(withheld)})" * bool(withheld)
-    return [Line(f"{label}{lacks}: {text}")] * bool(command.playbooks)
+    lacks = f" (add your own {', '.join(withheld)})" if withheld else ""
+    return [Line(f"{label}{lacks}: {text}")] if command.playbooks else []

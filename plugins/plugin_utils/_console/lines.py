@@ -15,5 +15,5 @@ class Line(NamedTuple):
 
     @property
     def safe_text(self) -> str:
-        """Nothing in it can move the cursor, start a line or talk to the terminal."""
+        """This is the text without anything that can move the cursor, start a line or talk to the terminal."""
         return "\t".join(map(printable, self.text.split("\t")))

@@ -36,7 +36,7 @@ class Progress:
         self.wave += 1
 
     def start_task(self, task: Task, hosts: Collection[str] | None, now: float) -> None:
-        """`hosts` are those that have included the task's file."""
+        """Starts to count a task's hosts. `hosts` are those that have included the task's file."""
         self._current, self._task_started, self._done = task, now, set()
         self._expected = set(self.batch.hosts if hosts is None else hosts) - self._failed
 
@@ -66,20 +66,20 @@ class Progress:
         is_last = self._running and (not self.batch.is_lockstep or (done and done + len(self._running) == total))
         words = (
             self.wave_text,
-            f"{done} of {total} hosts done" * is_counted,
-            f"{len(self._failed)} failed" * bool(self._failed),
-            self._time_left(now, done * is_counted, total),
+            f"{done} of {total} hosts done" if is_counted else "",
+            f"{len(self._failed)} failed" if self._failed else "",
+            self._time_left(now, done if is_counted else 0, total),
             f"waiting for {folded(self._running, 3)}" if is_last else "",
         )
         return ": ".join(filter(None, (self._current.name, ", ".join(filter(None, words)))))
 
     def _time_left(self, now: float, done: int, total: int) -> str:
-        """From the earlier waves, or else from the hosts that have finished this task."""
+        """Estimates the time left from the earlier waves, or else from the hosts that have finished this task."""
         spent = self._wave_started - self._play_started
         if spent >= _ENOUGH_SECONDS:
             each = spent / (self.wave - 1)
             left = each * (len(self.batch.sizes) - self.wave) + max(each - (now - self._wave_started), 0)
-            return f"about {duration(left)} left" * (left >= 1)
+            return f"about {duration(left)} left" if left >= 1 else ""
         spent = now - self._task_started
         if spent < _ENOUGH_SECONDS or not done or done + len(self._running) >= total:
             return ""

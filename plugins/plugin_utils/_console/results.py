@@ -26,12 +26,12 @@ def cause_of(values: Untyped) -> str:
     error = str(values.get("exception") or "").strip().rpartition("\n")[2]
     if error != "(traceback unavailable)" and error.rpartition(": ")[2] not in "".join(lines):
         lines.append(error)
-    label = label_of(values)
-    return f"{label}: " * bool(label) + ("\n".join(lines) or _text(_own(values)))
+    label, cause = label_of(values), "\n".join(lines) or _text(_own(values))
+    return f"{label}: {cause}" if label else cause
 
 
 def messages_of(values: Untyped) -> list[str]:
-    """Of the module debug. Each item of a list is a message."""
+    """Returns the messages of the module debug. Each item of a list is one."""
     if "censored" in values:
         return [HIDDEN]
     if "msg" not in values:
@@ -40,7 +40,7 @@ def messages_of(values: Untyped) -> list[str]:
 
 
 def _own(values: Untyped) -> Untyped:
-    """Without what Ansible adds. A loop's item may hold what its label is meant to hide."""
+    """Returns the result without what Ansible adds. A loop's item may hold what its label is meant to hide."""
     added = (*_BOOKKEEPING, "ansible_loop", "ansible_loop_var", "ansible_index_var", values.get("ansible_loop_var"))
     own = {key: value for key, value in values.items() if key not in added and not key.startswith("_ansible")}
     # `debug: var=item` has nothing else.

@@ -44,7 +44,7 @@ class Screen(CallbackBase):
 
     def _draw(self, text: str) -> None:
         if text != self._drawn:
-            callbacks.draw(_ERASE + f"{_NO_WRAP}{text} {_WRAP}" * bool(text))
+            callbacks.draw(f"{_ERASE}{_NO_WRAP}{text} {_WRAP}" if text else _ERASE)
             self._drawn = text
 
     def _show(self, lines: Sequence[Line]) -> None:
@@ -53,12 +53,12 @@ class Screen(CallbackBase):
             callbacks.show((line.safe_text, line.tone) for line in lines)
 
     def _give_way(self) -> None:
-        """To a question, or to the shell."""
+        """Erases the line of progress, to make room for a question or the shell."""
         self._transcript.progress.stop()
         self._draw("")
 
     def _at_exit(self) -> None:
-        """Ctrl-C or an error in the playbook ends the run without a last event."""
+        """Prints what is left, since Ctrl-C or an error in the playbook ends the run without a last event."""
         self._ended.set()
         self._clock.join()
         with self._turn:

@@ -42,17 +42,17 @@ _COLUMNS = {
 
 
 def _typed(text: str) -> str:
-    """Chinese input methods type full-width digits and commas, and pasted text brings invisible characters."""
+    """Normalises the full-width characters of Chinese input methods, and drops invisible ones from pasted text."""
     return (text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))).strip()
 
 
 def _plain(text: str) -> str:
-    """A switch's words in a form that a plan can hold."""
+    """Returns a switch's words in a form that a plan can hold."""
     return printable(" ".join(_typed(text).split())).replace("\ufffd", "\\ufffd")
 
 
 def marked(text: str) -> str:
-    """As a cell that stays text in a spreadsheet, also where that parts the cells at semicolons."""
+    """Returns a cell that stays text in a spreadsheet, also in one that splits cells at semicolons."""
     cell = re.sub(r""";(?= ?[-=+@'"])""", ";'", _plain(text))
     return f"'{cell}" if _NOT_TEXT.fullmatch(_MONTH.sub("1", cell)) else cell
 
@@ -68,7 +68,7 @@ def _header(cells: list[str]) -> list[int] | None:
 
 
 def _rows(source: str, text: str, delimiter: str) -> Iterator[Row]:
-    """Each row with the line that it starts on."""
+    """Yields each row with the number of its first line."""
     # The last row is this empty line, unless a quote that is never closed has swallowed it.
     reader = csv.reader(chain(io.StringIO(text, newline=""), ["\n"]), delimiter=delimiter, skipinitialspace=True)
     number = following = 1
@@ -85,7 +85,7 @@ def _rows(source: str, text: str, delimiter: str) -> Iterator[Row]:
 
 
 def _cells(cells: list[str], delimiter: str, width: int) -> list[str]:
-    """A full-width comma parts cells only in a row that lacks some. Elsewhere it is text, as in a remark."""
+    """Returns the normalised cells. A full-width comma splits cells only in a row that has too few."""
     typed = list(map(_typed, cells))
     return typed if len(cells) >= width else [part.strip() for cell in typed for part in cell.split(delimiter)]
 
@@ -144,7 +144,7 @@ def _entries(source: str, rows: Iterable[Row], columns: list[int]) -> Plan:
 
 
 def rows_by_host(source: str, plan: Plan, names: HostNames) -> tuple[dict[str, dict[int, tuple[str, str]]], list[str]]:
-    """The cables by inventory name and physical id, and a line for each name that means no single host."""
+    """Returns the cables by inventory name and physical id, and a line for each name that means no single host."""
     rows: dict[str, dict[int, tuple[str, str]]] = {}
     unused = {}
     for (word, physical_id), cable in plan.items():
@@ -157,5 +157,5 @@ def rows_by_host(source: str, plan: Plan, names: HostNames) -> tuple[dict[str, d
 
 
 def same_port(switch: str, port: str) -> tuple[str, str]:
-    """People and switches differ in case and in spaces."""
+    """Returns a key for the switch port that ignores case and spaces, in which people and switches differ."""
     return _plain(switch).lower(), _plain(port).lower().replace(" ", "")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...module_utils._facts.link import Gauge, Lanes, LinkHistory
+from ...module_utils._facts.link import Gauge, Lanes, LinkHistory, Optics
 from ...module_utils._facts.npu import Port, UbPort
 from .._fleet.host import Host
+from .._history.parts import ub_ports
 
 # A sound link drops once, about 15 seconds after it has first come up.
 _START_UP_SECONDS = 60
@@ -29,7 +30,7 @@ class Link(NamedTuple):
 
     @property
     def has_been_up(self) -> bool:
-        """Now, or since its chip started."""
+        """The link is up, or has been since its chip started."""
         history = self.facts.get("link_history")
         return self.is_up or bool(history and history["up_count"])
 
@@ -42,7 +43,7 @@ class Drop(NamedTuple):
 def links_of(host: Host) -> list[Link]:
     links = [Link(key, f"port {key}", f"NPU {key} port", port) for key, port in host.ports.items()]
     for key, chip in host.chips.items():
-        for port in chip["ub"]["ports"] if chip["ub"] else ():
+        for port in ub_ports(chip):
             name = f"NPU {key} UB port {port['die']}/{port['port']}"
             links.append(Link(key, name, name, port, port.get("lanes")))
     return links
@@ -58,7 +59,7 @@ def _now(host: Host, history: LinkHistory) -> float:
 
 
 def drops(host: Host, link: Link, hours: float) -> list[Drop]:
-    """The outages that reach into the last hours, without the one at start-up."""
+    """Returns the outages that reach into the last hours, without the one at start-up."""
     history = link.facts.get("link_history")
     if not history:
         return []
@@ -92,14 +93,11 @@ def _beyond_limits(gauge: Gauge) -> Iterator[str]:
         else:
             limit = f"above its limit of {high:g}" if high is not None and value > high else None
         if limit:
-            yield f"{gauge['name']}{f' lane {lane}' * (len(gauge['values']) > 1)} is {value:g} {unit}, {limit}"
+            name = f"{gauge['name']} lane {lane}" if len(gauge["values"]) > 1 else gauge["name"]
+            yield f"{name} is {value:g} {unit}, {limit}"
 
 
-def optic_faults(link: Link, links: list[Link]) -> list[str]:
-    """`links` are all those of its host."""
-    optics = link.facts.get("optics")
-    if not optics:
-        return []
+def _optic_faults(link: Link, optics: Optics, links: list[Link]) -> list[str]:
     faults = [fault for gauge in optics["gauges"] for fault in _beyond_limits(gauge)]
     if optics["high_power"] is False and any(gauge["name"] == "TxPower" for gauge in optics["gauges"]):
         faults.append("it is in low-power mode")
@@ -118,16 +116,16 @@ def optic_faults(link: Link, links: list[Link]) -> list[str]:
 
 
 def optic_evidence(link: Link, links: list[Link]) -> str:
-    """Empty for a sound module."""
-    faults, optics = optic_faults(link, links), link.facts.get("optics")
-    if not (faults and optics):
+    """Says what is wrong with the link's optic, or returns an empty text. `links` are all those of its host."""
+    optics = link.facts.get("optics")
+    if not (optics and (faults := _optic_faults(link, optics, links))):
         return ""
     which = optics["serial"] or " and ".join(optics.get("cages", ()))
-    return f"optic{f' {which}' * bool(which)}: {'; '.join(faults)}"
+    return f"optic{f' {which}' if which else ''}: {'; '.join(faults)}"
 
 
 def why_down(host: Host, link: Link, links: list[Link]) -> str:
-    """What is known of a link that is down, for the end of its name."""
+    """Returns what is known of a link that is down, as a text that follows its name."""
     history = link.facts.get("link_history")
     since = [f"for {span(drop.seconds)}" for drop in drops(host, link, 0)[-1:]]
     never = ["never up since the chip started"] if history and not history["up_count"] else []

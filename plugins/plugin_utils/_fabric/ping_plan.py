@@ -29,12 +29,13 @@ def plan_pings(ends: list[End]) -> PingPlan:
         ring = ((end, rail[(index + step) % len(rail)]) for index, end in enumerate(rail) for step in _RING_STEPS)
         crossings, is_complete = _leaf_pairs(rail)
         plan.pairs += (pair for pair in dict.fromkeys((*ring, *crossings)) if pair[0].address != pair[1].address)
-        plan.partly_covered += () if is_complete else rail
+        if not is_complete:
+            plan.partly_covered += rail
     return plan
 
 
 def _leaf_pairs(rail: list[End]) -> tuple[list[tuple[End, End]], bool]:
-    """Each leaf pings the leaves at distance 1, 2, ... from it, and takes turns among its ports."""
+    """Returns pings from each leaf to those at distance 1, 2 and so on, and whether they cover every pair."""
     members = defaultdict(list)
     for end in rail:
         if end.leaf:

@@ -29,7 +29,7 @@ def switch_of(port: Port) -> str | None:
 
 
 def cable_of(port: Port) -> tuple[str, str] | None:
-    """The switch and its port."""
+    """Returns the switch and the switch port that LLDP names."""
     switch, peer = switch_of(port), port["lldp"]
     return (switch, peer["port"] or "") if switch and peer else None
 

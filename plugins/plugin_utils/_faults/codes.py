@@ -35,8 +35,10 @@ class Fault(NamedTuple):
 
 
 def _expanded(table: str) -> Iterator[str]:
-    for prefix, __, spans in (word.partition(":") for word in table.split()):
-        for first, __, last in (span.partition("-") for span in spans.split(",")):
+    for word in table.split():
+        prefix, spans = word.split(":")
+        for span in spans.split(","):
+            first, __, last = span.partition("-")
             yield from (f"{prefix}{end:04X}" for end in range(int(first, 16), int(last or first, 16) + 1))
 
 
@@ -46,7 +48,7 @@ def classes() -> dict[str, str]:
 
 
 def fault_of(code: str, severity: int | None = None) -> Fault:
-    """An unlisted code is judged by its severity, from 0 for a hint to 3 for critical. Without one it is major."""
+    """Looks up a code. An unlisted one is judged by its severity, from 0 to 3, and without one as major."""
     code = code.upper().removeprefix("0X")
     meaning = meaning_of(int(code, 16)) if re.fullmatch("[0-9A-F]{1,8}", code) else "unknown fault"
     if code in classes():
@@ -56,7 +58,7 @@ def fault_of(code: str, severity: int | None = None) -> Fault:
 
 
 def faults_of(chip: Chip) -> list[Fault]:
-    """The gravest first. A chip's health is the severity of its worst code, so it stands in where a code has none."""
+    """Returns the chip's faults, the gravest first. The chip's health stands in for a severity that is not read."""
     worst = HEALTH_STATES.index(chip["health"]) if chip["health"] in HEALTH_STATES else None
     codes, severities = dict.fromkeys(chip["error_codes"] or ()), chip.get("severities") or {}
     if worst == _CRITICAL and any(classes().get(code) in _REMEDIES for code in codes):

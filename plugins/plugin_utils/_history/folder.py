@@ -16,9 +16,11 @@ _TIME = "%Y%m%dT%H%M%S.%f%z"
 
 
 def records(folder: Path) -> list[tuple[datetime, Path]]:
-    """Newest first. Any other file in the folder is the user's."""
+    """Returns the time and path of each record, newest first. Any other file in the folder is the user's."""
+    if not folder.exists():
+        return []
     found = []
-    for path in folder.iterdir() if folder.exists() else ():
+    for path in folder.iterdir():
         if (match := _NAME.fullmatch(path.name)) and path.is_file():
             with suppress(ValueError):
                 found.append((datetime.strptime(match[1], _TIME).astimezone(timezone.utc), path))
@@ -26,7 +28,7 @@ def records(folder: Path) -> list[tuple[datetime, Path]]:
 
 
 def add(folder: Path, read: datetime, hosts: Collection[str], content: bytes) -> None:
-    """A snapshot that is judged again replaces its own record."""
+    """Writes a record. A snapshot that is judged again replaces its own."""
     digest = hashlib.sha256(repr(sorted(hosts)).encode()).hexdigest()[:12]
     name = f"gate-{read.astimezone(timezone.utc):%Y%m%dT%H%M%S.%f}Z-{digest}.jsonl.gz"
     folder.mkdir(parents=True, exist_ok=True)
@@ -39,7 +41,7 @@ def add(folder: Path, read: datetime, hosts: Collection[str], content: bytes) ->
 
 
 def prune(folder: Path, oldest: datetime, days: int) -> None:
-    """Only days on which a gate has run count, so a clock that jumps ahead deletes nothing."""
+    """Deletes old records. Only days on which a gate has run count, so a clock that jumps ahead deletes none."""
     found = records(folder)
     kept = sorted({time.date() for time, __ in found})[-days:]
     for time, path in found:

@@ -28,11 +28,12 @@ class History:
         self.troubles: list[str] = []
         self._boards: dict[tuple[str | None, str], list[tuple[Memory, Part]]] = defaultdict(list)
         for memory in self.memories.values():
-            for part in (part for part in memory.parts.values() if part.kind == "chip" and part.serials[0]):
-                self._boards[part.serials[0], part.place].append((memory, part))
+            for part in memory.parts.values():
+                if part.kind == "chip" and part.serials[0]:
+                    self._boards[part.serials[0], part.place].append((memory, part))
 
     def recall(self, began: datetime) -> None:
-        """A record made since this run `began` may be newer than its facts, and would make every counter fall."""
+        """Reads the records from before this run `began`. A later one may be newer than this run's facts."""
         try:
             found = folder.records(self._path)
         except OSError as error:
@@ -41,7 +42,9 @@ class History:
         self.start = min([self.start, *(time for time, __ in found)])
         ahead = (path for time, path in found if time > self._now + _OVERLAP)
         self.troubles += [f"{path} was left out: its time is in the future" for path in ahead]
-        for time, path in (entry for entry in found if self._oldest <= entry[0] <= began):
+        for time, path in found:
+            if not self._oldest <= time <= began:
+                continue
             try:
                 with record.opened(path) as one:
                     self._take(time, one)
@@ -63,7 +66,7 @@ class History:
                     memory.earlier_events.append(Event.of(event, part, time))
 
     def _owner(self, event: record.StoredEvent) -> Iterator[tuple[Memory, Part]]:
-        """A chip takes its past along to another slot or host, unless several chips now claim its serial."""
+        """Yields the part that has the event now. It moves with a board, unless several chips claim that serial."""
         memory, boards = self.memories.get(event["host"]), self._boards.get((event["serials"][0], event["place"]), [])
         part = memory.parts.get(event["part"]) if memory else None
         if len(boards) == 1:
@@ -72,7 +75,7 @@ class History:
             yield memory, part
 
     def add(self) -> None:
-        """One record for each time of reading, which the parts of a sliced `collect` do not share."""
+        """Writes one record for each time of reading. The slices of a `collect` each have their own time."""
         by_time: dict[datetime, dict[str, Memory]] = defaultdict(dict)
         for name, memory in self.memories.items():
             by_time[memory.time][name] = memory

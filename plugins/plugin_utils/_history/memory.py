@@ -46,7 +46,7 @@ class Event(NamedTuple):
 
 
 def _distinct(events: Iterable[Event]) -> Iterator[Event]:
-    """Two runs that start from the same reading see the same change, and it counts once."""
+    """Yields the events in order, and only once a change that two runs saw from the same earlier reading."""
     last: dict[tuple[str, str, str], datetime] = {}
     for event in sorted(events, key=lambda event: event.time):
         key = (event.part.name, event.kind, event.what)
@@ -56,7 +56,7 @@ def _distinct(events: Iterable[Event]) -> Iterator[Event]:
 
 
 class Memory:
-    """It takes earlier readings, newest first, until each value that the host shows now has an earlier one."""
+    """One host's past. It takes earlier readings, newest first, until each present value has an earlier one."""
 
     def __init__(self, parts: Sequence[Part], time: datetime, oldest: datetime) -> None:
         self.parts, self.time, self._oldest = {part.name: part for part in parts}, time, oldest
@@ -79,7 +79,7 @@ class Memory:
         return lacks_codes or bool(part.light and part.name not in self._light) or bool(self._lacking[part.name])
 
     def _lost_cables(self, time: datetime, before: Sequence[StoredPart]) -> Iterator[tuple[str, list[Sample]]]:
-        """A cable stays with its slot, whatever board or optic is there. Each record passes it on to the next."""
+        """Yields the last known cable of each port that shows none now. A cable stays with its slot, not its board."""
         for old in before:
             if old.cable and not (old.name in self.parts and self.parts[old.name].cable):
                 seen = datetime.fromisoformat(old.cable_seen) if old.cable_seen else time
@@ -108,7 +108,7 @@ class Memory:
 
     @cached_property
     def news(self) -> list[Event]:
-        """What has happened since the earlier readings. Ask for it only when all of them have been taken."""
+        """These are the events since the earlier readings. Ask only when all of those have been taken."""
         return [*self.load_events, *self._changes()]
 
     def _changes(self) -> Iterator[Event]:
@@ -125,7 +125,7 @@ class Memory:
                 yield Event(part, "dim", "light", round(loss, 1), best[1], self.time)
 
     def events(self) -> list[Event]:
-        """Oldest first."""
+        """Returns the earlier events and the new ones, oldest first."""
         return list(_distinct([*self.earlier_events, *self.news]))
 
     def stored_parts(self) -> Iterator[StoredPart]:

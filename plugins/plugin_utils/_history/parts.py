@@ -62,8 +62,12 @@ class Rise(NamedTuple):
     hours: float
 
 
+def ub_ports(chip: Chip) -> list[UbPort]:
+    return chip["ub"]["ports"] if chip["ub"] else []
+
+
 def _light(link: Port | UbPort) -> float | None:
-    """A link that is down or a lane that is dark is a fault of its own, and no measure of ageing."""
+    """Returns the mW that the weakest lit lane receives. A dark lane or a dead link is no measure of ageing."""
     optics = link.get("optics")
     gauges = optics["gauges"] if optics and link["link"] == "UP" else ()
     lanes = (
@@ -95,7 +99,7 @@ def parts_of(chips: Mapping[int, Chip], hcas: Mapping[str, Hca]) -> Iterator[Par
         yield own
         if chip["port"]:
             yield _link("port", own, "port", chip["port"], _cable(chip["port"]))
-        for link in chip["ub"]["ports"] if chip["ub"] else ():
+        for link in ub_ports(chip):
             yield _link("ub", own, f"UB port {link['die']}/{link['port']}", link)
     for name, hca in hcas.items():
         for port in hca["ports"]:
@@ -108,7 +112,7 @@ def is_replaced(now: Sequence[str | None], before: Sequence[str | None]) -> bool
 
 
 def paired(now: Iterable[Part], before: Sequence[_Old]) -> Iterator[tuple[Part, _Old]]:
-    """Each part with its earlier self, under the same name or wherever its board was. A new part has none."""
+    """Pairs each part with its earlier self, under the same name or wherever its board was. New parts have none."""
     by_name = {part.name: part for part in before}
     by_board = {(part.serials[0], part.place): part for part in before if part.serials[0]}
     for part in now:
@@ -120,7 +124,7 @@ def paired(now: Iterable[Part], before: Sequence[_Old]) -> Iterator[tuple[Part, 
 
 
 def rise(part: Part, now: Sample, before: Sample) -> Rise:
-    """A counter that fell has been restarted, so all of it is new."""
+    """Returns what the part has counted between the samples. A counter that fell has restarted from zero."""
     old = before.counters
     more = {name: new - old[name] if new >= old[name] else new for name, new in now.counters.items() if name in old}
     return Rise(part, more, max((now.time - before.time).total_seconds() / 3600, _SHORTEST_HOURS))

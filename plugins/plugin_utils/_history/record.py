@@ -50,7 +50,7 @@ class Index(TypedDict):
 
 
 class StoredPart(NamedTuple):
-    """A list in the file, since a record may have 130,000."""
+    """A part as a record keeps it. It is a list in the file, since a record may have 130,000."""
 
     name: str
     place: str

@@ -55,7 +55,7 @@ class Ledger:
     troubles: list[str] = field(default_factory=list)
 
     def hold_of(self, host: Host) -> Quarantine | None:
-        """The host's own record counts, since another controller may have changed it. Ours outlives its disk."""
+        """Returns the host's record of quarantine. Its own comes first, as another controller may have changed it."""
         entry, own = self.hosts.get(host.name, {}), host.system.get("quarantine")
         if own and is_open(own) and entry.get("is_pending"):
             return {
@@ -94,13 +94,14 @@ class Ledger:
             kept = entry.get("addresses", []) if host.errors("listing", "port") else []
             entry["addresses"] = sorted({*kept, *map(str, filter(None, found))})
             serials = [chip.get("serial") for chip in host.npu["devices"]]
-            entry.update({"npus": serials} if any(serials) and not host.errors("listing", "pci") else {})
+            if any(serials) and not host.errors("listing", "pci"):
+                entry["npus"] = serials
             if any(link.is_up for link in links_of(host)):
                 entry["linked"] = repr(host.product)
 
 
 def _has_lapsed(incident: Incident, oldest: str) -> bool:
-    """Time never ends one that has blocked."""
+    """Returns whether the incident is old enough to forget. An open one that has blocked never is."""
     if incident["closed"]:
         return incident["closed"]["time"] < oldest
     return incident["severity"] not in BLOCKING and incident["basis"]["seen"] < oldest
@@ -139,7 +140,7 @@ def read(folder: Path) -> Ledger:
 
 @contextmanager
 def changing(folder: Path, is_check: bool) -> Iterator[Ledger]:
-    """One run at a time. A file that cannot be read is never replaced."""
+    """Locks and reads the ledger, and writes it back at the end. A file that cannot be read is never replaced."""
     with ExitStack() as stack:
         troubles = []
         try:

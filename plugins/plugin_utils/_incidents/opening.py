@@ -19,7 +19,7 @@ from .proof import PROVEN, View, is_peer
 from .sight import LOAD, declared, label, part_of, serials_of, sight
 
 Key = tuple[str, Part]
-# For so long a fault that returns counts as the same one.
+# A fault that returns within this time counts as the same one.
 RECURRENCE = timedelta(days=7)
 _TOLERANCE = "burn_in_tolerance"
 _MAX_CHARACTERS, _MAX_PEERS, _MAX_RIVALS = 1000, 7, 32
@@ -69,10 +69,11 @@ def _incident(cause: Cause, part: Part, since: str) -> Incident:
 
 
 def bare(cause: Cause, since: str) -> list[Incident]:
-    """A label, a node's reason and the records of release 0.2.0 do not say what the rule saw."""
+    """Returns incidents for a cause that does not say what the rule saw, as in a label or a record of 0.2.0."""
     incidents = [_incident(cause, chip, since) for chip in cause["chips"]] or [_incident(cause, None, since)]
-    for incident in incidents if cause["rule"] in NEEDING_LOAD else ():
-        incident["basis"]["saw"][_TOLERANCE] = LOAD[_TOLERANCE] * options(("burn_in",))[_TOLERANCE]["default"]
+    if cause["rule"] in NEEDING_LOAD:
+        for incident in incidents:
+            incident["basis"]["saw"][_TOLERANCE] = LOAD[_TOLERANCE] * options(("burn_in",))[_TOLERANCE]["default"]
     return incidents
 
 
@@ -85,18 +86,13 @@ class Opener:
         self._candidates: dict[object, list[str]] = {}
 
     def incidents(self, host: Host, rule: Rule, hit: Hit, severity: str) -> Iterator[Incident]:
-        """One for each part. `severity` is what the site's policy has made of the hit's own."""
-        until = hit.until or host.read_at + QUIET * rule.needs_earlier
+        """Yields an incident for each part of the hit. `severity` is the hit's under the site's policy."""
+        until = hit.until or (host.read_at + QUIET if rule.needs_earlier else host.read_at)
         for part in dict.fromkeys(map(part_of, hit.devices or [None])):
             incident = _incident({**cause_of(rule, hit), "severity": severity}, part, host.read_at.isoformat())
             basis = incident["basis"]
-            basis.update(
-                {
-                    "severity": hit.severity,
-                    "until": until.isoformat() if until > host.read_at else None,
-                    "is_bare": False,
-                }
-            )
+            basis["severity"], basis["is_bare"] = hit.severity, False
+            basis["until"] = until.isoformat() if until > host.read_at else None
             if not host.failure:
                 basis["serials"], basis["declared"] = serials_of(rule, host, part), declared(rule, host, part)
                 basis["saw"] = sight(rule, host, part, self._view.load, hit.awaits)
@@ -109,7 +105,7 @@ class Opener:
             yield incident
 
     def _peers(self, rule: Rule, host: Host) -> list[str]:
-        """A few from all over the fleet, so that one rack that is off does not keep the incident open."""
+        """Picks a few peers from all over the fleet, so that one rack that is off does not keep the incident open."""
         if (key := (rule.id, host.product)) not in self._candidates:
             alike = self._alike[host.product] if len(self._alike[host.product]) > 1 else list(self._view.hosts)
             sound = [name for name in alike if (rule.id, name) not in self._view.judgement.raw] or alike
@@ -118,7 +114,7 @@ class Opener:
 
 
 def renewed(old: Incident | None, new: Incident) -> Incident:
-    """A run that finds the fault while it sees less does not lower what the proof needs."""
+    """Merges a new finding into its incident. A run that sees less does not lower what the proof needs."""
     if old is None or is_replaced(new["basis"]["serials"], old["basis"]["serials"]):
         return new
     before, now = old["basis"], new["basis"]

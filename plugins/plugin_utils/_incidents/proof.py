@@ -62,7 +62,7 @@ class View:
 
 
 def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
-    """From the rule's own outcomes, before severities, waivers and skips."""
+    """Decides whether the incident closes, from the rule's own outcomes before severities, waivers and skips."""
     basis = incident["basis"]
     hits = [one for one in view.judgement.raw.get((rule.id, host.name), ()) if _is_about(one, basis["part"])]
     if any(isinstance(hit, Hit) and hit.severity in (*BLOCKING, basis["severity"]) for hit in hits):
@@ -99,7 +99,7 @@ def _is_about(outcome: Hit | LeftOut, part: Part) -> bool:
 
 
 def _is_remnant(warning: Hit, incident: Incident, rule: Rule) -> bool:
-    """A fault that has grown can look harmless, as when the host's last link goes down too."""
+    """Returns whether the warning may be the same fault, as when the host's last link has gone down too."""
     is_of_part = bool(warning.devices) or incident["basis"]["part"] is not None
     return warning.message == incident["message"] or (is_of_part and not rule.warns_of_lesser)
 
@@ -127,7 +127,7 @@ def _changed(basis: Basis, rule: Rule, host: Host) -> dict[str, str | None]:
 
 
 def _written_off(part: Part, host: Host, changed: dict[str, str | None]) -> str | None:
-    """The declaration by which the host does without the part."""
+    """Returns the changed variable that says that the host does without the part, or None."""
     if changed.get(NPU_COUNT) == str(len(host.npu["devices"])) and part not in host.chips:
         return f"{NPU_COUNT}: {changed[NPU_COUNT]}"
     if changed.get(FABRIC) == "false":
@@ -152,7 +152,7 @@ def _among_peers(basis: Basis, rule: Rule, view: View) -> Ruling | None:
 
 
 def is_peer(name: str, basis: Basis, rule: Rule, view: View) -> bool:
-    """The rule sees as much of that host as it saw of the incident's own."""
+    """Returns whether the rule sees as much of that host as it saw of the incident's own."""
     return view.shows(rule, name) and not missing(basis["saw"], sight(rule, view.hosts[name], basis["part"], view.load))
 
 

@@ -23,7 +23,7 @@ _MAX_NAMED = 12
 
 
 def next_command(incident: Incident, rule: Rule, ruling: Ruling, hosts: Sequence[str]) -> str:
-    """It rechecks the incident on these hosts. Where nothing can, it closes it."""
+    """Returns the command that rechecks the incident on these hosts, or that closes it where nothing can."""
     few = hosts if len(hosts) <= _MAX_NAMED else ()
     if ruling.kind == LOST:
         names = ",".join(f"{name}/{rule.id}" for name in few or ["*"])
@@ -37,7 +37,7 @@ def next_command(incident: Incident, rule: Rule, ruling: Ruling, hosts: Sequence
 
 
 def reminder(incident: Incident, ruling: Ruling, pasted: str) -> Hit:
-    """With the rule's own severity, so that this run's policy applies to it as to a finding."""
+    """Returns a hit for an open incident. It has the rule's own severity, so that this run's policy applies."""
     basis = incident["basis"]
     action = "If that is meant, close it" if ruling.kind == LOST else "Unless you end it with gate_close, recheck it"
     evidence = f"since {basis['since'][:16]} UTC: {''.join(incident['evidence'][:1]) or 'no evidence was kept'}"

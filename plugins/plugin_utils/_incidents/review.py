@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from ...module_utils._facts.repair import Incident
+from ...module_utils._facts.repair import Closed, Incident
 from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
 from .._rules.catalogue import RULES
@@ -50,9 +50,10 @@ class Closing:
 
 
 def carried(host: Host) -> Iterator[Incident]:
-    """Those of its hold and its fences. A person's request is among the causes too, and is no incident."""
+    """Yields the incidents of the host's hold and fences. A person's request is a cause, and no incident."""
     hold, causes = host.hold, []
-    yield from hold.get("incidents", ()) if hold else ()
+    if hold:
+        yield from hold.get("incidents", ())
     if hold and is_open(hold):
         known = {incident["rule"] for incident in hold.get("incidents", ())}
         causes = [(cause, hold["since"]) for cause in hold["causes"] if cause["rule"] not in known]
@@ -61,13 +62,15 @@ def carried(host: Host) -> Iterator[Incident]:
         rules = () if "incidents" in fence else fence["rules"]
         causes += [({**bare_cause(rule, fence["reason"]), "chips": [key]}, fence["since"]) for rule in rules]
     for cause, since in causes:
-        yield from bare(cause, since) if cause["rule"] in _RULE_IDS or absent_rule(cause["rule"]) else ()
+        if cause["rule"] in _RULE_IDS or absent_rule(cause["rule"]):
+            yield from bare(cause, since)
 
 
 def _outdates(one: Incident, other: Incident) -> bool:
-    """Only the close of this very incident, or of its return, outdates an open one. A clock may be wrong."""
+    """Returns whether `one` is the newer state of the incident."""
     if bool(one["closed"]) == bool(other["closed"]):
         return one["basis"]["seen"] > other["basis"]["seen"]
+    # A clock may be wrong, so only the close of this very incident, or of its return, outdates an open one.
     closed, live = (one, other) if one["closed"] else (other, one)
     is_same = live["basis"]["since"] in (closed["basis"]["since"], *closed["basis"]["earlier"])
     has_ended = bool(closed["closed"]) and is_same and live["basis"]["seen"] <= closed["basis"]["seen"]
@@ -118,24 +121,25 @@ class Review:
             ruling = Ruling(FOUND, "the gate finds it") if key in found else decide(incident, rule, host, self.view)
             if key not in found and (reason := self._closing.reason_for(host, incident)) and not ruling.closes:
                 ruling = Ruling(BY_PERSON, reason)
-            own[key] = (
-                closed(incident, ruling, self.view.now.isoformat()) if ruling.closes else {**incident, "closed": None}
-            )
+            end: Closed = {"time": now, "how": ruling.kind, "why": ruling.why}
+            own[key] = {**incident, "closed": end if ruling.closes else None}
             self.items.append(Item(host, own[key], rule, ruling))
 
     def rule(self, rule_id: str) -> Rule | None:
-        """None for one of ours that this run does not apply."""
+        """Returns the rule, or None for one of ours that this run does not apply."""
         return self._rules.get(rule_id) or absent_rule(rule_id)
 
     def _has_closed_too_soon(self, incident: Incident) -> bool:
-        """By a clock that was ahead."""
+        """Returns whether a clock that was ahead has closed the incident before its time."""
         end, until = incident["closed"], incident["basis"]["until"]
         return bool(end and until and self.view.now.isoformat() < until <= end["time"])
 
     def _remind(self, counts: Callable[[Rule], bool]) -> None:
-        """Hosts that need the same command share it, and so one finding."""
+        """Adds the open incidents to the judgement. Hosts that need the same command share one finding."""
         groups: dict[object, list[Item]] = defaultdict(list)
-        for item in (item for item in self.items if not item.ruling.closes):
+        for item in self.items:
+            if item.ruling.closes:
+                continue
             basis = item.incident["basis"]
             groups[(item.rule.id, item.ruling.kind, *map(basis["saw"].get, LOAD), *basis["asks"].values())].append(item)
         for items in groups.values():
@@ -153,16 +157,12 @@ class Review:
         return [(bare(bare_cause(rule.id, ""), "1970-01-01T00:00:00+00:00")[0], rule) for rule in rules if rule]
 
     def cleared(self, host: Host) -> list[str]:
-        """The rules that this run clears the host of, for a label or a node's reason that has only their ids."""
+        """Returns the rules that this run clears the host of, for a label or a node's reason that has only ids."""
         standing = {it["rule"] for it in self.incidents[host.name].values() if is_blocking(it)}
         unknown = ((incident, rule) for incident, rule in self._bare if rule.id not in standing)
         return [rule.id for incident, rule in unknown if decide(incident, rule, host, self.view).closes]
 
 
-def closed(incident: Incident, ruling: Ruling, now: str) -> Incident:
-    return {**incident, "closed": {"time": now, "how": ruling.kind, "why": ruling.why}}
-
-
 def is_blocking(incident: Incident) -> bool:
-    """It is open and has blocked its host, even if a waiver covers it today."""
+    """Returns whether the incident is open and has blocked its host, even if a waiver covers it today."""
     return not incident["closed"] and incident["severity"] in BLOCKING

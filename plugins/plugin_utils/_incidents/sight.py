@@ -19,6 +19,7 @@ from .._rules.readings import is_read, kind_of, lack_of
 # With these the inventory can write a part off, whichever rule found its fault.
 NPU_COUNT, FABRIC = "npufleet_expect.npu_count", "npufleet_expect.device_fabric"
 HCAS = ("npufleet_expect.hcas", "transport_devices")
+_WRITE_OFFS = {"chip": (NPU_COUNT,), "hca": HCAS, "port": (FABRIC,), "ub": (FABRIC,)}
 # A burn-in's size, by its variable. It is the harder the greater these are.
 LOAD = {"burn_in_seconds": 1, "burn_in_tolerance": -1, "burn_in_floor": 1}
 SUBJECT = "what its check looks at"
@@ -26,7 +27,7 @@ _MAX_VALUE = 200
 
 
 def part_of(device: object) -> Part:
-    """Some rules give a physical id as text."""
+    """Returns a hit's device as a part. Some rules give a physical id as text."""
     return None if device is None else int(str(device)) if str(device).isdecimal() else str(device)
 
 
@@ -41,7 +42,7 @@ def kinds_of(rule: Rule, part: Part) -> set[Kind]:
 
 
 def serials_of(rule: Rule, host: Host, part: Part) -> list[str | None]:
-    """Of the board, and of the optics where the rule is about links."""
+    """Returns the serial of the part's board, and those of its optics where the rule is about links."""
     kinds = kinds_of(rule, part)
     own = () if part is None or host.failure else host.parts
     return [one.serials[-1] for one in own if one.kind in kinds and part in (one.device, one.name.rpartition(":")[0])]
@@ -52,7 +53,7 @@ def examined_of(rule: Rule, host: Host, part: Part) -> list[tuple[object, str]]:
 
 
 def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None, awaits: Awaited = ()) -> dict[str, float]:
-    """Each thing with its amount, in words that a message can show."""
+    """Returns what the rule has in view: each thing in words that a message can show, with its amount."""
     seen = dict(_of_host(rule, host) if part is None else _of_part(rule, host, part))
     seen.update(awaits or ((examined(*one), 1) for one in examined_of(rule, host, part)))
     seen[SUBJECT] = bool(rule.about(host))
@@ -65,7 +66,7 @@ def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None, awaits:
 
 
 def _counts(host: Host, kinds: set[Kind]) -> Iterator[tuple[str, float]]:
-    """When a part leaves, another may take its name."""
+    """Counts the parts of these kinds, because when a part leaves, another may take its name."""
     if "chip" in kinds:
         yield "NPUs", len(host.npu["devices"])
     if "hca" in kinds:
@@ -109,10 +110,10 @@ def missing(needed: Mapping[str, float], seen: Mapping[str, float]) -> list[str]
 
 
 def declared(rule: Rule, host: Host, part: Part) -> dict[str, str | None]:
-    """As JSON, or as a digest where that is long. Null for a variable that is not set."""
+    """Returns the variables that the rule holds the part against: as JSON, a digest if long, or None if unset."""
     kinds = kinds_of(rule, part)
-    names = [*rule.declared, *[NPU_COUNT] * ("chip" in kinds), *HCAS * ("hca" in kinds)]
-    return {name: _text(_value(host, name)) for name in (*names, *[FABRIC] * bool(kinds & {"port", "ub"}))}
+    of_parts = (name for kind, names in _WRITE_OFFS.items() if kind in kinds for name in names)
+    return {name: _text(_value(host, name)) for name in (*rule.declared, *of_parts)}
 
 
 def _value(host: Host, name: str) -> object:

@@ -73,7 +73,7 @@ class Case:
         return self._fence_or(out, chips, asked) if chips or not one.is_named else out
 
     def _fence_or(self, out: Order, chips: list[int], asked: list[Cause]) -> Order:
-        """The whole host goes out where no fence would keep jobs off the fault."""
+        """Returns an order to fence the chip, or `out` where no fence would keep jobs off the fault."""
         one = self.one
         if not (chips or (one.host.settings["repair_fence"] and one.blocks)):
             return out
@@ -102,8 +102,8 @@ class Case:
             return keep(one, STUCK, reason_of(one.causes), record)
         if record["state"] == TICKET:
             return self._ticket(record)
-        journal, last = record["journal"], record["journal"][-1:]
-        for cut in (attempt for attempt in last if attempt["outcome"] is None):
+        journal = record["journal"]
+        if journal and (cut := journal[-1])["outcome"] is None:
             if one.causes and cut["starts"] < remedies.MAX_STARTS and remedies.is_allowed(cut["remedy"], host):
                 return self._remedy(record, {**cut, "starts": cut["starts"] + 1})
             record = {**record, "journal": [*journal[:-1], {**cut, "outcome": "it was cut short"}]}
@@ -122,7 +122,7 @@ class Case:
         return self._ticket(record) if faults else keep(one, STUCK, f"{why}. What is unknown gets no remedy", record)
 
     def _remedy(self, record: Quarantine, attempt: Attempt) -> Order:
-        chips = f" NPU {listed(attempt['chips'])}" * (attempt["remedy"] in (remedies.RESET, remedies.RESTORE))
+        chips = f" NPU {listed(attempt['chips'])}" if attempt["remedy"] in (remedies.RESET, remedies.RESTORE) else ""
         why = f"drain, then {attempt['remedy']}{chips}, for {reason_of(self.one.causes)}"
         order = keep(self.one, REPAIRING, why, record)
         # They may have their hands in the host.

@@ -8,8 +8,7 @@ from dataclasses import replace
 from ...module_utils._facts.repair import Cause, Fence
 from ...module_utils._host.errors import Refusal
 from .._cdi import plan as cdi
-from .._cdi.npu import PATH, wants_spec
-from .._cdi.specs import specs_of
+from .._cdi.npu import spec_in_use
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.plan import Plan
@@ -18,9 +17,8 @@ from .subject import Subject, chips_of, reason_of, rules_of
 
 
 def spec_plan(host: Host, fences: Sequence[Fence]) -> Plan:
-    """Rewrites our CDI spec, if the host has one, and leaves the runtimes to converge."""
-    spec = specs_of(host).get(PATH)
-    if not (spec and spec.is_ours and wants_spec(host)):
+    """Plans our CDI spec with these fences, if the host has one. It leaves the runtimes to converge."""
+    if not spec_in_use(host):
         return Plan()
     return replace(cdi.plan(replace(host, system={**host.system, "fences": list(fences)})), calls=[])
 
@@ -32,7 +30,7 @@ def misnamed(host: Host, chips: Sequence[int]) -> str | None:
 
 
 def with_fence(one: Subject, chips: Sequence[int], causes: Sequence[Cause], now: str) -> list[Fence]:
-    """Refuses what the host cannot do without, and a fence that nothing would honour."""
+    """Returns the host's fences with these chips added. Refuses the last chip, and a fence that nothing honours."""
     host, is_scheduled = one.host, bool(one.node and one.node.npus)
     if problem := misnamed(host, chips) or (None if is_scheduled else way_round_fence(host)):
         raise Refusal(problem)
@@ -49,13 +47,13 @@ def with_fence(one: Subject, chips: Sequence[int], causes: Sequence[Cause], now:
         for key in sorted(set(chips) - set(host.fences))
     ]
     fences = [*host.fences.values(), *added]
-    for problem in spec_plan(host, fences).problems:
-        raise Refusal(problem)
+    if problems := spec_plan(host, fences).problems:
+        raise Refusal(problems[0])
     return fences
 
 
 def sole_culprit(one: Subject) -> list[int]:
-    """The one chip that all causes are about. A host with a second sick chip goes out whole."""
+    """Returns the one chip that all causes are about, and refuses any other case."""
     chips = chips_of(one.blocks)
     if not all(can_fence(cause["rule"], cause["chips"]) and cause["severity"] == "fail" for cause in one.blocks):
         raise Refusal("the fault is not that of a single chip")

@@ -27,13 +27,14 @@ def _opened(old: Quarantine | None, now: str) -> Quarantine:
 
 
 def record_of(one: Subject, causes: Sequence[Cause], now: str) -> Quarantine:
-    """The open record, with the causes that are new and the present state of its incidents."""
+    """Returns the open record, with the causes that are new and the present state of its incidents."""
     record = one.open_record or _opened(one.record, now)
     known = list(record["causes"])
     for cause in causes:
         same = [it["message"] for it in known if it["rule"] == cause["rule"]]
         is_news = cause in one.causes and cause["message"] not in same and len(known) < _MAX_CAUSES
-        known += [cause] * (not same or is_news)
+        if not same or is_news:
+            known.append(cause)
     noted = causes_in(one.node.reason) if one.node and one.node.is_ours else []
     known += [cause for cause in noted if cause["rule"] not in (*rules_of(known), TICKET)]
     carried = set(map(key_of, record.get("incidents", ())))
@@ -55,4 +56,5 @@ def keep(one: Subject, state: str, why: str, record: Quarantine) -> Order:
     ticket = ticket_text(one, record) if has_ticket and not one.host.failure else None
     if node and node.is_held and not node.is_ours:
         return Order(state, f"{why}. Someone else holds its node ({node.state})", record=record, ticket=ticket)
-    return Order(state, why, f"{TICKET}, " * has_ticket + reason_of(record["causes"]), record, ticket=ticket)
+    reason = reason_of(record["causes"])
+    return Order(state, why, f"{TICKET}, {reason}" if has_ticket else reason, record, ticket=ticket)

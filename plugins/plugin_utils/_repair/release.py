@@ -28,7 +28,7 @@ class Release:
     was_tested: bool = False
 
     def order(self) -> Order:
-        """For the playbook release, which also lifts fences."""
+        """Returns the order for the playbook release, which also lifts fences."""
         one = self.one
         record = record_of(one, one.causes, self.now) if one.is_quarantined else None
         if one.causes:
@@ -46,7 +46,7 @@ class Release:
         return replace(order, fences=lifted, closes=self._ended(one.incidents, kept))
 
     def doubt(self, record: Quarantine | None, fenced: Collection[int]) -> Order | None:
-        """Why a host on which the gate has found nothing may not go back yet. The chips of `fenced` stay fenced."""
+        """Returns an order that keeps out a host which the gate passes, or None. The chips of `fenced` stay fenced."""
         one, reminders = self.one, self.one.charges["reminders"]
         if record and not self.is_asked and (record["state"] == TICKET or BY_REQUEST in rules_of(record["causes"])):
             return keep(one, record["state"], f"{reason_of(record['causes'])}. {self._by_name()}", record)
@@ -76,7 +76,7 @@ class Release:
         return f"Only a person puts it back: {pasted}"
 
     def _unknown_to_gate(self, record: Quarantine) -> str | None:
-        """The node's reason may name a rule of which neither the host nor the history knows."""
+        """Says which rules are not proven gone, of those that only the node's reason names."""
         known = (*rules_of(record["incidents"]), BY_REQUEST, GRES, FULL_GATE)
         since = self.one.record["since"] if self.one.record else self.now
         rules = [it for it in rules_of(record["causes"]) if it not in known and not self.one.coverage.clears(it, since)]
@@ -84,7 +84,9 @@ class Release:
 
     def _needs_person(self, incidents: Sequence[Incident]) -> str | None:
         one = self.one
-        for incident in () if self.is_asked else incidents:
+        if self.is_asked:
+            return None
+        for incident in incidents:
             if not incident["closed"]:
                 why = one.charges["why_open"].get(key_text(incident), "the gate finds it")
                 return f"{key_text(incident)} is open ({why}), and only the site's policy passes it. {self._by_name()}"
@@ -126,7 +128,7 @@ class Release:
 
     def put_back(self, record: Quarantine, fenced: Collection[int]) -> Order:
         node, done = self.one.node, [attempt["remedy"] for attempt in record["journal"]]
-        why = "it passes the gate" + f" after {listed(done)}" * bool(done and record["state"] == OUT)
+        why = f"it passes the gate after {listed(done)}" if done and record["state"] == OUT else "it passes the gate"
         if node and node.is_held and not node.is_ours:
             why += f". Someone else still holds its node ({node.state})"
         own = [it for it in record["incidents"] if it["basis"]["part"] not in fenced]

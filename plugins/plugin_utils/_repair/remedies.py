@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from ...module_utils._facts.repair import Attempt, Cause
 from ...module_utils._repair.records import REMEDIES
 from .._converge.pending import pending
 from .._driver.state import signs_of_life
 from .._fleet.host import Host
+from .._incidents.opening import RECURRENCE
 from .subject import chips_of, rules_of
 
 CONVERGE, RESTORE, RESET, REBOOT = REMEDIES
 MAX_TRIES = 2
 # A remedy that is cut short so often may itself be what takes the host away.
 MAX_STARTS = 3
-_MEMORY = timedelta(days=7)
 
 # What is tried for a finding's remedy. A code that calls for a new run has outlived its jobs once the host is drained.
 _STEPS = {RESTORE: [RESTORE], "rerun": [RESET, REBOOT], RESET: [RESET, REBOOT], REBOOT: [REBOOT]}
@@ -27,7 +27,7 @@ def is_allowed(remedy: str, host: Host) -> bool:
 
 
 def recent(journal: Sequence[Attempt], now: str) -> list[Attempt]:
-    oldest = (datetime.fromisoformat(now) - _MEMORY).isoformat()
+    oldest = (datetime.fromisoformat(now) - RECURRENCE).isoformat()
     return [attempt for attempt in journal if attempt["time"] >= oldest]
 
 
@@ -44,14 +44,14 @@ def ladder(cause: Cause, host: Host) -> list[str]:
 
 
 def tried(cause: Cause, journal: Sequence[Attempt]) -> list[str]:
-    """A fault of another chip is another fault."""
+    """Returns the remedies that were tried for the cause. Those for another chip do not count."""
     own = (attempt for attempt in journal if cause["rule"] in attempt["rules"])
     chips = set(cause["chips"])
     return [it["remedy"] for it in own if not (chips and it["chips"]) or chips & set(it["chips"])]
 
 
 def next_attempt(causes: Sequence[Cause], journal: Sequence[Attempt], host: Host, now: str) -> Attempt | None:
-    """One that is allowed. A cause gets the same remedy again only if it has no other."""
+    """Returns the mildest remedy that is due and allowed. A cause gets the same one again only if it has no other."""
     wanted: dict[str, list[Cause]] = {}
     for cause in causes:
         steps, before = [step for step in ladder(cause, host) if is_allowed(step, host)], tried(cause, journal)

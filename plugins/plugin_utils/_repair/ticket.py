@@ -27,11 +27,12 @@ def _findings(record: Quarantine) -> Iterator[str]:
     for cause in record["causes"]:
         yield f"{cause['rule']}: {cause['message']}"
         yield from (f"  {line}" for line in cause["evidence"])
-        yield from [f"  Fix: {cause['fix']}"] * bool(cause["fix"])
+        if cause["fix"]:
+            yield f"  Fix: {cause['fix']}"
 
 
 def _tried(attempt: Attempt) -> str:
-    chips = f" (NPU {listed(attempt['chips'])})" * bool(attempt["chips"])
+    chips = f" (NPU {listed(attempt['chips'])})" if attempt["chips"] else ""
     return f"{attempt['time']} {attempt['remedy']}{chips}: {attempt['outcome'] or 'it was cut short'}"
 
 

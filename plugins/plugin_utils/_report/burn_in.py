@@ -30,7 +30,7 @@ _FAULTS = {"switch": "every port of {}", "uplinks": "the uplinks of {}", "path":
 
 
 def add_burn_in(hosts: list[Host], path: str) -> BurnInRecord:
-    """The same run has written the file."""
+    """Gives each host its results from the file, which the same run has written, and returns all of them."""
     record: BurnInRecord = json.loads(read_on_controller(Path(path)))
     for host in hosts:
         host.burn_in = record["hosts"].get(host.name)
@@ -38,7 +38,7 @@ def add_burn_in(hosts: list[Host], path: str) -> BurnInRecord:
 
 
 def remember_load(host: Host, memory: Memory) -> None:
-    """For gate_history: each part that is slow, and each that was and is now fast."""
+    """Adds an event to the history for each part that is slow, and for each that was slow and is now fast."""
     if not host.burn_in:
         return
     parts = {(part.kind, part.device): part for part in memory.parts.values()}
@@ -58,7 +58,7 @@ def remember_load(host: Host, memory: Memory) -> None:
 
 
 def about_run(record: BurnInRecord) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    """Each rule that it breaks, with the evidence."""
+    """Yields each rule of `RUN_RULES` that the burn-in breaks, with the evidence."""
     if faults := {_FAULTS[it["kind"]].format(listed(it["switches"])): it["pairs"] for it in record["fabric"]}:
         yield "burn-in-fabric", faults
     if not any(host["ports"] or host["chips"] for host in record["hosts"].values() if host["is_subject"]):

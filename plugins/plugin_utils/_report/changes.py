@@ -43,9 +43,9 @@ def changes_since(hosts: Sequence[Host], baseline_names: Collection[str]) -> lis
             changes.append({"host": host.name, "what": "host", "before": "absent", "after": "present"})
         elif host.baseline and not host.failure:
             before, after = _state(host.baseline), _state(host)
-            for what in (what for what in {**before, **after} if before.get(what) != after.get(what)):
-                old, new = shown(before.get(what)), shown(after.get(what))
-                changes.append({"host": host.name, "what": what, "before": old, "after": new})
+            for what in {**before, **after}:
+                if (old := before.get(what)) != (new := after.get(what)):
+                    changes.append({"host": host.name, "what": what, "before": shown(old), "after": shown(new)})
     for name in sorted(set(baseline_names) - {host.name for host in hosts}):
         changes.append({"host": name, "what": "host", "before": "present", "after": "not in this run"})
     return changes

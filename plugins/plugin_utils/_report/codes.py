@@ -15,7 +15,7 @@ from .job_log import JobLog, LoggedHost
 def explanation(code: str, hosts: Sequence[Host], judgement: Judgement) -> str:
     found = [item for item in judgement.findings if code in item["codes"]]
     if found:
-        rules = (item["rule"] + " (waived)" * (item["severity"] == WAIVED) for item in found)
+        rules = (f"{item['rule']} (waived)" if item["severity"] == WAIVED else item["rule"] for item in found)
         return f"{code} may be explained by {listed(dict.fromkeys(rules))}"
     known = [rule for rule in judgement.rules if code in rule.codes]
     if not known:
@@ -38,8 +38,8 @@ def meanings(codes: Iterable[str]) -> dict[str, str]:
 
 
 def _described(entry: LoggedHost) -> str:
-    details = [f"NPU {listed(entry['npus'])}"] * bool(entry["npus"])
-    details += [f"the job's device {listed(entry['job_devices'])}"] * bool(entry["job_devices"])
+    named = {"NPU": entry["npus"], "the job's device": entry["job_devices"]}
+    details = [f"{kind} {listed(ids)}" for kind, ids in named.items() if ids]
     return printable(entry["host"] or "an unnamed host") + (f" ({'; '.join(details)})" if details else "")
 
 

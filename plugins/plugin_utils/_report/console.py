@@ -19,7 +19,7 @@ _MAX_FINDINGS, _MAX_RUN_LINES, _MAX_CHANGES, _MAX_RANGES = 10, 5, 6, 8
 
 
 def counts(report: Report) -> dict[str, int]:
-    """Hosts by verdict, and the findings that do not block."""
+    """Counts the hosts by verdict, and the findings that do not block."""
     hosts, findings = Counter(report["hosts"].values()), Counter(item["severity"] for item in report["findings"])
     return {**{key: hosts[key] for key in (PASS, FAIL, UNKNOWN)}, "warnings": findings[WARN], WAIVED: findings[WAIVED]}
 
@@ -49,7 +49,7 @@ def notes(report: Report) -> list[str]:
 
 
 def _evidence(finding: Finding) -> list[str]:
-    """One line stands for the hosts of a finding. What is wrong with the run's own variables is shown at length."""
+    """Returns one line of evidence for a finding on hosts, and more for one about the run's own variables."""
     shown = 1 if finding["hosts"] else _MAX_RUN_LINES
     lines = []
     for name, evidence in islice(finding["evidence"].items(), shown):
@@ -59,26 +59,28 @@ def _evidence(finding: Finding) -> list[str]:
 
 
 def _changes(changes: list[Change]) -> list[str]:
-    """Those on the most hosts first. A host that has many must not hide the others, so one kind takes one line."""
+    """Returns one line for each kind of change, with the kinds that most hosts have first."""
     kinds: dict[str, list[Change]] = defaultdict(list)
     for change in changes:
-        kinds[re.sub(r"\b[0-9]+\b", "", change["what"]) + change["after"] * (change["what"] == "host")].append(change)
+        kind = f"host {change['after']}" if change["what"] == "host" else re.sub(r"\b[0-9]+\b", "", change["what"])
+        kinds[kind].append(change)
     lines = []
     for own in sorted(kinds.values(), key=lambda own: -len({change["host"] for change in own})):
         first, others = own[0], len({(change["what"], change["before"], change["after"]) for change in own}) - 1
         story = f"{first['what']} was {excerpt(first['before'], 60)}, and is {excerpt(first['after'], 60)}"
         story = f"{story} on {first['host']} (and {others} more of this kind)" if others else story
         lines.append(f"    {folded((change['host'] for change in own), _MAX_RANGES)}: {story}")
-    more = [f"    and {counted(len(lines) - _MAX_CHANGES, 'other kind')}"] * (len(lines) > _MAX_CHANGES)
-    return [f"{counted(len(changes), 'change')} since the baseline", *lines[:_MAX_CHANGES], *more]
+    if len(lines) > _MAX_CHANGES:
+        lines[_MAX_CHANGES:] = [f"    and {counted(len(lines) - _MAX_CHANGES, 'other kind')}"]
+    return [f"{counted(len(changes), 'change')} since the baseline", *lines]
 
 
 def _next(report: Report) -> list[str]:
-    """The console completes the command."""
+    """Advises converge where it can fix a blocking finding. The console completes the command."""
     blocking = [finding for finding in report["findings"] if finding["severity"] in (FAIL, UNKNOWN)]
     has_drift = any(finding["remedy"] == "converge" for finding in blocking)
     has_tried = any(finding["rule"] == "converge-failed" for finding in blocking)
-    return ["Next: npufleet.ascend.converge --check --diff"] * (has_drift and not has_tried)
+    return ["Next: npufleet.ascend.converge --check --diff"] if has_drift and not has_tried else []
 
 
 def summary(report: Report, path: str) -> list[str]:

@@ -28,7 +28,9 @@ class Group(TypedDict):
 def _cleared(review: Review, host: Host, extra_variables: Collection[str]) -> list[str]:
     cleared = [] if host.failure else review.cleared(host)
     if not host.failure and set(RULE_CHOICES).isdisjoint(narrowed_once(host.settings, extra_variables)):
-        cleared += [FULL_GATE, "rule-unchecked", *[UNRECORDED] * ("fabric-ping" in cleared or not host.ports)]
+        cleared += [FULL_GATE, "rule-unchecked"]
+        if "fabric-ping" in cleared or not host.ports:
+            cleared.append(UNRECORDED)
     return [*cleared, *host.settings.get("node_labels_forget", ())]
 
 

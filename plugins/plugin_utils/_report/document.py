@@ -134,7 +134,7 @@ def _capped(lines: Sequence[str]) -> list[str]:
 
 
 def _distance(finding: Finding, codes: Collection[str], logged: set[str | None]) -> int:
-    """Findings that explain a code come first, and of these, those on a host that the job's log names."""
+    """Returns a sort key: findings that explain a code come first, and of these, those on a host in the log."""
     return 2 if set(codes).isdisjoint(finding["codes"]) else int(logged.isdisjoint(finding["hosts"]))
 
 
@@ -158,13 +158,14 @@ class Assessment:
         self._has_checked_any = any(checked)
 
     def _require_chosen_rules(self, host: Host) -> bool:
-        """False if gate_rules has left nothing to check on the host."""
+        """Adds a hit for each rule of gate_rules that was left out. Returns whether anything was checked."""
         if host.failure or not host.settings["gate_rules"]:
             return True
         chosen = [rule for rule in self._judgement.rules if rule.id in host.settings["gate_rules"]]
         has_checked = any(self._judgement.has_checked(rule, host) for rule in chosen)
-        is_blocked = bool(self._judgement.blocked_by[host.name])
-        for rule in () if is_blocked else chosen:
+        if self._judgement.blocked_by[host.name]:
+            return True
+        for rule in chosen:
             if rule.about(host) and self._judgement.is_unchecked(rule, host):
                 hit = Hit("A rule of gate_rules was left out", rule.id, WARN if has_checked else UNKNOWN)
                 self._judgement.add(UNCHECKED, host, hit)
@@ -176,8 +177,9 @@ class Assessment:
             yield _run_finding("partial-fleet", run.partial)
         elif not self._has_checked_any:
             yield _run_finding("nothing-checked" if self._hosts else "no-hosts")
-        for rule_id, evidence in burn_in.about_run(run.burn_in) if run.burn_in else ():
-            yield _run_finding(rule_id, None, **evidence)
+        if run.burn_in:
+            for rule_id, evidence in burn_in.about_run(run.burn_in):
+                yield _run_finding(rule_id, None, **evidence)
         warnings = (
             _run_finding(
                 "declared-unused",

@@ -45,18 +45,19 @@ def _shown(name: str, incident: Incident, ruling: Ruling, command: str | None) -
 
 
 def shown(review: Review, ledger: Ledger) -> Iterator[Shown]:
-    """Those of a host that has left the inventory no longer count."""
+    """Yields this run's incidents, and the open ones of the inventory's other hosts."""
     for host, incident, __, ruling in review.items:
         yield _shown(host.name, incident, ruling, review.commands.get((host.name, key_of(incident))))
     away = Ruling(UNCHECKED, "the host is outside this run")
-    for name in (name for name in review.view.unseen if name not in review.incidents):
-        for incident in (it for it in ledger.hosts.get(name, {}).get("incidents", ()) if not it["closed"]):
-            rule = review.rule(incident["rule"])
-            yield _shown(name, incident, away, next_command(incident, rule, away, [name]) if rule else None)
+    for name in review.view.unseen:
+        for incident in ledger.hosts.get(name, {}).get("incidents", ()):
+            if name not in review.incidents and not incident["closed"]:
+                rule = review.rule(incident["rule"])
+                yield _shown(name, incident, away, next_command(incident, rule, away, [name]) if rule else None)
 
 
 def notes(incidents: Sequence[Shown], narrowed: Sequence[str], judged: Collection[str]) -> list[str]:
-    """For the console and the page."""
+    """Returns lines for the console and the page on a narrow run, and on the incidents that have closed."""
     lines = []
     away = {it["host"] for it in incidents if it["host"] not in judged}
     if narrowed and judged:
@@ -67,4 +68,6 @@ def notes(incidents: Sequence[Shown], narrowed: Sequence[str], judged: Collectio
         lines.append(f"Proven gone on {where}: {listed(dict.fromkeys(it['rule'] for it in proven), 4)}")
     others = [it for it in incidents if it["state"] not in ("open", PROVEN)]
     lines += [f"Closed {it['rule']} of {label(it['part'])} on {it['host']}: {it['why']}" for it in others[:_MAX_LINES]]
-    return lines + [f"Closed {counted(len(others) - _MAX_LINES, 'more incident')}"] * (len(others) > _MAX_LINES)
+    if len(others) > _MAX_LINES:
+        lines.append(f"Closed {counted(len(others) - _MAX_LINES, 'more incident')}")
+    return lines

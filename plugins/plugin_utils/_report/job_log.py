@@ -93,9 +93,10 @@ class _Fleet:
         self._chips = {host.name: host.chips for host in probed(hosts)}
         self._npus: dict[str | None, set[tuple[str, int]]] = defaultdict(set)
         self._servers: dict[str | None, set[str]] = defaultdict(set)
-        for host in hosts:
-            for address, key in () if host.failure else _npu_addresses(host):
+        for host in probed(hosts):
+            for address, key in _npu_addresses(host):
                 self._npus[address and _canonical(address)].add((host.name, key))
+        for host in hosts:
             for address in (host.name, host.settings.get("ansible_host"), *host.system.get("addresses", ())):
                 self._servers[address and _canonical(address)].add(host.name)
         self._npus.pop(None, None)
@@ -103,7 +104,7 @@ class _Fleet:
         self._has_ipv6 = any(":" in str(address) for address in (*self._npus, *self._servers))
 
     def named_in(self, line: str) -> dict[str, set[int]]:
-        """The hosts, each with the NPUs that the line names."""
+        """Returns the hosts that the line names, each with its NPUs that the line names."""
         by_address: dict[str, set[int]] = defaultdict(set)
         named: dict[str, set[int]] = defaultdict(set)
         others = ((self._canonical(found), "") for found in _IPV6.findall(line)) if self._has_ipv6 else ()
@@ -121,7 +122,7 @@ class _Fleet:
 
 
 def search(text: str, hosts: Sequence[Host], inventory: Collection[str] = ()) -> JobLog:
-    """Hosts and devices count only in the lines that tell of trouble, since the others name every rank."""
+    """Finds the log's codes, and the hosts and devices in its lines about trouble. Other lines name every rank."""
     fleet, codes = _Fleet(hosts, inventory), {}
     npus: dict[str | None, set[int]] = defaultdict(set)
     devices: dict[str | None, set[int]] = defaultdict(set)

@@ -21,7 +21,8 @@ def junit_text(report: Report) -> str:
         for name, evidence in (finding["evidence"] if finding["hosts"] else about_run).items():
             title = f"{finding['severity'].upper()} {finding['rule']}: {finding['message']}"
             texts[name].append("\n  ".join([title, *evidence, f"fix: {finding['fix']}"]))
-            rules[name] += [finding["rule"]] if finding["severity"] in _ELEMENTS else []
+            if finding["severity"] in _ELEMENTS:
+                rules[name].append(finding["rule"])
     cases: dict[str | None, str] = {None: report["verdict"]}
     cases.update(report["hosts"].items())
     verdicts = list(cases.values())

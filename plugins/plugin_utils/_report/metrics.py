@@ -14,7 +14,7 @@ from .document import PASS, Report
 
 
 def _rule(rule_id: str) -> str:
-    """A site can have any number of checks, so they share one value."""
+    """Returns the label's value for a rule. A site can have any number of checks, so they share one."""
     return "site" if rule_id.startswith(SITE_PREFIX) else rule_id
 
 
@@ -32,7 +32,7 @@ def _seconds(time: str) -> int:
 
 
 def metrics_text(report: Report, known: Mapping[str, Verdict], max_failed: object = 0) -> str:
-    """`known` also has the hosts that this run has not seen, so a narrow run does not improve their figures."""
+    """Returns gate.prom. `known` also has the hosts outside this run, so a narrow run does not hide them."""
     findings = Counter(_labels(finding["rule"], finding["severity"]) for finding in report["findings"])
     affected = defaultdict[str, set[str]](set, {labels: set() for labels in findings})
     left_out = defaultdict(set)

@@ -16,13 +16,14 @@ RULE_CHOICES = ("gate_rules", "gate_skip_rules")
 
 
 def narrowed_once(settings: Settings, extra_variables: Collection[str]) -> list[str]:
-    """In the inventory these are the site's policy. As extra variables they are for one run."""
+    """Returns the extra variables that leave out checks in this run. In the inventory they are the site's policy."""
     narrows = {name: settings.get(name) for name in RULE_CHOICES} | {"probe_health": not settings.get("probe_health")}
     return [name for name, does in narrows.items() if does and settings and name in extra_variables]
 
 
 def _narrowing(host: Host, extra_variables: Collection[str]) -> set[str]:
-    return {*narrowed_once(host.settings, extra_variables), *["gate_rules"] * bool(host.settings.get("gate_rules"))}
+    names = set(narrowed_once(host.settings, extra_variables))
+    return names | {"gate_rules"} if host.settings.get("gate_rules") else names
 
 
 def reasons(hosts: Sequence[Host], inventory: Collection[str], extra_variables: Collection[str]) -> Iterator[str]:
@@ -35,7 +36,7 @@ def reasons(hosts: Sequence[Host], inventory: Collection[str], extra_variables: 
 
 
 def last_verdicts(ledger: Ledger, review: Review, extra_variables: Collection[str], oldest: str) -> dict[str, Verdict]:
-    """Of the whole inventory. What this run has not looked at stays as the ledger has it."""
+    """Returns the latest verdict of each host of the inventory. What this run has not checked stays as it was."""
     judgement, now = review.view.judgement, review.view.now.isoformat()
     found: Mapping[str, set[tuple[str, str]]] = defaultdict(set)
     for finding in judgement.findings:
@@ -45,9 +46,11 @@ def last_verdicts(ledger: Ledger, review: Review, extra_variables: Collection[st
         entry = ledger.hosts.setdefault(host.name, {})
         unproven = {it["rule"]: it["severity"] for it in review.incidents[host.name].values() if is_blocking(it)}
         before = entry.get("verdict") or {"time": now, "findings": list(unproven.items())}
-        for rule, severity in before["findings"] if host.failure or _narrowing(host, extra_variables) else ():
+        is_narrow = bool(_narrowing(host, extra_variables))
+        for rule, severity in before["findings"]:
             may_warn = severity not in BLOCKING and (rule, host.name) in judgement.raw
-            found[host.name].update([(rule, severity)] if host.failure or rule in unproven or may_warn else [])
+            if host.failure or (is_narrow and (rule in unproven or may_warn)):
+                found[host.name].add((rule, severity))
         time = before["time"] if narrowed_once(host.settings, extra_variables) else now
         entry["verdict"] = {"time": time, "findings": sorted(found[host.name])}
     names = {*review.view.inventory, *(host.name for host in judgement.hosts)}

@@ -12,6 +12,7 @@ from typing import TypedDict
 
 from .._fleet.host import Host
 from .._ranktable.live import super_pod_of
+from .._rules.engine import CHIP_LOST
 from .._rules.judgement import Finding
 from .console import explained, headline, notes
 from .document import Report
@@ -20,8 +21,6 @@ from .page_figures import Load, Trend, days_of, loads_of, trends_of
 
 # Joined in this order, they are one script.
 _SCRIPTS = ("elements", "fleet", "address", "search", "copy", "causes", "map", "figures", "host", "main")
-# These rules can count the chips that are gone, but not name them.
-_CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
 
 
 class Tile(TypedDict):
@@ -64,13 +63,14 @@ def _tile(host: Host, lost: Sequence[int], days: Sequence[str]) -> Tile:
 
 
 def _with_lost(finding: Finding, lost: dict[str, list[int]]) -> Finding:
-    if finding["rule"] not in _CHIP_LOST:
+    """Names the lost chips in a finding of a rule that can only count them."""
+    if finding["rule"] not in CHIP_LOST:
         return finding
     return {**finding, "devices": {name: [*lost[name]] for name in finding["hosts"]}}
 
 
 def page_text(report: Report, hosts: Sequence[Host]) -> str:
-    short = {name for finding in report["findings"] if finding["rule"] in _CHIP_LOST for name in finding["hosts"]}
+    short = {name for finding in report["findings"] if finding["rule"] in CHIP_LOST for name in finding["hosts"]}
     lost = {host.name: lost_chips(host) for host in hosts if host.name in short}
     days = days_of(hosts)
     data = {

@@ -12,6 +12,7 @@ from .._fabric.ports import cable_of
 from .._faults.codes import faults_of
 from .._faults.remedies import fix_for
 from .._fleet.host import Host
+from .._history.parts import ub_ports
 from .._rules.links import is_addressed
 
 _UNREAD = "not read"
@@ -71,7 +72,7 @@ def _links(host: Host, chip: Chip) -> Iterator[Link]:
         cable, source = _cable(host, chip["physical_id"], port)
         about = _known(("{:g} Gb/s", port["speed_mbps"] and port["speed_mbps"] / 1000), ("optic {}", _optic(port)))
         yield Link("Port", port["link"] or _UNREAD, address, cable or "No switch is known", source, about)
-    for link in chip["ub"]["ports"] if chip["ub"] else ():
+    for link in ub_ports(chip):
         about = _known(("{} Gb/s", link["speed_gbps"]), ("{}", link["media"]), ("optic {}", _optic(link)))
         yield Link(f"UB port {link['die']}/{link['port']}", link["link"], "", "", "", about)
 
@@ -118,7 +119,7 @@ def _hca(hca: Hca) -> Device:
 
 
 def lost_chips(host: Host) -> list[int]:
-    """The physical ids that a host with too few chips should have, as far as anything tells them."""
+    """Returns the physical ids that a host with too few chips lacks, as far as anything tells them."""
     if len(host.chips) < len(host.npu["devices"]):
         return []
     stored = (key for key, values in host.stored_ports.items() if is_addressed(values))

@@ -34,7 +34,7 @@ class Load(NamedTuple):
 
 
 def days_of(hosts: Sequence[Host]) -> list[str]:
-    """The days that the trends cover, in UTC. There are none without an earlier reading."""
+    """Returns the days that the trends cover, in UTC. There are none without an earlier reading."""
     times = [host.read_at for host in hosts if host.past is not None]
     last = max(times).astimezone(timezone.utc).date() if times else None
     return [str(last - timedelta(days=back)) for back in reversed(range(_DAYS))] if last else []
@@ -69,13 +69,15 @@ def _load(what: str, verdict: str, figures: str, own: float | None, peers: float
 
 
 def loads_of(host: Host) -> Iterator[Load]:
-    for port in host.burn_in["ports"] if host.burn_in else ():
+    if not host.burn_in:
+        return
+    for port in host.burn_in["ports"]:
         what = f"NPU {port['device']} port" if isinstance(port["device"], int) else port["device"]
         own, peers = port["gbps"], port["peers_gbps"]
         figures = rate_text(own) + (f", and its peers reach {rate_text(peers)}" if peers else "")
         verdict = "unsteady" if port["unsteady"] and port["verdict"] == "good" else port["verdict"]
         yield _load(what, verdict, figures, own, peers)
-    for chip in host.burn_in["chips"] if host.burn_in else ():
+    for chip in host.burn_in["chips"]:
         what = chip["test"] if chip["device"] is None else f"NPU {chip['device']} {chip['test']}"
         own, peers, unit = chip["value"], chip["peers_value"], "TFLOPS" if chip["test"] == "compute" else "GB/s"
         figures = chip["note"] or f"{own} {unit}" + (f", and its peers reach {peers} {unit}" if peers else "")

@@ -9,8 +9,9 @@ from statistics import median_high
 
 from ...module_utils._facts.rdma import Hca
 from .._fleet.host import Host
+from .._history.parts import ub_ports
 from .._transport.state import effective_variable
-from .engine import WARN, FleetOutcome, Hit, RuleSet, npus, probed
+from .engine import WARN, FleetOutcome, Hit, RuleSet, hcas, npus, probed, runs_jobs
 from .peers import NEWER_FACTS, Reading, odd_ones
 
 RULES = RuleSet(about=npus, reads=(NEWER_FACTS,), compares_peers=True, needs_peers=True)
@@ -31,7 +32,7 @@ def _with_npus(hosts: Sequence[Host]) -> list[Host]:
 
 
 def _build(host: Host) -> Hashable:
-    """Servers of one model."""
+    """Returns a key that the servers of one model share."""
     return host.product, host.system["architecture"], next((chip["board_id"] for chip in host.npu["devices"]), None)
 
 
@@ -50,7 +51,7 @@ def _cards(hosts: Sequence[Host]) -> list[tuple[Host, str, Hca]]:
 @RULES.for_fleet(
     "peer-software",
     "Finish the upgrade, or keep these hosts out of the others' jobs.",
-    about=lambda host: host.has_npus or host.hcas,
+    about=runs_jobs,
     reads=(NEWER_FACTS, "system.transport.mooncake"),
 )
 def _software(hosts: Sequence[Host]) -> FleetOutcome:
@@ -60,7 +61,7 @@ def _software(hosts: Sequence[Host]) -> FleetOutcome:
         "UCX": lambda host: host.system["transport"]["ucx"]["version"],
         "Mooncake": lambda host: sorted(set(host.system["transport"]["mooncake"]["versions"].values())) or None,
     }
-    peers = [host for host in probed(hosts) if host.has_npus or host.hcas]
+    peers = list(filter(runs_jobs, probed(hosts)))
     for name, version in versions.items():
         readings = _of_hosts(peers, lambda host: host.fabric, name, version)
         for host, hit in odd_ones(readings, f"The {name} version", WARN, are_devices=False):
@@ -88,17 +89,18 @@ def _hccl(hosts: Sequence[Host]) -> FleetOutcome:
 def _short_ones(
     amounts: Iterable[tuple[Hashable, Host, int | None, int | None]], what: str, share: float
 ) -> FleetOutcome:
-    """Each amount comes with its group, its host and, unless it is the host's own, its chip."""
+    """Warns of each amount below `share` of its group's median. Each comes with its group, host and chip."""
     groups = defaultdict(list)
     for group, host, key, amount in amounts:
         if amount is not None:
             groups[group].append((host, key, amount))
     for members in groups.values():
         usual = median_high(amount for *__, amount in members)
-        for host, key, amount in (member for member in members if member[2] < share * usual):
-            part, devices = ("", ()) if key is None else (f"NPU {key}: ", (key,))
-            evidence = f"{part}{amount}, but its peers have {usual}"
-            yield host, Hit(f"{what} is below the peers'", evidence, WARN, devices=devices)
+        for host, key, amount in members:
+            if amount < share * usual:
+                part, devices = ("", ()) if key is None else (f"NPU {key}: ", (key,))
+                evidence = f"{part}{amount}, but its peers have {usual}"
+                yield host, Hit(f"{what} is below the peers'", evidence, WARN, devices=devices)
 
 
 @RULES.for_fleet(
@@ -141,7 +143,7 @@ def _hardware(hosts: Sequence[Host]) -> FleetOutcome:
             port["speed_gbps"],
         )
         for build, host, key, chip in chips
-        for port in (chip["ub"]["ports"] if chip["ub"] else ())
+        for port in ub_ports(chip)
         if port["link"] == "UP"
     )
     yield from odd_ones(rates, "A UB port's best rate in Gb/s", WARN, needs_majority=True)
@@ -150,7 +152,7 @@ def _hardware(hosts: Sequence[Host]) -> FleetOutcome:
 @RULES.for_fleet(
     "peer-hca",
     "Set the card's port type, or the bond and its switch ports, as on the peers.",
-    about=lambda host: host.hcas,
+    about=hcas,
     reads=(NEWER_FACTS, "rdma.devices"),
 )
 def _hca_settings(hosts: Sequence[Host]) -> FleetOutcome:

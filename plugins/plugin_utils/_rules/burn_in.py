@@ -7,7 +7,20 @@ from dataclasses import replace
 
 from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text
 from .._fleet.host import Host
-from .engine import FAIL, OTHER_HOSTS, UNKNOWN, WARN, Examined, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, examined
+from .engine import (
+    FAIL,
+    OTHER_HOSTS,
+    UNKNOWN,
+    WARN,
+    Examined,
+    FleetOutcome,
+    Hit,
+    LeftOut,
+    Outcome,
+    RuleSet,
+    examined,
+    runs_jobs,
+)
 from .history import NO_HISTORY
 
 RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
@@ -45,8 +58,9 @@ def _records(hosts: Sequence[Host]) -> Iterator[tuple[Host, HostRecord]]:
 
 
 def _left_out(record: HostRecord, tests: tuple[str, ...], in_part: bool) -> Iterator[LeftOut]:
-    for entry in (entry for entry in record["left_out"] if entry["test"] in (*tests, "all") and record["is_subject"]):
-        yield LeftOut(entry["reason"], in_part)
+    for entry in record["left_out"]:
+        if entry["test"] in (*tests, "all") and record["is_subject"]:
+            yield LeftOut(entry["reason"], in_part)
 
 
 def _loaded_ports(host: Host) -> Examined:
@@ -54,11 +68,12 @@ def _loaded_ports(host: Host) -> Examined:
 
 
 def _thoroughness(chip: ChipRecord) -> Iterator[str]:
-    """A host whose chips are all slow looks sound when it is compared with itself."""
+    """Lists the test and its comparisons. A host whose chips are all slow looks sound beside itself."""
     yield f"the {chip['test']} test"
     if chip["verdict"] in ("good", "doubtful", "slow"):
         yield f"a comparison of the {chip['test']}"
-        yield from [f"a comparison of the {chip['test']} with {OTHER_HOSTS}"] * bool(chip.get("peer_hosts"))
+        if chip.get("peer_hosts"):
+            yield f"a comparison of the {chip['test']} with {OTHER_HOSTS}"
 
 
 def _loaded_chips(host: Host) -> Examined:
@@ -77,7 +92,7 @@ def _speed(part: PortRecord | ChipRecord, test: str) -> str:
 
 
 def _usual(part: PortRecord | ChipRecord, test: str, of_peers: float | None) -> list[tuple[str, float]]:
-    """A slow part must reach today's peers, since its next ones may be slow too."""
+    """Returns the speed that a slow part must reach: that of today's peers, since its next ones may be slow too."""
     return [(_speed(part, test), of_peers)] if of_peers and part["verdict"] == "slow" else []
 
 
@@ -163,10 +178,6 @@ def _error(hosts: Sequence[Host]) -> FleetOutcome:
             yield host, Hit("The burn-in did not finish", error, UNKNOWN, symptom_of=("host-unprobed",))
 
 
-def _has_parts(host: Host) -> bool:
-    return host.has_npus or bool(host.hcas)
-
-
 @RULES.for_fleet(
     "burn-in-untested",
     "Drain the host, or fix what else the evidence names. Then run the burn-in again.",
@@ -179,19 +190,16 @@ def _untested(hosts: Sequence[Host]) -> FleetOutcome:
     for host, record in _records(hosts):
         has_result = record["ports"] or record["chips"] or record["errors"]
         reasons = [entry["reason"] for entry in record["left_out"] if entry["test"] == "all" or not has_result]
-        if record.get("is_named") and _has_parts(host) and (reasons or not has_result):
+        if record.get("is_named") and runs_jobs(host) and (reasons or not has_result):
             evidence = "; ".join(dict.fromkeys(reasons)) or "it has no part for burn_in_tests"
             yield host, Hit("A host that was named for the burn-in was not tested", evidence, UNKNOWN)
 
 
-@RULES.for_host(
-    "burn-in-earlier",
-    "Repair the part, and run the burn-in on its host again.",
-    about=_has_parts,
-)
+@RULES.for_host("burn-in-earlier", "Repair the part, and run the burn-in on its host again.", about=runs_jobs)
 def _earlier(host: Host) -> Outcome:
     """With `gate_history`: warns of a part that an earlier burn-in found slow, until one finds it fast."""
-    yield from [NO_HISTORY] * (_has_parts(host) and host.past is None)
+    if runs_jobs(host) and host.past is None:
+        yield NO_HISTORY
     latest = {(event.part.name, event.what): event for event in host.events if event.kind in ("slow", "fast")}
     for event in latest.values():
         if event.kind == "slow" and event.time < host.read_at:

@@ -16,12 +16,12 @@ RULES = RuleSet(about=ports, reads=("npu.devices.port.lldp",))
 
 
 def _cables(host: Host) -> dict[int, tuple[str, str]]:
-    """The switch and its port, by physical id."""
+    """Returns each port's switch and switch port, by physical id."""
     return {key: cable for key, port in host.ports.items() if (cable := cable_of(port))}
 
 
 def _matches(seen: tuple[str, str], planned: tuple[str, str]) -> bool:
-    """A switch may add its domain to its name."""
+    """Returns whether both name one switch port. A switch may add its domain to its name."""
     return same_port(*planned) in (same_port(*seen), same_port(seen[0].partition(".")[0], seen[1]))
 
 
@@ -37,7 +37,8 @@ def _against_plan(host: Host) -> Outcome:
     """With `gate_cabling_plan`: a port is not on its planned switch port. Unknown where the switch is silent."""
     if not host.cabling:
         cause = "gate_cabling_plan is not set" if host.cabling is None else "the cabling plan has no row for the host"
-        yield from [LeftOut(cause)] * bool(host.ports)
+        if host.ports:
+            yield LeftOut(cause)
         return
     if any(chip["ub"] for chip in host.chips.values()):
         evidence = f"the plan has {counted(len(host.cabling), 'row')} for it"

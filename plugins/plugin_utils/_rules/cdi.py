@@ -27,40 +27,33 @@ def _runs_containers(host: Host) -> bool:
     "cdi-missing",
     "Run converge, or set cdi_state: absent where containers get their NPUs otherwise.",
     remedy="converge",
-    declared=(
-        "cdi_state",
-        "npufleet_expect.containers",
-    ),
+    declared=("cdi_state", "npufleet_expect.containers"),
 )
 def _missing(host: Host) -> Outcome:
     """A host with NPUs lacks `/etc/cdi/huawei.com-npu.yaml`. It warns if another file defines the kind.
     Left out on a host without a container runtime, unless `cdi_state` or `npufleet_expect.containers` asks for it."""
-    specs = specs_of(host)
-    if host.has_npus and not npu.wants_spec(host):
+    if not host.has_npus:
+        return
+    if not npu.wants_spec(host):
         yield LeftOut("cdi_state is absent")
-    elif host.has_npus and npu.PATH not in specs and not _runs_containers(host):
+    elif npu.PATH in specs_of(host):
+        return
+    elif not _runs_containers(host):
         yield LeftOut("the host has no container runtime, or npufleet_expect.containers is false")
-    elif host.has_npus and npu.PATH not in specs and host.errors("cdi"):
+    elif host.errors("cdi"):
         yield unconfirmed("The CDI spec", host.errors("cdi"))
-    elif host.has_npus and npu.PATH not in specs:
-        others = [spec.path for spec in specs.values() if spec.kind == npu.KIND]
-        if others:
-            fix = "Keep it and set cdi_state: absent, or remove it and run converge."
-            yield Hit("Another program's CDI spec serves the NPUs, and is not checked", listed(others), WARN, fix)
-        else:
-            yield Hit("There is no CDI spec for the NPUs", f"{npu.PATH} does not exist")
+    elif others := [spec.path for spec in specs_of(host).values() if spec.kind == npu.KIND]:
+        fix = "Keep it and set cdi_state: absent, or remove it and run converge."
+        yield Hit("Another program's CDI spec serves the NPUs, and is not checked", listed(others), WARN, fix)
+    else:
+        yield Hit("There is no CDI spec for the NPUs", f"{npu.PATH} does not exist")
 
 
 @RULES.for_host(
     "cdi-stale",
     "Run converge.",
     remedy="converge",
-    declared=(
-        "cdi_state",
-        "cdi_driver_mount",
-        "cdi_mount_rootinfo",
-        "cdi_extra_mounts",
-    ),
+    declared=("cdi_state", "cdi_driver_mount", "cdi_mount_rootinfo", "cdi_extra_mounts"),
 )
 def _stale(host: Host) -> Outcome:
     """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job.
@@ -74,8 +67,8 @@ def _stale(host: Host) -> Outcome:
     fix = "Correct it, or run converge with cdi_state: present and cdi_quarantine: true."
     if spec and spec.is_ours:
         yield from drift_of(plan(host))
-        for extra in host.settings["cdi_extra_mounts"] if npu.wants_spec(host) else ():
-            if extra["host_path"] not in host.system["existing_paths"]:
+        for extra in host.settings["cdi_extra_mounts"]:
+            if npu.wants_spec(host) and extra["host_path"] not in host.system["existing_paths"]:
                 fix = "Create it and run converge, or correct cdi_extra_mounts."
                 yield Hit("Containers lack a declared mount", f"{extra['host_path']} does not exist", WARN, fix)
     elif spec and (faults := list(site_faults(host, spec))):
@@ -115,8 +108,8 @@ def _address_source(host: Host) -> Outcome:
     file = host.npu["hccn_conf"]
     sources = [path for path in (tool, "/usr/bin/hccn_tool") if path in host.npu["container_paths"]["mounts"]]
     sources += [file["path"]] if "address_" in (file["text"] or "") else []
-    for spec in specs_of(host).values() if host.ports else ():
-        if spec.kind == npu.KIND and not any(map(spec.exposes, sources)):
+    for spec in specs_of(host).values():
+        if host.ports and spec.kind == npu.KIND and not any(map(spec.exposes, sources)):
             evidence = f"{spec.path} exposes neither {tool} nor addresses in {file['path']}"
             severity = FAIL if spec.is_ours or uses_fabric(host) else WARN
             yield Hit("A container has no way to learn its device address", evidence, severity)
@@ -129,8 +122,8 @@ def _address_source(host: Host) -> Outcome:
 )
 def _runtime(host: Host) -> Outcome:
     """Warns of an installed container runtime that will not read the specs."""
-    for runtime in host.system["runtimes"] if npu.wants_spec(host) else ():
-        if runtime["cdi"] not in ("enabled", "not-used"):
+    for runtime in host.system["runtimes"]:
+        if npu.wants_spec(host) and runtime["cdi"] not in ("enabled", "not-used"):
             verb = "may" if runtime["cdi"] == "unknown" else "will"
             yield Hit(
                 f"{runtime['name']} {verb} not read CDI specs",

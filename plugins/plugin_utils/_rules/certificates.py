@@ -20,7 +20,7 @@ def _date(seconds: int) -> str:
 
 
 def _problem(certificate: Certificate, now: float) -> tuple[str, str, bool] | None:
-    """The message, the evidence, and whether connections are sure to fail."""
+    """Returns the message, the evidence, and whether connections are sure to fail. A sound one gives None."""
     name, start, end = certificate["name"], certificate["start"], certificate["end"]
     if name == "crl":
         # A list is short-lived, and not every release refuses an old one.

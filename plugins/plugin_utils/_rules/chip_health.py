@@ -13,7 +13,8 @@ from .._faults.codes import HARMLESS, UNLISTED, Fault, faults_of
 from .._faults.remedies import Remedy, fix_for, gravest, gravity
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import FAIL, WARN, Examined, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
+from .._history.parts import ub_ports
+from .engine import CHIP_LOST, FAIL, WARN, Examined, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
 
 RULES = RuleSet(about=npus)
 
@@ -41,7 +42,6 @@ _BONDED_TYPE, _BONDED_PORTS = "ETH", 2
 _CABLE = "Check the cable, the optics and the switch port. A reset does not help."
 _MANY_PAGES, _TOO_MANY_PAGES = 16, 64
 _FULL_LANES, _FULL_MESH = 4, 8
-_CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
 _BUSY_PERCENT = 50
 # A sound chip at its power limit has been seen at 78% of its rated clock, and at 88% of its neighbours'.
 _OF_RATED, _OF_NEIGHBOURS = 0.7, 0.85
@@ -57,10 +57,10 @@ _STRAY_ERRORS, _STRAY_PER_HOUR = 10, 1
 
 
 def part_of(chip: Chip) -> str:
-    """What a technician needs to find the board."""
-    slot, serial = chip.get("slot"), chip.get("serial")
-    more = [f"slot {slot}"] * (slot is not None) + [f"serial {serial}"] * bool(serial)
-    return f"{chip['node'] or 'no node'} ({', '.join([chip_label(chip), *more])})"
+    """Describes the chip with what a technician needs to find its board."""
+    slot = "" if chip.get("slot") is None else f", slot {chip['slot']}"
+    serial = f", serial {chip['serial']}" if chip.get("serial") else ""
+    return f"{chip['node'] or 'no node'} ({chip_label(chip)}{slot}{serial})"
 
 
 def ids_of(*chips: Chip) -> tuple[int, ...]:
@@ -68,7 +68,7 @@ def ids_of(*chips: Chip) -> tuple[int, ...]:
 
 
 def lacking(what: str, chips: Iterable[Chip]) -> Iterator[LeftOut]:
-    """A rule's silence on these chips does not clear them."""
+    """Lists the rule as left out in part if there are such chips, since its silence does not clear them."""
     if any(chips):
         yield LeftOut(f"an NPU was judged without {what}", in_part=True)
 
@@ -151,12 +151,12 @@ def _by_class(chip: Chip, faults: list[Fault], found: str) -> Iterator[Hit]:
 
 
 def _by_ports(chip: Chip, chips: list[Chip], faults: list[Fault], found: str) -> Outcome:
-    """These codes have a harmless class, but the device plugin adds one of its own by what else is down."""
+    """Judges the codes of ports that are down. The device plugin takes the chip out by what else is down."""
     for fault in faults:
         if fault.code == _UB_DOWN:
             is_withdrawn = not all(_UB_DOWN in (other["error_codes"] or ()) for other in chips)
         elif fault.code == _UBOE_DOWN:
-            ports = chip["ub"]["ports"] if chip["ub"] else []
+            ports = ub_ports(chip)
             yield from lacking("the state of its bonded ports", [] if ports else [chip])
             is_withdrawn = sum((it["type"], it["link"]) == (_BONDED_TYPE, "DOWN") for it in ports) >= _BONDED_PORTS
         else:
@@ -177,7 +177,9 @@ def _memory_verdict(chip: Chip) -> _Verdict | None:
         isolated, pending = ecc["isolated_pages"] or 0, ecc["pending_pages"] or 0
         found = f"{name} has had {counted(ecc['uncorrected'], 'uncorrectable error')} since the boot"
         if ecc["isolated_pages"] is not None:
-            found += f", and has {counted(isolated, 'isolated page')}" + f" and {pending} to isolate" * bool(pending)
+            found += f", and has {counted(isolated, 'isolated page')}" + (
+                f" and {pending} to isolate" if pending else ""
+            )
         if isolated + pending >= _TOO_MANY_PAGES:
             verdicts.append(_Verdict(f"An NPU has no room to isolate more of its {name}", found, "replace"))
         elif ecc["uncorrected"] or pending:
@@ -202,8 +204,10 @@ def _pages_read(host: Host) -> Examined:
     for key, chip in host.chips.items():
         for name, ecc in (chip.get("ecc") or {}).items():
             yield key, f"the {name} errors"
-            yield from [(key, f"the isolated {name} pages")] * (ecc["isolated_pages"] is not None)
-            yield from [(key, f"the pending {name} pages")] * (ecc["pending_pages"] is not None)
+            if ecc["isolated_pages"] is not None:
+                yield key, f"the isolated {name} pages"
+            if ecc["pending_pages"] is not None:
+                yield key, f"the pending {name} pages"
 
 
 @RULES.for_host(
@@ -263,7 +267,7 @@ class _Trouble(NamedTuple):
 
 
 def _trouble(chip: Chip, hccs: Hccs, empty_slots: int) -> _Trouble | None:
-    """The driver also says NOK of a link that works with fewer lanes, and may say it of a link to an empty slot."""
+    """Returns what is wrong with the chip's links. NOK may only mean fewer lanes, or a link to an empty slot."""
     narrow = {link: count for link, count in (hccs["lanes"] or {}).items() if count < _FULL_LANES}
     unlinked = list(narrow.values()).count(0)
     weak = {link: count for link, count in narrow.items() if count or unlinked != empty_slots}
@@ -291,7 +295,7 @@ def _hccs(host: Host) -> Outcome:
     if may_have_none and not any(linked):
         if len(read) > 1:
             fix = "On a model that links its NPUs by PCIe alone, this is normal. On another, power-cycle the host."
-            yield Hit("No NPU has an HCCS link", counted(len(read), "NPU"), WARN, fix, symptom_of=_CHIP_LOST)
+            yield Hit("No NPU has an HCCS link", counted(len(read), "NPU"), WARN, fix, symptom_of=CHIP_LOST)
         return
     sick = [one for chip, hccs in read if (one := _trouble(chip, hccs, _FULL_MESH - len(chips)))]
     # Each link has two ends, so one bad board shows once on each of its neighbours.
@@ -301,7 +305,7 @@ def _hccs(host: Host) -> Outcome:
     for chip, weak, is_dead in sick:
         lanes = [f"link {link} has {count} of {_FULL_LANES} lanes" for link, count in weak.items()]
         message = "An HCCS link has lost lanes" if weak and not is_dead else "An NPU's HCCS links are unhealthy"
-        yield _hit(chip, message, listed(lanes or ["status NOK"]), FAIL if is_dead else WARN, symptom_of=_CHIP_LOST)
+        yield _hit(chip, message, listed(lanes or ["status NOK"]), FAIL if is_dead else WARN, symptom_of=CHIP_LOST)
 
 
 @RULES.for_host(
@@ -348,8 +352,8 @@ def _throttled(host: Host) -> Outcome:
     yield from lacking("its load", (chip for chip, clock in read if clock["load_percent"] is None))
     for chip, clock in read:
         found = f"{clock['mhz']} of {clock['rated_mhz']} MHz"
-        found += f" at {clock['load_percent']}% load" * (clock["load_percent"] is not None)
-        found += f", {clock['celsius']} C" * (clock["celsius"] is not None)
+        found += f" at {clock['load_percent']}% load" if clock["load_percent"] is not None else ""
+        found += f", {clock['celsius']} C" if clock["celsius"] is not None else ""
         others = [other["mhz"] for other in busy if other is not clock]
         usual = max(_OF_RATED * clock["rated_mhz"], _OF_NEIGHBOURS * median(others) if len(others) > 1 else 0)
         if cause := next((cause for cause in _THROTTLES if cause in (clock["causes"] or ())), None):

@@ -10,7 +10,7 @@ from .._cdi.specs import specs_of
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .codes import is_asked_about
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, unconfirmed
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, runs_jobs, unconfirmed
 
 RULES = RuleSet(about=npus)
 
@@ -27,12 +27,12 @@ def _with_cdi(host: Host) -> list[str]:
 
 
 def _uses_vendor(host: Host, engine: Engine) -> bool:
-    """Where the engine's settings cannot be read, the runtime on disk has to do."""
+    """Returns whether the engine can use the vendor's runtime. Where its settings are unread, the file decides."""
     return engine["vendor"] == "usable" or bool(engine["vendor"] == "unknown" and host.system["vendor_runtime"])
 
 
 def _why_unused(host: Host) -> list[str]:
-    """Empty where nothing suggests that the vendor's runtime is meant to be used."""
+    """Says why each engine does not use the vendor's runtime, where anything suggests that it should."""
     return [
         _NOT_IN_USE[engine["vendor"]].format(engine["name"])
         for engine in host.system.get("engines", ())
@@ -133,8 +133,8 @@ def _engine(host: Host) -> Outcome:
 )
 def _memlock(host: Host) -> Outcome:
     """Warns of a running container daemon whose limit on locked memory, which containers inherit, is not unlimited."""
-    for runtime in host.system["runtimes"] if host.has_npus or host.hcas else ():
-        if runtime["memlock"] not in (None, "unlimited"):
+    for runtime in host.system["runtimes"]:
+        if runs_jobs(host) and runtime["memlock"] not in (None, "unlimited"):
             yield Hit(
                 "Containers cannot pin much memory", f"{runtime['name']} may lock {runtime['memlock']} bytes", WARN
             )
@@ -150,8 +150,8 @@ def _memlock(host: Host) -> Outcome:
 def _libraries(host: Host) -> Outcome:
     """An NPU spec does not give containers libdcmi and the driver's other libraries."""
     folder = f"{npu.driver_folder(host)}/lib64/driver"
-    for spec in specs_of(host).values() if host.npu["install_path"] else ():
-        if spec.kind == npu.KIND and not spec.exposes(folder):
+    for spec in specs_of(host).values():
+        if host.npu["install_path"] and spec.kind == npu.KIND and not spec.exposes(folder):
             yield Hit("A container gets no driver libraries", f"{spec.path} does not mount {folder}")
 
 
@@ -174,7 +174,8 @@ def _busy(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a process holds an NPU. It warns when `gate_codes` asks for one of its codes."""
     is_expected = host.expected["idle"]
     if not (is_expected or is_asked_about("npu-busy", host)):
-        yield from [LeftOut("npufleet_expect.idle is not set")] * host.has_npus
+        if host.has_npus:
+            yield LeftOut("npufleet_expect.idle is not set")
         return
     for key, chip in host.chips.items():
         holders = listed(f"{pid} ({host.system['processes'].get(str(pid)) or 'unnamed'})" for pid in chip["pids"] or ())

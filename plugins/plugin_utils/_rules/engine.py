@@ -19,14 +19,16 @@ BLOCKING = (FAIL, UNKNOWN)
 WAIVED = "waived"
 # The rules that say why a value was not read.
 UNREAD = ("probe-error", "npu-not-in-driver")
-# So long must a counter stand still before its rise is no longer reported.
+# The rules that find a chip gone.
+CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
+# A counter must stand still for this long before its rise is no longer reported.
 QUIET = timedelta(days=1)
 Awaited = tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
 class Hit:
-    """`message` names the cause and no host, so that one cause on many hosts is one finding."""
+    """A fault that a rule has found. `message` names no host, so that one cause on many hosts is one finding."""
 
     message: str
     evidence: str
@@ -57,7 +59,7 @@ class LeftOut(NamedTuple):
 
 
 def unconfirmed(what: str, errors: Sequence[str]) -> Hit:
-    """What the user has declared does not pass unread, even where the probe's error is waived."""
+    """Returns a hit for a declared value that was not read. It blocks even where the probe's error is waived."""
     return Hit(f"{what} cannot be confirmed", errors[0], UNKNOWN, "Fix what the evidence names.", symptom_of=UNREAD)
 
 
@@ -80,14 +82,16 @@ def npus(host: Host) -> bool:
 
 
 def examined(device: object, what: str) -> str:
-    """One of `Examined`, as a message shows it."""
-    return what if device is None else f"{what} on {'NPU ' * isinstance(device, int)}{device}"
+    """Returns an entry of `Examined` in words."""
+    if device is None:
+        return what
+    return f"{what} on NPU {device}" if isinstance(device, int) else f"{what} on {device}"
 
 
 def health_signals(host: Host) -> Examined:
-    """Without them, a rule sees less and may not know it."""
+    """Lists the health signals if they were read. Without them, a rule sees less and may not know it."""
     has_all = all("counters" in chip for chip in host.npu["devices"]) and host.settings["probe_health"]
-    return [(None, "the health signals")] * has_all
+    return [(None, "the health signals")] if has_all else []
 
 
 def ports(host: Host) -> bool:
@@ -96,6 +100,10 @@ def ports(host: Host) -> bool:
 
 def hcas(host: Host) -> bool:
     return bool(host.hcas)
+
+
+def runs_jobs(host: Host) -> bool:
+    return host.has_npus or bool(host.hcas)
 
 
 @dataclass(frozen=True)
@@ -167,7 +175,7 @@ class RuleSet:
         self._shared = shared
 
     def for_fleet(self, rule_id: str, fix: str, **own: Unpack[Traits]) -> Callable[[FleetCheck], None]:
-        """The check gets every host, also those without facts."""
+        """Registers a check that gets all hosts at once, also those without facts."""
 
         def register(check: FleetCheck) -> None:
             traits: Traits = {**self._shared, **own}
@@ -176,7 +184,7 @@ class RuleSet:
         return register
 
     def for_host(self, rule_id: str, fix: str, **own: Unpack[Traits]) -> Callable[[Callable[[Host], Outcome]], None]:
-        """The check gets each host that has facts."""
+        """Registers a check that is called for each host that has facts."""
 
         def register(check: Callable[[Host], Outcome]) -> None:
             def check_each(hosts: Sequence[Host]) -> FleetOutcome:

@@ -90,7 +90,7 @@ def _blamed(known: dict[str, Host], reached: dict[causes.Pair, bool]) -> FleetOu
 
 
 def _unpinged(hosts: list[Host], pairs: list[causes.Pair], some_are_away: bool) -> FleetOutcome:
-    """A port that is down, has no address or is alone in its subnet fails where most of its peers are not."""
+    """Judges the ports that sent no ping. Such a port fails where most of its peers sent one."""
     pinging = {(end.host, end.physical_id) for end, __ in pairs}
     usable = {(end.host, end.physical_id) for end in pingable_ends(hosts)}
     mates: dict[str, set[str]] = defaultdict(set)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...module_utils._repair.records import TICKET, is_open
-from .._cdi.npu import PATH, wants_spec
-from .._cdi.specs import specs_of
+from .._cdi.npu import spec_in_use
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .chip_health import part_of
@@ -23,9 +22,8 @@ def can_fence(rule_id: str, devices: Collection[object]) -> bool:
 
 
 def way_round_fence(host: Host) -> str | None:
-    """How a job would still get a chip that our CDI spec leaves out."""
-    spec = specs_of(host).get(PATH)
-    if not (spec and spec.is_ours and wants_spec(host)):
+    """Says how a job would still get a chip that our CDI spec leaves out, or returns None."""
+    if not spec_in_use(host):
         return "the host has no CDI spec of ours, so nothing would keep jobs off the chip"
     engines = (it["name"] for it in host.system.get("engines", ()) if it["is_vendor_default"])
     return next((f"{name} runs containers with ascend-docker-runtime, which knows no fence" for name in engines), None)
@@ -48,7 +46,7 @@ def _fenced(host: Host) -> Outcome:
         chip = host.chips.get(key)
         is_new = chip and fence["serial"] and chip.get("serial") not in (None, fence["serial"])
         found = f"{part_of(chip) if chip else f'NPU {key}'} since {fence['since']}: {fence['reason']}"
-        yield Hit("An NPU is fenced", found + "; it has another board now" * bool(is_new), WARN, devices=(key,))
+        yield Hit("An NPU is fenced", f"{found}; it has another board now" if is_new else found, WARN, devices=(key,))
 
 
 @RULES.for_host("host-quarantined", "Run repair, or release.", about=lambda host: host.hold)

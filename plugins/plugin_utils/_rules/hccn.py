@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ...module_utils._hccn import conf
-from ...module_utils._hccn.settings import FAMILIES, NAMES, Name, PortValues, live_values, satisfies, shown
+from ...module_utils._hccn.settings import FAMILIES, NAMES, Name, live_values, satisfies, shown
 from ...module_utils._host.errors import Refusal
 from .._cdi.npu import has_foreign_hccn_conf
 from .._fleet.host import Host
@@ -22,10 +22,6 @@ RULES = RuleSet(about=ports, reads=("npu.hccn_conf",), fixed_by=("hccn",))
 _MEND = "Run converge with the ports declared, or with hccn_mend_file: true to write the live values into the file."
 
 
-def _stored(host: Host, port_id: int) -> PortValues:
-    return host.stored_ports.get(port_id, {})
-
-
 @RULES.for_host("hccn-generation", "Move the file aside, and run converge.", about=npus, fixed_by=())
 def _other_generation(host: Host) -> Outcome:
     """Warns of addresses in `/etc/hccn.conf` on a generation without RoCE ports. The CDI spec leaves the file out."""
@@ -35,7 +31,7 @@ def _other_generation(host: Host) -> Outcome:
 
 
 def _needs_no_file(host: Host) -> bool:
-    """No port has an address to lose at the next boot."""
+    """Returns whether no port has an address to lose at the next boot."""
     return not (uses_fabric(host) or host.errors("listing", "port") or any(map(is_addressed, host.ports.values())))
 
 
@@ -74,8 +70,10 @@ def _file_against_live(host: Host) -> Outcome:
     if host.generation.ports_per_gateway == 1:
         needed |= {family.gateway for family in FAMILIES}
     for port_id, port in host.ports.items():
-        stored, live = _stored(host, port_id), live_values(port)
-        for name in filter(live.__contains__, () if stored.get("dhcp") else NAMES):
+        stored, live = host.stored_ports.get(port_id, {}), live_values(port)
+        if stored.get("dhcp"):
+            continue
+        for name in filter(live.__contains__, NAMES):
             if name in stored:
                 differs = not satisfies(name, live[name], stored[name])
             else:
@@ -93,7 +91,7 @@ def _file_against_live(host: Host) -> Outcome:
 def _gateway(host: Host) -> Outcome:
     """A port's gateway, in the file or live, lies outside its subnet."""
     for port_id, port in host.ports.items():
-        for place, values in ((conf.PATH, _stored(host, port_id)), ("live", live_values(port))):
+        for place, values in ((conf.PATH, host.stored_ports.get(port_id, {})), ("live", live_values(port))):
             for family in FAMILIES:
                 gateway = values.get(family.gateway)
                 is_stray = gateway and not gateway.startswith("fe80:") and not family.reaches(values, gateway)
@@ -116,7 +114,8 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     owners: dict[str, list[tuple[Host, int]]] = defaultdict(list)
     for host in probed(hosts):
         for port_id, port in host.ports.items():
-            found = {values.get(family.address) for values in (port, _stored(host, port_id)) for family in FAMILIES}
+            stored = host.stored_ports.get(port_id, {})
+            found = {values.get(family.address) for values in (port, stored) for family in FAMILIES}
             for address in sorted(map(str, filter(None, found))):
                 owners[address].append((host, port_id))
     linked = {host.name for host in probed(hosts) if uses_fabric(host) or host.errors("port")}
@@ -138,14 +137,7 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     "Run converge.",
     remedy="converge",
     reads=("npu.hccn_conf", "npu.devices.port.address"),
-    declared=(
-        "hccn_ports",
-        "hccn_defaults",
-        "hccn_rails",
-        "hccn_host_index",
-        "hccn_allow_partial",
-        "deployer",
-    ),
+    declared=("hccn_ports", "hccn_defaults", "hccn_rails", "hccn_host_index", "hccn_allow_partial", "deployer"),
 )
 def _drift(host: Host) -> Outcome:
     """A port differs from what the inventory declares, or the declaration cannot be applied."""

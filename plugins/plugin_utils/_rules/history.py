@@ -10,7 +10,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .._history.memory import Event
 from .._history.wear import LASTING, WEAR
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, runs_jobs
 
 RULES = RuleSet()
 
@@ -32,10 +32,11 @@ NO_HISTORY = LeftOut("gate_history holds no earlier reading")
 
 
 def _series(host: Host, kind: str) -> Iterable[list[Event]]:
-    """The events of each part and code or counter, oldest first."""
+    """Groups the events by their part and their code or counter, oldest first."""
     series = defaultdict(list)
-    for event in (event for event in host.events if event.kind == kind):
-        series[event.part.name, event.what].append(event)
+    for event in host.events:
+        if event.kind == kind:
+            series[event.part.name, event.what].append(event)
     return series.values()
 
 
@@ -58,7 +59,8 @@ def _isolated_until(times: Sequence[datetime], limit: int) -> datetime | None:
 def _repeat(host: Host) -> Outcome:
     """With `gate_history`: a chip's fault code has cleared and come back. It fails for 48 hours where the vendor
     would isolate the chip, as for two of some codes in 24 hours. Slower repeats warn."""
-    yield from [NO_HISTORY] * (host.has_npus and host.past is None)
+    if host.has_npus and host.past is None:
+        yield NO_HISTORY
     for events in _series(host, "fault"):
         part, code, times = events[0].part, events[0].what, [event.time for event in events]
         seen = f"{part.name}: {code} appeared {len(times)} times: {listed(map(_when, times[::-1]), 5)} (UTC)"
@@ -77,7 +79,7 @@ def _repeat(host: Host) -> Outcome:
 
 
 def _rate(event: Event) -> float:
-    """By the hour. Readings that are minutes apart say little of a rate."""
+    """Returns the rise for each hour. Readings that are only minutes apart count as an hour apart."""
     return event.amount / max((event.time - (event.since or event.time)) / timedelta(hours=1), 1)
 
 
@@ -90,13 +92,14 @@ def _is_trend(rises: Sequence[Event]) -> bool:
 @RULES.for_host(
     "part-worsening",
     "Plan the repair before a job dies: the board for HBM and HCCS, and else the fibre and the optics at both ends.",
-    about=lambda host: npus(host) or hcas(host),
+    about=runs_jobs,
     reads=("npu.devices", "rdma.devices"),
 )
 def _worsening(host: Host) -> Outcome:
     """With `gate_history`: warns of an error counter whose last three rises were each faster, of isolated HBM pages
     that have grown three times, and of an optic that has lost half of its light."""
-    yield from [NO_HISTORY] * ((host.has_npus or bool(host.hcas)) and host.past is None)
+    if runs_jobs(host) and host.past is None:
+        yield NO_HISTORY
     for events in _series(host, "rise"):
         latest, last = events[-_PATTERN:], events[-1]
         # Not only in the gate that saw the rise, which may have been a quick one that nobody read.

@@ -70,7 +70,9 @@ def _reboot_pending(host: Host) -> Outcome:
 def _memory_held(host: Host) -> Outcome:
     """Warns of a chip without a process on which a quarter of the HBM is in use."""
     # The smaller chips keep their own system in the same memory.
-    for key, chip in host.chips.items() if host.generation and host.generation.fabric else ():
+    if not (host.generation and host.generation.fabric):
+        return
+    for key, chip in host.chips.items():
         used, size = chip["memory_used_mib"], chip["memory_mib"]
         if used and size and used > _IDLE_SHARE * size and chip["pids"] == []:
             yield Hit(
@@ -93,11 +95,11 @@ def _passed_through(hosts: Sequence[Host]) -> FleetOutcome:
     lead: Counter[object] = Counter()
     for host in probed(hosts):
         lead[host.product] += -1 if host.npu["passed_through"] else 1
-    for host in (host for host in probed(hosts) if host.npu["passed_through"]):
+    for host in probed(hosts):
+        if not host.npu["passed_through"]:
+            continue
         yield host, LeftOut("an NPU that is set aside for a VM can be judged only within that VM", in_part=True)
         # It has counted against itself.
         if host.has_npus and lead[host.product] + 1 > 0:
-            yield (
-                host,
-                Hit("NPUs are set aside for a VM, unlike those of the peers", listed(host.npu["passed_through"]), WARN),
-            )
+            evidence = listed(host.npu["passed_through"])
+            yield host, Hit("NPUs are set aside for a VM, unlike those of the peers", evidence, WARN)

@@ -25,7 +25,7 @@ def _cut(text: str) -> str:
 
 
 def add_line(lines: list[str], line: str, number: int, limit: int) -> None:
-    """Past the limit, one last line counts those that were cut."""
+    """Appends the line, or past the limit replaces the last line with a count of those that were cut."""
     lines[limit:] = [f"cut here: {counted(number - limit, 'more line')}" if number > limit else _cut(line)]
 
 
@@ -83,12 +83,12 @@ class Judgement:
         if isinstance(found, Hit) and not (is_reminder or rule.is_momentary):
             severity = outcome.severity if isinstance(outcome, Hit) and outcome.severity in BLOCKING else WARN
             # The next gate cannot see a rise again, so even a run that leaves its rule out keeps it.
-            self.lasting += (
-                [(host, rule, found, severity)] if severity != WARN or found.until or rule.needs_earlier else []
-            )
+            if severity != WARN or found.until or rule.needs_earlier:
+                self.lasting.append((host, rule, found, severity))
         if isinstance(outcome, LeftOut):
             self._reasons[rule.id, outcome.reason][host.name] = None
-            self._left_out_of[host.name].update(() if outcome.in_part else [rule.id])
+            if not outcome.in_part:
+                self._left_out_of[host.name].add(rule.id)
             return outcome
         if outcome.severity in BLOCKING:
             (self.grave_reminders if is_reminder else self.grave_hits).append((host, rule, outcome))
@@ -121,7 +121,7 @@ class Judgement:
 
     @property
     def findings(self) -> list[Finding]:
-        """The gravest first, and causes before their effects."""
+        """The findings are sorted by severity, and then with causes before their effects."""
         order = {rule.id: index for index, rule in enumerate(self.rules)}
         return sorted(
             self._findings.values(),
@@ -136,7 +136,7 @@ class Judgement:
         ]
 
     def is_unchecked(self, rule: Rule, host: Host) -> bool:
-        """The rule could have found something on the host, had it been run, or been given what it needs."""
+        """Returns whether the rule did not run on the host, or lacked something that it needs."""
         if rule.id in self.blocked_by[host.name]:
             return False
         if rule.needs_load and not host.burn_in:

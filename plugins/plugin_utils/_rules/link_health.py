@@ -10,7 +10,7 @@ from .._fabric.link_signs import Drop, Link, drops, has_started_within, links_of
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._history.parts import Rise
-from .engine import FAIL, QUIET, WARN, Hit, LeftOut, Outcome, RuleSet
+from .engine import FAIL, QUIET, WARN, Hit, LeftOut, Outcome, RuleSet, ports
 
 RULES = RuleSet(about=links_of, codes=("EI0002", "EI0013"))
 
@@ -43,7 +43,7 @@ def _isolates(found: list[Drop]) -> bool:
 
 
 def _comes_first(cause: str) -> LeftOut:
-    """For a warning that has its cause on the same link."""
+    """Leaves out a warning whose cause another rule has found on the same link."""
     return LeftOut(f"the finding of {cause} comes first", in_part=True)
 
 
@@ -66,7 +66,9 @@ def _unread(host: Host) -> Outcome:
     """Warns where a query about a link's health fails, hangs or prints something unknown, as when the chip cannot reach
     its optic."""
     failed = {gap["what"]: gap["why"] for gap in host.npu["skipped"] if gap["area"] == FAILED_QUERY}
-    for link in links_of(host) if failed else ():
+    if not failed:
+        return
+    for link in links_of(host):
         for name in ("link_history", "lanes", "counters", "fec", "optics"):
             if why := failed.get(f"{link.name} {name}"):
                 yield Hit(
@@ -103,14 +105,14 @@ def _flaps(host: Host) -> Outcome:
     """A link had five outages of 20 seconds or more within 24 hours, for which MindCluster isolates the chip. Warns of
     any other outage in that time or since the last reading, except the one at start-up."""
     links, rises = links_of(host), _rises(host)
-    for link in (link for link in links if link.is_up):
+    for link in links:
         hours = max(_HOURS, rises[link.part].hours if link.part in rises else 0)
-        if not (found := drops(host, link, hours)):
+        if not (link.is_up and (found := drops(host, link, hours))):
             continue
         lengths, optic = listed(span(drop.seconds) for drop in found), optic_evidence(link, links)
         evidence = (
             f"{link.name}: {counted(len(found), 'outage')} in {hours:.0f} h ({lengths}),"
-            f" the last {span(found[-1].seconds_ago)} ago{f'; {optic}' * bool(optic)}"
+            f" the last {span(found[-1].seconds_ago)} ago{f'; {optic}' if optic else ''}"
         )
         if _isolates(found):
             yield Hit("An NPU's link keeps flapping", evidence, FAIL, devices=(link.physical_id,))
@@ -151,14 +153,16 @@ def _fec(host: Host) -> Outcome:
 @RULES.for_host(
     "link-bit-errors",
     "Clean the fibre, and check the optics at both ends.",
-    about=lambda host: host.ports,
+    about=ports,
     reads=("npu.devices.port.counters",),
 )
 def _pre_fec(host: Host) -> Outcome:
     """Warns where FEC has had to correct more than 5e-5 of a link's bits since the last reading, or without one since
     the chip started."""
     links, rises = links_of(host), _rises(host)
-    for link in (link for link in links if link.is_up and link.physical_id in host.ports):
+    for link in links:
+        if not (link.is_up and link.physical_id in host.ports):
+            continue
         counts: Mapping[str, int] = link.facts["counters"] or {}
         if not {"trans_total_bit", "cw_total_correct_bit"} <= counts.keys():
             yield LeftOut("the chip does not count its corrected bits")
@@ -188,7 +192,9 @@ def _errors(host: Host) -> Outcome:
     """With `gate_history` or `gate_baseline`: warns of a link that has received damaged frames or words that FEC could
     not correct, and of a port that has RoCE errors or resends more than one packet in 1,000."""
     links, rises = links_of(host), _rises(host)
-    for link in (link for link in links if link.part in rises):
+    for link in links:
+        if link.part not in rises:
+            continue
         more, hours = dict(rises[link.part].more), rises[link.part].hours
         if has_started_within(host, link, hours):
             # A link that comes up cannot correct its first words.

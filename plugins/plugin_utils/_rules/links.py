@@ -62,10 +62,12 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
     refused = {entry["what"] for entry in host.npu["skipped"] if entry["area"] == "port"}
     for key, chip in host.chips.items():
         port = chip["port"]
-        for name in port["unread"] if port and refused else ():
+        for name in port["unread"] if port else ():
+            if f"port {key} {name}" not in refused:
+                continue
             is_vital = name == "link" and (uses_fabric(host) or is_addressed(port or {}))
             has_answered = any(other.get(name) is not None for other in host.ports.values())
-            if f"port {key} {name}" in refused and (is_vital or has_answered):
+            if is_vital or has_answered:
                 evidence = f"port {key}: the query of its {name} is not supported"
                 yield Hit("A port does not answer a query that it should", evidence, UNKNOWN, devices=(key,))
         if not (port or chip["ub"]) and (sign := _sign_of_port(host, key, working)):
@@ -102,7 +104,7 @@ def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 def _has_addresses(host: Host) -> bool:
-    """UB links need none. A port that has lost its address still has it in the file."""
+    """Returns whether a port has an address, live or in hccn.conf. UB links need none."""
     return (
         not host.ports
         or any(map(is_addressed, host.ports.values()))
@@ -135,10 +137,7 @@ def _down_links(host: Host, peers_are_cabled: bool) -> Iterator[Hit]:
     "Declare the port's address, and run converge.",
     reads=("npu.devices.port.address",),
     fixed_by=("hccn",),
-    declared=(
-        "npufleet_expect.device_fabric",
-        "hccn_allow_partial",
-    ),
+    declared=("npufleet_expect.device_fabric", "hccn_allow_partial"),
 )
 def _link_address(host: Host) -> Outcome:
     """A port has no address although others do, or although `npufleet_expect.device_fabric` is true."""

@@ -12,8 +12,7 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .._transport.sockets import LOCAL_BRIDGES, hccl_ports, interfaces_named, port_spans
 from .._transport.state import effective_variable
-from .engine import WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, hcas, npus, probed
-from .state import runs_jobs
+from .engine import WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, hcas, npus, probed, runs_jobs
 
 RULES = RuleSet(about=npus)
 
@@ -89,7 +88,9 @@ def _arp(host: Host) -> Outcome:
         for subnet in host.system["subnets"].get(name, ()):
             rails[subnet].append(name)
     for subnet, names in rails.items():
-        for name in (name for name in names if len(names) > 1 and arp[name]["arp_ignore"] is not None):
+        for name in names:
+            if len(names) == 1 or arp[name]["arp_ignore"] is None:
+                continue
             value = {key: max(arp[name][key] or 0, arp["all"][key] or 0) for key in arp[name]}
             if not (value["arp_ignore"] or value["arp_filter"]) or value["rp_filter"] == 1:
                 settings = ", ".join(f"{key}={number}" for key, number in value.items())
@@ -112,7 +113,9 @@ def _arp(host: Host) -> Outcome:
 def _foreign_gid(host: Host) -> Outcome:
     """The first IPv4 RoCE v2 GID is not an address of the host. It warns if a later one is."""
     own = host.system["addresses"]
-    for name, hca in host.hcas.items() if own else ():
+    if not own:
+        return
+    for name, hca in host.hcas.items():
         for port in hca["ports"]:
             gids = [gid for gid in port["gids"] if gid["type"] == "RoCE v2" and ":" not in gid["address"]]
             if gids and gids[0]["address"] not in own and not hca["virtual_function"]:
@@ -130,11 +133,12 @@ def _foreign_gid(host: Host) -> Outcome:
 
 
 def _job_interfaces(host: Host) -> list[str]:
-    """The first choice of each library that is told its interface, else that of the default route."""
+    """Returns the first choice of each library that is told its interface, or else that of the default route."""
     values = [effective_variable(host, f"{library}_SOCKET_IFNAME") for library in ("HCCL", "GLOO", "NCCL")]
     outward = sorted(name for name in host.system["subnets"] if not name.startswith(LOCAL_BRIDGES))
     named = {name for value in values if value for name in interfaces_named(value, outward)[:1]}
-    return sorted(named) or [name for name in [host.system["default_interface"]] if name] or outward[:1]
+    default = host.system["default_interface"]
+    return sorted(named) or ([default] if default else outward[:1])
 
 
 @RULES.for_host(
@@ -146,9 +150,11 @@ def _job_interfaces(host: Host) -> list[str]:
 )
 def _firewall(host: Host) -> Outcome:
     """Warns of a firewall whose saved rules close HCCL's host ports, or on a host without NPUs the ephemeral ones."""
+    if not runs_jobs(host):
+        return
     low, high = host.system["ephemeral_ports"] or (32768, 60999)
     needed = (hccl_ports(host) if host.has_npus else []) or [range(low, high + 1)]
-    for firewall in (host.system["state"]["firewalls"] or ()) if runs_jobs(host) else ():
+    for firewall in host.system["state"]["firewalls"] or ():
         interfaces = _job_interfaces(host)
         if not interfaces:
             yield LeftOut("no interface has an IPv4 route")
@@ -201,7 +207,9 @@ def _bridge(hosts: Sequence[Host]) -> FleetOutcome:
     for host in members:
         for name, subnets in host.system["subnets"].items():
             # Docker names the bridge of a further network after that network's id.
-            for subnet in subnets if name.startswith(LOCAL_BRIDGES) or re.fullmatch("br-[0-9a-f]{12}", name) else ():
+            if not (name.startswith(LOCAL_BRIDGES) or re.fullmatch("br-[0-9a-f]{12}", name)):
+                continue
+            for subnet in subnets:
                 # The host's own subnet has a route of its own.
                 own = [one for used in _job_interfaces(host) for one in host.system["subnets"].get(used, ())]
                 if hidden := [network for network in hidden_by(subnet) if str(network) not in own]:

@@ -46,19 +46,19 @@ def _lacks_space(host: Host) -> bool:
 
 
 def _with_guests(host: Host) -> int:
-    """The host's own NPUs, and those that it has set aside for VMs."""
+    """Counts the host's own NPUs together with those that it has set aside for VMs."""
     count = len(host.npu["devices"])
     per_function = max(count // (len(host.npu["pci"]) or 1), 1)
     return count + per_function * len(host.npu.get("passed_through", ()))
 
 
 def _gone(host: Host) -> tuple[int, ...]:
-    """The chips that hccn.conf has an address for, and the driver does not list."""
+    """Returns the chips that have an address in hccn.conf, and that the driver does not list."""
     return tuple(sorted(key for key, port in host.stored_ports.items() if key not in host.chips and is_addressed(port)))
 
 
 def _lost(host: Host, count: int) -> tuple[int, ...]:
-    """The driver no longer gives their physical ids, so they are named only where the host's files leave no doubt."""
+    """Returns the physical ids of the `count` lost chips, or none where the host's files leave a doubt."""
     nodes = (re.match(r"/dev/davinci(\d+):", error) for error in host.errors("pci"))
     is_physical = host.generation and host.generation.node_id == "physical_id"
     ids = tuple(int(node[1]) for node in nodes if node and is_physical) or _gone(host)
@@ -92,7 +92,8 @@ def _count(host: Host) -> Outcome:
     expected, count = host.expected["npu_count"], len(host.npu["devices"])
     found = f"physical ids {listed(host.chips)}"
     if host.errors("listing"):
-        yield from [unconfirmed("The expected number of NPUs", host.errors("listing"))] * (expected is not None)
+        if expected is not None:
+            yield unconfirmed("The expected number of NPUs", host.errors("listing"))
     elif expected is None and not host.has_npus:
         return
     elif expected is None:
@@ -132,12 +133,11 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
         count, build = _with_guests(host), _builds(host)[-1]
         usual, peers = max(counts[build].items(), key=lambda entry: entry[::-1])
         hit = partial(Hit, awaits=(("NPUs", len(host.npu["devices"]) + 1),))
+        serials = {chip.get("serial") for chip in host.npu["devices"]} - {None}
         if remains := list(_remains(host)):
             evidence = listed(remains, separator="; ")
             yield host, hit("NPUs that the host's own files name are gone", evidence, devices=_gone(host))
-        elif count < len(host.had_npus) and {chip.get("serial") for chip in host.npu["devices"]} & {*host.had_npus} - {
-            None
-        }:
+        elif count < len(host.had_npus) and serials.intersection(host.had_npus):
             # Only this gate can see it, so it is remembered whatever the run's policy.
             evidence = f"{count} of {len(host.had_npus)}"
             yield host, hit("The host has fewer NPUs than at its last gate", evidence, until=host.read_at)
@@ -148,7 +148,7 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 def _builds(host: Host) -> list[object]:
-    """What like hosts have in common: with NPUs their board, and without any their driver and HCAs."""
+    """Returns the keys that group like hosts: the driver and HCAs, and for a host with NPUs also its board."""
     board = next((chip["board_id"] for chip in host.npu["devices"]), None)
     return [(host.npu["installed_driver_version"], *host.hcas), *([(host.product, board)] if host.has_npus else [])]
 
@@ -173,16 +173,18 @@ def _remains(host: Host) -> Iterator[str]:
 def _device_node(host: Host) -> Outcome:
     """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
     nodes = {chip["node"]: ids_of(chip) for chip in host.npu["devices"] if chip["node"]}
-    for node in (*nodes, MANAGER) if nodes else ():
+    if not nodes:
+        return
+    for node in (*nodes, MANAGER):
         if node not in host.npu["container_paths"]["nodes"]:
             yield Hit("A device node is missing", f"{node} does not exist", devices=nodes.get(node, ()))
-    for name in host.generation.usual_nodes if nodes and host.generation else ():
+    for name in host.generation.usual_nodes if host.generation else ():
         if f"/dev/{name}" not in host.npu["container_paths"]["nodes"]:
             yield Hit("A shared device node is missing", f"/dev/{name} does not exist", WARN)
 
 
 def _numbers(version: str | None) -> tuple[int, ...] | None:
-    """Firmware ranges have three parts, and versions have more."""
+    """Returns the first three numbers of a version, since firmware ranges have no more."""
     match = re.match(r"(\d+)\.(\d+)\.(\d+)", version or "")
     return tuple(map(int, match.groups())) if match else None
 
@@ -194,9 +196,10 @@ def _fits(host: Host, version: str | None) -> bool | None:
 
 
 def _firmware_read(host: Host) -> Examined:
-    """The version on disk stands in for a chip's own, but proves nothing of it."""
+    """Lists the chips whose own firmware was read. The version on disk proves nothing about a chip."""
     for key, chip in host.chips.items():
-        yield from [(key, "the firmware")] * bool(chip["firmware_version"] or chip["firmware_compatible"] is not None)
+        if chip["firmware_version"] or chip["firmware_compatible"] is not None:
+            yield key, "the firmware"
 
 
 @RULES.for_host(
@@ -218,7 +221,8 @@ def _firmware(host: Host) -> Outcome:
         yield Hit("Driver and firmware are incompatible", evidence, codes=("-8005",))
     for chip in host.npu["devices"]:
         version, compatible = chip["firmware_version"] or installed, chip["firmware_compatible"]
-        yield from lacking("the firmware that it runs", [chip] * (compatible is None and not chip["firmware_version"]))
+        if compatible is None and not chip["firmware_version"]:
+            yield from lacking("the firmware that it runs", [chip])
         compatible = _fits(host, version) if compatible is None else compatible
         if compatible is None:
             yield LeftOut("neither the driver nor its version.info says which firmware fits")

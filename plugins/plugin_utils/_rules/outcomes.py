@@ -13,7 +13,7 @@ _HOSTS_AT_ONCE = 16
 
 
 def outcomes(hosts: Sequence[Host], rules: Sequence[Rule]) -> Iterator[tuple[Rule, Host, Hit | LeftOut]]:
-    """In the order of the rules."""
+    """Yields each hit and each left-out check, in the order of the rules."""
     # By path, the hosts that lack the fact.
     lacks: dict[str, dict[str, Lack]] = {path: {} for rule in rules for path in rule.reads}
     ready: list[list[tuple[Host, Hit | LeftOut]]] = [[] for __ in rules]
@@ -22,21 +22,23 @@ def outcomes(hosts: Sequence[Host], rules: Sequence[Rule]) -> Iterator[tuple[Rul
         for path, lacking in lacks.items():
             lacking.update((host.name, lack) for host in probed(some) if (lack := lack_of(host, path)))
         for rule, found in zip(rules, ready):
-            found.extend(_of_rule(rule, some, lacks) if rule.is_per_host else ())
+            if rule.is_per_host:
+                found.extend(_of_rule(rule, some, lacks))
     for rule, found in zip(rules, ready):
         for host, outcome in found if rule.is_per_host else _of_rule(rule, hosts, lacks):
             yield rule, host, outcome
 
 
 def _of_rule(rule: Rule, hosts: Sequence[Host], lacks: Mapping[str, Mapping[str, Lack]]) -> FleetOutcome:
-    """It is left out for each fact of it that a host lacks, or for want of an earlier reading."""
+    """Runs the rule, and lists it as left out where a host lacks one of its facts or an earlier reading."""
     able, lacking = [], [lacks[path] for path in rule.reads if lacks[path]]
     for host in hosts:
         can_run = True
-        for lack in filter(None, (one.get(host.name) for one in lacking)) if lacking else ():
-            can_run &= not lack.is_absent
-            if rule.about(host):
-                yield host, lack.outcome
+        for by_host in lacking:
+            if lack := by_host.get(host.name):
+                can_run &= not lack.is_absent
+                if rule.about(host):
+                    yield host, lack.outcome
         if can_run and rule.needs_earlier and not host.failure:
             if rule.about(host) and (outcome := lack_of_earlier(host, rule.reads)):
                 yield host, outcome

@@ -24,7 +24,7 @@ class _Card(NamedTuple):
 
     @property
     def peer_groups(self) -> tuple[Hashable, Hashable]:
-        """Its like in the same host, and in the same place of like hosts whose slots are of the same generation."""
+        """Its peers are like cards in the same host, and those in the same place and kind of slot in like hosts."""
         place = None if self.name.startswith("NPU ") else self.name
         return (self.host.name, self.model), (self.host.product, self.model, place, self.link.get("slot_speed_gts"))
 
@@ -40,7 +40,7 @@ def _cards(host: Host) -> Iterator[_Card]:
 
 
 def _shortfall(hop: PcieHop) -> str | None:
-    """Against what both ends can do."""
+    """Says how far the link is below what both ends can do, or returns None."""
     width, speed = hop["width"] or 0, hop["speed_gts"] or 0
     best_width = min(hop["max_width"] or 0, hop.get("slot_width") or hop["max_width"] or 0)
     # Where the bridge does not say, it may well be of an older generation than the card, and the peers decide.
@@ -64,8 +64,9 @@ def _degraded(hosts: Sequence[Host]) -> FleetOutcome:
     below: dict[tuple[str, str, str], list[_Card]] = defaultdict(list)
     for card in cards:
         width, speed = card.link["width"], card.link["speed_gts"]
-        for group in card.peer_groups if width and speed else ():
-            rates[group].append(((width or 0) * (speed or 0), width or 0, speed or 0))
+        if width and speed:
+            for group in card.peer_groups:
+                rates[group].append((width * speed, width, speed))
         for bus_id, hop in card.link.get("uplinks", {}).items():
             if shortfall := _shortfall(hop):
                 below[card.host.name, bus_id, shortfall].append(card)
@@ -96,9 +97,11 @@ def _degraded(hosts: Sequence[Host]) -> FleetOutcome:
 def _acs(host: Host) -> Outcome:
     """Warns where ACS on a PCIe switch sends the traffic between an NPU and its nearest HCA by way of the CPU. A host
     that gives devices to VMs needs that, and is left out."""
-    for entry in (entry for entry in host.rdma["nearest"] if entry["redirecting_bridges"]):
+    for entry in host.rdma["nearest"]:
+        if not entry["redirecting_bridges"]:
+            continue
         if host.rdma["passes_devices_through"]:
             yield LeftOut("the host gives devices to VMs, and needs ACS for that")
             return
-        evidence = f"NPU {entry['bus_id']} to {listed(entry['hcas'])}: {listed(entry['redirecting_bridges'] or ())}"
+        evidence = f"NPU {entry['bus_id']} to {listed(entry['hcas'])}: {listed(entry['redirecting_bridges'])}"
         yield Hit("ACS redirects the traffic between NPUs and HCAs", evidence, WARN, devices=tuple(entry["hcas"]))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
+from ...module_utils._facts.rdma import Hca, HcaPort
 from ...module_utils._hccn.settings import FAMILIES, shown
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -23,7 +24,7 @@ NEWER_FACTS = "system.machine"
 def odd_ones(
     readings: Iterable[Reading], what: str, severity: str, are_devices: bool = True, needs_majority: bool = False
 ) -> Iterator[tuple[Host, Hit]]:
-    """The minority of each group. Without a majority, everyone is named, unless one is needed."""
+    """Yields a hit for each group's minority. Without a majority it names all, or with `needs_majority` none."""
     groups = defaultdict(list)
     for group, host, part, value in readings:
         if value is not None:
@@ -75,24 +76,17 @@ def _tls(hosts: Sequence[Host]) -> FleetOutcome:
             (host.fabric, host, f"NPU {key}", chip["ub"]["tls"]) for key, chip in host.chips.items() if chip["ub"]
         )
     yield from odd_ones(readings, "The TLS switch", FAIL)
-    switched_on: dict[Hashable, dict[str, None]] = defaultdict(dict)
-    for group, host, __, value in readings:
-        switched_on[group].update({host.name: None} if value else {})
-    where = {group: listed(sorted(names), 4) for group, names in switched_on.items() if names}
-    for group, host in {
-        (group, host.name): (group, host) for group, host, __, value in readings if value is None
-    }.values():
-        if group in where:
+    switched_on: dict[Hashable, set[str]] = defaultdict(set)
+    for group, host, _part, value in readings:
+        if value:
+            switched_on[group].add(host.name)
+    where = {group: listed(sorted(names), 4) for group, names in switched_on.items()}
+    unread = {host.name: host for _group, host, _part, value in readings if value is None}
+    for host in unread.values():
+        if host.fabric in where:
+            evidence = f"it is on at {where[host.fabric]}, and hccn.conf has no tls_enable_N here"
             fix = "Run the gate with probe_query_tls: true."
-            yield (
-                host,
-                Hit(
-                    "TLS is on elsewhere, and was not read here",
-                    f"it is on at {where[group]}, and hccn.conf has no tls_enable_N here",
-                    UNKNOWN,
-                    fix,
-                ),
-            )
+            yield host, Hit("TLS is on elsewhere, and was not read here", evidence, UNKNOWN, fix)
 
 
 @RULES.for_fleet(
@@ -124,9 +118,11 @@ def _sdid(hosts: Sequence[Host]) -> FleetOutcome:
             if pod and pod["member"] and "sdid" in pod:
                 owners[host.fabric, pod["id"], pod["sdid"]].append((host, key))
     for (__, pod_id, sdid), chips in owners.items():
-        where = listed((f"{host.name} NPU {key}" for host, key in chips), 4, " and ") if len(chips) > 1 else None
+        if len(chips) == 1:
+            continue
+        where = listed((f"{host.name} NPU {key}" for host, key in chips), 4, " and ")
         rivals = tuple(host.name for host, __ in chips)
-        for host, _key in chips if where else ():
+        for host, _key in chips:
             evidence = f"pod {pod_id}: {sdid} is on {where}"
             yield host, Hit("An SDID is used twice within a super pod", evidence, rivals=rivals)
 
@@ -153,19 +149,14 @@ def _has_rates(host: Host) -> bool:
     return bool(host.ports or host.hcas)
 
 
-def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, object, object]]:
-    """Like cards in the same place of like hosts. Storage and compute cards may well differ."""
+def _active_hcas(hosts: Sequence[Host], value: Callable[[Hca, HcaPort], object]) -> Iterator[Reading]:
+    """Reads each active port. Its peers are in the same place of like hosts, as storage and compute cards differ."""
     for host in probed(hosts):
         for name, hca in host.hcas.items():
-            for port in (port for port in hca["ports"] if port["state"] == "ACTIVE" and not is_incidental(host, hca)):
-                group = (host.product, name, port["number"], hca["board_id"], port["link_layer"])
-                yield (
-                    group,
-                    host,
-                    f"{name}:{port['number']}",
-                    port["rate_gbps"],
-                    next((netdev["mtu"] for netdev in hca["netdevs"]), None),
-                )
+            for port in hca["ports"]:
+                if port["state"] == "ACTIVE" and not is_incidental(host, hca):
+                    group = (host.product, name, port["number"], hca["board_id"], port["link_layer"])
+                    yield group, host, f"{name}:{port['number']}", value(hca, port)
 
 
 @RULES.for_fleet(
@@ -178,9 +169,8 @@ def _active_hcas(hosts: Sequence[Host]) -> Iterator[tuple[Hashable, Host, str, o
 def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
     """The MTU of an NPU's port, or of an HCA's netdev, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "mtu"), "An NPU port's MTU", FAIL)
-    yield from odd_ones(
-        ((group, host, part, mtu) for group, host, part, __, mtu in _active_hcas(hosts)), "An HCA's MTU", FAIL
-    )
+    mtus = _active_hcas(hosts, lambda hca, __: next((netdev["mtu"] for netdev in hca["netdevs"]), None))
+    yield from odd_ones(mtus, "An HCA's MTU", FAIL)
 
 
 @RULES.for_fleet(
@@ -192,8 +182,4 @@ def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
 def _rate(hosts: Sequence[Host]) -> FleetOutcome:
     """The rate of an NPU's port, or of an HCA's, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "speed_mbps"), "An NPU port's rate in Mb/s", FAIL)
-    yield from odd_ones(
-        ((group, host, part, rate) for group, host, part, rate, __ in _active_hcas(hosts)),
-        "An HCA's rate in Gb/s",
-        FAIL,
-    )
+    yield from odd_ones(_active_hcas(hosts, lambda __, port: port["rate_gbps"]), "An HCA's rate in Gb/s", FAIL)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timezone
 
@@ -11,6 +11,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._labels.standing import UNRECORDED
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
+from .._fleet.settings import Settings
 from .engine import FAIL, WARN, Hit, LeftOut, Rule
 from .site import SITE_PREFIX
 from .waivers import Waivers
@@ -25,27 +26,29 @@ def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_narrow: bool, 
     known = [*(rule.id for rule in rules), *_FIXED, *_UNREAD, *remembered]
     # A site's check is known only from the hosts that ran it.
     open_ended = is_narrow or any(host.failure for host in hosts)
-    for host in (host for host in hosts if host.settings):
-        settings = host.settings
-        named = {
-            **{name: settings[name] for name in ("gate_rules", "gate_skip_rules", "gate_severity")},
-            "gate_waivers": [waiver["rule"] for waiver in settings["gate_waivers"]],
-        }
-        try:
-            for variable, rule_id in ((variable, rule_id) for variable, ids in named.items() for rule_id in ids):
-                may_be_unseen = open_ended and rule_id.startswith(SITE_PREFIX) and variable != "gate_rules"
-                if rule_id not in known and not may_be_unseen:
-                    near = "".join(f" Is it {other}?" for other in difflib.get_close_matches(rule_id, known, 1))
-                    raise Refusal(f"{variable}: {rule_id!r} is not a rule.{near}")
-                if rule_id in _FIXED and variable != "gate_rules":
-                    raise Refusal(f"{variable}: {rule_id} always counts; gate_max_failed tolerates such hosts")
-            for reason in settings["node_labels_forget"]:
-                if reason not in (*known, UNRECORDED) and not reason.startswith(SITE_PREFIX):
-                    raise Refusal(f"node_labels_forget: {reason!r} is not a rule")
-            if not all(severity in (FAIL, WARN) for severity in settings["gate_severity"].values()):
-                raise Refusal("gate_severity takes fail or warn")
-        except Refusal as error:
-            raise Refusal(f"{host.name}: {error}") from None
+    for host in hosts:
+        if host.settings and (mistake := next(_mistakes(host.settings, known, open_ended), None)):
+            raise Refusal(f"{host.name}: {mistake}")
+
+
+def _mistakes(settings: Settings, known: Sequence[str], open_ended: bool) -> Iterator[str]:
+    named = {
+        **{name: settings[name] for name in ("gate_rules", "gate_skip_rules", "gate_severity")},
+        "gate_waivers": [waiver["rule"] for waiver in settings["gate_waivers"]],
+    }
+    for variable, rule_ids in named.items():
+        for rule_id in rule_ids:
+            may_be_unseen = open_ended and rule_id.startswith(SITE_PREFIX) and variable != "gate_rules"
+            if rule_id not in known and not may_be_unseen:
+                near = "".join(f" Is it {other}?" for other in difflib.get_close_matches(rule_id, known, 1))
+                yield f"{variable}: {rule_id!r} is not a rule.{near}"
+            if rule_id in _FIXED and variable != "gate_rules":
+                yield f"{variable}: {rule_id} always counts; gate_max_failed tolerates such hosts"
+    for reason in settings["node_labels_forget"]:
+        if reason not in (*known, UNRECORDED) and not reason.startswith(SITE_PREFIX):
+            yield f"node_labels_forget: {reason!r} is not a rule"
+    if not all(severity in (FAIL, WARN) for severity in settings["gate_severity"].values()):
+        yield "gate_severity takes fail or warn"
 
 
 class Policy:
@@ -54,7 +57,7 @@ class Policy:
         self.waivers = Waivers(hosts, HostNames(hosts, inventory), today)
 
     def exclusion(self, rule: Rule, host: Host) -> str | None:
-        """Why the rule does not count on the host."""
+        """Returns why the rule does not count on the host, or None if it counts."""
         settings = host.settings
         if not settings or rule.id in _FIXED:
             return None

@@ -20,13 +20,13 @@ _UNMANAGED = ("INIT", "ARMED")
 
 
 def _expected(host: Host) -> tuple[int, list[str]]:
-    """`hcas` is a number of working HCAs, or their names."""
+    """Returns the number of working HCAs or the names that `npufleet_expect.hcas` gives."""
     entries = comma_list(host.expected["hcas"])
     return (int(entries[0]), []) if len(entries) == 1 and entries[0].isdecimal() else (0, entries)
 
 
 def _required(host: Host) -> set[str]:
-    """The HCAs and ports that the inventory or an allow-list names."""
+    """Returns the HCAs and ports that the inventory or an allow-list names."""
     required = set(_expected(host)[1])
     # transport-drift reports a list that cannot be worked out.
     with suppress(Refusal):
@@ -35,7 +35,8 @@ def _required(host: Host) -> set[str]:
         # A selector drops a port that has lost its rate or address, so the written list counts too.
         by_selector = isinstance(host.settings["transport_devices"], dict)
         for allowed in (chosen, written if by_selector or chosen is None else None):
-            required.update(allowed.entries if allowed and allowed.origin != allow_list.EVERYTHING else ())
+            if allowed and allowed.origin != allow_list.EVERYTHING:
+                required.update(allowed.entries)
     return required
 
 
@@ -52,7 +53,7 @@ def _is_up(port: HcaPort) -> bool:
 
 
 def is_incidental(host: Host, hca: Hca) -> bool:
-    """A management NIC that happens to do RDMA, as Kunpeng's onboard ports do. Jobs on NPUs need no such port."""
+    """Returns whether it is a management NIC that happens to do RDMA, as on Kunpeng. Jobs on NPUs need none."""
 
     def is_for_management(one: Hca) -> bool:
         default = host.system["default_interface"]
@@ -66,7 +67,7 @@ def is_incidental(host: Host, hca: Hca) -> bool:
 
 
 def ports_for_jobs(host: Host) -> dict[str, HcaPort]:
-    """The ports that are up, and that the inventory and the allow-lists do not leave out."""
+    """Returns the ports that are up, and that the inventory and the allow-lists do not leave out."""
     ports = list(_ports(host))
     declared = any(required for *__, required in ports)
     return {

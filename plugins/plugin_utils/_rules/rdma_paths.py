@@ -25,7 +25,7 @@ def _partition_hit(host: Host, label: str, keys: dict[str, int]) -> Hit | None:
     full = [other for other, key in keys.items() if key & _FULL_MEMBER]
     found = f"{keys[slot]:#06x}, a limited member" if slot in keys else "no key"
     others = listed(f"{keys[other]:#06x} in slot {other}" for other in full)
-    evidence = f"{label}: slot {slot}{' (NCCL_IB_PKEY)' * bool(pinned)} has {found}; full memberships: {others}"
+    evidence = f"{label}: slot {slot}{' (NCCL_IB_PKEY)' if pinned else ''} has {found}; full memberships: {others}"
     return Hit("Jobs would use a partition in which the port reaches no peer", evidence, WARN, devices=(label,))
 
 
@@ -70,7 +70,7 @@ def _rails(hosts: Sequence[Host]) -> FleetOutcome:
                 by_subnet[subnet].add(label)
         for subnet, labels in by_subnet.items():
             members[host.product, subnet].append((host, frozenset(labels), set(ports)))
-    for (_product, subnet), found in members.items():
+    for (__, subnet), found in members.items():
         counts = Counter(member[1] for member in found)
         for host, own, all_own in found:
             rivals = (other for other, count in counts.most_common(3) if count >= counts[own])

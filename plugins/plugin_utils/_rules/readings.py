@@ -50,7 +50,7 @@ def lack_of(host: Host, path: str) -> Lack | None:
 
 
 def is_read(part: object, path: str) -> bool:
-    """`path` starts at the part."""
+    """Returns whether the fact was read. `path` starts at the part."""
     *steps, name = path.split(".")
     try:
         holders = _walk([part], steps)

@@ -54,7 +54,7 @@ def _has_run(names: set[str], host: Host) -> bool:
 
 
 def absent_rule(rule_id: str) -> Rule | None:
-    """A site's check that has no result in this run. Only site-tasks has none when all is well."""
+    """Returns a rule for a site's check that has no result in this run. Only site-tasks has none when it passes."""
     rule = Rule(rule_id, "", "", lambda __: (), lambda host: rule_id == "site-tasks" and host.checks is not None)
     return rule if rule_id.startswith(SITE_PREFIX) else None
 

@@ -8,7 +8,7 @@ from ...module_utils._facts.state import Limits
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .codes import is_asked_about
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus, runs_jobs
 from .rdma import is_incidental
 
 RULES = RuleSet(about=npus)
@@ -21,10 +21,6 @@ _LOW_CAP_PERCENT = 50
 _FIRST_SAFE_WITH_SWAP = [6, 6]
 _LOW_MIB, _LOW_INODES, _LOW_SHM_SHARE = 256, 1000, 0.05
 _LOW_MEMLOCK, _LOW_OPEN_FILES = 1 << 30, 4096
-
-
-def runs_jobs(host: Host) -> bool:
-    return host.has_npus or bool(host.hcas)
 
 
 def _numbers(release: str | None) -> list[int]:
@@ -43,7 +39,8 @@ def _claimed(host: Host) -> Outcome:
     """With `npufleet_expect.idle`: a container has claimed an NPU. Warns when `gate_codes` asks for its codes."""
     is_expected, claims = host.expected["idle"], host.system["state"]["claims"]
     if not (is_expected or is_asked_about("npu-claimed", host)):
-        yield from [LeftOut("npufleet_expect.idle is not set")] * (claims is not None)
+        if claims is not None:
+            yield LeftOut("npufleet_expect.idle is not set")
         return
     for claim in claims or ():
         chips = [key for key in claim["chips"] if key in host.chips]
@@ -170,20 +167,23 @@ def _iommu(host: Host) -> Outcome:
 )
 def _space(host: Host) -> Outcome:
     """Warns where `/dev/shm`, or a folder for logs, temporary files or containers, is nearly full or read-only."""
-    for folder, space in (host.system["state"]["space"] or {}).items() if runs_jobs(host) else ():
+    if not runs_jobs(host):
+        return
+    for folder, space in (host.system["state"]["space"] or {}).items():
         is_shm = folder == "/dev/shm"
+        low_mib = max(_LOW_MIB, _LOW_SHM_SHARE * space["size_mib"]) if is_shm else _LOW_MIB
         message = "Shared memory is nearly used up" if is_shm else "A file system that jobs write to is nearly full"
         if space["read_only"]:
             fix = "Read dmesg for errors of the disk, and repair the file system."
             yield Hit("A file system that jobs write to is read-only", folder, WARN, fix)
-        elif space["size_mib"] and space["free_mib"] < max(_LOW_MIB, is_shm * _LOW_SHM_SHARE * space["size_mib"]):
+        elif space["size_mib"] and space["free_mib"] < low_mib:
             yield Hit(message, f"{folder} has {space['free_mib']} of {space['size_mib']} MiB free", WARN)
         elif space["free_inodes"] is not None and space["free_inodes"] < _LOW_INODES:
             yield Hit(message, f"{folder} has room for {space['free_inodes']} more files", WARN)
 
 
 def _limits_of_jobs(host: Host) -> Limits | None:
-    """Under Slurm or in containers, a login's limits do not count."""
+    """Returns the limits that jobs get. Under Slurm or in containers, a login's limits do not count."""
     limits = {one["holder"]: one for one in host.system["state"]["limits"] or ()}
     return limits.get("slurmd") or (None if host.expected["containers"] else limits.get("logins"))
 

@@ -46,7 +46,7 @@ def _places(hosts: Sequence[Host]) -> Iterator[_Place]:
 
 
 def _masks(places: list[_Place]) -> Iterator[Reading]:
-    """Networks that overlap are meant to be one."""
+    """Reads each port's netmask. Ports whose networks overlap are peers, since these are meant to be one."""
     known = {(place.host.fabric, place.network) for place in places}
     lengths, widest = sorted({network.prefixlen for __, network in known}), {}
     for fabric, network in known:

@@ -61,7 +61,7 @@ def _site_filter(host: Host) -> Outcome:
 
 
 def _written_list(host: Host) -> tuple[allow_list.AllowList | None, bool]:
-    """And whether it leaves any HCA out. transport-drift reports a state that cannot be read."""
+    """Returns the allow-list, and whether it leaves out any HCA. transport-drift reports an unreadable one."""
     with suppress(Refusal):
         allowed = read_state(host).allowed
         return allowed, allowed is not None and allowed.origin != allow_list.EVERYTHING
@@ -101,8 +101,8 @@ def _bypass(host: Host) -> Outcome:
     tent = transport["site_tent"]
     if tent and tent["matrix"] and not tent["path"] and (filters or allowed):
         yield Hit("A priority matrix bypasses every HCA filter", tent["place"], WARN)
-    for found in filter(None, (tent, transport["tent"])) if filters or is_narrow else ():
-        if found.get("names_matrix_file") and not found["matrix"]:
+    for found in filter(None, (tent, transport["tent"])):
+        if (filters or is_narrow) and found.get("names_matrix_file") and not found["matrix"]:
             yield Hit("A priority matrix bypasses every HCA filter", f"custom_json_path in {found['place']}", WARN)
     if transport["ucx"]["section"] and transport["ucx"]["overriding"]:
         evidence = f"{transport['ucx']['conf_path']}: {listed(transport['ucx']['overriding'])}"
@@ -120,9 +120,11 @@ def _old_mooncake(host: Host) -> Outcome:
     """Warns of a Mooncake that is too old for the host's HCA filter."""
     transport, (__, is_narrow) = host.system["transport"], _written_list(host)
     is_filtered = {"MC_TE_FILTERS", "MC_TE_FILTERS_EXCLUDE"} & set(transport["environment"]) or is_narrow
+    if not (host.hcas and is_filtered):
+        return
     has_matrix = "MC_CUSTOM_TOPO_JSON" in written_environment(host)
     effect = "only the priority matrix keeps it to the list" if has_matrix else "it may open every HCA"
-    for path, version in transport["mooncake"]["versions"].items() if host.hcas and is_filtered else ():
+    for path, version in transport["mooncake"]["versions"].items():
         if tuple(map(int, version.split("."))) < _FIRST_MOONCAKE_WITH_FILTERS:
             message = f"Mooncake before 0.3.12 ignores MC_TE_FILTERS, so {effect}"
             yield Hit(message, f"{version} in {path}", WARN)

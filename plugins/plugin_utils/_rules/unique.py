@@ -18,8 +18,9 @@ _Claim = tuple[Hashable, object, Host, object]
 
 
 def _shared(claims: Iterable[_Claim], what: str, may_be_local: bool = False) -> Iterator[tuple[Host, Hit]]:
-    """The parts of one host may share a value, as a bond's members do. One that may be local to each server is taken
-    as such when more than two have it."""
+    """Warns of each value that several hosts claim. The parts of one host may share one, as a bond's members do.
+
+    With `may_be_local`, a value that more than two hosts have is taken to be local to each server."""
     owners: dict[tuple[Hashable, object], list[tuple[Host, object]]] = defaultdict(list)
     for scope, value, host, part in claims:
         owners[scope, value].append((host, part))
@@ -85,7 +86,8 @@ def _in_pod(hosts: Sequence[Host]) -> FleetOutcome:
             pod, ub = chip["super_pod"], chip["ub"]
             if pod and pod["member"]:
                 scope = (host.fabric, pod["id"])
-                indexes += [(scope, pod["server_index"], host, None)] if "server_index" in pod else []
+                if "server_index" in pod:
+                    indexes.append((scope, pod["server_index"], host, None))
                 eids += ((scope, eid, host, key) for eid in (ub["eids"] if ub else ()) if eid.strip("0"))
                 # The other interfaces are internal, and alike on every chip.
                 bonds = (interface for interface in (ub["interfaces"] if ub else ()) if "bond" in interface["name"])

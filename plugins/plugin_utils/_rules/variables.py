@@ -13,8 +13,7 @@ from .._fleet.text import comma_list, listed
 from .._transport.allow_list import site_filters, ucx_entries
 from .._transport.sockets import LOCAL_BRIDGES, interfaces_named
 from .._transport.state import effective_variable, written_environment
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus
-from .state import runs_jobs
+from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus, runs_jobs
 
 # A snapshot without `state` lacks most of these variables too.
 RULES = RuleSet(about=runs_jobs, reads=("system.state", "system.transport"))
@@ -33,16 +32,16 @@ _HCCL_NUMBERS = {
 
 
 def _settings(host: Host, *names: str) -> Iterator[tuple[str, str, str]]:
-    """The name and value of each that is set, and both in words with the place."""
+    """Yields the name and value of each variable that is set, and a text that also says where it is set."""
     site = host.system["transport"]["environment"]
-    for name in names if runs_jobs(host) else ():
-        if value := effective_variable(host, name):
+    for name in names:
+        if runs_jobs(host) and (value := effective_variable(host, name)):
             place = site[name]["place"] if name in site and site[name]["value"] == value else "our transport.env"
             yield name, value, f"{name}={value} in {place}"
 
 
 def _severity(host: Host, name: str) -> str:
-    """A fault blocks only where every job on the host would read the variable."""
+    """Returns `fail` where every job on the host would read the variable, and else `warn`."""
     is_read = {"HCCL": host.has_npus, "GLOO": True, "NCCL": not host.has_npus}.get(name.partition("_")[0])
     return FAIL if is_read else WARN
 
@@ -90,7 +89,7 @@ def _interface(host: Host) -> Outcome:
                     _severity(host, name) if fault in (_ABSENT, _DOWN) else WARN,
                     codes=None if is_hccl else (),
                     fixed_by=None if is_hccl else (),
-                    symptom_of=("rdma-port-down",) * (fault == _DOWN),
+                    symptom_of=("rdma-port-down",) if fault == _DOWN else (),
                 )
 
 
@@ -109,7 +108,8 @@ def _address(host: Host) -> Outcome:
             address = ipaddress.ip_address(value.partition("%")[0])
         except ValueError:
             # vLLM takes a host's name too.
-            yield from [Hit("A variable holds no address", setting, _severity(host, name))] * (name == "HCCL_IF_IP")
+            if name == "HCCL_IF_IP":
+                yield Hit("A variable holds no address", setting, _severity(host, name))
             continue
         if address.is_loopback or address.is_link_local or address.is_unspecified:
             yield Hit("A variable names an address that reaches no other host", setting, WARN)
@@ -121,7 +121,7 @@ def _address(host: Host) -> Outcome:
 
 
 def _ports_in_use(host: Host) -> dict[str, HcaPort]:
-    """The active ports that the strongest filter allows."""
+    """Returns the active ports that the strongest filter allows."""
     written = comma_list(written_environment(host).get("MC_TE_FILTERS"))
     allowed = written or next((entries for __, entries in site_filters(host)), list(host.hcas))
     ports = ((name, port) for name, hca in host.hcas.items() for port in hca["ports"] if port["state"] == "ACTIVE")
@@ -149,10 +149,12 @@ def _gid_fault(host: Host, port: HcaPort, index: int) -> str | None:
 )
 def _gid(host: Host) -> Outcome:
     """A pinned GID index is empty on every RoCE port in use. Warns if on some, or if its GID cannot be routed."""
+    if not host.hcas:
+        return
     ucx = host.system["transport"]["ucx"]
     pins = [(value.strip(), setting) for __, value, setting in _settings(host, *_GID_NAMES)]
     pins += [(value, f"UCX_IB_GID_INDEX={value} in {ucx['conf_path']}") for value in ucx.get("site_gids", ())]
-    for value in sorted({value for value, __ in pins if value.lower() not in ("auto", "-1")}) if host.hcas else ():
+    for value in sorted({value for value, __ in pins if value.lower() not in ("auto", "-1")}):
         settings, index = listed(setting for pinned, setting in pins if pinned == value), _number(value)
         if index is None:
             yield Hit("A pinned GID index is not a number", settings, WARN, "Give the number alone, without quotes.")
@@ -210,12 +212,14 @@ def _path(host: Host) -> Outcome:
 @RULES.for_host("variable-value", "Correct or remove the variable.", about=npus, codes=("EI0001",))
 def _value(host: Host) -> Outcome:
     """Warns of a number that HCCL's manual does not allow, and of OpenMP settings that bind all ranks to one CPU."""
-    for name, value, setting in _settings(host, *_HCCL_NUMBERS) if host.has_npus else ():
+    if not host.has_npus:
+        return
+    for name, value, setting in _settings(host, *_HCCL_NUMBERS):
         allowed = _HCCL_NUMBERS[name]
         if (number := _number(value)) is None or number not in allowed:
             kind = f"a multiple of {allowed.step}" if allowed.step > 1 else "a number"
             evidence = f"{setting} is not {kind} from {allowed[0]} to {allowed[-1]}"
             yield Hit("HCCL refuses the value of a variable", evidence, WARN, symptom_of=("transport-drift",))
-    for __, value, setting in _settings(host, *BINDING_NAMES) if host.has_npus else ():
+    for __, value, setting in _settings(host, *BINDING_NAMES):
         if value.lower() != "false":
             yield Hit("OpenMP binds the main thread of every rank to the same CPU", setting, WARN, codes=())

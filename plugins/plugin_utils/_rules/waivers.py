@@ -18,7 +18,7 @@ from .engine import WAIVED, Hit
 
 
 def _last_day(given: object) -> date:
-    """Only with the year first, since 01/02/2027 can be either of two days."""
+    """Parses a date that starts with the year. Another, such as 01/02/2027, can be either of two days."""
     text = unicodedata.normalize("NFKC", str(given)).strip()
     match = re.fullmatch(r"([0-9]{4})[-/.年]([0-9]{1,2})[-/.月]([0-9]{1,2})日?", text)
     with suppress(ValueError):
@@ -45,7 +45,7 @@ class _Waiver:
 
 
 def _names_of(device: object) -> set[str]:
-    """An HCA's name stands for its ports too."""
+    """Returns the names by which a waiver can cover the device. An HCA's name stands for its ports too."""
     return {str(device).lower(), str(device).lower().rpartition(":")[0]}
 
 
@@ -87,7 +87,7 @@ class Waivers:
         return replace(hit, severity=WAIVED, message=f"{hit.message}. Waived until {waiver.last_day}: {waiver.reason}")
 
     def unused(self) -> Iterator[str]:
-        """Once the fleet has been judged."""
+        """Yields a line for each waiver or name that had no effect. Call it after the fleet has been judged."""
         for waiver in self._all.values():
             yield from (f"the waiver of {waiver.rule} {cause}" for cause in self._in_vain(waiver))
 
@@ -110,7 +110,7 @@ class Waivers:
             )
 
     def wide(self) -> Iterator[str]:
-        """A waiver that was written for one device will also pass the next that fails."""
+        """Yields a line for each waiver that names no device and covers several, which may not be meant."""
         for waiver in self._all.values():
             covered = [f"{name} device {device}" for name in sorted(waiver.met) for device in sorted(waiver.met[name])]
             if waiver.devices is None and len(covered) > 1 and waiver.last_day >= self._today:

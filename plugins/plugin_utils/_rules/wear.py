@@ -23,8 +23,9 @@ def _growth(host: Host) -> Outcome:
     """With `gate_history` or `gate_baseline`: warns of an HCA's error counter that has grown."""
     message = f"An error counter has grown since the {'baseline' if host.baseline else 'last gate'}"
     for part, more, __ in host.rises("hca"):
-        for name in (name for name in more if more[name] > _ALLOWED.get(name, 0)):
-            yield Hit(message, f"{part.name} {name}: {more[name]} more", WARN, devices=(part.device,))
+        for name, count in more.items():
+            if count > _ALLOWED.get(name, 0):
+                yield Hit(message, f"{part.name} {name}: {count} more", WARN, devices=(part.device,))
 
 
 @RULES.for_host(

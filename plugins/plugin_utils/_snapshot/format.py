@@ -46,10 +46,11 @@ def _digest(value: object) -> str:
 
 
 def _digest_of_hosts(records: dict[str, Record]) -> str:
-    """Equal to `_digest`, without a second copy of the fleet in memory."""
+    """Returns the same as `_digest`, without a second copy of the fleet in memory."""
     digest = hashlib.sha256(b"{")
     for index, name in enumerate(sorted(records)):
-        digest.update((", " * bool(index) + json.dumps({name: records[name]}, sort_keys=True)[1:-1]).encode())
+        entry = json.dumps({name: records[name]}, sort_keys=True)[1:-1]
+        digest.update((f", {entry}" if index else entry).encode())
     digest.update(b"}")
     return digest.hexdigest()
 
@@ -62,7 +63,7 @@ def _checksum(seal: str, text: str) -> str:
 
 
 def part_name(hosts: Sequence[Host]) -> str:
-    """Tower tells a slice nothing about itself, and of artifacts with one key keeps only the last."""
+    """Names a snapshot after its hosts. Tower tells a slice nothing about itself, and each needs its own key."""
     return _digest(sorted(host.name for host in hosts))[:12]
 
 
@@ -76,7 +77,7 @@ def dump(hosts: Sequence[Host], now: datetime) -> str:
 
 
 def parts(hosts: Sequence[Host], now: datetime) -> Iterator[tuple[str, str]]:
-    """The name and text of one snapshot, or of several where one would be too large to be read again."""
+    """Yields the name and text of one snapshot, or of several where one would be too large to be read again."""
     text = dump(hosts, now)
     if len(text) <= MAX_BYTES or len(hosts) == 1:
         yield part_name(hosts), text
@@ -125,7 +126,7 @@ def load(source: str, text: str) -> dict[str, Entry]:
 
 
 def newest(texts: Iterable[tuple[str, str]]) -> dict[str, Entry]:
-    """Each host's latest entry, even if that is a failure."""
+    """Returns each host's latest entry, even if that is a failure."""
     entries: dict[str, Entry] = {}
     for source, text in texts:
         for name, entry in load(source, text).items():
@@ -135,7 +136,7 @@ def newest(texts: Iterable[tuple[str, str]]) -> dict[str, Entry]:
 
 
 def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float) -> Host:
-    """The snapshot's facts under today's settings."""
+    """Returns the host with the snapshot's facts and today's settings, or with the reason why it has no facts."""
     if host.failure:
         return host
     if entry is None:
