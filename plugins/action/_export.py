@@ -68,4 +68,4 @@ class ActionModule(ControllerAction):
 
 
 def _old_text(path: Path) -> str | None:
-    return read_on_controller(path) if path.exists() else None
+    return read_on_controller(path, encoding="utf-8") if path.exists() else None

@@ -31,7 +31,7 @@ class ActionModule(ControllerAction):
             table = generate(load_hosts(arguments["hosts"], task_vars), arguments["devices"], arguments["version"])
         except Refusal as error:
             raise Refusal(f"{path} was not written: {error}") from None
-        before, after = read_on_controller(path) if path.exists() else None, json_text(table)
+        before, after = read_on_controller(path, encoding="utf-8") if path.exists() else None, json_text(table)
         if before != after and not self.is_check:
             write_on_controller(path.resolve(), after)
         return {

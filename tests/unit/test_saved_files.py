@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 
@@ -12,6 +13,8 @@ from plugins.module_utils._runtimes.converge import converge
 from plugins.module_utils._topology import ibnetdiscover
 from plugins.plugin_utils._cdi import spec_text
 from plugins.plugin_utils._fabric.cabling_plan import parse_plan
+from plugins.plugin_utils._fleet.files import read_on_controller
+from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._hccn import deployer
 from plugins.plugin_utils._inventory import ranges
 from plugins.plugin_utils._ranktable import validation
@@ -54,6 +57,15 @@ def test_what_powershell_redirects_is_named_as_utf_16(read):
 def test_json_that_its_owner_would_refuse(text, cause):
     with pytest.raises(Refusal, match=re.escape(cause)):
         edits.json_object("a", text)
+
+
+def test_a_byte_order_mark_does_not_spoil_a_file_on_the_controller(tmp_path):
+    def saved(text):
+        (tmp_path / "file").write_text(text, encoding="utf-8-sig")
+        return read_on_controller(tmp_path / "file")
+
+    assert list(snapshot.load("a", saved(snapshot.dump([Host("n01", failure="off")], datetime.now(UTC))))) == ["n01"]
+    assert parse_plan("a", saved('"a, b",host,npu,switch,port\n,n01,0,leaf,p\n')) == {("n01", 0): ("leaf", "p")}
 
 
 def test_json_escapes_that_are_whole():

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from ...module_utils._host.errors import Refusal
-from ...module_utils._host.files import without_bom
 from .._fleet.identity import HostNames
 from .._fleet.text import printable
 
@@ -97,7 +96,7 @@ def parse_plan(source: str, text: str) -> Plan:
         raise Refusal(f"{source} is not UTF-8 text; save it as CSV UTF-8")
     refusal = Refusal(f"{source} has no header row with each of the columns {', '.join(_COLUMNS)} once")
     for delimiter in ",;\t|":
-        rows = _rows(source, without_bom(text), delimiter)
+        rows = _rows(source, text, delimiter)
         # Title rows may stand above the header.
         headers = (_header(_cells(cells, delimiter, len(_COLUMNS))) for __, cells in islice(rows, _MAX_HEADER_ROW))
         try:

@@ -10,13 +10,14 @@ from pathlib import Path
 from ...module_utils._host.errors import Refusal
 
 
-def read_on_controller(path: Path, limit_mib: int = 256) -> str:
+def read_on_controller(path: Path, limit_mib: int = 256, encoding: str = "utf-8-sig") -> str:
+    """Drops a byte order mark. To compare a file with what would replace it, read it as `utf-8`."""
     try:
         if not path.exists():
             raise Refusal(f"there is no file {path} on the controller")
         if not path.is_file() or path.stat().st_size > limit_mib << 20:
             raise Refusal(f"{path} on the controller is not a file of at most {limit_mib} MiB")
-        return path.read_text(encoding="utf-8", errors="replace")
+        return path.read_text(encoding=encoding, errors="replace")
     except OSError as error:
         raise Refusal(f"cannot read {path} on the controller: {error.strerror}") from error
 

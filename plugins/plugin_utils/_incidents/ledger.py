@@ -117,7 +117,7 @@ def _digest(hosts: object) -> str:
 
 def _hosts_in(path: Path) -> dict[str, Entry]:
     try:
-        found = json.loads(read_on_controller(path).removeprefix("\ufeff"))
+        found = json.loads(read_on_controller(path))
     except (ValueError, RecursionError):
         found = None
     if not isinstance(found, dict) or found.get("format") != FORMAT:

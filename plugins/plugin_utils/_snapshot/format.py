@@ -12,7 +12,6 @@ from datetime import datetime, timedelta, timezone
 
 from ...module_utils._facts.typed import NotRequired, TypedDict
 from ...module_utils._host.errors import Refusal
-from ...module_utils._host.files import without_bom
 from .._fleet.host import Host, Record
 
 FORMAT, SCHEMA = "npufleet-snapshot", 1
@@ -105,7 +104,7 @@ def load(source: str, text: str) -> dict[str, Entry]:
     if "\0" in text:
         raise Refusal(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
-        snapshot: Snapshot = json.loads(without_bom(text))
+        snapshot: Snapshot = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{source} is truncated, or is not JSON: {error}") from None
     if not isinstance(snapshot, dict) or snapshot.get("format") != FORMAT:
