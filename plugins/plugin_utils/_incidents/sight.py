@@ -14,7 +14,7 @@ from .._fleet.host import Host
 from .._history.parts import Kind
 from .._rules.burn_in import speeds
 from .._rules.engine import UNREAD, Awaited, Rule, examined
-from .._rules.readings import is_read, kind_of, lack_of
+from .._rules.readings import is_read, kind_of, lacks_of
 
 # With these the inventory can write a part off, whichever rule found its fault.
 NPU_COUNT, FABRIC = "npufleet_expect.npu_count", "npufleet_expect.device_fabric"
@@ -74,7 +74,8 @@ def _counts(host: Host, kinds: set[Kind]) -> Iterator[tuple[str, float]]:
 
 
 def _of_host(rule: Rule, host: Host) -> Iterator[tuple[str, float]]:
-    yield from ((path, lack_of(host, path) is None) for path in rule.reads)
+    lacks = lacks_of(host, rule.reads)
+    yield from ((path, path not in lacks) for path in rule.reads)
     # What converge can fix is in the host's files, and not in a part that could have left.
     kinds = set() if rule.fixed_by else kinds_of(rule, None)
     yield from _counts(host, kinds)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._fleet.host import Host
 from .engine import FleetOutcome, Hit, LeftOut, Rule, probed
-from .readings import Lack, lack_of, lack_of_earlier
+from .readings import Lack, lack_of_earlier, lacks_of
 
 # The facts of this many hosts, and what was parsed from them, stay in the caches from one rule to the next.
 _HOSTS_AT_ONCE = 16
@@ -19,8 +19,9 @@ def outcomes(hosts: Sequence[Host], rules: Sequence[Rule]) -> Iterator[tuple[Rul
     ready: list[list[tuple[Host, Hit | LeftOut]]] = [[] for __ in rules]
     for start in range(0, len(hosts), _HOSTS_AT_ONCE):
         some = hosts[start : start + _HOSTS_AT_ONCE]
-        for path, lacking in lacks.items():
-            lacking.update((host.name, lack) for host in probed(some) if (lack := lack_of(host, path)))
+        for host in probed(some):
+            for path, lack in lacks_of(host, lacks).items():
+                lacks[path][host.name] = lack
         for rule, found in zip(rules, ready):
             if rule.is_per_host:
                 found.extend(_of_rule(rule, some, lacks))

@@ -6,7 +6,7 @@ A path such as `npu.devices.port.link` starts at `npu`, `rdma` or `system`, and 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._fleet.host import Host
@@ -32,21 +32,36 @@ class Lack(NamedTuple):
     is_absent: bool = False
 
 
-def lack_of(host: Host, path: str) -> Lack | None:
-    top, *steps, name = path.split(".")
-    facts = getattr(host, top)
-    try:
-        holders = _walk([facts], steps)
-        unread = _count_unread(holders, name)
-    except KeyError:
-        return Lack(LeftOut(f"{path} is not in its facts: its snapshot is older, or the probe left it out"), True)
-    area = _AREAS.get(".".join(path.split(".")[:2]))
+def lacks_of(host: Host, paths: Iterable[str]) -> dict[str, Lack]:
+    """Returns those of the paths whose facts the host lacks, each with the reason."""
+    # Many paths differ only in their last name, so the way there is walked once.
+    holders: dict[str, list[Any]] = {}
+    lacks = {}
+    for path in paths:
+        parent, __, name = path.rpartition(".")
+        try:
+            if parent not in holders:
+                top, *steps = parent.split(".")
+                holders[parent] = _walk([getattr(host, top)], steps)
+            unread = _count_unread(holders[parent], name)
+        except KeyError:
+            reason = f"{path} is not in its facts: its snapshot is older, or the probe left it out"
+            lacks[path] = Lack(LeftOut(reason), is_absent=True)
+            continue
+        if lack := _lack(host, path, unread, len(holders[parent])):
+            lacks[path] = lack
+    return lacks
+
+
+def _lack(host: Host, path: str, unread: int, total: int) -> Lack | None:
+    top, *steps = path.split(".")
+    facts, name, area = getattr(host, top), steps[-1], _AREAS.get(f"{top}.{steps[0]}")
     if (unread and facts["errors"]) or (area and host.errors(area)):
         return Lack(LeftOut(f"{path} could not be read"))
     if not unread:
         return None
     causes = (gap["why"].rpartition("`: ")[2] for gap in facts["skipped"] if name in gap["what"].split())
-    return Lack(LeftOut(f"{name} was not read: {next(causes, 'the host does not report it')}", unread < len(holders)))
+    return Lack(LeftOut(f"{name} was not read: {next(causes, 'the host does not report it')}", unread < total))
 
 
 def is_read(part: object, path: str) -> bool:
