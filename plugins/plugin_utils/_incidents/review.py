@@ -32,7 +32,7 @@ class Item(NamedTuple):
 
 @dataclass
 class Closing:
-    """gate_close and its reason."""
+    """Closes the incidents that gate_close names, with the reason of gate_close_reason."""
 
     patterns: Sequence[str] = ()
     reason: str = ""

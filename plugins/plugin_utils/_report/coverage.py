@@ -17,7 +17,7 @@ from .narrowing import RULE_CHOICES, narrowed_once
 
 
 class Group(TypedDict):
-    """Like hosts, with the first fields of a Coverage."""
+    """Lists the hosts that the same rules block, and that this run has cleared of the same rules."""
 
     hosts: list[str]
     blocked_by: Sequence[str]

@@ -93,7 +93,7 @@ class Run:
 
 
 class Report(TypedDict):
-    """gate.json."""
+    """This is the content of gate.json."""
 
     schema: int
     verdict: str
@@ -139,7 +139,7 @@ def _distance(finding: Finding, codes: Collection[str], logged: set[str | None])
 
 
 class Assessment:
-    """A fleet under the site's policy."""
+    """Judges a fleet under the site's policy, and reviews its incidents."""
 
     def __init__(self, hosts: Sequence[Host], run: Run) -> None:
         self._hosts, self._run = hosts, run

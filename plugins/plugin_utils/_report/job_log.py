@@ -52,7 +52,7 @@ class LoggedHost(TypedDict):
 
 
 class JobLog(TypedDict):
-    """`log` of gate.json."""
+    """This is the key `log` of gate.json."""
 
     # In the order of their first lines.
     codes: list[str]
@@ -85,7 +85,7 @@ def _npu_addresses(host: Host) -> Iterator[tuple[str | None, int]]:
 
 
 class _Fleet:
-    """Who owns a name or an address."""
+    """Finds the host that has a name or an address."""
 
     def __init__(self, hosts: Sequence[Host], inventory: Collection[str]) -> None:
         self._find = lru_cache(maxsize=1 << 16)(HostNames(hosts, inventory).find)
