@@ -39,7 +39,8 @@ EverySetting = TypedDict("EverySetting", dict.fromkeys((*options(ALL_ROLES), *Se
 
 
 def settings_from(variables, kind=Settings):
-    return product_settings.settings_from(variables, kind)
+    found = product_settings.settings_from(variables, kind)
+    return {**found, "node_labels_extra": {}} if kind is EverySetting else found
 
 
 def runner(lab_host, timeout=30, concurrency=8):

@@ -40,7 +40,8 @@ def label(cluster, names, labels, host=None, user="operator", failing=(), **vari
     environment = {"K8S_AUTH_HOST": host, "K8S_AUTH_API_KEY": cluster.token(user)} if host else {}
     api = Api(credentials(settings_of(), environment or {"K8S_AUTH_KUBECONFIG": str(cluster.kubeconfig(user))}))
     wanted = {name: Wanted({"hardware": labels}, frozenset(), name not in failing) for name in names}
-    return label_nodes(api, [Identity(name, (name,)) for name in names], wanted, settings_of(**variables))
+    settings = settings_of(**variables)
+    return label_nodes(api, [Identity(name, (name,)) for name in names], wanted, settings, dict.fromkeys(names, settings))
 
 
 @pytest.mark.parametrize("status", [410, 429, 503])

@@ -58,7 +58,10 @@ def burn_in(hosts, rate=lambda _pair: 196, chip=lambda _name, _test: measured(10
         outcomes = [*map(outcome, job["pairs"]), *(chip(name, test) for test in job["chips"])]
         return {"results": {"id": job["id"], "outcomes": outcomes, "errors": []}}
 
-    while jobs := campaign.next_round(lambda names: scheduler(names, campaign.rounds)):
+    def busy_among(names):
+        return scheduler(names, campaign.rounds)
+
+    while jobs := campaign.next_round(busy_among):
         # Each round is a task of its own.
         CAMPAIGN.put(campaign)
         campaign = CAMPAIGN.get()

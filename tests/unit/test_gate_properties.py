@@ -128,7 +128,7 @@ def test_each_waiver_and_row_is_used_or_reported(series, tmp_path):
         )
         waiver = {"rule": rule, "reason": "known", "expires": "2999-01-01", "hosts": named}
         hosts = under(fleet, {"gate_waivers": [waiver], "gate_cabling_plan": str(tmp_path / "plan.csv")})
-        report = build_report(hosts, Run(unused_rows=inputs.add_cabling(hosts, None, ())))
+        report = build_report(hosts, Run(unused_rows=inputs.add_cabling(hosts, ())))
         unused = evidence(report, "declared-unused")
         waived = {name for item in report["findings"] if item["severity"] == "waived" for name in item["hosts"]}
         deferred = [

@@ -139,7 +139,7 @@ def test_a_chinese_locale_changes_neither_facts_nor_bytes(lab, tmp_path, charset
     assert (facts["npufleet_npu"]["errors"], facts["npufleet_host"]["existing_paths"]) == ([], ["/数据/模型"])
     assert facts["npufleet_host"]["cdi_specs"][0]["path"].isprintable()
 
-    module(host, "host_files", *chinese, files=[{"path": "/etc/配置", "content": "模型"}])
+    module(host, "_host_files", *chinese, files=[{"path": "/etc/配置", "content": "模型"}])
     assert module(host, "hccn", *chinese, ports=[PORT])["changed"]
     assert (host.read("/etc/配置"), host.read(CONF).splitlines()[0]) == ("模型", "# 三号机柜")
 
@@ -162,8 +162,8 @@ def test_a_disk_that_takes_nothing_is_named_and_left_as_it_was(lab, cause):
     script = f'{MOUNTS[cause]} && "$@"; diff -r -x filler "$0.was" "$0" >&2'
     private = ("unshare", "--mount", "--propagation", "private", "sh", "-c", script, host.path("/etc"))
     assert module(host, "node_facts", *private)["ansible_facts"]["npufleet_npu"]["errors"] == []
-    assert cause in module(host, "host_files", *private, files=[{"path": NPU_SPEC, "content": "new"}])["msg"]
-    assert cause in module(host, "cdi_runtimes", *private, configure=True, allow_restart=True)["msg"]
+    assert cause in module(host, "_host_files", *private, files=[{"path": NPU_SPEC, "content": "new"}])["msg"]
+    assert cause in module(host, "_cdi_runtimes", *private, configure=True, allow_restart=True)["msg"]
     assert cause in module(host, "hccn", *private, ports=[PORT])["msg"]
     assert not any(" -s " in line or "restart" in line for line in host.launches())
 

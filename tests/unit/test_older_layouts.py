@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from plugins.module_utils._npu.generations import BY_NAME
-from plugins.plugin_utils._fleet.settings import variable_names
+from plugins.plugin_utils._fleet.settings import Settings, variable_names
 from plugins.plugin_utils._hccn.plan import plan
 from plugins.plugin_utils._inventory.addresses_2023 import addresses
 from plugins.plugin_utils._ranktable.live import job_mismatches

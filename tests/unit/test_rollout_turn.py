@@ -138,7 +138,7 @@ def test_a_host_gets_no_jobs_before_its_services_run(wave):
 
 def slurm_reads(sinfo, squeue="", jobs_of=()):
     def run(program, _arguments):
-        return SimpleNamespace(status=0, stdout=sinfo if program.endswith("sinfo") else squeue)
+        return SimpleNamespace(checked=lambda: SimpleNamespace(stdout=sinfo if program.endswith("sinfo") else squeue))
 
     runner = SimpleNamespace(files=SimpleNamespace(program=lambda path, *_: path), run=run)
     return slurm_nodes.update(runner, {}, [], list(jobs_of), check_mode=True)["nodes"]

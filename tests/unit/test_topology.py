@@ -104,7 +104,7 @@ def test_a_host_sweeps_the_fabric_and_is_known_by_its_guid(lab):
     host = lab(hcas=[{"link_layer": "InfiniBand", "guid": guid}])
     software.install_ibnetdiscover(host, infiniband.ibnetdiscover([("leaf", "localhost HCA-1")]))
     member = discovered(host)
-    member.extras["__topology_seen"] = probe_neighbours(runner(host), False, False, ["mlx5_0:1"])
+    member.survey["neighbours"] = probe_neighbours(runner(host), False, False, ["mlx5_0:1"])
     assert graph_of([member], topology_provider="infiniband").hosts["n01"].rails == {"mlx5_0": switch("leaf")}
 
 
@@ -249,8 +249,9 @@ def test_each_group_names_the_source_of_its_own_fabric(lab, tmp_path):
     }
     hcas = [{"link_layer": "InfiniBand"}] * 2
     hosts = [placed(probe(lab(name=name, hcas=hcas)), **variables) for name, variables in own.items()]
+    declared = {host.name: host.survey["settings"] for host in hosts}
     for order in (hosts, [*hosts[2:], *hosts[:2]]):
-        assert inputs.sweeps_of(order, settings_of()) == {"c2": ["mlx5_1:1"], "d1": ["mlx5_0:1", "mlx5_1:1"]}
-        assert len(inputs.saved_fabrics(order, settings_of())) == 2
+        assert inputs.sweeps_of(order, declared) == {"c2": ["mlx5_1:1"], "d1": ["mlx5_0:1", "mlx5_1:1"]}
+        assert len(inputs.saved_fabrics(host.survey for host in order)) == 2
     with pytest.raises(Refusal, match="topology_infiniband_hosts: c2 was not probed"):
-        inputs.sweeps_of(hosts[:3], settings_of())
+        inputs.sweeps_of(hosts[:3], {name: declared[name] for name in list(own)[:3]})

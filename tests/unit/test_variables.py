@@ -119,9 +119,9 @@ def test_a_blank_setting_of_a_target_leaves_the_hosts_own():
 
 def test_a_run_wide_variable_has_one_value():
     same = {"a": {"gate_max_failed": 1}, "b": {"gate_max_failed": "1"}}
-    assert agreed(same, ["gate_max_failed"]) == {"gate_max_failed": 1}
+    assert agreed(same, FleetSize) == {"gate_max_failed": 1}
     with pytest.raises(Refusal, match="gate_max_failed differs between a and c: 1 and unset"):
-        agreed({**same, "c": {"gate_max_failed": None}}, ["gate_max_failed"])
+        agreed({**same, "c": {"gate_max_failed": None}}, FleetSize)
 
 
 @pytest.mark.parametrize(

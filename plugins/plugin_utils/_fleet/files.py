@@ -11,6 +11,7 @@ from ...module_utils._host.errors import Refusal
 
 
 def read_on_controller(path: Path, limit_mib: int = 256, encoding: str = "utf-8-sig") -> str:
+    """Drops a byte order mark. To compare a file with what would replace it, read it as `utf-8`."""
     try:
         if not path.exists():
             raise Refusal(f"there is no file {path} on the controller")

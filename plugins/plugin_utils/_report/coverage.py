@@ -17,7 +17,7 @@ from .narrowing import RULE_CHOICES, narrowed_once
 
 
 class Group(TypedDict):
-    """Like hosts, with the first fields of a Coverage."""
+    """Lists the hosts that the same rules block, and that this run has cleared of the same rules."""
 
     hosts: list[str]
     blocked_by: Sequence[str]
@@ -28,7 +28,9 @@ class Group(TypedDict):
 def _cleared(review: Review, host: Host, extra_variables: Collection[str]) -> list[str]:
     cleared = [] if host.failure else review.cleared(host)
     if not host.failure and set(RULE_CHOICES).isdisjoint(narrowed_once(host.settings, extra_variables)):
-        cleared += [FULL_GATE, "rule-unchecked", *[UNRECORDED] * ("fabric-ping" in cleared or not host.ports)]
+        cleared += [FULL_GATE, "rule-unchecked"]
+        if "fabric-ping" in cleared or not host.ports:
+            cleared.append(UNRECORDED)
     return [*cleared, *host.settings.get("node_labels_forget", ())]
 
 

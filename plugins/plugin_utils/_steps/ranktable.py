@@ -52,7 +52,7 @@ def write_jobs(play: Play, *, after_gate: bool = False, needs_all: bool = False)
         path = Path(job["dest"]).absolute()
         try:
             after = json_text(generate(load_hosts(play, job["hosts"]), job["devices"], job["version"]))
-            before = read_on_controller(path) if path.exists() else None
+            before = read_on_controller(path, encoding="utf-8") if path.exists() else None
             if before != after and not play.is_check:
                 write_on_controller(path.resolve(), after)
         except Refusal as error:
