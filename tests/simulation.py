@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, field
 
 from plugins.plugin_utils._burn_in.blame import blame
-from plugins.plugin_utils._burn_in.evidence import Limits, Port, Trial
+from plugins.plugin_utils._burn_in.evidence import LoadedPort, SpeedLimits, Trial
 from plugins.plugin_utils._burn_in.schedule import next_pairs
 
 LINE, SOUND, NOISE = 200, 196, 0.01
@@ -31,7 +31,7 @@ class Simulated:
         places = [(host, rail) for host in range(self.hosts) for rail in range(self.rails)]
         self.leaves = [f"leaf-{host // self.leaf_size}-{rail}" for host, rail in places]
         self.ports = [
-            Port(f"n{host}", leaf if self.has_lldp else None, LINE, "A2", "all" if self.is_routed else rail, rail)
+            LoadedPort(f"n{host}", leaf if self.has_lldp else None, LINE, "A2", "all" if self.is_routed else rail, rail)
             for (host, rail), leaf in zip(places, self.leaves, strict=True)
         ]
 
@@ -55,7 +55,7 @@ class Simulated:
 
     def burn_in(self):
         """The pairs of each round, and the blame."""
-        rounds, trials, limits = [], [], Limits()
+        rounds, trials, limits = [], [], SpeedLimits()
         while pairs := next_pairs(self.ports, trials, limits, self.dead if rounds else ()):
             rounds.append(pairs)
             trials += [Trial(len(rounds), *pair, self.measure(*pair)) for pair in pairs]

@@ -23,7 +23,7 @@ from plugins.plugin_utils._converge.apply import Applier
 from plugins.plugin_utils._fleet import settings as product_settings
 from plugins.plugin_utils._fleet.host import Host, plain
 from plugins.plugin_utils._fleet.settings import ALL_ROLES, Settings, options
-from plugins.plugin_utils._report.document import build_report
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._transport import plan as transport
 from tests.sequence import run_module
 
@@ -107,6 +107,10 @@ def write_transport(lab_host, advance=False, **variables):
     host = probe(lab_host, **variables)
     plan = transport.plan(host, advance)
     return {**vars(plan), **apply_plan(lab_host, host, plan)}
+
+
+def build_report(hosts, run=None):
+    return Assessment(hosts, run or GateRun()).report()
 
 
 def gate(*lab_hosts, **variables):

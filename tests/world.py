@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._incidents.review import Closing
-from plugins.plugin_utils._repair.run import Run
+from plugins.plugin_utils._repair.run import RepairRun
 from plugins.plugin_utils._repair.subject import subjects
 from plugins.plugin_utils._report.document import Assessment
-from plugins.plugin_utils._report.document import Run as GateRun
+from plugins.plugin_utils._report.document import RepairRun as GateRun
 from plugins.plugin_utils._report.metrics import metrics_text
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
 from tests.lab.host import LabHost
@@ -156,7 +156,7 @@ class World(Scheduler):
     def _round(self, mode, only, loaded, extra):
         self.gate(only, loaded, **extra)
         self.step()
-        run = self.run = self.run or Run(
+        run = self.run = self.run or RepairRun(
             mode, self.settings, [name for it in self.settings["repair_hosts"] for name in fnmatch.filter(NAMES, it)]
         )
         judged = {host.name: host for host in self.hosts}

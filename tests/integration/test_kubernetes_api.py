@@ -41,7 +41,9 @@ def label(cluster, names, labels, host=None, user="operator", failing=(), **vari
     api = Api(credentials(settings_of(), environment or {"K8S_AUTH_KUBECONFIG": str(cluster.kubeconfig(user))}))
     wanted = {name: Wanted({"hardware": labels}, frozenset(), name not in failing) for name in names}
     settings = settings_of(**variables)
-    return label_nodes(api, [Identity(name, (name,)) for name in names], wanted, settings, dict.fromkeys(names, settings))
+    return label_nodes(
+        api, [Identity(name, (name,)) for name in names], wanted, settings, dict.fromkeys(names, settings)
+    )
 
 
 @pytest.mark.parametrize("status", [410, 429, 503])

@@ -5,11 +5,10 @@ import subprocess
 
 import yaml
 
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._report.metrics import metrics_text
 from tests.integration.outputs import failed, succeeded
 from tests.lab.programs import PROMTOOL
-from tests.support import PROJECT, evidence, findings
+from tests.support import PROJECT, build_report, evidence, findings
 
 ALERTS = PROJECT / "examples/prometheus/alerts.yml"
 COUNTER = "/sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error"

@@ -15,14 +15,14 @@ from selenium.webdriver.common.by import By
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.burn_in import add_burn_in
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._topology import picture
 from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.browser import copy_of, firefox, phone, texts
 from tests.lab import faults
 from tests.lab.host import LabHost
-from tests.support import PROJECT, probe
+from tests.support import PROJECT, build_report, probe
 
 ODD = "</script><img src=x onerror=alert(1)><!-- {{ 6 * 7 }} $data, 'n*"
 LONG = [f"ascend-training-cluster-hall-3-rack-17-node-{number}.example.org" for number in (9, 10)]
@@ -74,7 +74,7 @@ def url(tmp_path_factory):
     hosts[1].cabling = {0: ("leaf-9", "400GE1/0/9")}
     hosts[4].baseline = replace(like(sound, ODD), npu={**sound.npu, "driver_version": "23.0.0"})
     hosts.append(Host("away", failure=ODD))
-    return written(folder, hosts, Run(now=NOW, baseline_names=[host.name for host in hosts]))
+    return written(folder, hosts, GateRun(now=NOW, baseline_names=[host.name for host in hosts]))
 
 
 @pytest.fixture

@@ -13,13 +13,13 @@ from plugins.plugin_utils._burn_in import summary
 from plugins.plugin_utils._burn_in.campaign import Campaign, check_settings
 from plugins.plugin_utils._burn_in.record import finish, is_proven
 from plugins.plugin_utils._burn_in.standard import Standard
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.inputs import add_history
 from plugins.plugin_utils._rollout import locks
 from plugins.plugin_utils._rules.catalogue import NEEDING_LOAD
 from plugins.plugin_utils._steps.burn_in import CAMPAIGN
 from tests.lab.host import LabHost
-from tests.support import EverySetting, evidence, probe, settings_from
+from tests.support import EverySetting, build_report, evidence, probe, settings_from
 from tests.unit.test_stored_formats import lost, path_of
 
 COVERED = {"burn-in-port", "burn-in-chip", "burn-in-error", "burn-in-untested", "burn-in-earlier"}
@@ -70,7 +70,7 @@ def burn_in(hosts, rate=lambda _pair: 196, chip=lambda _name, _test: measured(10
 
 
 def gate(hosts, record):
-    report = build_report([replace(it, burn_in=record["hosts"].get(it.name)) for it in hosts], Run(burn_in=record))
+    report = build_report([replace(it, burn_in=record["hosts"].get(it.name)) for it in hosts], GateRun(burn_in=record))
     own = (item for item in report["findings"] if item["rule"].startswith("burn-in"))
     return report, [(item["rule"], item["severity"], item["hosts"]) for item in own]
 

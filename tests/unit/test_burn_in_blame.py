@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.plugin_utils._burn_in.blame import blame
-from plugins.plugin_utils._burn_in.evidence import Limits, Trial
+from plugins.plugin_utils._burn_in.evidence import SpeedLimits, Trial
 from tests.simulation import Simulated, with_verdict
 
 
@@ -102,10 +102,10 @@ def test_the_partners_of_a_dead_host_are_cleared():
 
 def test_a_slow_pair_of_good_ports_is_kept_as_unexplained():
     trials = [Trial(1, 0, 1, 100), Trial(1, 2, 3, 196), Trial(2, 0, 2, 196), Trial(2, 1, 3, 196)]
-    found = blame(Simulated(4, rails=1).ports, trials, Limits())
+    found = blame(Simulated(4, rails=1).ports, trials, SpeedLimits())
     assert (set(found.verdicts), found.unexplained) == ({"good"}, trials[:1])
 
 
 def test_silence_between_rails_is_no_fault():
     trials = [Trial(1, 1, 3, 196), Trial(2, 0, 3, 0), Trial(2, 2, 1, 0)]
-    assert blame(Simulated(2, rails=2).ports, trials, Limits()).verdicts == ["untested", "good"] * 2
+    assert blame(Simulated(2, rails=2).ports, trials, SpeedLimits()).verdicts == ["untested", "good"] * 2

@@ -14,12 +14,11 @@ from plugins.module_utils._capture.bundle import capture
 from plugins.module_utils._capture.names import Names
 from plugins.module_utils._npu.smi_output import parse_overview
 from plugins.plugin_utils._capture.rename import renamed
-from plugins.plugin_utils._report.document import build_report
 from tests.conftest import CAPTURES
 from tests.lab import faults
 from tests.lab.products import PRODUCTS
 from tests.lab.replay import NAME, replay
-from tests.support import ENV_FILE, ROOTINFO, npu_facts, probe, runner, write_cdi, write_transport
+from tests.support import ENV_FILE, ROOTINFO, build_report, npu_facts, probe, runner, write_cdi, write_transport
 
 pytestmark = pytest.mark.slow
 

@@ -10,9 +10,8 @@ from plugins.module_utils._hccn import conf, output
 from plugins.module_utils._npu import smi_output
 from plugins.module_utils._npu.generations import BY_NAME, by_chip_name
 from plugins.plugin_utils._ranktable import validation
-from plugins.plugin_utils._report.document import build_report
 from tests.overviews import OVERVIEWS
-from tests.support import findings, npu_facts, probe
+from tests.support import build_report, findings, npu_facts, probe
 
 pytestmark = pytest.mark.captures
 

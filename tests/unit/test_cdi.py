@@ -3,9 +3,8 @@ import json
 import pytest
 
 from plugins.plugin_utils._converge.pending import pending
-from plugins.plugin_utils._report.document import build_report
 from tests.lab import faults
-from tests.support import NPU_SPEC, ROOTINFO, evidence, findings, gate, probe, spec_of, write_cdi
+from tests.support import NPU_SPEC, ROOTINFO, build_report, evidence, findings, gate, probe, spec_of, write_cdi
 
 DRIVER = "/usr/local/Ascend/driver"
 

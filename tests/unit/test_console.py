@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._host.writing import file_diff
 from plugins.plugin_utils._ansible.commands import Invocation
-from plugins.plugin_utils._ansible.events import Batch, Result, Task
+from plugins.plugin_utils._ansible.events import PlayBatch, Result, Task
 from plugins.plugin_utils._console.changes import summary_of
 from plugins.plugin_utils._console.transcript import Transcript
 from plugins.plugin_utils._fleet.folding import folded
@@ -27,7 +27,7 @@ def names(count):
 class Run:
     def __init__(self, hosts, sizes=None, is_lockstep=True):
         self.hosts, self.now, self.transcript = hosts, 0, Transcript(0)
-        self.lines = self.transcript.start_batch(Batch("p", "Play", hosts, sizes or [len(hosts)], is_lockstep), 0)
+        self.lines = self.transcript.start_batch(PlayBatch("p", "Play", hosts, sizes or [len(hosts)], is_lockstep), 0)
 
     def start(self, name, action="module", **traits):
         self.current = Task(name, name, action, **traits)
@@ -281,7 +281,7 @@ def test_progress_has_the_hosts_done_and_the_time_left():
 def test_waves_are_named_and_give_the_time_left():
     run = Run(["a1"], sizes=[1, 2, 2]).task("Install", lambda _: {"changed": True})
     run.hosts, run.now = ["a2", "a3"], 600
-    run.lines += run.transcript.start_batch(Batch("p", "Play", run.hosts, [1, 2, 2]), run.now)
+    run.lines += run.transcript.start_batch(PlayBatch("p", "Play", run.hosts, [1, 2, 2]), run.now)
     run.start("Install")
     run.transcript.progress.start_host("a3")
     run.answer("a2", {"changed": True})

@@ -16,13 +16,13 @@ from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._fleet.identity import HostNames
 from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.console import summary
-from plugins.plugin_utils._report.document import Assessment, Run, build_report
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._report.junit import junit_text
 from tests.lab import faults
 from tests.lab.host import LabHost
-from tests.support import NPU_SPEC, evidence, findings, gate, probe, runner, settings_from, write_cdi
+from tests.support import NPU_SPEC, build_report, evidence, findings, gate, probe, runner, settings_from, write_cdi
 
-NOW = Run(now=datetime(2027, 1, 1, tzinfo=UTC))
+NOW = GateRun(now=datetime(2027, 1, 1, tzinfo=UTC))
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 HEADER = "host,npu,switch,port\n"
 
@@ -143,7 +143,7 @@ def planned(probed, tmp_path, text, inventory=(), own=None):
     (tmp_path / "plan.csv").write_text(text)
     given = {"gate_cabling_plan": str(tmp_path / "plan.csv"), "gate_skip_rules": "npu-health"}
     hosts = [with_settings(host, **given) if own in (None, host.name) else with_settings(host) for host in probed]
-    return build_report(hosts, Run(unused_rows=inputs.add_cabling(hosts, None, inventory)))
+    return build_report(hosts, GateRun(unused_rows=inputs.add_cabling(hosts, None, inventory)))
 
 
 def test_each_row_of_a_cabling_plan_is_used_or_reported(probed, tmp_path):
@@ -186,7 +186,7 @@ def test_a_chosen_rule_that_did_not_run_passes_nothing(judged):
 
 
 def test_a_code_calls_only_checked_rules_clean(judged):
-    (line,) = judged(Run(codes=["EI0006"]), gate_skip_rules="link-down")["explanations"]
+    (line,) = judged(GateRun(codes=["EI0006"]), gate_skip_rules="link-down")["explanations"]
     clean, unchecked = line.split("not checked: ")
     assert (unchecked, "link-health" in clean) == (
         "link-down, tls-certificate, cable-plan, peer-tls, fabric-ping",
@@ -211,7 +211,7 @@ def test_coverage_says_what_a_run_has_proven(probed):
     assert not {"fabric-ping", "cable-plan", "npu-busy", "burn-in-port"} & set(plain["n03"]["cleared"])
     assert {"npu-device-node", "peer-mtu"} <= set(plain["n03"]["cleared"])
     assert ("npu-health" in narrow["n01"]["cleared"], plain["away"]["cleared"]) == (False, ())
-    assert "peer-mtu" not in coverage(Run(inventory=[f"n0{number}" for number in range(9)]))["n03"]["cleared"]
+    assert "peer-mtu" not in coverage(GateRun(inventory=[f"n0{number}" for number in range(9)]))["n03"]["cleared"]
 
 
 def test_an_older_generations_hccn_conf_stays_out_of_containers(lab):

@@ -15,9 +15,9 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.modules._driver_host import READERS
 from plugins.plugin_utils._ansible.actions import UnreachableError
 from plugins.plugin_utils._driver.first_install import admit
+from plugins.plugin_utils._driver.installation import Installation
 from plugins.plugin_utils._driver.package import package_of
 from plugins.plugin_utils._driver.state import signs_of_life
-from plugins.plugin_utils._driver.steps import Steps
 from tests import support
 from tests.lab import faults, packages
 from tests.support import EverySetting, settings_from
@@ -65,7 +65,9 @@ def steps(host, target, call=None, check_mode=False, **variables):
     limits = {"driver_idle_timeout": 0, "driver_return_timeout": 0, **variables}
     probed = support.probe(host)
     wanted = [package_of(kind, entry) for kind, entry in target.items()]
-    return Steps(call or Session(host), probed, settings_from(limits, EverySetting), wanted, host.name, check_mode)
+    return Installation(
+        call or Session(host), probed, settings_from(limits, EverySetting), wanted, host.name, check_mode
+    )
 
 
 def install(host, target, **options):

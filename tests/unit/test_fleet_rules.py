@@ -12,10 +12,9 @@ from plugins.plugin_utils._fabric.cabling_plan import parse_plan
 from plugins.plugin_utils._fabric.ping_plan import plan_pings
 from plugins.plugin_utils._fabric.ports import End, pingable_ends
 from plugins.plugin_utils._fleet.files import read_on_controller
-from plugins.plugin_utils._report.document import build_report
 from tests.lab import faults
 from tests.lab.standins import switches
-from tests.support import evidence, findings, probe, runner
+from tests.support import build_report, evidence, findings, probe, runner
 
 pytestmark = pytest.mark.slow
 

@@ -9,11 +9,11 @@ import pytest
 
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report import inputs
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._rules.catalogue import RULES
 from tests.lab import faults
 from tests.lab.host import LabHost
-from tests.support import evidence, probe, settings_from
+from tests.support import build_report, evidence, probe, settings_from
 
 NAMES = ("n01", "n02", "n03")
 # Each can follow any other on the same chip. A chip that leaves the bus ends the series.
@@ -128,7 +128,7 @@ def test_each_waiver_and_row_is_used_or_reported(series, tmp_path):
         )
         waiver = {"rule": rule, "reason": "known", "expires": "2999-01-01", "hosts": named}
         hosts = under(fleet, {"gate_waivers": [waiver], "gate_cabling_plan": str(tmp_path / "plan.csv")})
-        report = build_report(hosts, Run(unused_rows=inputs.add_cabling(hosts, ())))
+        report = build_report(hosts, GateRun(unused_rows=inputs.add_cabling(hosts, ())))
         unused = evidence(report, "declared-unused")
         waived = {name for item in report["findings"] if item["severity"] == "waived" for name in item["hosts"]}
         deferred = [

@@ -17,10 +17,19 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._runtimes.converge import converge
 from plugins.plugin_utils._cdi import plan as cdi
 from plugins.plugin_utils._ranktable import plan as ranktable
-from plugins.plugin_utils._report.document import build_report
 from tests import support
 from tests.lab.host import LabHost
-from tests.support import NPU_SPEC, PROJECT, configure_ports, evidence, gate, probe, write_cdi, write_files
+from tests.support import (
+    NPU_SPEC,
+    PROJECT,
+    build_report,
+    configure_ports,
+    evidence,
+    gate,
+    probe,
+    write_cdi,
+    write_files,
+)
 
 pytestmark = pytest.mark.slow
 

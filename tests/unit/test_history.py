@@ -14,10 +14,10 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._history.history import oldest_kept
 from plugins.plugin_utils._report import inputs
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._snapshot import format as snapshot
 from tests.lab.host import LabHost
-from tests.support import PROJECT, evidence, findings, probe
+from tests.support import PROJECT, build_report, evidence, findings, probe
 
 COVERED = {"npu-repeat", "part-worsening"}
 START = datetime(2027, 1, 15, 2, tzinfo=UTC)
@@ -57,7 +57,7 @@ def remember(folder, *hosts, now=None, began=None, days=30):
     hosts[0].asked_at = began
     history = inputs.add_history(list(hosts), folder, now, days)
     history.add()
-    return Run(now=now, history_troubles=history.troubles)
+    return GateRun(now=now, history_troubles=history.troubles)
 
 
 def gate(folder, *hosts, **options):
@@ -278,8 +278,9 @@ def test_the_rises_of_a_counter_add_up_to_all_that_it_counted(tmp_path_factory, 
 @pytest.mark.parametrize("source", ["{}/absent", "{}", "{}/snap*.json", "artifacts"])
 def test_a_missing_baseline_gives_a_verdict_and_a_note(tmp_path, reading, source):
     host = reading(0)
-    names, missing = inputs.add_baselines([host], [source.format(tmp_path)], {})
-    report = build_report([host], Run(baseline_names=names, missing_baselines=missing))
+    host.settings = {**host.settings, "gate_baseline": [source.format(tmp_path)]}
+    names, missing = inputs.add_baselines([host], {})
+    report = build_report([host], GateRun(baseline_names=names, missing_baselines=missing))
     assert (report["verdict"], report["changes"], "rdma-counters" in left_out(report)) == ("pass", None, True)
     assert evidence(report, "baseline-missing") == f"there is no snapshot at {source.format(tmp_path)}"
 
@@ -289,9 +290,10 @@ def test_a_baseline_comes_before_the_history_and_a_damaged_one_is_refused(tmp_pa
     path.write_text(snapshot.dump([reading(0, sio_errors=1)], at(0)))
     remember(tmp_path, reading(24, sio_errors=5))
     host = reading(48, sio_errors=6)
-    assert inputs.add_baselines([host], [str(tmp_path), "absent"], {}) == ({"n01"}, ["there is no snapshot at absent"])
+    host.settings = {**host.settings, "gate_baseline": [str(tmp_path), "absent"]}
+    assert inputs.add_baselines([host], {}) == ({"n01"}, ["there is no snapshot at absent"])
     remember(tmp_path, host)
     assert rises(host) == [("NPU 0", {"sio_errors": 5}, 48)]
     path.write_text("{")
     with pytest.raises(Refusal, match="truncated"):
-        inputs.add_baselines([host], [str(tmp_path)], {})
+        inputs.add_baselines([host], {})

@@ -13,14 +13,13 @@ from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._probe.host import probe_host
 from plugins.module_utils._state import packet_filters, releases
 from plugins.plugin_utils._fleet.host import plain
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._rules import network, state, variables
 from plugins.plugin_utils._rules.judgement import Judgement
 from tests.lab import system
 from tests.lab.host import LabHost
 from tests.lab.replay import NAME, replay
 from tests.lab.tree import Tree
-from tests.support import findings, probe, runner, settings_from
+from tests.support import build_report, findings, probe, runner, settings_from
 from tests.unit.test_capture_bundle import HOST, bundle_of
 
 OLD, NEW = "5.10.0-99.aarch64", "5.10.0-136.aarch64"
@@ -330,7 +329,9 @@ def test_without_health_every_new_rule_is_left_out(hardware):
 _SPANS = st.tuples(st.integers(1, 30), st.integers(0, 9)).map(lambda pair: (pair[0], sum(pair)))
 
 
-@given(st.lists(st.tuples(st.booleans(), st.lists(_SPANS, max_size=3)).map(lambda pair: packet_filters.Rule(*pair))))
+@given(
+    st.lists(st.tuples(st.booleans(), st.lists(_SPANS, max_size=3)).map(lambda pair: packet_filters.FilterRule(*pair)))
+)
 def test_the_first_rule_that_has_a_port_decides_it(rules):
     def is_open(number):
         return next((rule.accepts for rule in rules if any(low <= number <= high for low, high in rule.ports)), True)

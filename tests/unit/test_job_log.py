@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._report import inputs, job_log
 from plugins.plugin_utils._report.console import summary
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._rules.catalogue import RULES
 from plugins.plugin_utils._rules.codes import CODES
 from tests.lab.host import LabHost
-from tests.support import findings, probe
+from tests.support import build_report, findings, probe
 
 INVENTORY = ("n1", "n2", "n12")
 CQE = (
@@ -110,7 +110,7 @@ def test_a_log_leads_to_the_finding_on_its_host_and_keeps_its_secrets(fleet, tmp
     hosts[1].chips[0]["pids"] = [77]
     path = tmp_path / "job.log"
     path.write_bytes(b"\xff\xfe\x80 error EI0013 HF_TOKEN=hunter2 ip 10.8.2.0 203.0.113.9\nn12: ret is -8020 hunter2")
-    report = build_report(hosts, Run(log=inputs.add_log(hosts, str(path), INVENTORY)))
+    report = build_report(hosts, GateRun(log=inputs.add_log(hosts, str(path), INVENTORY)))
     lines = summary(report, "")
     assert (lines[1].startswith("EI0013 may be explained by link-down"), report["findings"][0]["hosts"]) == (
         True,
@@ -124,7 +124,7 @@ def test_a_log_leads_to_the_finding_on_its_host_and_keeps_its_secrets(fleet, tmp
 
 
 def test_a_log_without_a_code_says_so(fleet):
-    assert build_report(fleet, Run(log=job_log.search("", fleet)))["explanations"] == [
+    assert build_report(fleet, GateRun(log=job_log.search("", fleet)))["explanations"] == [
         "gate_log holds no code that the gate knows. It must be plain text, not compressed",
         "The errors in gate_log name no host",
     ]

@@ -8,7 +8,7 @@ import pytest
 
 from plugins.plugin_utils._incidents import ledger
 from plugins.plugin_utils._report import inputs
-from plugins.plugin_utils._report.document import Assessment, Run
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._rollout import gates
 from tests.support import PROJECT, evidence, findings, settings_from
 from tests.unit.test_history import HBM, model, reading  # noqa: F401
@@ -25,7 +25,9 @@ def night(tmp_path, reading):  # noqa: F811
         host.settings = {**host.settings, **(variables or {})}
         history = inputs.add_history([host], tmp_path, host.read_at, 30)
         with ledger.changing(tmp_path, is_check) as remembered:
-            assessment = Assessment([host], Run(now=host.read_at, ledger=remembered, history_troubles=history.troubles))
+            assessment = Assessment(
+                [host], GateRun(now=host.read_at, ledger=remembered, history_troubles=history.troubles)
+            )
             assessment.remember(history.start)
         if not is_check:
             history.add()

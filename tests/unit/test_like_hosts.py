@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._rules import alike, subnets, unique
 from tests.lab.host import LabHost
-from tests.support import evidence, findings, probe
+from tests.support import build_report, evidence, findings, probe
 
 DESCRIPTIONS = {
     "A2": {"product": "A2", "cards": [0, 1], "addressed": True, "hcas": [{"bond": ["a", "b"]}, {}]},

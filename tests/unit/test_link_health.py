@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from plugins.module_utils._hccn import link_output, output
 from plugins.module_utils._npu.link_counters import FEC_COUNTERS, PACKET_COUNTERS, UB_COUNTERS
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._rollout import gates
 from plugins.plugin_utils._rules import certificates, link_health, links
 from plugins.plugin_utils._rules.judgement import Judgement
@@ -21,7 +20,7 @@ from tests.lab import faults
 from tests.lab.host import LabHost
 from tests.lab.replay import NAME, replay
 from tests.lab.standins import hccn_health, hccn_queries
-from tests.support import evidence, findings, npu_facts, probe
+from tests.support import build_report, evidence, findings, npu_facts, probe
 from tests.unit.test_capture_bundle import bundle_of
 
 RULES = [*links.RULES.rules, *link_health.RULES.rules, *certificates.RULES.rules]

@@ -10,8 +10,7 @@ from plugins.plugin_utils._hccn.plan import plan
 from plugins.plugin_utils._inventory.addresses_2023 import addresses
 from plugins.plugin_utils._ranktable.live import job_mismatches
 from plugins.plugin_utils._ranktable.validation import problems_of
-from plugins.plugin_utils._report.document import build_report
-from tests.support import evidence, findings, probe, settings_from
+from tests.support import build_report, evidence, findings, probe, settings_from
 
 COVERED = {"hccn-old-inventory"}
 INSTANCES = [

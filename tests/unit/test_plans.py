@@ -7,9 +7,8 @@ import pytest
 from plugins.plugin_utils._converge.apply import advice
 from plugins.plugin_utils._converge.pending import PLANS, has_work, managed_paths, pending
 from plugins.plugin_utils._fleet.prediction import note_change
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._transport import plan as transport
-from tests.support import ENV_FILE, NPU_SPEC, RDMA_SPEC, ROOTINFO, apply_plan, evidence, findings, probe
+from tests.support import ENV_FILE, NPU_SPEC, RDMA_SPEC, ROOTINFO, apply_plan, build_report, evidence, findings, probe
 
 RAILS = {"hccn_rails": [{"subnet": "10.1.0.0/24"}]}
 NEW_FILE = "/etc/npufleet/new.env"

@@ -10,10 +10,9 @@ from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._npu.install import locate, read_versions
 from plugins.module_utils._runtimes.engines import read_engines
 from plugins.module_utils._runtimes.status import read_runtimes
-from plugins.plugin_utils._report.document import build_report
 from tests.lab import faults
 from tests.lab.replay import NAME, replay
-from tests.support import evidence, findings, probe, runner
+from tests.support import build_report, evidence, findings, probe, runner
 from tests.unit.test_capture_bundle import bundle_of
 
 COVERED = {"npu-install", "npu-reboot-pending", "npu-memory-held", "npu-passed-through", "container-engine"}

@@ -6,9 +6,9 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.console import summary
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.junit import junit_text
-from tests.support import evidence, findings, probe
+from tests.support import build_report, evidence, findings, probe
 
 NOW = datetime(2027, 1, 15, 23, tzinfo=UTC)
 
@@ -38,12 +38,12 @@ def test_severities_and_a_choice_of_rules(sick):
 
 
 def test_a_waiver_holds_through_its_last_day_and_for_its_hosts(sick):
-    report = build_report([sick(**waiver("2027-01-15"))], Run(now=NOW))
+    report = build_report([sick(**waiver("2027-01-15"))], GateRun(now=NOW))
     assert (report["verdict"], findings(report)) == ("pass", {"npu-health": "waived"})
     assert report["findings"][0]["message"].endswith("Waived until 2027-01-15: RMA 7")
-    report = build_report([sick(**waiver("2027-01-14"))], Run(now=NOW))
+    report = build_report([sick(**waiver("2027-01-14"))], GateRun(now=NOW))
     assert (report["verdict"], "expired on 2027-01-14" in evidence(report, "npu-health")) == ("fail", True)
-    assert build_report([sick(**waiver("2027-01-15", hosts=["n02"]))], Run(now=NOW))["verdict"] == "fail"
+    assert build_report([sick(**waiver("2027-01-15", hosts=["n02"]))], GateRun(now=NOW))["verdict"] == "fail"
 
 
 @pytest.mark.parametrize(
@@ -64,16 +64,16 @@ def test_a_mistake_in_the_policy_is_an_error(sick, variables, cause):
 
 @pytest.mark.parametrize(("limit", "verdict"), [(0, "fail"), ("1", "pass"), ("49%", "fail"), ("50 %", "pass")])
 def test_a_tolerated_number_or_share(sick, lab, limit, verdict):
-    report = build_report([sick(), probe(lab(name="good", hcas=1))], Run(max_failed=limit))
+    report = build_report([sick(), probe(lab(name="good", hcas=1))], GateRun(max_failed=limit))
     assert (report["verdict"], report["good_hosts"]) == (verdict, ["good"])
 
 
 def test_no_tolerance_passes_a_fleet_without_a_good_host_or_a_slice(sick, lab):
-    assert build_report([sick(), probe(lab(name="bare"))], Run(max_failed=9))["verdict"] == "fail"
-    report = build_report([probe(lab(name="good", hcas=1))], Run(max_failed=9, partial="1 of 8 hosts"))
+    assert build_report([sick(), probe(lab(name="bare"))], GateRun(max_failed=9))["verdict"] == "fail"
+    report = build_report([probe(lab(name="good", hcas=1))], GateRun(max_failed=9, partial="1 of 8 hosts"))
     assert (report["verdict"], findings(report)) == ("fail", {"partial-fleet": "fail"})
     with pytest.raises(Refusal, match="gate_max_failed"):
-        build_report([], Run(max_failed="100%"))
+        build_report([], GateRun(max_failed="100%"))
 
 
 def test_a_sites_check_is_a_rule_like_any_other(lab):
@@ -90,7 +90,7 @@ def test_a_sites_check_is_a_rule_like_any_other(lab):
 
 def test_a_code_leads_with_its_findings_or_says_that_all_is_clean(lab):
     host = probe(lab("A5", cards=[0], planted={"alarm": 0, "old_ranktable": True}))
-    report = build_report([host], Run(codes=["ei0014", "EI0001", "E99"]))
+    report = build_report([host], GateRun(codes=["ei0014", "EI0001", "E99"]))
     assert summary(report, "")[1:4] == [
         "EI0014 may be explained by ranktable-generation",
         "EI0001: not checked: peer-family, variable-address, variable-path, variable-value",
@@ -114,10 +114,10 @@ def test_junit_has_a_case_for_each_host_and_keeps_text_as_text(sick, lab):
 
 
 def test_policy_cannot_widen_by_accident(sick, lab):
-    assert build_report([sick(**waiver("2027-01-15", hosts=[]))], Run(now=NOW))["verdict"] == "fail"
+    assert build_report([sick(**waiver("2027-01-15", hosts=[]))], GateRun(now=NOW))["verdict"] == "fail"
     mute = lab("A2", name="mute", cards=[0])
     mute.misbehave("-link", "print")
     assert findings(build_report([probe(mute, gate_rules="link-down")])) == {"probe-error": "unknown"}
     with pytest.raises(Refusal, match="is not a rule"):
         build_report([sick(gate_rules="site-typo"), Host("away", failure="unreachable")])
-    assert build_report([sick(gate_skip_rules="site-elsewhere")], Run(limit="n01"))["hosts"] == {"n01": "fail"}
+    assert build_report([sick(gate_skip_rules="site-elsewhere")], GateRun(limit="n01"))["hosts"] == {"n01": "fail"}

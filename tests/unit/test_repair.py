@@ -18,11 +18,11 @@ from plugins.plugin_utils._ranktable.job_table import generate
 from plugins.plugin_utils._repair import breaker, preflight
 from plugins.plugin_utils._repair.decide import Case
 from plugins.plugin_utils._repair.report import write_report
-from plugins.plugin_utils._repair.run import MAX_ROUNDS, Run
+from plugins.plugin_utils._repair.run import MAX_ROUNDS, RepairRun
 from plugins.plugin_utils._repair.subject import Subject
 from plugins.plugin_utils._report.causes import no_charges
 from plugins.plugin_utils._report.document import Assessment
-from plugins.plugin_utils._report.document import Run as GateRun
+from plugins.plugin_utils._report.document import RepairRun as GateRun
 from plugins.plugin_utils._rollout.drains import kubernetes
 from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
@@ -359,7 +359,7 @@ def planned(sound, messages, down=0, named=False, approved=None, **variables):
         one.charges["blocking"], one.is_named = [bare_cause("link-down", message)], named
     for one in fleet[10 - down :]:
         one.node = Node(one.host.name, in_service=False)
-    run = Run("quarantine", settings(**variables), approved=approved)
+    run = RepairRun("quarantine", settings(**variables), approved=approved)
     run.plan(fleet, [one.host.name for one in fleet[: 10 - down]], Site(None), NOW)
     return run
 
@@ -393,7 +393,7 @@ def test_no_run_goes_beside_a_roll(sound):
     one = subject(sound, causes=[bare_cause("link-down", "x")])
     one.host.system["unfinished_roll"] = {"id": "r1", "controller": "c", "state": "running"}
     with pytest.raises(Refusal, match="The roll r1 from c is at work on n01"):
-        Run("repair", settings()).plan([one], ["n01"], Site(None), NOW)
+        RepairRun("repair", settings()).plan([one], ["n01"], Site(None), NOW)
     assert Case(one, NOW).order("repair").hold is None
 
 

@@ -8,12 +8,11 @@ from dataclasses import replace
 import pytest
 
 from plugins.plugin_utils._fleet.settings import options
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._rollout import gates
 from plugins.plugin_utils._rules.catalogue import RULES
 from tests.declarations import fact_types, keys_of
 from tests.lab.host import LabHost
-from tests.support import findings, probe, settings_from
+from tests.support import build_report, findings, probe, settings_from
 
 PATHS = sorted({path for rule in RULES for path in rule.reads})
 

@@ -9,7 +9,7 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report.console import summary
-from plugins.plugin_utils._report.document import Assessment, Run, build_report
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._rules.catalogue import RULES
 from tests.lab import faults
 from tests.support import (
@@ -17,6 +17,7 @@ from tests.support import (
     NPU_SPEC,
     RDMA_SPEC,
     ROOTINFO,
+    build_report,
     evidence,
     findings,
     gate,
@@ -375,7 +376,7 @@ def test_a_fault_is_named_and_its_healthy_twin_passes(
     converged, rule, severity, words, description, variables, planted
 ):
     host = converged(variables, **description)
-    sound, run = probe(host, **variables), Run(now=datetime.now(UTC) + timedelta(hours=1))
+    sound, run = probe(host, **variables), GateRun(now=datetime.now(UTC) + timedelta(hours=1))
     assert findings(build_report([sound])) == {}
     faults.plant(host, planted)
     assessment = Assessment([probe(host, **variables)], run)
@@ -483,7 +484,9 @@ def test_a_skipped_rule_is_listed_and_a_mistyped_one_refused(lab):
 
 
 def test_the_summary_stays_short_and_free_of_control_characters():
-    report = build_report([Host(f"n{number}", failure="\x1b[2Jno route") for number in range(4096)], Run(limit="rack*"))
+    report = build_report(
+        [Host(f"n{number}", failure="\x1b[2Jno route") for number in range(4096)], GateRun(limit="rack*")
+    )
     assert summary(report, "gate.json")[:3] == [
         "Gate FAIL: 4096 hosts (4096 unknown), within --limit rack*",
         "UNKNOWN host-unprobed on n[0-4095]: The host could not be probed",

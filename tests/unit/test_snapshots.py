@@ -6,10 +6,10 @@ import pytest
 
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._snapshot import format as snapshot
 from tests.lab import faults
-from tests.support import PROJECT, findings, probe, settings_from
+from tests.support import PROJECT, build_report, findings, probe, settings_from
 
 NOW = datetime(2027, 1, 15, tzinfo=UTC)
 
@@ -22,7 +22,9 @@ def test_a_snapshot_gives_the_same_report_as_the_live_host(lab):
     host = probe(lab("A3", cards=[0], hcas=1, addressed=True, planted={"stale_address": 1}))
     host.read_at = NOW
     text = snapshot.unpack("artifact", snapshot.pack(snapshot.dump([host], NOW)))
-    assert build_report([restored("n01", snapshot.load("a", text))], Run(now=NOW)) == build_report([host], Run(now=NOW))
+    assert build_report([restored("n01", snapshot.load("a", text))], GateRun(now=NOW)) == build_report(
+        [host], GateRun(now=NOW)
+    )
 
 
 def test_a_stored_snapshot_of_schema_1_is_still_judged():
@@ -86,7 +88,7 @@ def test_changes_since_the_baseline(lab):
     faults.plant(host, {"driver": "25.2.0"})
     now = probe(host)
     now.baseline = baseline
-    changes = build_report([now, Host("new", failure="away")], Run(baseline_names={"n01", "gone"}))["changes"]
+    changes = build_report([now, Host("new", failure="away")], GateRun(baseline_names={"n01", "gone"}))["changes"]
     assert [tuple(change.values()) for change in changes] == [
         ("n01", "driver", "24.1.rc3", "25.2.0"),
         ("new", "host", "absent", "present"),

@@ -9,7 +9,7 @@ import pytest
 
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout.lock import exchange
-from plugins.plugin_utils._report.document import Run, build_report
+from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._rollout import locks
 from plugins.plugin_utils._rollout.drains.scheduler import Node
 from plugins.plugin_utils._rollout.report import write_report
@@ -19,7 +19,7 @@ from plugins.plugin_utils._topology import slurm
 from plugins.plugin_utils._topology.graph import Graph
 from tests.lab import faults
 from tests.lab.replay import NAME, replay
-from tests.support import PROJECT, environment_of, findings, probe, write_cdi, write_transport
+from tests.support import PROJECT, build_report, environment_of, findings, probe, write_cdi, write_transport
 from tests.unit.test_rollout_plan import admitted, plan_of, subject
 
 LOCK, STATE = "/var/lib/npufleet/rollout-lock.json", "/etc/npufleet/transport-state.json"
@@ -66,7 +66,7 @@ def test_the_gates_report_keeps_its_fields(hosts):
     faults.plant(hosts[1], FAULTS)
     good, sick = map(probe, hosts)
     good.baseline, sick.baseline = probe(hosts[0]), before
-    report = build_report([good, sick], Run(codes=["EI0006"], baseline_names={"n01", "n02"}))
+    report = build_report([good, sick], GateRun(codes=["EI0006"], baseline_names={"n01", "n02"}))
     assert lost("gate", report) == set()
     assert [report[key] for key in ("schema", "verdict", "hosts")] == [1, "fail", stored("gate")["hosts"]]
 

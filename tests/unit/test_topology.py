@@ -15,7 +15,7 @@ from plugins.plugin_utils._topology import inputs
 from plugins.plugin_utils._topology.accelerator import accelerator_of
 from plugins.plugin_utils._topology.graph import Graph
 from plugins.plugin_utils._topology.tiers import merge
-from tests.graphs import discovered, graph_of, groups_of, named, node, placed, settings_of
+from tests.graphs import discovered, graph_of, groups_of, named, node, placed
 from tests.lab import infiniband, software
 from tests.support import probe, runner
 

@@ -8,10 +8,20 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from plugins.plugin_utils._converge.pending import pending
-from plugins.plugin_utils._report.document import build_report
 from plugins.plugin_utils._transport import strays
 from plugins.plugin_utils._transport.state import assignments
-from tests.support import ENV_FILE, RDMA_SPEC, environment_of, evidence, findings, gate, probe, spec_of, write_transport
+from tests.support import (
+    ENV_FILE,
+    RDMA_SPEC,
+    build_report,
+    environment_of,
+    evidence,
+    findings,
+    gate,
+    probe,
+    spec_of,
+    write_transport,
+)
 from tests.unit.test_transport import PORTS, TENT, UCX, settle
 
 pytestmark = pytest.mark.slow

@@ -1,5 +1,7 @@
 """Variables and tags, as a tired operator types them."""
 
+from typing import TypedDict
+
 import pytest
 
 from plugins.module_utils._host.errors import Refusal
@@ -118,10 +120,13 @@ def test_a_blank_setting_of_a_target_leaves_the_hosts_own():
 
 
 def test_a_run_wide_variable_has_one_value():
-    same = {"a": {"gate_max_failed": 1}, "b": {"gate_max_failed": "1"}}
-    assert agreed(same, FleetSize) == {"gate_max_failed": 1}
+    same, kind = (
+        {"a": {"gate_max_failed": 1}, "b": {"gate_max_failed": "1"}},
+        TypedDict("Limit", {"gate_max_failed": object}),
+    )
+    assert agreed(same, kind) == {"gate_max_failed": 1}
     with pytest.raises(Refusal, match="gate_max_failed differs between a and c: 1 and unset"):
-        agreed({**same, "c": {"gate_max_failed": None}}, FleetSize)
+        agreed({**same, "c": {"gate_max_failed": None}}, kind)
 
 
 @pytest.mark.parametrize(

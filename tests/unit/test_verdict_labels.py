@@ -11,11 +11,10 @@ from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._labels import verdict_file
 from plugins.module_utils._labels.standing import Coverage, Standing, settled
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._fleet.settings import ALL_ROLES
 from plugins.plugin_utils._labels.changes import HOST, REASONS, TAINT
 from plugins.plugin_utils._labels.fleet import label_nodes
 from plugins.plugin_utils._labels.plan import Verdicts, plan
-from plugins.plugin_utils._report.document import Assessment, Run
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._topology.graph import Graph
 from tests.graphs import node
 from tests.lab import faults
@@ -64,7 +63,7 @@ class Site:
         variables = {**own, **inventory, **(extra or {})}
         host = probe(self.host, **variables) if reachable else Host("n01", failure="unreachable")
         host.checks = checks
-        gate = Assessment([host], Run(extra_variables=extra or {}))
+        gate = Assessment([host], GateRun(extra_variables=extra or {}))
         good = gate.report()["good_hosts"]
         verdicts = Verdicts(good, [] if good else ["n01"], [] if as_roll else gate.coverage())
         settings = {"n01": settings_from(variables, EverySetting)}
@@ -220,7 +219,7 @@ def test_a_pass_means_that_each_block_was_checked_again_and_that_a_whole_gate_ha
 
 def planned(lab, first, second):
     hosts = [probe(lab(name=name, hcas=1)) for name in ("n01", "n02")]
-    settings = {"n01": settings_from(first, ALL_ROLES), "n02": settings_from(second, EverySetting)}
+    settings = {"n01": settings_from(first, EverySetting), "n02": settings_from(second, EverySetting)}
     return plan(hosts, settings, Graph({}), Verdicts([], ["n01", "n02"]), NOW), settings
 
 

@@ -16,7 +16,7 @@ from .._rdma.probe import probe_rdma
 from . import configs, contents, outputs
 from .addresses import Addresses
 from .dcmi_calls import split_log, without_serial
-from .format import FORMAT, SCHEMA, Bundle, Call, Ending, Options
+from .format import FORMAT, SCHEMA, Bundle, CallEnding, Options, RecordedCall
 from .names import Names
 from .recording import RecordingFiles, RecordingRunner
 
@@ -73,12 +73,12 @@ def capture(limits: Runner, options: Untyped) -> Bundle:
         # Hexadecimal buffers would pass for addresses, and the probes ask DCMI for none.
         logged, stderr = split_log(launch.stderr)
         calls = [without_serial(call, names) for call in logged]
-        ending: Ending = {"status": launch.status, "hung": launch.hung, "stderr": hidden(stderr).split("\n")}
+        ending: CallEnding = {"status": launch.status, "hung": launch.hung, "stderr": hidden(stderr).split("\n")}
         bundle["dcmi"] = {"library": hidden(files.resolve(library)), "calls": calls, **ending}
     return bundle
 
 
-def _call(command: str, runner: RecordingRunner, names: Names) -> Call:
+def _call(command: str, runner: RecordingRunner, names: Names) -> RecordedCall:
     launch = runner.tools[command]
     stdout, stderr = outputs.reduced(command, launch.stdout, launch.stderr, names)
     return {

@@ -8,7 +8,7 @@ FORMAT = "npufleet.ascend.capture"
 SCHEMA = 1
 
 
-class Entry(TypedDict):
+class CapturedEntry(TypedDict):
     type: str  # file, folder, link or node
     mode: NotRequired[str]
     target: NotRequired[str]
@@ -17,13 +17,13 @@ class Entry(TypedDict):
     version: NotRequired[str]
 
 
-class Ending(TypedDict):
+class CallEnding(TypedDict):
     status: int | None
     hung: bool
     stderr: list[str]
 
 
-class Call(Ending):
+class RecordedCall(CallEnding):
     program: str
     arguments: list[str]
     stdout: list[str]
@@ -35,7 +35,7 @@ class DcmiCall(TypedDict):
     code: int
 
 
-class DcmiRun(Ending):
+class DcmiRun(CallEnding):
     library: str
     calls: list[DcmiCall]
 
@@ -53,8 +53,8 @@ class Bundle(TypedDict):
     architecture: str
     options: Options
     environment: dict[str, str]
-    entries: dict[str, Entry]
+    entries: dict[str, CapturedEntry]
     unreadable: dict[str, str]
-    calls: list[Call]
+    calls: list[RecordedCall]
     # Empty where no library was tried.
     dcmi: DcmiRun | dict[str, None]

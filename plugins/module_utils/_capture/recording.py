@@ -13,7 +13,7 @@ from .._host.files import HostFiles
 from .._host.tools import Answer, Runner, UnresponsiveError
 from .._npu import dcmi_child
 from . import dcmi_calls
-from .format import Entry
+from .format import CapturedEntry
 
 _TYPES = {stat.S_IFDIR: "folder", stat.S_IFREG: "file"}
 
@@ -50,9 +50,9 @@ class RecordingFiles(HostFiles):
             self.texts[path] = text.encode("utf-8", "replace").decode()
         return text
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, CapturedEntry]:
         """Returns what exists on the way to each path that was asked for. Only a link's own name is left unresolved."""
-        entries: dict[str, Entry] = {}
+        entries: dict[str, CapturedEntry] = {}
         pending, seen = list(self.asked), set()
         while pending:
             path = pending.pop()

@@ -32,7 +32,7 @@ _REBOOT_NEEDED = 2
 _TAIL_BYTES = 16384
 
 
-class Record(TypedDict):
+class InstallerRecord(TypedDict):
     """What the host keeps of the last start of an installer."""
 
     name: str
@@ -43,16 +43,16 @@ class Record(TypedDict):
     first: NotRequired[bool]
 
 
-class Outcome(Record):
+class InstallerOutcome(InstallerRecord):
     failure: str | None
     # A reboot is still owed.
     reboot: bool
 
 
-class Progress(TypedDict):
+class InstallerProgress(TypedDict):
     running: bool
     # By kind.
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, InstallerOutcome]
 
 
 class StillRunningError(Refusal):
@@ -84,9 +84,9 @@ def _quiet(files: HostFiles, seconds: float) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _outcome(files: HostFiles, kind: str) -> Outcome | None:
+def _outcome(files: HostFiles, kind: str) -> InstallerOutcome | None:
     shape = dict.fromkeys(("name", "checksum", "attempt", "boot_id"), str)
-    record = cast("Record | None", stored.read(files, _path(kind, "json"), shape))
+    record = cast("InstallerRecord | None", stored.read(files, _path(kind, "json"), shape))
     if record is None:
         return None
     status = (files.read(_path(kind, "status")) or "").strip()
@@ -109,7 +109,7 @@ def _outcome(files: HostFiles, kind: str) -> Outcome | None:
     return {**record, "failure": failure, "reboot": False}
 
 
-def progress(files: HostFiles, seconds: float) -> Progress:
+def progress(files: HostFiles, seconds: float) -> InstallerProgress:
     if not files.is_dir(_FOLDER):
         return {"running": False, "outcomes": {}}
     try:
@@ -139,7 +139,12 @@ def start(files: HostFiles, kind: str, name: str, checksum: str, attempt: str) -
                 return False
             package, flags = staging.staged(files, name, checksum), _flags(files, kind)
             writing.write_atomically(files, _path(kind, "status"), "")
-            record: Record = {"name": name, "checksum": checksum, "attempt": attempt, "boot_id": _boot_id(files)}
+            record: InstallerRecord = {
+                "name": name,
+                "checksum": checksum,
+                "attempt": attempt,
+                "boot_id": _boot_id(files),
+            }
             # A first installation that failed has left the folder behind.
             record["first"] = "--full" in flags or bool(last and last["failure"] and last.get("first"))
             stored.write(files, _path(kind, "json"), dict(record))

@@ -33,7 +33,7 @@ _ARP = re.compile(rf"-i (eth[0-9]+) -s ({_IPV4}) ((?:[0-9A-Fa-f]{{2}}:){{5}}[0-9
 _SPELLINGS = {key.lower(): key for key in (*settings.BY_KEY, *_REPEATING)}
 
 
-class Line(NamedTuple):
+class ConfLine(NamedTuple):
     raw: str
     # What the author meant: the key without its id, the id and the value, free of stray characters.
     key: str | None = None
@@ -49,26 +49,26 @@ class Line(NamedTuple):
         return self.key, self.port, self.value if self.key in _REPEATING else None
 
 
-def parse(text: str) -> list[Line]:
+def parse(text: str) -> list[ConfLine]:
     return list(map(_parse_line, (text[:-1] if text.endswith("\n") else text).split("\n"))) if text else []
 
 
 # Half of a file's lines are the same on every host.
 @lru_cache(maxsize=2048)
-def _parse_line(raw: str) -> Line:
+def _parse_line(raw: str) -> ConfLine:
     name, sign, value = raw.lstrip(BYTE_ORDER_MARK).partition("=")
     match = _KEY.fullmatch(name.strip())
     if not sign or not match or name.lstrip().startswith("#"):
-        return Line(raw)
+        return ConfLine(raw)
     key, port = _SPELLINGS.get(match.group(1).lower(), match.group(1)), int(match.group(2))
-    return Line(raw, key, port, value.strip(), raw.startswith(f"{key}_{port}="))
+    return ConfLine(raw, key, port, value.strip(), raw.startswith(f"{key}_{port}="))
 
 
-def _join(lines: list[Line]) -> str:
+def _join(lines: list[ConfLine]) -> str:
     return "".join(line.raw + "\n" for line in lines)
 
 
-def _policy_entry(line: Line) -> tuple[Name, str] | None:
+def _policy_entry(line: ConfLine) -> tuple[Name, str] | None:
     """Returns the setting and entry that a rule or route adds to its port's own table."""
     match = _POLICY[line.key].fullmatch(line.value) if line.key in _POLICY else None
     if not match or line.port is None or int(match.group(3)) != policy_table(line.port):
@@ -123,7 +123,7 @@ def flaws(text: str) -> list[Flaw]:
         return [Flaw(text[: text.index("\0")].count("\n") + 1, "holds NUL bytes, as a UTF-16 file does")]
     lines = parse(text)
     found = []
-    first: dict[object, tuple[int, Line]] = {}
+    first: dict[object, tuple[int, ConfLine]] = {}
     for number, line in enumerate(lines, 1):
         found += [Flaw(number, cause, misread) for cause, misread in _line_flaws(line)]
         if line.is_seen and line.key not in _REPEATING:
@@ -140,7 +140,7 @@ def flaws(text: str) -> list[Flaw]:
     return sorted(found, key=lambda flaw: flaw.line)
 
 
-def _line_flaws(line: Line) -> Iterator[tuple[str, bool]]:
+def _line_flaws(line: ConfLine) -> Iterator[tuple[str, bool]]:
     content = line.raw.lstrip(BYTE_ORDER_MARK).strip()
     if len(line.raw.encode("utf-8", "replace")) > _MAX_LINE_BYTES:
         yield f"is longer than {_MAX_LINE_BYTES} bytes, so the tool reads it as two lines", not content.startswith("#")
@@ -181,7 +181,7 @@ def render(text: str, wanted: Mapping[int, PortValues]) -> str:
     return _join(lines)
 
 
-def _setting_of(line: Line) -> Name | None:
+def _setting_of(line: ConfLine) -> Name | None:
     if line.key in settings.BY_KEY:
         return settings.BY_KEY[line.key].name
     entry = _policy_entry(line)
@@ -200,7 +200,7 @@ def _spell(port: int, name: Name, value: object) -> list[str]:
     return [f"{setting.key}_{port}={setting.encode(value)}"]
 
 
-def _next_hop(line: Line) -> str | None:
+def _next_hop(line: ConfLine) -> str | None:
     """Returns the next hop if the line is a route of any table."""
     if line.key == "ip_route":
         match = _POLICY["ip_route"].fullmatch(line.value)
@@ -212,7 +212,7 @@ def _next_hop(line: Line) -> str | None:
     return None
 
 
-def _is_stranded_route(line: Line, values: PortValues) -> bool:
+def _is_stranded_route(line: ConfLine, values: PortValues) -> bool:
     """Returns whether the line's next hop is outside the port's subnet. The tool drops such a route."""
     via = _next_hop(line)
     if via is None:

@@ -20,7 +20,7 @@ class RepeatedKeyError(Refusal):
     """A repeated key cannot be edited safely, since some readers merge its values and others take the last."""
 
 
-class Member(NamedTuple):
+class JsonMember(NamedTuple):
     key: str
     value: Any
     # Its text: the space before it, all up to the value, the value, and the space before the next comma.
@@ -35,7 +35,7 @@ def _space(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def members(text: str) -> Iterator[Member]:
+def members(text: str) -> Iterator[JsonMember]:
     """Yields the members of a valid JSON object, also the repeated ones. Blank text has none."""
     at = text.find("{") + 1
     while at and text[_space(text, at)] == '"':
@@ -45,7 +45,7 @@ def members(text: str) -> Iterator[Member]:
         value, end = _DECODER.raw_decode(text, start)
         after = _space(text, end)
         is_last = text[after] == "}"
-        yield Member(
+        yield JsonMember(
             key, value, text[at:key_start], text[key_start:start], text[start:end], "" if is_last else text[end:after]
         )
         at = 0 if is_last else after + 1

@@ -14,7 +14,7 @@ PATH = f"{FOLDER}/npufleet-gate"
 _RECORD, _SINCE = "# blocked by: ", "# blocked at: "
 
 
-class Verdict(TypedDict):
+class FileVerdict(TypedDict):
     host: str
     key: str | None  # The label's key. Without one, only the reasons are kept
     passes: bool
@@ -22,7 +22,9 @@ class Verdict(TypedDict):
     expires: str | None  # The time at which a pass ends
 
 
-def converge(files: HostFiles, others: list[file_set.FileEntry], verdict: Verdict | None, check_mode: bool) -> Untyped:
+def converge(
+    files: HostFiles, others: list[file_set.FileEntry], verdict: FileVerdict | None, check_mode: bool
+) -> Untyped:
     """Writes the verdict's file together with the other files."""
     entries, warnings = list(others), []
     if verdict:

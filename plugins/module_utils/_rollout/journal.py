@@ -36,7 +36,7 @@ class Step(Enum):
 STEP_NAMES = [step.value for step in Step]
 
 
-class Record(TypedDict):
+class PlannedHost(TypedDict):
     """A host as a plan found it."""
 
     generation: str | None
@@ -63,7 +63,7 @@ class Heading(TypedDict):
     roll: lock.Lock
     # The plan's digest.
     plan: str
-    record: Record
+    record: PlannedHost
     canary: bool
 
 

@@ -22,7 +22,7 @@ _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r"\s*include\s+(\S+)", re.IGNORECASE)
 
 
-class SlurmNode(TypedDict):
+class ConfiguredNode(TypedDict):
     aliases: list[str]
     npu_types: list[str]  # As in slurm.conf
 
@@ -46,7 +46,7 @@ class TopologyUse(TypedDict):
 
 class Site(TypedDict):
     release: list[int]
-    nodes: dict[str, SlurmNode]
+    nodes: dict[str, ConfiguredNode]
     topology: TopologyUse | None  # None where the folder has no slurm.conf
     npu_lines: GresLines | None  # None unless they were asked for
 
@@ -60,12 +60,12 @@ def release(runner: Runner) -> list[int]:
     return [int(number) for number in match.groups()]
 
 
-def nodes(runner: Runner) -> dict[str, SlurmNode]:
+def nodes(runner: Runner) -> dict[str, ConfiguredNode]:
     """Returns every node, also those in no partition, which sinfo leaves out."""
     listing = tools.run(
         replace(runner, max_output=_MAX_LISTING), "scontrol", "--all", "--future", "--oneliner", "show", "nodes"
     )
-    found: dict[str, SlurmNode] = {}
+    found: dict[str, ConfiguredNode] = {}
     for line in listing.splitlines():
         if line.startswith("NodeName="):
             # Free text, such as a reason, comes last, so the first of each key counts.

@@ -9,7 +9,7 @@ from .._facts.host import NetworkFacts
 from .._facts.state import Firewall
 from .._host.files import HostFiles, assignments
 from . import firewalld, packet_filters
-from .packet_filters import Rule, closed_ports
+from .packet_filters import FilterRule, closed_ports
 
 UFW_FILES = ("/etc/ufw/before.rules", "/etc/ufw/user.rules", "/etc/ufw/after.rules")
 UFW_SWITCH, UFW_DEFAULTS = "/etc/ufw/ufw.conf", "/etc/default/ufw"
@@ -26,10 +26,10 @@ def firewalls(files: HostFiles, network: NetworkFacts) -> list[Firewall]:
     ]
 
 
-def _in_use(files: HostFiles) -> Iterator[tuple[str, Callable[[str], list[Rule]]]]:
+def _in_use(files: HostFiles) -> Iterator[tuple[str, Callable[[str], list[FilterRule]]]]:
     """Yields each active firewall's name, with a function that gives its rules for an interface."""
 
-    def everywhere(rules: list[Rule]) -> Callable[[str], list[Rule]]:
+    def everywhere(rules: list[FilterRule]) -> Callable[[str], list[FilterRule]]:
         return lambda _interface: rules
 
     if _runs_or_starts(files, "firewalld"):
@@ -58,11 +58,11 @@ def _setting(files: HostFiles, path: str, key: str) -> str:
     return assignments(files.read(path) or "").get(key, "").partition("#")[0].strip("\"' ").lower()
 
 
-def _ufw(files: HostFiles) -> list[Rule]:
+def _ufw(files: HostFiles) -> list[FilterRule]:
     text = "\n".join(files.read(path) or "" for path in UFW_FILES)
     # The chain `before` jumps to `user` only once it is loaded. ufw's own default is to drop.
     rules = packet_filters.iptables(text, ["ufw-before-input", "ufw-user-input", "ufw-after-input"])
-    return [*rules, Rule(_setting(files, UFW_DEFAULTS, "DEFAULT_INPUT_POLICY") == "accept")]
+    return [*rules, FilterRule(_setting(files, UFW_DEFAULTS, "DEFAULT_INPUT_POLICY") == "accept")]
 
 
 def _with_includes(files: HostFiles, path: str) -> str:

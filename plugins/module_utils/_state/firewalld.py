@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from .._host.errors import Refusal
 from .._host.files import HostFiles, assignments
-from .packet_filters import Rule, port_ranges
+from .packet_filters import FilterRule, port_ranges
 
 # A file of the site's replaces the shipped one.
 FOLDERS = ("/usr/lib/firewalld", "/etc/firewalld")
@@ -32,21 +32,21 @@ class Zones:
             if "zone" in keys:
                 self._zone_of[keys.get("device") or keys.get("interface-name")] = keys["zone"]
 
-    def rules_on(self, interface: str) -> list[Rule]:
+    def rules_on(self, interface: str) -> list[FilterRule]:
         """Returns the interface's rules. A zone that names the packet's source comes before the interface's zone."""
         by_source = ((name, _sources(zone)) for name, zone in self._zones.items())
         openings = [rule for name, sources in by_source if sources for rule in self._openings(name, sources)]
-        return [*openings, *self._openings(self._zone_of.get(interface, self._default), ()), Rule(False)]
+        return [*openings, *self._openings(self._zone_of.get(interface, self._default), ()), FilterRule(False)]
 
-    def _openings(self, name: str, sources: Sequence[str]) -> Iterator[Rule]:
+    def _openings(self, name: str, sources: Sequence[str]) -> Iterator[FilterRule]:
         zone = self._zones.get(name, ElementTree.Element("zone"))
         if zone.get("target", "ACCEPT" if name == "trusted" else "") == "ACCEPT":
-            yield Rule(True, sources=sources)
-        yield Rule(True, self._ports(zone), sources=sources)
+            yield FilterRule(True, sources=sources)
+        yield FilterRule(True, self._ports(zone), sources=sources)
         for rich in zone.findall("rule"):
             if rich.find("accept") is not None and rich.get("family") != "ipv6":
                 is_for_any_port = all(part.tag in ("source", "destination", "accept", "log", "audit") for part in rich)
-                yield Rule(
+                yield FilterRule(
                     True, port_ranges(None) if is_for_any_port else self._ports(rich), (), _sources(rich) or sources
                 )
 

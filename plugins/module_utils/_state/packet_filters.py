@@ -13,7 +13,7 @@ _EVERY_PORT = ((1, 65535),)
 _VERDICTS = {"accept": True, "drop": False, "reject": False}
 
 
-class Rule(NamedTuple):
+class FilterRule(NamedTuple):
     accepts: bool
     ports: Sequence[tuple[int, int]] = _EVERY_PORT
     # Without any, it is for all. An interface that ends in * is a prefix.
@@ -29,7 +29,7 @@ def port_ranges(text: str | None) -> Sequence[tuple[int, int]]:
     return [(int(first), int(last or (65535 if dash else first))) for first, dash, last in found]
 
 
-def _is_for_peers(rule: Rule, interface: str, subnets: list[str]) -> bool:
+def _is_for_peers(rule: FilterRule, interface: str, subnets: list[str]) -> bool:
     def covers(source: str) -> bool:
         try:
             network = ipaddress.ip_network(source, False)
@@ -44,7 +44,7 @@ def _is_for_peers(rule: Rule, interface: str, subnets: list[str]) -> bool:
     return (not rule.interfaces or any(names)) and (not rule.sources or any(map(covers, rule.sources)))
 
 
-def closed_ports(rules: Iterable[Rule], interface: str, subnets: list[str]) -> list[list[int]]:
+def closed_ports(rules: Iterable[FilterRule], interface: str, subnets: list[str]) -> list[list[int]]:
     """Returns the ranges of closed ports. The first rule that has a port decides it."""
     spans = [(*span, rule.accepts) for rule in rules if _is_for_peers(rule, interface, subnets) for span in rule.ports]
     edges = sorted({edge for first, last, __ in spans for edge in (first, last + 1)})
@@ -55,17 +55,17 @@ def closed_ports(rules: Iterable[Rule], interface: str, subnets: list[str]) -> l
     return closed
 
 
-def iptables(text: str, chains: Sequence[str]) -> list[Rule]:
+def iptables(text: str, chains: Sequence[str]) -> list[FilterRule]:
     """Returns the rules of these chains in turn, followed by their policies."""
     table = "\n".join(re.findall(r"(?ms)^\*filter\b.*?(?:^COMMIT|\Z)", text))
     lines: dict[str, list[str]] = {}
     for chain, line in re.findall(r"(?m)^[ \t]*-A (\S+)(.*)", table):
         lines.setdefault(chain, []).append(re.sub(r'--comment (?:"(?:\\.|[^"\\])*"|\S+)', "", line))
-    policies = [Rule(False) for chain in chains if re.search(rf"(?m)^:{chain} DROP\b", table)]
+    policies = [FilterRule(False) for chain in chains if re.search(rf"(?m)^:{chain} DROP\b", table)]
     return [*(rule for chain in chains for rule in _iptables_chain(lines, chain)), *policies]
 
 
-def _iptables_chain(lines: dict[str, list[str]], chain: str) -> Iterator[Rule]:
+def _iptables_chain(lines: dict[str, list[str]], chain: str) -> Iterator[FilterRule]:
     has_returned = False
     # Taking the lines out ends a loop of jumps, and a second visit would decide nothing new.
     for line in lines.pop(chain, ()):
@@ -77,23 +77,23 @@ def _iptables_chain(lines: dict[str, list[str]], chain: str) -> Iterator[Rule]:
             continue
         ports = port_ranges(options.pop("--dport", None) or options.pop("--dports", None))
         interfaces, sources = options.pop("-i", "").replace("+", "*").split(), options.pop("-s", "").split()
-        own = Rule(True) if is_negated else Rule(True, ports, interfaces, sources)
+        own = FilterRule(True) if is_negated else FilterRule(True, ports, interfaces, sources)
         is_understood = not is_negated and set(options) <= {"-m", "--reject-with", "--syn"}
         has_returned |= target == "RETURN"
         verdict = _VERDICTS.get(target.lower())
-        inner_rules = _iptables_chain(lines, target) if verdict is None else [Rule(verdict)]
+        inner_rules = _iptables_chain(lines, target) if verdict is None else [FilterRule(verdict)]
         for inner in inner_rules:
             if inner.accepts or (is_understood and not has_returned):
                 yield _within(own, inner)
 
 
-def _within(outer: Rule, inner: Rule) -> Rule:
+def _within(outer: FilterRule, inner: FilterRule) -> FilterRule:
     both = ((max(one[0], other[0]), min(one[1], other[1])) for one in outer.ports for other in inner.ports)
     ports = [(first, last) for first, last in both if first <= last]
-    return Rule(inner.accepts, ports, inner.interfaces or outer.interfaces, inner.sources or outer.sources)
+    return FilterRule(inner.accepts, ports, inner.interfaces or outer.interfaces, inner.sources or outer.sources)
 
 
-def nftables(text: str) -> Iterator[list[Rule]]:
+def nftables(text: str) -> Iterator[list[FilterRule]]:
     """Yields the rules of each input chain, since a packet must pass them all."""
     text = re.sub(r'comment[ \t]+"[^"\n]*"|#.*', "", text)
     # Sets may span lines.
@@ -105,10 +105,10 @@ def nftables(text: str) -> Iterator[list[Rule]]:
             if re.search(r"\bhook\s+input\b", chain):
                 lines = (line for line in re.split(r"[;\n]", chain) if not re.match(r"\s*(type|policy)\b", line))
                 rules = [rule for rule in map(_nftables_rule, lines) if rule]
-                yield [*rules, Rule(not re.search(r"\bpolicy\s+drop\b", chain))]
+                yield [*rules, FilterRule(not re.search(r"\bpolicy\s+drop\b", chain))]
 
 
-def _nftables_rule(line: str) -> Rule | None:
+def _nftables_rule(line: str) -> FilterRule | None:
     value = r"\s+(\{[^}]*\}|\S+)"
     parts = re.compile(rf"\b(tcp dport|th dport|ip saddr|iifname|iif|ct state|ip protocol|meta l4proto){value}")
     found = {key.split()[-1].replace("iifname", "iif"): text for key, text in parts.findall(line)}
@@ -118,9 +118,9 @@ def _nftables_rule(line: str) -> Rule | None:
     words = rest.split()
     if "vmap" in found.values():
         # The usual map of states has no entry for new connections.
-        return None if found.get("state") == "vmap" and "new" not in words else Rule(True)
+        return None if found.get("state") == "vmap" and "new" not in words else FilterRule(True)
     if "!=" in found.values():
-        return Rule(True) if "accept" in words else None
+        return FilterRule(True) if "accept" in words else None
     protocol = found.get("protocol") or found.get("l4proto") or "tcp"
     is_other = {"udp", "icmp", "icmpv6", "ip6", "igmp"} & set(words) or "tcp" not in protocol
     accepts = bool({"accept", "jump", "goto"} & set(words))
@@ -130,4 +130,4 @@ def _nftables_rule(line: str) -> Rule | None:
         return None
     interfaces, sources = (re.findall(r'[^\s,{}"]+', found.get(key, "")) for key in ("iif", "saddr"))
     interfaces = ["*" if name[0] in "$@" else name for name in interfaces]
-    return Rule(accepts, port_ranges(found.get("dport")), interfaces, sources)
+    return FilterRule(accepts, port_ranges(found.get("dport")), interfaces, sources)

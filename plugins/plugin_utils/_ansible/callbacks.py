@@ -12,7 +12,7 @@ from ansible.utils.color import stringc
 from ansible.utils.display import Display
 from ansible.utils.helpers import pct_to_int
 
-from .events import Batch, Result, Status, Task
+from .events import PlayBatch, Result, Status, Task
 
 _RESULT_PARTS = ("host", "task", "result")
 
@@ -35,7 +35,7 @@ def draw(text: str) -> None:
     sys.stdout.flush()
 
 
-def batch_of(play: Any) -> Batch:
+def batch_of(play: Any) -> PlayBatch:
     inventory = play.get_variable_manager()._inventory
     left = total = len(inventory.get_hosts(play.hosts, ignore_restrictions=True))
     serial, sizes = list(play.serial or [0]), []
@@ -46,7 +46,7 @@ def batch_of(play: Any) -> Batch:
     hosts = [host.name for host in inventory.get_hosts(play.hosts)]
     is_lockstep = play.strategy.rpartition(".")[2] not in ("free", "host_pinned")
     # Under Tower, each later batch has a number after the id.
-    return Batch(play._uuid.partition("_")[0], play.get_name().strip(), hosts, sizes, is_lockstep)
+    return PlayBatch(play._uuid.partition("_")[0], play.get_name().strip(), hosts, sizes, is_lockstep)
 
 
 def task_of(task: Any) -> Task:

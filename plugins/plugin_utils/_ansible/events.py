@@ -10,7 +10,7 @@ from ...module_utils._facts.typed import Untyped
 Status = Literal["ok", "skipped", "failed", "unreachable"]
 
 
-class Batch(NamedTuple):
+class PlayBatch(NamedTuple):
     """Ansible starts a play anew for each batch of `serial`."""
 
     play_id: str

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._fleet.burn_in_record import FabricKind, PortVerdict
-from .evidence import WITNESSES, Evidence, Limits, Port, Trial
+from .evidence import WITNESSES, Evidence, LoadedPort, SpeedLimits, Trial
 
 # With fewer hosts on it, a switch is no likelier a cause than they are.
 _HOSTS_AGAINST_A_SWITCH = 3
@@ -27,7 +27,7 @@ class Blame(NamedTuple):
     evidence: Evidence
 
 
-def blame(ports: Sequence[Port], trials: Sequence[Trial], limits: Limits) -> Blame:
+def blame(ports: Sequence[LoadedPort], trials: Sequence[Trial], limits: SpeedLimits) -> Blame:
     known = Evidence(ports, trials, limits)
     fast_kinds = {ports[index].peers for index in known.good}
     # Where no port is fast, nothing points at one switch.
@@ -35,7 +35,7 @@ def blame(ports: Sequence[Port], trials: Sequence[Trial], limits: Limits) -> Bla
     fabric = [*_slow_switches(known, doubted), *_slow_uplinks(known)]
     slow_switches = {fault.switches[0] for fault in fabric if fault.kind == "switch"}
 
-    def verdict(index: int, port: Port) -> PortVerdict:
+    def verdict(index: int, port: LoadedPort) -> PortVerdict:
         if index in known.good:
             return "good"
         if index not in known.best:

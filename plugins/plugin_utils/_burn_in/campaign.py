@@ -26,7 +26,7 @@ from ...module_utils._rollout.journal import RUNNING
 from .._fleet.burn_in_record import HostRecord, Omitted
 from .._fleet.host import Host
 from .._fleet.variables import BurnInVariables
-from .evidence import Limits, Port, Trial
+from .evidence import LoadedPort, SpeedLimits, Trial
 from .schedule import Pair, next_pairs
 from .targets import FINDERS, PARTNERS, ChipTarget, PortTarget, with_partners
 
@@ -76,11 +76,11 @@ class Scan:
 
     @classmethod
     def restored(cls, saved: Any) -> Scan:
-        targets = [PortTarget(Port(*port), *rest) for port, *rest in saved["targets"]]
+        targets = [PortTarget(LoadedPort(*port), *rest) for port, *rest in saved["targets"]]
         return cls(targets, list(starmap(Trial, saved["trials"])), set(saved["unfit"]))
 
     @property
-    def ports(self) -> list[Port]:
+    def ports(self) -> list[LoadedPort]:
         return [target.port for target in self.targets]
 
 
@@ -100,7 +100,7 @@ def _is_suspect(host: Host) -> bool:
 class Campaign:
     def __init__(self, settings: CampaignSettings, subjects: Collection[str], named: Collection[str] = ()) -> None:
         self.settings, self._subjects, self._named = settings, set(subjects), set(named)
-        self.limits = Limits(settings["burn_in_tolerance"] / 100, settings["burn_in_floor"] / 100)
+        self.limits = SpeedLimits(settings["burn_in_tolerance"] / 100, settings["burn_in_floor"] / 100)
         self.records: dict[str, HostRecord] = {}
         self.scans: list[Scan] = []
         self.chips: dict[str, list[ChipTarget]] = defaultdict(list)

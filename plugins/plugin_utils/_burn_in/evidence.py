@@ -14,7 +14,7 @@ from typing import NamedTuple
 WITNESSES = 2
 
 
-class Port(NamedTuple):
+class LoadedPort(NamedTuple):
     host: str
     leaf: str | None
     line_gbps: float
@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     note: str = ""
 
 
-class Limits(NamedTuple):
+class SpeedLimits(NamedTuple):
     # How far below its peers a pair may be, and the share of the line rate that it must reach.
     tolerance: float = 0.05
     floor: float = 0.8
@@ -48,7 +48,7 @@ def usual_rate(rates: list[float], tolerance: float) -> float:
 
 
 class Evidence:
-    def __init__(self, ports: Sequence[Port], trials: Sequence[Trial], limits: Limits) -> None:
+    def __init__(self, ports: Sequence[LoadedPort], trials: Sequence[Trial], limits: SpeedLimits) -> None:
         self.ports = ports
         self.met = {frozenset((trial.one, trial.other)) for trial in trials}
         # Rails need not be connected to each other.

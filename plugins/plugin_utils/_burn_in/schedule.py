@@ -10,20 +10,20 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
-from .evidence import Evidence, Limits, Port, Trial
+from .evidence import Evidence, LoadedPort, SpeedLimits, Trial
 
 MAX_ROUNDS = 4
 # How far a search for a partner looks. It passes the ports of one host and all earlier partners.
 _NEAR = 24
 
 Pair = tuple[int, int]
-Key = Callable[[Port], Hashable]
+Key = Callable[[LoadedPort], Hashable]
 
 
 def next_pairs(
-    ports: Sequence[Port],
+    ports: Sequence[LoadedPort],
     trials: Sequence[Trial],
-    limits: Limits,
+    limits: SpeedLimits,
     away: Collection[str] = (),
     unfit: Collection[int] = (),
 ) -> list[Pair]:

@@ -15,7 +15,7 @@ from .._fabric.ports import cable_of, pingable_ends
 from .._fleet.host import Host
 from .._transport import allow_list, hccl
 from .._transport.state import read_state
-from .evidence import Port
+from .evidence import LoadedPort
 
 # perftest's own. Each receiver of a host needs another, since chips may share one network stack.
 _FIRST_TCP_PORT = 18515
@@ -24,7 +24,7 @@ PARTNERS = 3
 
 
 class PortTarget(NamedTuple):
-    port: Port
+    port: LoadedPort
     endpoint: Endpoint
     # As a waiver names it.
     device: int | str
@@ -78,7 +78,7 @@ def _ports(host: Host, _traffic_class: int | None) -> Found:
             "tcp_port": _FIRST_TCP_PORT + key,
         }
         peers = _key(PORTS, *host.fabric, line)
-        own = Port(host.name, end.leaf, line, peers, _key(peers, end.rail[-1]), _key(peers, end.rail))
+        own = LoadedPort(host.name, end.leaf, line, peers, _key(peers, end.rail[-1]), _key(peers, end.rail))
         yield PortTarget(own, endpoint, key, " ".join(cable_of(port) or ()).strip() or None)
 
 
@@ -129,7 +129,7 @@ def _hcas(host: Host, traffic_class: int | None) -> Found:
         peers = _key(HCAS, host.expected["fabric"], hca["board_id"], port["link_layer"], line)
         reach = _key(peers, bool(gid and ":" in gid["address"]))
         yield PortTarget(
-            Port(host.name, None, line, peers, reach, _key(reach, name)), endpoint, name, turn=turns[card] - 1
+            LoadedPort(host.name, None, line, peers, reach, _key(reach, name)), endpoint, name, turn=turns[card] - 1
         )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._capture.format import Bundle, Entry
+from ...module_utils._capture.format import Bundle, CapturedEntry
 from ...module_utils._transport.paths import SOURCE_PORT_FILE, STATE_FILE
 from .._transport.diversity import FIRST_PORT, MAX_PORTS, path_factor, source_ports
 
@@ -31,7 +31,7 @@ def renamed(bundle: Bundle, name: str) -> Bundle:
             text = re.sub(r"(?<=UCX_IB_ROCE_PATH_FACTOR=)\d+", lambda match: str(factors.get(int(match[0]), 1)), text)
         return text.split("\n")
 
-    entries: dict[str, Entry] = {
+    entries: dict[str, CapturedEntry] = {
         path: {**entry, "text": lines_of(path)} if "text" in entry else entry
         for path, entry in bundle["entries"].items()
     }

@@ -48,7 +48,7 @@ class Edits(TypedDict, total=False):
     mounts: list[Mount]
 
 
-class Device(TypedDict):
+class SpecDevice(TypedDict):
     name: str
     containerEdits: Edits
 
@@ -58,7 +58,7 @@ class Document(TypedDict):
 
     cdiVersion: str
     kind: str
-    devices: list[Device]
+    devices: list[SpecDevice]
     containerEdits: Edits
 
 
@@ -75,7 +75,7 @@ def document(
     kind: str, devices: dict[str, list[str]], env: list[str], shared: list[DeviceNode], mounts: list[Mount]
 ) -> Document:
     """Returns a spec with one device for each entry and `all`, at the lowest version that fits."""
-    entries: list[Device] = [
+    entries: list[SpecDevice] = [
         {"name": name, "containerEdits": {"deviceNodes": [{"path": path} for path in paths]}}
         for name, paths in {**devices, "all": [path for paths in devices.values() for path in paths]}.items()
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._ansible.events import Batch, Result, Task
+from .._ansible.events import PlayBatch, Result, Task
 from .._fleet.folding import folded
 
 # An estimate from less than this is a guess.
@@ -20,7 +20,7 @@ def duration(seconds: float) -> str:
 
 class Progress:
     def __init__(self) -> None:
-        self.batch = Batch("", "", (), ())
+        self.batch = PlayBatch("", "", (), ())
         self.wave = 0
         self._play_started = self._wave_started = self._task_started = 0.0
         self._current: Task | None = None
@@ -29,7 +29,7 @@ class Progress:
         self._done: set[str] = set()
         self._failed: set[str] = set()
 
-    def start_batch(self, batch: Batch, now: float) -> None:
+    def start_batch(self, batch: PlayBatch, now: float) -> None:
         if batch.play_id != self.batch.play_id or self.wave >= len(batch.sizes):
             self.wave, self._play_started = 0, now
         self.batch, self._wave_started, self._current = batch, now, None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from .._ansible.commands import Invocation
-from .._ansible.events import Batch, Result, Task
+from .._ansible.events import PlayBatch, Result, Task
 from .._fleet.folding import folded
 from .ending import NEXT, Ending
 from .lines import Line, Tone
@@ -26,7 +26,7 @@ class Transcript:
         self._ending = Ending()
         self._ignored: set[str] = set()
 
-    def start_batch(self, batch: Batch, now: float) -> list[Line]:
+    def start_batch(self, batch: PlayBatch, now: float) -> list[Line]:
         lines = self.flush()
         self.progress.start_batch(batch, now)
         self._is_wave_named = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._facts.npu import NpuFacts
 from ...module_utils._host.errors import Refusal
 from . import obstacles, state
-from .steps import Steps
+from .installation import Installation
 
 
 def _other_driver(npu: NpuFacts) -> str:
@@ -18,24 +18,24 @@ def _other_driver(npu: NpuFacts) -> str:
     return f"the kernel's driver {bound} has its NPUs" if bound else ""
 
 
-def admit(steps: Steps) -> str:
+def admit(installation: Installation) -> str:
     """Why the host is left alone, or nothing. It refuses a host that is for us but cannot take the driver."""
-    host, npu = steps.host, steps.host.npu
+    host, npu = installation.host, installation.host.npu
     if not host.has_npus:
         return _other_driver(npu) if npu.get("passed_through") else "it has no NPUs"
     if unread := host.errors("install"):
         raise Refusal(f"cannot tell whether the host has a driver: {unread[0]}")
-    driver = next((package for package in steps.packages if package.kind == "driver"), None)
+    driver = next((package for package in installation.packages if package.kind == "driver"), None)
     # This record lasts until the versions that run have been checked, by us or by a roll.
-    last = steps.earlier_outcomes().get("driver")
+    last = installation.earlier_outcomes().get("driver")
     begun = last if last and last.get("first") else None
     if begun and not begun["failure"] and driver and driver.checksum == begun["checksum"]:
         return ""
     if not (begun and begun["failure"]) and (reason := _other_driver(npu)):
         # Such a host may run jobs by now, so it is taken only if it needs no package.
-        return "" if not state.due(host, steps.packages) and steps.is_unfinished() else reason
+        return "" if not state.due(host, installation.packages) and installation.is_unfinished() else reason
     if driver is None:
         raise Refusal(f"the host has no driver, and rollout_targets has no driver package for {npu['generation']}")
-    if lacking := obstacles.lacking(steps.needs(), steps.settings):
+    if lacking := obstacles.lacking(installation.needs(), installation.settings):
         raise Refusal(lacking)
     return ""

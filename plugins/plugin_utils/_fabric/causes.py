@@ -13,7 +13,7 @@ PORT, HOST, LEAF_PAIR, UPLINK, LEAF, PATH = range(6)
 
 
 @dataclass(frozen=True)
-class Cause:
+class FabricCause:
     kind: int
     name: str
     hosts: tuple[str, ...]
@@ -24,7 +24,7 @@ class Cause:
     ends: tuple[str, ...] = ()
 
 
-def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
+def find_causes(reached: dict[Pair, bool]) -> list[FabricCause]:
     pings: dict[tuple[int, str], set[Pair]] = defaultdict(set)
     owners: dict[tuple[int, str], set[tuple[int, str]]] = defaultdict(set)
     members: dict[tuple[int, str], set[str]] = defaultdict(set)
@@ -56,10 +56,12 @@ def find_causes(reached: dict[Pair, bool]) -> list[Cause]:
         for kind, name in equals:
             rivals = tuple(other for __, other in equals if other != name)
             hosts = sorted({host for owner in owners[kind, name] for host in members[owner]})
-            causes.append(Cause(kind, name, tuple(hosts), len(explained), rivals, min(map(_hosts_of, explained))))
+            causes.append(FabricCause(kind, name, tuple(hosts), len(explained), rivals, min(map(_hosts_of, explained))))
     covered = {pair for explained in chosen for pair in explained}
     unexplained = (pair for pair, passed in reached.items() if not passed and pair not in covered)
-    paths = (Cause(PATH, f"{pair[0]} to {pair[1]}", _hosts_of(pair), 1, ends=_hosts_of(pair)) for pair in unexplained)
+    paths = (
+        FabricCause(PATH, f"{pair[0]} to {pair[1]}", _hosts_of(pair), 1, ends=_hosts_of(pair)) for pair in unexplained
+    )
     return [*causes, *paths]
 
 

@@ -42,7 +42,7 @@ def _sharing(value: Any, like: Any) -> Any:
     return [*map(_sharing, value, like), *value[len(like) :]] if isinstance(value, list) else value
 
 
-class Record(TypedDict, total=False):
+class SavedHost(TypedDict, total=False):
     """What a snapshot keeps of a host: its facts and the site's checks, or why there are none."""
 
     facts: NodeFacts
@@ -92,7 +92,7 @@ class Host:
     peers_had_link: bool = False
 
     @classmethod
-    def from_record(cls, name: str, record: Record, settings: Settings | None = None) -> Host:
+    def from_record(cls, name: str, record: SavedHost, settings: Settings | None = None) -> Host:
         host = cls(name, settings or _nothing(), failure=record.get("failure"), checks=record.get("checks"))
         if facts := record.get("facts"):
             host.npu, host.rdma, host.system = facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
@@ -104,7 +104,7 @@ class Host:
         parts = ("settings", "npu", "rdma", "system")
         return replace(self, **{name: _sharing(getattr(self, name), getattr(other, name)) for name in parts})
 
-    def record(self) -> Record:
+    def record(self) -> SavedHost:
         """Settings are left out, since the inventory of the day counts."""
         if self.failure:
             return {"failure": self.failure}

@@ -7,13 +7,13 @@ from datetime import datetime, timezone
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.ping import Ping
-from .host import Host, Record
+from .host import Host, SavedHost
 from .play import Play
 from .settings import Settings
 from .store import Slot
 
 
-class Probe(Record, total=False):
+class Probe(SavedHost, total=False):
     """A host's latest probe, with the site's checks and the pings that followed it."""
 
     settings: Settings

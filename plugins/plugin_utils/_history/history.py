@@ -56,7 +56,7 @@ class History:
             except Refusal as error:
                 self.troubles.append(f"{path} was left out: {error}")
 
-    def _take(self, time: datetime, one: record.Record) -> None:
+    def _take(self, time: datetime, one: record.HistoryRecord) -> None:
         known = ((name, self.memories.get(name)) for name in one.index["hosts"])
         for name, parts in one.parts({name for name, own in known if own and time < own.time and own.wants_more}):
             self.memories[name].take(time, parts)

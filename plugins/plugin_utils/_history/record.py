@@ -79,7 +79,7 @@ def dump(read: str, parts: Mapping[str, Sequence[StoredPart]], events: list[Stor
     return gzip.compress(_line(seal) + _line(index) + body, compresslevel=6, mtime=0)
 
 
-class Record:
+class HistoryRecord:
     def __init__(self, stream: gzip.GzipFile) -> None:
         self._stream = stream
         try:
@@ -106,9 +106,9 @@ def _checked(content: bytes, digest: str | None) -> bytes:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Record]:
+def opened(path: Path) -> Iterator[HistoryRecord]:
     try:
         with gzip.GzipFile(path) as stream:
-            yield Record(stream)
+            yield HistoryRecord(stream)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise Refusal("it is damaged or truncated") from None

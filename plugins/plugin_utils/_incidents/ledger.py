@@ -27,19 +27,19 @@ FORMAT, SCHEMA = "npufleet-incidents", 1
 _LOCK_SECONDS = 300
 
 
-class Verdict(TypedDict):
+class LastVerdict(TypedDict):
     time: str
     # Each rule with its severity.
     findings: Sequence[Sequence[str]]
 
 
-class Entry(TypedDict, total=False):
+class LedgerEntry(TypedDict, total=False):
     # With those that have closed within gate_history_days.
     incidents: list[Incident]
     # Its record of quarantine, and whether the host still lacks that.
     hold: Quarantine
     is_pending: bool
-    verdict: Verdict
+    verdict: LastVerdict
     # Of its NPUs' ports.
     addresses: list[str]
     # The serial of each NPU.
@@ -50,7 +50,7 @@ class Entry(TypedDict, total=False):
 
 @dataclass
 class Ledger:
-    hosts: dict[str, Entry] = field(default_factory=dict)
+    hosts: dict[str, LedgerEntry] = field(default_factory=dict)
     # What could not be read or written. The gate still gives its verdict.
     troubles: list[str] = field(default_factory=list)
 
@@ -115,7 +115,7 @@ def _digest(hosts: object) -> str:
     return hashlib.sha256(json.dumps(hosts, sort_keys=True).encode()).hexdigest()
 
 
-def _hosts_in(path: Path) -> dict[str, Entry]:
+def _hosts_in(path: Path) -> dict[str, LedgerEntry]:
     try:
         found = json.loads(read_on_controller(path))
     except (ValueError, RecursionError):

@@ -20,7 +20,7 @@ REASONS, SINCE, HOST = f"{PREFIX}blocked-by", f"{PREFIX}blocked-at", f"{PREFIX}h
 
 
 @dataclass
-class Change:
+class NodeChange:
     node: NodeObject
     # All the labels that we apply, or None if they need no write.
     applied: dict[str, str] | None
@@ -68,7 +68,7 @@ def _owners(node: NodeObject) -> dict[str, set[str]]:
     return owners
 
 
-def node_change(node: NodeObject, host: str, wanted: Wanted, force: bool) -> Change:
+def node_change(node: NodeObject, host: str, wanted: Wanted, force: bool) -> NodeChange:
     annotations, key = annotations_of(node), wanted.verdict_key
     before = stored(annotations.get(REASONS), annotations.get(SINCE), labels_of(node).get(key or ""), _is_tainted(node))
     after = None if wanted.passes is None else settled(before, wanted.passes, wanted.coverage)
@@ -83,7 +83,7 @@ def node_change(node: NodeObject, host: str, wanted: Wanted, force: bool) -> Cha
     return change
 
 
-def _label_change(node: NodeObject, wanted: dict[str, str], kept: frozenset[str] | None, force: bool) -> Change:
+def _label_change(node: NodeObject, wanted: dict[str, str], kept: frozenset[str] | None, force: bool) -> NodeChange:
     before, owners = labels_of(node), _owners(node)
     ours = {key for key in before if "" in owners[key]}
     labels = {**{key: before[key] for key in (ours if kept is None else ours & kept)}, **wanted}
@@ -97,7 +97,7 @@ def _label_change(node: NodeObject, wanted: dict[str, str], kept: frozenset[str]
     ]
     applied = {key: value for key, value in labels.items() if key not in contested}
     after = {**{key: value for key, value in before.items() if owners[key] != {""}}, **applied}
-    return Change(node, applied if after != before or ours - set(applied) else None, after, conflicts, force=force)
+    return NodeChange(node, applied if after != before or ours - set(applied) else None, after, conflicts, force=force)
 
 
 def other_taints(node: NodeObject) -> list[Taint]:
@@ -108,7 +108,7 @@ def _is_tainted(node: NodeObject) -> bool:
     return len(other_taints(node)) != len(node["spec"].get("taints", ()))
 
 
-def plan_taints(changes: Sequence[tuple[Change, bool | None]], nodes: Sequence[NodeObject], cap: int) -> str | None:
+def plan_taints(changes: Sequence[tuple[NodeChange, bool | None]], nodes: Sequence[NodeObject], cap: int) -> str | None:
     """Sets `taint` on each change, given whether its Node should be tainted. Returns why none is added, if so."""
     for change, wanted in changes:
         change.taint = wanted if wanted is not None and wanted != _is_tainted(change.node) else None

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from ...module_utils._facts.typed import TypedDict
 from ...module_utils._host.errors import Refusal
 from ...module_utils._host.file_set import FileEntry
-from ...module_utils._labels.verdict_file import FOLDER, Verdict
+from ...module_utils._labels.verdict_file import FOLDER, FileVerdict
 from .settings import LabelSettings
 from .values import Wanted
 
@@ -22,7 +22,7 @@ class Share(TypedDict):
 
     root: str
     files: list[FileEntry]
-    verdict: Verdict | None
+    verdict: FileVerdict | None
 
 
 def files(host: str, wanted: Wanted) -> list[FileEntry]:
@@ -50,7 +50,7 @@ def share(host: str, wanted: Wanted, settings: LabelSettings, now: datetime) -> 
         raise Refusal(f"{host}: node_labels_taint needs the API, and node_labels_target is nfd")
     if hours is not None and not 1 <= hours <= _MAX_HOURS:
         raise Refusal(f"{host}: node_labels_pass_hours is {hours}, not a number from 1 to {_MAX_HOURS}")
-    verdict: Verdict = {
+    verdict: FileVerdict = {
         "host": host,
         "key": wanted.verdict_key,
         "passes": bool(wanted.passes),

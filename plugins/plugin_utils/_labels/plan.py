@@ -13,7 +13,7 @@ from .._fleet.identity import Identity, identity_of
 from .._fleet.settings import agreed
 from .._fleet.text import listed
 from .._report.coverage import Group
-from .._report.document import Assessment, Run
+from .._report.document import Assessment, GateRun
 from .._topology.graph import Graph
 from . import nfd
 from .keys import keys_by_host, topology_keys
@@ -27,11 +27,11 @@ class Verdicts:
     blocked: Sequence[str] = ()
     coverage: Sequence[Group] = ()
     # For a pass that comes without its coverage, as in a roll.
-    run: Run = field(default_factory=Run)
+    run: GateRun = field(default_factory=GateRun)
 
 
 @dataclass
-class Plan:
+class LabelPlan:
     # For the API: its hosts, what each that is to change should have, and the settings of the one call.
     identities: list[Identity] = field(default_factory=list)
     wanted: dict[str, Wanted] = field(default_factory=dict)
@@ -46,8 +46,8 @@ class Plan:
 
 def plan(
     hosts: Sequence[Host], settings: Mapping[str, LabelSettings], graph: Graph | None, verdicts: Verdicts, now: datetime
-) -> Plan:
-    found, unread = Plan(), [host.name for host in hosts if host.name not in settings]
+) -> LabelPlan:
+    found, unread = LabelPlan(), [host.name for host in hosts if host.name not in settings]
     hosts = [host for host in hosts if host.name in settings and settings[host.name]["node_labels_target"] != "none"]
     wanted = _wanted(hosts, settings, graph, verdicts, now)
     for host in hosts:

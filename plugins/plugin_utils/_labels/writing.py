@@ -11,12 +11,12 @@ from .._fleet.text import counted
 from .._kubernetes.api import WORKERS, Api, ApiError
 from .._kubernetes.kinds import NodeObject
 from .._kubernetes.nodes import NODES, name_of, update
-from .changes import TAINT, Change, other_taints
+from .changes import TAINT, NodeChange, other_taints
 
 _ABOUT_ONE_NODE = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
-def _send(api: Api, change: Change) -> None:
+def _send(api: Api, change: NodeChange) -> None:
     name = name_of(change.node)
     if change.applied is not None:
         # With the uid, the server refuses to create a Node that was deleted meanwhile.
@@ -32,11 +32,11 @@ def _send(api: Api, change: Change) -> None:
         update(api, name, patch)
 
 
-def write(api: Api, changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
+def write(api: Api, changes: Sequence[NodeChange]) -> tuple[list[NodeChange], list[str]]:
     """Returns the changes that were made, and the errors."""
     stopped, errors = threading.Event(), []
 
-    def attempt(change: Change) -> bool:
+    def attempt(change: NodeChange) -> bool:
         if stopped.is_set():
             return False
         try:

@@ -12,7 +12,7 @@ from .table import Table
 
 
 @dataclass
-class Verdict:
+class TableVerdict:
     table: Table | None = None
     # Why HCCL would refuse the file on this generation.
     invalid: list[str] = field(default_factory=list)
@@ -26,20 +26,20 @@ class Verdict:
         return bool(self.invalid or self.stale)
 
 
-def judge_host_file(host: Host) -> Verdict:
+def judge_host_file(host: Host) -> TableVerdict:
     file, generation = host.npu["ranktable"], host.generation
     if generation is None or (file["text"] is None and not file["defect"]):
-        return Verdict()
+        return TableVerdict()
     if file["defect"]:
-        return Verdict(invalid=[file["defect"]])
+        return TableVerdict(invalid=[file["defect"]])
     try:
         parsed = validation.parse(file["text"] or "")
     except Refusal as error:
-        return Verdict(invalid=[str(error)])
+        return TableVerdict(invalid=[str(error)])
     if problems := validation.problems_of(parsed, generation, is_rootinfo=True):
-        return Verdict(invalid=problems)
+        return TableVerdict(invalid=problems)
     table = validation.as_valid(parsed)
-    verdict = Verdict(table)
+    verdict = TableVerdict(table)
     if generation.reads_rootinfo:
         if not _topology_resolves(host, table["topo_file_path"]):
             verdict.invalid = [f"topo_file_path {table['topo_file_path']} does not exist"]

@@ -14,7 +14,7 @@ from .._fleet.text import comma_list, listed
 from .._inventory.values import from_text
 from .host_file import judge_host_file
 from .live import super_pod_of
-from .table import Device, Rank, Server, Table
+from .table import Rank, Server, Table, TableDevice
 from .validation import problems_of
 
 # A host, and the physical ids that the job uses there.
@@ -101,7 +101,7 @@ def _server_table(members: list[Member], version: str) -> Table:
     for host, ids in chain.from_iterable(pods.values()):
         servers.append({"server_id": _server_id(host), "device": []})
         for key in ids:
-            device: Device = {"device_id": str(key)}
+            device: TableDevice = {"device_id": str(key)}
             if version == "1.2":
                 device["super_device_id"] = sdids[host.name][key]
             if addresses:

@@ -11,14 +11,14 @@ from .._fleet.text import listed
 from .._fleet.variables import RanktableJob
 
 
-class Job(TypedDict):
+class TableJob(TypedDict):
     dest: str
     hosts: list[str]
     devices: object
     version: str
 
 
-def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str], Collection[str]]) -> list[Job]:
+def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str], Collection[str]]) -> list[TableJob]:
     """Returns the jobs in the hosts' `ranktable_jobs`. A job that names no hosts has those that declare it."""
     jobs: dict[str, tuple[RanktableJob, list[str]]] = {}
     for name, own in declared.items():
@@ -34,12 +34,12 @@ def jobs_of(declared: Mapping[str, list[RanktableJob]], matching: Callable[[str]
         return list(map(str, given if isinstance(given, list) else matching(str(given))))
 
     return [
-        Job(dest=job["dest"], hosts=members(job["hosts"], holders), devices=job["devices"], version=job["version"])
+        TableJob(dest=job["dest"], hosts=members(job["hosts"], holders), devices=job["devices"], version=job["version"])
         for job, holders in jobs.values()
     ]
 
 
-def obstacle(job: Job, outside: Collection[str], blocked: Collection[str]) -> str | None:
+def obstacle(job: TableJob, outside: Collection[str], blocked: Collection[str]) -> str | None:
     """Returns why the job's table is left as it is. `outside` are the inventory's hosts that the run lacks."""
     if unseen := [name for name in job["hosts"] if name in outside]:
         return f"this run leaves out {listed(unseen, 4)}. Run on all of the job's hosts, or name fewer in its `hosts`"

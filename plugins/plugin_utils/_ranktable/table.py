@@ -7,7 +7,7 @@ from typing import TypedDict
 from ...module_utils._facts.typed import NotRequired
 
 
-class Device(TypedDict, total=False):
+class TableDevice(TypedDict, total=False):
     device_id: str
     super_device_id: str
     device_ip: str
@@ -17,7 +17,7 @@ class Device(TypedDict, total=False):
 class Server(TypedDict):
     server_id: str
     host_ip: NotRequired[str]
-    device: list[Device]
+    device: list[TableDevice]
 
 
 class PodMember(TypedDict):

@@ -17,7 +17,7 @@ from .subject import REPAIRING, Order, Subject
 _OF_ONE_RUN = ("repair_hosts", "repair_reason", "repair_chips")
 
 
-class Answer(TypedDict, total=False):
+class BreakerAnswer(TypedDict, total=False):
     """The breaker that a lock host keeps, or why it cannot be read."""
 
     content: Breaker | None
@@ -73,7 +73,7 @@ def refusal(breaker: Breaker, mode: str, settings: RepairSettings) -> str:
     )
 
 
-def standing(answers: Mapping[str, Answer]) -> Breaker | None:
+def standing(answers: Mapping[str, BreakerAnswer]) -> Breaker | None:
     """Returns the breaker that a lock host keeps. One that has it is enough, and one that is unreachable has no say."""
     for name, answer in answers.items():
         if "failure" in answer:

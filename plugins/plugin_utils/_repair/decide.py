@@ -13,7 +13,7 @@ from .._incidents.opening import bare_cause
 from .._rules.fences import can_fence, record_damage
 from . import fences, remedies
 from .hold import keep, record_of
-from .release import Release
+from .release import ReleaseCase
 from .subject import (
     BY_REQUEST,
     FENCED,
@@ -52,7 +52,7 @@ class Case:
         if one.host.system.get("unfinished_roll"):
             return Order(STUCK, "a roll has not finished with it, so it is left to the playbook rollout")
         if mode == RELEASE:
-            return Release(one, self.now, one.is_meant, self.was_tested).order()
+            return ReleaseCase(one, self.now, one.is_meant, self.was_tested).order()
         if not is_due:
             why = listed((f"NPU {key}: {fence['reason']}" for key, fence in one.host.fences.items()), 4, "; ")
             return Order(FENCED, why, fences=one.loose_fences)
@@ -135,7 +135,7 @@ class Case:
         return self._fence_or(out, [], [])
 
     def _passed(self, record: Quarantine) -> Order:
-        release = Release(self.one, self.now, is_asked=False, was_tested=self.was_tested)
+        release = ReleaseCase(self.one, self.now, is_asked=False, was_tested=self.was_tested)
         if doubt := release.doubt(record, self.one.host.fences):
             return keep(self.one, doubt.state, doubt.why, record)
         return release.put_back(record, self.one.host.fences)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ...module_utils._host.errors import Refusal
 from .._fleet.settings import agreed
 from .breaker import limits
-from .settings import RepairSettings, SharedSettings
+from .settings import RepairSettings, SharedRepairSettings
 from .subject import QUARANTINE
 
 
@@ -16,7 +16,7 @@ def run_settings(mode: str, declared: Mapping[str, RepairSettings]) -> RepairSet
     for name, own in declared.items():
         if own["repair_chips"] and not (mode == QUARANTINE and own["repair_hosts"]):
             raise Refusal(f"{name}: repair_chips needs the playbook quarantine, and repair_hosts")
-    settings = agreed(declared, SharedSettings)
+    settings = agreed(declared, SharedRepairSettings)
     if settings["rollout_drain"] in (None, "tasks"):
         raise Refusal(
             f"The playbook {mode} needs rollout_drain: kubernetes, slurm, or none where nothing schedules jobs"

@@ -19,7 +19,7 @@ from .subject import BY_REQUEST, FENCED, GRES, STUCK, TESTING, Order, Subject, r
 
 
 @dataclass
-class Release:
+class ReleaseCase:
     one: Subject
     now: str
     # A person has named the host to the playbook release.

@@ -14,7 +14,7 @@ from ...module_utils._repair.records import RELEASED, TICKET
 from .._fleet.files import write_on_controller
 from .._fleet.text import printable
 from . import breaker
-from .run import Run
+from .run import RepairRun
 from .subject import REPAIR, STUCK
 
 SCHEMA = 1
@@ -26,7 +26,7 @@ class HostOutcome(TypedDict):
     reason: str
 
 
-class Report(TypedDict):
+class RepairReport(TypedDict):
     """repair.json."""
 
     schema: int
@@ -42,7 +42,7 @@ class Report(TypedDict):
 def write_unfinished(folder: str, mode: str, is_check: bool) -> None:
     """In place of an earlier report, which may say pass, until this run has its own."""
     summary = [f"{mode.capitalize()}: the run has not finished. Read its output"]
-    report = Report(
+    report = RepairReport(
         schema=SCHEMA, mode=mode, check=is_check, verdict="fail", hosts={}, tickets={}, breaker=None, summary=summary
     )
     write_on_controller(Path(folder, "repair.json").expanduser().absolute(), json_text(report))
@@ -59,7 +59,7 @@ def _write_ticket(folder: Path, name: str, text: str | None) -> None:
         raise Refusal(f"cannot remove {path} on the controller: {error.strerror}") from error
 
 
-def write_report(run: Run, is_check: bool) -> Report:
+def write_report(run: RepairRun, is_check: bool) -> RepairReport:
     folder, orders = Path(run.settings["npufleet_report_dir"]).expanduser().absolute(), run.orders
     tickets = {name: order.ticket for name, order in orders.items() if order.ticket}
     needs_person = run.in_state(STUCK, TICKET) if run.mode == REPAIR else run.in_state(STUCK)
@@ -78,7 +78,7 @@ def write_report(run: Run, is_check: bool) -> Report:
     summary += [f"{name} is left as it is: it needs nothing of {run.mode}" for name in untouched[:8]]
     if tickets and not is_check:
         summary.append(f"Tickets: {folder / 'tickets'}")
-    report: Report = {
+    report: RepairReport = {
         "schema": SCHEMA,
         "mode": run.mode,
         "check": is_check,

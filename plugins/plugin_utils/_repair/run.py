@@ -13,7 +13,7 @@ from ...module_utils._rollout.journal import RUNNING
 from .._fleet.text import listed
 from .._incidents.ledger import Ledger
 from .._rollout.drains.scheduler import Scheduler
-from .._rollout.outage import Outage
+from .._rollout.maintenance import Maintenance
 from . import breaker
 from .decide import Case
 from .settings import RepairSettings
@@ -24,7 +24,7 @@ MAX_ROUNDS = 10
 
 
 @dataclass
-class Run:
+class RepairRun:
     mode: str
     settings: RepairSettings
     # The hosts of repair_hosts, and those of the plan that was approved in Tower.
@@ -47,7 +47,7 @@ class Run:
     away: list[str] = field(default_factory=list)
 
     @classmethod
-    def restored(cls, saved: Any) -> Run:
+    def restored(cls, saved: Any) -> RepairRun:
         """Rebuilds it from the JSON of its attributes."""
         return cls(**{**saved, "orders": {name: Order(**order) for name, order in saved["orders"].items()}})
 
@@ -62,8 +62,8 @@ class Run:
                 )
             self.orders[name] = replace(self.orders[name], state=STUCK, puts_back=False)
 
-    def _outage(self, scheduler: Scheduler) -> Outage:
-        return Outage(scheduler, self.nodes, self.settings, self.mode)
+    def _maintenance(self, scheduler: Scheduler) -> Maintenance:
+        return Maintenance(scheduler, self.nodes, self.settings, self.mode)
 
     def plan(self, fleet: Sequence[Subject], in_play: Collection[str], scheduler: Scheduler, now: str) -> None:
         """Changes nothing. The hosts of `fleet` that the play leaves out only count among those that are out."""
@@ -122,7 +122,7 @@ class Run:
     def hold(self, scheduler: Scheduler) -> bool:
         """Before the records, since it keeps jobs away, and the node's reason is enough to go on from."""
         reasons = {name: reason for name in self.active if (reason := self.orders[name].hold)}
-        return bool(reasons) and self._outage(scheduler).hold(reasons)
+        return bool(reasons) and self._maintenance(scheduler).hold(reasons)
 
     def remember(self, ledger: Ledger, unwritten: Collection[str], scheduler: Scheduler) -> None:
         """The history keeps each hold too, for a host that is off or loses its disk."""
@@ -137,9 +137,9 @@ class Run:
 
     def act(self, scheduler: Scheduler) -> bool:
         """Puts back the hosts that have passed, and drains those that get a remedy or a burn-in."""
-        outage, changed = self._outage(scheduler), False
+        maintenance, changed = self._maintenance(scheduler), False
         if back := [name for name in self.active if self.orders[name].puts_back]:
-            changed, failures = outage.put_back(back)
+            changed, failures = maintenance.put_back(back)
             self.fail(failures)
         due = self.in_state(REPAIRING, TESTING)
         if due and scheduler.knows_nodes:
@@ -148,10 +148,10 @@ class Run:
             due = [name for name, node in own.items() if node and node.is_ours]
             self.fail({name: "we do not hold its node" for name in self.in_state(REPAIRING) if name not in due})
             self.drained = sorted({*self.drained, *due})
-            self.fail(outage.drain(due) if due else {})
+            self.fail(maintenance.drain(due) if due else {})
         self.is_loaded = bool(self.in_state(TESTING))
         return changed
 
     def end(self, scheduler: Scheduler) -> None:
         """A host that stays out gets its own services back."""
-        self._outage(scheduler).restart(self.drained)
+        self._maintenance(scheduler).restart(self.drained)

@@ -8,7 +8,7 @@ from .._rollout.drains.scheduler import SchedulerSettings
 from .._rollout.locks import LockSettings
 
 
-class SharedSettings(SchedulerSettings, LockSettings, Folders):
+class SharedRepairSettings(SchedulerSettings, LockSettings, Folders):
     """Those that have one value for the whole run."""
 
     repair_hosts: list[str]
@@ -18,7 +18,7 @@ class SharedSettings(SchedulerSettings, LockSettings, Folders):
     repair_burn_in: str
 
 
-class RepairSettings(SharedSettings):
+class RepairSettings(SharedRepairSettings):
     """With those of the first host that the breaker repeats in its command."""
 
     repair_reason: str | None

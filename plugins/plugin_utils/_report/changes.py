@@ -10,7 +10,7 @@ from .._fabric.ports import cable_of
 from .._fleet.host import Host
 
 
-class Change(TypedDict):
+class BaselineChange(TypedDict):
     host: str
     what: str
     before: str
@@ -36,8 +36,8 @@ def _state(host: Host) -> dict[str, object]:
     return state
 
 
-def changes_since(hosts: Sequence[Host], baseline_names: Collection[str]) -> list[Change]:
-    changes: list[Change] = []
+def changes_since(hosts: Sequence[Host], baseline_names: Collection[str]) -> list[BaselineChange]:
+    changes: list[BaselineChange] = []
     for host in hosts:
         if host.name not in baseline_names:
             changes.append({"host": host.name, "what": "host", "before": "absent", "after": "present"})

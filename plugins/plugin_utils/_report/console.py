@@ -12,7 +12,7 @@ from .._fleet.text import counted, listed
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .._rules.judgement import Finding
 from . import incidents
-from .changes import Change
+from .changes import BaselineChange
 from .document import PASS, Report
 
 _MAX_FINDINGS, _MAX_RUN_LINES, _MAX_CHANGES, _MAX_RANGES = 10, 5, 6, 8
@@ -58,9 +58,9 @@ def _evidence(finding: Finding) -> list[str]:
     return lines
 
 
-def _changes(changes: list[Change]) -> list[str]:
+def _changes(changes: list[BaselineChange]) -> list[str]:
     """Returns one line for each kind of change, with the kinds that most hosts have first."""
-    kinds: dict[str, list[Change]] = defaultdict(list)
+    kinds: dict[str, list[BaselineChange]] = defaultdict(list)
     for change in changes:
         kind = f"host {change['after']}" if change["what"] == "host" else re.sub(r"\b[0-9]+\b", "", change["what"])
         kinds[kind].append(change)

@@ -10,7 +10,7 @@ from typing import TypedDict
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import amount
-from .._incidents.ledger import Ledger, Verdict
+from .._incidents.ledger import LastVerdict, Ledger
 from .._incidents.proof import View
 from .._incidents.review import Closing, Review
 from .._rules.catalogue import RULES
@@ -20,7 +20,7 @@ from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
 from . import burn_in, coverage, incidents, narrowing
 from .causes import Charges, charges_of
-from .changes import Change, changes_since
+from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
 from .job_log import JobLog
 
@@ -72,7 +72,7 @@ _MAX_RUN_EVIDENCE = 4096
 
 
 @dataclass(frozen=True)
-class Run:
+class GateRun:
     limit: str | None = None
     max_failed: object = 0
     codes: Sequence[str] = ()
@@ -107,7 +107,7 @@ class Report(TypedDict):
     log: JobLog | None
     findings: list[Finding]
     left_out: list[Omission]
-    changes: list[Change] | None
+    changes: list[BaselineChange] | None
     narrowed: list[str]
     incidents: list[incidents.Shown]
 
@@ -141,7 +141,7 @@ def _distance(finding: Finding, codes: Collection[str], logged: set[str | None])
 class Assessment:
     """Judges a fleet under the site's policy, and reviews its incidents."""
 
-    def __init__(self, hosts: Sequence[Host], run: Run) -> None:
+    def __init__(self, hosts: Sequence[Host], run: GateRun) -> None:
         self._hosts, self._run = hosts, run
         rules = [*RULES, *site_rules(hosts)]
         run.ledger.recall(hosts, run.inventory)
@@ -239,13 +239,9 @@ class Assessment:
         hosts = (host for host in self._hosts if host.name not in without)
         return coverage.groups(self._review, hosts, self._run.extra_variables)
 
-    def remember(self, oldest: datetime) -> dict[str, Verdict]:
+    def remember(self, oldest: datetime) -> dict[str, LastVerdict]:
         """Adds this run to the ledger, and returns the latest that is known of each host of the inventory."""
         run = self._run
         for host in self._hosts:
             run.ledger.note(host, self._review.incidents[host.name].values(), oldest.isoformat())
         return narrowing.last_verdicts(run.ledger, self._review, run.extra_variables, oldest.isoformat())
-
-
-def build_report(hosts: Sequence[Host], run: Run | None = None) -> Report:
-    return Assessment(hosts, run or Run()).report()

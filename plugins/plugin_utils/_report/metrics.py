@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from .._fleet.text import amount
-from .._incidents.ledger import Verdict
+from .._incidents.ledger import LastVerdict
 from .._rules.engine import FAIL, UNKNOWN
 from .._rules.site import SITE_PREFIX
 from .document import PASS, Report
@@ -31,7 +31,7 @@ def _seconds(time: str) -> int:
     return int(datetime.fromisoformat(time).timestamp())
 
 
-def metrics_text(report: Report, known: Mapping[str, Verdict], max_failed: object = 0) -> str:
+def metrics_text(report: Report, known: Mapping[str, LastVerdict], max_failed: object = 0) -> str:
     """Returns gate.prom. `known` also has the hosts outside this run, so a narrow run does not hide them."""
     findings = Counter(_labels(finding["rule"], finding["severity"]) for finding in report["findings"])
     affected = defaultdict[str, set[str]](set, {labels: set() for labels in findings})

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from .._fleet.host import Host
 from .._fleet.settings import Settings
 from .._fleet.text import counted
-from .._incidents.ledger import Ledger, Verdict
+from .._incidents.ledger import LastVerdict, Ledger
 from .._incidents.review import Review, is_blocking
 from .._rules.engine import BLOCKING
 
@@ -35,7 +35,9 @@ def reasons(hosts: Sequence[Host], inventory: Collection[str], extra_variables: 
         yield f"{name} leaves out checks"
 
 
-def last_verdicts(ledger: Ledger, review: Review, extra_variables: Collection[str], oldest: str) -> dict[str, Verdict]:
+def last_verdicts(
+    ledger: Ledger, review: Review, extra_variables: Collection[str], oldest: str
+) -> dict[str, LastVerdict]:
     """Returns the latest verdict of each host of the inventory. What this run has not checked stays as it was."""
     judgement, now = review.view.judgement, review.view.now.isoformat()
     found: Mapping[str, set[tuple[str, str]]] = defaultdict(set)

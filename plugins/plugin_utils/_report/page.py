@@ -16,8 +16,8 @@ from .._rules.engine import CHIP_LOST
 from .._rules.judgement import Finding
 from .console import explained, headline, notes
 from .document import Report
-from .page_devices import Device, devices_of, lost_chips
-from .page_figures import Load, Trend, days_of, loads_of, trends_of
+from .page_devices import PageDevice, devices_of, lost_chips
+from .page_figures import LoadFigures, Trend, days_of, loads_of, trends_of
 
 # Joined in this order, they are one script.
 _SCRIPTS = ("elements", "fleet", "address", "search", "copy", "causes", "map", "figures", "host", "main")
@@ -27,9 +27,9 @@ class Tile(TypedDict):
     name: str
     group: str
     about: str
-    devices: list[Device]
+    devices: list[PageDevice]
     trends: list[Trend]
-    loads: list[Load]
+    loads: list[LoadFigures]
 
 
 def _part(name: str) -> str:

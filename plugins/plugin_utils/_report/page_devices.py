@@ -18,7 +18,7 @@ from .._rules.links import is_addressed
 _UNREAD = "not read"
 
 
-class Link(NamedTuple):
+class PageLink(NamedTuple):
     name: str
     state: str
     address: str
@@ -28,13 +28,13 @@ class Link(NamedTuple):
     about: str
 
 
-class Device(NamedTuple):
+class PageDevice(NamedTuple):
     # As a finding names it: a physical id, which may be unread, or an HCA's name.
     id: int | str | None
     health: str
     about: str
     faults: Sequence[str] = ()
-    links: Sequence[Link] = ()
+    links: Sequence[PageLink] = ()
 
 
 def _known(*values: tuple[str, object]) -> str:
@@ -66,18 +66,18 @@ def _optic(link: Port | UbPort) -> str | None:
     return optics["serial"] or " and ".join(optics.get("cages", ())) or None if optics else None
 
 
-def _links(host: Host, chip: Chip) -> Iterator[Link]:
+def _links(host: Host, chip: Chip) -> Iterator[PageLink]:
     if port := chip["port"]:
         address = " ".join(filter(None, (port["address"], port.get("ipv6_address"))))
         cable, source = _cable(host, chip["physical_id"], port)
         about = _known(("{:g} Gb/s", port["speed_mbps"] and port["speed_mbps"] / 1000), ("optic {}", _optic(port)))
-        yield Link("Port", port["link"] or _UNREAD, address, cable or "No switch is known", source, about)
+        yield PageLink("Port", port["link"] or _UNREAD, address, cable or "No switch is known", source, about)
     for link in ub_ports(chip):
         about = _known(("{} Gb/s", link["speed_gbps"]), ("{}", link["media"]), ("optic {}", _optic(link)))
-        yield Link(f"UB port {link['die']}/{link['port']}", link["link"], "", "", "", about)
+        yield PageLink(f"UB port {link['die']}/{link['port']}", link["link"], "", "", "", about)
 
 
-def _chip(host: Host, chip: Chip) -> Device:
+def _chip(host: Host, chip: Chip) -> PageDevice:
     addresses = [address for one in chip["ub"]["interfaces"] for address in one["addresses"]] if chip["ub"] else []
     about = _known(
         ("logic id {}", chip["logic_id"]),
@@ -90,20 +90,20 @@ def _chip(host: Host, chip: Chip) -> Device:
         f"{fault.code}: {fault.meaning}. {fix_for(fault.remedy, '')}".strip()
         for fault in (faults_of(chip) if chip["error_codes"] else ())
     ]
-    return Device(chip["physical_id"], chip["health"] or _UNREAD, about, faults, list(_links(host, chip)))
+    return PageDevice(chip["physical_id"], chip["health"] or _UNREAD, about, faults, list(_links(host, chip)))
 
 
-def _lost_chip(host: Host, key: int) -> Device:
+def _lost_chip(host: Host, key: int) -> PageDevice:
     before = host.baseline.chips.get(key) if host.baseline else None
     about = _known(("slot {}", before.get("slot")), ("serial {}", before.get("serial"))) if before else ""
     cable, source = _cable(host, key, None)
-    links = [Link("Port", _UNREAD, "", cable, source, "")] if cable else []
-    return Device(key, "missing", about and f"In the baseline: {about}", links=links)
+    links = [PageLink("Port", _UNREAD, "", cable, source, "")] if cable else []
+    return PageDevice(key, "missing", about and f"In the baseline: {about}", links=links)
 
 
-def _hca(hca: Hca) -> Device:
+def _hca(hca: Hca) -> PageDevice:
     links = [
-        Link(
+        PageLink(
             f"Port {port['number']}",
             port["state"] or _UNREAD,
             port["best_gid"]["address"] if port["best_gid"] else "",
@@ -115,7 +115,7 @@ def _hca(hca: Hca) -> Device:
     ]
     netdevs = " ".join(netdev["name"] for netdev in hca["netdevs"]) or None
     about = _known(("{}", netdevs), ("firmware {}", hca["firmware_version"]), ("PCI {}", hca["bus_id"]))
-    return Device(hca["name"], "", about, links=links)
+    return PageDevice(hca["name"], "", about, links=links)
 
 
 def lost_chips(host: Host) -> list[int]:
@@ -130,7 +130,7 @@ def lost_chips(host: Host) -> list[int]:
     return sorted(named or counted)
 
 
-def devices_of(host: Host, lost: Sequence[int]) -> list[Device]:
+def devices_of(host: Host, lost: Sequence[int]) -> list[PageDevice]:
     chips = [*(_chip(host, chip) for chip in host.npu["devices"]), *(_lost_chip(host, key) for key in lost)]
     chips.sort(key=lambda chip: -1 if chip.id is None else int(chip.id))
     return [*chips, *map(_hca, host.hcas.values())]

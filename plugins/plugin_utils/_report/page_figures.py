@@ -24,7 +24,7 @@ class Trend(NamedTuple):
     amounts: list[tuple[str, float]]
 
 
-class Load(NamedTuple):
+class LoadFigures(NamedTuple):
     what: str
     tone: str
     verdict: str
@@ -63,12 +63,12 @@ def trends_of(host: Host, days: Sequence[str]) -> list[Trend]:
     return trends
 
 
-def _load(what: str, verdict: str, figures: str, own: float | None, peers: float | None) -> Load:
+def _load(what: str, verdict: str, figures: str, own: float | None, peers: float | None) -> LoadFigures:
     share = round(own / peers, 2) if own is not None and peers else None
-    return Load(what, _TONES.get(verdict, UNKNOWN), verdict, figures, share)
+    return LoadFigures(what, _TONES.get(verdict, UNKNOWN), verdict, figures, share)
 
 
-def loads_of(host: Host) -> Iterator[Load]:
+def loads_of(host: Host) -> Iterator[LoadFigures]:
     if not host.burn_in:
         return
     for port in host.burn_in["ports"]:

@@ -28,14 +28,14 @@ class LockSettings(TypedDict):
     rollout_take_over: str | None
 
 
-class Answer(TypedDict, total=False):
+class LockAnswer(TypedDict, total=False):
     """The lock that stands on a lock host, or why it did not say."""
 
     lock: Lock | None
     failure: str
 
 
-class Claim(TypedDict):
+class LockClaim(TypedDict):
     """The lock that a run wants to set."""
 
     lock: Lock
@@ -44,7 +44,7 @@ class Claim(TypedDict):
     # This run has the lock already, as a repair has during its burn-in, and keeps it afterwards.
     is_borrowed: bool
     # What the lock hosts have said before.
-    answers: dict[str, Answer]
+    answers: dict[str, LockAnswer]
 
 
 def _place() -> str | None:
@@ -109,11 +109,11 @@ def refusal(lock: Lock) -> str:
     )
 
 
-def held_by(answers: Mapping[str, Answer]) -> Held:
+def held_by(answers: Mapping[str, LockAnswer]) -> Held:
     return {name: answer["lock"] for name, answer in answers.items() if "lock" in answer}
 
 
-def require_an_answer(answers: Mapping[str, Answer]) -> None:
+def require_an_answer(answers: Mapping[str, LockAnswer]) -> None:
     if not held_by(answers):
         causes = "; ".join(f"{name}: {answer['failure']}" for name, answer in answers.items())
         raise Refusal(
@@ -122,7 +122,7 @@ def require_an_answer(answers: Mapping[str, Answer]) -> None:
         )
 
 
-def claim(holder: Holder, answers: dict[str, Answer], inventory: list[str], take_over: str | None) -> Claim:
+def claim(holder: Holder, answers: dict[str, LockAnswer], inventory: list[str], take_over: str | None) -> LockClaim:
     """Refuses if another run holds the fleet. A roll leaves that to its plan, which also reads the journals."""
     held = held_by(answers)
     found = list(filter(None, held.values()))
@@ -142,7 +142,7 @@ def claim(holder: Holder, answers: dict[str, Answer], inventory: list[str], take
     return {"lock": own, "replaces": [lock["id"] for lock in (own, *found)], "is_borrowed": False, "answers": answers}
 
 
-def require_own(own: Lock, answers: Mapping[str, Answer]) -> None:
+def require_own(own: Lock, answers: Mapping[str, LockAnswer]) -> None:
     """Refuses unless the lock is ours. A lock host may come back with the lock of a run that has ended."""
     require_an_answer(answers)
     held = held_by(answers)

@@ -8,12 +8,12 @@ from datetime import datetime, timezone
 from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
-from ...module_utils._rollout.journal import Record
+from ...module_utils._rollout.journal import PlannedHost
 from .._driver import state as driver
 from .._driver.obstacles import removing
 from .._fleet.text import amount, counted, listed
 from .settings import RollSettings
-from .survey import AT_TARGET, DUE, Subject, digest_of, package_problems, survey
+from .survey import AT_TARGET, DUE, Candidate, digest_of, package_problems, survey
 from .targets import GENERATIONS, generation_named
 from .waves import Candidate, NoRoomError, Wave, plan_waves
 
@@ -22,7 +22,7 @@ SCHEMA = 1
 _LIMITS = ("rollout_max_unavailable", "rollout_max_failed", "rollout_drain", "rollout_rollback")
 
 
-class Plan(TypedDict):
+class RollPlan(TypedDict):
     schema: int
     digest: str
     created: str
@@ -32,7 +32,7 @@ class Plan(TypedDict):
     # By generation, its packages.
     targets: dict[str, list[str]]
     waves: list[Wave]
-    hosts: dict[str, Record]
+    hosts: dict[str, PlannedHost]
     notes: list[str]
 
 
@@ -41,7 +41,7 @@ def _order(settings: RollSettings) -> list[str]:
     return list(dict.fromkeys((*named, *GENERATIONS)))
 
 
-def _as_approved(subject: Subject, record: Record, approved: str | None) -> Record:
+def _as_approved(subject: Candidate, record: PlannedHost, approved: str | None) -> PlannedHost:
     """A host that the approved roll itself has changed counts as it was then."""
     journal = subject.journal
     is_on_course = record["status"] == AT_TARGET or (record["status"] == DUE and subject.is_unfinished)
@@ -57,7 +57,7 @@ def _grouped(causes: Iterator[tuple[str, str]]) -> list[str]:
     return [f"{listed(names, 4)}: {cause}" for cause, names in hosts.items()]
 
 
-def _notes(subjects: Sequence[Subject]) -> Iterator[tuple[str, str]]:
+def _notes(subjects: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
     for one in subjects:
         packaged = {package.kind for package in one.target.packages} if one.target else set()
         for kind, version in one.target.versions.items() if one.target else ():
@@ -67,7 +67,9 @@ def _notes(subjects: Sequence[Subject]) -> Iterator[tuple[str, str]]:
             yield one.host.name, "cordoned or drained by someone else, and stays so"
 
 
-def removal_notes(subjects: Sequence[Subject], plan: Plan, allowed: Collection[str]) -> tuple[list[str], list[str]]:
+def removal_notes(
+    subjects: Sequence[Candidate], plan: RollPlan, allowed: Collection[str]
+) -> tuple[list[str], list[str]]:
     """What the installers will remove on the hosts that lack the consent, and on those in `allowed`."""
     due = {name for wave in plan["waves"] for name in wave["hosts"] if "driver" in plan["hosts"][name]["work"]}
     found = [(one.host.name, one.removals) for one in subjects if one.host.name in due and one.removals]
@@ -78,8 +80,8 @@ def removal_notes(subjects: Sequence[Subject], plan: Plan, allowed: Collection[s
 
 
 def build_plan(
-    subjects: Sequence[Subject], settings: RollSettings, approved: str | None = None
-) -> tuple[Plan, dict[str, Record]]:
+    subjects: Sequence[Candidate], settings: RollSettings, approved: str | None = None
+) -> tuple[RollPlan, dict[str, PlannedHost]]:
     """The plan, and the records that its digest covers."""
     records, order = survey(subjects), _order(settings)
     due = [one for one in subjects if records[one.host.name]["status"] == DUE]
@@ -113,7 +115,7 @@ def build_plan(
     covered = {one.host.name: _as_approved(one, records[one.host.name], approved) for one in subjects}
     # The text of a reason may hold a process id or a time.
     essence = {name: {**record, "reason": None} for name, record in covered.items()}
-    plan: Plan = {
+    plan: RollPlan = {
         "schema": SCHEMA,
         "digest": digest_of([essence, order, [str(settings.get(name)) for name in _LIMITS]]),
         "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
@@ -128,7 +130,7 @@ def build_plan(
     return plan, covered
 
 
-def _targets(due: Sequence[Subject]) -> dict[str, list[str]]:
+def _targets(due: Sequence[Candidate]) -> dict[str, list[str]]:
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for one in due:
         packages = one.target.packages if one.target else ()

@@ -10,7 +10,7 @@ from ...module_utils._host.errors import Refusal
 from .._fleet.settings import agreed
 from .._fleet.text import listed
 from .drains.catalogue import DRAINS
-from .plan import Plan
+from .plan import RollPlan
 from .settings import RollSettings, Targets
 
 _TASK_FILES: Final = ("rollout_before_tasks", "rollout_after_tasks", "rollout_drain_tasks", "rollout_release_tasks")
@@ -31,7 +31,7 @@ def fleet_settings(declared: Mapping[str, RollSettings], targets: Iterable[Targe
     return settings
 
 
-def missing_consents(plan: Plan, settings: RollSettings) -> list[str]:
+def missing_consents(plan: RollPlan, settings: RollSettings) -> list[str]:
     work = {part for wave in plan["waves"] for name in wave["hosts"] for part in plan["hosts"][name]["work"]}
     missing = []
     if plan["waves"] and not settings["rollout_drain"]:

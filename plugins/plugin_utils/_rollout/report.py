@@ -10,11 +10,11 @@ from typing import TypedDict
 
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import excerpt
-from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Record
+from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, PlannedHost
 from .._fleet.files import write_on_controller
 from .._fleet.text import counted, listed, printable
-from .plan import Plan
-from .roll import Outcome, Roll, label_of
+from .plan import RollPlan
+from .roll import Roll, TurnOutcome, label_of
 from .survey import AT_TARGET, DUE, HELD, NO_TARGET, UNREACHABLE
 
 SCHEMA = 1
@@ -34,7 +34,7 @@ class HostReport(TypedDict):
     after: dict[str, str | None] | None
 
 
-class Report(TypedDict):
+class RollReport(TypedDict):
     schema: int
     verdict: str
     reason: str | None
@@ -53,14 +53,14 @@ def _lines(texts: Mapping[str, str]) -> list[str]:
     return lines[:_MAX_LINES] + [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
 
 
-def _left_out(record: Record) -> str:
+def _left_out(record: PlannedHost) -> str:
     reason = excerpt(record["reason"] or "", 300).removeprefix(f"{UNREACHABLE}: ")
     kind = "a host without NPUs" if record["generation"] == "none" else record["generation"]
     why = {AT_TARGET: "at its target", NO_TARGET: f"left alone, as {kind} has no target"}.get(record["status"])
     return why + f", but counts as down: {reason}" * bool(reason) if why else f"{record['status']}: {reason}"
 
 
-def _wave_lines(plan: Plan) -> Iterator[str]:
+def _wave_lines(plan: RollPlan) -> Iterator[str]:
     waves = plan["waves"]
     for number, wave in enumerate(waves[:_MAX_WAVES], 1):
         work = dict.fromkeys(part for name in wave["hosts"] for part in plan["hosts"][name]["work"])
@@ -70,7 +70,7 @@ def _wave_lines(plan: Plan) -> Iterator[str]:
         yield f"and {len(waves) - _MAX_WAVES} more waves"
 
 
-def plan_summary(plan: Plan, path: Path) -> list[str]:
+def plan_summary(plan: RollPlan, path: Path) -> list[str]:
     records = plan["hosts"]
     due = sum(record["status"] == DUE for record in records.values())
     lines = [
@@ -87,7 +87,7 @@ def plan_summary(plan: Plan, path: Path) -> list[str]:
     return list(map(printable, lines))
 
 
-def _host(record: Record, outcome: Outcome) -> HostReport:
+def _host(record: PlannedHost, outcome: TurnOutcome) -> HostReport:
     untouched = NOT_REACHED if record["status"] == DUE else record["status"]
     return {
         "generation": record["generation"],
@@ -102,14 +102,14 @@ def _host(record: Record, outcome: Outcome) -> HostReport:
     }
 
 
-def write_report(roll: Roll, is_over: bool) -> tuple[Report, Path]:
+def write_report(roll: Roll, is_over: bool) -> tuple[RollReport, Path]:
     """Also before each wave, so that a run which is cut short leaves one."""
     hosts = {name: _host(record, roll.outcomes.get(name, {})) for name, record in roll.plan["hosts"].items()}
     counts = Counter(host["state"] for host in hosts.values())
     is_complete = set(counts) <= {DONE, AT_TARGET, NO_TARGET}
     ending = "stopped" if roll.stopped else "complete" if is_complete else "incomplete"
     canaries = [f"the canary of {generation} failed" for generation in dict.fromkeys(roll.stopped_generations)]
-    report: Report = {
+    report: RollReport = {
         "schema": SCHEMA,
         "verdict": ending if is_over else RUNNING,
         "reason": roll.stopped or "; ".join(canaries) or None,
@@ -133,7 +133,7 @@ def _story(host: HostReport) -> str:
     return ": ".join(filter(None, (host["state"], "; ".join(filter(None, parts)))))
 
 
-def blame(report: Report, in_play: Collection[str]) -> dict[str, str]:
+def blame(report: RollReport, in_play: Collection[str]) -> dict[str, str]:
     """The hosts on which an unfinished roll fails, each with its message."""
     if report["verdict"] == "complete":
         return {}
@@ -146,12 +146,12 @@ def blame(report: Report, in_play: Collection[str]) -> dict[str, str]:
     return {next(waiting, next(iter(in_play))): printable(headline)}
 
 
-def _headline(report: Report) -> str:
+def _headline(report: RollReport) -> str:
     counts = ", ".join(f"{number} {state}" for state, number in report["counts"].items())
     return f"Roll {report['verdict'].upper()}: {counts}" + f"; {report['reason']}" * bool(report["reason"])
 
 
-def report_summary(report: Report, path: Path) -> list[str]:
+def report_summary(report: RollReport, path: Path) -> list[str]:
     states = (FAILED, HELD, UNREACHABLE, NOT_REACHED, DONE)
     told = {name: _story(host) for state in states for name, host in report["hosts"].items() if host["state"] == state}
     return list(map(printable, [_headline(report), *_lines(told), f"Each host, before and after: {path}"]))

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ...module_utils._rollout.journal import FAILED, Heading, Record
+from ...module_utils._rollout.journal import FAILED, Heading, PlannedHost
 from ...module_utils._rollout.lock import Lock
 from .._fleet.store import Slot
 from .._fleet.text import counted, listed
 from .locks import Held
-from .plan import Plan
+from .plan import RollPlan
 from .settings import RollSettings
-from .survey import DUE, Subject
+from .survey import DUE, Candidate
 from .turn import Turn
 from .waves import Wave
 
 
-class Outcome(TypedDict, total=False):
+class TurnOutcome(TypedDict, total=False):
     state: str
     wave: int
     reason: str
@@ -29,12 +29,12 @@ class Outcome(TypedDict, total=False):
 
 @dataclass
 class Roll:
-    plan: Plan
+    plan: RollPlan
     settings: RollSettings
     lock: Lock
     # The name of each host's node.
     nodes: dict[str, str]
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    outcomes: dict[str, TurnOutcome] = field(default_factory=dict)
     stopped: str | None = None
     stopped_generations: list[str] = field(default_factory=list)
 
@@ -54,7 +54,7 @@ class Roll:
         if len(failed) > allowed and not self.stopped:
             self.stopped = f"{listed(failed, 4)} failed, and rollout_max_failed allows {counted(allowed, 'host')}"
 
-    def turns(self, subjects: Sequence[Subject], records: dict[str, Record]) -> Iterator[Turn]:
+    def turns(self, subjects: Sequence[Candidate], records: dict[str, PlannedHost]) -> Iterator[Turn]:
         """`records` are those that the digest covers."""
         journals = {one.host.name: one.journal for one in subjects}
         for number, wave in enumerate(self.plan["waves"], 1):
@@ -67,7 +67,7 @@ class Roll:
 ROLL = Slot[Roll]("roll", lambda saved: Roll(**saved))
 
 
-def begin(plan: Plan, subjects: Sequence[Subject], settings: RollSettings, lock: Lock, held: Held) -> Roll:
+def begin(plan: RollPlan, subjects: Sequence[Candidate], settings: RollSettings, lock: Lock, held: Held) -> Roll:
     """Returns the roll, with the hosts that an earlier one has lost as failed. Each lock in `held` is dead."""
     dead = list(filter(None, held.values()))
     nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}

@@ -14,7 +14,7 @@ from .._fleet.waiting import say, wait
 from .._incidents import ledger
 from . import gates, locks
 from .drains.scheduler import Node, Scheduler
-from .outage import Outage
+from .maintenance import Maintenance
 from .roll import Roll
 from .survey import AT_TARGET, DUE, work_of
 from .targets import Target
@@ -31,7 +31,7 @@ class RunningWave:
         self.roll, self.scheduler = roll, scheduler
         self.number, self.wave = next(pair for pair in enumerate(roll.plan["waves"], 1) if member in pair[1]["hosts"])
         self.label = roll.label(self.number)
-        self.outage = Outage(scheduler, roll.nodes, roll.settings, self.label)
+        self.maintenance = Maintenance(scheduler, roll.nodes, roll.settings, self.label)
 
     def going(self, step: Step | None) -> list[str]:
         """A host that has failed in a task of the site's own has no failure yet, but never reaches its next step."""
@@ -53,7 +53,7 @@ class RunningWave:
             down |= {*roll.plan["down"], *resumed} - set(roll.in_state(DONE))
         return down | set(roll.in_state(FAILED))
 
-    def admit(self, answers: Mapping[str, locks.Answer]) -> tuple[list[str], list[str]]:
+    def admit(self, answers: Mapping[str, locks.LockAnswer]) -> tuple[list[str], list[str]]:
         """The hosts that go now, and those that must follow because others have gone down since the plan."""
         roll, admitted, nodes = self.roll, list[str](), dict[str, Node]()
         waiting = [name for name in self.wave["hosts"] if name not in roll.outcomes]
@@ -78,7 +78,7 @@ class RunningWave:
         return admitted, [name for name in waiting if name not in roll.outcomes]
 
     def hold(self, names: Sequence[str]) -> bool:
-        return self.outage.hold(dict.fromkeys(names, f"{self.label}, roll {self.roll.lock['id']}"))
+        return self.maintenance.hold(dict.fromkeys(names, f"{self.label}, roll {self.roll.lock['id']}"))
 
     def gate(
         self, hosts: Sequence[Host], load: Callable[[list[str]], list[Host]], inventory: Collection[str], soaked: bool
@@ -95,7 +95,7 @@ class RunningWave:
         return {name: f"the gate after its {'soak' if soaked else 'change'}: {cause}" for name, cause in faults.items()}
 
     def release(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:
-        changed, failures = self.outage.put_back(names)
+        changed, failures = self.maintenance.put_back(names)
         seconds = self.roll.settings["rollout_soak"]
         for turn in map(TURNS.get, names):
             # So that the hosts soak together, however few of them Ansible runs at a time.
@@ -120,8 +120,8 @@ class RunningWave:
                 if journal and Step(journal["step"]) > Step.STAGE:
                     reasons[host.name] = f"failed: {excerpt(reason, _MAX_REASON)}"
         roll.judge_failures(self.wave)
-        changed = bool(reasons) and self.outage.hold(reasons, is_failure=True)
-        self.outage.restart([name for name in roll.in_state(FAILED) if name in roll.nodes])
+        changed = bool(reasons) and self.maintenance.hold(reasons, is_failure=True)
+        self.maintenance.restart([name for name in roll.in_state(FAILED) if name in roll.nodes])
         return changed
 
 

@@ -7,16 +7,16 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from ...module_utils._rollout.journal import Record
+from ...module_utils._rollout.journal import PlannedHost
 from .._fleet.text import listed
-from .plan import Plan, differences
+from .plan import RollPlan, differences
 
 
 def _partial(path: Path) -> Path:
     return path.parent / "partial" / path.name
 
 
-def _saved(path: Path) -> tuple[str | None, dict[str, Record]]:
+def _saved(path: Path) -> tuple[str | None, dict[str, PlannedHost]]:
     """Returns a plan's digest and hosts. A missing or damaged file has neither."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         earlier = json.loads(path.read_text(encoding="utf-8"))
@@ -24,7 +24,7 @@ def _saved(path: Path) -> tuple[str | None, dict[str, Record]]:
     return None, {}
 
 
-def place_for(plan: Plan, path: Path, outside: Collection[str]) -> Path:
+def place_for(plan: RollPlan, path: Path, outside: Collection[str]) -> Path:
     """Returns where to save a plan. A narrow run replaces no wider plan, and the notes then say so."""
     if set(outside).isdisjoint(_saved(path)[1]):
         return path
@@ -32,7 +32,7 @@ def place_for(plan: Plan, path: Path, outside: Collection[str]) -> Path:
     return _partial(path)
 
 
-def changes_since(path: Path, approved: str, records: dict[str, Record]) -> str:
+def changes_since(path: Path, approved: str, records: dict[str, PlannedHost]) -> str:
     """Returns what differs from the approved plan, and what to do."""
     for digest, earlier in map(_saved, (path, _partial(path))):
         with suppress(KeyError, TypeError):

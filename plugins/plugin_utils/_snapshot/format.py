@@ -12,7 +12,7 @@ from datetime import datetime, timedelta, timezone
 
 from ...module_utils._facts.typed import NotRequired, TypedDict
 from ...module_utils._host.errors import Refusal
-from .._fleet.host import Host, Record
+from .._fleet.host import Host, SavedHost
 
 FORMAT, SCHEMA = "npufleet-snapshot", 1
 ARTIFACT_PREFIX = "npufleet_snapshot_"
@@ -30,21 +30,21 @@ class Snapshot(TypedDict):
     seal: NotRequired[str]
     # Of the seal and the text of `hosts`. It spares a reader the slow `digest`, unless the file was reformatted.
     checksum: NotRequired[str]
-    hosts: dict[str, Record]
+    hosts: dict[str, SavedHost]
 
 
 @dataclass(frozen=True)
-class Entry:
+class SnapshotEntry:
     created: datetime
     source: str
-    record: Record
+    record: SavedHost
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _digest_of_hosts(records: dict[str, Record]) -> str:
+def _digest_of_hosts(records: dict[str, SavedHost]) -> str:
     """Returns the same as `_digest`, without a second copy of the fleet in memory."""
     digest = hashlib.sha256(b"{")
     for index, name in enumerate(sorted(records)):
@@ -100,7 +100,7 @@ def unpack(source: str, packed: object) -> str:
         raise Refusal(f"{source} is not a packed snapshot: {error}") from None
 
 
-def load(source: str, text: str) -> dict[str, Entry]:
+def load(source: str, text: str) -> dict[str, SnapshotEntry]:
     if "\0" in text:
         raise Refusal(f"{source} holds NUL bytes, as a UTF-16 file does; save it as UTF-8")
     try:
@@ -121,12 +121,12 @@ def load(source: str, text: str) -> dict[str, Entry]:
         is_whole = False
     if not is_whole:
         raise Refusal(f"{source} was damaged or edited after it was collected")
-    return {name: Entry(created, source, record) for name, record in snapshot["hosts"].items()}
+    return {name: SnapshotEntry(created, source, record) for name, record in snapshot["hosts"].items()}
 
 
-def newest(texts: Iterable[tuple[str, str]]) -> dict[str, Entry]:
+def newest(texts: Iterable[tuple[str, str]]) -> dict[str, SnapshotEntry]:
     """Returns each host's latest entry, even if that is a failure."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, SnapshotEntry] = {}
     for source, text in texts:
         for name, entry in load(source, text).items():
             if name not in entries or entry.created > entries[name].created:
@@ -134,7 +134,7 @@ def newest(texts: Iterable[tuple[str, str]]) -> dict[str, Entry]:
     return entries
 
 
-def restore(host: Host, entry: Entry | None, now: datetime, max_age_hours: float) -> Host:
+def restore(host: Host, entry: SnapshotEntry | None, now: datetime, max_age_hours: float) -> Host:
     """Returns the host with the snapshot's facts and today's settings, or with the reason why it has no facts."""
     if host.failure:
         return host

@@ -9,12 +9,12 @@ from pathlib import Path
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._fleet.files import read_on_controller
-from .format import ARTIFACT_PREFIX, Entry, newest, unpack
+from .format import ARTIFACT_PREFIX, SnapshotEntry, newest, unpack
 
 ARTIFACTS = "artifacts"
 
 
-def read_snapshots(sources: list[str], task_vars: Untyped) -> dict[str, Entry]:
+def read_snapshots(sources: list[str], task_vars: Untyped) -> dict[str, SnapshotEntry]:
     return newest(found for source in sources for found in _texts(source.strip(), task_vars))
 
 

@@ -32,7 +32,7 @@ from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
 
 
-class SharedSettings(CampaignSettings, SchedulerSettings, LockSettings):
+class SharedBurnInSettings(CampaignSettings, SchedulerSettings, LockSettings):
     burn_in_hosts: list[str]
 
 
@@ -40,10 +40,10 @@ class OwnSettings(BurnInVariables, NodeNames):
     pass
 
 
-class Request(TypedDict):
+class BurnInRequest(TypedDict):
     """What the variables ask for."""
 
-    settings: SharedSettings
+    settings: SharedBurnInSettings
     subjects: list[str]
     # The subjects that must be tested.
     named: list[str]
@@ -54,7 +54,7 @@ class Request(TypedDict):
 # The hosts that a repair wants tested. Empty stands for those of burn_in_hosts.
 FOR_REPAIR = Slot[list[str]]("repair's subjects")
 PROVEN = Slot[list[str]]("proven hosts")
-REQUEST = Slot[Request]("burn-in's request")
+REQUEST = Slot[BurnInRequest]("burn-in's request")
 CAMPAIGN = Slot[Campaign]("burn-in", Campaign.restored)
 # When the first host of this round began to collect, so that the waits for dead partners do not add up.
 COLLECTING = Slot[float]("start of the collection")
@@ -79,7 +79,7 @@ def _own_settings(play: Play) -> OwnSettings:
 def check(play: Play) -> Result:
     """Checks the variables and the consent, before any host is contacted."""
     ordered = FOR_REPAIR.take_each([""]).get("")
-    settings = agreed(play.preflight(SharedSettings, ("burn_in", "rollout")), SharedSettings)
+    settings = agreed(play.preflight(SharedBurnInSettings, ("burn_in", "rollout")), SharedBurnInSettings)
     # A site that has only named its Slurm for `publish` is asked too.
     if settings["npufleet_slurm_host"] and not settings["rollout_drain"]:
         settings["rollout_drain"] = "slurm"

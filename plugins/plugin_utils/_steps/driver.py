@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._host.errors import Refusal
+from .._driver.installation import Installation
 from .._driver.package import Package, declared_packages
 from .._driver.state import signs_of_life
-from .._driver.steps import Steps
 from .._fleet.play import Play
 from .._fleet.probes import probe_of, probed_host
 from .._fleet.variables import DriverVariables
@@ -21,15 +21,15 @@ def settings_of(play: Play) -> DriverVariables:
     return play.read_checked(DriverVariables, ("driver",), probed["from_target"] if probed else None)
 
 
-def installation_of(play: Play, packages: Sequence[Package]) -> Steps:
+def installation_of(play: Play, packages: Sequence[Package]) -> Installation:
     host = probed_host(play.host_name)
     if host.failure:
         raise Refusal(host.failure)
-    return Steps(play.call_in_root, host, settings_of(play), packages, host.name, play.is_check)
+    return Installation(play.call_in_root, host, settings_of(play), packages, host.name, play.is_check)
 
 
-def missing_consent(steps: Steps) -> str | None:
-    return None if steps.settings["driver_allow_reboot"] else "driver_allow_reboot"
+def missing_consent(installation: Installation) -> str | None:
+    return None if installation.settings["driver_allow_reboot"] else "driver_allow_reboot"
 
 
 def reboot(play: Play, settings: DriverVariables) -> None:
@@ -37,13 +37,13 @@ def reboot(play: Play, settings: DriverVariables) -> None:
         raise Refusal(failure)
 
 
-def install_and_verify(play: Play, steps: Steps) -> Result:
-    signs, installed = signs_of_life(steps.host), steps.install(missing_consent(steps))
+def install_and_verify(play: Play, installation: Installation) -> Result:
+    signs, installed = signs_of_life(installation.host), installation.install(missing_consent(installation))
     result = changes.on_host(play, {**installed, "changed": installed["changed"] or installed["reboot"]})
     try:
         if installed["reboot"] and not play.is_check:
-            reboot(play, steps.settings)
-        verified = steps.verify(signs)
+            reboot(play, installation.settings)
+        verified = installation.verify(signs)
     except Refusal as error:
         return {**result, "failed": True, "msg": str(error)}
     return {**result, "changed": result["changed"] or verified}
@@ -51,8 +51,8 @@ def install_and_verify(play: Play, steps: Steps) -> Result:
 
 @host_step
 def stage(play: Play) -> Result:
-    steps = installation_of(play, declared_packages(settings_of(play)))
-    return steps.stage([], missing_consent(steps))
+    installation = installation_of(play, declared_packages(settings_of(play)))
+    return installation.stage([], missing_consent(installation))
 
 
 @host_step

@@ -26,7 +26,7 @@ from .._incidents.review import Closing
 from .._report import console, inputs, tower
 from .._report.causes import Charges
 from .._report.coverage import Group
-from .._report.document import PASS, Assessment, Report, Run
+from .._report.document import PASS, Assessment, GateRun, Report
 from .._report.job_log import read_log
 from .._report.junit import junit_text
 from .._report.metrics import metrics_text
@@ -69,14 +69,14 @@ class Declared(TypedDict):
     hosts: list[tuple[str, str, str | None]]
 
 
-class Verdicts(TypedDict):
+class GatedHosts(TypedDict):
     """What the run's gates have said of each host, for the labels and for repair."""
 
     passes: dict[str, bool]
     coverage: list[Group]
 
 
-class Outcome(TypedDict):
+class GateOutcome(TypedDict):
     """What the latest gate means for the rest of the run."""
 
     headline: str
@@ -87,8 +87,8 @@ class Outcome(TypedDict):
 
 SETTINGS = Slot[GateSettings]("gate's settings")
 DECLARED = Slot[Declared]("hosts' settings")
-VERDICTS = Slot[Verdicts]("verdicts")
-OUTCOME = Slot[Outcome]("gate's outcome")
+VERDICTS = Slot[GatedHosts]("verdicts")
+OUTCOME = Slot[GateOutcome]("gate's outcome")
 CHARGES = Slot[dict[str, Charges]]("charges")
 # Only the next gate of their hosts judges these. The failures are by host.
 BURN_IN = Slot[BurnInRecord]("burn-in's record")
@@ -173,7 +173,7 @@ def judge(play: Play) -> Result:
     baseline_names, missing_baselines = inputs.add_baselines(hosts, play.variables)
     loaded = _take_burn_in(hosts)
     history = inputs.add_history(hosts, folder, now, settings["gate_history_days"])
-    run = Run(
+    run = GateRun(
         limit=play.variables.get("ansible_limit"),
         max_failed=settings["gate_max_failed"],
         codes=[code for host in hosts for code in host.settings.get("gate_codes", ())],
@@ -205,7 +205,7 @@ def judge(play: Play) -> Result:
 
 def report_no_hosts(play: Play) -> Untyped:
     now = datetime.now(timezone.utc)
-    assessment = Assessment([], Run(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory))
+    assessment = Assessment([], GateRun(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory))
     known, report = assessment.remember(now), assessment.report()
     return _publish(play, play.read(ReportPlace), report, [], metrics_text(report, known))
 
@@ -247,7 +247,7 @@ def _publish(play: Play, place: ReportPlace, report: Report, hosts: Sequence[Hos
 
 
 def _keep_verdicts(report: Report, assessment: Assessment, is_offline: bool) -> None:
-    earlier, judged = VERDICTS.find() or Verdicts(passes={}, coverage=[]), report["hosts"]
+    earlier, judged = VERDICTS.find() or GatedHosts(passes={}, coverage=[]), report["hosts"]
     others: list[Group] = [
         {**group, "hosts": [name for name in group["hosts"] if name not in judged]} for group in earlier["coverage"]
     ]

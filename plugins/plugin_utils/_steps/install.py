@@ -6,8 +6,8 @@ from typing import TypedDict
 
 from ...module_utils._driver.installer import UNFINISHED
 from .._driver.first_install import admit
+from .._driver.installation import Installation
 from .._driver.state import due
-from .._driver.steps import Steps
 from .._fleet.play import Play
 from .._fleet.probes import probe_of, probed_host
 from .._fleet.waiting import say
@@ -24,7 +24,7 @@ class _EarlySettings(TypedDict):
     npufleet_converge_roles: list[str]
 
 
-def _installation(play: Play) -> Steps:
+def _installation(play: Play) -> Installation:
     target = targets_of(play).get(probed_host(play.host_name).npu.get("generation", ""))
     return driver.installation_of(play, target.packages if target else [])
 
@@ -38,13 +38,17 @@ def check(play: Play) -> Result:
 @host_step
 def stage(play: Play) -> Result:
     """Stages the packages on a new host, and marks it, so that a later run can finish it."""
-    steps = _installation(play)
-    if reason := admit(steps):
+    installation = _installation(play)
+    if reason := admit(installation):
         say(f"{play.host_name}: left alone, since {reason}")
         return {"is_new": False, "can_converge": False}
     # Check mode installs no driver, without which nothing can be planned.
-    can_converge = not (play.is_check and due(steps.host, steps.packages))
-    result = {**steps.stage([], driver.missing_consent(steps)), "is_new": True, "can_converge": can_converge}
+    can_converge = not (play.is_check and due(installation.host, installation.packages))
+    result = {
+        **installation.stage([], driver.missing_consent(installation)),
+        "is_new": True,
+        "can_converge": can_converge,
+    }
     if (
         not play.is_check
         and play.call_in_root("_host_files", {"files": [{"path": UNFINISHED, "content": _MARK}]})["changed"]

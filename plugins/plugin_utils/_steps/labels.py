@@ -16,7 +16,7 @@ from .._labels.fleet import label_nodes
 from .._labels.nfd import Share
 from .._labels.plan import Verdicts, plan
 from .._labels.settings import DeclaredLabels, LabelSettings
-from .._report.document import Run
+from .._report.document import GateRun
 from .._topology.graph import Graph
 from .._topology.inputs import graph_in
 from . import changes
@@ -39,7 +39,7 @@ def publish(play: Play) -> Result:
     # A blocked host that has since left the play must lose its pass too.
     gone = set(play.hosts) - set(play.live_hosts)
     hosts = load_hosts(play, [*play.batch, *filter(gone.__contains__, blocked)])
-    run = Run(inventory=play.inventory, extra_variables=play.extra_variables)
+    run = GateRun(inventory=play.inventory, extra_variables=play.extra_variables)
     return label(play, hosts, Verdicts(passed, blocked, gated["coverage"], run), built and graph_in(built["folder"]))
 
 

@@ -10,11 +10,11 @@ from ...module_utils._rollout.lock import Lock
 from .._fleet.play import Play
 from .._fleet.store import Slot
 from .._rollout import locks
-from .._rollout.locks import Answer, Claim, Holder, LockSettings
+from .._rollout.locks import Holder, LockAnswer, LockClaim, LockSettings
 from .step import SKIPPED, Result, fleet_step, host_step
 
 
-class Request(TypedDict):
+class LockRequest(TypedDict):
     """The options of the module that each lock host runs next. Without either, it only reads."""
 
     lock: Lock | None
@@ -22,12 +22,12 @@ class Request(TypedDict):
 
 
 KEEPERS = Slot[list[str]]("lock hosts")
-REQUEST = Slot[Request]("request to the lock hosts")
+REQUEST = Slot[LockRequest]("request to the lock hosts")
 # The innermost comes last, since a repair may run a burn-in.
-CLAIMS = Slot[list[Claim]]("claims to the lock")
+CLAIMS = Slot[list[LockClaim]]("claims to the lock")
 # By host: the lock that a search has found there, and its answer as a lock host.
 FOUND = Slot[Lock]("lock that was found")
-ANSWERS = Slot[Answer]("lock host's answer")
+ANSWERS = Slot[LockAnswer]("lock host's answer")
 
 
 @host_step
@@ -63,13 +63,13 @@ def ask(play: Play, *, keeper: str) -> Result:
     return {}
 
 
-def take_answers() -> dict[str, Answer]:
+def take_answers() -> dict[str, LockAnswer]:
     keepers = KEEPERS.get()
     answers = ANSWERS.take_each(keepers)
-    return {name: answers.get(name, Answer(failure="its task did not finish")) for name in keepers}
+    return {name: answers.get(name, LockAnswer(failure="its task did not finish")) for name in keepers}
 
 
-def hold(claims: list[Claim]) -> None:
+def hold(claims: list[LockClaim]) -> None:
     """From now on, each question to the lock hosts sets the lock of the last claim."""
     CLAIMS.put(claims)
     REQUEST.put({"lock": claims[-1]["lock"], "replaces": claims[-1]["replaces"]})

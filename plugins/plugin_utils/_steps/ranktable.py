@@ -17,7 +17,7 @@ from .._fleet.settings import FleetSize
 from .._fleet.text import listed
 from .._fleet.variables import RanktableJob
 from .._ranktable.job_table import generate
-from .._ranktable.jobs import Job, jobs_of, obstacle
+from .._ranktable.jobs import TableJob, jobs_of, obstacle
 from .._ranktable.live import job_mismatches, strangers
 from .._ranktable.validation import MAX_MIB, as_valid, parse, problems_of
 from .._report.tower import partial_view
@@ -69,7 +69,7 @@ def write_jobs(play: Play, *, after_gate: bool = False, needs_all: bool = False)
     return {**result, "notes": notes, **({"failed": True, "msg": "\n".join(errors)} if errors else {})}
 
 
-def _jobs(play: Play, own: dict[str, Tables], blocked: Collection[str]) -> tuple[list[Job], list[str]]:
+def _jobs(play: Play, own: dict[str, Tables], blocked: Collection[str]) -> tuple[list[TableJob], list[str]]:
     """Returns the tables to write, and why the others are left as they are."""
     declared = {name: tables["ranktable_jobs"] for name, tables in own.items()}
     dests = {normpath(job["dest"]) for jobs in declared.values() for job in jobs}

@@ -19,7 +19,7 @@ from .._repair import breaker, preflight
 from .._repair.host_work import HostWork
 from .._repair.remedies import CONVERGE
 from .._repair.report import write_report
-from .._repair.run import Run
+from .._repair.run import RepairRun
 from .._repair.settings import HostRepairSettings, RepairSettings
 from .._repair.subject import QUARANTINE, RELEASE, REPAIRING, TESTING, Subject, subjects
 from .._report.tower import partial_view
@@ -30,19 +30,19 @@ from .converge import check_network
 from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
 
-RUN = Slot[Run]("repair", Run.restored)
+RUN = Slot[RepairRun]("repair", RepairRun.restored)
 # By host: why its latest step has failed, which is empty for a success, and what it keeps as a lock host.
 FAILURES = Slot[str]("outcome of the host's step")
-BREAKERS = Slot[breaker.Answer]("breaker")
+BREAKERS = Slot[breaker.BreakerAnswer]("breaker")
 
 _ROLES = ("repair", "rollout", "topology", "node_labels")
 
 
-def _scheduler(play: Play, run: Run) -> Scheduler:
+def _scheduler(play: Play, run: RepairRun) -> Scheduler:
     return scheduler_of(play, run.settings, QUARANTINE)
 
 
-def _lock_hosts(play: Play, run: Run) -> list[str]:
+def _lock_hosts(play: Play, run: RepairRun) -> list[str]:
     return locks.lock_hosts(run.settings["rollout_lock_hosts"], play.inventory)
 
 
@@ -51,7 +51,7 @@ def check(play: Play, *, mode: str) -> Result:
     """Checks the variables and the scheduler, before any host is contacted."""
     if partial := partial_view(play.variables, play.read(FleetSize)["gate_fleet_size"]):
         raise Refusal(f"The breaker needs the whole inventory in one job, and this one is a part: {partial}")
-    run = Run(mode, preflight.run_settings(mode, play.preflight(RepairSettings, _ROLES)))
+    run = RepairRun(mode, preflight.run_settings(mode, play.preflight(RepairSettings, _ROLES)))
     settings = run.settings
     run.named = play.chosen("repair_hosts", settings["repair_hosts"])
     if settings["repair_hosts"] and not run.named:
@@ -117,7 +117,7 @@ def plan(play: Play) -> Result:
     return {"changed": changed, "breaker_hosts": [*keepers, *outdated], "has_orders": bool(run.active)}
 
 
-def _subjects(play: Play, run: Run, scheduler: Scheduler) -> list[Subject]:
+def _subjects(play: Play, run: RepairRun, scheduler: Scheduler) -> list[Subject]:
     """Returns the whole inventory, since every host that is out counts for the breaker."""
     hosts = [*load_hosts(play, play.hosts), *(Host(name, failure="it is outside this run") for name in play.outside)]
     own = {}
@@ -146,7 +146,7 @@ def _own_settings(play: Play, host: Host) -> HostRepairSettings:
         return settings_from({}, HostRepairSettings)
 
 
-def _on_host(play: Play, run: Run, do: Callable[[HostWork], None]) -> Result:
+def _on_host(play: Play, run: RepairRun, do: Callable[[HostWork], None]) -> Result:
     """A failure goes into the host's order, and the host stays in the play for the next gate."""
     work, failure = None, ""
     try:

@@ -14,7 +14,7 @@ Step = TypeVar("Step", bound=Callable[..., Result])
 SKIPPED: Result = {"skipped": True}
 
 
-class Steps:
+class StepTable:
     """The steps of one action. An instance is the decorator that adds one."""
 
     def __init__(self) -> None:
@@ -29,4 +29,4 @@ class Steps:
         return self.by_name[options.pop("step")](play, **options)
 
 
-fleet_step, host_step = Steps(), Steps()
+fleet_step, host_step = StepTable(), StepTable()

@@ -41,7 +41,7 @@ def stage(play: Play) -> Result:
 def evict(play: Play) -> Result:
     """Drains one node, for a scheduler whose module takes one at a time. Its task is delegated to the controller."""
     try:
-        failures = running_wave(play).outage.drain([play.host_name])
+        failures = running_wave(play).maintenance.drain([play.host_name])
     except AnsibleError as error:
         raise Refusal(str(error)) from None
     if failures:

@@ -17,7 +17,7 @@ from .._fleet.play import Play
 from .._fleet.probes import load_hosts, probed_hosts
 from .._incidents import ledger
 from .._labels.plan import Verdicts
-from .._report.document import Run
+from .._report.document import GateRun
 from .._rollout.report import write_report
 from .._rollout.roll import ROLL
 from .._rollout.running_wave import RunningWave, work_left
@@ -86,7 +86,7 @@ def take_out(play: Play) -> Result:
     settings, own_drain = wave.roll.settings, wave.scheduler.task_files()[0]
 
     def work(names: list[str]) -> tuple[bool, Failures]:
-        return wave.hold(names), {} if own_drain else wave.outage.drain(names)
+        return wave.hold(names), {} if own_drain else wave.maintenance.drain(names)
 
     files = _task_files(own_drain, timeout=settings["rollout_drain_timeout"])
     return {**_take(play, wave, Step.DRAIN, work), "task_files": files + _task_files(settings["rollout_before_tasks"])}
@@ -113,9 +113,9 @@ def label(play: Play) -> Result:
         if not (names and wave.roll.settings["rollout_labels"]):
             return False, {}
         # First, since topology_node_selector may name a label that the drain has changed.
-        wave.outage.restart(names)
+        wave.maintenance.restart(names)
         remembered = ledger.read(ledger.folder_of(wave.roll.settings))
-        run = Run(inventory=play.inventory, extra_variables=play.extra_variables, ledger=remembered)
+        run = GateRun(inventory=play.inventory, extra_variables=play.extra_variables, ledger=remembered)
         try:
             written.update(labels.label(play, probed_hosts(names), Verdicts(names, run=run), None))
         except Refusal as error:

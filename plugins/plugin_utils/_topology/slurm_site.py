@@ -9,7 +9,7 @@ from dataclasses import replace
 import yaml
 
 from ...module_utils._host.errors import Refusal
-from ...module_utils._slurm.site import GresLines, Site, SlurmNode, TopologyUse
+from ...module_utils._slurm.site import ConfiguredNode, GresLines, Site, TopologyUse
 from .._fleet.identity import short_name
 from .._fleet.text import listed
 from . import blocks, slurm
@@ -18,7 +18,7 @@ from .settings import FleetTopology
 from .slurm import Gres, expanded
 
 
-def _node_of_each_host(graph: Graph, nodes: Mapping[str, SlurmNode]) -> dict[str, str]:
+def _node_of_each_host(graph: Graph, nodes: Mapping[str, ConfiguredNode]) -> dict[str, str]:
     def known_as(node: str) -> list[str]:
         return [name.lower() for name in (node, *nodes[node]["aliases"])]
 
@@ -47,7 +47,7 @@ def _node_of_each_host(graph: Graph, nodes: Mapping[str, SlurmNode]) -> dict[str
     return matched
 
 
-def _with_nodes(graph: Graph, nodes: Mapping[str, SlurmNode]) -> tuple[Graph, list[str]]:
+def _with_nodes(graph: Graph, nodes: Mapping[str, ConfiguredNode]) -> tuple[Graph, list[str]]:
     """Returns a graph of exactly Slurm's nodes, and warnings. Slurm refuses a job on nodes that its topology lacks."""
     matched = _node_of_each_host(graph, nodes)
     # A host with nothing to publish, such as the controller, need not be a node.
@@ -63,7 +63,7 @@ def _with_nodes(graph: Graph, nodes: Mapping[str, SlurmNode]) -> tuple[Graph, li
     return Graph(places), [f"{cause}, so its files leave them out. See npufleet_node_name"] if unknown else []
 
 
-def _gres(graph: Graph, nodes: Mapping[str, SlurmNode], lines: GresLines) -> tuple[dict[str, Gres], list[str]]:
+def _gres(graph: Graph, nodes: Mapping[str, ConfiguredNode], lines: GresLines) -> tuple[dict[str, Gres], list[str]]:
     """Returns the type and files that we may declare for each node, and warnings."""
     # A node whose NPUs were not read keeps its line. Without one, Slurm would only count them.
     earlier = {

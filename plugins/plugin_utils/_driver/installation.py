@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, cast
 
 from ...module_utils._driver.boot_kernel import BootKernel
-from ...module_utils._driver.installer import Outcome, Progress
+from ...module_utils._driver.installer import InstallerOutcome, InstallerProgress
 from ...module_utils._driver.needs import Needs
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
@@ -27,7 +27,7 @@ _SECONDS_PER_CALL = 20
 
 
 @dataclass
-class Steps:
+class Installation:
     # Runs a module on the host, below its root.
     call: Callable[..., Untyped]
     host: Host
@@ -36,7 +36,7 @@ class Steps:
     label: str
     check_mode: bool
     # The outcomes of earlier installers, once `idle` has waited for them and for the NPUs.
-    _when_idle: dict[str, Outcome] | None = None
+    _when_idle: dict[str, InstallerOutcome] | None = None
 
     def _package(self, wanted: str, package: Package | None = None, upload: bool = False, **options: object) -> Untyped:
         about = {"kind": package.kind, "name": package.name, "checksum": package.checksum} if package else {}
@@ -61,18 +61,18 @@ class Steps:
         self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
         return self.host
 
-    def _await_installer(self, ask: Callable[..., Untyped], what: str) -> dict[str, Outcome]:
+    def _await_installer(self, ask: Callable[..., Untyped], what: str) -> dict[str, InstallerOutcome]:
         seconds, answers = self.settings["driver_install_timeout"], []
 
         def look() -> str:
-            answers.append(cast(Progress, ask(timeout=min(_SECONDS_PER_CALL, max(seconds, 1)))))
+            answers.append(cast(InstallerProgress, ask(timeout=min(_SECONDS_PER_CALL, max(seconds, 1)))))
             return what if answers[-1]["running"] else ""
 
         if left := self._wait(seconds, look):
             raise Refusal(f"waited {seconds} s (driver_install_timeout) for {left}; no installer was stopped")
         return answers[-1]["outcomes"]
 
-    def earlier_outcomes(self) -> dict[str, Outcome]:
+    def earlier_outcomes(self) -> dict[str, InstallerOutcome]:
         return self._await_installer(partial(self._package, "watched"), "the installer of an earlier run")
 
     def needs(self) -> Needs:
@@ -81,7 +81,7 @@ class Steps:
     def is_unfinished(self) -> bool:
         return bool(self._read("unfinished"))
 
-    def _pending(self, outcomes: dict[str, Outcome]) -> list[Package]:
+    def _pending(self, outcomes: dict[str, InstallerOutcome]) -> list[Package]:
         installed = {outcome["checksum"] for outcome in outcomes.values() if not outcome["failure"]}
         return [package for package in state.due(self.host, self.packages) if package.checksum not in installed]
 
@@ -183,7 +183,7 @@ class Steps:
         parts = [f"{package.kind} {package.version}" for package in packages]
         return {"changed": bool(packages), "changed_parts": parts, "reboot": _owes_reboot(outcomes), "diff": diff}
 
-    def _run_installer(self, package: Package, attempt: str) -> dict[str, Outcome]:
+    def _run_installer(self, package: Package, attempt: str) -> dict[str, InstallerOutcome]:
         say(f"{self.label}: installing {package.name}")
         start = partial(self._package, "started", package, attempt=attempt)
         outcomes = self._await_installer(start, f"the installer of {package.name}")
@@ -222,5 +222,5 @@ def _has_driver(packages: Sequence[Package]) -> bool:
     return any(package.kind == "driver" for package in packages)
 
 
-def _owes_reboot(outcomes: dict[str, Outcome]) -> bool:
+def _owes_reboot(outcomes: dict[str, InstallerOutcome]) -> bool:
     return any(outcome["reboot"] for outcome in outcomes.values())

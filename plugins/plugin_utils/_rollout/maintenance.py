@@ -11,7 +11,7 @@ from .drains.scheduler import Scheduler, SchedulerSettings
 
 
 @dataclass
-class Outage:
+class Maintenance:
     """All go by the names of hosts. Those that wait return why hosts have failed."""
 
     scheduler: Scheduler
