@@ -14,8 +14,7 @@ from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._incidents.review import Closing
 from plugins.plugin_utils._repair.run import RepairRun
 from plugins.plugin_utils._repair.subject import subjects
-from plugins.plugin_utils._report.document import Assessment
-from plugins.plugin_utils._report.document import RepairRun as GateRun
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._report.metrics import metrics_text
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
 from tests.lab.host import LabHost

@@ -11,8 +11,8 @@ short_description: Save what the probes read on a host, for the lab to replay
 version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
 description:
-  - Runs M(npufleet.ascend.probe_inputs) with the host's variables, and writes the bundle on the controller, in check
-    mode too. The playbook C(capture) calls it.
+  - Runs the probes with the host's variables, and writes the bundle on the controller, in check mode too.
+    The playbook C(capture) calls it.
   - Identifying values are replaced. C(docs/capture.md) says which are not.
 options:
   dest:

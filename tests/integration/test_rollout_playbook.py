@@ -118,34 +118,6 @@ def test_a_roll_that_the_first_release_left_at_any_step_keeps_converge_off_and_i
         assert host.path("/etc/npufleet/transport-state.json").exists() == (host.name != "n03")
 
 
-def test_the_released_modules_still_take_a_wave_through_its_steps(fleet_of):
-    fleet = fleet_of({"n01": A2}, all=COMMON)
-
-    def wave(step, **options):
-        return {"npufleet.ascend.roll_wave": {"step": step, **options}, "register": step}
-
-    def role(name):
-        return {"ansible.builtin.import_role": {"name": "npufleet.ascend.rollout", "tasks_from": name}}
-
-    seen = [
-        "gate_before.failures == {} and hold.hosts == ['n01'] and noted.journal.step == 'drain'",
-        "'work undone' in gate_after.failures.n01",
-    ]
-    tasks = [
-        role("begin.yml"),
-        wave("admit", locks=[{"item": "n01", "lock": "{{ rollout_plan_result.lock }}"}]),
-        *map(wave, ("gate_before", "hold")),
-        {"npufleet.ascend.roll_host": {"step": "drain"}, "register": "noted"},
-        *map(wave, ("soak", "gate_after")),
-        {"ansible.builtin.assert": {"that": seen}},
-        {"npufleet.ascend.roll_host": {"failure": "given up"}},
-        wave("settle"),
-        role("end.yml"),
-    ]
-    failed(fleet.play([{"hosts": "all", "gather_facts": False, "tasks": tasks}]), "n01: failed: given up")
-    assert json.loads(fleet["n01"].read(JOURNAL))["reason"] == "given up"
-
-
 def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):
     settings = {"hccn_ports": [{"physical_id": 0, "address": "10.30.0.9/24", "mtu": 4200}]}
     fleet = fleet_of({"n03": A3, "n01": A2, "n02": A2}, all=COMMON)

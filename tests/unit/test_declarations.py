@@ -143,7 +143,7 @@ def planned(probed, tmp_path, text, inventory=(), own=None):
     (tmp_path / "plan.csv").write_text(text)
     given = {"gate_cabling_plan": str(tmp_path / "plan.csv"), "gate_skip_rules": "npu-health"}
     hosts = [with_settings(host, **given) if own in (None, host.name) else with_settings(host) for host in probed]
-    return build_report(hosts, GateRun(unused_rows=inputs.add_cabling(hosts, None, inventory)))
+    return build_report(hosts, GateRun(unused_rows=inputs.add_cabling(hosts, inventory)))
 
 
 def test_each_row_of_a_cabling_plan_is_used_or_reported(probed, tmp_path):

@@ -15,7 +15,7 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.modules._driver_host import READERS
 from plugins.plugin_utils._ansible.actions import UnreachableError
 from plugins.plugin_utils._driver.first_install import admit
-from plugins.plugin_utils._driver.installation import Installation
+from plugins.plugin_utils._driver.installation import DriverInstallation
 from plugins.plugin_utils._driver.package import package_of
 from plugins.plugin_utils._driver.state import signs_of_life
 from tests import support
@@ -65,7 +65,7 @@ def steps(host, target, call=None, check_mode=False, **variables):
     limits = {"driver_idle_timeout": 0, "driver_return_timeout": 0, **variables}
     probed = support.probe(host)
     wanted = [package_of(kind, entry) for kind, entry in target.items()]
-    return Installation(
+    return DriverInstallation(
         call or Session(host), probed, settings_from(limits, EverySetting), wanted, host.name, check_mode
     )
 
@@ -117,7 +117,7 @@ def test_an_upgrade_takes_the_firmware_first_and_counts_only_once_it_runs(host, 
     steps(host, target).verify(signs)
     assert (host.versions(), host.path(staging.FOLDER).exists()) == (NEW, False)
     before = host.fingerprint()
-    assert [install(host, target)["changed"], steps(host, target).verify(signs)["changed"]] == [False, False]
+    assert [install(host, target)["changed"], steps(host, target).verify(signs)] == [False, False]
     assert host.fingerprint() == before
 
 
@@ -133,7 +133,7 @@ def test_a_first_installation_takes_the_driver_first(host, target):
 def test_a_driver_that_takes_effect_at_once_needs_no_reboot(host, tmp_path):
     target = {"driver": packages.build(tmp_path, "A2", "driver", NEW[0], hot=True)}
     assert not install(host, target)["reboot"]
-    assert steps(host, target).verify([])["changed"]
+    assert steps(host, target).verify([])
 
 
 def test_the_version_on_disk_does_not_pass_for_the_loaded_one(host, target):
@@ -238,7 +238,7 @@ def test_holders_of_the_nodes_are_named_before_the_firmware_is_flashed(host, tar
 
 def test_holders_do_not_stop_a_change_that_leaves_the_driver_alone(host, target):
     faults.plant(host, {"node_holder": "device-plugin"})
-    assert steps(host, {}).idle() == {}
+    assert steps(host, {}).idle() is None
     assert install(host, {"firmware": target["firmware"]})["changed"]
 
 

@@ -21,8 +21,7 @@ from plugins.plugin_utils._repair.report import write_report
 from plugins.plugin_utils._repair.run import MAX_ROUNDS, RepairRun
 from plugins.plugin_utils._repair.subject import Subject
 from plugins.plugin_utils._report.causes import no_charges
-from plugins.plugin_utils._report.document import Assessment
-from plugins.plugin_utils._report.document import RepairRun as GateRun
+from plugins.plugin_utils._report.document import Assessment, GateRun
 from plugins.plugin_utils._rollout.drains import kubernetes
 from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler

@@ -9,7 +9,8 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._rollout import backup, journal, lock
-from plugins.plugin_utils._rollout.locks import keep_writers_off, new_lock
+from plugins.plugin_utils._rollout.locks import new_lock
+from tests.sequence import Sequence
 from tests.support import PROJECT, probe
 from tests.unit.test_host_files import ACL, ONE_USER, attributes
 
@@ -102,19 +103,15 @@ def test_a_deleted_file_comes_back_with_its_owner_and_acl(host, files):
 
 
 def test_only_a_roll_at_work_keeps_writers_off_its_host(host):
-    def refusal(roles=("cdi",), take_over=None, **changes):
+    def refusal(role="cdi", take_over=None, **changes):
         host.write(journal.PATH, json.dumps({**json.loads(STORED), **changes}))
-        probed = probe(host)
-        assert probed.system["errors"] == []
-        try:
-            keep_writers_off(probed.system["unfinished_roll"], [f"npufleet.ascend.{one}" for one in roles], take_over)
-        except Refusal as error:
-            return str(error)
-        return None
+        assert probe(host).system["errors"] == []
+        sequence = Sequence({"n01": {"npufleet_root": str(host.root), "probe_health": False}})
+        return sequence.play(role, check=True, rollout_take_over=take_over).get("n01")
 
     assert "at the step install of the roll r4bc58b2a from controller" in refusal()
     assert "is damaged" in refusal(step="instal")
-    refused = [step for step in journal.STEP_NAMES if refusal(["converge"], step=step)]
+    refused = [step for step in journal.STEP_NAMES if refusal("converge", step=step)]
     assert refused == ["drain", "install", "converge", "release", "soak"]
-    allowed = refusal(["gate"]), refusal(["cdi", "rollout"]), refusal(take_over="r4bc58b2a"), refusal(state="failed")
-    assert allowed == (None,) * 4
+    allowed = refusal("probe"), refusal(take_over="r4bc58b2a"), refusal(state="failed")
+    assert allowed == (None,) * 3

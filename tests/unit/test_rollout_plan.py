@@ -19,7 +19,7 @@ from plugins.plugin_utils._rollout.plan import build_plan, differences, removal_
 from plugins.plugin_utils._rollout.report import plan_summary
 from plugins.plugin_utils._rollout.roll import begin
 from plugins.plugin_utils._rollout.running_wave import RunningWave, work_left
-from plugins.plugin_utils._rollout.survey import Candidate
+from plugins.plugin_utils._rollout.survey import RollSubject
 from plugins.plugin_utils._rollout.targets import parse_targets
 from plugins.plugin_utils._rollout.turn import TURNS
 from tests import support
@@ -38,7 +38,7 @@ def settings(**variables):
 
 def subject(lab_host, target=None, variables=None, **known):
     host = probe(lab_host, **(variables or {}))
-    return Candidate(host, parse_targets({"A2": target or {}, "A5": {}}).get(host.npu["generation"]), **known)
+    return RollSubject(host, parse_targets({"A2": target or {}, "A5": {}}).get(host.npu["generation"]), **known)
 
 
 def plan_of(*subjects, approved=None, **variables):
@@ -125,7 +125,7 @@ def test_each_host_is_sorted_by_what_the_probe_finds(a2, lab):
         subject(converged(a2("n02"))),
         subject(a2("n03", planted={"alarm": 1})),
         subject(lab("310P", "n04", cards=[0])),
-        Candidate(Host("n05", failure="unreachable: no route")),
+        RollSubject(Host("n05", failure="unreachable: no route")),
         subject(lab("A5", "n06", {"old_ranktable": True}, cards=[0])),
         subject(lab("A5", "n07", {"old_ranktable": True}, cards=[0]), variables={"ranktable_quarantine": True}),
         subject(a2("n08"), node=Node("n08", in_service=False, state="NotReady")),
@@ -259,7 +259,7 @@ def test_a_journal_of_schema_1_is_resumed(a2):
 
 
 def test_a_host_that_vanished_with_a_dead_roll_counts_as_failed(a2):
-    subjects = subject(a2()), Candidate(Host("n02", failure="unreachable"))
+    subjects = subject(a2()), RollSubject(Host("n02", failure="unreachable"))
     assert roll_of(*subjects).stopped is None
     assert roll_of(*subjects, held={"n01": locks.new_lock(["n01"], ["n02"])}).stopped is None
     assert roll_of(*subjects, held={"n01": locks.new_lock(["n01"], [])}).stopped.startswith("n02 failed")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._facts.npu import NpuFacts
 from ...module_utils._host.errors import Refusal
 from . import obstacles, state
-from .installation import Installation
+from .installation import DriverInstallation
 
 
 def _other_driver(npu: NpuFacts) -> str:
@@ -18,7 +18,7 @@ def _other_driver(npu: NpuFacts) -> str:
     return f"the kernel's driver {bound} has its NPUs" if bound else ""
 
 
-def admit(installation: Installation) -> str:
+def admit(installation: DriverInstallation) -> str:
     """Why the host is left alone, or nothing. It refuses a host that is for us but cannot take the driver."""
     host, npu = installation.host, installation.host.npu
     if not host.has_npus:

@@ -27,7 +27,7 @@ _SECONDS_PER_CALL = 20
 
 
 @dataclass
-class Installation:
+class DriverInstallation:
     # Runs a module on the host, below its root.
     call: Callable[..., Untyped]
     host: Host

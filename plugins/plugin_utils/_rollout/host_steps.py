@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Before, Step
-from .._driver.installation import Installation
+from .._driver.installation import DriverInstallation
 from .._driver.package import Package
 from .._fleet.host import Host
 from .._fleet.probes import probe_options
@@ -73,7 +73,7 @@ class HostSteps:
         self.turn.note(Step.INSTALL, self.host, self.call)
         return self._install_packages(driver) if self.target.packages else {}
 
-    def _install_packages(self, driver: Installation) -> Untyped:
+    def _install_packages(self, driver: DriverInstallation) -> Untyped:
         installed = driver.install(self._missing_consent)
         if installed["reboot"]:
             self.reboot()
@@ -108,10 +108,10 @@ class HostSteps:
         with suppress(Refusal):
             self.turn.note_failure(self.turn.failure or "", self.call)
 
-    def _driver(self, packages: Sequence[Package]) -> Installation:
+    def _driver(self, packages: Sequence[Package]) -> DriverInstallation:
         if self.host.failure:
             raise Refusal(self.host.failure)
-        return Installation(
+        return DriverInstallation(
             self.call, self.host, self.settings, packages, f"{self.turn.label}, {self.turn.name}", check_mode=False
         )
 

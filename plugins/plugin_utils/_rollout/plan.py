@@ -13,7 +13,7 @@ from .._driver import state as driver
 from .._driver.obstacles import removing
 from .._fleet.text import amount, counted, listed
 from .settings import RollSettings
-from .survey import AT_TARGET, DUE, Candidate, digest_of, package_problems, survey
+from .survey import AT_TARGET, DUE, RollSubject, digest_of, package_problems, survey
 from .targets import GENERATIONS, generation_named
 from .waves import Candidate, NoRoomError, Wave, plan_waves
 
@@ -41,7 +41,7 @@ def _order(settings: RollSettings) -> list[str]:
     return list(dict.fromkeys((*named, *GENERATIONS)))
 
 
-def _as_approved(subject: Candidate, record: PlannedHost, approved: str | None) -> PlannedHost:
+def _as_approved(subject: RollSubject, record: PlannedHost, approved: str | None) -> PlannedHost:
     """A host that the approved roll itself has changed counts as it was then."""
     journal = subject.journal
     is_on_course = record["status"] == AT_TARGET or (record["status"] == DUE and subject.is_unfinished)
@@ -57,7 +57,7 @@ def _grouped(causes: Iterator[tuple[str, str]]) -> list[str]:
     return [f"{listed(names, 4)}: {cause}" for cause, names in hosts.items()]
 
 
-def _notes(subjects: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
+def _notes(subjects: Sequence[RollSubject]) -> Iterator[tuple[str, str]]:
     for one in subjects:
         packaged = {package.kind for package in one.target.packages} if one.target else set()
         for kind, version in one.target.versions.items() if one.target else ():
@@ -68,7 +68,7 @@ def _notes(subjects: Sequence[Candidate]) -> Iterator[tuple[str, str]]:
 
 
 def removal_notes(
-    subjects: Sequence[Candidate], plan: RollPlan, allowed: Collection[str]
+    subjects: Sequence[RollSubject], plan: RollPlan, allowed: Collection[str]
 ) -> tuple[list[str], list[str]]:
     """What the installers will remove on the hosts that lack the consent, and on those in `allowed`."""
     due = {name for wave in plan["waves"] for name in wave["hosts"] if "driver" in plan["hosts"][name]["work"]}
@@ -80,7 +80,7 @@ def removal_notes(
 
 
 def build_plan(
-    subjects: Sequence[Candidate], settings: RollSettings, approved: str | None = None
+    subjects: Sequence[RollSubject], settings: RollSettings, approved: str | None = None
 ) -> tuple[RollPlan, dict[str, PlannedHost]]:
     """The plan, and the records that its digest covers."""
     records, order = survey(subjects), _order(settings)
@@ -130,7 +130,7 @@ def build_plan(
     return plan, covered
 
 
-def _targets(due: Sequence[Candidate]) -> dict[str, list[str]]:
+def _targets(due: Sequence[RollSubject]) -> dict[str, list[str]]:
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for one in due:
         packages = one.target.packages if one.target else ()

@@ -13,7 +13,7 @@ from .._fleet.text import counted, listed
 from .locks import Held
 from .plan import RollPlan
 from .settings import RollSettings
-from .survey import DUE, Candidate
+from .survey import DUE, RollSubject
 from .turn import Turn
 from .waves import Wave
 
@@ -54,7 +54,7 @@ class Roll:
         if len(failed) > allowed and not self.stopped:
             self.stopped = f"{listed(failed, 4)} failed, and rollout_max_failed allows {counted(allowed, 'host')}"
 
-    def turns(self, subjects: Sequence[Candidate], records: dict[str, PlannedHost]) -> Iterator[Turn]:
+    def turns(self, subjects: Sequence[RollSubject], records: dict[str, PlannedHost]) -> Iterator[Turn]:
         """`records` are those that the digest covers."""
         journals = {one.host.name: one.journal for one in subjects}
         for number, wave in enumerate(self.plan["waves"], 1):
@@ -67,7 +67,7 @@ class Roll:
 ROLL = Slot[Roll]("roll", lambda saved: Roll(**saved))
 
 
-def begin(plan: RollPlan, subjects: Sequence[Candidate], settings: RollSettings, lock: Lock, held: Held) -> Roll:
+def begin(plan: RollPlan, subjects: Sequence[RollSubject], settings: RollSettings, lock: Lock, held: Held) -> Roll:
     """Returns the roll, with the hosts that an earlier one has lost as failed. Each lock in `held` is dead."""
     dead = list(filter(None, held.values()))
     nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}

@@ -12,7 +12,7 @@ from .._fleet.identity import identity_of
 from .domains import domains_of
 from .drains.scheduler import Scheduler
 from .settings import HostRollSettings
-from .survey import Candidate
+from .survey import RollSubject
 from .targets import parse_targets
 
 
@@ -30,7 +30,7 @@ def subjects_of(
     readings: Mapping[str, Reading],
     scheduler: Scheduler,
     domain_by: str,
-) -> list[Candidate]:
+) -> list[RollSubject]:
     nodes, unmatched = scheduler.match([identity_of(host, own[host.name]) for host in hosts])
     named = {name: settings["rollout_domain"] for name, settings in own.items()}
     domains = {**named, **domains_of([host for host in hosts if not host.failure], named, domain_by)}
@@ -43,7 +43,7 @@ def subjects_of(
             raise Refusal(f"{host.name}: {error}") from None
         unread = None if "journal" in read else f"its journal cannot be read: {read.get('failure')}"
         subjects.append(
-            Candidate(
+            RollSubject(
                 host,
                 None if host.failure else targets.get(host.npu["generation"]),
                 read.get("journal"),

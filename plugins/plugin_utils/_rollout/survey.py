@@ -38,7 +38,7 @@ def digest_of(value: object) -> str:
 
 
 @dataclass
-class Candidate:
+class RollSubject:
     """All that is known of a host when the roll is planned."""
 
     host: Host
@@ -93,7 +93,7 @@ def _target_digest(host: Host, target: Target) -> str:
     return digest_of([packages, settings])
 
 
-def _obstacle(subject: Candidate, work: list[str]) -> str | None:
+def _obstacle(subject: RollSubject, work: list[str]) -> str | None:
     node = subject.node
     if subject.obstacle or subject.is_unfinished:
         return subject.obstacle
@@ -105,7 +105,7 @@ def _obstacle(subject: Candidate, work: list[str]) -> str | None:
     return next(iter(refusals(subject.host, subject.host.settings["npufleet_converge_roles"])), None)
 
 
-def survey(subjects: Sequence[Candidate]) -> dict[str, PlannedHost]:
+def survey(subjects: Sequence[RollSubject]) -> dict[str, PlannedHost]:
     """Each host's record in the plan. What converge would fix is no fault, also on a host that has no target."""
     probed = [one for one in subjects if one.counts and not one.host.failure]
     work = {one.host.name: work_of(one.host, one.target) for one in probed}
@@ -116,7 +116,7 @@ def survey(subjects: Sequence[Candidate]) -> dict[str, PlannedHost]:
     }
 
 
-def _record(subject: Candidate, work: list[str], fault: str | None) -> PlannedHost:
+def _record(subject: RollSubject, work: list[str], fault: str | None) -> PlannedHost:
     host, target, node = subject.host, subject.target, subject.node
     reason = fault
     if host.failure:
@@ -144,7 +144,7 @@ def _record(subject: Candidate, work: list[str], fault: str | None) -> PlannedHo
     }
 
 
-def package_problems(subject: Candidate, settings: RollSettings) -> list[str]:
+def package_problems(subject: RollSubject, settings: RollSettings) -> list[str]:
     """What would stop a host that is due, and can be told before any is touched."""
     host, target = subject.host, subject.target
     if target is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._host.errors import Refusal
-from .._driver.installation import Installation
+from .._driver.installation import DriverInstallation
 from .._driver.package import Package, declared_packages
 from .._driver.state import signs_of_life
 from .._fleet.play import Play
@@ -21,14 +21,14 @@ def settings_of(play: Play) -> DriverVariables:
     return play.read_checked(DriverVariables, ("driver",), probed["from_target"] if probed else None)
 
 
-def installation_of(play: Play, packages: Sequence[Package]) -> Installation:
+def installation_of(play: Play, packages: Sequence[Package]) -> DriverInstallation:
     host = probed_host(play.host_name)
     if host.failure:
         raise Refusal(host.failure)
-    return Installation(play.call_in_root, host, settings_of(play), packages, host.name, play.is_check)
+    return DriverInstallation(play.call_in_root, host, settings_of(play), packages, host.name, play.is_check)
 
 
-def missing_consent(installation: Installation) -> str | None:
+def missing_consent(installation: DriverInstallation) -> str | None:
     return None if installation.settings["driver_allow_reboot"] else "driver_allow_reboot"
 
 
@@ -37,7 +37,7 @@ def reboot(play: Play, settings: DriverVariables) -> None:
         raise Refusal(failure)
 
 
-def install_and_verify(play: Play, installation: Installation) -> Result:
+def install_and_verify(play: Play, installation: DriverInstallation) -> Result:
     signs, installed = signs_of_life(installation.host), installation.install(missing_consent(installation))
     result = changes.on_host(play, {**installed, "changed": installed["changed"] or installed["reboot"]})
     try:

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from ...module_utils._driver.installer import UNFINISHED
 from .._driver.first_install import admit
-from .._driver.installation import Installation
+from .._driver.installation import DriverInstallation
 from .._driver.state import due
 from .._fleet.play import Play
 from .._fleet.probes import probe_of, probed_host
@@ -24,7 +24,7 @@ class _EarlySettings(TypedDict):
     npufleet_converge_roles: list[str]
 
 
-def _installation(play: Play) -> Installation:
+def _installation(play: Play) -> DriverInstallation:
     target = targets_of(play).get(probed_host(play.host_name).npu.get("generation", ""))
     return driver.installation_of(play, target.packages if target else [])
 

@@ -8,6 +8,7 @@ from typing import Literal
 from ...module_utils._facts.host import NodeFacts
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
+from ...module_utils._rollout.journal import Step
 from .._ansible.actions import UnreachableError
 from .._fleet.play import Play
 from .._fleet.probes import PROBES, probe_question
@@ -15,6 +16,7 @@ from .._fleet.settings import ALL_ROLES, HOST_ROLES, Settings, options
 from .._rollout.locks import LockSettings, keep_writers_off
 from .._rollout.settings import Targets
 from .._rollout.targets import Target, parse_targets
+from .._rollout.turn import TURNS
 from .step import Result, fleet_step, host_step
 
 # A change is refused in the middle of a roll. A roll lays the settings of the host's target over its variables.
@@ -38,7 +40,10 @@ def forget(play: Play) -> Result:
 @host_step
 def host(play: Play, *, purpose: Purpose = "reading", set_facts: bool = False) -> Result:
     """Stores the host's settings and facts, or why there are none. Another step may call it, and ignore the result."""
-    asked_at = time.time()
+    asked_at, turn = time.time(), TURNS.find(play.host_name)
+    # The site's tasks in this run's roll may use our roles.
+    if turn and turn.step not in (None, Step.DONE) and not turn.has_stopped:
+        purpose = "roll"
     try:
         settings, result = _ask(play, purpose)
     except Refusal as error:
