@@ -5,8 +5,9 @@ import random
 import re
 from pathlib import Path
 
-from plugins.plugin_utils._fleet.host import Host, packed
+from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._hccn.declaration import declare
+from plugins.plugin_utils._topology.settings import HostTopology
 from plugins.plugin_utils._transport import diversity
 from tests import support
 from tests.lab.fleet import Fleet
@@ -120,10 +121,10 @@ def copies(lab_host, count):
         yield host
 
 
-def as_if_probed(folder, hosts, **more):
-    """Gives each host what the probe would have registered. Returns the environment that a play needs for it."""
+def as_if_probed(folder, hosts):
+    """Gives each host what its own tasks would have stored. Returns the environment that a play needs for it."""
     (folder / "probed").mkdir()
     for host in hosts:
-        node = {"facts": packed(host.record()["facts"]), "settings": host.settings}
-        (folder / f"probed/{host.name}.json").write_text(json.dumps({"probe_node": node, **more}))
+        stored = [{**host.record(), "settings": host.settings}, {"settings": support.settings_from({}, HostTopology)}]
+        (folder / f"probed/{host.name}.json").write_text(json.dumps(stored))
     return {"ANSIBLE_CALLBACK_PLUGINS": Path(__file__).with_name("callbacks")}

@@ -1,26 +1,24 @@
 """The controller's tasks that plan a roll and build the topology, for 4,096 A3 hosts against 410."""
 
-from tests.support import EverySetting, settings_from
-
 from . import fleets, table
 from .running import START
 
 _SIZES = (410, 4096)
+# The step that checks the variables, and the one that is timed.
 _WORK = {
-    "Planning a roll": {
-        "npufleet.ascend.roll_plan": {"hosts": "{{ groups.all }}", "locks": [{"item": "n00001", "lock": None}]}
-    },
-    "Building the topology": {"npufleet.ascend.fleet_topology": {"hosts": "{{ groups.all }}"}},
+    "Planning a roll": ({"step": "roll.check"}, {"step": "roll.plan", "begins": False}),
+    "Building the topology": ({"step": "topology.check"}, {"step": "topology.build"}),
 }
 
 
 def _costs(folder, controller, hosts):
     fleet = fleets.listed_only(folder, len(hosts), rollout_targets={"A3": {}}, rollout_drain="none")
-    read = {"__rollout_journal": {"journal": None}, "__topology_read": {"settings": settings_from({}, EverySetting)}}
-    probed, costs = fleets.as_if_probed(folder, hosts, **read), []
-    for work in _WORK.values():
-        timed = [START, {**work, "run_once": True}, START]
-        costs.append(controller.play(fleet, timed, PYTHONPATH=controller.libraries(), **probed)[0])
+    probed, costs = fleets.as_if_probed(folder, hosts), []
+    for steps in _WORK.values():
+        check, work = ({"npufleet.ascend._fleet": step, "run_once": True} for step in steps)
+        costs.append(
+            controller.play(fleet, [check, START, work, START], PYTHONPATH=controller.libraries(), **probed)[0]
+        )
     assert sum(len(wave["hosts"]) for wave in fleet.saved("rollout-plan")["waves"]) == len(hosts)
     assert len(fleet.saved("topology")["hosts"]) == len(hosts)
     return costs

@@ -11,7 +11,7 @@ from plugins.plugin_utils._report.console import summary
 from plugins.plugin_utils._rules.catalogue import RULES
 from plugins.plugin_utils._rules.engine import Hit
 from plugins.plugin_utils._rules.judgement import Judgement
-from tests.support import probe
+from tests.support import build_report, probe
 from tests.world import World
 
 FIXES = ("Reset the chip, or reboot the host.", "Take the board out of service, and have it replaced.", "Run converge.")
@@ -27,7 +27,7 @@ def reworded(rule, fix):
 
 def remedies(host, rule_id):
     """Returns the remedy in gate.json, the steps that repair would take, and whether the console advises converge."""
-    report = document.build_report([replace(host, settings={**host.settings, "gate_rules": [rule_id]})])
+    report = build_report([replace(host, settings={**host.settings, "gate_rules": [rule_id]})])
     (finding,) = (finding for finding in report["findings"] if finding["rule"] == rule_id)
     ((_, rule, hit),) = Judgement([host], [rule for rule in document.RULES if rule.id == rule_id]).blocks
     return finding["remedy"], ladder(cause_of(rule, hit), host), "converge --check" in summary(report, "")[-1]

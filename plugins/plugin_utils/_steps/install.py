@@ -44,17 +44,10 @@ def stage(play: Play) -> Result:
         return {"is_new": False, "can_converge": False}
     # Check mode installs no driver, without which nothing can be planned.
     can_converge = not (play.is_check and due(installation.host, installation.packages))
-    result = {
-        **installation.stage([], driver.missing_consent(installation)),
-        "is_new": True,
-        "can_converge": can_converge,
-    }
-    if (
-        not play.is_check
-        and play.call_in_root("_host_files", {"files": [{"path": UNFINISHED, "content": _MARK}]})["changed"]
-    ):
-        result["changed"] = True
-    return result
+    result = installation.stage([], driver.missing_consent(installation))
+    if not play.is_check:
+        result["changed"] |= play.call_in_root("_host_files", {"files": [_MARK]})["changed"]
+    return {**result, "is_new": True, "can_converge": can_converge}
 
 
 @host_step

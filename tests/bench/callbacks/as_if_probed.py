@@ -1,14 +1,12 @@
-"""Registers `probed/HOST.json` for each host when a play starts. A task for each would outlast what is measured."""
+"""Fills the run's store from `probed/HOST.json` when a play starts. A task for each would outlast what is measured."""
 
 import json
 from pathlib import Path
 
 from ansible.plugins.callback import CallbackBase
-from ansible.release import __version__
-from ansible.utils import unsafe_proxy
-
-# Before 2.19, Ansible wraps each string of a result, which takes memory.
-_WRAPS = tuple(map(int, __version__.split(".")[:2])) < (2, 19)
+from ansible_collections.npufleet.ascend.plugins.plugin_utils._fleet.probes import PROBES
+from ansible_collections.npufleet.ascend.plugins.plugin_utils._rollout import locks
+from ansible_collections.npufleet.ascend.plugins.plugin_utils._steps import lock, roll, topology
 
 
 class CallbackModule(CallbackBase):
@@ -18,6 +16,8 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_play_start(self, play):
         for path in Path("probed").glob("*.json"):
-            registered = json.loads(path.read_text())
-            registered = unsafe_proxy.wrap_var(registered) if _WRAPS else registered
-            play.get_variable_manager().set_nonpersistent_facts(path.stem, registered)
+            probe, survey = json.loads(path.read_text())
+            PROBES.put(probe, path.stem)
+            topology.SURVEYS.put(survey, path.stem)
+            roll.JOURNALS.put({"journal": None}, path.stem)
+        lock.hold([locks.claim("roll", {"n00001": {"lock": None}}, [], None)])
