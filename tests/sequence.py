@@ -244,6 +244,10 @@ class Sequence:
             return {}
         variables = self.variables_of(host, scope)
         arguments = _templated(task[key], variables)
+        if key == "ansible.builtin.set_fact":
+            for own in self.registered.values():
+                own.update(arguments)
+            return {}
         if key in _ACTIONS:
             target = _templated(task.get("delegate_to", host), variables)
             result = plain(_ACTIONS[key](self, arguments, target).run(task_vars=variables))

@@ -25,6 +25,11 @@ options:
   ucx_prefix:
     description: Where UCX is installed. By default, the first of the usual places that has C(bin/ucx_info).
     type: str
+  as_text:
+    description: Set no facts, and return them in RV(text). Ansible then does not walk each value on the controller.
+    type: bool
+    default: false
+    version_added: 0.3.0
 extends_documentation_fragment:
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
@@ -43,7 +48,7 @@ EXAMPLES = r"""
 RETURN = r"""
 ansible_facts:
   description: The facts. C(docs/facts.md) lists every key.
-  returned: always
+  returned: unless O(as_text=true)
   type: dict
   contains:
     npufleet_npu:
@@ -55,7 +60,14 @@ ansible_facts:
     npufleet_host:
       description: CDI specs, container runtimes and transport settings.
       type: dict
+text:
+  description: The facts as JSON.
+  returned: with O(as_text=true)
+  type: str
+  version_added: 0.3.0
 """
+
+import json
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -70,6 +82,7 @@ OPTIONS = {
     "paths": {"type": "list", "elements": "str", "default": []},
     "tent_file": {"type": "str"},
     "ucx_prefix": {"type": "str"},
+    "as_text": {"type": "bool", "default": False},
 }
 
 
@@ -79,6 +92,8 @@ def gather(module: AnsibleModule) -> Untyped:
     rdma = probe_rdma(runner.files, params["health"])
     host = probe_host(runner, npu, rdma, params["paths"], params["tent_file"], params["ucx_prefix"], params["health"])
     facts: NodeFacts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
+    if params["as_text"]:
+        return {"changed": False, "text": json.dumps(facts, ensure_ascii=False)}
     return {"changed": False, "ansible_facts": facts}
 
 

@@ -57,9 +57,8 @@ def _record(fleet, controller, model, hosts):
     for path in list((answers / model.name).iterdir()):
         answer = json.loads(path.read_text())
         for host in hosts:
-            if "ansible_facts" in answer:
-                facts = host.record()["facts"]
-                answer["ansible_facts"] = {name: facts[name] for name in answer["ansible_facts"]}
+            if "text" in answer:
+                answer["text"] = json.dumps(host.record()["facts"])
             (answers / host.name).mkdir(exist_ok=True)
             (answers / host.name / path.name).write_text(json.dumps(answer))
 

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import json
 import os
 import platform
 import shutil
@@ -36,7 +37,7 @@ class Session:
 
     def __call__(self, module, arguments, upload=None):
         if module == "node_facts":
-            answer = {"ansible_facts": support.probe(self.host).record()["facts"]}
+            answer = {"text": json.dumps(support.probe(self.host).record()["facts"])}
         elif module == "_driver_host":
             answer = {"found": READERS[arguments["read"]](support.runner(self.host))}
         else:

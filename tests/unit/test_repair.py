@@ -112,7 +112,7 @@ class Site(Sequence, Scheduler):
 
     def module(self, host, name, arguments):
         if name == "node_facts":
-            return {"changed": False, "ansible_facts": self.facts()}
+            return {"changed": False, "text": json.dumps(self.facts())}
         assert self.reason or name not in ("_npu_remedy", "hccn")
         result = super().module(host, name, arguments)
         if result["changed"] and name != "_rollout_lock":

@@ -15,7 +15,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
 from .._fleet.host import Host
-from .._fleet.probes import probe_question
+from .._fleet.probes import probe_again
 from .._fleet.text import listed
 from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
@@ -57,8 +57,7 @@ class DriverInstallation:
         return wait(self.label, seconds, look)
 
     def _probe(self) -> Host:
-        facts = self.call("node_facts", probe_question(self.host.settings, self.check_mode))["ansible_facts"]
-        self.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
+        self.host = probe_again(self.host, self.call, self.check_mode)
         return self.host
 
     def _await_installer(self, ask: Callable[..., Untyped], what: str) -> dict[str, InstallerOutcome]:

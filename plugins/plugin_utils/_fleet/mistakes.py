@@ -23,9 +23,10 @@ _RESULTS = (
 )
 
 
-@cache
-def _our_names() -> frozenset[str]:
-    return frozenset((*options(ALL_ROLES), *_UNSPECIFIED, *_RESULTS))
+_OURS = frozenset((*options(ALL_ROLES), *_UNSPECIFIED, *_RESULTS))
+# Without underscores, also behind the collection's name.
+_BY_LETTERS = {start + real.replace("_", ""): real for start in ("npufleet", "") for real in sorted(_OURS)}
+_PARTS = [(real.partition("_")[0], real.partition("_")[2], real) for real in sorted(_OURS)]
 
 
 def _likeness(one: str, other: str) -> float:
@@ -34,22 +35,18 @@ def _likeness(one: str, other: str) -> float:
     return max(ratio, _ALIKE) if sorted(one) == sorted(other) else ratio
 
 
-def _score(name: str, real: str) -> float:
-    """A slip is in the role's prefix or in the rest. `nvidia_driver_version` differs in both, and is another role's."""
-    if name.replace("_", "").replace("-", "") in (real.replace("_", ""), "npufleet" + real.replace("_", "")):
-        return 1
-    (prefix, __, rest), (real_prefix, __, real_rest) = name.partition("_"), real.partition("_")
-    if prefix == real_prefix:
-        return _likeness(rest, real_rest)
-    return _likeness(prefix, real_prefix) if rest == real_rest else 0
-
-
 @cache
 def meant_by(name: str) -> str | None:
     """Returns the variable of ours that a name looks like, unless it is one."""
-    if name in _our_names() or name.startswith(("_", "ansible_")):
+    if name in _OURS or name.startswith(("_", "ansible_")):
         return None
-    score, real = max((_score(name.lower(), real), real) for real in _our_names())
+    if same := _BY_LETTERS.get(name.lower().replace("_", "").replace("-", "")):
+        return same
+    # A slip is in the role's prefix or in the rest. `nvidia_driver_version` differs in both, and is another role's.
+    prefix, __, rest = name.lower().partition("_")
+    scores = [(_likeness(rest, other), real) for own, other, real in _PARTS if own == prefix]
+    scores += [(_likeness(prefix, other), real) for other, own, real in _PARTS if own == rest]
+    score, real = max(scores, default=(0, ""))
     return real if score >= _ALIKE else None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
 from datetime import datetime, timezone
 
@@ -64,11 +65,18 @@ def load_hosts(play: Play, names: Iterable[str], trim: Callable[[Host], None] | 
     return [found.get(name) or Host(name, failure=_NOT_PROBED) for name in names]
 
 
+def probe_again(host: Host, call: Callable[[str, Untyped], Untyped], check_mode: bool = False) -> Host:
+    """Returns the host with fresh facts, which are not stored."""
+    facts = json.loads(call("node_facts", probe_question(host.settings, check_mode))["text"])
+    return Host.from_record(host.name, {"facts": facts}, host.settings)
+
+
 def probe_question(settings: Settings, check_mode: bool) -> Untyped:
     """Returns the options of node_facts."""
     return {
         **probe_options(settings),
         "query_tls": settings["probe_query_tls"] and not check_mode,
+        "as_text": True,
         "paths": [mount["host_path"] for mount in settings["cdi_extra_mounts"]],
     }
 

@@ -1,4 +1,7 @@
-"""The official client, set up as kubernetes.core does it, with deadlines and plain errors."""
+"""The official client, set up as kubernetes.core does it, with deadlines and plain errors.
+
+It is imported where it is used, because that takes longer than a small gate, which never needs it.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +16,6 @@ from ansible.module_utils.basic import missing_required_lib
 from ...module_utils._host.errors import Refusal, excerpt
 from .._fleet.settings import KubeAccess
 from .kinds import ApiObject
-
-try:
-    import urllib3
-    from kubernetes import client, config, dynamic
-except ImportError:
-    HAS_CLIENT = False
-else:
-    HAS_CLIENT = True
 
 MANAGER = "npufleet"
 WORKERS = 8
@@ -72,6 +67,9 @@ def _kubeconfig(given: Mapping[str, str]) -> str | None:
 
 
 def _configuration(given: Mapping[str, str]) -> Any:
+    import urllib3
+    from kubernetes import client, config
+
     settings = client.Configuration()
     is_complete = "host" in given and any(
         set(needed) <= set(given) for needed in (["api_key"], ["username", "password"], ["cert_file", "key_file"])
@@ -101,6 +99,8 @@ def _configuration(given: Mapping[str, str]) -> Any:
 
 
 def _retries() -> Any:
+    import urllib3
+
     class Retry(urllib3.Retry):
         def parse_retry_after(self, retry_after: str) -> float:
             return float(min(super().parse_retry_after(retry_after), _MAX_PAUSE))
@@ -121,8 +121,11 @@ def _retries() -> Any:
 
 class Api:
     def __init__(self, given: Mapping[str, str], dry_run: bool = False) -> None:
-        if not HAS_CLIENT:
-            raise ApiError(missing_required_lib("kubernetes"))
+        try:
+            import urllib3
+            from kubernetes import client, dynamic
+        except ImportError:
+            raise ApiError(missing_required_lib("kubernetes")) from None
         settings = _configuration(given)
         settings.retries, settings.connection_pool_maxsize = _retries(), WORKERS
         try:
@@ -143,6 +146,9 @@ class Api:
     def _call(
         self, method: str, path: str, query: _Json, body: _Json | None = None, kind: str | None = None
     ) -> ApiObject:
+        import urllib3
+        from kubernetes import client
+
         try:
             answer = self._client.request(
                 method,

@@ -13,7 +13,7 @@ from .._converge.apply import Applier
 from .._converge.pending import PLANS
 from .._driver.state import signs_of_life, users
 from .._fleet.host import Host
-from .._fleet.probes import probe_question
+from .._fleet.probes import probe_again
 from .._fleet.text import listed
 from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
@@ -63,10 +63,9 @@ class HostWork:
     def _await(self, seconds: int, awaited: Callable[[Host], str]) -> str:
         def look() -> str:
             try:
-                facts = self.applier.call("node_facts", probe_question(self.host.settings, False))["ansible_facts"]
+                self.applier.host = probe_again(self.host, self.applier.call)
             except Refusal as error:
                 return f"the probe ({error})"
-            self.applier.host = Host.from_record(self.host.name, {"facts": facts}, self.host.settings)
             return awaited(self.host)
 
         return wait(f"repair, {self.host.name}", seconds, look)

@@ -80,7 +80,7 @@ def apply(play: Play) -> Result:
     if not play.is_check:
         # The gate fails the host with them.
         CONVERGE_FAILURES.put(failures, play.host_name)
-        probe.host(play, purpose="change")
+        probe.run(play, "change")
         return {**result, "notes": [*applier.notes, *failures]}
     return {**result, "failed": True, "msg": "; ".join(failures)} if failures else result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from typing import Literal
 
@@ -11,19 +12,19 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Step
 from .._ansible.actions import UnreachableError
 from .._fleet.play import Play
-from .._fleet.probes import PROBES, probe_question
-from .._fleet.settings import ALL_ROLES, HOST_ROLES, Settings, options
+from .._fleet.probes import PROBES, probe_of, probe_question
+from .._fleet.settings import HOST_ROLES, Settings
+from .._fleet.store import Slot
 from .._rollout.locks import LockSettings, keep_writers_off
 from .._rollout.settings import Targets
 from .._rollout.targets import Target, parse_targets
 from .._rollout.turn import TURNS
-from .step import Result, fleet_step, host_step
+from .step import SKIPPED, Result, fleet_step, host_step
 
 # A change is refused in the middle of a roll. A roll lays the settings of the host's target over its variables.
-Purpose = Literal["reading", "change", "roll"]
-
-# Read before Ansible forks, so that each host's worker finds it in the cache.
-options(ALL_ROLES)
+# A gate on snapshots probes nothing.
+Purpose = Literal["reading", "change", "roll", "none"]
+PURPOSE = Slot[Purpose]("purpose of the probe")
 
 
 def targets_of(play: Play) -> dict[str, Target]:
@@ -31,45 +32,57 @@ def targets_of(play: Play) -> dict[str, Target]:
 
 
 @fleet_step
-def forget(play: Play) -> Result:
-    """No earlier probe may stand in for one that Ansible skips or breaks off."""
+def begin(play: Play, *, purpose: Purpose) -> Result:
+    """Forgets the earlier probes, so that none can stand in for one that Ansible skips or breaks off."""
     PROBES.drop(*play.batch)
+    PURPOSE.put(purpose)
     return {}
 
 
 @host_step
-def host(play: Play, *, purpose: Purpose = "reading", set_facts: bool = False) -> Result:
-    """Stores the host's settings and facts, or why there are none. Another step may call it, and ignore the result."""
+def attempt(play: Play) -> Result:
+    """Takes its purpose from `begin`, since a template in its task would be compiled for each host."""
+    purpose = PURPOSE.get()
+    return SKIPPED if purpose == "none" else run(play, purpose)
+
+
+@host_step
+def host(play: Play, *, purpose: Purpose) -> Result:
+    """Also sets the facts, for a user's own tasks. Ansible copies them for each later task."""
+    result = run(play, purpose)
+    if facts := probe_of(play.host_name).get("facts"):
+        result["ansible_facts"] = {**result.get("ansible_facts", {}), **facts}
+    return result
+
+
+def run(play: Play, purpose: Purpose) -> Untyped:
+    """Stores the host's settings and facts, or why there are none, and returns the task's result."""
     asked_at, turn = time.time(), TURNS.find(play.host_name)
     # The site's tasks in this run's roll may use our roles.
     if turn and turn.step not in (None, Step.DONE) and not turn.has_stopped:
         purpose = "roll"
     try:
-        settings, result = _ask(play, purpose)
+        settings, facts, result = _ask(play, purpose)
     except Refusal as error:
         is_unreachable = isinstance(error, UnreachableError)
         PROBES.put({"failure": str(error), "is_unreachable": is_unreachable}, play.host_name)
         return {"unreachable" if is_unreachable else "failed": True, "msg": str(error)}
-    found = result["ansible_facts"]
-    facts = NodeFacts(
-        npufleet_npu=found["npufleet_npu"], npufleet_rdma=found["npufleet_rdma"], npufleet_host=found["npufleet_host"]
-    )
     PROBES.put({"settings": settings, "facts": facts, "asked_at": asked_at}, play.host_name)
-    # Ansible copies a host's facts for each of its later tasks. What is left is its own, such as the interpreter.
-    return {**result, "ansible_facts": {key: found[key] for key in found if set_facts or key not in facts}}
+    return result
 
 
-def _ask(play: Play, purpose: Purpose) -> tuple[Settings, Untyped]:
+def _ask(play: Play, purpose: Purpose) -> tuple[Settings, NodeFacts, Untyped]:
+    """Also returns the rest of the module's result, such as the interpreter that Ansible has found."""
     settings = play.read_checked(Settings, HOST_ROLES)
     targets = targets_of(play) if purpose == "roll" or settings["probe_use_targets"] else {}
     asked = probe_question(settings, play.is_check)
     result = play.call("node_facts", asked)
-    facts = result["ansible_facts"]
+    facts: NodeFacts = json.loads(result.pop("text"))
     if purpose == "change" and (roll := facts["npufleet_host"]["unfinished_roll"]):
         keep_writers_off(roll, play.read(LockSettings)["rollout_take_over"])
     target = targets.get(facts["npufleet_npu"]["generation"])
     if target and target.settings:
         settings = {**play.read_checked(Settings, HOST_ROLES, target.settings), "from_target": target.settings}
         if probe_question(settings, play.is_check) != asked:
-            result = play.call("node_facts", probe_question(settings, play.is_check))
-    return settings, result
+            facts = json.loads(play.call("node_facts", probe_question(settings, play.is_check))["text"])
+    return settings, facts, result

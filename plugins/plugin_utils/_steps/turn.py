@@ -27,7 +27,7 @@ def _steps(play: Play) -> HostSteps:
 
 def _probe(play: Play) -> None:
     """The host's next step or gate reports a failure."""
-    probe.host(play, purpose="roll")
+    probe.run(play, "roll")
 
 
 @host_step

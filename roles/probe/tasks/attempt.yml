@@ -1,7 +1,7 @@
 ---
 # For plays that end in the gate: a host that cannot be probed stays in the play, and the gate blocks on it.
 - name: Forget the earlier probes  # noqa: run-once[task]
-  npufleet.ascend._fleet: {step: probe.forget}
+  npufleet.ascend._fleet: {step: probe.begin, purpose: "{{ __probe_purpose | default('reading') }}"}
   run_once: true
 
 - name: Offer the result as probe_node  # noqa: run-once[task]
@@ -9,7 +9,7 @@
   run_once: true
 
 - name: Probe the host
-  npufleet.ascend._host: {step: probe.host, purpose: "{{ __probe_purpose | default('reading') }}"}
+  npufleet.ascend._host: {step: probe.attempt}
   register: __probe
   ignore_errors: true
   ignore_unreachable: true
