@@ -93,6 +93,10 @@ def options(roles: tuple[str, ...] = HOST_ROLES) -> Untyped:
     return {name: option for role in roles for name, option in _role_options(role).items()}
 
 
+# Read before Ansible forks, so that no host's worker has to.
+_DEFAULTS = validated(options(ALL_ROLES), {})
+
+
 def deployer_names(defined: Container[str]) -> tuple[str, ...]:
     """Returns the names to read as the deployer's. They are common words, so they count only in company."""
     if "deviceip" in defined:
@@ -113,7 +117,9 @@ def variable_names(kind: type, defined: Container[str]) -> list[str]:
 def checked(spec: Untyped, variables: Untyped) -> Untyped:
     """Returns a value for each option of the spec, and in `given` the names of those that the user has set."""
     own = tidied(spec, {name: value for name, value in variables.items() if name in spec})
-    values = validated(spec, own)
+    # The validator is slow, and most variables have the default that their role has given them.
+    changed = {name: value for name, value in own.items() if value != spec[name].get("default")}
+    values = {**{name: _DEFAULTS[name] for name in spec}, **validated({name: spec[name] for name in changed}, changed)}
     expected = values.get("npufleet_expect") or {}
     minimum, generation = expected.get("min_driver_version"), expected.get("generation")
     if minimum and not release_of(minimum):

@@ -10,7 +10,7 @@ from ...module_utils._rollout.journal import FAILED, RUNNING
 from .._fleet.files import write_on_controller
 from .._fleet.host import plain
 from .._fleet.play import Play
-from .._fleet.probes import load_hosts, probe_of
+from .._fleet.probes import compactor, load_hosts, probe_of
 from .._fleet.settings import ALL_ROLES, FleetSize, agreed
 from .._fleet.store import Slot
 from .._incidents import ledger
@@ -65,7 +65,7 @@ def plan(play: Play, *, begins: bool) -> Result:
     declared = play.each(play.hosts, lambda: (play.read(RollSettings), play.read(HostRollSettings)))
     own = {name: both[1] for name, both in declared.items()}
     settings = preflight.fleet_settings({name: both[0] for name, both in declared.items()}, own.values())
-    hosts = load_hosts(play, play.hosts, trim=gates.forget_sound_links)
+    hosts = load_hosts(play, play.hosts, compactor(gates.forget_sound_links))
     unapplied = check_network(play, hosts, by_roles=True, drains=True)
     ledger.read(ledger.folder_of(settings)).recall(hosts, play.inventory)
     scheduler = scheduler_of(play, settings)

@@ -13,7 +13,7 @@ from ...module_utils._topology.probe import Neighbours
 from .._ansible.actions import UnreachableError
 from .._fleet.files import write_on_controller
 from .._fleet.play import Play
-from .._fleet.probes import load_hosts, probed_host
+from .._fleet.probes import compactor, load_hosts, probed_host
 from .._fleet.settings import agreed
 from .._fleet.store import Slot
 from .._kubernetes.api import Api, credentials
@@ -108,7 +108,7 @@ def build(play: Play) -> Result:
     """Returns topology_result."""
     settings, in_play = SETTINGS.get(), set(play.hosts)
     fleet = list(play.hosts_matching(cast(str, settings["topology_hosts"])))
-    hosts = load_hosts(play, filter(in_play.__contains__, fleet))
+    hosts = load_hosts(play, filter(in_play.__contains__, fleet), compactor())
     graph = build_graph(hosts, sources_in(play, settings, fleet, SURVEYS.find_each(host.name for host in hosts)))
     placed = (host.name for host in hosts if host.name in graph.hosts and not host.failure)
     own = play.each(placed, lambda: play.read(KeySettings))
