@@ -13,8 +13,9 @@
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('converge' | npufleet.ascend._tagging).tag }}"]
       block:
+        # By their paths, since Ansible spends time on each host at the end of a role.
         - name: Check the gate's variables before any change
-          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: preflight.yml}
+          ansible.builtin.import_tasks: ../roles/gate/tasks/preflight.yml
           vars:
             gate_snapshots: []
             __gate_needs_hosts: true
@@ -26,21 +27,21 @@
             rolespec_validate: false
 
         - name: Judge the result
-          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: judge.yml}
+          ansible.builtin.import_tasks: ../roles/gate/tasks/judge.yml
           when: not ansible_check_mode
 
         # Before the verdict ends the run, so that a host outside a job does not hold up its table.
         - name: Write the jobs' ranktables, and sum up even if that fails
           block:
-            - name: Write and check the jobs' ranktables  # noqa: run-once[task]
+            - name: Write the jobs' ranktables  # noqa: run-once[task]
               npufleet.ascend._fleet: {step: ranktable.write_jobs, after_gate: "{{ not ansible_check_mode }}"}
               run_once: true
-              when: "'ranktable' in __converge_wanted.roles"
+              when: "'ranktable' in __converge_plan.roles"
           always:
             - name: Say what has changed  # noqa: run-once[task]
               npufleet.ascend._fleet: {step: changes.summary, subject: the fleet}
               run_once: true
 
         - name: Enforce the verdict
-          ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: enforce.yml}
+          ansible.builtin.import_tasks: ../roles/gate/tasks/enforce.yml
           when: not ansible_check_mode

@@ -30,7 +30,7 @@
           npufleet.ascend._host: {step: install.stage}
           register: __npufleet_install
 
-        - name: Install the packages, reboot, and check the versions that run
+        - name: Install the packages
           npufleet.ascend._host: {step: install.packages}
           when: __npufleet_install.is_new
 

@@ -23,7 +23,7 @@
 
         - name: Write the tables, and sum up even if one fails
           block:
-            - name: Write and check the tables  # noqa: run-once[task]
+            - name: Write the jobs' ranktables  # noqa: run-once[task]
               npufleet.ascend._fleet: {step: ranktable.write_jobs, needs_all: true}
               run_once: true
           always:

@@ -14,7 +14,7 @@ from tests.lab.programs import NEWEST_CONTROLLER, PUBLISHING, SANITY, SANITY_HOM
 from tests.support import NPU_SPEC, PROJECT, findings
 
 INSTALLED = "collections/ansible_collections/npufleet/ascend"
-KINDS = {"module": "modules", "filter": "filter", "inventory": "inventory", "callback": "callback"}
+KINDS = {"module": "modules", "filter": "filter", "lookup": "lookup", "inventory": "inventory", "callback": "callback"}
 
 
 def run(folder, program, *arguments, **variables):

@@ -1,6 +1,7 @@
 """gate.html and topology.html in a real Firefox."""
 
 import copy
+import json
 import re
 import shlex
 from dataclasses import replace
@@ -14,7 +15,6 @@ from selenium.webdriver.common.by import By
 
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._report import inputs
-from plugins.plugin_utils._report.burn_in import add_burn_in
 from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._topology import picture
@@ -216,7 +216,7 @@ def test_each_view_fits_a_phone_and_keeps_text_as_text(browser, url):
 
 def test_the_page_shows_each_port_of_a_burn_in_against_its_peers(browser, lab, tmp_path):
     hosts = [probe(lab("A2", cards=[0, 1], addressed=True))]
-    add_burn_in(hosts, PROJECT / "tests/stored/burn-in-schema-1.json")
+    hosts[0].burn_in = json.loads((PROJECT / "tests/stored/burn-in-schema-1.json").read_text())["hosts"]["n01"]
     for nights in (1, 0):
         remember(tmp_path / "history", hosts, NOW - timedelta(days=nights))
     url, slow = written(tmp_path, hosts), "✕ slowNPU 1 port98.0 Gb/s, and its peers reach 196.0 Gb/s"

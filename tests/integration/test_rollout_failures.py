@@ -142,10 +142,10 @@ def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_retu
 DEATHS = (
     "Evict the pods",
     "installing Ascend-hdk-910b-npu-firmware",
-    "rollout : Reboot",
+    ": rebooting",
     "Label the Nodes",
     "Let the host run jobs",
-    "Give up the lock",
+    "End the claim to the lock",
 )
 
 

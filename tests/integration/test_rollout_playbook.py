@@ -67,7 +67,7 @@ def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
         "failed_when": "second.rc != 2 or 'holds this fleet' not in second.stdout",
     }
     hook = extra(rollout_before_tasks=task_file(fleet, "meddle.yml", meddle))
-    assert fleet.play_until("Wait for the hardware", "rollout", "--limit", "n01", *hook)
+    assert fleet.play_until("Wait until the NPUs are idle", "rollout", "--limit", "n01", *hook)
 
     # As a controller elsewhere finds it.
     for host, path in ((fleet["n01"], LOCK), (fleet["n02"], LOCK), (fleet["n01"], JOURNAL)):

@@ -126,7 +126,7 @@ class Campaign:
         campaign = cls(saved["settings"], saved.pop("_subjects"), saved.pop("_named"))
         vars(campaign).update(saved, limits=campaign.limits, away=set(saved["away"]))
         campaign.scans = [Scan.restored(scan) for scan in saved["scans"]]
-        campaign._pairs = [(one, other) for one, other in saved["_pairs"]]
+        campaign._pairs = list(map(tuple, saved["_pairs"]))
         for chips in (campaign.chips, campaign._spare_chips):
             chips.update({name: list(starmap(ChipTarget, own)) for name, own in chips.items()})
         return campaign

@@ -35,23 +35,19 @@ class RoleChoice(TypedDict):
     npufleet_converge_roles: list[str]
 
 
-# The roles that any host wants and the tags allow, and by host those to apply.
-WANTED = Slot[list[str]]("roles")
+# The roles to apply, by host.
 DUE = Slot[list[str]]("host's roles")
 
 
 @fleet_step
-def check(play: Play, *, allowed: Collection[str] = tuple(PLANS)) -> Result:
-    named = {role for own in play.preflight(RoleChoice, ()).values() for role in own["npufleet_converge_roles"]}
-    WANTED.put(wanted := sorted(named.intersection(allowed)))
-    CONVERGE_FAILURES.drop(*play.hosts)
-    return {"roles": wanted}
-
-
-@fleet_step
-def plan(play: Play) -> Result:
+def plan(play: Play, *, allowed: Collection[str] = tuple(PLANS)) -> Result:
     """Finds the hosts that have work. In check mode, every host tells what a real run would do."""
-    hosts, wanted, is_due = load_hosts(play, play.batch), WANTED.get(), False
+    hosts, is_due = load_hosts(play, play.batch), False
+    # A wrong choice of roles has failed the host's probe, and must stop the others too.
+    choices = play.each((one.name for one in hosts if one.failure), lambda: play.read_early(RoleChoice, ()))
+    choices.update({one.name: one.settings for one in hosts if not one.failure})
+    wanted = sorted({role for own in choices.values() for role in own["npufleet_converge_roles"] if role in allowed})
+    CONVERGE_FAILURES.drop(*play.batch)
     notes = check_network(play, hosts, by_roles=True) if "hccn" in wanted else []
     DUE.clear()
     for one in hosts:
@@ -59,7 +55,7 @@ def plan(play: Play) -> Result:
         if play.is_check or (not one.failure and has_work(one, roles)):
             DUE.put(roles, one.name)
             is_due = True
-    return {"is_due": is_due, "notes": notes}
+    return {"roles": wanted, "is_due": is_due, "notes": notes}
 
 
 @host_step

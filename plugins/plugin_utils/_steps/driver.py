@@ -11,6 +11,7 @@ from .._driver.state import signs_of_life
 from .._fleet.play import Play
 from .._fleet.probes import probe_of, probed_host
 from .._fleet.variables import DriverVariables
+from .._fleet.waiting import say
 from . import changes
 from .step import Result, host_step
 
@@ -33,6 +34,7 @@ def missing_consent(installation: DriverInstallation) -> str | None:
 
 
 def reboot(play: Play, settings: DriverVariables) -> None:
+    say(f"{play.host_name}: rebooting")
     if failure := play.reboot("npufleet has installed an NPU driver or firmware", settings["driver_reboot_timeout"]):
         raise Refusal(failure)
 

@@ -12,7 +12,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._host.writing import file_diff
 from .._fleet.files import read_on_controller, write_on_controller
 from .._fleet.play import Play
-from .._fleet.probes import load_hosts
+from .._fleet.probes import load_hosts, probe_of
 from .._fleet.settings import FleetSize
 from .._fleet.text import listed
 from .._fleet.variables import RanktableJob
@@ -45,7 +45,9 @@ def check(play: Play) -> Result:
 @fleet_step
 def write_jobs(play: Play, *, after_gate: bool = False, needs_all: bool = False) -> Result:
     """With `after_gate`, a blocked host holds up its tables. With `needs_all`, a table that is held up fails."""
-    own = play.each(play.hosts, lambda: play.read(Tables))
+    probed = {name: settings for name in play.hosts if (settings := probe_of(name).get("settings"))}
+    unprobed = play.each((name for name in play.hosts if name not in probed), lambda: play.read(Tables))
+    own: dict[str, Tables] = {name: probed.get(name) or unprobed[name] for name in play.hosts}
     jobs, notes = _jobs(play, own, OUTCOME.get()["blocked"] if after_gate else ())
     paths, diffs, errors = [], [], []
     for job in jobs:

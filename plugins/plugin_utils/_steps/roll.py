@@ -62,11 +62,11 @@ def read_journal(play: Play) -> Result:
 @fleet_step
 def plan(play: Play, *, begins: bool) -> Result:
     """Saves the plan, and returns rollout_plan_result. With `begins`, it also refuses what a plan only notes."""
+    hosts = load_hosts(play, play.hosts, compactor(gates.forget_sound_links))
+    unapplied = check_network(play, hosts, by_roles=True, drains=True)
     declared = play.each(play.hosts, lambda: (play.read(RollSettings), play.read(HostRollSettings)))
     own = {name: both[1] for name, both in declared.items()}
     settings = preflight.fleet_settings({name: both[0] for name, both in declared.items()}, own.values())
-    hosts = load_hosts(play, play.hosts, compactor(gates.forget_sound_links))
-    unapplied = check_network(play, hosts, by_roles=True, drains=True)
     ledger.read(ledger.folder_of(settings)).recall(hosts, play.inventory)
     scheduler = scheduler_of(play, settings)
     scheduler.check()

@@ -120,8 +120,9 @@ def label(play: Play) -> Result:
             written.update(labels.label(play, probed_hosts(names), Verdicts(names, run=run), None))
         except Refusal as error:
             written["msg"] = str(error)
-        failed = names if "msg" in written else ()
-        return bool(written.get("changed")), dict.fromkeys(failed, f"the labels were not published: {written['msg']}")
+        if "msg" not in written:
+            return bool(written.get("changed")), {}
+        return bool(written.get("changed")), dict.fromkeys(names, f"the labels were not published: {written['msg']}")
 
     taken = _take(play, wave, Step.RELEASE, work)
     shown = {key: value for key, value in written.items() if key in ("changed_nodes", "diff")}

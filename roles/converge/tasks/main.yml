@@ -1,20 +1,15 @@
 ---
-- name: Check the choice of roles  # noqa: run-once[task]
-  npufleet.ascend._fleet: {step: converge.check, allowed: "{{ __converge_tagged | default(omit) }}"}
-  register: __converge_wanted
-  run_once: true
-
 - name: Probe once for all roles
-  ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
+  ansible.builtin.import_tasks: ../../probe/tasks/attempt.yml
   vars:
     __probe_purpose: change
 
 - name: Plan for each host, and check the device network before any is touched  # noqa: run-once[task]
-  npufleet.ascend._fleet: {step: converge.plan}
+  npufleet.ascend._fleet: {step: converge.plan, allowed: "{{ __converge_tagged | default(omit) }}"}
   register: __converge_plan
   run_once: true
 
-- name: Apply the roles, and probe the result  # noqa: run-once[task]
+- name: Apply the roles  # noqa: run-once[task]
   npufleet.ascend._host: {step: converge.apply}
   # Skipping a task costs each host a process.
   run_once: "{{ not __converge_plan.is_due | default(false) }}"

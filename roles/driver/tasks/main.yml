@@ -7,5 +7,5 @@
 - name: Stage and check the packages
   npufleet.ascend._host: {step: driver.stage}
 
-- name: Install the packages, reboot, and check the versions that run
+- name: Install the packages
   npufleet.ascend._host: {step: driver.install}

@@ -10,7 +10,7 @@
 
 # With snapshots no task may run for each host, not even to be skipped: that would cost more than the gate.
 - name: Probe afresh  # noqa: run-once[task]
-  ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
+  ansible.builtin.import_tasks: ../../probe/tasks/attempt.yml
   vars:
     __probe_purpose: "{{ 'none' if __gate_is_offline else 'reading' }}"
   run_once: "{{ __gate_is_offline }}"
