@@ -1,5 +1,7 @@
 """All steps. Ansible imports this before it forks, so no host's worker pays for it."""
 
+import gc
+
 from . import (
     burn_in,
     changes,
@@ -27,3 +29,6 @@ FILES = (
     *(lock, roll, wave, turn, burn_in, repair),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
+
+# A worker's collector would walk all that is loaded by now, and so copy the memory that it shares with its parent.
+gc.freeze()
