@@ -34,7 +34,7 @@ class _Undefined(StrictUndefined):
 
 _JINJA = NativeEnvironment(undefined=_Undefined)
 _JINJA.filters["bool"] = bool
-_JINJA.tests.update(truthy=bool, falsy=lambda value: not value)
+_JINJA.tests.update(truthy=bool, falsy=lambda value: not value, skipped=lambda result: "skipped" in result)
 
 
 @cache

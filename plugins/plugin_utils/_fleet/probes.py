@@ -20,12 +20,18 @@ class Probe(SavedHost, total=False):
     settings: Settings
     # When it began, in seconds since the epoch.
     asked_at: float
+    round: int
     is_unreachable: bool
     pings: list[Ping]
 
 
 PROBES = Slot[Probe]("probe")
+ROUND = Slot[int]("round of probes")
 _NOT_PROBED = "it is not in this play, left it after a failure, or was not probed"
+
+
+def current_round() -> int:
+    return ROUND.find() or 0
 
 
 def probe_of(name: str) -> Probe:
@@ -33,7 +39,10 @@ def probe_of(name: str) -> Probe:
 
 
 def probed_host(name: str) -> Host:
-    probe = probe_of(name)
+    return _host_of(name, probe_of(name))
+
+
+def _host_of(name: str, probe: Probe) -> Host:
     host = Host.from_record(name, probe, probe.get("settings"))
     host.pings = probe.get("pings")
     host.asked_at = datetime.fromtimestamp(probe["asked_at"], timezone.utc) if "asked_at" in probe else None
@@ -63,13 +72,16 @@ def compactor(trim: Callable[[Host], None] | None = None) -> Callable[[Host], Ho
 
 
 def load_hosts(play: Play, names: Iterable[str], compact: Callable[[Host], Host] | None = None) -> list[Host]:
-    """Returns each host once. One that has left the play has no facts."""
-    hosts, live = [], set(play.live_hosts)
+    """Returns each host once. One that has left the play, or has missed the latest round of probes, has no facts."""
+    hosts, live, latest = [], set(play.live_hosts), current_round()
     for name in dict.fromkeys(names):
-        host = probed_host(name) if name in live else Host(name, failure=_NOT_PROBED)
-        if name in live and host.failure == _NOT_PROBED:
+        probe = PROBES.find(name) if name in live else None
+        if probe and probe.get("round", 0) == latest:
+            host = _host_of(name, probe)
+        else:
             # Ansible fails some tasks before their action has run.
-            host.failure = play.raw_variables(name).get("__probe", {}).get("msg", _NOT_PROBED)
+            registered = play.raw_variables(name).get("__probe", {}) if name in live else {}
+            host = Host(name, failure=str(registered.get("msg", _NOT_PROBED)))
         hosts.append(compact(host) if compact else host)
     return hosts
 

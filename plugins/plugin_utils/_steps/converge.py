@@ -59,8 +59,10 @@ def plan(play: Play, *, allowed: Collection[str] = tuple(PLANS)) -> Result:
 
 
 @host_step
-def apply(play: Play) -> Result:
+def apply(play: Play, *, is_planned: bool) -> Result:
     """Applies the host's roles, and probes the result. One role's refusal does not stop the others."""
+    if not is_planned:
+        raise Refusal("Nothing was planned, because `when` is false for the first host. Choose hosts with the play")
     roles = DUE.find(play.host_name)
     if roles is None:
         return SKIPPED

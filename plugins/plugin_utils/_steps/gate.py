@@ -90,8 +90,9 @@ DECLARED = Slot[Declared]("hosts' settings")
 VERDICTS = Slot[GatedHosts]("verdicts")
 OUTCOME = Slot[GateOutcome]("gate's outcome")
 CHARGES = Slot[dict[str, Charges]]("charges")
-# Only the next gate of their hosts judges these. The failures are by host.
-BURN_IN = Slot[BurnInRecord]("burn-in's record")
+BURN_INS = Slot[list[BurnInRecord]]("burn-ins")
+# By host, and only for its next gate: the number of its latest burn-in, and what converge could not do.
+LOADED_IN = Slot[int]("host's burn-in")
 CONVERGE_FAILURES = Slot[list[str]]("failures of converge")
 
 _REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
@@ -139,7 +140,7 @@ def check(play: Play, *, needs_hosts: bool = False) -> Result:
     SETTINGS.put(settings)
     rows = [(host.name, str(id(host.settings)), host.failure) for host in declared]
     DECLARED.put({"sets": {str(id(host.settings)): host.settings for host in declared}, "hosts": rows})
-    return {"is_offline": bool(declared), "has_requests": bool(requests) and not declared}
+    return {"is_offline": bool(declared), "has_requests": bool(requests)}
 
 
 def _hosts_to_judge(play: Play, settings: GateSettings, now: datetime) -> list[Host]:
@@ -155,14 +156,28 @@ def _hosts_to_judge(play: Play, settings: GateSettings, now: datetime) -> list[H
     return hosts
 
 
-def _take_burn_in(hosts: Sequence[Host]) -> BurnInRecord | None:
-    record = BURN_IN.find()
-    if record is None or not any(host.name in record["hosts"] for host in hosts):
+def hand_over(play: Play, record: BurnInRecord) -> None:
+    """Keeps a burn-in for the next gate of each host of the play."""
+    earlier = BURN_INS.find() or []
+    BURN_INS.put([*earlier, record])
+    for name in play.hosts:
+        LOADED_IN.put(len(earlier), name)
+
+
+def _take_burn_ins(hosts: Sequence[Host]) -> BurnInRecord | None:
+    """Gives each host its results, and returns those of all as one burn-in that is as short as the shortest."""
+    records = BURN_INS.find()
+    numbers = LOADED_IN.take_each(host.name for host in hosts) if records else {}
+    if not (records and numbers):
         return None
-    BURN_IN.drop("")
     for host in hosts:
-        host.burn_in = record["hosts"].get(host.name)
-    return record
+        host.burn_in = records[numbers[host.name]]["hosts"].get(host.name) if host.name in numbers else None
+    due = [records[number] for number in sorted(set(numbers.values()))]
+    return {
+        **min(due, key=lambda record: record["seconds"]),
+        "hosts": {name: own for record in due for name, own in record["hosts"].items()},
+        "fabric": [fault for record in due for fault in record["fabric"]],
+    }
 
 
 @fleet_step
@@ -171,7 +186,7 @@ def judge(play: Play) -> Result:
     settings, now = SETTINGS.get(), datetime.now(timezone.utc)
     hosts, folder = _hosts_to_judge(play, settings, now), ledger.folder_of(settings)
     baseline_names, missing_baselines = inputs.add_baselines(hosts, play.variables)
-    loaded = _take_burn_in(hosts)
+    loaded = _take_burn_ins(hosts)
     history = inputs.add_history(hosts, folder, now, settings["gate_history_days"])
     run = GateRun(
         limit=play.variables.get("ansible_limit"),

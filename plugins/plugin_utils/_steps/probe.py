@@ -12,7 +12,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Step
 from .._ansible.actions import UnreachableError
 from .._fleet.play import Play
-from .._fleet.probes import PROBES, probe_of, probe_question
+from .._fleet.probes import PROBES, ROUND, current_round, probe_of, probe_question
 from .._fleet.settings import HOST_ROLES, Settings
 from .._fleet.store import Slot
 from .._rollout.locks import LockSettings, keep_writers_off
@@ -33,8 +33,8 @@ def targets_of(play: Play) -> dict[str, Target]:
 
 @fleet_step
 def begin(play: Play, *, purpose: Purpose) -> Result:
-    """Forgets the earlier probes, so that none can stand in for one that Ansible skips or breaks off."""
-    PROBES.drop(*play.batch)
+    """Starts a new round, so that no earlier probe can stand in for one that Ansible skips or breaks off."""
+    ROUND.put(current_round() + 1)
     PURPOSE.put(purpose)
     return {}
 
@@ -65,9 +65,9 @@ def run(play: Play, purpose: Purpose) -> Untyped:
         settings, facts, result = _ask(play, purpose)
     except Refusal as error:
         is_unreachable = isinstance(error, UnreachableError)
-        PROBES.put({"failure": str(error), "is_unreachable": is_unreachable}, play.host_name)
+        PROBES.put({"failure": str(error), "is_unreachable": is_unreachable, "round": current_round()}, play.host_name)
         return {"unreachable" if is_unreachable else "failed": True, "msg": str(error)}
-    PROBES.put({"settings": settings, "facts": facts, "asked_at": asked_at}, play.host_name)
+    PROBES.put({"settings": settings, "facts": facts, "asked_at": asked_at, "round": current_round()}, play.host_name)
     return result
 
 

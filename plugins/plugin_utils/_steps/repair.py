@@ -53,6 +53,7 @@ def check(play: Play, *, mode: str) -> Result:
         raise Refusal(f"The breaker needs the whole inventory in one job, and this one is a part: {partial}")
     run = RepairRun(mode, preflight.run_settings(mode, play.preflight(RepairSettings, _ROLES)))
     settings = run.settings
+    play.each(play.hosts, lambda: play.read(HostRepairSettings))
     run.named = play.chosen("repair_hosts", settings["repair_hosts"])
     if settings["repair_hosts"] and not run.named:
         raise Refusal("repair_hosts leaves no host of this play")

@@ -10,7 +10,7 @@
   run_once: true
 
 - name: Apply the roles  # noqa: run-once[task]
-  npufleet.ascend._host: {step: converge.apply}
+  npufleet.ascend._host: {step: converge.apply, is_planned: "{{ __converge_plan is not skipped }}"}
   # Skipping a task costs each host a process.
-  run_once: "{{ not __converge_plan.is_due | default(false) }}"
-  when: __converge_plan.is_due
+  run_once: "{{ not __converge_plan.is_due | default(true) }}"
+  when: __converge_plan.is_due | default(true)

@@ -9,7 +9,7 @@ argument_specs:
     options:
       npufleet_report_dir:
         description: The folder of the report on the controller, absolute or relative to the current directory.
-        type: str
+        type: path
         default: npufleet-report
       npufleet_expect:
         description: What the hosts of a group should have. A key that is left out is not checked.
@@ -109,7 +109,7 @@ argument_specs:
         type: str
       gate_tasks:
         description: A task file on the controller that runs after the probe and sets C(gate_checks).
-        type: str
+        type: path
       gate_snapshots:
         description: Files, folders or patterns of snapshots to judge, with no host contact. V(artifacts) means Tower's.
         type: list

@@ -6,7 +6,7 @@
 
 - name: Stop unless the fleet passes  # noqa: run-once[task]
   ansible.builtin.fail:
-    msg: "{{ __gate_failing.headline }}"
-  run_once: "{{ __gate_failing.hosts | default([]) | length == 0 }}"
-  when: inventory_hostname in __gate_failing.hosts
+    msg: "{{ __gate_failing.headline | default('The gate has not run, because `when` is false for the first host of the play') }}"
+  run_once: "{{ __gate_failing.hosts | default(none) == [] }}"
+  when: inventory_hostname in __gate_failing.hosts | default([inventory_hostname])
   any_errors_fatal: true

@@ -1,9 +1,9 @@
 ---
 - name: Run the site's checks and the pings  # noqa: run-once[task]
-  ansible.builtin.include_tasks: on_request.yml
+  ansible.builtin.include_role: {name: npufleet.ascend.gate, tasks_from: on_request.yml}
   # Skipping a task costs each host a process. Ansible works this out even where `when` skips the whole gate.
-  run_once: "{{ not __gate.has_requests | default(false) }}"
-  when: __gate.has_requests
+  run_once: "{{ __gate.is_offline | default(true) or not __gate.has_requests }}"
+  when: __gate.has_requests and not __gate.is_offline
 
 - name: Judge the fleet  # noqa: run-once[task]
   npufleet.ascend._fleet: {step: gate.judge}

@@ -1,7 +1,7 @@
 ---
 # For plays that end in the gate: a host that cannot be probed stays in the play, and the gate blocks on it.
 # The gate and converge import this file by its path, since Ansible spends time on each host at the end of a role.
-- name: Forget the earlier probes  # noqa: run-once[task]
+- name: Begin a round of probes  # noqa: run-once[task]
   npufleet.ascend._fleet: {step: probe.begin, purpose: "{{ __probe_purpose | default('reading') }}"}
   run_once: true
 

@@ -17,7 +17,7 @@ argument_specs:
         options:
           dest:
             description: The file on the controller, absolute or relative to the current directory.
-            type: str
+            type: path
             required: true
           hosts:
             description: A host pattern, or host names in rank order. By default, the hosts that declare the table.
@@ -33,7 +33,7 @@ argument_specs:
       ranktable_verify:
         description: Tables on the controller that must fit the play's hosts.
         type: list
-        elements: str
+        elements: path
         default: []
       ranktable_server_id:
         description: This host's C(server_id) in a table. By default, its inventory name.

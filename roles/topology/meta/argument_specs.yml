@@ -9,7 +9,7 @@ argument_specs:
     options:
       npufleet_report_dir:
         description: The folder of the files on the controller.
-        type: str
+        type: path
         default: npufleet-report
       npufleet_node_name:
         description: The host's name in Kubernetes and Slurm. By default C(set_hostname), else its inventory name or,
