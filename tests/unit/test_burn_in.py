@@ -258,7 +258,7 @@ def test_a_port_that_is_short_of_memory_is_left_out_and_its_partner_meets_anothe
             return unmeasured("unfit", "too little memory")
         return unmeasured("silent", "no answer") if pair["partner"]["address"] == "10.20.0.11" else measured(196)
 
-    while jobs := campaign.next_round():
+    while jobs := campaign.next_round(lambda _names: {}):
         results = {name: {"outcomes": list(map(outcome, job["pairs"])), "errors": []} for name, job in jobs.items()}
         campaign.take({name: {"results": own} for name, own in results.items()})
     record = finish(campaign, NOW)

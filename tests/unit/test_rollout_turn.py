@@ -10,7 +10,7 @@ from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._rollout.journal import STEP_NAMES, Step, is_unfinished
 from plugins.module_utils._slurm import nodes as slurm_nodes
 from plugins.plugin_utils._rollout.drains import daemon_sets
-from plugins.plugin_utils._rollout.drains.kubernetes import Kubernetes
+from plugins.plugin_utils._rollout.drains.kubernetes import Kubernetes, _must_leave
 from plugins.plugin_utils._rollout.drains.scheduler import Node, Scheduler
 from plugins.plugin_utils._rollout.host_steps import HostSteps
 from plugins.plugin_utils._rollout.journal import advanced, failed, next_step
@@ -176,7 +176,7 @@ def test_a_slurm_job_is_found_on_each_node_of_its_list():
     assert [node.get("jobs") for node in nodes.values()] == [["7", "8_1"], ["7"], None, ["7"], None, ["7"]]
 
 
-def test_the_work_of_a_kubernetes_node_is_what_its_drain_waits_for():
+def test_a_drain_waits_for_a_service_too_but_only_a_job_makes_a_node_busy():
     def pod(name, owner, phase="Running", limits=()):
         metadata = {"namespace": "a", "name": name, "ownerReferences": [{"kind": owner}]}
         spec = {"containers": [{"resources": {"limits": limits}}]}
@@ -189,8 +189,8 @@ def test_the_work_of_a_kubernetes_node_is_what_its_drain_waits_for():
     }
     drain = Kubernetes({}, None)
     drain._api = SimpleNamespace(items=lambda _path, **asked: pods[asked["fieldSelector"].partition("=")[2]])
-    assert drain.jobs(list(pods)) == {"n02": "pod a/dns", "n03": "pod a/serve"}
-    assert drain.jobs(list(pods), with_services=False) == {"n03": "pod a/serve"}
+    assert [pod["metadata"]["name"] for own in pods.values() for pod in filter(_must_leave, own)] == ["dns", "serve"]
+    assert drain.jobs(list(pods)) == {"n03": "pod a/serve"}
 
 
 def daemon_set(name, **spec):

@@ -34,6 +34,8 @@ class IniInventory(ini.InventoryModule):
         return ([line], None, {}) if self.is_range(line.split()[0]) else super()._parse_host_definition(line)
 
     def _populate_host_vars(self, hosts: list[str], variables: Untyped, group: Any = None, port: Any = None) -> None:
-        is_range = self.is_range(hosts[0].split()[0])
-        for name, own in self.hosts_of_range(hosts[0]) if is_range else ((name, variables) for name in hosts):
-            super()._populate_host_vars([name], own, group, port)
+        if self.is_range(hosts[0].split()[0]):
+            for name, own in self.hosts_of_range(hosts[0]):
+                super()._populate_host_vars([name], own, group, port)
+        else:
+            super()._populate_host_vars(hosts, variables, group, port)

@@ -199,12 +199,13 @@ class Campaign:
         token = f"j{secrets.token_hex(8)}"
         return {"id": token, "pairs": pairs, "chips": chips, "seconds": seconds, "limit": limit, "lease": lease}
 
-    def next_round(self, busy_among: Callable[[list[str]], Mapping[str, str]] = lambda _names: {}) -> dict[str, Job]:
+    def next_round(self, busy_among: Callable[[list[str]], Mapping[str, str]]) -> dict[str, Job]:
         """By host, and empty at the end. `busy_among` asks the scheduler about the hosts that would be loaded."""
         while self._plan() and (busy := busy_among(list(self._jobs))):
             for name, work in busy.items():
                 self._is_at_hand(name, {"busy": work})
-        self.rounds += bool(self._jobs)
+        if self._jobs:
+            self.rounds += 1
         return self._jobs
 
     def _plan(self) -> dict[str, Job]:
@@ -238,7 +239,8 @@ class Campaign:
             if self._is_at_hand(name, reply):
                 results, errors = reply["results"], self.records[name]["errors"]
                 errors += [error for error in results["errors"] if error not in errors]
-                self.chip_outcomes.update({name: results["outcomes"]} if job["chips"] else {})
+                if job["chips"]:
+                    self.chip_outcomes[name] = results["outcomes"]
                 if self._is_at_hand(name, {"busy": results.get("busy")}):
                     outcomes[name] = iter(results["outcomes"])
         if self._pairs:

@@ -29,5 +29,6 @@ class Standard:
         panels = [[name for name in panel if name != host] for panel in self._panels]
         groups = [[value for name in panel for value in self._figures[name]] for panel in panels]
         own = self._figures.get(host, [])
-        groups += [own] * (len(own) >= _FEWEST_PEERS)
+        if len(own) >= _FEWEST_PEERS:
+            groups.append(own)
         return round(max(median_high(group) for group in groups if group), 2), sorted(set().union(*panels))

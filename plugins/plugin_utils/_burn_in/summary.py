@@ -26,8 +26,9 @@ def round_label(number: int, jobs: Mapping[str, Job]) -> str:
 def _left_out(campaign: Campaign) -> Iterator[str]:
     hosts = defaultdict(list)
     for name, record in campaign.records.items():
-        for entry in record["left_out"] if record["is_subject"] and name not in campaign.excused else ():
-            hosts[f"Left out of {entry['test']}", entry["reason"]].append(name)
+        if record["is_subject"] and name not in campaign.excused:
+            for entry in record["left_out"]:
+                hosts[f"Left out of {entry['test']}", entry["reason"]].append(name)
         for error in record["errors"]:
             hosts["Error on", error].append(name)
     yield from (printable(f"Left out: {name}, since {reason}") for name, reason in campaign.excused.items())
@@ -39,19 +40,22 @@ def schedule(campaign: Campaign) -> list[str]:
     lines, fewest = [], 0
     for scan in campaign.scans:
         pairs, shared = next_pairs(scan.ports, [], campaign.limits), defaultdict(list)
-        for one, other in ((scan.targets[one], scan.targets[other]) for one, other in pairs):
+        for first, second in pairs:
+            one, other = scan.targets[first], scan.targets[second]
             shared[one.port.host, other.port.host].append(one.device)
         lines += [f"First round of {counted(len(scan.targets), 'port')}: {counted(len(pairs), 'pair')}"]
         lines += [printable(f"  {one} with {other}: {listed(own, 64)}") for (one, other), own in shared.items()]
         is_crossed = len({(it.rail, it.leaf) for it in scan.ports}) > len({it.rail for it in scan.ports})
-        fewest += bool(pairs) * (1 + (is_crossed or 2 * len(pairs) < len(scan.targets)))
-        for target in () if pairs else scan.targets:
-            campaign.leave_out(target.port.host, target.endpoint["test"], NO_PARTNER)
+        if pairs:
+            fewest += 2 if is_crossed or 2 * len(pairs) < len(scan.targets) else 1
+        else:
+            for target in scan.targets:
+                campaign.leave_out(target.port.host, target.endpoint["test"], NO_PARTNER)
     chips = [sum(_CHIP_SECONDS[it.test["test"]] for it in own) for own in campaign.chips.values()]
     if chips:
         lines.append(f"Last round: the chips of {listed(campaign.chips, 8)}, one test at a time on each host")
     each = 2 * campaign.settings["burn_in_seconds"] + _ROUND_SECONDS
-    most = MAX_ROUNDS * len(campaign.scans) * bool(fewest)
+    most = MAX_ROUNDS * len(campaign.scans) if fewest else 0
     sound, sick = (math.ceil((count * each + max(chips, default=0)) / 60) for count in (fewest, most))
     time = (
         f"Expected time, without Ansible's own: {counted(sound, 'minute')} with {counted(fewest, 'round')} of pairs"

@@ -110,7 +110,8 @@ def _hcas(host: Host, traffic_class: int | None) -> Found:
     for place, (hca, port) in enumerate((it, own) for it in host.hcas.values() for own in it["ports"]):
         name, gid, line = f"{hca['name']}:{port['number']}", port["best_gid"], port["rate_gbps"] or 0
         card = (hca["bus_id"] or "").rpartition(".")[0]
-        turns[card] += not hca["physical_function"]
+        if not hca["physical_function"]:
+            turns[card] += 1
         obstacle = _obstacle(hca, port) if name in allowed.entries else "an HCA is not on the allow-list of transport"
         if obstacle:
             yield obstacle

@@ -51,5 +51,5 @@ def summary_of(
 ) -> list[str]:
     lines = [f"{folded(own)}: {parts}" for own, parts in by_hosts(hosts)]
     lines += [f"{place}: {_joined(parts)}" for place, parts in places.items() if parts]
-    title = f"Changes {'that a real run would make ' * is_check}to {subject}:"
+    title = f"Changes that a real run would make to {subject}:" if is_check else f"Changes to {subject}:"
     return [title, *(f"    {line}" for line in lines)] if lines else [f"{title} none"]

@@ -45,13 +45,7 @@ class TaskLines:
         for warning in warnings_of(result.values):
             self._say(_WARNING, result, warning)
         if result.status in ("failed", "unreachable") and self._is_news("failure", result):
-            kind = _IGNORED if result.is_ignored else _FAILED if result.status == "failed" else _UNREACHABLE
-            cause = cause_of(result.values)
-            # Each wave asks the lock hosts again, also one that is switched off.
-            is_repeatable = kind == _IGNORED and result.task.is_for_all
-            if not (is_repeatable and cause in self._ignored):
-                self._say(kind, result, cause)
-            self._ignored.update([cause] * is_repeatable)
+            self._add_failure(result)
         if result.values.get("changed") and self._is_news("change", result):
             self._add_change(result)
         if result.status == "ok" and self.task.action.rpartition(".")[2] == "debug" and self._is_news("note", result):
@@ -66,12 +60,26 @@ class TaskLines:
         is_own_error = what == "failure" and not {"results", "censored"} & set(result.values)
         return result.is_item or is_own_error or (what, result.host) not in self._told_by_items
 
+    def _add_failure(self, result: Result) -> None:
+        cause = cause_of(result.values)
+        if not result.is_ignored:
+            self._say(_FAILED if result.status == "failed" else _UNREACHABLE, result, cause)
+        elif not result.task.is_for_all:
+            self._say(_IGNORED, result, cause)
+        # Each wave asks the lock hosts again, also one that is switched off.
+        elif cause not in self._ignored:
+            self._say(_IGNORED, result, cause)
+            self._ignored.add(cause)
+
     def _add_change(self, result: Result) -> None:
         diffs = diffs_of(result.values) if result.task.wants_diff else []
         for diff in diffs:
             self._diffs.add(result.host, diff)
         shown = {name for diff in diffs for name in diff.names}
-        parts = [part for part in parts_of(result.values) if part != result.task.delegate] or [""] * (not diffs)
+        parts = [part for part in parts_of(result.values) if part != result.task.delegate]
+        if not (parts or diffs):
+            # The host is still named as changed.
+            parts = [""]
         self._parts.setdefault(result.host, []).extend(part for part in parts if not part or part not in shown)
 
     def _add_messages(self, result: Result, messages: Iterable[str]) -> None:
@@ -92,7 +100,7 @@ class TaskLines:
     def lines(self) -> list[Line]:
         verb = "would change" if self.task.is_check else "changed"
         lines = [
-            Line(f"  {self._subject(verb, hosts)}{f': {parts}' * bool(parts)}", "changed")
+            Line(f"  {self._subject(verb, hosts)}" + (f": {parts}" if parts else ""), "changed")
             for hosts, parts in by_hosts(self._parts)
         ]
         for hosts, diff in self._diffs:
@@ -118,4 +126,5 @@ class TaskLines:
         is_delegated = any(self._delegates[host] - {host} for host in hosts)
         if self.task.is_for_all and word != _UNREACHABLE:
             return f"{word} {delegates}".strip()
-        return f"{word} {folded(hosts)}{f' -> {delegates}' * is_delegated}".strip()
+        subject = f"{word} {folded(hosts)}".strip()
+        return f"{subject} -> {delegates}" if is_delegated else subject

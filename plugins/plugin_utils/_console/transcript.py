@@ -53,7 +53,7 @@ class Transcript:
         self._quiet_since, self._patience = now, self._patience * 2
         lines = [line for own in self._open.values() for line in self._titled(own, own.take_failures())]
         state = self.progress.text(now) if with_progress else ""
-        return [*lines, *[Line(f"... {state}")] * bool(state)]
+        return [*lines, Line(f"... {state}")] if state else lines
 
     def flush(self) -> list[Line]:
         lines = []
@@ -93,6 +93,8 @@ class Transcript:
 def _tone(line: str) -> Tone:
     """By the verdict that a line of a summary begins with, as in `FAIL link-down` or `Gate PASS:`."""
     words = {word.rstrip(":") for word in line.split(" ", 2)[:2]}
-    return (
-        "error" if words & {"FAIL", "UNKNOWN"} else "warn" if "WARN" in words else "ok" if "PASS" in words else "plain"
-    )
+    if words & {"FAIL", "UNKNOWN"}:
+        return "error"
+    if "WARN" in words:
+        return "warn"
+    return "ok" if "PASS" in words else "plain"

@@ -27,7 +27,7 @@ class Applier:
     is_check: bool = False
     changed: bool = False
     parts: list[str] = field(default_factory=list)
-    diff: list[Untyped] = field(default_factory=list)
+    diff: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # What to tell the operator.
     notes: list[str] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Applier:
         when = "After a real run: " if self.is_check and plan.changes else ""
         self.notes += (when + line for line in (*plan.effects, *advice(self.host, role, plan)))
 
-    def result(self) -> Untyped:
+    def result(self) -> dict[str, object]:
         """Returns what it has done, as a task's result."""
         return {
             "changed": self.changed,

@@ -6,12 +6,12 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 
 from ...module_utils._driver.boot_kernel import BootKernel
 from ...module_utils._driver.installer import InstallerOutcome, InstallerProgress
 from ...module_utils._driver.needs import Needs
-from ...module_utils._facts.typed import Untyped
+from ...module_utils._facts.typed import NotRequired, Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
 from .._fleet.host import Host
@@ -24,6 +24,19 @@ from .package import Package, misfit, verify_on_controller
 
 # A call that is short leaves little to lose with the connection.
 _SECONDS_PER_CALL = 20
+
+
+class StepResult(TypedDict):
+    """What a step has done on its host, as a task's result shows it."""
+
+    changed: bool
+    changed_parts: NotRequired[list[str]]
+    diff: NotRequired[list[dict[str, str]]]
+
+
+class Installed(StepResult):
+    # The caller must reboot the host.
+    reboot: bool
 
 
 @dataclass
@@ -126,7 +139,8 @@ class DriverInstallation:
         elif cause := obstacles.wrong_kernel(kernel, will_boot, _has_driver(pending)):
             raise Refusal(cause)
 
-    def stage(self, spares: Sequence[Package], missing_consent: str | None) -> Untyped:
+    def stage(self, spares: Sequence[Package], missing_consent: str | None) -> StepResult:
+        """Copies the due packages and the `spares` to the host, and refuses if their installation would fail."""
         packages, changed = state.due(self.host, self.packages), []
         if not packages:
             return {"changed": False, "diff": []}
@@ -158,7 +172,7 @@ class DriverInstallation:
         self._require_no_holders(self._pending(outcomes))
         self._when_idle = outcomes
 
-    def install(self, missing_consent: str | None) -> Untyped:
+    def install(self, missing_consent: str | None) -> Installed:
         outcomes = self.earlier_outcomes() if self._when_idle is None else self._when_idle
         packages, attempt = self._pending(outcomes), uuid.uuid4().hex
         if not (packages or _owes_reboot(outcomes)):
@@ -197,9 +211,8 @@ class DriverInstallation:
         """Waits for the signs of life, and checks the versions that run. Returns whether it removed a record."""
 
         def missing(host: Host) -> str:
-            alive = state.signs_of_life(host)
-            absent = [sign for sign in signs if sign not in alive]
-            return listed(absent, 4) if absent else "" if host.npu["devices"] or not self.packages else "the driver"
+            lacks_driver = self.packages and not host.npu["devices"]
+            return state.missing_signs(host, signs) or ("the driver" if lacks_driver else "")
 
         if self.check_mode:
             return False
@@ -210,7 +223,8 @@ class DriverInstallation:
         wrong = state.due(self.host, self.packages)
         # Without the records, the next run installs again what did not take.
         result = self._package("forgotten")
-        for package in wrong:
+        if wrong:
+            package = wrong[0]
             on_disk = f", with {self.host.npu['installed_driver_version']} on disk" if package.kind == "driver" else ""
             found = state.running(self.host, package.kind)
             raise Refusal(f"the {package.kind} that runs is {found}{on_disk}, and the target is {package.version}")

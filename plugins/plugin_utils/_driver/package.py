@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from ...module_utils._driver.staging import checksum_of
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import GENERATIONS
 from .._fleet.host import Host
@@ -52,7 +52,7 @@ def declared_packages(settings: DriverVariables) -> list[Package]:
     return list(filter(None, found))
 
 
-def package_of(kind: str, given: Untyped | None) -> Package | None:
+def package_of(kind: str, given: Mapping[str, object] | None) -> Package | None:
     """None where there is nothing to install."""
     version, source, checksum = (str((given or {}).get(key) or "").strip() for key in PACKAGE_OPTIONS)
     if not source:

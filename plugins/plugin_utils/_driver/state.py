@@ -56,12 +56,23 @@ def signs_of_life(host: Host) -> list[str]:
     """What works now, and so must work again after a reboot."""
     signs = [f"NPU {physical_id}" for physical_id in host.chips]
     for physical_id, port in host.ports.items():
-        signs += [f"the link of port {physical_id}"] * (port["link"] == "UP")
-        signs += [f"the address of port {physical_id}"] * bool(port["address"] or port.get("ipv6_address"))
+        if port["link"] == "UP":
+            signs.append(f"the link of port {physical_id}")
+        if port["address"] or port.get("ipv6_address"):
+            signs.append(f"the address of port {physical_id}")
     for physical_id, chip in host.chips.items():
-        up = chip["ub"] and any(port["link"] == "UP" for port in chip["ub"]["ports"] or ())
-        signs += [f"the UB links of NPU {physical_id}"] * bool(up)
+        if chip["ub"] and any(port["link"] == "UP" for port in chip["ub"]["ports"] or ()):
+            signs.append(f"the UB links of NPU {physical_id}")
     for name, hca in host.hcas.items():
-        signs += [f"the link of {name}"] * any(port["state"] == "ACTIVE" for port in hca["ports"])
-        signs += [f"the address of {name}"] * any(port["best_gid"] for port in hca["ports"])
+        if any(port["state"] == "ACTIVE" for port in hca["ports"]):
+            signs.append(f"the link of {name}")
+        if any(port["best_gid"] for port in hca["ports"]):
+            signs.append(f"the address of {name}")
     return signs
+
+
+def missing_signs(host: Host, signs: Iterable[str]) -> str:
+    """Names those of the earlier signs of life that the host lacks now, or returns an empty text."""
+    alive = signs_of_life(host)
+    absent = [sign for sign in signs if sign not in alive]
+    return listed(absent, 4) if absent else ""

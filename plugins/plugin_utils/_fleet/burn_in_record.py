@@ -87,4 +87,6 @@ class BurnInRecord(TypedDict):
 
 
 def rate_text(gbps: float | None) -> str:
-    return "no result" if gbps is None else f"{gbps:.1f} Gb/s" if gbps else "no traffic"
+    if gbps is None:
+        return "no result"
+    return f"{gbps:.1f} Gb/s" if gbps else "no traffic"

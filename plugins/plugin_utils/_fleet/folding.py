@@ -22,7 +22,7 @@ def folded(names: Iterable[str], limit: int | None = None) -> str:
         for (head, tail), runs in shown.items()
     ]
     more = sum(len(run) for __, run in ranges[limit:]) if limit else 0
-    return ", ".join(words) + f" and {more} more" * bool(more)
+    return ", ".join(words) + (f" and {more} more" if more else "")
 
 
 def _stems(names: Iterable[str]) -> list[tuple[tuple[str, str], list[str]]]:

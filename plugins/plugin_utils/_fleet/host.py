@@ -14,7 +14,6 @@ from ...module_utils._facts.host import HostFacts, NodeFacts
 from ...module_utils._facts.npu import Chip, NpuFacts, Port
 from ...module_utils._facts.rdma import Hca, RdmaFacts
 from ...module_utils._facts.repair import Fence, Incident, Quarantine
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
 from ...module_utils._hccn.settings import PortValues
@@ -46,7 +45,7 @@ class SavedHost(TypedDict, total=False):
     """What a snapshot keeps of a host: its facts and the site's checks, or why there are none."""
 
     facts: NodeFacts
-    checks: list[Untyped] | None
+    checks: list[dict[str, object]] | None
     failure: str
 
 
@@ -66,7 +65,7 @@ class Host:
     failure: str | None = None
     converge_failures: list[str] = field(default_factory=list)
     # The site's own checks, the pings that the host sent, its earlier self, and its rows of the cabling plan.
-    checks: list[Untyped] | None = None
+    checks: list[dict[str, object]] | None = None
     pings: list[Ping] | None = None
     baseline: Host | None = None
     cabling: dict[int, tuple[str, str]] | None = None

@@ -53,7 +53,8 @@ class HostNames:
             forms = {name.lower(), own.get(name, "")} - {""}
             self._exact[name.lower()].append(name)
             self._own[own.get(name, "")].append(name)
-            self._has_domain.update([name] if any(form != short_name(form) for form in forms) else ())
+            if any(form != short_name(form) for form in forms):
+                self._has_domain.add(name)
             for short in {short_name(form) for form in forms}:
                 self._by_short[short].append(name)
         # A host that the inventory knows by its address, and that was not probed, can have any name.

@@ -50,8 +50,8 @@ def tagging(playbook: str, only: Collection[str], skipped: Collection[str], alon
             "roles": left,
             "refusal": None,
         }
-    for tag in {"always", "tagged"} & set(skipped):
-        raise Refusal(f"--skip-tags {tag} would leave the playbook {playbook} with nothing to do")
+    if fatal := {"always", "tagged"} & set(skipped):
+        raise Refusal(f"--skip-tags {min(fatal)} would leave the playbook {playbook} with nothing to do")
     wrong = [f"--tags {tag}" for tag in only if tag not in ("all", "tagged", playbook, *roles)]
     wrong += [f"--skip-tags {tag}" for tag in skipped if tag in ("all", playbook)]
     known = ", ".join([playbook, *roles])

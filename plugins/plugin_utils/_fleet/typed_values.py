@@ -53,8 +53,8 @@ def _tidied(option: Untyped, value: object, name: str) -> object:
             if isinstance(value, list)
             else comma_list(value)
         )
-        for word in (word for word in words if word not in option.get("choices", words)):
-            raise Refusal(f"{name} takes {', '.join(option['choices'])}, not {word!r}")
+        if wrong := [word for word in words if "choices" in option and word not in option["choices"]]:
+            raise Refusal(f"{name} takes {', '.join(option['choices'])}, not {wrong[0]!r}")
         return words if words or isinstance(value, list) else None
     if option["type"] == "float" and not _is_amount(value):
         raise Refusal(f"{name} is {value!r}, not a number of 0 or more")

@@ -14,7 +14,6 @@ from .fields import Fields, shown
 from .group_format import GROUP_LIST
 from .table import Table
 
-VERSIONS = ("1.0", "1.2", "2.0")
 # A table of 4,096 A3 hosts has about 13 MiB and 500,000 values.
 MAX_MIB, _MAX_VALUES = 32, 2_000_000
 # Files that go by the name of a ranktable, and that HCCL does not read.

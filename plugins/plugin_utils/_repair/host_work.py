@@ -11,10 +11,9 @@ from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._npu.smi_tool import address_of
 from .._converge.apply import Applier
 from .._converge.pending import PLANS
-from .._driver.state import signs_of_life, users
+from .._driver.state import missing_signs, users
 from .._fleet.host import Host
 from .._fleet.probes import probe_again
-from .._fleet.text import listed
 from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
 from .fences import spec_plan
@@ -119,12 +118,7 @@ class HostWork:
         return list(map(list, dict.fromkeys(found)))
 
     def finish(self, failure: str | None, success: str = "done") -> None:
-        signs = self._due()[1]["signs_of_life"]
-
-        def missing(host: Host) -> str:
-            absent = [sign for sign in signs if sign not in signs_of_life(host)]
-            return listed(absent, 4) if absent else ""
-
-        if signs and not failure and (left := self._await(self.settings["driver_return_timeout"], missing)):
+        signs, seconds = self._due()[1]["signs_of_life"], self.settings["driver_return_timeout"]
+        if signs and not failure and (left := self._await(seconds, lambda host: missing_signs(host, signs))):
             failure = f"waited driver_return_timeout for {left}"
         self._journal(excerpt(failure, 500) if failure else success)

@@ -124,7 +124,7 @@ class ReleaseCase:
 
     def _ended(self, incidents: Sequence[Incident], fenced: Collection[int]) -> list[Incident]:
         live = (it for it in incidents if not it["closed"] and it["basis"]["part"] not in fenced)
-        return [{**it, "closed": self._signature()} for it in live if self.is_asked]
+        return [{**it, "closed": self._signature()} for it in live] if self.is_asked else []
 
     def put_back(self, record: Quarantine, fenced: Collection[int]) -> Order:
         node, done = self.one.node, [attempt["remedy"] for attempt in record["journal"]]

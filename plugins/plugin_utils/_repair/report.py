@@ -88,7 +88,8 @@ def write_report(run: RepairRun, is_check: bool) -> RepairReport:
         "breaker": run.breaker,
         "summary": [*map(printable, summary), f"Report: {folder / 'repair.json'}"],
     }
-    for name in () if is_check else (*tickets, *run.in_state(RELEASED)):
-        _write_ticket(folder, name, tickets.get(name))
+    if not is_check:
+        for name in (*tickets, *run.in_state(RELEASED)):
+            _write_ticket(folder, name, tickets.get(name))
     write_on_controller(folder / "repair.json", json_text(report))
     return report

@@ -68,7 +68,9 @@ class RepairRun:
     def plan(self, fleet: Sequence[Subject], in_play: Collection[str], scheduler: Scheduler, now: str) -> None:
         """Changes nothing. The hosts of `fleet` that the play leaves out only count among those that are out."""
         orders = {}
-        for one in (one for one in fleet if one.host.name in in_play):
+        for one in fleet:
+            if one.host.name not in in_play:
+                continue
             self._require_no_roll(one)
             earlier = self.orders.get(one.host.name)
             if (earlier and earlier.state not in (REPAIRING, TESTING)) or (self.named and not one.is_named):
@@ -105,8 +107,9 @@ class RepairRun:
             self.breaker = breaker.tripped(fleet, orders, out - back, self.settings, now)
             self.has_tripped = bool(self.breaker)
         if self.breaker or breaker.tripped(fleet, orders, out, self.settings, now):
-            for one in (one for one in fleet if one.host.name in orders):
-                if effect := breaker.stops(one, order := orders[one.host.name], out):
+            for one in fleet:
+                order = orders.get(one.host.name)
+                if order and (effect := breaker.stops(one, order, out)):
                     effect = effect if self.breaker else f"run again, when {listed(sorted(back), 4)} is back"
                     orders[one.host.name] = Order(STUCK, f"{effect}. It was due for this: {order.why}")
 
@@ -148,7 +151,8 @@ class RepairRun:
             due = [name for name, node in own.items() if node and node.is_ours]
             self.fail({name: "we do not hold its node" for name in self.in_state(REPAIRING) if name not in due})
             self.drained = sorted({*self.drained, *due})
-            self.fail(maintenance.drain(due) if due else {})
+            if due:
+                self.fail(maintenance.drain(due))
         self.is_loaded = bool(self.in_state(TESTING))
         return changed
 

@@ -57,7 +57,8 @@ class Subject:
     @property
     def _traces(self) -> list[str]:
         """Of our own work. A spec that still has a fenced chip is a fence that was cut short."""
-        return ["host-quarantined", "npu-fenced", *["cdi-stale"] * self.has_loose_fence]
+        rules = ["host-quarantined", "npu-fenced"]
+        return [*rules, "cdi-stale"] if self.has_loose_fence else rules
 
     @property
     def blocks(self) -> list[Cause]:
@@ -155,7 +156,7 @@ def chips_of(causes: Sequence[Cause]) -> list[int]:
 
 
 def described(cause: Cause) -> str:
-    return cause["message"] + "".join(f" ({line})" for line in cause["evidence"][:1])
+    return cause["message"] + (f" ({cause['evidence'][0]})" if cause["evidence"] else "")
 
 
 def reason_of(causes: Sequence[Cause]) -> str:

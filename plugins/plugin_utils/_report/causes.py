@@ -65,9 +65,12 @@ def charges_of(review: Review) -> dict[str, Charges]:
     for host, rule, hit in judgement.grave_reminders:
         own = found[host.name]
         _add(own["fenced"] if is_fenced(rule.id, host, hit) else own["reminders"], cause_of(rule, hit))
-    for host, incident, __, ruling in (item for item in review.items if not item.ruling.closes):
-        found[host.name]["why_open"][key_text(incident)] = ruling.why
-    for host in (host for host in judgement.hosts if host.name in found or host.hold or host.fences):
+    for host, incident, __, ruling in review.items:
+        if not ruling.closes:
+            found[host.name]["why_open"][key_text(incident)] = ruling.why
+    for host in judgement.hosts:
+        if not (host.name in found or host.hold or host.fences):
+            continue
         events = [f"{it.time:%Y-%m-%d %H:%M} {it.part.name}: {it.kind} {it.what}" for it in host.events]
         incidents = [it for it in review.incidents[host.name].values() if it["severity"] in BLOCKING]
         found[host.name].update({"incidents": incidents, "hold": host.hold, "events": events[-_MAX_EVENTS:]})

@@ -78,8 +78,8 @@ def _npu_addresses(host: Host) -> Iterator[tuple[str | None, int]]:
     for key, chip in host.chips.items():
         if port := chip["port"]:
             yield from ((address, key) for address in (port["address"], port.get("ipv6_address")))
-        for interface in chip["ub"]["interfaces"] if chip["ub"] else ():
-            yield from ((address, key) for address in interface["addresses"])
+        if ub := chip["ub"]:
+            yield from ((address, key) for interface in ub["interfaces"] for address in interface["addresses"])
     # A job takes its peers' addresses from hccn.conf, which may be stale.
     yield from ((stored.get("address"), key) for key, stored in host.stored_ports.items())
 

@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Before, Step
-from .._driver.installation import DriverInstallation
+from .._driver.installation import DriverInstallation, StepResult
 from .._driver.package import Package
 from .._fleet.host import Host
 from .._fleet.probes import probe_options
@@ -31,17 +30,17 @@ class HostSteps:
     call: Call
     reboot: Callable[[], None]
 
-    def take(self, step: Step) -> Untyped:
+    def take(self, step: Step) -> StepResult:
         """Takes the step only if it is the host's next, so that every host of a wave can run the same tasks."""
         turn = self.turn
         if turn.has_stopped:
-            return {}
+            return {"changed": False}
         if turn.failure:
             raise Refusal(turn.failure)
         if step is Step.STAGE:
             return self._begin()
         if step is not self._next():
-            return {}
+            return {"changed": False}
         if step is Step.INSTALL:
             return self._install()
         if step is Step.CONVERGE and self.target.packages:
@@ -54,7 +53,7 @@ class HostSteps:
     def _next(self) -> Step:
         return next_step(self.turn.journal, self.turn.heading["roll"]["id"], self.host, self.target)
 
-    def _begin(self) -> Untyped:
+    def _begin(self) -> StepResult:
         if cause := unfitness(self.host, self.target, self.turn.generation, self.turn.is_resumed):
             raise Refusal(cause)
         self.turn.note(self._next(), self.host, self.call)
@@ -64,16 +63,16 @@ class HostSteps:
         self.turn.note(self._next(), self.host, self.call)
         return {**staged, "changed": True}
 
-    def _install(self) -> Untyped:
+    def _install(self) -> StepResult:
         driver = self._driver(self.target.packages)
         try:
             driver.idle()
         except Refusal as error:
             raise Refusal(f"{error}{DRAINS[self.turn.settings['rollout_drain'] or 'none'].idle_advice}") from None
         self.turn.note(Step.INSTALL, self.host, self.call)
-        return self._install_packages(driver) if self.target.packages else {}
+        return self._install_packages(driver) if self.target.packages else {"changed": False}
 
-    def _install_packages(self, driver: DriverInstallation) -> Untyped:
+    def _install_packages(self, driver: DriverInstallation) -> StepResult:
         installed = driver.install(self._missing_consent)
         if installed["reboot"]:
             self.reboot()
@@ -125,7 +124,8 @@ class HostSteps:
     def _spares(self) -> list[Package]:
         """The driver to go back to."""
         wanted = self.turn.settings["rollout_rollback"] and any(one.kind == "driver" for one in self.target.packages)
-        return list(filter(None, [self.target.way_back(self._before["versions"]["driver"])])) if wanted else []
+        spare = self.target.way_back(self._before["versions"]["driver"]) if wanted else None
+        return [spare] if spare else []
 
     @property
     def _missing_consent(self) -> str | None:

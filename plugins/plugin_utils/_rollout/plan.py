@@ -60,7 +60,8 @@ def _grouped(causes: Iterator[tuple[str, str]]) -> list[str]:
 def _notes(subjects: Sequence[RollSubject]) -> Iterator[tuple[str, str]]:
     for one in subjects:
         packaged = {package.kind for package in one.target.packages} if one.target else set()
-        for kind, version in one.target.versions.items() if one.target else ():
+        versions = one.target.versions if one.target else {}
+        for kind, version in versions.items():
             if kind not in packaged and not driver.is_running(one.host, kind, version):
                 yield one.host.name, f"the {kind} stays {driver.running(one.host, kind)}, as {version} has no package"
         if one.node and one.node.is_held and not one.node.is_ours:

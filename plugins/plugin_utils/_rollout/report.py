@@ -50,14 +50,16 @@ def _lines(texts: Mapping[str, str]) -> list[str]:
     for name, text in texts.items():
         hosts[text].append(name)
     lines = [f"{listed(names, 5)}: {text}" for text, names in hosts.items()]
-    return lines[:_MAX_LINES] + [f"and {len(lines) - _MAX_LINES} more"] * (len(lines) > _MAX_LINES)
+    return [*lines[:_MAX_LINES], f"and {len(lines) - _MAX_LINES} more"] if len(lines) > _MAX_LINES else lines
 
 
 def _left_out(record: PlannedHost) -> str:
     reason = excerpt(record["reason"] or "", 300).removeprefix(f"{UNREACHABLE}: ")
     kind = "a host without NPUs" if record["generation"] == "none" else record["generation"]
     why = {AT_TARGET: "at its target", NO_TARGET: f"left alone, as {kind} has no target"}.get(record["status"])
-    return why + f", but counts as down: {reason}" * bool(reason) if why else f"{record['status']}: {reason}"
+    if not why:
+        return f"{record['status']}: {reason}"
+    return f"{why}, but counts as down: {reason}" if reason else why
 
 
 def _wave_lines(plan: RollPlan) -> Iterator[str]:
@@ -148,7 +150,8 @@ def blame(report: RollReport, in_play: Collection[str]) -> dict[str, str]:
 
 def _headline(report: RollReport) -> str:
     counts = ", ".join(f"{number} {state}" for state, number in report["counts"].items())
-    return f"Roll {report['verdict'].upper()}: {counts}" + f"; {report['reason']}" * bool(report["reason"])
+    reason = f"; {report['reason']}" if report["reason"] else ""
+    return f"Roll {report['verdict'].upper()}: {counts}{reason}"
 
 
 def report_summary(report: RollReport, path: Path) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ...module_utils._facts.npu import Port
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.settings import FAMILIES, live_values
 from ...module_utils._rollout.journal import Before
 from .._driver import state as driver
@@ -11,7 +10,7 @@ from .._fleet.host import Host
 from .._hccn.declaration import declare
 
 
-def _as_declared(physical_id: int, port: Port) -> Untyped:
+def _as_declared(physical_id: int, port: Port) -> dict[str, object]:
     """The live values, as options of the module hccn. Rules and routes follow their address."""
     live = live_values(port)
     values = {name: live.get(name) for name in ("mtu", "tls", "pfc", "dscp_to_tc")}

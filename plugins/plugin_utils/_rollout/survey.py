@@ -153,11 +153,13 @@ def package_problems(subject: RollSubject, settings: RollSettings) -> list[str]:
     before = subject.journal["before"] if subject.journal and subject.is_unfinished else None
     previous = before["versions"]["driver"] if before else driver.running(host, "driver")
     if settings["rollout_rollback"] and previous and any(package.kind == "driver" for package in packages):
-        way_back = target.way_back(previous)
-        packages += filter(None, [way_back])
-        problems += [] if way_back else [f"rollout_rollback needs driver {previous} among rollback_drivers"]
+        if way_back := target.way_back(previous):
+            packages.append(way_back)
+        else:
+            problems.append(f"rollout_rollback needs driver {previous} among rollback_drivers")
     for package in packages:
-        problems += filter(None, [misfit(package, host)])
+        if cause := misfit(package, host):
+            problems.append(cause)
         try:
             verify_on_controller(package)
         except Refusal as error:

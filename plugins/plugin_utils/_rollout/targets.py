@@ -9,7 +9,6 @@ from functools import cache
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import BY_NAME
 from .._driver.package import PACKAGE_OPTIONS, Package, package_of
@@ -32,7 +31,7 @@ class Target:
     versions: dict[str, str]
     packages: list[Package]
     rollback_drivers: list[Package]
-    settings: Untyped
+    settings: dict[str, object]
 
     def way_back(self, version: str | None) -> Package | None:
         return next((one for one in self.rollback_drivers if one.version.lower() == (version or "").lower()), None)
@@ -50,9 +49,9 @@ def _target(given: object) -> Target:
     if not isinstance(given, dict):
         raise Refusal(f"it takes a map of {', '.join(_OPTIONS)}")
     values = validated(_OPTIONS, {key: value for key, value in given.items() if value is not None})
-    for name in (name for name in values["settings"] if not _is_setting(name)):
-        near = difflib.get_close_matches(name, list(filter(_is_setting, options(_ROLES))), 1)
-        raise Refusal(f"settings cannot hold {name}" + "".join(f". Is it {other}?" for other in near))
+    if wrong := [name for name in values["settings"] if not _is_setting(name)]:
+        near = difflib.get_close_matches(wrong[0], list(filter(_is_setting, options(_ROLES))), 1)
+        raise Refusal(f"settings cannot hold {wrong[0]}" + (f". Is it {near[0]}?" if near else ""))
     checked(options(_ROLES), values["settings"])
     return Target(
         {kind: values[kind]["version"] for kind in _KINDS if values[kind] and values[kind]["version"]},

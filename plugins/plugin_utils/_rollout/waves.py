@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
 from ...module_utils._host.errors import Refusal
+from ...module_utils._rdma.probe import natural_order
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,13 @@ class NoRoomError(Refusal):
     """The hosts that are down use up the budget."""
 
 
-def natural(text: str | None) -> list[tuple[int, str]]:
-    """n2 comes before n10."""
-    parts = re.split(r"([0-9]{1,18})", text or "")
-    return [*((int(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)), (-1, text or "")]
-
-
 def _by_domain(candidates: Iterable[Candidate], order: Sequence[str]) -> list[list[Candidate]]:
-    def place(one: Candidate) -> tuple[int, list[tuple[int, str]]]:
-        return order.index(one.generation), natural(one.domain)
+    def place(one: Candidate) -> tuple[object, ...]:
+        domain = natural_order(one.domain or ""), one.domain or ""
+        # A host in service makes the better canary, since it was fit for jobs.
+        return order.index(one.generation), domain, one.is_down, natural_order(one.name), one.name
 
-    # A host in service makes the better canary, since it was fit for jobs.
-    ordered = sorted(candidates, key=lambda one: (*place(one), one.is_down, natural(one.name)))
+    ordered = sorted(candidates, key=place)
     return [list(group) for __, group in itertools.groupby(ordered, lambda one: (one.generation, one.domain))]
 
 
@@ -89,7 +84,9 @@ def fitting(names: Iterable[str], down: Collection[str], budget: int) -> list[st
     """Those that can go out now. A host that is down already takes no room."""
     room, admitted = budget - len(down), []
     for name in names:
-        if name in down or room > 0:
+        if name in down:
             admitted.append(name)
-            room -= name not in down
+        elif room > 0:
+            admitted.append(name)
+            room -= 1
     return admitted

@@ -178,7 +178,8 @@ def _device_node(host: Host) -> Outcome:
     for node in (*nodes, MANAGER):
         if node not in host.npu["container_paths"]["nodes"]:
             yield Hit("A device node is missing", f"{node} does not exist", devices=nodes.get(node, ()))
-    for name in host.generation.usual_nodes if host.generation else ():
+    usual = host.generation.usual_nodes if host.generation else ()
+    for name in usual:
         if f"/dev/{name}" not in host.npu["container_paths"]["nodes"]:
             yield Hit("A shared device node is missing", f"/dev/{name} does not exist", WARN)
 

@@ -65,7 +65,7 @@ REPLIES = Slot[Reply]("reply")
 
 def busy_among(scheduler: Scheduler, nodes: Mapping[str, str], hosts: Sequence[str]) -> dict[str, str]:
     """Returns the work of each host that has some. The scheduler knows of a job before that has a process."""
-    work = scheduler.jobs([nodes[name] for name in hosts], with_services=False)
+    work = scheduler.jobs([nodes[name] for name in hosts])
     return {name: f"the scheduler has {work[nodes[name]]} on it" for name in hosts if nodes[name] in work}
 
 

@@ -111,7 +111,8 @@ def _add_tiers(members: Sequence[Member], sources: Sources) -> None:
     for member in members:
         place = member.place
         place.tiers = place.tiers or list(member.settings["topology_tiers"])
-        place.tiers += member.settings["topology_upper_tiers"] if place.tiers else ()
+        if place.tiers:
+            place.tiers += member.settings["topology_upper_tiers"]
         if not all(tier.strip() for tier in place.tiers):
             raise Refusal(f"{member.host.name}: a name in topology_tiers or topology_upper_tiers is blank")
 
@@ -131,14 +132,18 @@ def build_graph(hosts: Sequence[Host], sources: Sources) -> Graph:
     selector = settings["topology_node_selector"]
     found = Matches() if sources.nodes is None else match((one.identity for one in everyone), sources.nodes, selector)
     left_out = dict.fromkeys(sorted(found.unselected), "topology_node_selector leaves its Node out")
-    left_out.update(found.unmatched if selector else {})
+    if selector:
+        left_out.update(found.unmatched)
     members = [member for member in everyone if member.host.name not in left_out]
     graph = Graph({member.host.name: member.place for member in members}, left_out, domain_label=accelerator.key)
 
     _add_tiers(members, sources)
     for member in members:
         place, node = member.place, found.nodes.get(member.host.name)
-        place.node = place.name.lower() if sources.nodes is None else name_of(node) if node else None
+        if sources.nodes is None:
+            place.node = place.name.lower()
+        elif node:
+            place.node = name_of(node)
         place.domain, place.sub_domain = domains_of(accelerator, member, node)
         cause = _why_unseen(member, sources)
         place.is_seen = not cause

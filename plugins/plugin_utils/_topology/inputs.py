@@ -59,14 +59,10 @@ def sources_in(play: Play, settings: FleetTopology, fleet: Sequence[str], survey
         accelerator.source == LABEL or settings["topology_node_selector"] or names_a_cluster(access) or installs
     )
     outside = sorted(set(fleet) - set(play.hosts))
-    sliced = partial_view(play.variables, settings["gate_fleet_size"])
-    return Sources(
-        settings,
-        surveys,
-        accelerator,
-        all_nodes(Api(access)) if needs_nodes else None,
-        saved_fabrics(surveys.values()),
-        f"this run lacks {counted(len(outside), 'host')} of topology_hosts ({listed(outside, 3)})"
-        if outside
-        else sliced and f"this job sees a part of the inventory: {sliced}",
-    )
+    partial = None
+    if outside:
+        partial = f"this run lacks {counted(len(outside), 'host')} of topology_hosts ({listed(outside, 3)})"
+    elif sliced := partial_view(play.variables, settings["gate_fleet_size"]):
+        partial = f"this job sees a part of the inventory: {sliced}"
+    nodes = all_nodes(Api(access)) if needs_nodes else None
+    return Sources(settings, surveys, accelerator, nodes, saved_fabrics(surveys.values()), partial)

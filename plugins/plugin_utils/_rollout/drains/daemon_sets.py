@@ -6,9 +6,9 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import TypedDict
 
-from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal
 from ..._fleet.text import listed
+from ..._kubernetes.kinds import ApiObject
 from ..._kubernetes.nodes import annotations_of, labels_of, name_of
 
 PATH = "/apis/apps/v1/daemonsets"
@@ -25,16 +25,16 @@ class Stopped(TypedDict):
     daemon_sets: list[str]
 
 
-def full_name(resource: Untyped) -> str:
+def full_name(resource: ApiObject) -> str:
     return f"{resource['metadata']['namespace']}/{name_of(resource)}"
 
 
-def owner_of(pod: Untyped) -> str | None:
+def owner_of(pod: ApiObject) -> str | None:
     owners = (one for one in pod["metadata"].get("ownerReferences", ()) if one["kind"] == "DaemonSet")
     return next((f"{pod['metadata']['namespace']}/{one['name']}" for one in owners), None)
 
 
-def _depends_on(spec: Untyped, key: str, value: str) -> bool:
+def _depends_on(spec: ApiObject, key: str, value: str) -> bool:
     required = (
         spec.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution", {})
     )
@@ -43,7 +43,7 @@ def _depends_on(spec: Untyped, key: str, value: str) -> bool:
     return is_named or spec.get("nodeSelector", {}).get(key) == value
 
 
-def switches(named: Collection[str], daemon_sets: Sequence[Untyped]) -> dict[str, tuple[str, str]]:
+def switches(named: Collection[str], daemon_sets: Sequence[ApiObject]) -> dict[str, tuple[str, str]]:
     """For each named DaemonSet, a label and its value that stop no other."""
     specs, found = {full_name(one): one["spec"]["template"]["spec"] for one in daemon_sets}, {}
     for name in named:
@@ -67,7 +67,7 @@ def switches(named: Collection[str], daemon_sets: Sequence[Untyped]) -> dict[str
     return found
 
 
-def stopped_on(node: Untyped) -> Stopped:
+def stopped_on(node: ApiObject) -> Stopped:
     try:
         noted = json.loads(annotations_of(node).get(STOPPED, '{"labels": {}, "daemon_sets": []}'))
         return {"labels": dict(noted["labels"]), "daemon_sets": list(noted["daemon_sets"])}
@@ -75,7 +75,7 @@ def stopped_on(node: Untyped) -> Stopped:
         raise Refusal(f"the annotation {STOPPED} of the Node {name_of(node)} is damaged") from None
 
 
-def stopping(running: Mapping[str, tuple[str, str]], node: Untyped) -> Untyped | None:
+def stopping(running: Mapping[str, tuple[str, str]], node: ApiObject) -> ApiObject | None:
     """One patch, so that no label is ever changed without its note."""
     labels = {key: value for key, value in running.values() if labels_of(node).get(key) == value}
     earlier = stopped_on(node)
@@ -87,7 +87,7 @@ def stopping(running: Mapping[str, tuple[str, str]], node: Untyped) -> Untyped |
     return patch if labels else None
 
 
-def restarting(node: Untyped) -> Untyped | None:
+def restarting(node: ApiObject) -> ApiObject | None:
     """A label that someone has changed since then keeps their value."""
     labels = {key: value for key, value in stopped_on(node)["labels"].items() if labels_of(node).get(key) == _PAUSED}
     return {"metadata": {"labels": labels}} if labels else None

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 
-from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal, excerpt
 from ..._fleet.identity import Identity
 from ..._fleet.text import listed
 from ..._kubernetes.api import MANAGER, WORKERS, Api, credentials
+from ..._kubernetes.kinds import ApiObject
 from ..._kubernetes.nodes import NODES, annotations_of, match, name_of, update
 from . import daemon_sets
 from .scheduler import HOLDERS, Node, Scheduler
@@ -23,11 +23,11 @@ def _marks(holder: str) -> tuple[str, str]:
     return f"npufleet.io/{holder}", f"npufleet.io/{holder}-failure"
 
 
-def _is_cordoned(node: Untyped) -> bool:
+def _is_cordoned(node: ApiObject) -> bool:
     return bool(node.get("spec", {}).get("unschedulable"))
 
 
-def _is_ours(holder: str, node: Untyped) -> bool:
+def _is_ours(holder: str, node: ApiObject) -> bool:
     """The annotation alone would outlive someone's uncordon, and claim their later cordon."""
     owners = (
         entry["manager"]
@@ -37,18 +37,19 @@ def _is_ours(holder: str, node: Untyped) -> bool:
     return _is_cordoned(node) and _marks(holder)[0] in annotations_of(node) and set(owners) == {MANAGER}
 
 
-def _is_ready(resource: Untyped) -> bool:
+def _is_ready(resource: ApiObject) -> bool:
     conditions = resource.get("status", {}).get("conditions", ())
     return any((one["type"], one["status"]) == ("Ready", "True") for one in conditions)
 
 
-def _seen(holder: str, node: Untyped) -> Node:
-    state = "cordoned" if _is_cordoned(node) else "Ready" if _is_ready(node) else "NotReady"
+def _seen(holder: str, node: ApiObject) -> Node:
+    readiness = "Ready" if _is_ready(node) else "NotReady"
+    state = "cordoned" if _is_cordoned(node) else readiness
     reason = annotations_of(node).get(_marks(holder)[0], "")
     return Node(name_of(node), state == "Ready", _is_cordoned(node), _is_ours(holder, node), state, reason)
 
 
-def _holding(holder: str, reason: str, is_failure: bool, node: Untyped) -> Untyped | None:
+def _holding(holder: str, reason: str, is_failure: bool, node: ApiObject) -> ApiObject | None:
     mark, failure = _marks(holder)
     wanted = {failure: reason if is_failure else None}
     if _is_ours(holder, node) or not _is_cordoned(node):
@@ -59,28 +60,28 @@ def _holding(holder: str, reason: str, is_failure: bool, node: Untyped) -> Untyp
     return {"metadata": {"annotations": changes}, **cordon} if changes or cordon else None
 
 
-def _releasing(holder: str, node: Untyped) -> Untyped | None:
+def _releasing(holder: str, node: ApiObject) -> ApiObject | None:
     ours = {*_marks(holder), daemon_sets.STOPPED} & set(annotations_of(node))
     uncordon = {"spec": {"unschedulable": None}} if _is_ours(holder, node) else {}
     return {"metadata": {"annotations": dict.fromkeys(ours)}, **uncordon} if ours else None
 
 
-def _owner_kinds(pod: Untyped) -> set[str]:
+def _owner_kinds(pod: ApiObject) -> set[str]:
     return {owner["kind"] for owner in pod["metadata"].get("ownerReferences", ())}
 
 
-def _must_leave(pod: Untyped) -> bool:
+def _must_leave(pod: ApiObject) -> bool:
     stays = "DaemonSet" in _owner_kinds(pod) or "kubernetes.io/config.mirror" in annotations_of(pod)
     return not stays and pod["status"].get("phase") not in ("Succeeded", "Failed")
 
 
-def _is_job(pod: Untyped) -> bool:
+def _is_job(pod: ApiObject) -> bool:
     limits = (name for one in pod["spec"]["containers"] for name in one.get("resources", {}).get("limits", ()))
     has_npus = any(name.startswith("huawei.com/") for name in limits) or "resourceClaims" in pod["spec"]
     return has_npus or "Job" in _owner_kinds(pod)
 
 
-def _named(pods: Sequence[Untyped]) -> str:
+def _named(pods: Sequence[ApiObject]) -> str:
     return "pod " + listed(map(daemon_sets.full_name, pods), 3)
 
 
@@ -113,9 +114,9 @@ class Kubernetes(Scheduler):
     def nodes(self) -> dict[str, Node]:
         return {name_of(node): _seen(self.holder, node) for node in self._api.items(NODES)}
 
-    def jobs(self, names: Sequence[str], with_services: bool = True) -> dict[str, str]:
-        def work(name: str) -> list[Untyped]:
-            return [pod for pod in self._pods(name) if _must_leave(pod) and (with_services or _is_job(pod))]
+    def jobs(self, names: Sequence[str]) -> dict[str, str]:
+        def work(name: str) -> list[ApiObject]:
+            return [pod for pod in self._pods(name) if _must_leave(pod) and _is_job(pod)]
 
         with ThreadPoolExecutor(WORKERS) as pool:
             return {name: _named(pods) for name, pods in zip(names, pool.map(work, names)) if pods}
@@ -130,7 +131,7 @@ class Kubernetes(Scheduler):
     def drain(self, names: Sequence[str]) -> dict[str, str]:
         return {name: left for name in names if (left := self._drain(name))}
 
-    def _pods(self, name: str) -> list[Untyped]:
+    def _pods(self, name: str) -> list[ApiObject]:
         return self._api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")
 
     def _drain(self, name: str) -> str:
@@ -148,7 +149,7 @@ class Kubernetes(Scheduler):
         update(self._api, name, partial(daemon_sets.stopping, running))
         return _named(daemons)
 
-    def _evict(self, name: str, pods: Sequence[Untyped]) -> str:
+    def _evict(self, name: str, pods: Sequence[ApiObject]) -> str:
         jobs = list(filter(_is_job, pods)) if self.settings["rollout_wait_for_jobs"] else []
         if jobs or all("deletionTimestamp" in pod["metadata"] for pod in pods):
             return _named(jobs or pods)
@@ -171,8 +172,10 @@ class Kubernetes(Scheduler):
 
     def restart(self, names: Sequence[str]) -> dict[str, str]:
         """It goes by the Node's annotation, so it also undoes what a dead roll has stopped."""
-        left = {}
-        for node in (node for node in (self._api.items(NODES) if names else ()) if name_of(node) in names):
+        if not names:
+            return {}
+        left, nodes = {}, [node for node in self._api.items(NODES) if name_of(node) in names]
+        for node in nodes:
             name, awaited = name_of(node), set(daemon_sets.stopped_on(node)["daemon_sets"])
             if awaited:
                 update(self._api, name, daemon_sets.restarting)

@@ -91,7 +91,7 @@ class Scheduler:
     def nodes(self) -> dict[str, Node]:
         return {}
 
-    def jobs(self, names: Sequence[str], with_services: bool = True) -> dict[str, str]:
+    def jobs(self, names: Sequence[str]) -> dict[str, str]:
         """The work of each node that has some. It changes nothing. A service is no job, and asks for no NPU."""
         return {}
 

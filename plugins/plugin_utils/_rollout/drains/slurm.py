@@ -68,7 +68,7 @@ class Slurm(Scheduler):
             for name, own in self._read().items()
         }
 
-    def jobs(self, names: Sequence[str], with_services: bool = True) -> dict[str, str]:
+    def jobs(self, names: Sequence[str]) -> dict[str, str]:
         nodes = self._read(jobs_of=names) if names else {}
         return {name: _work(nodes[name]) for name in names if nodes[name]["busy"]}
 
@@ -86,11 +86,11 @@ class Slurm(Scheduler):
 
     def restart(self, names: Sequence[str]) -> dict[str, str]:
         """Slurm puts its own reason on an invalid node, also in place of ours."""
-        own = ((name, node) for name, node in (self._read() if names else {}).items() if name in names)
+        nodes = self._read() if names else {}
         return {
             name: f"{node['awaited']} ({node['state']} {node['reason']})"
-            for name, node in own
-            if node["invalid"] or (node["ours"] and node["awaited"])
+            for name, node in nodes.items()
+            if name in names and (node["invalid"] or (node["ours"] and node["awaited"]))
         }
 
     def release(self, names: Sequence[str]) -> bool:
