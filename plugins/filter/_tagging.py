@@ -6,10 +6,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _tagging
 short_description: Private. Work out what the run's tags mean to a playbook
-version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Work out what the run's tags mean to a playbook.
+description: Returns the tag for its plays, the roles of converge that are left, and a refusal.
 extends_documentation_fragment:
   - npufleet.ascend._common.private
 options:
@@ -19,11 +17,7 @@ options:
     required: true
 """
 
-EXAMPLES = r"""
-- name: Show the result
-  ansible.builtin.debug:
-    msg: "{{ 'gate' | npufleet.ascend._tagging }}"
-"""
+EXAMPLES = "# See the roles."
 
 RETURN = r"""
 _value:
@@ -37,13 +31,13 @@ from functools import cache
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._host.errors import Refusal
-from ..plugin_utils._ansible.actions import command_line
+from ..plugin_utils._ansible.command_line import values_of
 from ..plugin_utils._fleet.tags import Tagging, is_alone, tagging
 
 
 @cache
 def _tagging(playbook: str) -> Tagging:
-    only, skipped, arguments = map(command_line, ("tags", "skip_tags", "args"))
+    only, skipped, arguments = map(values_of, ("tags", "skip_tags", "args"))
     try:
         return tagging(str(playbook), only, skipped, any(is_alone(playbook, argument) for argument in arguments))
     except Refusal as error:

@@ -8,15 +8,11 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _burn_in_load
 short_description: Private. Load a host's ports or chips
-version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Only the role C(burn_in) may use this module. It can change in any release.
+description: Finds out whether the host is idle, starts a round, or waits for its results.
 options:
   step:
-    description:
-      - V(survey) ends the load of a killed run, and tells whether the host is idle and which tools it lacks.
-      - V(start) begins the job on an idle host, and returns at once. V(collect) waits for its results.
+    description: What to do. A survey also ends the load of a killed run.
     type: str
     required: true
     choices: [survey, start, collect]
@@ -32,24 +28,9 @@ extends_documentation_fragment:
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source
-attributes:
-  check_mode:
-    description: In check mode, every step is a survey that ends nothing.
-    support: full
 """
 
-EXAMPLES = r"""
-- name: Find out whether the host is idle
-  npufleet.ascend._burn_in_load:
-    step: survey
-"""
-
-RETURN = r"""
-reply:
-  description: The C(results) for V(collect). Otherwise what keeps the host C(busy), and its C(missing) tools.
-  returned: success
-  type: dict
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

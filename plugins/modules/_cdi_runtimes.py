@@ -8,12 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _cdi_runtimes
 short_description: Private. Enable CDI in Docker and containerd
-version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Reports whether Docker, containerd, CRI-O and Podman will read the specs in C(/etc/cdi).
-  - Edits only the CDI keys of C(daemon.json) or C(config.toml), and leaves a backup beside the file.
-  - Where an edit could lose or miss another setting, it leaves the file alone and warns with the lines to add.
+description: Edits only the CDI keys, and leaves a backup beside the file.
 options:
   configure:
     description: Enable CDI where the configuration of Docker or containerd keeps it off.
@@ -27,35 +23,9 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
-  - npufleet.ascend._common.writer
 """
 
-EXAMPLES = r"""
-- name: Enable CDI now, and leave the restart for later
-  npufleet.ascend._cdi_runtimes:
-    configure: true
-"""
-
-RETURN = r"""
-runtimes:
-  description:
-    - Each installed runtime afterwards.
-    - C(cdi) is V(enabled), V(disabled), V(restart-needed), V(too-old), V(not-used) or V(unknown).
-  returned: success
-  type: list
-  elements: dict
-  sample: [{name: docker, version: 26.1.4, cdi: restart-needed, reason: CDI was just enabled}]
-restarted:
-  description: The daemons that were restarted.
-  returned: success
-  type: list
-  elements: str
-backup_files:
-  description: The copies of the earlier configuration files.
-  returned: success
-  type: list
-  elements: str
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -8,17 +8,11 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _driver_host
 short_description: Private. Read what would make a driver's installation fail
-version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Read what would make a driver's installation fail.
+description: Reads one thing in each call.
 options:
   read:
-    description:
-      - V(holders) names the processes and containers that have the NPU device nodes.
-      - V(needs) names what the installer needs and the host lacks. V(kernel) tells which kernel will boot.
-      - V(removals) names the software that the installer would remove.
-      - V(unfinished) tells whether the playbook C(install) has begun on the host, and has not yet converged it.
+    description: What to read.
     type: str
     choices: [holders, needs, kernel, removals, unfinished]
     required: true
@@ -26,21 +20,9 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
-  - npufleet.ascend._common.probe
 """
 
-EXAMPLES = r"""
-- name: Find who has the device nodes
-  npufleet.ascend._driver_host:
-    read: holders
-"""
-
-RETURN = r"""
-found:
-  description: A list for V(holders) and V(removals), a boolean for V(unfinished), and otherwise a map.
-  returned: success
-  type: raw
-"""
+EXAMPLES = "# See the roles."
 
 from typing import Callable
 

@@ -8,17 +8,11 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _driver_package
 short_description: Private. Stage a driver or firmware package, and start or watch its installer
-version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Serves the role C(driver), which knows the order and the checks. Packages and records are in C(/var/lib/npufleet).
-  - The installer runs apart from the connection. O(timeout) bounds a download, and the wait for an installer.
+description: The installer runs apart from the connection.
 options:
   state:
-    description:
-      - V(staged) fetches and checks the package. V(started) starts its installer, unless it has run.
-      - V(checked) asks a staged driver whether it takes the installed firmware.
-      - V(watched) only waits for an installer. V(forgotten) drops the packages and the records.
+    description: What to do with the package.
     type: str
     choices: [staged, checked, started, watched, forgotten]
     required: true
@@ -49,34 +43,9 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
-  - npufleet.ascend._common.writer
 """
 
-EXAMPLES = r"""
-- name: Wait for a running installer
-  npufleet.ascend._driver_package:
-    state: watched
-    timeout: 600
-"""
-
-RETURN = r"""
-staged:
-  description: Whether the package is there, with its checksum.
-  returned: for V(staged)
-  type: bool
-fits_firmware:
-  description: Whether the driver takes the installed firmware.
-  returned: for V(checked), but not in check mode
-  type: bool
-running:
-  description: Whether an installer still runs.
-  returned: for V(started) and V(watched)
-  type: bool
-outcomes:
-  description: By kind, the last package's C(name), C(checksum) and C(failure), and whether it owes a C(reboot).
-  returned: for V(started) and V(watched)
-  type: dict
-"""
+EXAMPLES = "# See the roles."
 
 from pathlib import Path
 

@@ -8,10 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _feature_files
 short_description: Private. Write a host's files for Node Feature Discovery
-version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - The verdict's file keeps each earlier reason to block the host that this run has not checked.
+description: The verdict's file keeps each earlier reason to block the host that this run has not checked.
 options:
   files:
     description: The files of the other labels, each with its C(path), C(state) and C(content).
@@ -24,24 +22,9 @@ options:
 extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
-  - npufleet.ascend._common.writer
 """
 
-EXAMPLES = r"""
-- name: Write the labels, through the role
-  ansible.builtin.import_role:
-    name: npufleet.ascend.node_labels
-  vars:
-    node_labels_target: nfd
-"""
-
-RETURN = r"""
-changed_paths:
-  description: The files that changed.
-  returned: success
-  type: list
-  elements: str
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -8,10 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _host
 short_description: Private. Take one step for one host
-version_added: 0.3.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - It takes its order from the run's store, runs modules on the host, and stores the answer.
+description: Takes its order from the run's store, and stores the answer.
 options:
   step:
     description: A file in C(plugin_utils/_steps), a dot, and a function in it. Other options go to that function.
@@ -21,7 +19,4 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
 """
 
-EXAMPLES = r"""
-- name: Write the NPU spec
-  npufleet.ascend._host: {step: converge.apply_one, role: cdi}
-"""
+EXAMPLES = "# See the roles."

@@ -8,10 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _neighbours
 short_description: Private. Read a host's switches, InfiniBand fabric and NVLink domain
-version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Reads what the role P(npufleet.ascend.topology#role) needs beyond the probe's facts.
+description: Reads what the topology needs beyond the probe's facts.
 options:
   lldp:
     description: Ask C(lldpctl), where it is installed, for the switch on each interface.
@@ -30,40 +28,9 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
-  - npufleet.ascend._common.probe
 """
 
-EXAMPLES = r"""
-- name: Read the switch on each interface
-  npufleet.ascend._neighbours:
-    lldp: true
-"""
-
-RETURN = r"""
-lldp:
-  description: The switch's name, or else its chassis id, by interface.
-  returned: success
-  type: dict
-lacks_lldpctl:
-  description: Always V(true).
-  returned: when LLDP was asked for and lldpctl is not installed
-  type: bool
-  version_added: 0.2.0
-clique:
-  description: The NVLink domain as C(UUID.CLIQUE), or null.
-  returned: success
-  type: str
-fabrics:
-  description: For each port, the C(switches) with their peers, and the HCAs as C(ends).
-  returned: success
-  type: list
-  elements: dict
-errors:
-  description: What could not be read, and why.
-  returned: success
-  type: list
-  elements: dict
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -8,11 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _npu_remedy
 short_description: Private. Reset chips, or restore their ports' settings
-version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - A reset can take every chip of the host, so the module checks that all are idle before each reset or restore.
-  - With neither O(reset) nor O(restore), it makes only that check.
+description: Checks first that all chips are idle. With nothing to reset or restore, it makes only that check.
 options:
   reset:
     description: The arguments by which npu-smi knows each chip to reset.
@@ -24,11 +21,6 @@ options:
     type: list
     elements: int
     default: []
-  source:
-    description: How the processes are read.
-    type: str
-    choices: [auto, dcmi, npu-smi]
-    default: auto
   probe_timeout:
     description: The seconds for each query of that check.
     type: float
@@ -37,28 +29,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
+  - npufleet.ascend._common.source
 """
 
-EXAMPLES = r"""
-- name: Restore a port
-  npufleet.ascend._npu_remedy:
-    restore: [3]
-"""
-
-RETURN = r"""
-busy:
-  description: Why the NPUs are not known to be idle. The module has then stopped.
-  returned: when it has stopped
-  type: str
-unproven:
-  description: Whether npu-smi has reported a reset of which the PCI bus shows no sign.
-  returned: when it has not stopped
-  type: bool
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

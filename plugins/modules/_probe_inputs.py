@@ -8,13 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _probe_inputs
 short_description: Private. Record what the probes read, with identifying values replaced
-version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Runs the probes of M(npufleet.ascend.node_facts), and returns the files and tool output that they read.
-  - Names and addresses are replaced on the host, and configuration files are cut down to the keys that matter.
-    C(docs/capture.md) says what is not replaced.
-  - Some values are hashes of the host's name. To get a bundle for sharing, use M(npufleet.ascend.host_capture).
+description: Returns the files and the tool output as a bundle.
 options:
   names:
     description: The host's other names, such as the inventory's. They are replaced wherever they stand.
@@ -33,22 +28,9 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
   - npufleet.ascend._common.source
   - npufleet.ascend._common.health
-  - npufleet.ascend._common.probe
 """
 
-EXAMPLES = r"""
-- name: Record the probes' inputs
-  npufleet.ascend._probe_inputs:
-    names: ["{{ inventory_hostname }}"]
-  register: recorded
-"""
-
-RETURN = r"""
-bundle:
-  description: What the probes read. C(docs/capture.md) lists its keys.
-  returned: success
-  type: dict
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

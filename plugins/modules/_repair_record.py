@@ -8,10 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _repair_record
 short_description: Private. Read or write a quarantine's record, the fences or the breaker
-version_added: 0.2.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Read or write a quarantine's record, the fences or the breaker.
+description: Returns what the file holds afterwards.
 options:
   name:
     description: The file.
@@ -27,21 +25,9 @@ options:
 extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
-  - npufleet.ascend._common.writer
 """
 
-EXAMPLES = r"""
-- name: Read the breaker
-  npufleet.ascend._repair_record:
-    name: breaker
-"""
-
-RETURN = r"""
-content:
-  description: What the file holds afterwards, or null.
-  returned: success
-  type: dict
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -8,11 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _rollout_lock
 short_description: Private. Read, take or give up the lock of a roll
-version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - Serves the role C(rollout). The lock is C(/var/lib/npufleet/rollout-lock.json).
-  - Nothing changes while a roll that O(replaces) does not name holds it. With no options, the module only reads.
+description: Returns the lock that stands afterwards.
 options:
   lock:
     description: The lock to set. Without it, the lock is removed.
@@ -25,21 +22,9 @@ options:
 extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
-  - npufleet.ascend._common.writer
 """
 
-EXAMPLES = r"""
-- name: Clear the lock of a roll that has died
-  npufleet.ascend._rollout_lock:
-    replaces: [3f9c2a71]
-"""
-
-RETURN = r"""
-lock:
-  description: The lock that stands afterwards, or null.
-  returned: success
-  type: dict
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

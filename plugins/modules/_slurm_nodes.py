@@ -8,10 +8,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _slurm_nodes
 short_description: Private. Read, drain and resume Slurm's nodes
-version_added: 0.1.0
 author: The npufleet maintainers (!UNKNOWN)
-description:
-  - "Our reasons start with C(npufleet:). A node that is drained for another reason keeps it, and is never resumed."
+description: A node that someone else has drained keeps their reason, and is never resumed.
 options:
   drain:
     description: The reason for each node to drain, by its name.
@@ -32,27 +30,13 @@ options:
     type: str
     choices: [rollout, quarantine]
     default: rollout
-    version_added: 0.2.0
 extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
   - npufleet.ascend._common.tools
-  - npufleet.ascend._common.writer
 """
 
-EXAMPLES = r"""
-- name: Drain a node
-  npufleet.ascend._slurm_nodes:
-    drain: {n07: new firmware}
-"""
-
-RETURN = r"""
-nodes:
-  description: Every node of every partition, by its name.
-  returned: success
-  type: dict
-  sample: {n07: {state: drained, reason: "npufleet: x", drained: true, ours: true, busy: false, in_service: false}}
-"""
+EXAMPLES = "# See the roles."
 
 from ansible.module_utils.basic import AnsibleModule
 

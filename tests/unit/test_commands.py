@@ -6,7 +6,7 @@ import sys
 import pytest
 from ansible import context
 
-from plugins.plugin_utils._ansible.commands import command
+from plugins.plugin_utils._fleet.commands import command
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._host.writing import file_diff
-from plugins.plugin_utils._ansible.commands import Invocation
 from plugins.plugin_utils._ansible.events import PlayBatch, Result, Task
 from plugins.plugin_utils._console.changes import summary_of
 from plugins.plugin_utils._console.transcript import Transcript
+from plugins.plugin_utils._fleet.commands import Invocation
 from plugins.plugin_utils._fleet.folding import folded
 from plugins.plugin_utils._report import console
 from tests.support import gate, write_cdi

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from plugins.plugin_utils._converge.apply import advice
+from plugins.plugin_utils._converge.apply import advice, note_change
 from plugins.plugin_utils._converge.pending import PLANS, has_work, managed_paths, pending
-from plugins.plugin_utils._fleet.prediction import note_change
 from plugins.plugin_utils._transport import plan as transport
 from tests.support import ENV_FILE, NPU_SPEC, RDMA_SPEC, ROOTINFO, apply_plan, build_report, evidence, findings, probe
 

@@ -67,6 +67,10 @@ def test_reports_without_writing(lab, program, version, files, status):
     assert host.fingerprint() == before
 
 
+def backups(host):
+    return [f"/etc/docker/{path.name}" for path in sorted(host.path("/etc/docker").glob("daemon.json.npufleet-*"))]
+
+
 def test_docker_keeps_its_settings_and_restarts_only_with_consent(lab):
     host = lab(runtimes={"dockerd": "26.1.4"})
     config = {"proxies": {"http-proxy": "http://user:hunter2@proxy"}, "features": {"buildkit": True}}
@@ -78,8 +82,8 @@ def test_docker_keeps_its_settings_and_restarts_only_with_consent(lab):
     result = run(host, configure=True)
     assert (result["diff"], "hunter2" in json.dumps(result)) == (predicted["diff"], False)
     assert json.loads(host.read(DAEMON)) == {**config, "features": {"buildkit": True, "cdi": True}}
-    assert json.loads(host.read(result["backup_files"][0])) == config
-    assert {host.path(path).stat().st_mode & 0o777 for path in (DAEMON, *result["backup_files"])} == {0o600}
+    assert json.loads(host.read(backups(host)[0])) == config
+    assert {host.path(path).stat().st_mode & 0o777 for path in (DAEMON, *backups(host))} == {0o600}
     assert run(host, configure=True)["runtimes"][0]["cdi"] == "restart-needed"
     assert not any("restart" in line for line in host.launches())
 
@@ -238,9 +242,10 @@ def test_the_backup_of_a_run_that_died_is_used_again(lab):
     host, backup = lab(runtimes={"dockerd": "26.1.4"}), f"{DAEMON}.npufleet-20200101T000000Z"
     for path in (DAEMON, backup):
         host.write(path, "{}")
-    assert run(host, configure=True)["backup_files"] == [backup]
+    assert (run(host, configure=True)["changed"], backups(host)) == (True, [backup])
     host.write(DAEMON, '{"mtu": 1500}')
-    assert host.read(run(host, configure=True)["backup_files"][0]) == '{"mtu": 1500}'
+    run(host, configure=True)
+    assert host.read(backups(host)[-1]) == '{"mtu": 1500}'
     assert len(os.listdir(host.path("/etc/docker"))) == 3
 
 

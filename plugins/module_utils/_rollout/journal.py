@@ -102,7 +102,7 @@ def write(files: HostFiles, journal: Journal, replaces: list[str], check_mode: b
         before = read(files)
         if before and before["roll"]["id"] not in replaces:
             raise Refusal(f"the roll {before['roll']['id']} from {before['roll']['controller']} has taken this host")
-        return {**stored.replace(files, PATH, before, journal, check_mode), "journal": journal}
+        return stored.replace(files, PATH, before, journal, check_mode)
 
 
 def unfinished_roll(files: HostFiles) -> UnfinishedRoll | None:

@@ -18,14 +18,7 @@ def converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: b
 
 
 def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: bool) -> Untyped:
-    result: Untyped = {
-        "changed": False,
-        "runtimes": [],
-        "restarted": [],
-        "backup_files": [],
-        "diff": [],
-        "warnings": [],
-    }
+    result: Untyped = {"changed": False, "runtimes": [], "restarted": [], "diff": [], "warnings": []}
     for status, obstacle in inspect_runtimes(runner):
         name = status["name"]
         if configure and obstacle and obstacle.path:
@@ -40,7 +33,7 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
                 pid = None
                 result["warnings"].append(f"Restart {name} by hand if it is running: {error}")
             if not check_mode:
-                result["backup_files"] += _write(runner.files, name, pid, obstacle.path, obstacle)
+                _write(runner.files, name, pid, obstacle.path, obstacle)
             status["cdi"], status["reason"] = ("restart-needed", "CDI was just enabled") if pid else ("enabled", None)
         elif configure and status["cdi"] in ("disabled", "unknown"):
             result["warnings"].append(f"{name} was not configured: {status['reason']}")
@@ -54,9 +47,8 @@ def _converge(runner: Runner, configure: bool, allow_restart: bool, check_mode: 
     return result
 
 
-def _write(files: HostFiles, name: str, pid: str | None, path: str, obstacle: Obstacle) -> list[str]:
+def _write(files: HostFiles, name: str, pid: str | None, path: str, obstacle: Obstacle) -> None:
     original = files.read_exact(path)
-    backups = []
     with writing.batch(files) as batch:
         # The debt is noted first, so that a run which dies in between cannot forget it.
         if pid:
@@ -64,9 +56,6 @@ def _write(files: HostFiles, name: str, pid: str | None, path: str, obstacle: Ob
         if original:
             # The copy of a run that died is used again.
             newest = files.matching(f"{path}.npufleet-*")[-1:]
-            backups = [copy for copy in newest if files.read_exact(copy) == original]
-            if not backups:
-                backups = [writing.backup_name(files, path)]
-                batch.write(backups[0], original, like=path)
+            if original not in map(files.read_exact, newest):
+                batch.write(writing.backup_name(files, path), original, like=path)
         batch.write(path, obstacle.text)
-    return backups

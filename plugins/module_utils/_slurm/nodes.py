@@ -128,5 +128,4 @@ def update(
     jobs = _jobs(runner) if jobs_of else {}
     for name in set(jobs_of) & set(jobs):
         nodes[name]["jobs"], nodes[name]["busy"] = jobs[name], True
-    diff = [{"prepared": f"{','.join(names)}: {' '.join(words)}"} for words, names in changes.items()]
-    return {"changed": bool(changes), "nodes": nodes, "diff": diff}
+    return {"changed": bool(changes), "nodes": nodes}

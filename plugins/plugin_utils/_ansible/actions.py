@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
-from .commands import extra_layers
+from .command_line import extra_layers
 
 # In a result, this makes the default callback print it without -v.
 ALWAYS_SHOWN = {"_ansible_verbose_always": True}
@@ -30,10 +30,6 @@ class UnreachableError(Refusal):
 def run_folder() -> Path:
     """Returns a folder on the controller that Ansible removes when the run ends."""
     return Path(constants.DEFAULT_LOCAL_TMP)
-
-
-def command_line(option: str) -> Collection[str]:
-    return tuple(context.CLIARGS.get(option) or ())
 
 
 class CoreAction(ActionBase):

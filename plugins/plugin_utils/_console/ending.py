@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from .._ansible.commands import Invocation
 from .._ansible.events import Result
+from .._fleet.commands import Invocation
 from .._fleet.folding import folded
 from .._fleet.text import counted
 from .lines import Line

@@ -13,8 +13,8 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 
 from .._ansible import callbacks
-from .._ansible.commands import is_under_tower, this_run
 from .._ansible.events import Result
+from .._fleet.commands import is_under_tower, this_run
 from .lines import Line
 from .transcript import Transcript
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from .._ansible.commands import Invocation
 from .._ansible.events import PlayBatch, Result, Task
+from .._fleet.commands import Invocation
 from .._fleet.folding import folded
 from .ending import NEXT, Ending
 from .lines import Line, Tone

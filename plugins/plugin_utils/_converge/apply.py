@@ -9,8 +9,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._host.errors import Refusal
 from .._cdi.plan import runtime_advice
-from .._fleet.host import Host
-from .._fleet.prediction import note_change
+from .._fleet.host import Host, plain
 from .._plan.plan import Call, Plan
 from .._rules import hccn
 from .._rules.judgement import Judgement
@@ -70,6 +69,21 @@ class Applier:
             "warnings": self.warnings,
             "notes": self.notes,
         }
+
+
+def note_change(host: Host, result: Untyped) -> None:
+    """Updates the facts with a module's result, so that later plans in check mode match those of a real run."""
+    for entry in plain(result.get("addresses", ())):
+        if port := host.ports.get(entry.pop("physical_id")):
+            port.update(entry)
+    if "conf_present" in result:
+        host.npu["hccn_conf"]["present"] = result["conf_present"]
+    if host.npu["ranktable"]["path"] in result.get("moved", ()):
+        host.npu["ranktable"].update({"present": False, "text": None, "defect": None})
+    for status in result.get("runtimes", ()):
+        for runtime in host.system["runtimes"]:
+            if runtime["name"] == status["name"]:
+                runtime.update(status)
 
 
 def _parts(module: str, answer: Untyped) -> list[str]:

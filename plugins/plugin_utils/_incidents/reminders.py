@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import cast
 
 from ...module_utils._facts.repair import Incident
-from .._ansible.commands import command
 from .._faults.remedies import Remedy
+from .._fleet.commands import command
 from .._rules.engine import Hit, Rule
 from .proof import LINGERS, LOST, TOO_SOON, UNCHECKED, Ruling
 from .sight import LOAD

@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from ...module_utils._facts.repair import Breaker
 from ...module_utils._host.errors import Refusal
-from .._ansible.commands import command
+from .._fleet.commands import command
 from .._fleet.text import amount, comma_list, counted, listed
 from .settings import RepairSettings
 from .subject import REPAIRING, Order, Subject

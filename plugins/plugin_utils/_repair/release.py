@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ...module_utils._facts.repair import Closed, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE
 from ...module_utils._repair.records import OUT, RELEASED, TICKET
-from .._ansible.commands import command
+from .._fleet.commands import command
 from .._fleet.text import listed
 from .._incidents.opening import key_of
 from .._incidents.proof import BY_PERSON, PROVEN

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._facts.repair import Attempt, Quarantine
-from .._ansible.commands import command
 from .._faults.codes import faults_of
+from .._fleet.commands import command
 from .._fleet.text import listed, printable
 from .subject import Subject, chips_of
 

@@ -52,7 +52,7 @@ def read_journal(play: Play) -> Result:
     if "failure" in probe_of(play.host_name):
         return SKIPPED
     try:
-        result = play.call_in_root("_rollout_journal", {"removals": True})
+        result = play.call_in_root("_rollout_journal", {})
         JOURNALS.put({"journal": result["journal"], "removals": result["removals"]}, play.host_name)
     except Refusal as error:
         JOURNALS.put({"failure": str(error)}, play.host_name)

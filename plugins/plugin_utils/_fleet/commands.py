@@ -7,20 +7,13 @@ import json
 import os
 import re
 import shlex
-import sys
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from ansible import context
-from ansible.errors import AnsibleError
-from ansible.module_utils.common.yaml import yaml_load
-from ansible.parsing.dataloader import DataLoader
-from ansible.parsing.splitter import parse_kv
+from .._ansible.command_line import typed_arguments, variables_in
+from . import settings
 
-from ...module_utils._facts.typed import Untyped
-
+_OURS = frozenset(("npufleet_hosts", *settings.options(settings.ALL_ROLES)))
 _SHORT = "bCDJKkvc:e:f:i:l:M:T:t:u:"
 _LONG = """
     become become-method= become-user= ask-become-pass become-password-file= become-pass-file= ask-pass user= timeout=
@@ -62,7 +55,7 @@ class Invocation(NamedTuple):
         words, withheld = ["ansible-playbook"], []
         for flag, value in self.options:
             if flag in _EXTRA and not value.startswith("@"):
-                given = _variables_in(value)
+                given = variables_in(value)
                 words += (word for name in given if _may_show(name, given[name]) for word in _extra(name, given[name]))
                 withheld += [name for name in given if not _may_show(name, given[name])]
             elif _SECRET.search(value) or (flag.endswith("-args") and not _PLAIN_SSH.fullmatch(value)):
@@ -81,15 +74,15 @@ def is_under_tower() -> bool:
 def this_run() -> Invocation:
     """Empty unless it is a command line of ansible-playbook that we can read."""
     try:
-        typed, playbooks = getopt.gnu_getopt(sys.argv[1:] if "listtasks" in context.CLIARGS else [], _SHORT, _LONG)
+        typed, playbooks = getopt.gnu_getopt(typed_arguments(), _SHORT, _LONG)
     except getopt.GetoptError:
         return Invocation()
     options = [(flag, value.removeprefix("=")) for flag, value in typed]
     if is_under_tower():
         # A job's inventory, keys and files of variables end with it.
-        given = [pair for flag, value in options if flag in _EXTRA for pair in _variables_in(value).items()]
+        given = [pair for flag, value in options if flag in _EXTRA for pair in variables_in(value).items()]
         options = [option for option in options if option[0] in ("-b", "--become", *_MODES, *_NARROWING)]
-        options += (_extra(name, value) for name, value in given if name in _ours() and _may_show(name, value))
+        options += (_extra(name, value) for name, value in given if name in _OURS and _may_show(name, value))
     return Invocation(options, playbooks)
 
 
@@ -97,7 +90,7 @@ def command(playbook: str, **variables: str) -> str:
     """Runs one of our playbooks, such as `gate`, on the whole inventory, with this run's access and settings."""
     options = []
     for flag, value in this_run().for_real().options:
-        given = _variables_in(value) if flag in _EXTRA else {}
+        given = variables_in(value) if flag in _EXTRA else {}
         kept = [name for name in given if name not in variables and not _FOR_ONE_RUN.fullmatch(name)]
         if len(kept) < len(given):
             options += [_extra(name, given[name]) for name in kept if _may_show(name, given[name])]
@@ -107,39 +100,14 @@ def command(playbook: str, **variables: str) -> str:
     return Invocation(options, [f"npufleet.ascend.{playbook}", *added]).text()[0]
 
 
-@cache
-def extra_layers() -> list[Untyped]:
-    """The variables of each -e, before a later one replaces them."""
-    return [_variables_in(text) for text in context.CLIARGS.get("extra_vars") or () if text]
-
-
-def _variables_in(text: str) -> Untyped:
-    """Empty for a file that is encrypted, or is a pipe."""
-    try:
-        if text.startswith("@"):
-            found = DataLoader().load_from_file(text[1:]) if os.path.isfile(text[1:]) else {}
-        else:
-            found = DataLoader().load(text) if text.startswith("{") else parse_kv(text)
-    except AnsibleError:
-        return {}
-    return {str(name): value for name, value in (found or {}).items()}
-
-
 def _may_show(name: str, value: object) -> bool:
     try:
         text = json.dumps(value)
     except TypeError:
         # Such as a value from Ansible's vault.
         return False
-    is_known = name in _ours() or _CONNECTION.fullmatch(name) or str(value).lower() in ("true", "false", "yes", "no")
+    is_known = name in _OURS or _CONNECTION.fullmatch(name) or str(value).lower() in ("true", "false", "yes", "no")
     return bool(is_known) and not _SECRET.search(text)
-
-
-@cache
-def _ours() -> frozenset[str]:
-    specs = (Path(__file__).parents[3] / "roles").glob("*/meta/argument_specs.yml")
-    options = (yaml_load(spec.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"] for spec in specs)
-    return frozenset({"npufleet_hosts"}.union(*options))
 
 
 def _extra(name: str, value: object) -> tuple[str, str]:
