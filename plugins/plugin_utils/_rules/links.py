@@ -62,9 +62,8 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
     refused = {entry["what"] for entry in host.npu["skipped"] if entry["area"] == "port"}
     for key, chip in host.chips.items():
         port = chip["port"]
-        if not port:
-            continue
-        for name in port["unread"]:
+        unread = port["unread"] if port else ()
+        for name in unread:
             if f"port {key} {name}" not in refused:
                 continue
             is_vital = name == "link" and (uses_fabric(host) or is_addressed(port or {}))
