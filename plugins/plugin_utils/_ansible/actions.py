@@ -24,7 +24,7 @@ _OF_THE_PLAY = ("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_ba
 
 
 class UnreachableError(Refusal):
-    """It fails the task, and so reaches `rescue`, which an unreachable host would skip."""
+    """A lost connection. It fails the task and so reaches `rescue`, which an unreachable host would skip."""
 
 
 def run_folder() -> Path:
@@ -98,7 +98,7 @@ class CoreAction(ActionBase):
 
     @contextmanager
     def as_host(self, name: str) -> Iterator[None]:
-        """Within it, `variables` and `templated` are those that this task would have on another host."""
+        """Makes `variables` and `templated` those that this task would have on another host, for one block."""
         manager, play, own = self._task.get_variable_manager(), self._task.get_play(), self.variables
         # Given no lists of the play's hosts, Ansible would make them anew for each host.
         other = manager.get_vars(play, manager._inventory.get_host(name), self._task, _hosts=[name], _hosts_all=[name])

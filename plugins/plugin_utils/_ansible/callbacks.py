@@ -18,19 +18,19 @@ _RESULT_PARTS = ("host", "task", "result")
 
 
 def unless_verbose(callback: type) -> Any:
-    """With -v, Ansible's own callback."""
+    """Returns the callback, or Ansible's default one if the run has -v."""
     return default.CallbackModule if Display().verbosity else callback
 
 
 def show(lines: Iterable[tuple[str, str]]) -> None:
-    """Each text comes with the name of one of Ansible's colours."""
+    """Prints and logs lines. Each is a text and the name of one of Ansible's colours."""
     texts = [(text, getattr(constants, f"COLOR_{tone.upper()}", None)) for text, tone in lines]
     Display().display("\n".join(text for text, __ in texts), log_only=True)
     draw("".join(f"{stringc(text, colour) if colour else text}\n" for text, colour in texts))
 
 
 def draw(text: str) -> None:
-    """Ansible's display holds a lock that keeps it from forking in the middle of a write."""
+    """Writes to the screen through Ansible's display, whose lock prevents a fork in the middle of a write."""
     Display().display(text, screen_only=True, newline=False)
     sys.stdout.flush()
 
@@ -71,7 +71,7 @@ def result_of(given: Any, status: Status, ignore_errors: bool | None = None, is_
 
 
 def inclusion(included: Any) -> tuple[str, list[str]]:
-    """The task that has included a file, and the hosts for which it has."""
+    """Returns the id of the task that has included a file, and the hosts for which it has."""
     return included._task._uuid, [host.name for host in included._hosts]
 
 

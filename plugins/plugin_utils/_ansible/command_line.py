@@ -25,12 +25,12 @@ def values_of(option: str) -> tuple[str, ...]:
 
 @cache
 def extra_layers() -> list[Untyped]:
-    """The variables of each -e, before a later one replaces them."""
+    """Returns the variables of each -e, also those that a later one replaces."""
     return [variables_in(text) for text in values_of("extra_vars") if text]
 
 
 def variables_in(text: str) -> Untyped:
-    """Empty for a file that is encrypted, or is a pipe."""
+    """Returns the variables in the argument of one -e. An encrypted file and a pipe give none."""
     try:
         if text.startswith("@"):
             found = DataLoader().load_from_file(text[1:]) if os.path.isfile(text[1:]) else {}

@@ -11,7 +11,7 @@ Status = Literal["ok", "skipped", "failed", "unreachable"]
 
 
 class PlayBatch(NamedTuple):
-    """Ansible starts a play anew for each batch of `serial`."""
+    """One batch of a play. Ansible starts the play anew for each batch of `serial`."""
 
     play_id: str
     name: str
@@ -37,7 +37,7 @@ class Task(NamedTuple):
 
     @property
     def is_for_all(self) -> bool:
-        """It acts for the whole play, so the host whose turn it is means nothing."""
+        """Whether it acts for the whole play, so that the host on which it runs means nothing."""
         only_judges = self.action.rpartition(".")[2] in ("fail", "assert")
         return self.runs_once and (only_judges or self.is_ours)
 
@@ -55,7 +55,7 @@ class Result(NamedTuple):
 
     @property
     def changed_host(self) -> str | None:
-        """A task for the whole play changes its delegate only by writing there. A drain merely passes through it."""
+        """The host that has changed, if any. A task for the whole play changes its delegate only by writing there."""
         if not self.values.get("changed"):
             return None
         if not self.task.is_for_all:

@@ -53,7 +53,7 @@ def blame(ports: Sequence[LoadedPort], trials: Sequence[Trial], limits: SpeedLim
 
 
 def _slow_switches(known: Evidence, doubted: list[int]) -> Iterator[FabricFault]:
-    """Those on which no port has been fast."""
+    """Yields a fault for each switch that has several hosts and no fast port."""
     ports, hosts, trials = known.ports, defaultdict(set), defaultdict(list)
     for index in doubted:
         hosts[ports[index].leaf].add(ports[index].host)

@@ -85,7 +85,7 @@ class Scan:
 
 
 def trial_of(number: int, pair: Pair, outcomes: Sequence[Outcome]) -> Trial:
-    """Silence says nothing of the link where the other end's test has not worked."""
+    """Returns a pair's trial from the outcomes of both ends. An error at one end outranks silence at the other."""
     for state, gbps in ((BROKEN, 0.0), (ERROR, None), (SILENT, 0.0)):
         if notes := [outcome["note"] for outcome in outcomes if outcome["state"] == state]:
             return Trial(number, *pair, gbps, "; ".join(dict.fromkeys(notes)))
@@ -93,7 +93,7 @@ def trial_of(number: int, pair: Pair, outcomes: Sequence[Outcome]) -> Trial:
 
 
 def _is_suspect(host: Host) -> bool:
-    """Its chips must not set the standard for others."""
+    """Returns whether the host is fenced or quarantined, so that its chips must not set the standard for others."""
     return bool(host.fences) or is_open(host.system.get("quarantine"))
 
 
@@ -182,7 +182,7 @@ class Campaign:
         self._choose_references()
 
     def _choose_references(self) -> None:
-        """For each test of the subjects' chips, a few like hosts. Another takes the place of one that has left."""
+        """Adds a few like hosts for each test of the subjects' chips, and replaces those that have left."""
 
         def counts(name: str) -> bool:
             return name not in self.away or bool(self.chip_outcomes.get(name))
@@ -200,7 +200,7 @@ class Campaign:
         return {"id": token, "pairs": pairs, "chips": chips, "seconds": seconds, "limit": limit, "lease": lease}
 
     def next_round(self, busy_among: Callable[[list[str]], Mapping[str, str]]) -> dict[str, Job]:
-        """By host, and empty at the end. `busy_among` asks the scheduler about the hosts that would be loaded."""
+        """Returns the next round's jobs by host, or none at the end. `busy_among` asks the scheduler about hosts."""
         while self._plan() and (busy := busy_among(list(self._jobs))):
             for name, work in busy.items():
                 self._is_at_hand(name, {"busy": work})
@@ -232,7 +232,7 @@ class Campaign:
         return self._jobs
 
     def take(self, replies: Mapping[str, Reply]) -> None:
-        """The answers to the running round."""
+        """Records the hosts' answers to the running round."""
         outcomes = {}
         for name, job in self._jobs.items():
             reply = replies.get(name) or {"failure": "it has left the play"}
@@ -247,7 +247,7 @@ class Campaign:
             self._take_pairs(self.scans[self._turn], outcomes)
 
     def _take_pairs(self, scan: Scan, outcomes: Mapping[str, Iterator[Outcome]]) -> None:
-        """A pair says nothing of its one port if the other has dropped out."""
+        """Records a trial for each pair whose two ports have both taken part."""
         number = 1 + (scan.trials[-1].round if scan.trials else 0)
         for pair in self._pairs:
             own = []

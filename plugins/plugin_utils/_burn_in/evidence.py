@@ -42,7 +42,7 @@ class SpeedLimits(NamedTuple):
 
 
 def usual_rate(rates: list[float], tolerance: float) -> float:
-    """The middle of the fast ones. A slow port slows two ports' pair, so the plain median tips over too soon."""
+    """Returns the median of the fast rates. One slow port slows a whole pair, so a plain median would drop too soon."""
     high = sorted(rates)[len(rates) * 9 // 10]
     return median(rate for rate in rates if rate >= high * (1 - tolerance))
 
@@ -88,7 +88,7 @@ class Evidence:
         return self.ports[one].rail == self.ports[other].rail
 
     def crossed(self, one: int, other: int) -> tuple[str, ...]:
-        """The two leaves of a pair that is known to use their uplinks."""
+        """Returns the two leaves of a pair that is known to use their uplinks."""
         near, far = self.ports[one].leaf, self.ports[other].leaf
         return (near, far) if near and far and near != far else ()
 
@@ -98,11 +98,11 @@ class Evidence:
         return self._share_rail(one, other)
 
     def is_slow_port(self, port: int) -> bool:
-        """It is slow with good partners, and with one of them on a path that is not in doubt."""
+        """Returns whether a port is slow with good partners, and with one of them on a path that is not in doubt."""
         witnesses = () if port in self.good else self.good.intersection(self.slow_with.get(port, ()))
         return len(witnesses) >= WITNESSES and any(self._has_sound_path(port, other) for other in witnesses)
 
     def has_slow_uplinks(self, leaf: str) -> bool:
-        """Its good ports are slow with those of leaves that are fast with others."""
+        """Returns whether the leaf's good ports are slow with those of leaves that are fast with others."""
         trials = () if leaf in self.sound_leaves else self.slow_crossings.get(leaf, ())
         return sum(not self.sound_leaves.isdisjoint(self.crossed(it.one, it.other)) for it in trials) >= WITNESSES

@@ -101,7 +101,7 @@ def _add_chips(campaign: Campaign) -> None:
 
 
 def is_proven(host: HostRecord) -> bool:
-    """It has been loaded to the end, and nothing of it is slow or unknown. A tool that it lacks does not count."""
+    """Returns whether a host was loaded to the end with nothing slow or unknown. A tool that it lacks is no fault."""
     verdicts = {*(port["verdict"] for port in host["ports"]), *(chip["verdict"] for chip in host["chips"])}
     is_cut_short = any(entry["test"] == "all" or entry["reason"] == NO_PARTNER for entry in host["left_out"])
     is_sound = verdicts <= {"good", "doubtful", "uncompared"} and not host["errors"]

@@ -27,7 +27,7 @@ def next_pairs(
     away: Collection[str] = (),
     unfit: Collection[int] = (),
 ) -> list[Pair]:
-    """Empty when more pairs would tell nothing. The hosts in `away` and the ports in `unfit` take no further part."""
+    """Returns the next pairs, or none if more would tell nothing. It leaves out `away` hosts and `unfit` ports."""
     number = 1 + max((trial.round for trial in trials), default=0)
     if number > MAX_ROUNDS:
         return []
@@ -59,7 +59,7 @@ class _Round:
         return groups
 
     def _join(self, one: int, candidates: Iterable[int]) -> int | None:
-        """Within one host, traffic may never reach the cable."""
+        """Pairs a port with the first new partner on another host. Within one host, traffic may bypass the cable."""
         for other in candidates:
             if self._ports[one].host != self._ports[other].host and frozenset((one, other)) not in self._known.met:
                 self._free -= {one, other}
@@ -68,7 +68,7 @@ class _Round:
         return None
 
     def give_partners(self, suspects: list[int], good: list[int], key: Key) -> None:
-        """The nearest in the inventory, which is the best guess at the same leaf where no switch tells its name."""
+        """Pairs each suspect with the nearest good port in the inventory, which is likeliest to share its leaf."""
         waiting = self._groups(suspects, key)
         pools = self._groups(good, key) if waiting else {}
         for group, members in waiting.items():
@@ -94,7 +94,7 @@ class _Round:
                     single.remove(taken)
 
     def cross_leaves(self, good: list[int], number: int) -> None:
-        """One pair for each leaf, since two may be hashed onto one uplink and halve each other."""
+        """Adds one pair across the uplinks of each leaf. Two could be hashed onto one uplink and halve each other."""
         known = self._known
         used: set[str] = set()
         for members in self._groups(good, lambda port: port.rail).values():

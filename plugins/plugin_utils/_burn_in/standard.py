@@ -12,10 +12,10 @@ _MIDDLE_HOSTS = 5
 
 
 class Standard:
-    """Of one test on like chips. A fault only lowers a figure, so the highest of several medians counts."""
+    """The standard for one test on like chips. A fault only lowers a figure, so the highest median counts."""
 
     def __init__(self, figures: Mapping[str, list[float]], references: Collection[str]) -> None:
-        """`figures` are by host. The `references` count apart, since the tested hosts may all be slow."""
+        # `figures` are by host. The `references` count apart, since the tested hosts may all be slow.
         self._figures = figures
         ranked = sorted(figures, key=lambda name: (median_high(figures[name]), name))
         first = max(len(ranked) - _MIDDLE_HOSTS + 1, 0) // 2
@@ -23,7 +23,7 @@ class Standard:
         self._has_enough = sum(map(len, figures.values())) >= _FEWEST_PEERS
 
     def of(self, host: str) -> tuple[float | None, list[str]]:
-        """The figure that its chips should reach, and the other hosts that have a part in it."""
+        """Returns the figure that a host's chips should reach, and the other hosts that have a part in it."""
         if not self._has_enough:
             return None, []
         panels = [[name for name in panel if name != host] for panel in self._panels]

@@ -36,7 +36,7 @@ def _left_out(campaign: Campaign) -> Iterator[str]:
 
 
 def schedule(campaign: Campaign) -> list[str]:
-    """Later rounds depend on what the first one finds."""
+    """Describes the first round and the expected time. Later rounds depend on what the first one finds."""
     lines, fewest = [], 0
     for scan in campaign.scans:
         pairs, shared = next_pairs(scan.ports, [], campaign.limits), defaultdict(list)

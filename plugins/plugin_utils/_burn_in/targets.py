@@ -95,7 +95,7 @@ def _obstacle(hca: Hca, port: HcaPort) -> str | None:
 
 
 def _host_address(host: Host, port: HcaPort) -> str:
-    """For perftest's set-up. Off the port under test, a failure of that port shows as one of RDMA."""
+    """Returns the address for perftest's set-up. It avoids the tested port, whose failure then shows as one of RDMA."""
     networks = map(ipaddress.ip_network, host.system["subnets"].get(host.system["default_interface"] or "", ()))
     own = (it for network in networks for it in host.system["addresses"] if ipaddress.ip_address(it) in network)
     on_port = port["best_gid"]["address"] if port["best_gid"] else None
@@ -155,7 +155,7 @@ FINDERS = {PORTS: _ports, HCAS: _hcas, CHIPS: _chips, HCCL: _all_reduce}
 
 
 def with_partners(targets: Sequence[PortTarget], subjects: Collection[str]) -> list[PortTarget]:
-    """The subjects' ports, and a few others of each rail, from the same leaf where it has them."""
+    """Returns the subjects' ports, and a few others of each rail, from the same leaf where it has them."""
     spare = defaultdict(list)
     for place, target in enumerate(targets):
         if target.port.host not in subjects:

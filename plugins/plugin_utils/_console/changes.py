@@ -10,7 +10,7 @@ from .._fleet.folding import folded
 
 
 def parts_of(result: Untyped) -> list[str]:
-    """What a changed result says it has changed. It may say nothing."""
+    """Returns the parts that a result says it has changed, if it names any."""
     for key in ("changed_parts", "changed_paths"):
         if isinstance(result.get(key), list):
             return list(map(str, result[key]))
@@ -21,13 +21,13 @@ def parts_of(result: Untyped) -> list[str]:
 
 
 def label_of(result: Untyped) -> str | None:
-    """The loop's item, as its task wants it shown."""
+    """Returns the label of a loop's item, or None outside a loop."""
     label = result.get("_ansible_item_label", result.get(result.get("ansible_loop_var", "")))
     return None if label is None else str(label)
 
 
 def by_hosts(parts: Mapping[str, Iterable[str]]) -> Iterator[tuple[frozenset[str], str]]:
-    """From each host's parts. Every part is named once, with the others that changed on the same hosts."""
+    """Groups the changed parts by the hosts on which they changed, so that each part is named once."""
     hosts, groups = defaultdict(set), defaultdict(list)
     for host in sorted(parts):
         for part in parts[host]:
@@ -38,7 +38,7 @@ def by_hosts(parts: Mapping[str, Iterable[str]]) -> Iterator[tuple[frozenset[str
 
 
 def _joined(parts: list[str]) -> str:
-    """The files of one folder, as a shell would take them."""
+    """Joins the parts, with the files of one folder in braces as a shell takes them."""
     folders = defaultdict(list)
     for part in filter(None, parts):
         folder = part[: part.rfind("/") + 1] if part.startswith("/") else part

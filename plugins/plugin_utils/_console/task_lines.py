@@ -21,7 +21,7 @@ _WORD = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 
 class TaskLines:
     def __init__(self, task: Task, ignored: set[str]) -> None:
-        """`ignored` has the errors that the run's tasks for the whole play have shown and ignored so far."""
+        # `ignored` has the errors that the run's tasks for the whole play have shown and ignored so far.
         self.task, self._ignored = task, ignored
         # What a task that runs once has printed. It speaks for the whole play.
         self.summary: list[str] = []
@@ -109,7 +109,7 @@ class TaskLines:
         return [*lines, *self._take(*_TONES)]
 
     def take_failures(self) -> list[Line]:
-        """They cannot wait for the end of a long task."""
+        """Returns the failures so far and forgets them, so that a long task can show them before it ends."""
         return list(self._take(_IGNORED, _UNREACHABLE, _FAILED))
 
     def _take(self, *kinds: str) -> Iterator[Line]:

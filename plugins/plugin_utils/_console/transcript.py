@@ -47,7 +47,7 @@ class Transcript:
         self._ending.add(result)
 
     def remind(self, now: float, with_progress: bool) -> list[Line]:
-        """In a long task: the failures so far and, for a log, what the run is waiting for."""
+        """Returns the lines for a task that runs long: its failures so far and, for a log, what it waits for."""
         if now - self._quiet_since < self._patience:
             return []
         self._quiet_since, self._patience = now, self._patience * 2
@@ -91,7 +91,7 @@ class Transcript:
 
 
 def _tone(line: str) -> Tone:
-    """By the verdict that a line of a summary begins with, as in `FAIL link-down` or `Gate PASS:`."""
+    """Returns the colour for the verdict that a summary's line begins with, as in `FAIL link-down` or `Gate PASS:`."""
     words = {word.rstrip(":") for word in line.split(" ", 2)[:2]}
     if words & {"FAIL", "UNKNOWN"}:
         return "error"

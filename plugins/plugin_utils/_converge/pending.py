@@ -26,7 +26,7 @@ def _plans(host: Host, roles: Collection[str]) -> Iterator[tuple[str, Plan]]:
 
 
 def pending(host: Host, roles: Collection[str] = tuple(PLANS)) -> list[str]:
-    """The roles that would refuse, or change something that is worth a turn of the roll."""
+    """Returns the roles that would refuse, or change something that is worth a turn of the roll."""
     plans = _plans(host, roles)
     return [role for role, plan in plans if plan.problems or not all(change.is_minor for change in plan.changes)]
 
@@ -40,5 +40,5 @@ def has_work(host: Host, roles: Collection[str]) -> bool:
 
 
 def managed_paths(host: Host) -> list[str]:
-    """Each file that the roles may replace, move or remove. hccn.conf and the runtimes' files get backups instead."""
+    """Returns each file that the roles may replace, move or remove. hccn.conf and runtimes' files have backups."""
     return [NPU_SPEC, host.npu["ranktable"]["path"], *transport.managed_paths(host)]

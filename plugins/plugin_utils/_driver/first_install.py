@@ -19,7 +19,7 @@ def _other_driver(npu: NpuFacts) -> str:
 
 
 def admit(installation: DriverInstallation) -> str:
-    """Why the host is left alone, or nothing. It refuses a host that is for us but cannot take the driver."""
+    """Returns why the host is left alone, or an empty text. Refuses a new host that cannot take the driver."""
     host, npu = installation.host, installation.host.npu
     if not host.has_npus:
         return _other_driver(npu) if npu.get("passed_through") else "it has no NPUs"

@@ -110,7 +110,7 @@ class DriverInstallation:
             raise Refusal(f"the driver's installer would fail: waited driver_idle_timeout for {left}")
 
     def _require_needs(self) -> None:
-        """Only the space is certain, since the rest varies between packages."""
+        """Refuses if the installer lacks space. Its other needs vary between packages, so they only cause a warning."""
         needs = self.needs()
         if needs["space"]:
             raise Refusal(obstacles.lacking({**needs, "system": [], "build": []}, self.settings))
@@ -118,7 +118,7 @@ class DriverInstallation:
             say(f"{self.label}: the installation may fail, since {lacking}")
 
     def _require_fitting_firmware(self, pending: Sequence[Package]) -> None:
-        """The package looks at the firmware on disk, so its answer counts only when no other is to come."""
+        """Refuses a driver that does not fit the installed firmware, unless new firmware is still to come."""
         settings = self.settings
         if [package.kind for package in pending] != ["driver"] or settings["driver_allow_firmware_mismatch"]:
             return

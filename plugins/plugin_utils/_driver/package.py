@@ -53,7 +53,7 @@ def declared_packages(settings: DriverVariables) -> list[Package]:
 
 
 def package_of(kind: str, given: Mapping[str, object] | None) -> Package | None:
-    """None where there is nothing to install."""
+    """Returns the checked package, or None if the values name no file to install."""
     version, source, checksum = (str((given or {}).get(key) or "").strip() for key in PACKAGE_OPTIONS)
     if not source:
         return None
@@ -76,7 +76,7 @@ def package_of(kind: str, given: Mapping[str, object] | None) -> Package | None:
 
 
 def misfit(package: Package, host: Host) -> str | None:
-    """What the file's name tells. The installer knows the chip too, but refuses only after the drain."""
+    """Returns why the file's name does not fit the host. The installer would refuse only after the drain."""
     name = package.name.lower()
     named = _NAME.fullmatch(name)
     words = set(re.split("[-_]", named["chip"])) if named else set()

@@ -11,7 +11,7 @@ from .package import Package
 
 
 def running(host: Host, kind: str) -> str | None:
-    """The loaded driver, or the chips' own firmware. The version on disk proves neither."""
+    """Returns the version of the loaded driver or of the chips' firmware, which may differ from the one on disk."""
     if kind == "driver":
         return host.npu["driver_version"] or None
     versions = {chip["firmware_version"] or "unknown" for chip in host.npu["devices"]}
@@ -27,7 +27,7 @@ def is_running(host: Host, kind: str, version: str) -> bool:
 
 
 def due(host: Host, packages: Iterable[Package]) -> list[Package]:
-    """In the vendor's order: the driver first on a host that has none, and otherwise the firmware."""
+    """Returns the packages to install, in the vendor's order: the firmware first, unless the host has no driver."""
     on_disk = (host.npu["installed_driver_version"] or "").lower()
     found = [
         package
@@ -41,7 +41,7 @@ def due(host: Host, packages: Iterable[Package]) -> list[Package]:
 
 
 def users(host: Host) -> str:
-    """Empty only if every chip that the driver lists is known to be idle."""
+    """Names what uses the NPUs. The text is empty only if every chip that the driver lists is known to be idle."""
     # A driver whose tools a failed upgrade has removed cannot be asked. Its installer looks for itself.
     is_bound = any(function["driver"] for function in host.npu["pci"])
     if is_bound and host.npu["installed_driver_version"] and host.errors("listing"):
@@ -53,7 +53,7 @@ def users(host: Host) -> str:
 
 
 def signs_of_life(host: Host) -> list[str]:
-    """What works now, and so must work again after a reboot."""
+    """Returns the chips, links and addresses that work now, and so must work again after a reboot."""
     signs = [f"NPU {physical_id}" for physical_id in host.chips]
     for physical_id, port in host.ports.items():
         if port["link"] == "UP":

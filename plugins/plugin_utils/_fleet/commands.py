@@ -47,11 +47,11 @@ class Invocation(NamedTuple):
         return any(flag in ("-C", "--check") for flag, __ in self.options)
 
     def for_real(self, *playbooks: str) -> Invocation:
-        """Without --check and --diff, and with other playbooks if any are given."""
+        """Returns the same invocation without --check and --diff, and with other playbooks if any are given."""
         return Invocation([option for option in self.options if option[0] not in _MODES], playbooks or self.playbooks)
 
     def text(self) -> tuple[str, list[str]]:
-        """The command, and the names of what it lacks because that may be a secret."""
+        """Returns the command, and the names of the options and variables that it leaves out as possible secrets."""
         words, withheld = ["ansible-playbook"], []
         for flag, value in self.options:
             if flag in _EXTRA and not value.startswith("@"):
@@ -72,7 +72,7 @@ def is_under_tower() -> bool:
 
 
 def this_run() -> Invocation:
-    """Empty unless it is a command line of ansible-playbook that we can read."""
+    """Returns this run's invocation. It is empty unless that is a command line of ansible-playbook that we can read."""
     try:
         typed, playbooks = getopt.gnu_getopt(typed_arguments(), _SHORT, _LONG)
     except getopt.GetoptError:
@@ -87,7 +87,7 @@ def this_run() -> Invocation:
 
 
 def command(playbook: str, **variables: str) -> str:
-    """Runs one of our playbooks, such as `gate`, on the whole inventory, with this run's access and settings."""
+    """Returns the command for one of our playbooks on the whole inventory, with this run's access and settings."""
     options = []
     for flag, value in this_run().for_real().options:
         given = variables_in(value) if flag in _EXTRA else {}

@@ -11,7 +11,7 @@ from ...module_utils._host.errors import Refusal
 
 
 def read_on_controller(path: Path, limit_mib: int = 256, encoding: str = "utf-8-sig") -> str:
-    """Drops a byte order mark. To compare a file with what would replace it, read it as `utf-8`."""
+    """Returns a file's text without a byte order mark. To keep the mark for a comparison, read it as `utf-8`."""
     try:
         if not path.exists():
             raise Refusal(f"there is no file {path} on the controller")

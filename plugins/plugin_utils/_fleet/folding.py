@@ -1,4 +1,4 @@
-"""Many hosts in few words, as n[01-64]."""
+"""Folds a list of host names into ranges, such as n[01-64]."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"([0-9]{1,18})")
 
 
 def folded(names: Iterable[str], limit: int | None = None) -> str:
-    """Past `limit` ranges, the other hosts are only counted."""
+    """Returns the names as ranges. After `limit` ranges, the other hosts are only counted."""
     ranges = [(stem, run) for stem, numbers in _stems(set(names)) for run in _runs(numbers)]
     shown: dict[tuple[str, str], list[str]] = defaultdict(list)
     for stem, run in ranges[:limit]:
@@ -26,7 +26,7 @@ def folded(names: Iterable[str], limit: int | None = None) -> str:
 
 
 def _stems(names: Iterable[str]) -> list[tuple[tuple[str, str], list[str]]]:
-    """The text around a number, and its values. Of a name's numbers, the one that folds best is taken."""
+    """Groups names by the text around one number, and lists its values. It takes the number that folds best."""
     alike = defaultdict(list)
     for parts in map(_NUMBER.split, sorted(sorted(names), key=natural_order)):
         alike[tuple(parts[::2])].append(parts)

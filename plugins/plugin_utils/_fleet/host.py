@@ -26,12 +26,12 @@ from .variables import Expect
 
 
 def plain(value: Any) -> Any:
-    """A copy without Ansible's lazy containers and tagged strings."""
+    """Returns a copy without Ansible's lazy containers and tagged strings."""
     return json.loads(json.dumps(value, default=str))
 
 
 def _sharing(value: Any, like: Any) -> Any:
-    """The value, with the parts of `like` in place of its own equal ones."""
+    """Returns the value, with the objects of `like` in place of its own equal ones, to save memory."""
     if type(value) is not type(like):
         return value
     if value == like:
@@ -50,7 +50,7 @@ class SavedHost(TypedDict, total=False):
 
 
 def _nothing() -> Any:
-    """In place of the settings and facts of a host that has a `failure`."""
+    """Returns the empty settings or facts of a host that has a `failure`."""
     return {}
 
 
@@ -99,12 +99,12 @@ class Host:
         return host
 
     def sharing_with(self, other: Host) -> Host:
-        """A copy that holds nothing twice which the other host has too, so neither's facts may change later."""
+        """Returns a copy that shares its equal facts with the other host. Neither's facts may change afterwards."""
         parts = ("settings", "npu", "rdma", "system")
         return replace(self, **{name: _sharing(getattr(self, name), getattr(other, name)) for name in parts})
 
     def record(self) -> SavedHost:
-        """Settings are left out, since the inventory of the day counts."""
+        """Returns what a snapshot keeps. It has no settings, since the gate takes those from the inventory."""
         if self.failure:
             return {"failure": self.failure}
         facts: NodeFacts = {"npufleet_npu": self.npu, "npufleet_rdma": self.rdma, "npufleet_host": self.system}
@@ -116,7 +116,7 @@ class Host:
 
     @cached_property
     def fabric(self) -> tuple[object, ...]:
-        """Hosts with the same key can share a job."""
+        """The key of its device fabric. Hosts with the same key can share a job."""
         return self.npu["generation"], self.expected["fabric"]
 
     @cached_property
@@ -134,12 +134,12 @@ class Host:
 
     @cached_property
     def chips(self) -> dict[int, Chip]:
-        """By physical id, in the order of `npu-smi info -m`."""
+        """The NPUs by physical id, in the order of `npu-smi info -m`."""
         return {chip["physical_id"]: chip for chip in self.npu["devices"] if chip["physical_id"] is not None}
 
     @property
     def fences(self) -> dict[int, Fence]:
-        """By physical id."""
+        """The fences, by the physical id of their chips."""
         return {fence["physical_id"]: fence for fence in self.system.get("fences", ())}
 
     @property
@@ -171,9 +171,10 @@ class Host:
         return self.baseline is not None or self.past is not None
 
     def rises(self, kind: Kind) -> list[Rise]:
-        """Since the baseline, or else since the last gate. A part that is new, or was not read then, has none.
+        """Returns how far the parts' counters have risen since the baseline, or else since the last gate.
 
-        Counters that the last gate missed, and an earlier one read, have a rise of their own, which comes first.
+        A part that is new, or was not read then, has no rise. Counters that the last gate missed, and an earlier one
+        read, have a rise of their own, which comes first.
         """
         return [one for one in self._rises if one.part.kind == kind] if self.has_earlier else []
 
@@ -187,7 +188,7 @@ class Host:
         return [rise(part, Sample(self.read_at, part.counters), old) for part, old in pairs if old.counters]
 
     def errors(self, *areas: str) -> list[str]:
-        """What the probes could not read in these areas."""
+        """Returns what the probes could not read in these areas."""
         found = (error for facts in (self.npu, self.rdma, self.system) for error in facts.get("errors", ()))
         return [f"{error['what']}: {error['why']}" for error in found if error["area"] in areas]
 

@@ -68,7 +68,7 @@ class HostNames:
         return self._exact.get(word) or self._own.get(word) or alike
 
     def doubt(self, word: str) -> str | None:
-        """Why the word names no single host, unless the hosts that this run has not seen can explain that."""
+        """Returns why the word names no single host. It is None if a host that was not probed may have that name."""
         found = self.find(word)
         if len(found) > 1:
             return f"which can be {listed(found, 4, ' or ')}"

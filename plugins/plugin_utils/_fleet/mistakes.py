@@ -56,7 +56,10 @@ def refuse_near_misses(
     is_declared: Callable[[str], bool],
     ignored: Callable[[], Container[str]],
 ) -> None:
-    """`is_declared` tells a value that the user gave from the same one in a role's defaults."""
+    """Refuses a name that looks like one of our variables, if that one is unset.
+
+    `is_declared` tells a value that the user gave from the same one in a role's defaults.
+    """
     for name in variables:
         # The fact of this name is a map. As text, it is the pattern with a letter missing.
         is_fact = name == "npufleet_host" and isinstance(variables[name], Mapping)
@@ -78,7 +81,7 @@ def refuse_hiding_blanks(
     templated: Callable[[object], Any],
     declarations: Callable[[str], Iterable[tuple[str, object]]],
 ) -> None:
-    """Ansible lets a blank win like any value. Read as unset, it would drop a declaration in silence."""
+    """Refuses a blank that overrides a value from another place, which would be dropped in silence."""
     for name in filter(variables.__contains__, (*options(roles), *_UNSPECIFIED, *deployer_names(variables))):
         value = written = variables[name]
         # A template may need facts. The step that reads it reports its errors.

@@ -141,7 +141,7 @@ def settings_from(variables: Untyped, kind: type[Kind]) -> Kind:
 
 @cache
 def _settings_from_text(variables: str, kind: Any) -> Any:
-    """Most hosts of a fleet have the same values, and then share one map."""
+    """Returns the settings for variables in JSON. It is cached, since most hosts have the same values."""
     return settings_from(json.loads(variables), kind)
 
 

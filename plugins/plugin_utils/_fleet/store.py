@@ -25,7 +25,7 @@ class Slot(Generic[T]):
     """A typed place in the store. It has one value for the run, or one for each key, such as a host's name."""
 
     def __init__(self, name: str, restore: Callable[[Any], T] | None = None) -> None:
-        """`restore` rebuilds a value that is not plain JSON. An object is saved as its attributes, a set as a list."""
+        # An object is saved as its attributes, and a set as a list. `restore` rebuilds such a value.
         self._name, self._restore = name, restore
 
     @property

@@ -27,7 +27,7 @@ class Tagging(TypedDict):
 
 
 def is_alone(playbook: str, argument: str) -> bool:
-    """Whether an argument of ansible-playbook is ours, or a file that only imports it, as Tower needs."""
+    """Returns whether an argument of ansible-playbook is our playbook, or a file that only imports it for Tower."""
     name, path = f"npufleet.ascend.{playbook}", Path(argument)
     if argument == name or path.resolve() == _PLAYBOOKS / f"{playbook}.yml":
         return True

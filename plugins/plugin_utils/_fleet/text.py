@@ -15,7 +15,7 @@ def listed(items: Iterable[object], limit: int = 16, separator: str = ", ") -> s
 
 
 def printable(text: str) -> str:
-    """Hosts and switches supply some of the text, and it ends up on a terminal."""
+    """Escapes control characters, since text from hosts and switches ends up on a terminal."""
     return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -24,13 +24,13 @@ def counted(number: int, noun: str) -> str:
 
 
 def comma_list(value: object) -> list[str]:
-    """A list as INI files, surveys and environment variables give it, or as YAML does."""
+    """Returns the items of a list, or of text with commas as INI files and surveys give it."""
     items = value if isinstance(value, list) else str("" if value is None else value).split(",")
     return [str(item).strip() for item in items if str(item).strip()]
 
 
 def amount(variable: str, limit: object, hosts: int, at_least: int = 0) -> int:
-    """A number of hosts, or a share that is rounded down to no less than `at_least`."""
+    """Returns a limit as a number of hosts. A percentage is rounded down, to no less than `at_least`."""
     match = re.fullmatch(r"([0-9]{1,9})|([0-9]{1,2}(?:\.[0-9]+)?) ?%", str(limit).strip())
     if not match:
         raise Refusal(f"{variable} is {limit!r}, not a number of hosts or a share below 100%, such as 2%")

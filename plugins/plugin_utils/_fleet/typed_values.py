@@ -26,7 +26,7 @@ def validated(spec: Untyped, values: Untyped) -> Untyped:
 
 
 def tidied(spec: Untyped, values: Untyped, place: str = "") -> Untyped:
-    """Without blank values, and with "a, b" as a list of two. The validator refuses the rest."""
+    """Drops blank values, and splits "a, b" into a list where the spec wants one."""
     tidy: Untyped = {}
     for name, value in values.items():
         value = _tidied(spec[name], value, place + name) if name in spec else value  # noqa: PLW2901

@@ -13,12 +13,12 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 15.0
 
 
 def say(line: str) -> None:
-    """At once, where a task's result would come only when it ends."""
+    """Prints a line at once, without waiting for the task's result."""
     Display().display(printable(line))
 
 
 def wait(label: str, seconds: float, awaited: Callable[[], str]) -> str:
-    """Asks until nothing is awaited. Returns what still is at the deadline."""
+    """Polls `awaited` until it returns an empty text. Returns its last text if the time runs out first."""
     deadline, pause, said = time.monotonic() + seconds, _FIRST_PAUSE, ""
     while (left := awaited()) and time.monotonic() < deadline:
         if left != said:

@@ -25,7 +25,7 @@ class BreakerAnswer(TypedDict, total=False):
 
 
 def limits(settings: RepairSettings, size: int) -> tuple[int, int]:
-    """By default even a small fleet has room for a second, unrelated fault."""
+    """Returns how many hosts may be out, and how many one cause may hit. By default a small fleet may lose two."""
     declared = settings["repair_max_unavailable"]
     return (
         amount("repair_max_unavailable", declared or "10%", size, 1 if declared or size < 3 else 2),
@@ -36,7 +36,7 @@ def limits(settings: RepairSettings, size: int) -> tuple[int, int]:
 def tripped(
     fleet: Sequence[Subject], orders: Mapping[str, Order], out: set[str], settings: RepairSettings, now: str
 ) -> Breaker | None:
-    """`out` are the hosts that are out of service already, for any reason."""
+    """Returns a new breaker if the orders exceed a limit. `out` has the hosts that are out already, for any reason."""
     budget, most_alike = limits(settings, sum(bool(one.node) for one in fleet))
     alike: dict[str, set[str]] = defaultdict(set)
     for one in fleet:
@@ -58,7 +58,7 @@ def tripped(
 
 
 def stops(one: Subject, order: Order, out: set[str]) -> str | None:
-    """What comes of an order while the breaker has tripped. One that takes nothing out and changes nothing goes on."""
+    """Returns how a tripped breaker stops an order, or None for one that takes nothing out and changes nothing."""
     is_out = one.is_quarantined and one.host.name in out
     if (order.hold and not is_out) or len(order.fences or ()) > len(one.host.fences):
         return "the breaker has left it as it is" + ("" if one.host.name in out else ", in service")

@@ -35,7 +35,10 @@ class HostWork:
         self.applier.run("_repair_record", {"name": name, "content": content})
 
     def note(self) -> None:
-        """A fence is written before the spec and removed after it, so a kill leaves only a fence to finish."""
+        """Writes the order's fences and record on the host.
+
+        A fence is written before the CDI spec and removed after it, so a kill leaves only a fence to finish.
+        """
         host, record, fences = self.host, self.order.record, self.order.fences
         if host.failure:
             return
@@ -90,7 +93,7 @@ class HostWork:
         return attempt["remedy"] == REBOOT
 
     def _apply(self, attempt: Attempt) -> Untyped:
-        """Before a reboot, the module only checks that the NPUs are still idle."""
+        """Applies the remedy, and returns the module's result. For a reboot, it only checks that the NPUs are idle."""
         settings, remedy = self.host.settings, attempt["remedy"]
         if remedy == CONVERGE:
             for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):

@@ -40,7 +40,7 @@ class RepairReport(TypedDict):
 
 
 def write_unfinished(folder: str, mode: str, is_check: bool) -> None:
-    """In place of an earlier report, which may say pass, until this run has its own."""
+    """Replaces an earlier report, which may say pass, with a failed one until this run has its own."""
     summary = [f"{mode.capitalize()}: the run has not finished. Read its output"]
     report = RepairReport(
         schema=SCHEMA, mode=mode, check=is_check, verdict="fail", hosts={}, tickets={}, breaker=None, summary=summary

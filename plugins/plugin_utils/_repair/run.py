@@ -66,7 +66,7 @@ class RepairRun:
         return Maintenance(scheduler, self.nodes, self.settings, self.mode)
 
     def plan(self, fleet: Sequence[Subject], in_play: Collection[str], scheduler: Scheduler, now: str) -> None:
-        """Changes nothing. The hosts of `fleet` that the play leaves out only count among those that are out."""
+        """Decides this round's orders. The hosts of `fleet` that the play leaves out only count among those out."""
         orders = {}
         for one in fleet:
             if one.host.name not in in_play:
@@ -98,7 +98,7 @@ class RepairRun:
         self.nodes.update({one.host.name: one.node.name for one in fleet if one.node and one.host.name in orders})
 
     def _apply_breaker(self, fleet: Sequence[Subject], orders: dict[str, Order], out: set[str], now: str) -> None:
-        """A host that goes back in this round frees its room only for the next run, since that may still fail."""
+        """Replaces the orders that the breaker stops. A host that goes back frees its room only for the next run."""
         # The lock hosts may be others than when it tripped.
         kept = (it for one in fleet if (it := one.host.system.get("breaker")))
         reset, back = self.settings["repair_reset_breaker"], {name for name, it in orders.items() if it.puts_back}
@@ -114,7 +114,7 @@ class RepairRun:
                     orders[one.host.name] = Order(STUCK, f"{effect}. It was due for this: {order.why}")
 
     def _require_no_roll(self, one: Subject) -> None:
-        """A roll from another inventory has other lock hosts, and shows only in its journals."""
+        """Refuses if a roll is at work on the host. One from another inventory shows only in the journals."""
         roll = one.host.system.get("unfinished_roll")
         if roll and roll["state"] == RUNNING and roll["id"] != self.settings["rollout_take_over"]:
             raise Refusal(
@@ -123,12 +123,12 @@ class RepairRun:
             )
 
     def hold(self, scheduler: Scheduler) -> bool:
-        """Before the records, since it keeps jobs away, and the node's reason is enough to go on from."""
+        """Holds the nodes. This comes before the records, since a node's reason is enough for a later run to go on."""
         reasons = {name: reason for name in self.active if (reason := self.orders[name].hold)}
         return bool(reasons) and self._maintenance(scheduler).hold(reasons)
 
     def remember(self, ledger: Ledger, unwritten: Collection[str], scheduler: Scheduler) -> None:
-        """The history keeps each hold too, for a host that is off or loses its disk."""
+        """Copies each hold to the history, for a host that is off or loses its disk, and closes ended incidents."""
         for name in self.active:
             order, is_pending = self.orders[name], name in (*self.away, *unwritten)
             if order.record and not (is_pending and order.record["state"] == RELEASED):
@@ -157,5 +157,5 @@ class RepairRun:
         return changed
 
     def end(self, scheduler: Scheduler) -> None:
-        """A host that stays out gets its own services back."""
+        """Restarts the services that the drains have stopped, also on a host that stays out."""
         self._maintenance(scheduler).restart(self.drained)

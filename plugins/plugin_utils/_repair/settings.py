@@ -9,7 +9,7 @@ from .._rollout.locks import LockSettings
 
 
 class SharedRepairSettings(SchedulerSettings, LockSettings, Folders):
-    """Those that have one value for the whole run."""
+    """The variables that have one value for the whole run."""
 
     repair_hosts: list[str]
     repair_max_unavailable: str | None
@@ -19,11 +19,11 @@ class SharedRepairSettings(SchedulerSettings, LockSettings, Folders):
 
 
 class RepairSettings(SharedRepairSettings):
-    """With those of the first host that the breaker repeats in its command."""
+    """Adds the first host's variables that the breaker repeats in its command."""
 
     repair_reason: str | None
     repair_chips: list[int]
 
 
 class HostRepairSettings(RepairVariables, NodeNames):
-    """Those of one host."""
+    """The variables that each host has for itself."""

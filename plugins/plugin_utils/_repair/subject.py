@@ -47,7 +47,7 @@ class Subject:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        """What the gate has just found."""
+        """The blocking findings of the latest gate, without those that our own work causes."""
         return [cause for cause in self.charges["blocking"] if cause["rule"] not in self._traces]
 
     @property
@@ -56,18 +56,21 @@ class Subject:
 
     @property
     def _traces(self) -> list[str]:
-        """Of our own work. A spec that still has a fenced chip is a fence that was cut short."""
+        """The rules that report our own work. A spec that still has a fenced chip is a fence that was cut short."""
         rules = ["host-quarantined", "npu-fenced"]
         return [*rules, "cdi-stale"] if self.has_loose_fence else rules
 
     @property
     def blocks(self) -> list[Cause]:
-        """With the incidents that the gate could not recheck."""
+        """Its causes, and the open incidents that the gate could not recheck."""
         return [*self.causes, *self.charges["reminders"]]
 
     @property
     def is_meant(self) -> bool:
-        """A pattern such as `all` names it to release only with a reason, or if the same pattern has taken it out."""
+        """Whether a person has named it to release.
+
+        A pattern such as `all` counts only with a reason, or if the same pattern has taken it out.
+        """
         settings, causes = self.settings, self.open_record["causes"] if self.open_record else ()
         is_same = any(cause["fix"] == way_back(settings) for cause in causes)
         return self.is_named and (
@@ -80,7 +83,7 @@ class Subject:
 
     @property
     def loose_fences(self) -> list[Fence] | None:
-        """To write again, since that was cut short."""
+        """The fences to write again because the CDI spec does not follow them yet, or None."""
         return list(self.host.fences.values()) if self.has_loose_fence else None
 
     @property
@@ -93,7 +96,7 @@ class Subject:
 
     @property
     def is_quarantined(self) -> bool:
-        """The node alone shows it for a host that has lost its disk, where this controller has no history of it."""
+        """Whether its record or its node says that we have taken it out. A host can lose its record with its disk."""
         return bool(self.open_record or (self.node and self.node.is_ours))
 
 
@@ -110,7 +113,7 @@ def subjects(
     ledger: Ledger,
     extra_variables: Collection[str],
 ) -> list[Subject]:
-    """Of a host that the gate has not judged, only its hold is known."""
+    """Joins each host with what the gate holds against it. Of one that was not judged, only the hold is known."""
     proven = {name: Coverage(cleared=it["cleared"], closed=it["closed"]) for it in coverage for name in it["hosts"]}
     return [
         Subject(
@@ -160,7 +163,7 @@ def described(cause: Cause) -> str:
 
 
 def reason_of(causes: Sequence[Cause]) -> str:
-    """The rules come first, since Slurm's reason is cut, and `causes_in` must find them all."""
+    """Returns the reason for a node. The rules come first, so that `causes_in` finds them although Slurm cuts it."""
     return f"{', '.join(rules_of(causes))}: {described(causes[0])}" if causes else FULL_GATE
 
 

@@ -23,13 +23,13 @@ LINK_READERS = [rule for rule in RULES if {f"npu.devices.port.{name}" for name i
 
 
 def _reviewed(hosts: Sequence[Host], rules: Iterable[Rule], inventory: Collection[str]) -> Review:
-    """A wave has only some peers, so an incident that needs others is left to the fleet's own gate."""
+    """Judges hosts and reviews their incidents. One that needs peers outside the wave is left to the fleet's gate."""
     view = View(Judgement(hosts, rules), inventory, datetime.now(timezone.utc))
     return Review(view, counts=lambda rule: not rule.needs_peers)
 
 
 def _blocking(review: Review, counts: Callable[[Host, Rule, Hit], bool]) -> dict[str, str]:
-    """The first cause of each host."""
+    """Returns the gravest finding that blocks each host, of those that `counts` accepts."""
     causes: dict[str, str] = {}
     for host, rule, hit in sorted(review.view.judgement.blocks, key=lambda block: block[2].severity != FAIL):
         if counts(host, rule, hit):
@@ -38,7 +38,7 @@ def _blocking(review: Review, counts: Callable[[Host, Rule, Hit], bool]) -> dict
 
 
 def before(hosts: Sequence[Host], work: Mapping[str, Collection[str]]) -> dict[str, str]:
-    """A fault that the host's work cannot fix keeps it out of the roll. Jobs still run, and peers differ."""
+    """Returns, by host, a fault that its planned work cannot fix and that so keeps it out of the roll."""
 
     def counts(host: Host, rule: Rule, hit: Hit) -> bool:
         own, fixed_by = work[host.name], rule.fixed_by if hit.fixed_by is None else hit.fixed_by
@@ -53,7 +53,7 @@ def before(hosts: Sequence[Host], work: Mapping[str, Collection[str]]) -> dict[s
 
 
 def forget_sound_links(host: Host) -> None:
-    """The links' readings are a third of a host's facts. Where no rule objects to them, a plan does not need them."""
+    """Drops the links' readings if no rule objects to them. They are a third of the facts, and no plan needs them."""
     if host.failure or any(port["link"] != "UP" for port in host.ports.values()):
         return
     if not Judgement([host], LINK_READERS).findings:
@@ -64,7 +64,7 @@ def forget_sound_links(host: Host) -> None:
 def after(
     hosts: Sequence[Host], peers: Sequence[Host], is_in_service: bool, ledger: Ledger, inventory: Collection[str]
 ) -> dict[str, str]:
-    """What it finds opens an incident, so a second roll that sees less does not put the host back."""
+    """Returns what blocks each host after its change. It opens incidents, so that a later roll cannot overlook them."""
     names = {host.name for host in hosts}
     rules = (rule for rule in (*RULES, *site_rules(hosts)) if not (is_in_service and rule.needs_idle))
     ledger.recall(hosts, inventory)

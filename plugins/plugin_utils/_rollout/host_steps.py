@@ -122,7 +122,7 @@ class HostSteps:
 
     @property
     def _spares(self) -> list[Package]:
-        """The driver to go back to."""
+        """The package of the driver to roll back to, if the roll needs one."""
         wanted = self.turn.settings["rollout_rollback"] and any(one.kind == "driver" for one in self.target.packages)
         spare = self.target.way_back(self._before["versions"]["driver"]) if wanted else None
         return [spare] if spare else []

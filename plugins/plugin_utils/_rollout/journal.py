@@ -12,12 +12,15 @@ from .targets import Target
 
 
 def current_step(journal: Journal | None, roll_id: str) -> Step | None:
-    """None until this roll has begun with the host."""
+    """Returns the host's step in this roll, or None if the roll has not begun with it."""
     return Step(journal.get("repeats", journal["step"])) if journal and journal["roll"]["id"] == roll_id else None
 
 
 def next_step(journal: Journal | None, roll_id: str, host: Host, target: Target) -> Step:
-    """A turn that was cut short starts again, as the host may have gone back to work. Only its gate is not repeated."""
+    """Returns the host's next step.
+
+    A turn that was cut short starts again, as the host may have gone back to work. Only its gate is not repeated.
+    """
     if current := current_step(journal, roll_id):
         return next((step for step in Step if step > current), Step.DONE)
     was_gated = journal and journal["state"] == RUNNING and Step.RELEASE <= Step(journal["step"]) < Step.DONE
@@ -26,7 +29,7 @@ def next_step(journal: Journal | None, roll_id: str, host: Host, target: Target)
 
 
 def advanced(earlier: Journal | None, step: Step, heading: Heading, host: Host) -> tuple[Journal, bool]:
-    """The journal, and whether it starts afresh. The state before the first attempt holds for all later ones."""
+    """Returns the journal at a new step, and whether it starts afresh. Later attempts keep the first one's `before`."""
     kept = earlier if earlier and (is_unfinished(earlier) or current_step(earlier, heading["roll"]["id"])) else None
     # A step that is repeated must not make the host look untouched, nor a repeated turn look gated.
     reached = max(step, min(Step(kept["step"]), Step.CONVERGE)) if kept else step
@@ -46,5 +49,5 @@ def advanced(earlier: Journal | None, step: Step, heading: Heading, host: Host) 
 
 
 def failed(earlier: Journal, reason: str, is_over: bool = True) -> Journal:
-    """The roll still has a host that it is rolling back."""
+    """Returns the journal with a failure. Unless `is_over`, the state stays running, since a rollback follows."""
     return {**earlier, "state": FAILED if is_over else RUNNING, "reason": excerpt(reason, 1000)}

@@ -12,7 +12,7 @@ from .drains.scheduler import Scheduler, SchedulerSettings
 
 @dataclass
 class Maintenance:
-    """All go by the names of hosts. Those that wait return why hosts have failed."""
+    """Its methods take the names of hosts, not of nodes. Those that wait return why hosts have failed."""
 
     scheduler: Scheduler
     # The name of each host's node.
@@ -32,7 +32,7 @@ class Maintenance:
         self.scheduler.restart([self.nodes[name] for name in names])
 
     def put_back(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:
-        """The next domain must not go out before the scheduler has this one back."""
+        """Releases the hosts and waits until they serve. Returns whether anything changed, and the failures."""
         seconds = self.settings["rollout_release_timeout"]
         left = self._await(names, seconds, self.scheduler.restart)
         ready = [name for name in names if name not in left]
@@ -45,7 +45,7 @@ class Maintenance:
         return {key: f"the end of {node.state}" for key, node in nodes if not (node.in_service or node.is_held)}
 
     def _await(self, names: Sequence[str], seconds: int, ask: Callable[[list[str]], dict[str, str]]) -> dict[str, str]:
-        """`ask` returns, by node, what is awaited."""
+        """Polls `ask`, which says what each node waits for. Returns what each host still waits for at the deadline."""
         left: dict[str, str] = {}
 
         def awaited() -> str:

@@ -42,7 +42,7 @@ def _order(settings: RollSettings) -> list[str]:
 
 
 def _as_approved(subject: RollSubject, record: PlannedHost, approved: str | None) -> PlannedHost:
-    """A host that the approved roll itself has changed counts as it was then."""
+    """Returns the record for the digest. A host that the approved roll has changed counts as it was before."""
     journal = subject.journal
     is_on_course = record["status"] == AT_TARGET or (record["status"] == DUE and subject.is_unfinished)
     if journal and journal["plan"] == approved and is_on_course:
@@ -71,7 +71,7 @@ def _notes(subjects: Sequence[RollSubject]) -> Iterator[tuple[str, str]]:
 def removal_notes(
     subjects: Sequence[RollSubject], plan: RollPlan, allowed: Collection[str]
 ) -> tuple[list[str], list[str]]:
-    """What the installers will remove on the hosts that lack the consent, and on those in `allowed`."""
+    """Returns notes on what the installers will remove: for the hosts without consent, and for those in `allowed`."""
     due = {name for wave in plan["waves"] for name in wave["hosts"] if "driver" in plan["hosts"][name]["work"]}
     found = [(one.host.name, one.removals) for one in subjects if one.host.name in due and one.removals]
     return (
@@ -83,7 +83,7 @@ def removal_notes(
 def build_plan(
     subjects: Sequence[RollSubject], settings: RollSettings, approved: str | None = None
 ) -> tuple[RollPlan, dict[str, PlannedHost]]:
-    """The plan, and the records that its digest covers."""
+    """Returns the plan, and the records that its digest covers."""
     records, order = survey(subjects), _order(settings)
     due = [one for one in subjects if records[one.host.name]["status"] == DUE]
     if problems := _grouped((one.host.name, cause) for one in due for cause in package_problems(one, settings)):

@@ -42,7 +42,7 @@ def missing_consents(plan: RollPlan, settings: RollSettings) -> list[str]:
 
 
 def limit_notes(domains: Collection[str | None], outside: Mapping[str, str | None]) -> list[str]:
-    """`outside` has the rollout_domain of each host that the run leaves out. Such a host is never probed."""
+    """Returns the warnings for a run that leaves hosts out. `outside` has the rollout_domain of each such host."""
     notes = []
     for domain in sorted(filter(None, set(domains) & set(outside.values()))):
         others = [name for name, own in outside.items() if own == domain]

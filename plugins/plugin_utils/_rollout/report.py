@@ -105,7 +105,7 @@ def _host(record: PlannedHost, outcome: TurnOutcome) -> HostReport:
 
 
 def write_report(roll: Roll, is_over: bool) -> tuple[RollReport, Path]:
-    """Also before each wave, so that a run which is cut short leaves one."""
+    """Writes rollout-report.json. It is also called around each wave, so that a run which is cut short leaves one."""
     hosts = {name: _host(record, roll.outcomes.get(name, {})) for name, record in roll.plan["hosts"].items()}
     counts = Counter(host["state"] for host in hosts.values())
     is_complete = set(counts) <= {DONE, AT_TARGET, NO_TARGET}
@@ -136,7 +136,7 @@ def _story(host: HostReport) -> str:
 
 
 def blame(report: RollReport, in_play: Collection[str]) -> dict[str, str]:
-    """The hosts on which an unfinished roll fails, each with its message."""
+    """Returns the hosts on which an unfinished roll fails, each with its message."""
     if report["verdict"] == "complete":
         return {}
     headline, hosts = _headline(report), report["hosts"]

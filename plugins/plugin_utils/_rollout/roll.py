@@ -55,7 +55,7 @@ class Roll:
             self.stopped = f"{listed(failed, 4)} failed, and rollout_max_failed allows {counted(allowed, 'host')}"
 
     def turns(self, subjects: Sequence[RollSubject], records: dict[str, PlannedHost]) -> Iterator[Turn]:
-        """`records` are those that the digest covers."""
+        """Yields the turn of each host in the plan. `records` are those that the digest covers."""
         journals = {one.host.name: one.journal for one in subjects}
         for number, wave in enumerate(self.plan["waves"], 1):
             for name in wave["hosts"]:

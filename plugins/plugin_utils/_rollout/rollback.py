@@ -11,7 +11,7 @@ from .._hccn.declaration import declare
 
 
 def _as_declared(physical_id: int, port: Port) -> dict[str, object]:
-    """The live values, as options of the module hccn. Rules and routes follow their address."""
+    """Returns a port's live values as options of the module hccn. Rules and routes follow their address."""
     live = live_values(port)
     values = {name: live.get(name) for name in ("mtu", "tls", "pfc", "dscp_to_tc")}
     for family in FAMILIES:

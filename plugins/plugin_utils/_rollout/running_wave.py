@@ -34,7 +34,10 @@ class RunningWave:
         self.maintenance = Maintenance(scheduler, roll.nodes, roll.settings, self.label)
 
     def going(self, step: Step | None) -> list[str]:
-        """A host that has failed in a task of the site's own has no failure yet, but never reaches its next step."""
+        """Returns the hosts that are at this step and have not failed.
+
+        A host that has failed in a task of the site's own has no failure yet, but never reaches its next step.
+        """
         turns = map(TURNS.get, self.roll.in_state(RUNNING))
         return [turn.name for turn in turns if not turn.failure and step in (None, turn.step)]
 
@@ -54,7 +57,7 @@ class RunningWave:
         return down | set(roll.in_state(FAILED))
 
     def admit(self, answers: Mapping[str, locks.LockAnswer]) -> tuple[list[str], list[str]]:
-        """The hosts that go now, and those that must follow because others have gone down since the plan."""
+        """Returns the hosts that go now, and those that must follow because others have gone down since the plan."""
         roll, admitted, nodes = self.roll, list[str](), dict[str, Node]()
         waiting = [name for name in self.wave["hosts"] if name not in roll.outcomes]
         if roll.stopped or not waiting or self.wave["generation"] in roll.stopped_generations:
@@ -126,6 +129,6 @@ class RunningWave:
 
 
 def work_left(hosts: Sequence[Host], targets: Mapping[str, Target]) -> dict[str, str]:
-    """Ansible skips the tasks for which a host is unreachable, and a gate may pass without their work."""
+    """Returns why hosts still have work. Ansible skips tasks on an unreachable host, and a gate may not notice."""
     left = {host.name: work_of(host, targets[host.name]) for host in hosts if not host.failure}
     return {name: f"its change has left work undone: {', '.join(work)}" for name, work in left.items() if work}

@@ -11,7 +11,7 @@ from .locks import LockSettings
 
 
 class RollSettings(SchedulerSettings, LockSettings, Folders):
-    """Those that have one value for the whole roll. They contain no package, whose URL may be secret."""
+    """The variables that have one value for the whole roll. They contain no package, whose URL may be secret."""
 
     rollout_order: list[str]
     rollout_max_unavailable: str
@@ -35,4 +35,4 @@ class Domain(TypedDict):
 
 
 class HostRollSettings(Targets, Domain, NodeNames, DriverVariables):
-    """Those of one host."""
+    """The variables that each host has for itself."""

@@ -53,12 +53,12 @@ class RollSubject:
 
     @property
     def counts(self) -> bool:
-        """Towards the budget. Login and storage hosts would widen a share, although they take no jobs."""
+        """Whether it counts for the budget. Login and storage hosts take no jobs, so they must not widen a share."""
         return bool(self.target or self.host.failure or self.host.has_npus or self.is_unfinished)
 
     @property
     def is_unfinished(self) -> bool:
-        """An earlier roll has taken it out of service, or has not seen its soak out."""
+        """Whether an earlier roll has taken it out of service, or has not finished its soak."""
         return bool((self.journal and is_unfinished(self.journal)) or (self.node and self.node.is_ours))
 
     @property
@@ -73,7 +73,7 @@ def work_of(host: Host, target: Target | None) -> list[str]:
 
 
 def unfitness(host: Host, target: Target, generation: str, is_resumed: bool) -> str | None:
-    """Why a host cannot begin its turn. One that is resumed is in the middle of its change, and may look broken."""
+    """Returns why a host cannot begin its turn. A resumed one is not gated, since it is in the middle of a change."""
     if host.failure:
         return host.failure
     if host.npu["generation"] != generation:
@@ -83,7 +83,7 @@ def unfitness(host: Host, target: Target, generation: str, is_resumed: bool) -> 
 
 
 def _target_digest(host: Host, target: Target) -> str:
-    """A later variable counts only where it is set, so that a new release does not void an approval."""
+    """Returns a digest of the packages and settings. Newer variables count only if set, which keeps old approvals."""
     packages = [(one.kind, one.version, one.checksum) for one in (*target.packages, *target.rollback_drivers)]
     settings = {
         name: value
@@ -106,7 +106,7 @@ def _obstacle(subject: RollSubject, work: list[str]) -> str | None:
 
 
 def survey(subjects: Sequence[RollSubject]) -> dict[str, PlannedHost]:
-    """Each host's record in the plan. What converge would fix is no fault, also on a host that has no target."""
+    """Returns each host's record in the plan. What converge would fix is no fault, also on a host without a target."""
     probed = [one for one in subjects if one.counts and not one.host.failure]
     work = {one.host.name: work_of(one.host, one.target) for one in probed}
     faults = gates.before([one.host for one in probed if not one.is_unfinished], work)
@@ -145,7 +145,7 @@ def _record(subject: RollSubject, work: list[str], fault: str | None) -> Planned
 
 
 def package_problems(subject: RollSubject, settings: RollSettings) -> list[str]:
-    """What would stop a host that is due, and can be told before any is touched."""
+    """Returns the problems with a due host's packages that can be found before any host is touched."""
     host, target = subject.host, subject.target
     if target is None:
         return []

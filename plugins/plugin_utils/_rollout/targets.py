@@ -88,5 +88,5 @@ def _parse(text: str) -> dict[str, Target]:
 
 
 def parse_targets(given: object) -> dict[str, Target]:
-    """Most hosts of a fleet have the same."""
+    """Returns the targets of rollout_targets by generation. It is cached, since most hosts have the same."""
     return _parse(json.dumps(given, default=str))

@@ -81,7 +81,7 @@ def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: in
 
 
 def fitting(names: Iterable[str], down: Collection[str], budget: int) -> list[str]:
-    """Those that can go out now. A host that is down already takes no room."""
+    """Returns the hosts that can go out now within the budget. One that is down already takes no room."""
     room, admitted = budget - len(down), []
     for name in names:
         if name in down:

@@ -19,7 +19,7 @@ def read_snapshots(sources: list[str], task_vars: Untyped) -> dict[str, Snapshot
 
 
 def paths_of(source: str) -> list[Path]:
-    """The files of a folder, the file itself, or those that match a pattern."""
+    """Returns a folder's snapshots, the named file, or the files that match a pattern."""
     path = Path(source).expanduser()
     if path.is_dir():
         return sorted(path.glob("snapshot-*.json"))

@@ -52,7 +52,7 @@ def graph_in(folder: str) -> Graph:
 
 
 def sources_in(play: Play, settings: FleetTopology, fleet: Sequence[str], surveys: Mapping[str, Survey]) -> Sources:
-    """`fleet` are the hosts of topology_hosts."""
+    """Gathers what the graph is built from. `fleet` has the hosts of topology_hosts."""
     accelerator, access = accelerator_in(settings), credentials(settings, play.environment())
     installs = {"volcano", "kueue"} & set(settings["topology_install"])
     needs_nodes = (

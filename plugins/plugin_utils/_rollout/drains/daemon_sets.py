@@ -44,7 +44,7 @@ def _depends_on(spec: ApiObject, key: str, value: str) -> bool:
 
 
 def switches(named: Collection[str], daemon_sets: Sequence[ApiObject]) -> dict[str, tuple[str, str]]:
-    """For each named DaemonSet, a label and its value that stop no other."""
+    """Returns, for each named DaemonSet, a label and its value whose change stops no other DaemonSet."""
     specs, found = {full_name(one): one["spec"]["template"]["spec"] for one in daemon_sets}, {}
     for name in named:
         if name not in specs:
@@ -76,7 +76,7 @@ def stopped_on(node: ApiObject) -> Stopped:
 
 
 def stopping(running: Mapping[str, tuple[str, str]], node: ApiObject) -> ApiObject | None:
-    """One patch, so that no label is ever changed without its note."""
+    """Returns the patch that stops the DaemonSets. It changes the labels and notes their old values in one write."""
     labels = {key: value for key, value in running.values() if labels_of(node).get(key) == value}
     earlier = stopped_on(node)
     noted: Stopped = {
@@ -88,6 +88,6 @@ def stopping(running: Mapping[str, tuple[str, str]], node: ApiObject) -> ApiObje
 
 
 def restarting(node: ApiObject) -> ApiObject | None:
-    """A label that someone has changed since then keeps their value."""
+    """Returns the patch that restores the labels. One that someone has changed since then keeps their value."""
     labels = {key: value for key, value in stopped_on(node)["labels"].items() if labels_of(node).get(key) == _PAUSED}
     return {"metadata": {"labels": labels}} if labels else None

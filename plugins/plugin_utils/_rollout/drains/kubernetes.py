@@ -19,7 +19,7 @@ _K8S_DRAIN = "kubernetes.core.k8s_drain"
 
 
 def _marks(holder: str) -> tuple[str, str]:
-    """The annotations of a cordon, and of a failure."""
+    """Returns the names of the holder's annotations for a cordon and for a failure."""
     return f"npufleet.io/{holder}", f"npufleet.io/{holder}-failure"
 
 
@@ -28,7 +28,7 @@ def _is_cordoned(node: ApiObject) -> bool:
 
 
 def _is_ours(holder: str, node: ApiObject) -> bool:
-    """The annotation alone would outlive someone's uncordon, and claim their later cordon."""
+    """Returns whether the holder set the cordon. Its annotation alone could outlive an uncordon by someone else."""
     owners = (
         entry["manager"]
         for entry in node["metadata"].get("managedFields", ())
@@ -171,7 +171,7 @@ class Kubernetes(Scheduler):
         return _named(pods)
 
     def restart(self, names: Sequence[str]) -> dict[str, str]:
-        """It goes by the Node's annotation, so it also undoes what a dead roll has stopped."""
+        # It goes by the Node's annotation, so it also starts what a dead roll has stopped.
         if not names:
             return {}
         left, nodes = {}, [node for node in self._api.items(NODES) if name_of(node) in names]

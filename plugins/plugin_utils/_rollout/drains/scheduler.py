@@ -1,4 +1,4 @@
-"""What is asked of a scheduler. This one knows no nodes, and is the drain `none`."""
+"""The interface of a scheduler. The base class knows no nodes, and is the drain `none`."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class Node:
 
 
 class Scheduler:
-    """All but `match` go by the names of nodes."""
+    """All its methods except `match` take and return the names of nodes, not of hosts."""
 
     knows_nodes = False
     # The default of rollout_labels.
@@ -81,18 +81,18 @@ class Scheduler:
             raise Refusal("rollout_stop_daemonsets needs rollout_drain: kubernetes")
 
     def task_files(self) -> tuple[str | None, str | None]:
-        """The tasks that each host runs in place of `drain`, and before `release`."""
+        """Returns two task files: one that each host runs in place of `drain`, and one before `release`."""
         return None, None
 
     def match(self, identities: Sequence[Identity]) -> tuple[dict[str, Node], dict[str, str]]:
-        """By host: its node, or why it has none."""
+        """Returns the node of each host, and why the other hosts have none."""
         return {identity.host: Node(identity.host, in_service=True) for identity in identities}, {}
 
     def nodes(self) -> dict[str, Node]:
         return {}
 
     def jobs(self, names: Sequence[str]) -> dict[str, str]:
-        """The work of each node that has some. It changes nothing. A service is no job, and asks for no NPU."""
+        """Returns the jobs of each node that has some. A service that asks for no NPU is no job."""
         return {}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
@@ -100,7 +100,7 @@ class Scheduler:
         return False
 
     def drain(self, names: Sequence[str]) -> dict[str, str]:
-        """One attempt. Returns what each node still runs."""
+        """Tries once to empty the nodes, and returns what each still runs."""
         return {}
 
     def restart(self, names: Sequence[str]) -> dict[str, str]:

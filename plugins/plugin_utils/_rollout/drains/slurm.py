@@ -85,7 +85,7 @@ class Slurm(Scheduler):
         return left
 
     def restart(self, names: Sequence[str]) -> dict[str, str]:
-        """Slurm puts its own reason on an invalid node, also in place of ours."""
+        # Slurm puts its own reason on an invalid node, also in place of ours.
         nodes = self._read() if names else {}
         return {
             name: f"{node['awaited']} ({node['state']} {node['reason']})"
