@@ -397,7 +397,8 @@ def test_a_turn_fails_a_node_that_went_down_and_a_change_that_was_skipped(a2):
     host = a2()
     one = subject(host, node=Node("n01", True))
     wave, targets = admitted(one, scheduler=Cluster), {"n01": one.target}
-    assert (wave.going(None), TURNS.get("n01").failure[:24]) == ([], "its node is down bad PSU")
+    turn = TURNS.get("n01")
+    assert (wave.going(turn.step), turn.failure[:24]) == ([], "its node is down bad PSU")
     assert work_left([one.host], targets) == {"n01": "its change has left work undone: cdi, transport"}
     assert work_left([probe(converged(host))], targets) == {}
 

@@ -103,13 +103,13 @@ def note(wave, name, step):
 
 def test_a_step_takes_only_the_hosts_that_have_reached_it(wave):
     steps_of(wave, "n02").take(Step.STAGE)
-    assert (wave.going(Step.DRAIN), wave.going(None)) == (["n02"], ["n02", "n03"])
-    assert (steps_of(wave, "n02").take(Step.RELEASE), wave.going(Step.RELEASE)) == ({}, [])
+    assert (wave.going(Step.DRAIN), wave.roll.in_state("running")) == (["n02"], ["n02", "n03"])
+    assert (steps_of(wave, "n02").take(Step.RELEASE), wave.going(Step.RELEASE)) == ({"changed": False}, [])
     wave.fail({"n02": "its drain is stuck"})
     with pytest.raises(Refusal, match="its drain is stuck"):
         steps_of(wave, "n02").take(Step.INSTALL)
     assert steps_of(wave, "n02").fail("a task failed") is False
-    assert (steps_of(wave, "n02").take(Step.INSTALL), wave.going(Step.DRAIN)) == ({}, [])
+    assert (steps_of(wave, "n02").take(Step.INSTALL), wave.going(Step.DRAIN)) == ({"changed": False}, [])
     assert [TURNS.get("n02").journal[key] for key in ("state", "reason")] == ["failed", "its drain is stuck"]
 
 

@@ -33,13 +33,13 @@ class RunningWave:
         self.label = roll.label(self.number)
         self.maintenance = Maintenance(scheduler, roll.nodes, roll.settings, self.label)
 
-    def going(self, step: Step | None) -> list[str]:
+    def going(self, step: Step) -> list[str]:
         """Returns the hosts that are at this step and have not failed.
 
         A host that has failed in a task of the site's own has no failure yet, but never reaches its next step.
         """
         turns = map(TURNS.get, self.roll.in_state(RUNNING))
-        return [turn.name for turn in turns if not turn.failure and step in (None, turn.step)]
+        return [turn.name for turn in turns if not turn.failure and turn.step is step]
 
     def fail(self, failures: Mapping[str, str]) -> None:
         for turn in map(TURNS.get, failures):
