@@ -17,7 +17,10 @@ options:
     required: true
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  ansible.builtin.debug: {msg: "{{ 'gate' | npufleet.ascend._tagging }}"}
+"""
 
 RETURN = r"""
 _value:

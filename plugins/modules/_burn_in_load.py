@@ -30,7 +30,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.source
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._burn_in_load: {step: survey}
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -25,7 +25,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._cdi_runtimes: {configure: true}
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

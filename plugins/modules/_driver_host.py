@@ -22,7 +22,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._driver_host: {read: holders}
+"""
 
 from typing import Callable
 

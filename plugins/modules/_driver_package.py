@@ -45,7 +45,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._driver_package: {state: watched}
+"""
 
 from pathlib import Path
 

@@ -24,7 +24,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._feature_files: {files: []}
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

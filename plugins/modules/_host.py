@@ -19,4 +19,7 @@ extends_documentation_fragment:
   - npufleet.ascend._common.private
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._host: {step: converge.apply}
+"""

@@ -21,7 +21,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._host_files: {files: []}
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -32,7 +32,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.source
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._npu_remedy: {restore: [3]}
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

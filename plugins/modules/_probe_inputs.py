@@ -30,7 +30,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.health
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._probe_inputs:
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

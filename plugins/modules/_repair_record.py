@@ -27,7 +27,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._repair_record: {name: breaker}
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -32,7 +32,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._rollout_journal:
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -36,7 +36,10 @@ extends_documentation_fragment:
   - npufleet.ascend._common.tools
 """
 
-EXAMPLES = "# See the roles."
+EXAMPLES = r"""
+- name: Call it
+  npufleet.ascend._slurm_nodes:
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 
