@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
-from .commands import extra_layers
+from .command_line import extra_layers
 
 # In a result, this makes the default callback print it without -v.
 ALWAYS_SHOWN = {"_ansible_verbose_always": True}
@@ -24,16 +24,12 @@ _OF_THE_PLAY = ("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_ba
 
 
 class UnreachableError(Refusal):
-    """It fails the task, and so reaches `rescue`, which an unreachable host would skip."""
+    """A lost connection. It fails the task and so reaches `rescue`, which an unreachable host would skip."""
 
 
 def run_folder() -> Path:
     """Returns a folder on the controller that Ansible removes when the run ends."""
     return Path(constants.DEFAULT_LOCAL_TMP)
-
-
-def command_line(option: str) -> Collection[str]:
-    return tuple(context.CLIARGS.get(option) or ())
 
 
 class CoreAction(ActionBase):
@@ -102,7 +98,7 @@ class CoreAction(ActionBase):
 
     @contextmanager
     def as_host(self, name: str) -> Iterator[None]:
-        """Within it, `variables` and `templated` are those that this task would have on another host."""
+        """Makes `variables` and `templated` those that this task would have on another host, for one block."""
         manager, play, own = self._task.get_variable_manager(), self._task.get_play(), self.variables
         # Given no lists of the play's hosts, Ansible would make them anew for each host.
         other = manager.get_vars(play, manager._inventory.get_host(name), self._task, _hosts=[name], _hosts_all=[name])

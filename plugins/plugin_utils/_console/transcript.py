@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from .._ansible.commands import Invocation
 from .._ansible.events import PlayBatch, Result, Task
+from .._fleet.commands import Invocation
 from .._fleet.folding import folded
 from .ending import NEXT, Ending
 from .lines import Line, Tone
@@ -47,13 +47,13 @@ class Transcript:
         self._ending.add(result)
 
     def remind(self, now: float, with_progress: bool) -> list[Line]:
-        """In a long task: the failures so far and, for a log, what the run is waiting for."""
+        """Returns the lines for a task that runs long: its failures so far and, for a log, what it waits for."""
         if now - self._quiet_since < self._patience:
             return []
         self._quiet_since, self._patience = now, self._patience * 2
         lines = [line for own in self._open.values() for line in self._titled(own, own.take_failures())]
         state = self.progress.text(now) if with_progress else ""
-        return [*lines, *[Line(f"... {state}")] * bool(state)]
+        return [*lines, Line(f"... {state}")] if state else lines
 
     def flush(self) -> list[Line]:
         lines = []
@@ -91,8 +91,10 @@ class Transcript:
 
 
 def _tone(line: str) -> Tone:
-    """By the verdict that a line of a summary begins with, as in `FAIL link-down` or `Gate PASS:`."""
+    """Returns the colour for the verdict that a summary's line begins with, as in `FAIL link-down` or `Gate PASS:`."""
     words = {word.rstrip(":") for word in line.split(" ", 2)[:2]}
-    return (
-        "error" if words & {"FAIL", "UNKNOWN"} else "warn" if "WARN" in words else "ok" if "PASS" in words else "plain"
-    )
+    if words & {"FAIL", "UNKNOWN"}:
+        return "error"
+    if "WARN" in words:
+        return "warn"
+    return "ok" if "PASS" in words else "plain"

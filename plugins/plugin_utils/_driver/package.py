@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from ...module_utils._driver.staging import checksum_of
-from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._npu.generations import GENERATIONS
 from .._fleet.host import Host
@@ -52,8 +52,8 @@ def declared_packages(settings: DriverVariables) -> list[Package]:
     return list(filter(None, found))
 
 
-def package_of(kind: str, given: Untyped | None) -> Package | None:
-    """None where there is nothing to install."""
+def package_of(kind: str, given: Mapping[str, object] | None) -> Package | None:
+    """Returns the checked package, or None if the values name no file to install."""
     version, source, checksum = (str((given or {}).get(key) or "").strip() for key in PACKAGE_OPTIONS)
     if not source:
         return None
@@ -76,7 +76,7 @@ def package_of(kind: str, given: Untyped | None) -> Package | None:
 
 
 def misfit(package: Package, host: Host) -> str | None:
-    """What the file's name tells. The installer knows the chip too, but refuses only after the drain."""
+    """Returns why the file's name does not fit the host. The installer would refuse only after the drain."""
     name = package.name.lower()
     named = _NAME.fullmatch(name)
     words = set(re.split("[-_]", named["chip"])) if named else set()

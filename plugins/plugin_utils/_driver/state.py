@@ -11,7 +11,7 @@ from .package import Package
 
 
 def running(host: Host, kind: str) -> str | None:
-    """The loaded driver, or the chips' own firmware. The version on disk proves neither."""
+    """Returns the version of the loaded driver or of the chips' firmware, which may differ from the one on disk."""
     if kind == "driver":
         return host.npu["driver_version"] or None
     versions = {chip["firmware_version"] or "unknown" for chip in host.npu["devices"]}
@@ -27,7 +27,7 @@ def is_running(host: Host, kind: str, version: str) -> bool:
 
 
 def due(host: Host, packages: Iterable[Package]) -> list[Package]:
-    """In the vendor's order: the driver first on a host that has none, and otherwise the firmware."""
+    """Returns the packages to install, in the vendor's order: the firmware first, unless the host has no driver."""
     on_disk = (host.npu["installed_driver_version"] or "").lower()
     found = [
         package
@@ -41,7 +41,7 @@ def due(host: Host, packages: Iterable[Package]) -> list[Package]:
 
 
 def users(host: Host) -> str:
-    """Empty only if every chip that the driver lists is known to be idle."""
+    """Names what uses the NPUs. The text is empty only if every chip that the driver lists is known to be idle."""
     # A driver whose tools a failed upgrade has removed cannot be asked. Its installer looks for itself.
     is_bound = any(function["driver"] for function in host.npu["pci"])
     if is_bound and host.npu["installed_driver_version"] and host.errors("listing"):
@@ -53,15 +53,26 @@ def users(host: Host) -> str:
 
 
 def signs_of_life(host: Host) -> list[str]:
-    """What works now, and so must work again after a reboot."""
+    """Returns the chips, links and addresses that work now, and so must work again after a reboot."""
     signs = [f"NPU {physical_id}" for physical_id in host.chips]
     for physical_id, port in host.ports.items():
-        signs += [f"the link of port {physical_id}"] * (port["link"] == "UP")
-        signs += [f"the address of port {physical_id}"] * bool(port["address"] or port.get("ipv6_address"))
+        if port["link"] == "UP":
+            signs.append(f"the link of port {physical_id}")
+        if port["address"] or port.get("ipv6_address"):
+            signs.append(f"the address of port {physical_id}")
     for physical_id, chip in host.chips.items():
-        up = chip["ub"] and any(port["link"] == "UP" for port in chip["ub"]["ports"] or ())
-        signs += [f"the UB links of NPU {physical_id}"] * bool(up)
+        if chip["ub"] and any(port["link"] == "UP" for port in chip["ub"]["ports"] or ()):
+            signs.append(f"the UB links of NPU {physical_id}")
     for name, hca in host.hcas.items():
-        signs += [f"the link of {name}"] * any(port["state"] == "ACTIVE" for port in hca["ports"])
-        signs += [f"the address of {name}"] * any(port["best_gid"] for port in hca["ports"])
+        if any(port["state"] == "ACTIVE" for port in hca["ports"]):
+            signs.append(f"the link of {name}")
+        if any(port["best_gid"] for port in hca["ports"]):
+            signs.append(f"the address of {name}")
     return signs
+
+
+def missing_signs(host: Host, signs: Iterable[str]) -> str:
+    """Names those of the earlier signs of life that the host lacks now, or returns an empty text."""
+    alive = signs_of_life(host)
+    absent = [sign for sign in signs if sign not in alive]
+    return listed(absent, 4) if absent else ""

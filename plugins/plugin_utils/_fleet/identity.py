@@ -53,7 +53,8 @@ class HostNames:
             forms = {name.lower(), own.get(name, "")} - {""}
             self._exact[name.lower()].append(name)
             self._own[own.get(name, "")].append(name)
-            self._has_domain.update([name] if any(form != short_name(form) for form in forms) else ())
+            if any(form != short_name(form) for form in forms):
+                self._has_domain.add(name)
             for short in {short_name(form) for form in forms}:
                 self._by_short[short].append(name)
         # A host that the inventory knows by its address, and that was not probed, can have any name.
@@ -67,7 +68,7 @@ class HostNames:
         return self._exact.get(word) or self._own.get(word) or alike
 
     def doubt(self, word: str) -> str | None:
-        """Why the word names no single host, unless the hosts that this run has not seen can explain that."""
+        """Returns why the word names no single host. It is None if a host that was not probed may have that name."""
         found = self.find(word)
         if len(found) > 1:
             return f"which can be {listed(found, 4, ' or ')}"

@@ -11,10 +11,9 @@ from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._npu.smi_tool import address_of
 from .._converge.apply import Applier
 from .._converge.pending import PLANS
-from .._driver.state import signs_of_life, users
+from .._driver.state import missing_signs, users
 from .._fleet.host import Host
 from .._fleet.probes import probe_again
-from .._fleet.text import listed
 from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
 from .fences import spec_plan
@@ -36,7 +35,10 @@ class HostWork:
         self.applier.run("_repair_record", {"name": name, "content": content})
 
     def note(self) -> None:
-        """A fence is written before the spec and removed after it, so a kill leaves only a fence to finish."""
+        """Writes the order's fences and record on the host.
+
+        A fence is written before the CDI spec and removed after it, so a kill leaves only a fence to finish.
+        """
         host, record, fences = self.host, self.order.record, self.order.fences
         if host.failure:
             return
@@ -91,7 +93,7 @@ class HostWork:
         return attempt["remedy"] == REBOOT
 
     def _apply(self, attempt: Attempt) -> Untyped:
-        """Before a reboot, the module only checks that the NPUs are still idle."""
+        """Applies the remedy, and returns the module's result. For a reboot, it only checks that the NPUs are idle."""
         settings, remedy = self.host.settings, attempt["remedy"]
         if remedy == CONVERGE:
             for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):
@@ -119,12 +121,7 @@ class HostWork:
         return list(map(list, dict.fromkeys(found)))
 
     def finish(self, failure: str | None, success: str = "done") -> None:
-        signs = self._due()[1]["signs_of_life"]
-
-        def missing(host: Host) -> str:
-            absent = [sign for sign in signs if sign not in signs_of_life(host)]
-            return listed(absent, 4) if absent else ""
-
-        if signs and not failure and (left := self._await(self.settings["driver_return_timeout"], missing)):
+        signs, seconds = self._due()[1]["signs_of_life"], self.settings["driver_return_timeout"]
+        if signs and not failure and (left := self._await(seconds, lambda host: missing_signs(host, signs))):
             failure = f"waited driver_return_timeout for {left}"
         self._journal(excerpt(failure, 500) if failure else success)

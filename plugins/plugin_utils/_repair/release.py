@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ...module_utils._facts.repair import Closed, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE
 from ...module_utils._repair.records import OUT, RELEASED, TICKET
-from .._ansible.commands import command
+from .._fleet.commands import command
 from .._fleet.text import listed
 from .._incidents.opening import key_of
 from .._incidents.proof import BY_PERSON, PROVEN
@@ -124,7 +124,7 @@ class ReleaseCase:
 
     def _ended(self, incidents: Sequence[Incident], fenced: Collection[int]) -> list[Incident]:
         live = (it for it in incidents if not it["closed"] and it["basis"]["part"] not in fenced)
-        return [{**it, "closed": self._signature()} for it in live if self.is_asked]
+        return [{**it, "closed": self._signature()} for it in live] if self.is_asked else []
 
     def put_back(self, record: Quarantine, fenced: Collection[int]) -> Order:
         node, done = self.one.node, [attempt["remedy"] for attempt in record["journal"]]

@@ -40,7 +40,7 @@ class RepairReport(TypedDict):
 
 
 def write_unfinished(folder: str, mode: str, is_check: bool) -> None:
-    """In place of an earlier report, which may say pass, until this run has its own."""
+    """Replaces an earlier report, which may say pass, with a failed one until this run has its own."""
     summary = [f"{mode.capitalize()}: the run has not finished. Read its output"]
     report = RepairReport(
         schema=SCHEMA, mode=mode, check=is_check, verdict="fail", hosts={}, tickets={}, breaker=None, summary=summary
@@ -88,7 +88,8 @@ def write_report(run: RepairRun, is_check: bool) -> RepairReport:
         "breaker": run.breaker,
         "summary": [*map(printable, summary), f"Report: {folder / 'repair.json'}"],
     }
-    for name in () if is_check else (*tickets, *run.in_state(RELEASED)):
-        _write_ticket(folder, name, tickets.get(name))
+    if not is_check:
+        for name in (*tickets, *run.in_state(RELEASED)):
+            _write_ticket(folder, name, tickets.get(name))
     write_on_controller(folder / "repair.json", json_text(report))
     return report

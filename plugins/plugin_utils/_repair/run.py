@@ -66,9 +66,11 @@ class RepairRun:
         return Maintenance(scheduler, self.nodes, self.settings, self.mode)
 
     def plan(self, fleet: Sequence[Subject], in_play: Collection[str], scheduler: Scheduler, now: str) -> None:
-        """Changes nothing. The hosts of `fleet` that the play leaves out only count among those that are out."""
+        """Decides this round's orders. The hosts of `fleet` that the play leaves out only count among those out."""
         orders = {}
-        for one in (one for one in fleet if one.host.name in in_play):
+        for one in fleet:
+            if one.host.name not in in_play:
+                continue
             self._require_no_roll(one)
             earlier = self.orders.get(one.host.name)
             if (earlier and earlier.state not in (REPAIRING, TESTING)) or (self.named and not one.is_named):
@@ -96,7 +98,7 @@ class RepairRun:
         self.nodes.update({one.host.name: one.node.name for one in fleet if one.node and one.host.name in orders})
 
     def _apply_breaker(self, fleet: Sequence[Subject], orders: dict[str, Order], out: set[str], now: str) -> None:
-        """A host that goes back in this round frees its room only for the next run, since that may still fail."""
+        """Replaces the orders that the breaker stops. A host that goes back frees its room only for the next run."""
         # The lock hosts may be others than when it tripped.
         kept = (it for one in fleet if (it := one.host.system.get("breaker")))
         reset, back = self.settings["repair_reset_breaker"], {name for name, it in orders.items() if it.puts_back}
@@ -105,13 +107,14 @@ class RepairRun:
             self.breaker = breaker.tripped(fleet, orders, out - back, self.settings, now)
             self.has_tripped = bool(self.breaker)
         if self.breaker or breaker.tripped(fleet, orders, out, self.settings, now):
-            for one in (one for one in fleet if one.host.name in orders):
-                if effect := breaker.stops(one, order := orders[one.host.name], out):
+            for one in fleet:
+                order = orders.get(one.host.name)
+                if order and (effect := breaker.stops(one, order, out)):
                     effect = effect if self.breaker else f"run again, when {listed(sorted(back), 4)} is back"
                     orders[one.host.name] = Order(STUCK, f"{effect}. It was due for this: {order.why}")
 
     def _require_no_roll(self, one: Subject) -> None:
-        """A roll from another inventory has other lock hosts, and shows only in its journals."""
+        """Refuses if a roll is at work on the host. One from another inventory shows only in the journals."""
         roll = one.host.system.get("unfinished_roll")
         if roll and roll["state"] == RUNNING and roll["id"] != self.settings["rollout_take_over"]:
             raise Refusal(
@@ -120,12 +123,12 @@ class RepairRun:
             )
 
     def hold(self, scheduler: Scheduler) -> bool:
-        """Before the records, since it keeps jobs away, and the node's reason is enough to go on from."""
+        """Holds the nodes. This comes before the records, since a node's reason is enough for a later run to go on."""
         reasons = {name: reason for name in self.active if (reason := self.orders[name].hold)}
         return bool(reasons) and self._maintenance(scheduler).hold(reasons)
 
     def remember(self, ledger: Ledger, unwritten: Collection[str], scheduler: Scheduler) -> None:
-        """The history keeps each hold too, for a host that is off or loses its disk."""
+        """Copies each hold to the history, for a host that is off or loses its disk, and closes ended incidents."""
         for name in self.active:
             order, is_pending = self.orders[name], name in (*self.away, *unwritten)
             if order.record and not (is_pending and order.record["state"] == RELEASED):
@@ -148,10 +151,11 @@ class RepairRun:
             due = [name for name, node in own.items() if node and node.is_ours]
             self.fail({name: "we do not hold its node" for name in self.in_state(REPAIRING) if name not in due})
             self.drained = sorted({*self.drained, *due})
-            self.fail(maintenance.drain(due) if due else {})
+            if due:
+                self.fail(maintenance.drain(due))
         self.is_loaded = bool(self.in_state(TESTING))
         return changed
 
     def end(self, scheduler: Scheduler) -> None:
-        """A host that stays out gets its own services back."""
+        """Restarts the services that the drains have stopped, also on a host that stays out."""
         self._maintenance(scheduler).restart(self.drained)
