@@ -70,7 +70,7 @@ def test_no_two_slots_share_a_name():
 
 def test_no_two_classes_share_a_name():
     sources = (path for path in PROJECT.glob("plugins/*_utils/**/*.py"))
-    names = Counter(name for path in sources for name in re.findall(r"^class ([A-Z]\w+)", path.read_text(), re.M))
+    names = Counter(name for path in sources for name in re.findall(r"^class (\w+)", path.read_text(), re.M))
     assert [name for name, uses in names.items() if uses > 1] == []
 
 

@@ -60,6 +60,11 @@ class Applier:
         when = "After a real run: " if self.is_check and plan.changes else ""
         self.notes += (when + line for line in (*plan.effects, *advice(self.host, role, plan)))
 
+    def apply_roles(self) -> None:
+        """Applies the host's npufleet_converge_roles, and stops at the first refusal."""
+        for role in filter(self.host.settings["npufleet_converge_roles"].__contains__, PLANS):
+            self.apply_role(role)
+
     def result(self) -> dict[str, object]:
         """Returns what it has done, as a task's result."""
         return {

@@ -10,7 +10,6 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._npu.smi_tool import address_of
 from .._converge.apply import Applier
-from .._converge.pending import PLANS
 from .._driver.state import missing_signs, users
 from .._fleet.host import Host
 from .._fleet.probes import probe_again
@@ -96,8 +95,7 @@ class HostWork:
         """Applies the remedy, and returns the module's result. For a reboot, it only checks that the NPUs are idle."""
         settings, remedy = self.host.settings, attempt["remedy"]
         if remedy == CONVERGE:
-            for role in filter(settings["npufleet_converge_roles"].__contains__, PLANS):
-                self.applier.apply_role(role)
+            self.applier.apply_roles()
             return {}
         options = {
             "reset": self._addresses() if remedy == RESET else [],

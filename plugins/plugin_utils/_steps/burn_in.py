@@ -37,7 +37,7 @@ class SharedBurnInSettings(CampaignSettings, SchedulerSettings, LockSettings):
 
 
 class OwnSettings(BurnInVariables, NodeNames):
-    pass
+    """Those of one host."""
 
 
 class BurnInRequest(TypedDict):

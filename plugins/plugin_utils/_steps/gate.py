@@ -55,7 +55,7 @@ class GateSettings(Folders):
     gate_report_url: str | None
 
 
-class _EarlySettings(GateSettings):
+class GatePreflight(GateSettings):
     """With those of a host that are needed before its probe."""
 
     gate_cabling_plan: str | None
@@ -117,8 +117,8 @@ def check(play: Play, *, needs_hosts: bool = False) -> Result:
     """Checks every host's variables before any is contacted."""
     declared, requests = list[Host](), list[str]()
 
-    def read() -> _EarlySettings:
-        own = play.read_early(_EarlySettings, HOST_ROLES)
+    def read() -> GatePreflight:
+        own = play.read_early(GatePreflight, HOST_ROLES)
         if own["gate_snapshots"]:
             declared.append(declared_host(play))
         requests.extend(name for name in _REQUESTS if play.variables.get(name))

@@ -19,7 +19,7 @@ from .step import SKIPPED, Result, fleet_step, host_step
 _MARK = {"path": UNFINISHED, "content": "The playbook install has yet to converge this host.\n"}
 
 
-class _EarlySettings(TypedDict):
+class InstallPreflight(TypedDict):
     driver_allow_reboot: bool
     npufleet_converge_roles: list[str]
 
@@ -31,7 +31,7 @@ def _installation(play: Play) -> DriverInstallation:
 
 @fleet_step
 def check(play: Play) -> Result:
-    play.preflight(_EarlySettings, ("driver", "rollout"))
+    play.preflight(InstallPreflight, ("driver", "rollout"))
     return {}
 
 

@@ -34,13 +34,13 @@ _ROLES = tuple(role for role in ALL_ROLES if role not in ("burn_in", "repair"))
 JOURNALS = Slot[Reading]("journal")
 
 
-class _EarlySettings(SchedulerSettings, FleetSize, locks.LockSettings):
-    pass
+class RollPreflight(SchedulerSettings, FleetSize, locks.LockSettings):
+    """Those that must be right, and the same on all hosts, before any probe."""
 
 
 @fleet_step
 def check(play: Play) -> Result:
-    settings = agreed(play.preflight(_EarlySettings, _ROLES), _EarlySettings)
+    settings = agreed(play.preflight(RollPreflight, _ROLES), RollPreflight)
     if partial := partial_view(play.variables, settings["gate_fleet_size"]):
         raise Refusal(f"A roll needs the whole inventory in one job, and this one is a part: {partial}")
     return {"scheduler_host": tools_host(play, settings)}

@@ -29,7 +29,7 @@ from . import changes
 from .step import SKIPPED, Result, fleet_step, host_step
 
 
-class _EarlySettings(FleetTopology):
+class TopologyPreflight(FleetTopology):
     topology_timeout: int
 
 
@@ -40,7 +40,7 @@ class Built(TypedDict):
     partial: str | None
 
 
-SETTINGS = Slot[_EarlySettings]("topology's settings")
+SETTINGS = Slot[TopologyPreflight]("topology's settings")
 # The ports that run ibnetdiscover, by host.
 SWEEPS = Slot[dict[str, list[str]]]("sweeps")
 # By host.
@@ -61,7 +61,7 @@ _IF_OUTSIDE = (
 @fleet_step
 def check(play: Play) -> Result:
     """Returns the host to which the installation of Slurm's files is delegated."""
-    early = play.preflight(_EarlySettings, ("topology",))
+    early = play.preflight(TopologyPreflight, ("topology",))
     settings, timeout = agreed(early, FleetTopology), max(own["topology_timeout"] for own in early.values())
     SETTINGS.put({**settings, "topology_timeout": timeout})
     head = settings["npufleet_slurm_host"]

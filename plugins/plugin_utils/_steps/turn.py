@@ -7,7 +7,6 @@ from ansible.errors import AnsibleError
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Step
 from .._converge.apply import Applier
-from .._converge.pending import PLANS
 from .._fleet.play import Play
 from .._fleet.probes import probed_host
 from .._rollout.host_steps import HostSteps
@@ -59,8 +58,8 @@ def change(play: Play) -> Result:
         return {"has_checks": False}
     _probe(play)
     applier = Applier(probed_host(play.host_name), play.call, is_check=False)
-    for role in filter(applier.host.settings.get("npufleet_converge_roles", ()).__contains__, PLANS):
-        applier.apply_role(role)
+    if not applier.host.failure:
+        applier.apply_roles()
     _probe(play)
     return {
         "changed": True,
