@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plugins.plugin_utils._fleet.probes import probe_of
-from plugins.plugin_utils._steps import gate
+from plugins.plugin_utils._steps import handover
 from tests.sequence import Sequence
 from tests.support import PROJECT, findings
 
@@ -29,12 +29,12 @@ def next_play(run, name, role, tasks_from="main.yml"):
 def test_a_burn_in_waits_for_the_next_gate_of_each_host(run, tmp_path):
     run.play("probe", gate_enforce=False)
     record = json.loads((PROJECT / "tests/stored/burn-in-schema-1.json").read_text())
-    gate.hand_over(type("Play", (), {"hosts": ["n01", "n02"]}), {**record, "fabric": []})
+    handover.leave_burn_in({**record, "fabric": []}, ["n01", "n02"])
     slow = []
     for name in ("n02", "n01"):
         next_play(run, name, "gate")
         slow.append("burn-in-port" in findings(json.loads((tmp_path / "gate.json").read_text())))
-    assert (slow, gate.LOADED_IN.find_each(run.inventory)) == ([False, True], {})
+    assert (slow, handover.LOADED_IN.find_each(run.inventory)) == ([False, True], {})
 
 
 def test_a_later_probe_of_some_hosts_leaves_the_facts_of_the_others(run):

@@ -27,7 +27,7 @@ from .._fleet.text import listed
 from .._fleet.variables import BurnInVariables
 from .._rollout.drains.scheduler import Scheduler, SchedulerSettings
 from .._rollout.locks import LockSettings
-from . import gate
+from .handover import leave_burn_in
 from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
 
@@ -195,6 +195,6 @@ def report(play: Play) -> Result:
     found = record.finish(campaign, datetime.now(timezone.utc))
     path = Path(play.read(Folders)["npufleet_report_dir"], "burn-in.json").absolute()
     write_on_controller(path, json_text(found))
-    gate.hand_over(play, found)
+    leave_burn_in(found, play.hosts)
     PROVEN.put(proven := [name for name, host in found["hosts"].items() if record.is_proven(host)])
     return {"proven": proven, "summary": summary.outcome(campaign, found, str(path)), "report": str(path)}

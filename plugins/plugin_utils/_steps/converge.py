@@ -22,7 +22,7 @@ from .._hccn.fleet import check_plan
 from .._incidents import ledger
 from .._plan.templates import compile_all
 from . import changes, probe
-from .gate import CONVERGE_FAILURES
+from .handover import CONVERGE_FAILURES
 from .step import SKIPPED, Result, fleet_step, host_step
 
 # Before Ansible forks, so that no host's worker compiles the templates.

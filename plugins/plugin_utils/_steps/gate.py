@@ -12,7 +12,6 @@ from typing import TypedDict
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
-from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.files import write_on_controller
 from .._fleet.host import Host
 from .._fleet.play import Play
@@ -32,6 +31,7 @@ from .._report.junit import junit_text
 from .._report.metrics import metrics_text
 from .._report.page import page_text
 from .._snapshot.format import ARTIFACT_PREFIX, pack, parts
+from .handover import CONVERGE_FAILURES, take_burn_ins
 from .step import Result, fleet_step
 
 
@@ -90,10 +90,6 @@ DECLARED = Slot[Declared]("hosts' settings")
 VERDICTS = Slot[GatedHosts]("verdicts")
 OUTCOME = Slot[GateOutcome]("gate's outcome")
 CHARGES = Slot[dict[str, Charges]]("charges")
-BURN_INS = Slot[list[BurnInRecord]]("burn-ins")
-# By host, and only for its next gate: the number of its latest burn-in, and what converge could not do.
-LOADED_IN = Slot[int]("host's burn-in")
-CONVERGE_FAILURES = Slot[list[str]]("failures of converge")
 
 _REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
 _NO_URL = "Tower deletes a job's files. To keep the page and link to it, see gate_report_url in docs/tower.md"
@@ -156,37 +152,13 @@ def _hosts_to_judge(play: Play, settings: GateSettings, now: datetime) -> list[H
     return hosts
 
 
-def hand_over(play: Play, record: BurnInRecord) -> None:
-    """Keeps a burn-in for the next gate of each host of the play."""
-    earlier = BURN_INS.find() or []
-    BURN_INS.put([*earlier, record])
-    for name in play.hosts:
-        LOADED_IN.put(len(earlier), name)
-
-
-def _take_burn_ins(hosts: Sequence[Host]) -> BurnInRecord | None:
-    """Gives each host its results, and returns those of all as one burn-in that is as short as the shortest."""
-    records = BURN_INS.find()
-    numbers = LOADED_IN.take_each(host.name for host in hosts) if records else {}
-    if not (records and numbers):
-        return None
-    for host in hosts:
-        host.burn_in = records[numbers[host.name]]["hosts"].get(host.name) if host.name in numbers else None
-    due = [records[number] for number in sorted(set(numbers.values()))]
-    return {
-        **min(due, key=lambda record: record["seconds"]),
-        "hosts": {name: own for record in due for name, own in record["hosts"].items()},
-        "fabric": [fault for record in due for fault in record["fabric"]],
-    }
-
-
 @fleet_step
 def judge(play: Play) -> Result:
     """Returns gate_result."""
     settings, now = SETTINGS.get(), datetime.now(timezone.utc)
     hosts, folder = _hosts_to_judge(play, settings, now), ledger.folder_of(settings)
     baseline_names, missing_baselines = inputs.add_baselines(hosts, play.variables)
-    loaded = _take_burn_ins(hosts)
+    loaded = take_burn_ins(hosts)
     history = inputs.add_history(hosts, folder, now, settings["gate_history_days"])
     run = GateRun(
         limit=play.variables.get("ansible_limit"),

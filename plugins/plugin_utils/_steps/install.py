@@ -12,7 +12,7 @@ from .._fleet.play import Play
 from .._fleet.probes import probe_of, probed_host
 from .._fleet.waiting import say
 from . import driver
-from .gate import CONVERGE_FAILURES
+from .handover import CONVERGE_FAILURES
 from .probe import targets_of
 from .step import SKIPPED, Result, fleet_step, host_step
 

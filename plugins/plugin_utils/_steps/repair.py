@@ -109,6 +109,7 @@ def plan(play: Play) -> Result:
     with RUN.changing() as run:
         scheduler, now = _scheduler(play, run), datetime.now(timezone.utc).isoformat(timespec="seconds")
         run.fail(_failures(run.in_state(REPAIRING)))
+        FAILURES.clear()
         fleet, reset = _subjects(play, run, scheduler), run.settings["repair_reset_breaker"]
         run.plan(fleet, set(play.hosts), scheduler, now)
         changed = any(run.orders[name].hold for name in run.active) if play.is_check else run.hold(scheduler)
