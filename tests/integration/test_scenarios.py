@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.lab.fleet import TOOLS, Fleet
+from tests.lab.fleet import CACHED, TOOLS, Fleet
 from tests.support import PROJECT
 
 
@@ -15,7 +15,7 @@ def run(*command, **environment):
     result = subprocess.run(
         command,
         cwd=PROJECT,
-        env={**os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}", **environment},
+        env={**os.environ, "PATH": f"{CACHED}:{TOOLS}:{os.environ['PATH']}", **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

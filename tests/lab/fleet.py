@@ -105,8 +105,8 @@ class Fleet:
         }
 
     def command(self, program, tools=TOOLS):
-        """Returns what starts one of Ansible's programs. Other controllers and SSH hosts get no caches."""
-        if program == "ansible-playbook" and tools == TOOLS and not (self.folder / "ssh_config").exists():
+        """Returns what starts one of Ansible's programs. The oldest and the newest controller get no caches."""
+        if program == "ansible-playbook" and tools == TOOLS:
             return [sys.executable, CACHED / program]
         return [Path(tools, program)]
 

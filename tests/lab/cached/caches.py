@@ -77,7 +77,11 @@ def _share_payloads():
     """Ansible's own cache lasts for one run. It starts with the payloads of earlier runs, and leaves them its own."""
     from ansible import constants
 
-    collection = Path(constants.COLLECTIONS_PATHS[0], "ansible_collections/npufleet/ascend")
+    places = (Path(folder, "ansible_collections/npufleet/ascend") for folder in constants.COLLECTIONS_PATHS)
+    collection = next(filter(Path.exists, places), None)
+    # Molecule's first playbooks run before the lab is built.
+    if not collection:
+        return
     own, shared = Path(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache"), _payload_folder(collection)
     own.mkdir()
     for path in _new_payloads(shared, own):
@@ -87,7 +91,7 @@ def _share_payloads():
     def leave_payloads():
         packed = _new_payloads(own, shared)
         # After an edit during the run, nobody knows which source a payload has.
-        if packed and _payload_folder(collection) == shared:
+        if packed and collection.exists() and _payload_folder(collection) == shared:
             for path in packed:
                 _save(shared / path.name, path.read_bytes())
 
