@@ -1,4 +1,4 @@
-"""Runs the roles' own task files within the test's process, through the real actions, steps and modules.
+"""Runs our own playbooks and task files within the test's process, through the real actions, steps and modules.
 
 It is many times quicker than a playbook, and can stop a run after any module. It knows only the keywords that our
 task files use, and fails on an undefined variable. What Ansible itself must show belongs in tests/integration.
@@ -7,7 +7,7 @@ task files use, and fails on an undefined variable. What Ansible itself must sho
 import fnmatch
 import importlib
 import shutil
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,12 +19,14 @@ from jinja2 import ChainableUndefined, StrictUndefined
 from jinja2.nativetypes import NativeEnvironment
 
 from plugins.action import _fleet, _host
+from plugins.filter import _tagging
 from plugins.module_utils._host import wiring
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._ansible.actions import UnreachableError, run_folder
 from plugins.plugin_utils._fleet.host import plain
 
 ROLES = Path(__file__).parents[1] / "roles"
+PLAYBOOKS = ROLES.with_name("playbooks")
 _OMIT = "omit this option"
 
 
@@ -34,6 +36,7 @@ class _Undefined(StrictUndefined):
 
 _JINJA = NativeEnvironment(undefined=_Undefined)
 _JINJA.filters["bool"] = bool
+_JINJA.filters["npufleet.ascend._tagging"] = _tagging.FilterModule().filters()["_tagging"]
 _JINJA.tests.update(truthy=bool, falsy=lambda value: not value)
 
 
@@ -75,8 +78,8 @@ class _Adapter:
     arguments = is_check = extra_variables = None
     wants_diff = True
 
-    def __init__(self, sequence, arguments, target):
-        self.sequence, self.arguments, self.target = sequence, arguments, target
+    def __init__(self, sequence, arguments, target, scope):
+        self.sequence, self.arguments, self.target, self.scope = sequence, arguments, target, scope
         self.is_check, self.extra_variables = sequence.is_check, frozenset(sequence.extra)
 
     def start(self, task_vars):
@@ -96,16 +99,14 @@ class _Adapter:
 
     @contextmanager
     def as_host(self, name):
-        own, self.variables = self.variables, self.sequence.variables_of(name)
+        own, self.variables = self.variables, self.sequence.variables_of(name, self.scope)
         try:
             yield
         finally:
             self.variables = own
 
     def hosts_matching(self, pattern=None):
-        patterns = pattern if isinstance(pattern, list) else [pattern or "all"]
-        names = list(self.sequence.inventory)
-        return [name for one in patterns for name in fnmatch.filter(names, "*" if one == "all" else one)]
+        return self.sequence.matching(pattern or self.sequence.pattern)
 
     def environment(self):
         return {}
@@ -140,13 +141,35 @@ class Sequence:
     def module(self, host, name, arguments):
         return run_module(name, arguments, self.is_check)
 
-    def play(self, role, tasks_from="main.yml", check=False, **extra):
+    def matching(self, pattern):
+        patterns = pattern if isinstance(pattern, list) else pattern.split(",")
+        return [name for one in patterns for name in fnmatch.filter(self.inventory, "*" if one == "all" else one)]
+
+    def play(self, role, tasks_from="main.yml", check=False, limit=None, **extra):
         """Runs one role as a run of its own, and returns why each host has failed."""
-        shutil.rmtree(run_folder() / "npufleet", ignore_errors=True)
-        self.is_check, self.extra, self.live, self.failures = check, extra, list(self.inventory), {}
-        self.registered, self.said = {name: {} for name in self.inventory}, []
-        self._file(role, tasks_from, self.live, {})
+        self._begin(check, limit, extra)
+        self._role(role, tasks_from, self.live, {})
         return self.failures
+
+    def playbook(self, name, check=False, limit=None, **extra):
+        """Like `play`, for a playbook with one play of its own. All hosts are in one batch."""
+        self._begin(check, limit, extra)
+        start, own = _loaded(PLAYBOOKS / f"{name}.yml")
+        (required,) = _loaded(PLAYBOOKS / start["ansible.builtin.import_playbook"])
+        if self._tasks(PLAYBOOKS, required["tasks"], self.live[:1], start["vars"]):
+            self._tasks(PLAYBOOKS, own["tasks"], self.live, own.get("vars", {}))
+        return self.failures
+
+    def _begin(self, check, limit, extra):
+        shutil.rmtree(run_folder() / "npufleet", ignore_errors=True)
+        self.is_check, self.limit, self.extra, self.pattern = check, limit, extra, extra.get("npufleet_hosts", "all")
+        self.hosts = [name for name in self.matching(self.pattern) if name in self.matching(limit or "all")]
+        self.failures, self.registered = {}, {name: {} for name in self.inventory}
+        self.said, self.warnings = [], []
+
+    @property
+    def live(self):
+        return [host for host in self.hosts if host not in self.failures]
 
     def result(self, name):
         return next(own[name] for own in self.registered.values() if name in own)
@@ -159,40 +182,45 @@ class Sequence:
             "inventory_hostname": host,
             "groups": {"all": list(self.inventory)},
             "hostvars": self.inventory,
-            "ansible_play_hosts_all": list(self.inventory),
+            "ansible_play_hosts_all": self.hosts,
             "ansible_play_hosts": self.live,
             "ansible_play_batch": self.live,
             "ansible_check_mode": self.is_check,
+            "ansible_limit": self.limit,
             "omit": _OMIT,
         }
         for name, value in (scope or {}).items():
-            # As in Ansible, a variable that no task reads may be undefined.
-            variables[name] = _template(value).render(variables) if "{{" in str(value) else value
+            # As in Ansible, facts and extra variables win, and a variable that no task reads may be undefined.
+            if name not in self.registered[host] and name not in self.extra:
+                variables[name] = _template(value).render(variables) if "{{" in str(value) else value
         return variables
 
-    def _file(self, role, name, hosts, scope):
+    def _role(self, role, name, hosts, scope):
         own = ROLES / role / "vars/main.yml"
         scope = {**scope, **(_loaded(own) if own.exists() else {})}
-        return self._tasks(role, _loaded(ROLES / role / "tasks" / name), hosts, scope)
+        return self._file(ROLES / role / "tasks" / name, hosts, scope)
 
-    def _tasks(self, role, tasks, hosts, scope):
+    def _file(self, path, hosts, scope):
+        return self._tasks(path.parent, _loaded(path), hosts, scope)
+
+    def _tasks(self, folder, tasks, hosts, scope):
         """Returns the hosts that have not failed."""
         for task in tasks:
-            hosts = self._task(role, task, hosts, {**scope, **task.get("vars", {})}) if hosts else hosts
+            hosts = self._task(folder, task, hosts, {**scope, **task.get("vars", {})}) if hosts else hosts
         return hosts
 
-    def _task(self, role, task, hosts, scope):
+    def _task(self, folder, task, hosts, scope):
         due = [host for host in hosts if self._value(f"{{{{ {task.get('when', True)} }}}}", host, scope)]
         key = next((key for key in task if "." in key), "block")
         kind = key.rpartition(".")[2]
         if kind == "block":
-            passed = self._block(role, task, due, scope)
+            passed = self._block(folder, task, due, scope)
         elif kind.endswith("_role"):
-            passed = self._file(
+            passed = self._role(
                 task[key]["name"].rpartition(".")[2], task[key].get("tasks_from", "main.yml"), due, scope
             )
         elif kind.endswith("_tasks"):
-            passed = self._include(role, task, task[key], due, scope)
+            passed = self._include(folder, task, task[key], due, scope)
         else:
             passed = self._action(task, key, due, scope)
         return [host for host in hosts if host in passed or host not in due]
@@ -205,23 +233,22 @@ class Sequence:
         name = task.get("loop_control", {}).get("loop_var", "item")
         return [{**scope, name: it} for it in self._value(task["loop"], host, scope)] if "loop" in task else [scope]
 
-    def _block(self, role, task, hosts, scope):
-        passed = self._tasks(role, task["block"], hosts, scope)
+    def _block(self, folder, task, hosts, scope):
+        passed = self._tasks(folder, task["block"], hosts, scope)
         if "rescue" in task and (failed := [host for host in hosts if host not in passed]):
             for host in failed:
                 self.registered[host]["ansible_failed_result"] = {"msg": self.failures.pop(host)}
-            self.live = [host for host in self.inventory if host not in self.failures]
-            passed = passed + self._tasks(role, task["rescue"], failed, scope)
-        self._tasks(role, task.get("always", ()), hosts, scope)
+            passed = passed + self._tasks(folder, task["rescue"], failed, scope)
+        self._tasks(folder, task.get("always", ()), hosts, scope)
         return passed
 
-    def _include(self, role, task, given, hosts, scope):
+    def _include(self, folder, task, given, hosts, scope):
         due, failed = {host: self._items(task, host, scope) for host in hosts}, []
         for own in max(due.values(), key=len, default=()):
             takers = [host for host in hosts if own in due[host] and host not in failed]
             if takers:
                 name = self._value(given["file"] if isinstance(given, dict) else given, takers[0], own)
-                failed += set(takers) - set(self._file(role, name, takers, own))
+                failed += set(takers) - set(self._file(folder / name, takers, own))
         return [host for host in hosts if host not in failed]
 
     def _action(self, task, key, hosts, scope):
@@ -236,11 +263,10 @@ class Sequence:
                 self.failures.update(dict.fromkeys(hosts if is_once else [host], errors[0]))
             else:
                 passed += hosts if is_once else [host]
-        self.live = [host for host in self.inventory if host not in self.failures]
         return passed
 
     def _result(self, task, key, host, scope):
-        if key == "ansible.builtin.include_vars":
+        if key in ("ansible.builtin.include_vars", "ansible.builtin.meta"):
             return {}
         variables = self.variables_of(host, scope)
         arguments = _templated(task[key], variables)
@@ -250,9 +276,28 @@ class Sequence:
             return {}
         if key in _ACTIONS:
             target = _templated(task.get("delegate_to", host), variables)
-            result = plain(_ACTIONS[key](self, arguments, target).run(task_vars=variables))
+            result = plain(_ACTIONS[key](self, arguments, target, scope).run(task_vars=variables))
             assert "exception" not in result, result["exception"]
             self.said += result.get("notes", ())
+            self.warnings += result.get("warnings", ())
             return result
         self.said += arguments["msg"] if isinstance(arguments["msg"], list) else [arguments["msg"]]
         return {"ansible.builtin.debug": {}, "ansible.builtin.fail": {"failed": True, **arguments}}[key]
+
+
+class LabSequence(Sequence):
+    """Runs on a lab's folder hosts, and in the lab's folder. It knows no group but `all`."""
+
+    def __init__(self, fleet):
+        everyone = yaml.safe_load(fleet.inventory.read_text())["all"]
+        assert not everyone["children"]
+        super().__init__({name: {**everyone["vars"], **own} for name, own in everyone["hosts"].items()})
+        self.folder = fleet.folder
+
+    def _result(self, *arguments):
+        with chdir(self.folder):
+            return super()._result(*arguments)
+
+    def output(self):
+        """Returns what the last run has told the operator."""
+        return "\n".join([*self.said, *self.warnings, *self.failures.values()])
