@@ -5,6 +5,7 @@ task files use, and fails on an undefined variable. What Ansible itself must sho
 """
 
 import fnmatch
+import gc
 import importlib
 import shutil
 from contextlib import chdir, contextmanager
@@ -277,6 +278,8 @@ class Sequence:
         if key in _ACTIONS:
             target = _templated(task.get("delegate_to", host), variables)
             result = plain(_ACTIONS[key](self, arguments, target, scope).run(task_vars=variables))
+            # A step may stop the collector, because a worker of Ansible ends with its task.
+            gc.enable()
             assert "exception" not in result, result["exception"]
             self.said += result.get("notes", ())
             self.warnings += result.get("warnings", ())

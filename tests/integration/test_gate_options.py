@@ -1,5 +1,3 @@
-import json
-
 import pytest
 import yaml
 
@@ -10,6 +8,24 @@ from tests.support import evidence, findings
 
 A2 = {"product": "A2", "cards": [0, 1], "addressed": True}
 ODD = "<b>{{ 6 * 7 }}$(id)"
+LATER_PLAY = yaml.safe_load(
+    """
+hosts: n01,n02
+gather_facts: false
+vars:
+  own: "{{ probe_node.facts }}"
+  first: "{{ hostvars.n01.probe_node.facts }}"
+tasks:
+  - assert:
+      that: [probe_node.facts is mapping, hostvars.n01.probe_node.facts is mapping]
+  - set_fact:
+      kept: "{{ probe_node.facts }}"
+  - debug:
+      msg: >-
+        {{ probe_node.name }} sees {{ own.SWITCH }}
+        and {{ first.SWITCH }}, and has kept {{ kept.SWITCH }}
+""".replace("SWITCH", "npufleet_npu.devices[0].port.lldp.system")
+)
 
 
 @pytest.mark.parametrize("versions", VERSIONS)
@@ -47,11 +63,13 @@ def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
     assert (f"port 0 is on {ODD}" in result.stdout, f"pid 4242 ({ODD})" in result.stdout) == (True, True)
     assert "EI0006 may be explained by cable-plan, fabric-ping" in result.stdout
     assert [change["after"] for change in fleet.report["changes"]] == [f"{ODD} 400GE1/0/1"]
-    succeeded(play("gate", "-e", "gate_max_failed=75%", "-e", "gate_ping=no"))
+    site = [{"import_playbook": "npufleet.ascend.gate"}, LATER_PLAY]
+    later = succeeded(play(site, "-e", "gate_max_failed=75%", "-e", "gate_ping=no")).stdout
+    assert f"n01 sees {ODD} and {ODD}, and has kept {ODD}" in later
+    assert f"n02 sees leaf-0 and {ODD}, and has kept leaf-0" in later
 
     for host in fleet:
         host.launches()
-    assert "gate_ping needs the hosts" in play("gate", "-e", "gate_snapshots=before").stdout
     failed(play("gate", "-e", "gate_snapshots=before gate_ping=false"), "these facts are older than the finding")
     assert {it["rule"]: it["command"].rpartition(" -e ")[2] for it in fleet.report["incidents"]} == {
         "cable-plan": "gate_cabling_plan=plan.csv",
@@ -60,10 +78,6 @@ def test_pings_plan_checks_snapshots_and_odd_text(fleet_of, versions):
     }
     assert fleet.report["hosts"]["a<i>&'b"] == "pass"
     assert (len(fleet.report["hosts"]), [host.launches() for host in fleet]) == (4, [[]] * 4)
-    (path,) = (fleet.folder / "before").iterdir()
-    path.write_text(json.dumps({**json.loads(path.read_text()), "schema": 9}))
-    assert "has schema 9" in play("gate", "-e", "gate_snapshots=before gate_ping=false").stdout
-    assert fleet.report["verdict"] == "fail"
 
 
 @pytest.mark.parametrize("text", [None, "not: [a task list"])

@@ -138,7 +138,7 @@ def test_a_failed_installer_is_rolled_back_on_request_and_a_host_that_never_retu
 
 
 # The controller dies as it prints each of these. Each later run must get past the point where the last one died.
-# Here the cluster or the host knows more than the journal. test_rollout_playbook.py resumes from each step of that.
+# Here the cluster or the host knows more than the journal. test_rollout_sequence.py resumes from each step of that.
 DEATHS = (
     "Evict the pods",
     "installing Ascend-hdk-910b-npu-firmware",

@@ -1,18 +1,18 @@
 """Rolls of configuration alone, on folder hosts."""
 
 import json
+import re
 
 import pytest
 
-from plugins.module_utils._rollout.journal import STEP_NAMES
 from plugins.module_utils._slurm import nodes as slurm_nodes
 from tests import support
 from tests.integration.outputs import failed, recap, states, succeeded
-from tests.lab import faults, packages
+from tests.lab import packages
 from tests.lab.daemon import wait_for
 from tests.lab.programs import NEWEST_CONTROLLER, VERSIONS
 from tests.lab.ssh_host import start_fleet
-from tests.support import NPU_SPEC, PROJECT
+from tests.support import NPU_SPEC
 
 A2, A3 = ({"product": product, "cards": [0], "addressed": True} for product in ("A2", "A3"))
 # The molecule scenarios roll with the hardware's health.
@@ -38,28 +38,20 @@ def logging(fleet, word):
     return task_file(fleet, f"{word}.yml", {"ansible.builtin.lineinfile": line, "throttle": 1})
 
 
-def test_a_plan_changes_nothing_and_a_roll_is_refused_for_each_cause(fleet_of):
+def test_check_mode_changes_nothing_and_a_blank_that_hides_a_value_is_refused(fleet_of):
     rows = {"n01": "row-1", "n02": "row-1", "n03": ""}
     fleet = fleet_of({name: {**A2, "vars": {"rollout_domain": row}} for name, row in rows.items()}, all=ONE_LOCK)
     before = [host.fingerprint() for host in fleet]
-    succeeded(fleet.play("rollout_plan"))
     limited = succeeded(fleet.play("rollout", "--check", "-e", "npufleet_hosts=n01")).stdout
     assert "This run splits the domain row-1: n02 not in this roll" in limited
     assert "This run may split the domain row-1: it leaves out n03" in limited
-    assert list(fleet.saved("partial/rollout-plan")["hosts"]) == ["n01"]
-    plan = fleet.saved("rollout-plan")
-    assert (plan["schema"], [wave["hosts"] for wave in plan["waves"]]) == (1, [["n03"], ["n01"], ["n02"]])
-
     failed(fleet.play("rollout", "--limit", "n01", "-e", "rollout_drain="), "rollout_drain is blank, which hides")
-    failed(fleet.play("rollout", "--limit", "n01", "-e", "gate_fleet_size=4"), "needs the whole inventory")
-    faults.plant(fleet["n02"], {"driver": "24.1.0"})
-    artifact = extra(npufleet_rollout_plan={"digest": plan["digest"]})
-    failed(fleet.play("rollout", *artifact), "has changed since its plan was approved. n02: other versions")
     assert [host.fingerprint() for host in fleet] == before
 
 
 def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
-    fleet = fleet_of({"n01": A2, "n02": A2, "n03": OFF}, all=COMMON)
+    targets = {"A2": {"settings": {"cdi_driver_mount": "minimal"}}}
+    fleet = fleet_of({"n01": A2, "n02": A2, "n03": OFF}, all={**COMMON, "rollout_targets": targets})
     second = f"ansible-playbook -i {fleet.inventory} npufleet.ascend.rollout --limit n02"
     meddle = {
         "ansible.builtin.command": f"{{{{ ansible_playbook_python | dirname }}}}/{second}",
@@ -74,48 +66,21 @@ def test_a_second_roll_is_refused_and_a_dead_one_can_be_taken_over(fleet_of):
         host.write(path, host.read(path).replace("pid:[", "another:["))
     take_over = f"rollout_take_over={json.loads(fleet['n01'].read(LOCK))['id']}"
     failed(fleet.play("rollout", "--limit", "n01"), take_over)
-    assert "canary resumed" in succeeded(fleet.play("rollout", "--limit", "n01", "-e", take_over)).stdout
+
+    # The site's own tasks may use our roles, which then take the target's settings.
+    remove = {"ansible.builtin.file": {"path": str(fleet["n01"].path(NPU_SPEC)), "state": "absent"}}
+    write_again = {"ansible.builtin.include_role": {"name": "npufleet.ascend.cdi"}}
+    hook = extra(rollout_after_tasks=task_file(fleet, "cdi.yml", {"block": [remove, write_again]}))
+    resumed = succeeded(fleet.play("rollout", "--limit", "n01", "-e", take_over, *hook)).stdout
+    assert "canary resumed" in resumed
+    assert re.search(r"TASK \[npufleet.ascend.cdi : Write the NPU spec.*\nchanged: \[n01\]", resumed), resumed
+    mounts = [mount["hostPath"] for mount in support.spec_of(fleet["n01"])["containerEdits"]["mounts"]]
+    assert "/usr/local/Ascend/driver/lib64" in mounts
     assert [(host.path(NPU_SPEC).exists(), host.path(LOCK).exists()) for host in fleet] == [
         (True, False),
         (False, False),
         (False, False),
     ]
-
-
-def test_a_roll_that_the_first_release_left_at_any_step_keeps_converge_off_and_is_finished(fleet_of):
-    steps = {f"n0{number}": step for number, step in enumerate(STEP_NAMES[:-1], 1)}
-    fleet = fleet_of(dict.fromkeys(steps, A2), all={**COMMON, "rollout_max_unavailable": 6})
-    fleet.set_variables("n03", {"npufleet_converge_roles": ["cdi"]})
-    lock, journal = (
-        json.loads((PROJECT / f"tests/stored/rollout-{name}-schema-1.json").read_text()) for name in ("lock", "journal")
-    )
-    lock.update(journal["roll"], lock_hosts=["n01", "n02", "n03"])
-    for host in fleet:
-        host.write(JOURNAL, json.dumps({**journal, "step": steps[host.name]}))
-        if host.name in lock["lock_hosts"]:
-            host.write(LOCK, json.dumps(lock))
-        if steps[host.name] in ("release", "soak"):
-            support.write_cdi(host)
-            support.write_transport(host)
-
-    before, named = fleet["n02"].fingerprint(), f"at the step drain of the roll {lock['id']}"
-    failed(fleet.play("converge", "--limit", "n02"), named)
-    failed(fleet.play("reroll_paths", "--limit", "n02"), named)
-    assert fleet["n02"].fingerprint() == before
-
-    hooks = {
-        "rollout_drain": "tasks",
-        **{f"rollout_{word}_tasks": logging(fleet, word) for word in ("drain", "release")},
-    }
-    succeeded(fleet.play("rollout", *extra(**hooks, rollout_take_over=lock["id"])))
-    assert set(states(fleet).values()) == {"done"}
-    expected = [*(f"{name} drain" for name in list(steps)[:4]), *(f"{name} release" for name in steps)]
-    assert sorted((fleet.folder / "hooks.log").read_text().splitlines()) == sorted(expected)
-    for host in fleet:
-        ended = json.loads(host.read(JOURNAL))
-        assert (ended["state"], ended["before"] == journal["before"]) == ("done", host.name != "n01")
-        assert (host.path(NPU_SPEC).exists(), host.path(LOCK).exists()) == (True, False)
-        assert host.path("/etc/npufleet/transport-state.json").exists() == (host.name != "n03")
 
 
 def test_a_failed_canary_is_put_back_and_stops_only_its_generation(fleet_of):

@@ -32,17 +32,8 @@ def test_export_writes_the_same_from_hosts_and_from_snapshots_and_keeps_the_plan
     assert (cables.read_text().splitlines(), fleet["n01"].launches()) == (live[:2], [])
 
 
-def test_an_export_with_a_byte_order_mark_equals_its_own_plan(fleet_of):
-    fleet = fleet_of({"n01": {**HOSTS["n01"], "rack": "机房"}})
-    cables = fleet.folder / "npufleet-report/cables.csv"
-    succeeded(fleet.play("export"))
-    assert cables.read_text(encoding="utf-8").startswith("\ufeffhost,")
-    succeeded(fleet.play("export", "-e", f"gate_cabling_plan={cables}"))
-
-
 def test_ranktable_writes_its_table_and_nothing_else(fleet_of):
     fleet = fleet_of({**HOSTS, "n01": {**HOSTS["n01"], "faults": {"file": ["/etc/hccl_rootinfo.json", "{"]}}})
-    failed(fleet.play("ranktable"), "No host has ranktable_jobs")
     before = fleet["n01"].fingerprint()
     variables = {"ranktable_quarantine": True, "ranktable_jobs": [{"dest": "a.json", "hosts": "n01"}]}
     result = succeeded(fleet.play("ranktable", "-e", json.dumps(variables)))

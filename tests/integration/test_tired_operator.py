@@ -35,7 +35,6 @@ def test_a_sites_playbook_can_skip_ours_and_nothing_else_can(fleet_of):
     [
         ("gate", {"gate_enforce": False}, "gate_enforce differs between n01 and n02: true and false"),
         ("gate", {"cdi_state": None}, "n02: cdi_state is blank, which hides its value from the group all"),
-        ("converge", {"gate_cabling_plan": "absent.csv"}, "gate_cabling_plan: there is no file"),
         ("converge", {"hccn_rail": []}, "n02: hccn_rail is not one of our variables, and hccn_rails is unset"),
         ("reroll_paths", {"npufleet_hosts": "n01"}, "Give it with -e"),
     ],
@@ -48,14 +47,20 @@ def test_a_mistake_in_a_later_group_is_refused_before_any_probe(fleet_of, playbo
 
 def test_each_group_gets_what_it_declares_and_a_sick_host_holds_up_only_its_own_job(fleet_of):
     first = {"npufleet_converge_roles": "transport", "ranktable_jobs": [{"dest": "sick.json"}]}
+    # One of our own task files has this name too, and neither may stand in for the other.
+    first.update(gate_tasks="checks.yml")
     late = {"npufleet_converge_roles": "ranktable, cdi", "ranktable_jobs": [{"dest": "sound.json"}], "gate_codes": "E1"}
     late.update(gate_cabling_plan="plan.csv", gate_pings=3, npufleet_ignore_variables="gate_pings")
     fleet = fleet_of(
         {"n01": {**A2, "faults": {"alarm": 0}, "vars": first}, "n02": {**A2, "groups": ["late"]}}, late=late
     )
     (fleet.folder / "plan.csv").write_text("host,npu,switch,port\nn02.dc.example,0,leaf-0,400GE1/0/2\nn7,0,a,b\n")
+    seen = "{{ ansible_facts.npufleet_npu.generation }}, {{ probe_node.facts.npufleet_npu.devices | length }} chip"
+    check = {"id": "site-seen", "passed": False, "message": "The site objects", "evidence": seen}
+    (fleet.folder / "checks.yml").write_text(json.dumps([{"set_fact": {"gate_checks": [check]}}]))
     result = fleet.play("converge", "-e", "gate_enforce=y npufleet_hosts= gate_max_failed=")
     failed(result, "sick.json was not written, because the gate blocks n01", "rows for n7", "E1: no rule")
+    assert evidence(fleet.report, "site-seen") == "A2, 1 chip"
     assert [[host.path(path).exists() for path in (NPU_SPEC, ENV_FILE)] for host in fleet] == [
         [False, True],
         [True, False],

@@ -48,16 +48,9 @@ def test_a_narrow_run_does_not_shrink_a_jobs_table(fleet_of):
     assert {path.name for path in fleet.folder.glob("*.json")} == {"description.json", "one.json"}
 
 
-@pytest.mark.parametrize(
-    ("variables", "words"),
-    [
-        ({"gate_cabling_plan": "absent.csv"}, "gate_cabling_plan: there is no file"),
-        ({"hccn_rail": []}, "n02: hccn_rail is not one of our variables, and hccn_rails is unset"),
-    ],
-)
-def test_a_mistake_of_a_later_host_is_refused_before_any_probe(fleet_of, variables, words):
-    fleet = fleet_of({"n01": PAIR, "n02": {**PAIR, "vars": variables}}, all={"cdi_state": "absent"})
-    assert words in LabSequence(fleet).playbook("converge")["n01"]
+def test_a_later_hosts_missing_cabling_plan_is_refused_before_any_probe(fleet_of):
+    fleet = fleet_of({"n01": PAIR, "n02": {**PAIR, "vars": {"gate_cabling_plan": "absent.csv"}}})
+    assert "gate_cabling_plan: there is no file" in LabSequence(fleet).playbook("converge")["n01"]
     assert [host.launches() for host in fleet] == [[], []]
 
 

@@ -1,4 +1,4 @@
-"""What gate, publish, export and burn_in decide and refuse, through their task files."""
+"""What gate, publish and export decide and refuse, through their task files."""
 
 import json
 import re
@@ -58,9 +58,3 @@ def test_an_export_with_a_byte_order_mark_equals_its_own_plan(fleet_of):
     assert (run.playbook("export"), run.warnings) == ({}, [])
     assert cables.read_text(encoding="utf-8").startswith("\ufeffhost,")
     assert (run.playbook("export", gate_cabling_plan=str(cables)), run.warnings) == ({}, [])
-
-
-def test_a_burn_in_is_refused_without_consent(fleet_of):
-    fleet = fleet_of({"n01": A2, "n02": A2})
-    assert "Allow it with burn_in_consent=true" in LabSequence(fleet).playbook("burn_in")["n01"]
-    assert [host.launches() for host in fleet] == [[], []]

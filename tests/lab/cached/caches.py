@@ -1,4 +1,4 @@
-"""Keeps what each run of ansible-playbook would compile and pack anew. Ansible and every module still run.
+"""Keeps what each run of ansible-playbook would parse, compile and pack anew. Ansible and every module still run.
 
 Each entry is named by a digest of all that it was made from, so none is ever stale.
 """
@@ -8,6 +8,7 @@ import atexit
 import hashlib
 import marshal
 import os
+import pickle
 from importlib.util import MAGIC_NUMBER, source_hash
 from pathlib import Path
 
@@ -40,6 +41,21 @@ def _keep_bytecode_of_collections():
     from ansible.utils.collection_loader import _collection_finder
 
     _collection_finder.compile = _compile
+
+
+def _keep_routing_tables():
+    """Ansible would parse its own long table at each start."""
+    from ansible.utils.collection_loader import _collection_finder
+
+    parse = _collection_finder._meta_yml_to_dict
+
+    def parse_once(text, name):
+        path = FOLDER / "routing" / hashlib.sha256(MAGIC_NUMBER + os.fsencode(text)).hexdigest()
+        if not path.exists():
+            _save(path, pickle.dumps(parse(text, name)))
+        return pickle.loads(path.read_bytes())
+
+    _collection_finder._meta_yml_to_dict = parse_once
 
 
 def _put_bytecode_into_payloads():
@@ -98,5 +114,6 @@ def _share_payloads():
 
 def install():
     _keep_bytecode_of_collections()
+    _keep_routing_tables()
     _put_bytecode_into_payloads()
     _share_payloads()
