@@ -152,6 +152,11 @@ class Sequence:
         self._role(role, tasks_from, self.live, {})
         return self.failures
 
+    def next_play(self, hosts, role, tasks_from="main.yml"):
+        """Goes on in the same run, with other hosts."""
+        self.hosts = hosts
+        self._role(role, tasks_from, self.live, {})
+
     def playbook(self, name, check=False, limit=None, **extra):
         """Like `play`, for a playbook with one play of its own. All hosts are in one batch."""
         self._begin(check, limit, extra)

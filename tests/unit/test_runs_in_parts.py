@@ -19,27 +19,20 @@ def run(lab, tmp_path):
     return Sequence({name: {"npufleet_root": str(lab("A2", name, **A2).root), **variables} for name in ("n01", "n02")})
 
 
-def next_play(run, name, role, tasks_from="main.yml"):
-    """Goes on in the same run, with one host."""
-    everyone, run.inventory, run.live = run.inventory, {name: run.inventory[name]}, [name]
-    run._file(role, tasks_from, [name], {})
-    run.inventory = everyone
-
-
 def test_a_burn_in_waits_for_the_next_gate_of_each_host(run, tmp_path):
     run.play("probe", gate_enforce=False)
     record = json.loads((PROJECT / "tests/stored/burn-in-schema-1.json").read_text())
     handover.leave_burn_in({**record, "fabric": []}, ["n01", "n02"])
     slow = []
     for name in ("n02", "n01"):
-        next_play(run, name, "gate")
+        run.next_play([name], "gate")
         slow.append("burn-in-port" in findings(json.loads((tmp_path / "gate.json").read_text())))
     assert (slow, handover.LOADED_IN.find_each(run.inventory)) == ([False, True], {})
 
 
 def test_a_later_probe_of_some_hosts_leaves_the_facts_of_the_others(run):
     run.play("probe")
-    next_play(run, "n01", "probe", "attempt.yml")
+    run.next_play(["n01"], "probe", "attempt.yml")
     assert probe_of("n02")["facts"]["npufleet_npu"]["generation"] == "A2"
 
 
