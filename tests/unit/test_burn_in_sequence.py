@@ -1,5 +1,7 @@
 """The task files of burn_in, on folder hosts whose stand-in tools call each other."""
 
+import json
+
 import pytest
 
 from tests.integration.test_burn_in_playbook import FOLDER, HOST, LOCK, RESET, load_calls
@@ -38,3 +40,21 @@ def test_a_slow_port_is_named_and_a_busy_host_is_left_alone(fleet_of):
     calls = load_calls(fleet["n02"])
     assert (calls[0], "-tclass 132" in calls[1], calls[-1], load_calls(fleet["n04"])) == (RESET, True, RESET, [])
     assert not any(leftovers(it.hardware) or it.path(LOCK).exists() or it.path(FOLDER).exists() for it in fleet)
+
+
+def test_a_repair_keeps_its_lock_through_the_burn_in_of_a_host_that_it_has_cured(fleet_of):
+    variables = {"rollout_lock_hosts": "n02", "rollout_drain": "none", "burn_in_tests": "ports"}
+    fleet = fleet_of({"n01": {**HOST, "faults": {"alarm": 0}}, "n02": HOST, "n03": HOST}, all=variables)
+    locks = []
+
+    class Watched(LabSequence):
+        def module(self, host, name, arguments):
+            if name in ("_burn_in_load", "_repair_record"):
+                locks.append(json.loads(fleet["n02"].read(LOCK))["id"])
+            return super().module(host, name, arguments)
+
+    run = Watched(fleet)
+    assert run.playbook("repair", repair_allow_reset=True, repair_burn_in="release", burn_in_consent=True) == {}
+    assert run.result("repair_result")["hosts"]["n01"]["state"] == "released"
+    assert [name for name, host in fleet.saved("burn-in")["hosts"].items() if host["is_subject"]] == ["n01"]
+    assert (len(set(locks)), locks[0].startswith("repair-"), fleet["n02"].path(LOCK).exists()) == (1, True, False)
