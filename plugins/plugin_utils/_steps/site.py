@@ -8,7 +8,6 @@ from typing import TypedDict
 from ...module_utils._host.errors import Refusal
 from .._fabric.ping_plan import plan_pings
 from .._fabric.ports import pingable_ends
-from .._fleet.host import plain
 from .._fleet.play import Play
 from .._fleet.probes import PROBES, load_hosts, probe_of
 from .._fleet.store import Slot
@@ -45,7 +44,7 @@ def find_checks(play: Play) -> Result:
 @host_step
 def keep_checks(play: Play, *, checks: list[dict[str, object]]) -> Result:
     with PROBES.changing(play.host_name) as probe:
-        probe["checks"] = plain(checks)
+        probe["checks"] = checks
     return {}
 
 
