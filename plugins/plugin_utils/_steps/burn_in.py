@@ -93,8 +93,10 @@ def check(play: Play) -> Result:
         missing = f"A burn-in loads the links and chips of {listed(subjects, 5)}. Allow it with burn_in_consent=true"
         if not play.is_check:
             raise Refusal(missing)
-    # A repair decides for itself about a host that it could not test.
-    named = [] if ordered is not None else subjects if patterns else _named_on_command_line(play, subjects)
+    named = subjects if patterns else _named_on_command_line(play, subjects)
+    if ordered is not None:
+        # A repair decides for itself about a host that it could not test.
+        named = []
     REQUEST.put({"settings": settings, "subjects": subjects, "named": named, "missing_consent": missing})
     REPLIES.clear()
     return {"scheduler_host": tools_host(play, settings)}

@@ -51,9 +51,15 @@ def check(play: Play, *, mode: str) -> Result:
     """Checks the variables and the scheduler, before any host is contacted."""
     if partial := partial_view(play.variables, play.read(FleetSize)["gate_fleet_size"]):
         raise Refusal(f"The breaker needs the whole inventory in one job, and this one is a part: {partial}")
-    run = RepairRun(mode, preflight.run_settings(mode, play.preflight(RepairSettings, _ROLES)))
-    settings = run.settings
-    play.each(play.hosts, lambda: play.read(HostRepairSettings))
+
+    def read() -> RepairSettings:
+        shared = play.read_early(RepairSettings, _ROLES)
+        # A mistake in the host's own must also stop the run now.
+        play.read(HostRepairSettings)
+        return shared
+
+    settings = preflight.run_settings(mode, play.each(play.hosts, read))
+    run = RepairRun(mode, settings)
     run.named = play.chosen("repair_hosts", settings["repair_hosts"])
     if settings["repair_hosts"] and not run.named:
         raise Refusal("repair_hosts leaves no host of this play")
