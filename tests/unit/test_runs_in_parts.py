@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plugins.plugin_utils._fleet.probes import probe_of
-from plugins.plugin_utils._steps import handover
+from plugins.plugin_utils._steps import handover, repair
 from tests.sequence import Sequence
 from tests.support import PROJECT, findings
 
@@ -56,3 +56,14 @@ def test_repair_refuses_a_hosts_wrong_variable_before_it_contacts_any(run):
     run.off = set(run.inventory)
     failures = run.play("repair", rollout_drain="none", repair_allow_reboot="ys")
     assert "repair_allow_reboot" in failures["n01"]
+
+
+def test_a_lock_host_whose_task_broke_off_may_have_the_breaker_and_one_that_is_off_has_no_say(run, monkeypatch):
+    run.off = {"n02"}
+    run.play("repair", "quarantine.yml", rollout_drain="none", check=True)
+    assert run.result("repair_result")["breaker"] is None
+
+    run.off, put = set(), repair.BREAKERS.put
+    monkeypatch.setattr(repair.BREAKERS, "put", lambda answer, name: name == "n02" or put(answer, name))
+    failures = run.play("repair", "quarantine.yml", rollout_drain="none", check=True)
+    assert failures["n01"] == "The breaker on n02 cannot be read: its task did not finish"

@@ -35,6 +35,7 @@ RUN = Slot[RepairRun]("repair", RepairRun.restored)
 FAILURES = Slot[str]("outcome of the host's step")
 BREAKERS = Slot[breaker.BreakerAnswer]("breaker")
 
+_UNFINISHED = "its task did not finish"
 _ROLES = ("repair", "rollout", "topology", "node_labels")
 
 
@@ -68,6 +69,7 @@ def check(play: Play, *, mode: str) -> Result:
         run.approved = list(plain(play.variables["npufleet_repair_plan"])["hosts"])
     _scheduler(play, run).check()
     RUN.put(run)
+    BREAKERS.clear()
     return {
         "lock_hosts": _lock_hosts(play, run),
         "scheduler_host": tools_host(play, settings),
@@ -83,8 +85,7 @@ def ask_breaker(play: Play, *, keeper: str) -> Result:
     try:
         result = play.call("_repair_record", {"root": play.root_of(keeper), "name": "breaker", **options})
     except Refusal as error:
-        if not isinstance(error, UnreachableError):
-            BREAKERS.put({"failure": str(error)}, keeper)
+        BREAKERS.put({} if isinstance(error, UnreachableError) else {"failure": str(error)}, keeper)
         raise
     BREAKERS.put({"content": result.pop("content")}, keeper)
     return result
@@ -94,8 +95,10 @@ def ask_breaker(play: Play, *, keeper: str) -> Result:
 def begin(play: Play) -> Result:
     """Notes the breaker, and returns whether the first round starts with a burn-in."""
     with RUN.changing() as run:
-        answers = BREAKERS.take_each(_lock_hosts(play, run))
-        BREAKERS.clear()
+        # Only a host that is unreachable has no say. Its answer is empty.
+        keepers = _lock_hosts(play, run)
+        found = BREAKERS.take_each(keepers)
+        answers = {name: answer for name in keepers if (answer := found.get(name, {"failure": _UNFINISHED}))}
         if run.mode != RELEASE:
             run.breaker = breaker.standing(answers)
             run.is_loaded = run.settings["repair_burn_in"] == "all" and not (run.breaker or play.is_check)
@@ -106,7 +109,7 @@ def begin(play: Play) -> Result:
 
 def _failures(names: Collection[str]) -> dict[str, str]:
     found = FAILURES.take_each(names)
-    return {name: why for name in names if (why := found.get(name, "its task did not finish"))}
+    return {name: why for name in names if (why := found.get(name, _UNFINISHED))}
 
 
 @fleet_step
