@@ -12,7 +12,7 @@ from .._repair import records
 from .._runtimes import flags
 from .._transport import paths
 from .._transport.environment import NCCL_FILE, PAM_FILE
-from . import configs, state_files
+from . import configs, container_stack, software, state_files
 from .addresses import Addresses, is_address
 from .names import Names, masked
 
@@ -20,15 +20,14 @@ _RANKTABLE_WORDS = ("version", "status", "topo_file_path", "net_type", "addr_typ
 
 
 def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
-    state = state_files.reduced(path, text, names)
-    if state is not None:
-        return state
+    for subject in (software, container_stack, state_files):
+        kept: str | None = subject.reduced(path, text, names)
+        if kept is not None:
+            return kept
     if path.startswith(("/proc/", "/sys/")):
         return _kernel_file(path, text, names, addresses)
     if path == records.PATHS["fences"]:
         return re.sub(r'("(?:reason|serial)":\s*)"(?:\\.|[^"\\])*"', r'\1"left out"', text)
-    if path == "/run/docker.pid":
-        return text
     if path == "/etc/hostname":
         return names.stand_in(text.strip())
     if path == conf.PATH:

@@ -7,6 +7,7 @@ import re
 from .._hccn.output import DATE
 from .._runtimes import flags
 from .._runtimes.engines import DOCKER_LINES
+from . import container_stack, software, state_files
 from .addresses import is_address
 from .names import Names, masked
 
@@ -26,9 +27,8 @@ def reduced(command: str, stdout: str, stderr: str, names: Names) -> tuple[str, 
         stdout = flags.reduced(stdout)
     if words[0] == "ucx_info":
         stdout = "".join(re.findall(r"(?:Library version: |UCT version=)\S+\s|UCX_\w*ROCE_RANDOM_PATH=\w*\s", stdout))
-    if words[0] == "getent":
-        # Without the canonical name, whose domain the bundle may not know.
-        stdout = re.sub(r"[ \t].*", "", stdout)
+    for subject in (software, container_stack, state_files):
+        stdout = subject.output(words, stdout, names)
     # A runtime's complaint may quote its configuration.
     return stdout, stderr and "left out\n"
 

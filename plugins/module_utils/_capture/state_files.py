@@ -53,6 +53,14 @@ def reduced(path: str, text: str, names: Names) -> str | None:
     return None
 
 
+def output(words: list[str], stdout: str, names: Names) -> str:
+    """Returns what a bundle keeps of a command's output. That of another command stays as it is."""
+    if words[0] == "getent":
+        # Without the canonical name, whose domain the bundle may not know.
+        return re.sub(r"[ \t].*", "", stdout)
+    return stdout
+
+
 def _process_file(path: str, text: str, names: Names) -> str | None:
     if path == "/proc/sys/kernel/hostname":
         return names.stand_in(text)

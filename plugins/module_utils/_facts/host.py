@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from .common import WithGaps
+from .containers import ContainerStack
 from .npu import NpuFacts
 from .platform import Engine, Machine
 from .rdma import RdmaFacts
 from .repair import WithRepairs
-from .state import WithState
+from .software import JobSoftware
+from .state import HostState
 from .transport import TransportFacts
 from .typed import NotRequired, TypedDict
 
@@ -23,7 +25,13 @@ class NetworkFacts(TypedDict):
     arp: dict[str, dict[str, int | None]]
 
 
-class HostFacts(NetworkFacts, WithState, WithRepairs, WithGaps):
+class WithHealth(TypedDict):
+    state: NotRequired[HostState]  # With `probe_health`
+    software: NotRequired[JobSoftware]  # With `probe_health`
+    container_stack: NotRequired[ContainerStack]  # With `probe_health`
+
+
+class HostFacts(NetworkFacts, WithHealth, WithRepairs, WithGaps):
     """The fact `npufleet_host`."""
 
     hostname: str | None  # From `/etc/hostname`

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from .typed import NotRequired, TypedDict
-
-
-class WithState(TypedDict):
-    state: NotRequired[HostState]  # With `probe_health`
+from .typed import TypedDict
 
 
 class HostState(TypedDict):

@@ -54,6 +54,14 @@ class Gaps:
             self.error(area, what, error)
             return unread
 
+    def optional(self, area: str, what: str, read: Callable[[], Value]) -> Value | None:
+        """Returns the reading, or skips it. Only root may read several files, and that must not block another login."""
+        try:
+            return read()
+        except Refusal as error:
+            self.skip(area, what, error)
+            return None
+
     def as_facts(self) -> WithGaps:
         # Threads fill the lists in any order; facts must not depend on it.
         def order(entry: Gap) -> tuple[str, str]:

@@ -7,10 +7,9 @@ import stat
 from functools import partial
 from pathlib import PurePosixPath
 
-from .._facts.host import HostFacts
+from .._facts.host import HostFacts, WithHealth
 from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
-from .._facts.state import WithState
 from .._host.cdi_files import read_specs
 from .._host.errors import Gaps
 from .._host.files import HostFiles
@@ -41,14 +40,20 @@ def probe_host(
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
     runtimes = read_runtimes(runner)
     pids = sorted({pid for chip in npu["devices"] for pid in chip["pids"] or ()})
-    hostname = (files.read_or_report("/etc/hostname", gaps, "host") or "").strip() or None
+    hostname = _hostname(files.read_or_report("/etc/hostname", gaps, "host") or "")
     network = read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"]))
     transport = read_transport(runner, tent_file, ucx_prefix, gaps)
-    with_state: WithState = {}
+    engines = read_engines(runner, runtimes, ask_daemon=health and bool(npu["devices"]))
+    with_health: WithHealth = {}
     if health:
-        from .._state.probe import read_state
+        from .._state import container_stack, loader, probe, software
 
-        with_state["state"] = read_state(runner, npu, rdma, hostname, network, transport, gaps)
+        libraries = gaps.optional("software", "libraries", lambda: loader.libraries(runner))
+        with_health = {
+            "state": probe.read_state(runner, npu, rdma, hostname, network, transport, gaps),
+            "software": software.read_software(runner, npu, transport, libraries, gaps),
+            "container_stack": container_stack.read_container_stack(runner, npu, engines, gaps),
+        }
     return {
         "hostname": hostname,
         "architecture": os.uname().machine,
@@ -61,14 +66,19 @@ def probe_host(
         "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
         "runtimes": runtimes,
-        "engines": read_engines(runner, runtimes, ask_daemon=health and bool(npu["devices"])),
+        "engines": engines,
         "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),
         "transport": transport,
-        **with_state,
+        **with_health,
         **read_repairs(files, gaps),
         "unfinished_roll": unfinished_roll(files),
         **gaps.as_facts(),
     }
+
+
+def _hostname(text: str) -> str | None:
+    """Returns the first line that is neither blank nor a comment, as systemd does."""
+    return next((line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")), None)
 
 
 def _writable_by_all(files: HostFiles, mounts: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
 from .._facts.state import HostState
 from .._facts.transport import TransportFacts
-from .._host.errors import Gaps, Refusal
+from .._host.errors import Gaps
 from .._host.tools import Runner
 from . import devices, firewall, names, releases, resources
 
@@ -28,12 +28,7 @@ def read_state(
     files = runner.files
 
     def read(what: str, reader: Callable[[], Value]) -> Value | None:
-        """Returns the reading, or skips it. Only root may read several files, and that must not block another login."""
-        try:
-            return reader()
-        except Refusal as error:
-            gaps.skip("state", what, error)
-            return None
+        return gaps.optional("state", what, reader)
 
     return {
         "claims": read("claims", lambda: devices.claims(files)),

@@ -1,0 +1,7 @@
+"""Rules about the container stack."""
+
+from __future__ import annotations
+
+from .engine import RuleSet
+
+RULES = RuleSet()
