@@ -43,15 +43,16 @@ def _text(entry):
     return "\n".join(entry.get("text", [entry.get("version", "")]))
 
 
-def _stand_in(calls):
-    lines = ["#!/bin/sh", 'case "$*" in']
-    for call in calls:
+def _stand_in(path, calls):
+    """A call through a link holds for that name alone."""
+    lines = ["#!/bin/sh", 'case "${0##*/}|$*" in']
+    for call in sorted(calls, key=lambda call: call["program"] == path):
+        name = "*" if call["program"] == path else shlex.quote(posixpath.basename(call["program"]))
+        words = shlex.quote("|" + " ".join(call["arguments"]))
         stdout, stderr = (shlex.quote("\n".join(call[stream])) for stream in ("stdout", "stderr"))
         status = 126 if call["status"] is None else int(call["status"])
         end = "exec sleep 600" if call.get("hung") else f"kill {status} $$" if status < 0 else f"exit {status}"
-        lines.append(
-            f"{shlex.quote(' '.join(call['arguments']))}) printf %s {stdout}; printf %s {stderr} >&2; {end} ;;"
-        )
+        lines.append(f"{name}{words}) printf %s {stdout}; printf %s {stderr} >&2; {end} ;;")
     return "\n".join([*lines, "esac", 'echo "the bundle has no answer to: $*" >&2', "exit 127", ""])
 
 
@@ -69,7 +70,7 @@ def _lay(host, path, entry, calls):
         # A PCI function's registers, which a bundle holds in hexadecimal.
         host.write(path, bytes.fromhex(_text(entry)))
     elif mode & 0o111 and "text" not in entry:
-        host.write(path, _stand_in(call for call in calls if call["program"] == path), mode & 0o777 | 0o700)
+        host.write(path, _stand_in(path, calls), mode & 0o777 | 0o700)
     else:
         host.write(path, _text(entry), mode & 0o666 | 0o600)
 
@@ -92,8 +93,9 @@ def replay(bundle, folder):
     fleet = Fleet.build(folder, {"hosts": {NAME: {"vars": {**variables, "ansible_python_interpreter": str(python)}}}})
     shutil.rmtree(fleet[NAME].root)
     fleet[NAME].root.mkdir()
+    files = {path: entry.get("target", path) for path, entry in bundle["entries"].items()}
     for path, entry in sorted(bundle["entries"].items()):
-        _lay(fleet[NAME], path, entry, bundle["calls"])
+        _lay(fleet[NAME], path, entry, (call for call in bundle["calls"] if files.get(call["program"]) == path))
     if library:
         fleet[NAME].write(dcmi["library"], library)
     return fleet

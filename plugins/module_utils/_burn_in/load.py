@@ -28,6 +28,8 @@ _TICK, _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.25, 3
 # Between two looks for a job while pairs run, and for the driver to forget a tool that has ended.
 _WATCH_SECONDS, _SETTLE_SECONDS = 3, 1
 _PR_SET_PDEATHSIG = 1
+# Of one direction, while perftest cannot time it.
+TRIES = 3
 _UNFINISHED = "the test was ended before its result"
 
 
@@ -109,13 +111,21 @@ class Load:
         outcomes = {}
         for sends in (not pair["receives_first"], pair["receives_first"]):
             try:
-                outcomes[sends] = yield from self._direction(pair, sends)
+                outcomes[sends] = yield from self._timed(pair, sends)
             except Refusal as error:
                 outcomes[sends] = unmeasured(ERROR, error)
             if outcomes[sends]["state"] != MEASURED:
                 self._outcomes[place] = outcomes[sends]
                 return
         self._outcomes[place] = outcomes[True]
+
+    def _timed(self, pair: PairTest, sends: bool) -> Waiting[Outcome]:
+        """Repeats a direction that had no clock. On NPUs only one end would know of it, so these are not repeated."""
+        for __ in range(1 if pair["own"]["test"] == PORTS else TRIES):
+            outcome = yield from self._direction(pair, sends)
+            if not outcome["note"].startswith(output.UNTIMED):
+                break
+        return outcome
 
     def _direction(self, pair: PairTest, sends: bool) -> Waiting[Outcome]:
         """Tests one direction. A receiver gives no sign that it is ready, so the sender tries until it must be."""
@@ -177,6 +187,7 @@ class Load:
             try:
                 process = subprocess.Popen(
                     command.argv,
+                    executable=command.file,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,

@@ -14,6 +14,10 @@ _TO_GBPS = {"MB": 8 * 2**20 / 1e9, "MiB": 8 * 2**20 / 1e9, "Gb": 1}
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]+)?"
 # A heading may hold single spaces, and one report has nothing else between its columns.
 _DMI_HEADING = re.compile(r"(?:Execute |Elapsed )?\S+")
+# hccn_tool's polling, and perftest's banner. That is buffered, so it comes after the errors.
+_NO_CAUSE = re.compile(r"Dsmi |BW Test|BW peak|Waiting for client|^ (?:.{16}|rdma_cm QPs\s+|GID|\w+ address): ")
+_CLOCK_ERROR = re.compile(r"Correlation coefficient.*")
+UNTIMED = "perftest could not measure the CPU's clock, so it gave no bandwidth"
 
 
 def _column(rows: list[str], headings: list[str], wanted: int) -> list[float]:
@@ -24,11 +28,15 @@ def _column(rows: list[str], headings: list[str], wanted: int) -> list[float]:
 
 
 def _failure(answer: Answer, state: str = ERROR) -> Outcome:
-    """Returns a failed outcome with the end of the output, since a banner or the tool's polling fills its start."""
+    """Returns a failed outcome with the last lines that can name a cause."""
     if not answer.status:
         return unmeasured(ERROR, answer.unknown())
-    lines = [line for line in answer.text.splitlines() if re.search(r"[A-Za-z]", line) and "Dsmi " not in line]
+    lines = [line for line in answer.text.splitlines() if re.search(r"[A-Za-z]", line) and not _NO_CAUSE.search(line)]
     return unmeasured(state, Answer(answer.command, answer.status, " ".join(lines[-3:]), "").failure())
+
+
+def _untimed(answer: Answer) -> Outcome:
+    return unmeasured(ERROR, ": ".join([UNTIMED, *map(excerpt, _CLOCK_ERROR.findall(answer.text)[:1])]))
 
 
 def read_perftest(answer: Answer) -> Outcome:
@@ -39,6 +47,8 @@ def read_perftest(answer: Answer) -> Outcome:
     broken = re.search(r"Completion with error.*\s*.*", answer.text)
     if broken:
         return unmeasured(BROKEN, excerpt(broken.group()))
+    if answer.status and _CLOCK_ERROR.search(answer.text):
+        return _untimed(answer)
     if answer.status:
         # Status 3 says that the test has run on the device, where even its set-up goes through the port.
         has_run = "(status=3)" in answer.text and not re.search(r"IB device \S+ not found", answer.text)
@@ -49,6 +59,9 @@ def read_perftest(answer: Answer) -> Outcome:
         if unit:
             headings = re.findall(r"(?:BW )?\S+", line)
             rates = _column(lines[number + 1 :], headings, len(re.findall(r"(?:BW )?\S+", line[: unit.start()])))
+            # Messages have arrived, at no rate. The receiver prints the sender's figures, so both ends see it.
+            if rates and not rates[-1] and _column(lines[number + 1 :], headings, 1)[-1]:
+                return _untimed(answer)
             if rates:
                 return measured(rates[-1] * _TO_GBPS[unit.group(1)])
     return _failure(answer)

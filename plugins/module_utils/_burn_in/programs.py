@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .._hccn.tool import HccnTool
 from .._host.errors import Gaps, Refusal
-from .._host.tools import Runner
+from .._host.tools import Runner, name_and_file
 from .._npu.install import DEFAULT_PATH, locate
 from .job import ALL_REDUCE, CHIPS, HCAS, HCCL, PORTS, ChipTest, Endpoint, PairTest
 
@@ -25,12 +25,13 @@ DMI_TESTS = tuple(_DMI_TESTS)
 _TOOLKITS = ("cann", "ascend-toolkit/latest")
 _MPIRUNS = ("/usr/local/mpich/bin/mpirun", "/usr/local/openmpi/bin/mpirun", "/usr/local/bin/mpirun", "/usr/bin/mpirun")
 # Only a shell can read the vendor's set_env.sh. Paths and arguments reach it as arguments, and never as code.
-_WITH_SCRIPTS = 'load() { . "$script"; }; while [ "$1" != -- ]; do script=$1; load; shift; done; shift; exec "$@"'
+_WITH_SCRIPTS = 'load() { . "$script"; }; while [ "$1" != -- ]; do script=$1; load; shift; done; shift; exec -a "$@"'
 
 
 class Command(NamedTuple):
     # As a person would type it.
     shown: str
+    file: str
     argv: list[str]
     environment: dict[str, str]
     cpus: set[int]
@@ -67,9 +68,8 @@ class Programs:
         folders = [*map(self._files.local, (*self.install.library_folders, *libraries))]
         search = ":".join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))
         environment = dict(os.environ, LC_ALL="C", LD_LIBRARY_PATH=search)
-        # mpirun is often a link, and goes by the name that it is called by.
-        local = self._files.local_entry(program) if libraries else self._files.local(program)
-        return Command(" ".join([posixpath.basename(program), *words]), [local, *words], environment, set())
+        name, file = name_and_file(self._files, program)
+        return Command(" ".join([posixpath.basename(program), *words]), file, [name, *words], environment, set())
 
     def reset(self, port: Endpoint) -> None:
         """Ends every test on the device, where they outlive the tool that has started them."""
@@ -122,4 +122,5 @@ class Programs:
         choices = (self._in_homes("cann/set_env.sh", "ascend-toolkit/set_env.sh"), self._in_homes("toolbox/set_env.sh"))
         found = (next(filter(self._files.exists, paths), None) for paths in choices)
         scripts = [self._files.local(path) for path in found if path]
-        return command._replace(argv=["bash", "-c", _WITH_SCRIPTS, "bash", *scripts, "--", *command.argv])
+        call = [command.argv[0], command.file, *command.argv[1:]]
+        return command._replace(file="bash", argv=["bash", "-c", _WITH_SCRIPTS, "bash", *scripts, "--", *call])

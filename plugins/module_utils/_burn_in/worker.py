@@ -22,7 +22,7 @@ from .._host.errors import Refusal, os_failure, our_bug
 # The worker could not import it once the module has ended.
 from .._npu import smi  # noqa: F401  # pylint: disable=unused-import
 from .job import Job, Results
-from .load import Load, reset_ports, unfinished
+from .load import TRIES, Load, reset_ports, unfinished
 from .programs import Programs
 
 FOLDER = "/run/npufleet-burn-in"
@@ -92,7 +92,7 @@ class Worker:
 
     def collect(self, job: Job, waited: float) -> Results:
         """Waits for the worker, and returns its results. `waited` is the time since the last host was started."""
-        seconds = job["limit"] * (len(job["chips"]) or 2) + self._cleaning_seconds
+        seconds = job["limit"] * (len(job["chips"]) or 2 * TRIES) + self._cleaning_seconds
         with self._ended(_ALL_STARTED, str(time.monotonic() - waited), seconds):
             with suppress(KeyError):
                 results: Results = json.loads(self._files.read(_RESULTS) or "{}")

@@ -90,16 +90,18 @@ class RecordingRunner(Runner):
     # By library. Its log of calls is in `stderr`.
     dcmi: dict[str, Launch] = field(default_factory=dict)
 
-    def launch(self, argv: Sequence[str], command: str, deadline: float) -> Answer:
+    def launch(self, argv: Sequence[str], command: str, deadline: float, file: str | None = None) -> Answer:
         if argv[0] != sys.executable:
-            return self._recorded(self.tools, argv, command, deadline)
+            return self._recorded(self.tools, argv, command, deadline, file)
         logging = [word.replace(dcmi_child.__name__, dcmi_calls.__name__) for word in argv]
-        answer = self._recorded(self.dcmi, logging, command, deadline)
+        answer = self._recorded(self.dcmi, logging, command, deadline, file)
         return replace(answer, stderr=dcmi_calls.split_log(answer.stderr)[1])
 
-    def _recorded(self, launches: dict[str, Launch], argv: Sequence[str], command: str, deadline: float) -> Answer:
+    def _recorded(
+        self, launches: dict[str, Launch], argv: Sequence[str], command: str, deadline: float, file: str | None
+    ) -> Answer:
         try:
-            answer = super().launch(argv, command, deadline)
+            answer = super().launch(argv, command, deadline, file)
         except Refusal as error:
             launches[command] = Launch(argv, "", str(error), None, isinstance(error, UnresponsiveError))
             raise

@@ -52,6 +52,15 @@ class Answer:
         return Refusal(f"`{self.command}` printed something unknown: {excerpt(self.text) or 'nothing'}")
 
 
+def name_and_file(files: HostFiles, program: str) -> tuple[str, str]:
+    """Returns argv[0] and the file to start. Programs such as lldpctl are links, and act by the name that is called.
+
+    A script sees only the file's name. So the link itself is started, unless it would lead out of the host's root.
+    """
+    name, target = files.local_entry(program), files.local(program)
+    return name, name if os.path.realpath(name) == target else target
+
+
 @dataclass(frozen=True)
 class Runner:
     files: HostFiles
@@ -75,8 +84,9 @@ class Runner:
         command = " ".join([os.path.basename(program), *words])
         deadline = time.monotonic() + self.timeout
         pauses = list(_RETRY_PAUSES)
+        name, file = name_and_file(self.files, program)
         while True:
-            answer = self.launch([self.files.local(program), *words], command, deadline)
+            answer = self.launch([name, *words], command, deadline, file)
             if not any(phrase in answer.text for phrase in busy):
                 return answer
             # Jitter keeps the threads that collided from colliding again.
@@ -85,7 +95,7 @@ class Runner:
                 raise UnresponsiveError(f"`{command}` stayed busy: {excerpt(answer.text)}")
             time.sleep(pause)
 
-    def launch(self, argv: Sequence[str], command: str, deadline: float) -> Answer:
+    def launch(self, argv: Sequence[str], command: str, deadline: float, file: str | None = None) -> Answer:
         environment = dict(os.environ, LC_ALL="C")
         if self.library_folders:
             folders = [*map(self.files.local, self.library_folders), environment.get("LD_LIBRARY_PATH")]
@@ -93,6 +103,7 @@ class Runner:
         try:
             process = subprocess.Popen(
                 argv,
+                executable=file,
                 stdin=subprocess.PIPE if self.replies else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

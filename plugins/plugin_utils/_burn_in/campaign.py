@@ -28,7 +28,7 @@ from .._fleet.host import Host
 from .._fleet.variables import BurnInVariables
 from .evidence import LoadedPort, SpeedLimits, Trial
 from .schedule import Pair, next_pairs
-from .targets import FINDERS, PARTNERS, ChipTarget, PortTarget, with_partners
+from .targets import FINDERS, PARTNERS, ChipTarget, HcaOptions, PortTarget, with_partners
 
 CHIP_TEST_LIMIT = 600
 # With these, a receiver is ended before hccn_tool's own limit of 1600 seconds.
@@ -56,6 +56,7 @@ class CampaignSettings(TypedDict):
     burn_in_tolerance: float
     burn_in_floor: float
     burn_in_timeout: int
+    burn_in_soft_roce: bool
 
 
 def check_settings(settings: BurnInVariables) -> None:
@@ -145,7 +146,7 @@ class Campaign:
         self._patience = max(self._patience, 2 * host.settings["probe_timeout"])
         for test in dict.fromkeys(self.settings["burn_in_tests"]):
             try:
-                found = list(FINDERS[test](host, traffic_class))
+                found = list(FINDERS[test](host, HcaOptions(traffic_class, self.settings["burn_in_soft_roce"])))
             except Refusal as error:
                 self.records[name]["errors"].append(str(error))
                 continue

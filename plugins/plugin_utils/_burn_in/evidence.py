@@ -22,6 +22,8 @@ class LoadedPort(NamedTuple):
     peers: str
     reach: str
     rail: str
+    # Soft-RoCE is as fast as the CPU, whatever its line rate.
+    has_floor: bool = True
 
 
 class Trial(NamedTuple):
@@ -68,7 +70,8 @@ class Evidence:
         for trial, gbps in counted:
             one, other, port = trial.one, trial.other, ports[trial.one]
             self.best.update({end: max(gbps, self.best.get(end, 0)) for end in (one, other)})
-            least = max(self.usual.get(port.peers, 0) * (1 - limits.tolerance), port.line_gbps * limits.floor)
+            floor = port.line_gbps * limits.floor if port.has_floor else 0
+            least = max(self.usual.get(port.peers, 0) * (1 - limits.tolerance), floor)
             if gbps and gbps >= least:
                 self.good.update((one, other))
                 self.sound_leaves.update(self.crossed(one, other))

@@ -48,6 +48,11 @@ class ChipTarget(NamedTuple):
     peers: str
 
 
+class HcaOptions(NamedTuple):
+    traffic_class: int | None
+    soft_roce: bool
+
+
 # Text is the reason why something is left out.
 Found = Iterator[Union[PortTarget, ChipTarget, str]]
 
@@ -56,7 +61,7 @@ def _key(*parts: object) -> str:
     return repr(parts)
 
 
-def _ports(host: Host, _traffic_class: int | None) -> Found:
+def _ports(host: Host, _options: HcaOptions) -> Found:
     if host.generation and host.generation.fabric != ROCE:
         if host.generation.fabric:
             yield "hccn_tool has no -roce_test on this generation"
@@ -82,9 +87,11 @@ def _ports(host: Host, _traffic_class: int | None) -> Found:
         yield PortTarget(own, endpoint, key, " ".join(cable_of(port) or ()).strip() or None)
 
 
-def _obstacle(hca: Hca, port: HcaPort) -> str | None:
-    if not hca["bus_id"] or hca["physical_function"] or hca["node_type"] == "RNIC":
-        return "an HCA is a software device, a virtual function of another, or iWARP"
+def _obstacle(hca: Hca, port: HcaPort, soft_roce: bool) -> str | None:
+    if hca["physical_function"] or hca["node_type"] == "RNIC":
+        return "an HCA is a virtual function of another, or iWARP"
+    if not (hca["bus_id"] or soft_roce):
+        return "an HCA is a software device, and burn_in_soft_roce is not true"
     if (
         port["state"] != "ACTIVE"
         or not port["rate_gbps"]
@@ -102,7 +109,7 @@ def _host_address(host: Host, port: HcaPort) -> str:
     return next(own, on_port if on_port in host.system["addresses"] else None) or host.system["hostname"] or host.name
 
 
-def _hcas(host: Host, traffic_class: int | None) -> Found:
+def _hcas(host: Host, options: HcaOptions) -> Found:
     if not host.hcas:
         return
     allowed = allow_list.choose(host, read_state(host).allowed) or allow_list.everything(host)
@@ -112,8 +119,10 @@ def _hcas(host: Host, traffic_class: int | None) -> Found:
         card = (hca["bus_id"] or "").rpartition(".")[0]
         if not hca["physical_function"]:
             turns[card] += 1
-        obstacle = _obstacle(hca, port) if name in allowed.entries else "an HCA is not on the allow-list of transport"
-        if obstacle:
+        if name not in allowed.entries:
+            yield "an HCA is not on the allow-list of transport"
+            continue
+        if obstacle := _obstacle(hca, port, options.soft_roce):
             yield obstacle
             continue
         is_roce = port["link_layer"] == "Ethernet"
@@ -123,27 +132,26 @@ def _hcas(host: Host, traffic_class: int | None) -> Found:
             "number": port["number"],
             "gid": gid["index"] if gid and is_roce else None,
             "numa_node": hca["numa_node"],
-            "traffic_class": traffic_class if is_roce else None,
+            "traffic_class": options.traffic_class if is_roce else None,
             "address": _host_address(host, port),
             "tcp_port": _FIRST_TCP_PORT + place,
         }
-        peers = _key(HCAS, host.expected["fabric"], hca["board_id"], port["link_layer"], line)
+        peers = _key(HCAS, host.expected["fabric"], bool(card), hca["board_id"], port["link_layer"], line)
         reach = _key(peers, bool(gid and ":" in gid["address"]))
-        yield PortTarget(
-            LoadedPort(host.name, None, line, peers, reach, _key(reach, name)), endpoint, name, turn=turns[card] - 1
-        )
+        own = LoadedPort(host.name, None, line, peers, reach, _key(reach, name), has_floor=bool(card))
+        yield PortTarget(own, endpoint, name, turn=turns[card] - 1)
 
 
 def _logic_ids(host: Host) -> dict[int, int]:
     return {key: chip["logic_id"] for key, chip in host.chips.items() if chip["logic_id"] is not None}
 
 
-def _chips(host: Host, _traffic_class: int | None) -> Found:
+def _chips(host: Host, _options: HcaOptions) -> Found:
     for key, logic_id in _logic_ids(host).items():
         yield from (ChipTarget({"test": it, "logic_ids": [logic_id]}, key, _key(it, *host.product)) for it in DMI_TESTS)
 
 
-def _all_reduce(host: Host, _traffic_class: int | None) -> Found:
+def _all_reduce(host: Host, _options: HcaOptions) -> Found:
     ids = sorted(_logic_ids(host).values())
     if len(ids) == 1:
         yield "hccl_test needs two chips"

@@ -90,6 +90,7 @@ class BurnInVariables(TypedDict):
     burn_in_floor: float
     burn_in_timeout: int
     burn_in_hca_traffic_class: int | None
+    burn_in_soft_roce: bool
 
 
 class HostVariables(TypedDict):

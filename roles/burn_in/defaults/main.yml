@@ -6,3 +6,4 @@ burn_in_seconds: 5
 burn_in_tolerance: 5
 burn_in_floor: 80
 burn_in_timeout: 600
+burn_in_soft_roce: false

@@ -46,3 +46,8 @@ argument_specs:
       burn_in_hca_traffic_class:
         description: The jobs' traffic class on RoCE HCAs, from 0 to 255. By default, that of the HCA.
         type: int
+      burn_in_soft_roce:
+        description: Also loads software HCAs, such as C(rxe0), to rehearse a burn-in. C(burn_in_floor) does not apply
+          to them.
+        type: bool
+        default: false
