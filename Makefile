@@ -13,7 +13,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # The third worker fills the others' waits. A file stays with one worker, so that its servers start once.
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test unit unit-all integration guards bench lint format docs clean
+.PHONY: demo test unit unit-all integration guests guards bench lint format docs clean
 
 demo: .build/demo.installed
 	@$(BIN)/python -m tests.lab.demo .build/demo
@@ -30,6 +30,12 @@ unit-all: .build/test.installed
 
 integration: .build/programs.installed
 	$(PYTEST) tests/integration
+
+# The trap ends the guests also after an interrupt, when molecule does not.
+guests: export MOLECULE_EPHEMERAL_DIRECTORY := $(CURDIR)/.build/guests/run
+guests: .build/test.installed .build/guests/image.built
+	trap '$(BIN)/python -m tests.lab destroy $(MOLECULE_EPHEMERAL_DIRECTORY)/lab' EXIT; trap 'exit 1' HUP INT TERM; \
+	$(BIN)/molecule --base-config .config/molecule/config.yml test -s guests </dev/null
 
 guards: .build/test.installed
 	@$(BIN)/python -m tests.guards
@@ -67,6 +73,10 @@ $(BIN)/python:
 
 .build/programs.installed: tests/lab/programs.py tests/lab/debian.py .build/test.installed
 	$(BIN)/python -m tests.lab.programs
+	@touch $@
+
+.build/guests/image.built: tests/lab/guest_image.py tests/lab/debian.py | .build/test.installed
+	$(BIN)/python -m tests.lab.guest_image
 	@touch $@
 
 $(COLLECTIONS):

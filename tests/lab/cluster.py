@@ -25,7 +25,7 @@ NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/default/pods"
 _USERS = {"admin": "system:masters", "operator": "operators", "stranger": "strangers"}
 
 
-def _free_ports(count):
+def free_ports(count):
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
     ports = [one.getsockname()[1] for one in sockets]
     for one in sockets:
@@ -75,7 +75,7 @@ class Cluster:
     def start(self, nodes=(), roles=("npufleet-labels",)):
         folder = self.folder
         folder.mkdir(parents=True)
-        port, client_port, peer_port = _free_ports(3)
+        port, client_port, peer_port = free_ports(3)
         self._write_credentials(port)
         audited = {"level": "Metadata", "users": ["operator"], "omitStages": ["RequestReceived"]}
         policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [audited]}

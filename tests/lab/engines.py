@@ -2,6 +2,7 @@
 
 import subprocess
 
+from . import debian
 from .programs import DEBIAN
 
 # The Debian suite and the path of each.
@@ -13,11 +14,9 @@ _PROGRAMS = {
 
 
 def run(name, *arguments):
-    """With its suite's own C library, which may be newer than the machine's."""
     suite, path = _PROGRAMS[name]
     root = DEBIAN / suite
-    loader = next(root.glob("usr/lib/*-linux-gnu/ld-linux*"))
-    command = [loader, "--library-path", loader.parent, root / path, *arguments]
+    command = [*debian.command(root, path), *arguments]
     # dockerd looks for docker-proxy even when it only validates.
     environment = {"PATH": str((root / path).parent)}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60, check=False)
