@@ -33,7 +33,9 @@ def capture(limits: Runner, options: Untyped) -> Bundle:
         install = locate(files, Gaps())
         read_inventory(runner.with_libraries(install.library_folders), install, "npu-smi", Gaps(), options["health"])
     rdma = probe_rdma(files, options["health"])
-    host = probe_host(runner, npu, rdma, [], options["tent_file"], options["ucx_prefix"], options["health"])
+    host = probe_host(
+        runner, npu, rdma, [], options["tent_file"], options["ucx_prefix"], options["health"], is_for_capture=True
+    )
 
     names, addresses = Names([host["hostname"] or "", os.uname().nodename, *options["names"]]), Addresses()
 

@@ -10,6 +10,7 @@ from .rdma import RdmaFacts
 from .repair import WithRepairs
 from .software import JobSoftware
 from .state import HostState
+from .testimony import Testimony
 from .transport import TransportFacts
 from .typed import NotRequired, TypedDict
 
@@ -29,6 +30,10 @@ class WithHealth(TypedDict):
     state: NotRequired[HostState]  # With `probe_health`
     software: NotRequired[JobSoftware]  # With `probe_health`
     container_stack: NotRequired[ContainerStack]  # With `probe_health`
+    testimony: NotRequired[Testimony]  # With `probe_health`
+    # With `probe_health`, what like hosts should have in common. Each section has a line for each item, `name` or
+    # `name=value`. After a first `=`, these are zlib in Base64. A section that was not read is null
+    fingerprint: NotRequired[dict[str, str | None]]
 
 
 class HostFacts(NetworkFacts, WithHealth, WithRepairs, WithGaps):

@@ -157,6 +157,18 @@ class HostFiles:
             raise UnusableFileError(f"{path} is larger than the limit of 1 MiB")
         return content.decode(encoding, errors)
 
+    def tail(self, path: str, limit: int = MAX_FILE_BYTES) -> str:
+        """Returns the last whole lines of a file that may be large. An absent file has none."""
+        if not stat.S_ISREG(self.mode(path) or 0):
+            return ""
+        try:
+            with open(self.local(path), "rb") as stream:
+                if stream.seek(max(os.fstat(stream.fileno()).st_size - limit, 0)):
+                    stream.readline(limit)
+                return stream.read(limit).decode("utf-8", "replace")
+        except OSError as error:
+            raise os_failure(path, error) from error
+
     def read_exact(self, path: str) -> str | None:
         """Returns text that encodes to the very same bytes, for a file that is edited, copied or compared."""
         return self.read(path, "utf-8", "surrogateescape")

@@ -35,7 +35,9 @@ def probe_host(
     tent_file: str | None,
     ucx_prefix: str | None,
     health: bool = False,
+    is_for_capture: bool = False,
 ) -> HostFacts:
+    """Reads the host. A capture is meant to leave the site, so it gets neither the logs nor the fingerprint."""
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
     runtimes = read_runtimes(runner)
@@ -54,6 +56,12 @@ def probe_host(
             "software": software.read_software(runner, npu, transport, libraries, gaps),
             "container_stack": container_stack.read_container_stack(runner, npu, engines, gaps),
         }
+        if not is_for_capture:
+            from .._fingerprint.probe import read_fingerprint
+            from .._testimony.probe import read_testimony
+
+            with_health["testimony"] = read_testimony(runner, npu, rdma, gaps)
+            with_health["fingerprint"] = read_fingerprint(runner, libraries, gaps)
     return {
         "hostname": hostname,
         "architecture": os.uname().machine,

@@ -124,6 +124,11 @@ class Host:
         chips = (chip for chip in self.npu["devices"] if chip["name"])
         return (*self.fabric, *next(((chip["name"], chip["npu_name"]) for chip in chips), ()))
 
+    @cached_property
+    def build(self) -> tuple[object, ...]:
+        """The key that the servers of one model share."""
+        return self.product, self.system["architecture"], next((chip["board_id"] for chip in self.npu["devices"]), None)
+
     @property
     def generation(self) -> Generation | None:
         return BY_NAME.get(self.npu["generation"])

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -17,13 +15,13 @@ from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import is_open
 from .._fabric.link_signs import links_of
-from .._fleet.files import read_on_controller, write_on_controller
 from .._fleet.host import Host
+from .._fleet.sealed import SealedFile
 from .._fleet.settings import Folders
 from .._rules.engine import BLOCKING
 from .opening import key_of
 
-FORMAT, SCHEMA = "npufleet-incidents", 1
+FILE = SealedFile("incidents.json", "npufleet-incidents", 1, "hosts")
 _LOCK_SECONDS = 300
 
 
@@ -53,6 +51,8 @@ class Ledger:
     hosts: dict[str, LedgerEntry] = field(default_factory=dict)
     # What could not be read or written. The gate still gives its verdict.
     troubles: list[str] = field(default_factory=list)
+    # This run holds the folder's lock, and will write.
+    is_kept: bool = False
 
     def hold_of(self, host: Host) -> Quarantine | None:
         """Returns the host's record of quarantine. Its own comes first, as another controller may have changed it."""
@@ -111,29 +111,9 @@ def folder_of(settings: Folders) -> Path:
     return Path(settings["gate_history"] or f"{settings['npufleet_report_dir']}/history").expanduser().absolute()
 
 
-def _digest(hosts: object) -> str:
-    return hashlib.sha256(json.dumps(hosts, sort_keys=True).encode()).hexdigest()
-
-
-def _hosts_in(path: Path) -> dict[str, LedgerEntry]:
-    try:
-        found = json.loads(read_on_controller(path))
-    except (ValueError, RecursionError):
-        found = None
-    if not isinstance(found, dict) or found.get("format") != FORMAT:
-        raise Refusal(f"{path} is damaged")
-    if found.get("schema") != SCHEMA:
-        raise Refusal(f"{path} has schema {found.get('schema')!r}, and this release reads {SCHEMA}")
-    if found.get("digest") != _digest(found.get("hosts")):
-        raise Refusal(f"{path} was damaged or edited")
-    return dict(found["hosts"])
-
-
 def read(folder: Path) -> Ledger:
     try:
-        return Ledger(_hosts_in(folder / "incidents.json") if (folder / "incidents.json").exists() else {})
-    except OSError as error:
-        return Ledger(troubles=[f"cannot read {folder}: {error.strerror}"])
+        return Ledger(FILE.read(folder) or {})
     except Refusal as error:
         return Ledger(troubles=[f"{error}, so no incident is remembered"])
 
@@ -152,11 +132,10 @@ def changing(folder: Path, is_check: bool) -> Iterator[Ledger]:
             troubles.append(f"cannot write to {folder}: {error.strerror}")
         ledger = read(folder)
         ledger.troubles += troubles
-        can_write = not (is_check or ledger.troubles)
+        ledger.is_kept = not (is_check or ledger.troubles)
         yield ledger
         try:
-            if can_write:
-                content = {"format": FORMAT, "schema": SCHEMA, "digest": _digest(ledger.hosts), "hosts": ledger.hosts}
-                write_on_controller(folder / "incidents.json", json.dumps(content))
+            if ledger.is_kept:
+                FILE.write(folder, ledger.hosts)
         except Refusal as error:
             ledger.troubles.append(str(error))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import TypedDict
 
 from ...module_utils._facts.repair import Cause, Incident, Quarantine
@@ -11,6 +12,7 @@ from .._incidents.review import Review
 from .._incidents.sight import label
 from .._rules.engine import BLOCKING, FAIL, Hit
 from .._rules.fences import is_fenced
+from .last_pass import Change
 
 _MAX_EVIDENCE, _MAX_EVENTS = 8, 20
 
@@ -27,7 +29,7 @@ class Charges(TypedDict):
     hold: Quarantine | None
     # The rules that would block it without the site's policy.
     at_fault: list[str]
-    # The latest of gate_history.
+    # The latest of gate_history, and what has changed since its last pass.
     events: list[str]
 
 
@@ -57,7 +59,7 @@ def _add(causes: list[Cause], new: Cause) -> None:
         causes.append(new)
 
 
-def charges_of(review: Review) -> dict[str, Charges]:
+def charges_of(review: Review, changes: Iterable[Change]) -> dict[str, Charges]:
     judgement, found = review.view.judgement, defaultdict[str, Charges](no_charges)
     for host, rule, hit in sorted(judgement.grave_hits, key=lambda entry: entry[2].severity != FAIL):
         own = found[host.name]
@@ -74,6 +76,10 @@ def charges_of(review: Review) -> dict[str, Charges]:
         events = [f"{it.time:%Y-%m-%d %H:%M} {it.part.name}: {it.kind} {it.what}" for it in host.events]
         incidents = [it for it in review.incidents[host.name].values() if it["severity"] in BLOCKING]
         found[host.name].update({"incidents": incidents, "hold": host.hold, "events": events[-_MAX_EVENTS:]})
+    for change in changes:
+        if change["host"] in found:
+            story = f"{change['what']} was {change['before']} at its last pass, and is {change['after']}"
+            found[change["host"]]["events"].append(story)
     for (rule_id, name), own_hits in judgement.raw.items():
         if name in found and any(isinstance(hit, Hit) and hit.severity in BLOCKING for hit in own_hits):
             found[name]["at_fault"].append(rule_id)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import islice
 
 from ...module_utils._host.errors import excerpt
 from .._fleet.folding import folded
 from .._fleet.text import counted, listed
+from .._rules.citations import SAYS
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .._rules.judgement import Finding
 from . import incidents
@@ -53,12 +55,14 @@ def _evidence(finding: Finding) -> list[str]:
     shown = 1 if finding["hosts"] else _MAX_RUN_LINES
     lines = []
     for name, evidence in islice(finding["evidence"].items(), shown):
-        lines += [f"    {name}: {excerpt(line, 300)}" for line in evidence[:shown]]
-        lines[-1] += f" (and {len(evidence) - shown} more)" if len(evidence) > shown else ""
+        # What the host's own log says is often the cause.
+        own = [*evidence[:shown], *[line for line in evidence[shown:] if SAYS in line][:1]]
+        lines += [f"    {name}: {excerpt(line, 300)}" for line in own]
+        lines[-1] += f" (and {len(evidence) - len(own)} more)" if len(evidence) > len(own) else ""
     return lines
 
 
-def _changes(changes: list[BaselineChange]) -> list[str]:
+def _changes(changes: Sequence[BaselineChange], since: str) -> list[str]:
     """Returns one line for each kind of change, with the kinds that most hosts have first."""
     kinds: dict[str, list[BaselineChange]] = defaultdict(list)
     for change in changes:
@@ -72,7 +76,15 @@ def _changes(changes: list[BaselineChange]) -> list[str]:
         lines.append(f"    {folded((change['host'] for change in own), _MAX_RANGES)}: {story}")
     if len(lines) > _MAX_CHANGES:
         lines[_MAX_CHANGES:] = [f"    and {counted(len(lines) - _MAX_CHANGES, 'other kind')}"]
-    return [f"{counted(len(changes), 'change')} since the baseline", *lines]
+    return [f"{counted(len(changes), 'change')} since {since}", *lines]
+
+
+def _since_last_pass(report: Report) -> list[str]:
+    """Shows the changes of the blocked hosts, which may be the cause, or else those of the others."""
+    changes = report["since_last_pass"]
+    if blocked := [change for change in changes if report["hosts"][change["host"]] != PASS]:
+        return _changes(blocked, "the blocked hosts last passed")
+    return _changes(changes, "the hosts last passed") if changes else []
 
 
 def _next(report: Report) -> list[str]:
@@ -97,5 +109,6 @@ def summary(report: Report, path: str) -> list[str]:
             f"{counted(len(hidden), 'more finding')}: {listed(dict.fromkeys(item['rule'] for item in hidden), 8)}"
         )
     left_out = f", with {counted(len(report['left_out']), 'check')} left out and why" if report["left_out"] else ""
-    lines += [] if report["changes"] is None else _changes(report["changes"])
+    lines += [] if report["changes"] is None else _changes(report["changes"], "the baseline")
+    lines += _since_last_pass(report)
     return [*lines, *notes(report), f"Full report{left_out}: {path}, and gate.html beside it", *_next(report)]

@@ -23,6 +23,7 @@ from .causes import Charges, charges_of
 from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
 from .job_log import JobLog
+from .last_pass import Change, Passes
 
 SCHEMA = 1
 PASS = "pass"
@@ -88,6 +89,7 @@ class GateRun:
     log: JobLog | None = None
     burn_in: BurnInRecord | None = None
     ledger: Ledger = field(default_factory=Ledger)
+    passes: Passes | None = None
     closing: Closing = field(default_factory=Closing)
     extra_variables: Collection[str] = ()
 
@@ -108,6 +110,7 @@ class Report(TypedDict):
     findings: list[Finding]
     left_out: list[Omission]
     changes: list[BaselineChange] | None
+    since_last_pass: list[Change]
     narrowed: list[str]
     incidents: list[incidents.Shown]
 
@@ -156,6 +159,7 @@ class Assessment:
         self._allowed = amount("gate_max_failed", run.max_failed, len(hosts))
         checked = [self._require_chosen_rules(host) for host in hosts]
         self._has_checked_any = any(checked)
+        self._changes = run.passes.changes() if run.passes else []
 
     def _require_chosen_rules(self, host: Host) -> bool:
         """Adds a hit for each rule of gate_rules that was left out. Returns whether anything was checked."""
@@ -180,6 +184,7 @@ class Assessment:
         if run.burn_in:
             for rule_id, evidence in burn_in.about_run(run.burn_in):
                 yield _run_finding(rule_id, None, **evidence)
+        troubles = (*run.ledger.troubles, *run.history_troubles, *(run.passes.troubles if run.passes else ()))
         warnings = (
             _run_finding(
                 "declared-unused",
@@ -189,9 +194,7 @@ class Assessment:
             ),
             _run_finding("waiver-wide", gate_waivers=list(waivers.wide())),
             _run_finding("baseline-missing", gate_baseline=run.missing_baselines),
-            _run_finding(
-                "history-unusable", gate_history=[*dict.fromkeys((*run.ledger.troubles, *run.history_troubles))]
-            ),
+            _run_finding("history-unusable", gate_history=[*dict.fromkeys(troubles)]),
         )
         yield from (finding for finding in warnings if finding["evidence"])
 
@@ -228,12 +231,13 @@ class Assessment:
             "findings": [*about_run, *findings],
             "left_out": self._judgement.left_out,
             "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
+            "since_last_pass": self._changes,
             "narrowed": list(narrowing.reasons(hosts, run.inventory, run.extra_variables)),
             "incidents": list(incidents.shown(self._review, run.ledger)),
         }
 
     def charges(self) -> dict[str, Charges]:
-        return charges_of(self._review)
+        return charges_of(self._review, self._changes)
 
     def coverage(self, without: Collection[str] = ()) -> list[coverage.Group]:
         hosts = (host for host in self._hosts if host.name not in without)
@@ -244,4 +248,7 @@ class Assessment:
         run = self._run
         for host in self._hosts:
             run.ledger.note(host, self._review.incidents[host.name].values(), oldest.isoformat())
+        if run.passes and run.ledger.is_kept:
+            passed = (host.name for host in self._hosts if not self._judgement.blocked_by[host.name])
+            run.passes.keep(passed, set(run.inventory), oldest)
         return narrowing.last_verdicts(run.ledger, self._review, run.extra_variables, oldest.isoformat())

@@ -78,6 +78,8 @@ def page_text(report: Report, hosts: Sequence[Host]) -> str:
         "headline": headline(report),
         "explanations": [*explained(report), *notes(report)],
         "findings": [_with_lost(finding, lost) for finding in report["findings"]],
+        "changes": [*(report["changes"] or ()), *report["since_last_pass"]] or report["changes"],
+        "since_last_pass": None,
         "days": days,
         "tiles": [_tile(host, lost.get(host.name, ()), days) for host in hosts],
     }

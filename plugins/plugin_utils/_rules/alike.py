@@ -16,7 +16,7 @@ from .peers import NEWER_FACTS, Reading, odd_ones
 
 RULES = RuleSet(about=npus, reads=(NEWER_FACTS,), compares_peers=True, needs_peers=True)
 
-_SHARED_VARIABLES = (
+SHARED_VARIABLES = (
     *("HCCL_IF_BASE_PORT", "HCCL_RDMA_TC", "HCCL_RDMA_SL", "HCCL_RDMA_QPS_PER_CONNECTION"),
     *("HCCL_BUFFSIZE", "HCCL_ALGO", "HCCL_DETERMINISTIC", "HCCL_OP_EXPANSION_MODE", "HCCL_OP_RETRY_ENABLE"),
     *("HCCL_INTRA_PCIE_ENABLE", "HCCL_INTRA_ROCE_ENABLE", "HCCL_INTER_HCCS_DISABLE", "HCCL_SOCKET_FAMILY"),
@@ -29,11 +29,6 @@ _CHIP_SHARE = 0.9
 
 def _with_npus(hosts: Sequence[Host]) -> list[Host]:
     return [host for host in probed(hosts) if host.npu["devices"]]
-
-
-def _build(host: Host) -> Hashable:
-    """Returns a key that the servers of one model share."""
-    return host.product, host.system["architecture"], next((chip["board_id"] for chip in host.npu["devices"]), None)
 
 
 def _of_hosts(
@@ -66,7 +61,9 @@ def _software(hosts: Sequence[Host]) -> FleetOutcome:
         readings = _of_hosts(peers, lambda host: host.fabric, name, version)
         for host, hit in odd_ones(readings, f"The {name} version", WARN, are_devices=False):
             yield host, replace(hit, codes=("EI0008",)) if name == "CANN" else hit
-    kernels = _of_hosts(_with_npus(hosts), _build, "kernel", lambda host: host.system["machine"]["kernel"])
+    kernels = _of_hosts(
+        _with_npus(hosts), lambda host: host.build, "kernel", lambda host: host.system["machine"]["kernel"]
+    )
     yield from odd_ones(kernels, "The running kernel", WARN, are_devices=False)
     cards = (
         ((host.fabric, hca["board_id"]), host, name, hca["firmware_version"])
@@ -80,7 +77,7 @@ def _software(hosts: Sequence[Host]) -> FleetOutcome:
 def _hccl(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns where a variable that HCCL wants alike on all ranks differs among the hosts' own settings."""
     peers = _with_npus(hosts)
-    for name in _SHARED_VARIABLES:
+    for name in SHARED_VARIABLES:
         readings = ((host.fabric, host, name, effective_variable(host, name) or "unset") for host in peers)
         for host, hit in odd_ones(readings, name, WARN, are_devices=False):
             yield host, replace(hit, symptom_of=("transport-drift",))
@@ -111,7 +108,7 @@ def _short_ones(
 def _hardware(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of a host with less memory, or fewer CPUs or HCAs, than like hosts, of a chip with less memory or of
     another model than its neighbours, and of NUMA nodes, HCAs or UB ports that are laid out differently."""
-    peers = [(_build(host), host) for host in _with_npus(hosts)]
+    peers = [(host.build, host) for host in _with_npus(hosts)]
     amounts: dict[str, Callable[[Host], int | None]] = {
         "The host's memory in MiB": lambda host: host.system["machine"]["memory_mib"],
         "The number of CPUs": lambda host: host.system["machine"]["cpus"],
@@ -131,7 +128,7 @@ def _hardware(hosts: Sequence[Host]) -> FleetOutcome:
     nodes = ((build, host, "NUMA nodes", len(host.system["numa_nodes"]) or None) for build, host in peers)
     yield from odd_ones(nodes, "The number of NUMA nodes", WARN, are_devices=False, needs_majority=True)
     places = (
-        ((_build(host), len(host.hcas), name, hca["board_id"]), host, name, hca["numa_node"])
+        ((host.build, len(host.hcas), name, hca["board_id"]), host, name, hca["numa_node"])
         for host, name, hca in _cards([host for __, host in peers])
     )
     yield from odd_ones(places, "An HCA's NUMA node", WARN, needs_majority=True)

@@ -21,6 +21,8 @@ WAIVED = "waived"
 UNREAD = ("probe-error", "npu-not-in-driver")
 # The rules that find a chip gone.
 CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
+# The parts whose errors can explain a lost or silent device.
+OF_NPUS, OF_HCAS = ("npu", "pcie"), ("hca", "pcie")
 # A counter must stand still for this long before its rise is no longer reported.
 QUIET = timedelta(days=1)
 Awaited = tuple[tuple[str, float], ...]
@@ -50,6 +52,8 @@ class Hit:
     until: datetime | None = None
     # What can help. A hit with a fix of its own does not take the rule's remedy.
     remedy: Remedy = None
+    # Where the rule's own do not fit this cause.
+    cites: tuple[str, ...] | None = None
 
 
 class LeftOut(NamedTuple):
@@ -143,6 +147,8 @@ class Rule:
     warns_of_lesser: bool = False
     # It is about this run or this moment, and not about a fault, so it opens no incident.
     is_momentary: bool = False
+    # It cannot name the cause, so what the host's logs say of these parts is added to its evidence.
+    cites: tuple[str, ...] = ()
 
     def remedy_for(self, hit: Hit) -> Remedy:
         return hit.remedy if hit.remedy or hit.fix else self.remedy
@@ -165,6 +171,7 @@ class Traits(TypedDict, total=False):
     asks_for: tuple[tuple[str, str], ...]
     warns_of_lesser: bool
     is_momentary: bool
+    cites: tuple[str, ...]
 
 
 class RuleSet:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from .._fleet.host import Host
+from .citations import with_citations
 from .engine import FleetOutcome, Hit, LeftOut, Rule, probed
 from .readings import Lack, lack_of_earlier, lacks_of
 
@@ -46,4 +47,4 @@ def _of_rule(rule: Rule, hosts: Sequence[Host], lacks: Mapping[str, Mapping[str,
             can_run = host.has_earlier
         if can_run:
             able.append(host)
-    yield from rule.check(able)
+    yield from with_citations(rule, rule.check(able))

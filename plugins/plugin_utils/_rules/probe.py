@@ -7,7 +7,20 @@ from collections.abc import Sequence
 
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, health_signals, probed
+from .engine import (
+    FAIL,
+    OF_HCAS,
+    OF_NPUS,
+    UNKNOWN,
+    WARN,
+    FleetOutcome,
+    Hit,
+    LeftOut,
+    Outcome,
+    RuleSet,
+    health_signals,
+    probed,
+)
 
 RULES = RuleSet()
 
@@ -18,6 +31,7 @@ _UNREAD = {
     "port": "A value of an NPU's port cannot be read",
     "hca": "A value of an HCA cannot be read",
 }
+_CITES = {**dict.fromkeys(_UNREAD, OF_NPUS), "hca": OF_HCAS}
 
 
 @RULES.for_fleet("host-unprobed", "Make the host reachable, or fix what the evidence names.", is_momentary=True)
@@ -59,14 +73,18 @@ def _probe_error(host: Host) -> Outcome:
                 fix = "Probe as root, with --become." if re.search("(?i)permission|not root", error["why"]) else None
                 # Without a driver, or with the wrong firmware, every tool fails.
                 cause = ("npu-not-in-driver", "npu-firmware") if error["area"] == "listing" else ()
-                yield Hit(message, f"{error['what']}: {error['why']}", UNKNOWN, fix, codes, symptom_of=cause)
+                evidence, cites = f"{error['what']}: {error['why']}", _CITES.get(error["area"], ())
+                yield Hit(message, evidence, UNKNOWN, fix, codes, symptom_of=cause, cites=cites)
         for skipped in facts["skipped"]:
             what, why = skipped["what"].rpartition(" ")[2], skipped["why"].rpartition("`: ")[2]
             yield LeftOut(f"{what} was not read: {why}", in_part=True)
 
 
 @RULES.for_fleet(
-    "no-hardware", "Check npufleet_hosts and npufleet_root, and that the cards are seated.", is_momentary=True
+    "no-hardware",
+    "Check npufleet_hosts and npufleet_root, and that the cards are seated.",
+    is_momentary=True,
+    cites=(*OF_NPUS, "hca"),
 )
 def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of a host with neither NPUs nor HCAs of its own, and fails if no host has any, even for a VM."""

@@ -28,6 +28,7 @@ from .._report.coverage import Group
 from .._report.document import PASS, Assessment, GateRun, Report
 from .._report.job_log import read_log
 from .._report.junit import junit_text
+from .._report.last_pass import Passes
 from .._report.metrics import metrics_text
 from .._report.page import page_text
 from .._snapshot.format import ARTIFACT_PREFIX, pack, parts
@@ -177,7 +178,7 @@ def judge(play: Play) -> Result:
         extra_variables=play.extra_variables,
     )
     with ledger.changing(folder, play.is_check) as remembered:
-        assessment = Assessment(hosts, replace(run, ledger=remembered))
+        assessment = Assessment(hosts, replace(run, ledger=remembered, passes=Passes(folder, hosts)))
         known = assessment.remember(history.start)
     # Only now, since a run that is refused would take a rise with it that nobody has seen.
     if not play.is_check:

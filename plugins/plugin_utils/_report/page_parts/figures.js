@@ -4,12 +4,13 @@ const row = (host, ...cells) => element("div", "row", host && hostLink(host), ..
 const wide = (title, detail) => element("div", "wide", title, detail && element("small", "", detail));
 const rows = (items, draw) => items.length && element("div", "card rows", growing(items, draw, 50));
 
-const changeRow = (change, host) => row(host, wide(`${change.what}: ${change.before} → ${change.after}`));
+const sinceText = ({ passed }) => (passed ? `Since its pass at ${passed.slice(0, 16).replace("T", " ")} UTC` : "Since the baseline");
+const changeRow = (change, host) => row(host, wide(`${change.what}: ${change.before} → ${change.after}`, sinceText(change)));
 
 function changesView({ changes }) {
   const names = [...new Set(changes.map((change) => change.host))].filter((name) => hostsByName.has(name));
   return [
-    heading("h2", "Changed since the baseline", copyButton(names.sort(natural))),
+    heading("h2", "Changed", copyButton(names.sort(natural))),
     rows(changes, (change) => changeRow(change, change.host)) || hint("Nothing."),
   ];
 }

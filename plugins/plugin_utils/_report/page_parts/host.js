@@ -44,7 +44,7 @@ function hostView(name) {
     section("Chips and ports", devices.length && element("div", "devices", ...devices.map(deviceCard))),
     section("Trends", rows(host.trends, trendRow)),
     section("Burn-in", rows(host.loads, loadRow)),
-    section("Changed since the baseline", rows((report.changes ?? []).filter((change) => change.host === name), changeRow)),
+    section("Changed", rows((report.changes ?? []).filter((change) => change.host === name), changeRow)),
     leftOut.length && folding("card", [element("h3", "", `${counted(leftOut.length, "check")} left out`)], leftOutRows, false),
   ];
 }

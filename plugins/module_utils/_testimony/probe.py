@@ -1,0 +1,29 @@
+"""Assembles the key `testimony` of `npufleet_host`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._facts.npu import NpuFacts
+from .._facts.rdma import RdmaFacts
+from .._facts.testimony import Testimony
+from .._host.errors import Gaps
+from .._host.tools import Runner
+from . import counters, installer, kernel_log, units
+
+# A search of a large journal can take minutes.
+_MAX_SECONDS = 5
+
+
+def read_testimony(runner: Runner, npu: NpuFacts, rdma: RdmaFacts, gaps: Gaps) -> Testimony:
+    files, brief = runner.files, replace(runner, timeout=min(runner.timeout, _MAX_SECONDS))
+    devices = {
+        **{function["bus_id"]: "npu" for function in npu["pci"]},
+        **{hca["bus_id"]: "hca" for hca in rdma["devices"] if hca["bus_id"]},
+    }
+    return {
+        "kernel": gaps.optional("testimony", "kernel", lambda: kernel_log.read(brief, devices, gaps)),
+        "counters": gaps.optional("testimony", "counters", lambda: list(counters.read(files, devices))),
+        "units": gaps.optional("testimony", "units", lambda: units.read(brief, gaps)),
+        "installer": gaps.optional("testimony", "installer", lambda: list(installer.read(files))),
+    }
