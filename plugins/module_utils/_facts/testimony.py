@@ -18,7 +18,8 @@ class Statement(TypedDict):
     """The last of several lines that differ only in their numbers."""
 
     part: str  # `npu`, `hca`, `pcie`, `memory`, `storage`, `kernel`, `network`, `engine` or `scheduler`
-    # `fault` is known to harm jobs, `error` is unknown to us, and `hint` serves only as evidence
+    # `fault` is known to harm jobs, and `error` is unknown to us. `hint` is only evidence, and so is `routine`, which
+    # jobs and healthy hosts also cause
     kind: str
     source: str  # The log, counter or unit
     text: str  # The line, without secrets

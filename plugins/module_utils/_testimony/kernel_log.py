@@ -20,7 +20,7 @@ from .statements import HINT, LOG_START, pattern_of, statement
 _RING = "/dev/kmsg"
 _RECORD = re.compile(r"^(\d{1,9}),(\d{1,19}),(\d{1,19})[^;\n]*;(.*)", re.MULTILINE)
 _MAX_SECONDS, _MAX_READS, _MAX_JOURNAL_LINES = 2, 50_000, 3000
-# Of each kind, for each part.
+# Of each kind, for each part. So a flood from a job does not push out the line that matters.
 _MAX_KEPT = 4
 # A higher priority has a facility, so a program wrote the line.
 _KERNEL_LEVELS = 7
@@ -109,13 +109,12 @@ def _statements(lines: Iterable[Line], devices: Mapping[str, str]) -> list[State
             latest[key] = line
             counts[key] += 1
             ended.discard(key)
-    kept: dict[tuple[str, str, bool], list[tuple[Line, int]]] = {}
+    kept: dict[tuple[str, str], list[tuple[Line, int]]] = {}
     for key, line in latest.items():
         message = key[0]
         kind = HINT if key in ended or counts[key] < message.least else message.kind
-        # A flood of lines that we know to be harmless must not push out the one that we have never seen.
-        kept.setdefault((message.part, kind, bool(message.pattern)), []).append((line, counts[key]))
-    found = [(line, count, part, kind) for (part, kind, __), own in kept.items() for line, count in own[-_MAX_KEPT:]]
+        kept.setdefault((message.part, kind), []).append((line, counts[key]))
+    found = [(line, count, part, kind) for (part, kind), own in kept.items() for line, count in own[-_MAX_KEPT:]]
     return [
         statement(part, kind, "the kernel log", line.text, count, int(line.second))
         for line, count, part, kind in sorted(found)

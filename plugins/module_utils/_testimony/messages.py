@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import Mapping, NamedTuple
 
-from .statements import ERROR, FAULT, HINT, TROUBLE
+from .statements import ERROR, FAULT, HINT, ROUTINE, TROUBLE
 
 
 class Message(NamedTuple):
@@ -31,8 +31,8 @@ _KNOWN = (
     Message("npu", FAULT, r"(?:Heartbeat lost|heartbeat is lost)!|Device os load failed|boot mode from bios time out"),
     Message("npu", FAULT, r"\[ascend\].*(?:File copy error|Init bar info failed|Channel is blocked)"),
     # What a job causes: a bad argument or address, a refused open, exhausted memory, or its own sudden end.
-    Message("npu", HINT, rf"\[ascend\].*(?:\] <(?!{_SYSTEM})|(?i:pid=|dma copy failed|conflict open))"),
-    Message("npu", HINT, r"\[ascend\].*\[(?:devmm|svm|trs_drv|ts_?drv|ts_agent|xsmem|event_sched|queue_manage)\]"),
+    Message("npu", ROUTINE, rf"\[ascend\].*(?:\] <(?!{_SYSTEM})|(?i:pid=|dma copy failed|conflict open))"),
+    Message("npu", ROUTINE, r"\[ascend\].*\[(?:devmm|svm|trs_drv|ts_?drv|ts_agent|xsmem|event_sched|queue_manage)\]"),
     Message("npu", HINT, rf"{_NPU_MODULE}: (?:disagrees about|Unknown symbol|version magic)"),
     Message("npu", HINT, r"^Loading of .* is rejected|^Lockdown: .*module|^PKCS#7 signature"),
     Message(
@@ -41,7 +41,9 @@ _KNOWN = (
     Message("hca", FAULT, r"mlx5.*(?:TX timeout detected|High temperature|leak of a command resource)"),
     Message("hca", FAULT, r"^NETDEV WATCHDOG: .* timed out"),
     # The firmware's refusal of one command, and a job's failed transfer or registration.
-    Message("hca", HINT, r"mlx5.*(?:op_mod\(.*failed, status|(?i:cqe)|WC error|umem|_mr\b|_qp\b|insufficient power)"),
+    Message(
+        "hca", ROUTINE, r"mlx5.*(?:op_mod\(.*failed, status|(?i:cqe)|WC error|umem|_mr\b|_qp\b|insufficient power)"
+    ),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Uncorrect|DPC: containment event|fallen off the bus"),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Correct", _MANY),
     Message(
@@ -51,7 +53,7 @@ _KNOWN = (
     Message("memory", FAULT, r"\[Hardware Error\]: event severity: (?:fatal|recoverable)"),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ CE |event severity: corrected|Machine check events logged", _MANY),
     Message("memory", FAULT, r"Killed process \d+ \((?:dockerd|containerd|crio|isulad|kubelet|slurmd)\)"),
-    Message("storage", HINT, r"\b(?:loop|sr|fd|nbd)\d+\b|^EXT4-fs \S+ (?:VFS: Can't find|couldn't mount as)"),
+    Message("storage", ROUTINE, r"\b(?:loop|sr|fd|nbd)\d+\b|^EXT4-fs \S+ (?:VFS: Can't find|couldn't mount as)"),
     Message("storage", FAULT, r"^(?:EXT4-fs|BTRFS) (?:error|critical)|Remounting filesystem read-only|Disk failure on"),
     Message("storage", FAULT, r"^XFS .*(?:[Cc]orruption|I/O [Ee]rror|[Ss]hutting down|shut down)"),
     Message("storage", FAULT, r"(?:I/O|medium) error, dev |^nvme.*controller is down|^nfs: server \S+ not responding"),
@@ -80,7 +82,6 @@ def weigh(level: int, text: str, devices: Mapping[str, str]) -> Message | None:
     is_trouble = is_error or bool(TROUBLE.search(text))
     for pattern, row in _ROWS:
         if pattern.search(text):
-            # An Ascend line that only informs is no hint either.
-            return row if is_trouble or row.kind != HINT or "[ascend]" not in text else None
+            return row if is_trouble or row.kind != ROUTINE else None
     part = device or next((part for part, speaker in _SPEAKERS.items() if speaker.search(text)), None)
     return Message(part, ERROR if is_error else HINT) if part and is_trouble else None

@@ -8,7 +8,7 @@ from .._facts.testimony import Statement
 from .._host.errors import excerpt
 from .._host.redaction import redacted
 
-FAULT, ERROR, HINT = "fault", "error", "hint"
+KINDS = FAULT, ERROR, HINT, ROUTINE = "fault", "error", "hint", "routine"
 # What `skipped` names where the kernel's ring has wrapped.
 LOG_START = "boot_log"
 TROUBLE = re.compile(

@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ...module_utils._facts.testimony import Statement
-from ...module_utils._testimony.statements import ERROR, FAULT, HINT
+from ...module_utils._testimony.statements import KINDS
 from .._fleet.host import Host
 from .engine import FleetOutcome, Hit, Rule
 
 SAYS = " says: "
-_WEIGHTS = (FAULT, ERROR, HINT)
 # Of each source.
 _MAX_QUOTES = 4
 
@@ -22,7 +21,7 @@ def quoted(statement: Statement) -> str:
 
 
 def _weight(statement: Statement) -> tuple[int, bool]:
-    return _WEIGHTS.index(statement["kind"]), statement["part"] == "pcie"
+    return KINDS.index(statement["kind"]), statement["part"] == "pcie"
 
 
 def _quotes(host: Host, parts: Collection[str]) -> Iterator[str]:
