@@ -10,6 +10,7 @@ from plugins.plugin_utils._hccn.declaration import declare
 from plugins.plugin_utils._topology.settings import HostTopology
 from plugins.plugin_utils._transport import diversity
 from tests import support
+from tests.lab import ordinary
 from tests.lab.fleet import Fleet
 from tests.lab.products import PRODUCTS
 
@@ -47,6 +48,7 @@ def _description(product, number):
 def _converge(lab_host, product, number):
     """Within this process, since the playbook would take longer than what is measured."""
     given = variables(product)
+    ordinary.install(lab_host)
     if product == "A3":
         support.configure_ports(lab_host, *declare(support.probe(lab_host, **given)).ports)
     else:

@@ -19,7 +19,7 @@ from .statements import HINT, LOG_START, pattern_of, statement
 
 _RING = "/dev/kmsg"
 _RECORD = re.compile(r"^(\d{1,9}),(\d{1,19}),(\d{1,19})[^;\n]*;(.*)", re.MULTILINE)
-_MAX_SECONDS, _MAX_READS, _MAX_JOURNAL_LINES = 2, 50_000, 3000
+_MAX_SECONDS, _MAX_READS, _MAX_JOURNAL_LINES = 2, 20_000, 3000
 # Of each kind, for each part. So a flood from a job does not push out the line that matters.
 _MAX_KEPT = 4
 # A higher priority has a facility, so a program wrote the line.

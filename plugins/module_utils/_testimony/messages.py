@@ -26,6 +26,8 @@ _NPU_MODULE = r"(?:drv|ascend|asdrv|devdrv)_\w+"
 # A thread of the kernel or of the driver, or a program that loads the driver. Any other process is a job or a probe.
 _SYSTEM = r"kworker|swapper|ksoftirqd|kthread|irq/|dms_|dev\d+_|g_ubdrv|\(?(?:systemd-)?udev|insmod|modprobe"
 
+# As evidence, these would mislead. Every vendor's module taints the kernel, and no card needs I/O ports.
+_HARMLESS = re.compile(r"taint(?:s|ing) kernel|\[io  size ")
 # The first row that matches decides.
 _KNOWN = (
     Message("npu", FAULT, r"(?:Heartbeat lost|heartbeat is lost)!|Device os load failed|boot mode from bios time out"),
@@ -47,7 +49,7 @@ _KNOWN = (
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Uncorrect|DPC: containment event|fallen off the bus"),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Correct", _MANY),
     Message(
-        "pcie", HINT, r"AER: |\[ ?\d+\] \w+ +(?:\(First\))?$|error status/mask=|pciehp: .*(?:Link Down|not present)"
+        "pcie", HINT, r"AER: |:   +\[ ?\d+\] |error status/mask=|pciehp: .*(?:Link Down|not present)"
     ),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ UE |^Memory failure: |Uncorrected hardware memory error"),
     Message("memory", FAULT, r"\[Hardware Error\]: event severity: (?:fatal|recoverable)"),
@@ -76,6 +78,8 @@ ENDINGS = (re.compile(r"(\[ascend\]).*Pcie hotreset, rescan device"), re.compile
 
 def weigh(level: int, text: str, devices: Mapping[str, str]) -> Message | None:
     """Returns None for a line that says nothing wrong of a part that jobs need. `devices` has parts by bus id."""
+    if _HARMLESS.search(text):
+        return None
     device = next((part for bus_id, part in devices.items() if bus_id in text), None)
     # The Ascend driver logs its errors as notices.
     is_error = level <= _ERROR_LEVEL or "[ERROR]" in text
