@@ -43,15 +43,19 @@ def _text(entry):
     return "\n".join(entry.get("text", [entry.get("version", "")]))
 
 
+def _pattern(argument):
+    """A path starts with the root of the captured host, and is asked for below the replay's."""
+    return f"*/{shlex.quote(posixpath.basename(argument))}" if argument.startswith("/") else shlex.quote(argument)
+
+
 def _stand_in(calls):
     lines = ["#!/bin/sh", 'case "$*" in']
     for call in calls:
         stdout, stderr = (shlex.quote("\n".join(call[stream])) for stream in ("stdout", "stderr"))
         status = 126 if call["status"] is None else int(call["status"])
         end = "exec sleep 600" if call.get("hung") else f"kill {status} $$" if status < 0 else f"exit {status}"
-        lines.append(
-            f"{shlex.quote(' '.join(call['arguments']))}) printf %s {stdout}; printf %s {stderr} >&2; {end} ;;"
-        )
+        pattern = "' '".join(map(_pattern, call["arguments"])) or "''"
+        lines.append(f"{pattern}) printf %s {stdout}; printf %s {stderr} >&2; {end} ;;")
     return "\n".join([*lines, "esac", 'echo "the bundle has no answer to: $*" >&2', "exit 127", ""])
 
 

@@ -31,6 +31,7 @@ from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
 from tests.unit.test_history import COVERED as HISTORY_RULES
 from tests.unit.test_host_state import COVERED as STATE_RULES
+from tests.unit.test_job_software import COVERED as SOFTWARE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
@@ -402,6 +403,7 @@ def test_every_rule_has_a_case():
         - HCA_RULES
         - STATE_RULES
         - HISTORY_RULES
+        - SOFTWARE_RULES
         - PEER_RULES
         - PLATFORM_RULES
         - BURN_IN_RULES

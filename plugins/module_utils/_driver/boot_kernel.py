@@ -12,7 +12,9 @@ from .._host.files import HostFiles, assignments
 
 _MODULES = "/lib/modules"
 # The second serves a guest with a slice of an NPU.
-_NPU_MODULE = re.compile(rb"((?:[^:]*/)?(?:drv_pcie_host|drv_vpcie)\.ko[^:/]*):")
+MAIN_MODULES = ("drv_pcie_host", "drv_vpcie")
+MODULE_NAME = r"(?:v|as)?drv_\w+|ascend_\w+|ts_agent\w*"
+_NPU_MODULE = re.compile(rf"((?:[^:]*/)?({MODULE_NAME})\.ko[^:/]*):".encode())
 _ITEM = re.compile(r"""(?:menuentry|submenu)\s+(['"])(.*?)\1(?:.*(?:_id_option|--id)[\s=]+['"]?([^'"\s]+))?""")
 _IMAGE = re.compile(r"^\s*linux(?:16|efi)?\s+(\S+)", re.MULTILINE)
 _DEFAULT = re.compile(r"""^\s*set default=["']?(.*?)["']?\s*$""", re.MULTILINE)
@@ -45,22 +47,24 @@ def read_boot_kernel(files: HostFiles) -> BootKernel:
     return {
         "running": running_kernel(files),
         "next": release if release in releases else None,
-        "with_npu_modules": [release for release in releases if _has_npu_modules(files, release)],
+        "with_npu_modules": [release for release in releases if {*MAIN_MODULES} & {*module_files(files, release)}],
     }
 
 
-def _has_npu_modules(files: HostFiles, release: str) -> bool:
-    """Returns whether modprobe's index lists the modules. The index can be too large for `files.read`."""
+def module_files(files: HostFiles, release: str) -> dict[str, str]:
+    """Returns the NPU modules that modprobe's index lists, by name. The index can be too large for `files.read`."""
     folder = f"{_MODULES}/{release}"
     if not files.exists(f"{folder}/modules.dep"):
-        return False
+        return {}
     try:
         with open(files.local(f"{folder}/modules.dep"), "rb") as index:
-            paths = [match[1].decode("utf-8", "replace") for match in map(_NPU_MODULE.match, index) if match]
+            matches = [match for match in map(_NPU_MODULE.match, index) if match]
     except OSError as error:
         raise os_failure(f"{folder}/modules.dep", error) from error
-    files.note(f"{folder}/modules.dep", "".join(f"{path}:\n" for path in paths))
-    return any(files.exists(posixpath.join(folder, path)) for path in paths)
+    listed = {match[2].decode(): match[1].decode("utf-8", "replace") for match in matches}
+    files.note(f"{folder}/modules.dep", "".join(f"{path}:\n" for path in listed.values()))
+    paths = {name: posixpath.join(folder, path) for name, path in listed.items()}
+    return {name: path for name, path in paths.items() if files.exists(path)}
 
 
 def _next_image(files: HostFiles) -> str:

@@ -15,7 +15,7 @@ from .._host.files import HostFiles, assignments
 DEFAULT_PATH = "/usr/local/Ascend"
 NPU_SMI_PATHS = ("/usr/local/bin/npu-smi", "/usr/local/sbin/npu-smi")
 
-_INSTALL_INFO, _HOME_FILE = "/etc/ascend_install.info", "/lib/davinci.conf"
+INSTALL_INFO, _HOME_FILE = "/etc/ascend_install.info", "/lib/davinci.conf"
 _CANN_FILES = (
     "cann/aarch64-linux/ascend_toolkit_install.info",
     "cann/x86_64-linux/ascend_toolkit_install.info",
@@ -58,7 +58,7 @@ def _info(files: HostFiles, path: str, gaps: Gaps) -> dict[str, str]:
 
 
 def locate(files: HostFiles, gaps: Gaps) -> Install:
-    info = _info(files, _INSTALL_INFO, gaps)
+    info = _info(files, INSTALL_INFO, gaps)
     path = info.get("Driver_Install_Path_Param") or _info(files, _HOME_FILE, gaps).get("DAVINCI_HOME_PATH")
     if path and not path.startswith("/"):
         gaps.error("install", "install path", f"{path!r} is not an absolute path")
@@ -87,9 +87,9 @@ def read_versions(files: HostFiles, install: Install, gaps: Gaps) -> InstallFact
 def _read_installation(files: HostFiles, install: Install) -> Installation:
     # The readers of these files report what they may not look at.
     gaps = Gaps()
-    info = _info(files, _INSTALL_INFO, gaps)
+    info = _info(files, INSTALL_INFO, gaps)
     versions = (f"{install.driver}/version.info", f"{install.firmware_path}/firmware/version.info")
-    own = (_INSTALL_INFO, _HOME_FILE, *versions, *install.npu_smi_paths, *install.hccn_tool_paths)
+    own = (INSTALL_INFO, _HOME_FILE, *versions, *install.npu_smi_paths, *install.hccn_tool_paths)
     return {
         "is_marked_complete": info.get("Driver_Install_Status") == "complete" if info else None,
         "stray_folders": [path for path in own if gaps.attempt("install", path, partial(files.is_dir, path), False)],

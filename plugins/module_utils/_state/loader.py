@@ -20,7 +20,6 @@ def libraries(runner: Runner) -> dict[str, str] | None:
     if program is None:
         return None
     # Below another root, the program would read our own cache.
-    cache = () if files.local("/") == "/" else ("-C", files.local("/etc/ld.so.cache"))
-    entries = ENTRY.findall(runner.run(program, ["-p", *cache]).checked().stdout)
+    entries = ENTRY.findall(runner.run(program, ["-p", "-C", files.local("/etc/ld.so.cache")]).checked().stdout)
     # The loader takes the first entry of a name.
     return {name: files.resolve(path) for name, path in reversed(entries) if STACK.match(name)}

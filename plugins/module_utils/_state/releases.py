@@ -10,7 +10,7 @@ from .._host.files import HostFiles, assignments
 from .._npu.install import DEFAULT_PATH
 
 _RELEASE = re.compile(r"V\d+R\d+C\d+")
-_PACKAGES = ("cann", "ascend-toolkit/latest", "nnae/latest", "nnrt/latest")
+PACKAGES = ("cann", "ascend-toolkit/latest", "nnae/latest", "nnrt/latest")
 
 
 def _release(files: HostFiles, path: str) -> Release | None:
@@ -27,7 +27,7 @@ def cann(files: HostFiles, home: str | None) -> list[Release]:
     paths = {
         files.resolve(path)
         for folder in (home or DEFAULT_PATH, DEFAULT_PATH)
-        for package in _PACKAGES
+        for package in PACKAGES
         for inner in ("", "/aarch64-linux", "/x86_64-linux")
         for path in files.matching(f"{folder}/{package}{inner}/ascend_*_install.info")
     }
