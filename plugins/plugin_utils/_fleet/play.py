@@ -15,6 +15,13 @@ from .mistakes import refuse_hiding_blanks, refuse_near_misses
 from .settings import Kind, ProbeBasics, read_settings
 
 T = TypeVar("T")
+_OUTPUT_END = 300
+
+
+def _failure(module: str, result: Untyped) -> str:
+    """Returns why a module failed. For one that crashed, `msg` is generic, and the cause ends one of its outputs."""
+    outputs = (" ".join(str(result.get(key) or "").split()) for key in ("module_stdout", "module_stderr"))
+    return "; ".join([str(result.get("msg", f"{module} failed")), *(text[-_OUTPUT_END:] for text in outputs if text)])
 
 
 class Play(CoreAction):
@@ -108,7 +115,7 @@ class Play(CoreAction):
         given = {name: value for name, value in arguments.items() if value is not None}
         result = self.execute(module if "." in module else f"npufleet.ascend.{module}", given, upload)
         if result.get("failed"):
-            raise Refusal(result.get("msg", f"{module} failed"))
+            raise Refusal(_failure(module, result))
         result.pop("invocation", None)
         return result
 
