@@ -124,6 +124,11 @@ FAULTS = [
         {LIMITS: "* - memlock unlimited\n", "/etc/security/limits.d/a.conf": "*\tsoft\tmemlock\t64 # hunter2\n"},
         {},
     ),
+    ("host-limits", "warn", "logins may lock 65536", {LIMITS: "* soft memlock 64\n@a - memlock unlimited\n"}, {}),
+    ("host-limits", "warn", "logins may lock 65536", {LIMITS: "* soft memlock unlimited\n* hard memlock 64\n"}, {}),
+    ("host-limits", "warn", "soft and hard memlock for logins", {LIMITS: "* soft memlock unlimited\n"}, {}),
+    ("host-limits", "warn", "logins of a may lock 65536", {LIMITS: "a hard memlock 64\n* - memlock -1\n"}, {}),
+    ("host-limits", "warn", "logins of @a may open 1024", {LIMITS: "@a - nofile 1024\n* - memlock -1\n"}, {}),
     ("rdma-netns", "warn", "exclusive", {NETNS: "N\n"}, CONTAINERS),
     *(("host-firewall", "warn", words, files, {}) for words, files in SHUT_FIREWALLS),
     ("host-name", "warn", "n01 resolves to 127.0.1.1", {"/etc/hosts": "127.0.0.1 localhost\n127.0.1.1 a N01\r\n"}, {}),
@@ -179,7 +184,8 @@ LOOK_ALIKES = [
     ({IOMMU: "identity\n"}, {}),
     ({**system.slurmd(), LIMITS: ""}, {}),
     ({LIMITS: ""}, CONTAINERS),
-    ({LIMITS: "* soft memlock 64\n@hunter2 - memlock unlimited\r\n* soft nofile 1024\n"}, {}),
+    ({LIMITS: "* - memlock unlimited\r\n* soft nofile 1024\nroot - memlock 64\nhunter2 - nofile 65536\n"}, {}),
+    ({LIMITS: "* soft memlock 64\n* hard memlock -1\n* soft memlock 2000000\n"}, {}),
     ({NETNS: "Y\n"}, CONTAINERS),
     ({NETNS: "N\n"}, {}),
     *((files, {}) for files in OPEN_FIREWALLS),
@@ -200,7 +206,7 @@ LOOK_ALIKES = [
     (site("HCCL_CONNECT_TIMEOUT=7200", "HCCL_RDMA_SL=0", "OMP_PROC_BIND=FALSE"), {}),
     ({**site("HCCL_HOST_SOCKET_PORT_RANGE=61000-61050"), "/proc/net/tcp": "sl\n0: 0:EE48 0:0 0A 0 0 0 0\n"}, {}),
 ]
-COVERED = {*(fault[0] for fault in FAULTS), "device-access", "host-bridge"}
+COVERED = {*(fault[0] for fault in FAULTS), "device-access", "host-bridge", "hccl-address", "container-network"}
 
 
 @pytest.fixture(scope="module")
@@ -274,7 +280,7 @@ def test_a_node_that_is_closed_to_other_users(host_with, tmp_path, path, expecte
     ("folder", "size", "free", "inodes", "words"),
     [
         ("/dev/shm", 500_000, 9000, (9999, 9999), "9000 of 500000 MiB"),
-        ("/dev/shm", 64, 64, (9999, 9999), "64 of 64 MiB"),
+        ("/dev/shm", 64, 64, (9999, 9999), "holds only 64 MiB"),
         ("/tmp", 500_000, 100, (9999, 9999), "100 of"),
         ("/tmp", 500_000, 9000, (9999, 3), "3 more files"),
         ("/tmp", 500_000, 9000, (0, 0), None),
@@ -329,25 +335,29 @@ def test_without_health_every_new_rule_is_left_out(hardware):
 _SPANS = st.tuples(st.integers(1, 30), st.integers(0, 9)).map(lambda pair: (pair[0], sum(pair)))
 
 
-@given(
-    st.lists(st.tuples(st.booleans(), st.lists(_SPANS, max_size=3)).map(lambda pair: packet_filters.FilterRule(*pair)))
-)
+_RULES = st.tuples(st.sampled_from(["ACCEPT", "DROP"]), st.lists(_SPANS, max_size=3))
+
+
+@given(st.lists(_RULES.map(lambda pair: packet_filters.FilterRule(*pair))))
 def test_the_first_rule_that_has_a_port_decides_it(rules):
     def is_open(number):
-        return next((rule.accepts for rule in rules if any(low <= number <= high for low, high in rule.ports)), True)
+        deciding = (rule.target for rule in rules if any(low <= number <= high for low, high in rule.ports))
+        return next(deciding, None) != "DROP"
 
-    closed = [number for low, high in packet_filters.closed_ports(rules, "a", []) for number in range(low, high + 1)]
+    spans = packet_filters.closed_ports(packet_filters.Filter(rules), "a", [])
+    closed = [number for low, high in spans for number in range(low, high + 1)]
     assert closed == [number for number in range(1, 41) if not is_open(number)]
 
 
 _WORDS = (
     "\n|-A INPUT|-A a|-j|a|DROP|ACCEPT|!|-s|::1|10.0.0.0/8|--dport|9:|tcp dport|ip saddr|iif|{|}|$a|vmap|drop|accept"
+    "|jump|goto|return|-g|:|,|!=|.|99999|0"
 )
 
 
 @given(st.lists(st.sampled_from(_WORDS.split("|")), max_size=25).map(" ".join))
 def test_any_text_gives_ordered_ports(text):
-    chains = packet_filters.nftables(f"chain a {{ hook input; {text} }}")
+    chains = packet_filters.nftables(f"chain a {{ hook input; {text} }}", "input")
     for rules in (packet_filters.iptables(f"*filter\n{text}", ["INPUT"]), *chains):
         edges = [edge for span in packet_filters.closed_ports(rules, "a", ["10.0.0.0/24"]) for edge in span]
         assert edges == sorted(edges)
@@ -381,7 +391,7 @@ def test_a_replay_has_the_same_state_and_no_secret(lab, tmp_path):
         "/etc/ucx/ucx.conf": "UCX_IB_GID_INDEX=1\n",
         "/proc/1/mounts": "hunter2:/a / nfs ro,hunter2 0 0\na /mnt/hunter2 x rw 0 0\n",
         "/var/log/a": "",
-        LIMITS: "hunter2 - memlock 64\n",
+        LIMITS: "* - memlock 64\nhunter2 - memlock 64\n",
         NETNS: "N\n",
     }
     host = lay(lab("A2", HOST, cards=[0], hcas=1), files)

@@ -33,6 +33,7 @@ from tests.unit.test_history import COVERED as HISTORY_RULES
 from tests.unit.test_host_state import COVERED as STATE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
+from tests.unit.test_live_kernel import COVERED as KERNEL_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
 from tests.unit.test_repair import COVERED as REPAIR_RULES
@@ -401,6 +402,7 @@ def test_every_rule_has_a_case():
         - LINK_RULES
         - HCA_RULES
         - STATE_RULES
+        - KERNEL_RULES
         - HISTORY_RULES
         - PEER_RULES
         - PLATFORM_RULES

@@ -5,22 +5,26 @@ from __future__ import annotations
 import fnmatch
 import re
 
-from .._state import firewall, firewalld, resources
+from .._state import firewall, firewalld, packet_filters, resources
 from .._state.devices import CONTAINER_ID
 from .addresses import is_address
 from .names import Names
 
 _RULE_FILES = (*firewall.UFW_FILES, *firewall.IPTABLES_FILES.values(), *firewall.NFTABLES_FILES)
-_SETTING_FILES = (firewall.UFW_SWITCH, firewall.UFW_DEFAULTS, "/etc/firewalld/firewalld.conf")
+_SETTING_FILES = (firewall.UFW_SWITCH, firewall.UFW_DEFAULTS, firewalld.SETTINGS)
 _RULE_WORDS = re.compile(
     r"[\d:,-]+|--?[a-z-]+|-A|ufw-[a-z-]+|INPUT|ACCEPT|DROP|REJECT|RETURN|COMMIT|NEW|filter|tcp|udp|all|ipv[46]"
     r"|table|chain|type|hook|input|policy|accept|drop|reject|with|jump|goto|vmap|counter|packets|bytes|log|prefix"
     r"|comment|ip6?|arp|bridge|icmp(?:v6)?|igmp|th|dport|saddr|ct|state|new|meta|l4proto|protocol"
     r"|zone|target|interface|service|port|value|rule|family|source|address|invert|destination|audit"
+    r"|FORWARD|forward|return|(?:NF)?QUEUE|queue|sctp|dccp|status|dnat|nfproto|flags|dormant"
     r"|inet|nat|priority|(?i:established|related|invalid)"
 )
 # Interfaces, services and included files stay, since the bundle has them under these names.
-_RULE_TOKEN = re.compile(r"((?:-i|\biif(?:name)?|\binclude)\s+(?:\{[^}]*\}|\S+)|\bname=\S+)|(?!:[A-Za-z])[\w.:-]+")
+_RULE_TOKEN = re.compile(
+    r'((?:-i|\biif(?:name)?|\binclude)\s+(?:\{[^}]*\}|\S+)|\bname=\S+|[\w.*-]+"?(?= : (?:accept|drop|jump|goto)))'
+    r"|(?!:[A-Za-z])[\w.:-]+"
+)
 _BOOT_LINE = re.compile(
     r"((?:menuentry|submenu|title|set default=|saved_entry=|next_entry=).*|linux(?:16|efi)?\s+\S+|blscfg\b|\}$)"
     r"|[^#].*\{$"
@@ -45,7 +49,11 @@ def reduced(path: str, text: str, names: Names) -> str | None:
     if path.startswith("/boot/"):
         return _boot_file(text)
     if path in _SETTING_FILES:
-        return "\n".join(re.findall(r"""(?m)^(?:ENABLED|DEFAULT_INPUT_POLICY|DefaultZone)=[\w"'-]*""", text))
+        return "\n".join(
+            re.findall(r"""(?m)^(?:ENABLED|DEFAULT_INPUT_POLICY|DefaultZone|FirewallBackend) *= *[\w"'-]*""", text)
+        )
+    if path.endswith(firewalld.DEFAULTS):
+        return "\n".join(match[0] for match in firewalld.DEFAULT_BACKEND.finditer(text))
     if any(fnmatch.fnmatch(path, pattern) for pattern in firewalld.CONNECTIONS):
         return "\n".join(map("=".join, firewalld.CONNECTION_KEY.findall(text)))
     if path in _RULE_FILES or path.startswith((*firewalld.FOLDERS, "/etc/nftables")) or path.endswith(".nft"):
@@ -58,6 +66,11 @@ def output(words: list[str], stdout: str, names: Names) -> str:
     if words[0] == "getent":
         # Without the canonical name, whose domain the bundle may not know.
         return re.sub(r"[ \t].*", "", stdout)
+    if words[0] == "nft":
+        # In a listing, # starts a match that nft cannot show, and the rule goes on after it.
+        return _rules("".join(packet_filters.nftables_tables(stdout)).replace("#", "?"), names)
+    if words[0].startswith(("iptables-", "xtables-")):
+        return _rules(stdout, names)
     return stdout
 
 

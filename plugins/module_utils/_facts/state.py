@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .typed import TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class HostState(TypedDict):
@@ -19,7 +19,13 @@ class HostState(TypedDict):
     space: dict[str, Space] | None  # For each folder that jobs write to
     limits: list[Limits] | None  # What jobs outside containers inherit
     rdma_netns: str | None  # `shared` or `exclusive`
-    firewalls: list[Firewall] | None  # Those that run, or start at boot
+    firewalls: list[Firewall] | None  # The saved rules of those that run, or start at boot
+    # For `input` and for `forward`, the live rule sets that close a port
+    live_firewalls: NotRequired[dict[str, list[Firewall]] | None]
+    firewalld_backend: NotRequired[str | None]  # `nftables`, `iptables`, or `none` where firewalld is not in use
+    # The limits and switches of the kernel by their own names, and the `neighbours`, `threads` and `files` in use
+    kernel_numbers: NotRequired[dict[str, int] | None]
+    addressed: NotRequired[list[Interface] | None]  # The interfaces that have a subnet, in the kernel's order
     name_addresses: list[str] | None  # What the host's own name resolves to
     down_interfaces: list[str] | None  # Interfaces without a link
     ipv6_addresses: dict[str, list[str]] | None  # The global ones, by interface
@@ -72,13 +78,21 @@ class Space(TypedDict):
 class Limits(TypedDict):
     """Resource limits. Each is a number or `unlimited`, and null where nothing sets it."""
 
-    holder: str  # `slurmd`, or `logins` for the most that `limits.conf` gives a user other than root
+    holder: str  # `slurmd`, `logins` for the `*` of `limits.conf`, or `logins of` an account or group
     memlock: str | None  # Locked memory, in bytes
     open_files: str | None  # The hard limit
 
 
+class Interface(TypedDict):
+    """A network interface of the host."""
+
+    name: str  # Such as `eno1`
+    mtu: int | None  # In bytes
+    has_gateway: bool  # Whether an IPv4 route of the main table leads beyond its own subnets
+
+
 class Firewall(TypedDict):
-    """A firewall, by its saved rules."""
+    """A firewall, by its saved or its live rules."""
 
     name: str  # `firewalld`, `ufw`, `iptables` or `nftables`
     closed: dict[str, list[list[int]]]  # By interface, the first and last of the TCP ports that its subnet cannot reach

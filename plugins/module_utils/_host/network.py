@@ -45,6 +45,11 @@ def read_subnets(files: HostFiles) -> dict[str, list[str]]:
     return subnets
 
 
+def gateway_interfaces(files: HostFiles) -> set[str]:
+    """Returns the interfaces that have the default route, or a route through a gateway."""
+    return {row[0] for row in _rows(files, "route") if row[2] != "00000000" or row[7] == "00000000"}
+
+
 def local_ipv4_addresses(files: HostFiles) -> set[str]:
     return set(re.findall(r"([\d.]+)\s+/32 host LOCAL", SysfsFolder(files, "/proc/net").text("fib_trie") or ""))
 

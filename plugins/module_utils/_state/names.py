@@ -7,8 +7,11 @@ import posixpath
 import re
 from dataclasses import replace
 
+from .._facts.host import NetworkFacts
+from .._facts.state import Interface
 from .._facts.transport import SiteVariable
 from .._host.files import HostFiles
+from .._host.network import gateway_interfaces
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._transport.environment import PATH_NAMES
@@ -49,6 +52,15 @@ def ipv6_addresses(files: HostFiles) -> dict[str, list[str]]:
     for digits, interface in re.findall(r"^([0-9a-f]{32}) \w+ \w+ 00 \w+ +(\S+)", text, re.MULTILINE):
         found.setdefault(interface, []).append(str(ipaddress.IPv6Address(int(digits, 16))))
     return found
+
+
+def addressed_interfaces(files: HostFiles, network: NetworkFacts) -> list[Interface]:
+    folder, routed = SysfsFolder(files, "/sys/class/net"), gateway_interfaces(files)
+    names = sorted({*network["subnets"], *ipv6_addresses(files)})
+    return [
+        {"name": name, "mtu": folder.number(f"{name}/mtu"), "has_gateway": name in routed}
+        for name in sorted(names, key=lambda name: folder.number(f"{name}/ifindex") or 0)
+    ]
 
 
 def missing_paths(files: HostFiles, environment: dict[str, SiteVariable]) -> dict[str, str]:

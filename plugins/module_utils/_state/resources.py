@@ -1,8 +1,9 @@
-"""What a job gets of the CPUs, the memory and the disks."""
+"""What a job gets of the CPUs, the memory, the disks and the kernel's tables."""
 
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections import Counter
 from pathlib import PurePosixPath
@@ -19,6 +20,20 @@ LIMIT = re.compile(
     r"^[ \t]*([^#\s]+)[ \t]+(soft|hard|-)[ \t]+(memlock|nofile)[ \t]+(unlimited|infinity|-1|\d{1,20})\b", re.MULTILINE
 )
 _SLURMD_PIDS = ("/run/slurmd.pid", "/run/slurm/slurmd.pid", "/run/slurm-llnl/slurmd.pid")
+_DEFAULT_MEMLOCK = 8 << 20
+_SYSCTLS = (
+    *("net/core/somaxconn", "net/ipv4/tcp_max_syn_backlog", "net/ipv4/tcp_syncookies", "net/ipv4/ip_forward"),
+    *("net/netfilter/nf_conntrack_count", "net/netfilter/nf_conntrack_max", "net/ipv4/neigh/default/gc_thresh3"),
+    *("net/bridge/bridge-nf-call-iptables", "kernel/pid_max", "kernel/threads-max"),
+)
+# Each one's file below /proc, its place there, and the base of its digits.
+_IN_USE = {
+    "neighbours": ("net/stat/arp_cache", r"\n([0-9a-f]{8})\b", 16),
+    "threads": ("loadavg", r"/(\d+)", 10),
+    "files": ("sys/fs/file-nr", r"^(\d+)", 10),
+    "file-max": ("sys/fs/file-nr", r"\s(\d+)$", 10),
+    "MemAvailable": ("meminfo", r"MemAvailable:\s+(\d+)", 10),
+}
 
 
 def cpus(files: HostFiles) -> Cpus:
@@ -60,7 +75,7 @@ def space(files: HostFiles) -> dict[str, Space]:
 
 
 def limits(files: HostFiles) -> list[Limits]:
-    return [found for found in (_of_slurmd(files), _of_logins(files)) if found]
+    return [found for found in (_of_slurmd(files), *_of_logins(files)) if found]
 
 
 def _of_slurmd(files: HostFiles) -> Limits | None:
@@ -74,17 +89,38 @@ def _of_slurmd(files: HostFiles) -> Limits | None:
     return {"holder": "slurmd", "memlock": hard.get("locked memory"), "open_files": hard.get("open files")}
 
 
-def _of_logins(files: HostFiles) -> Limits | None:
+def _of_logins(files: HostFiles) -> list[Limits]:
+    """Returns the limits of `*`, and of each account or group to which its own lines give others."""
     if not files.exists(LIMITS_FILE):
-        return None
-    given: dict[str, dict[str, float]] = {"memlock": {}, "nofile": {}}
+        return []
+    given: dict[str, dict[str, float]] = {"*": {}}
     for path in (LIMITS_FILE, *files.matching("/etc/security/limits.d/*.conf")):
         for who, kind, item, value in LIMIT.findall(files.read(path) or ""):
-            # Runtimes raise their own limit on open files to the hard one, and libibverbs raises none.
-            if who != "root" and kind in ("-", "soft" if item == "memlock" else "hard"):
-                given[item][who] = int(value) if value.isdecimal() else float("inf")
+            for side in ("soft", "hard") if kind == "-" else (kind,):
+                given.setdefault(who, {})[f"{side} {item}"] = int(value) if value.isdecimal() else float("inf")
+    given.pop("root", None)
+    found = {who: _in_force({**given["*"], **own}) for who, own in given.items()}
+    return [
+        {"holder": "logins" if who == "*" else f"logins of {who}", "memlock": pair[0], "open_files": pair[1]}
+        for who, pair in found.items()
+        if who == "*" or pair != found["*"]
+    ]
 
-    def most(item: str, unit: int) -> str | None:
-        return str(max(given[item].values()) * unit).replace("inf", "unlimited") if given[item] else None
 
-    return {"holder": "logins", "memlock": most("memlock", 1024), "open_files": most("nofile", 1)}
+def _in_force(given: dict[str, float]) -> list[str | None]:
+    # Runtimes raise their own limit on open files to the hard one, and libibverbs raises none.
+    sides = [given[key] * 1024 for key in ("soft memlock", "hard memlock") if key in given]
+    # Where one side is not set, it stays at the default and undoes a rise of the other.
+    memlock = min(sides) if len(sides) == 2 or (sides and sides[0] <= _DEFAULT_MEMLOCK) else None
+    values = (memlock, given.get("hard nofile"))
+    return [None if value is None else str(value).replace("inf", "unlimited") for value in values]
+
+
+def kernel_numbers(files: HostFiles) -> dict[str, int] | None:
+    proc, found = SysfsFolder(files, "/proc"), {}
+    for path in _SYSCTLS:
+        found[posixpath.basename(path)] = proc.number(f"sys/{path}")
+    for name, (path, pattern, base) in _IN_USE.items():
+        match = re.search(pattern, proc.text(path) or "")
+        found[name] = int(match[1], base) if match else None
+    return {name: number for name, number in found.items() if number is not None} or None

@@ -13,8 +13,16 @@ from .._fleet.text import listed
 from .._transport.sockets import LOCAL_BRIDGES, hccl_ports, interfaces_named, port_spans
 from .._transport.state import effective_variable
 from .engine import WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, hcas, npus, probed, runs_jobs
+from .host_address import Choice, choice_of, faults_among, joins_others
+from .state import numbers_in
 
 RULES = RuleSet(about=npus)
+
+# Docker names the bridge of a further network after that network's id. Calico routes, and has no bridge.
+_DOCKER_BRIDGE = "docker0|br-[0-9a-f]{12}"
+_CONTAINER_NETWORK = re.compile(rf"(?P<docker>{_DOCKER_BRIDGE})|(?:cni|(?:cni-)?podman|nerdctl)\d+|cali\w{{11}}")
+# From this release on, Docker puts its bridges into a zone of firewalld.
+_FIRST_DOCKER_WITH_ZONE = [20, 10]
 
 
 def _in_words(spans: Sequence[range]) -> str:
@@ -73,6 +81,27 @@ def _interface(host: Host) -> Outcome:
     default = host.system["default_interface"]
     if first and default and first != default:
         yield Hit("HCCL would choose an interface that may not reach its peers", f"{first}, not {default}", WARN)
+
+
+@RULES.for_fleet(
+    "hccl-address",
+    "Give the hosts one network, name its interface in transport_hccl_interface, and run converge.",
+    about=joins_others,
+    codes=("EI0015",),
+    reads=("system.state.addressed", "system.state.ipv6_addresses", "system.transport"),
+    needs_peers=True,
+)
+def _address(hosts: Sequence[Host]) -> FleetOutcome:
+    """Warns where the host address that HCCL would choose is another host's too, has no route to the peers', or
+    differs from theirs in its family or MTU."""
+    fabrics: dict[object, list[Choice]] = defaultdict(list)
+    for host in filter(joins_others, probed(hosts)):
+        if choice := choice_of(host):
+            fabrics[host.fabric].append(choice)
+        else:
+            yield host, LeftOut("the address that HCCL would choose is not known")
+    for choices in fabrics.values():
+        yield from faults_among(choices)
 
 
 @RULES.for_host(
@@ -149,12 +178,18 @@ def _job_interfaces(host: Host) -> list[str]:
     reads=("system.state.firewalls", "system.transport"),
 )
 def _firewall(host: Host) -> Outcome:
-    """Warns of a firewall whose saved rules close HCCL's host ports, or on a host without NPUs the ephemeral ones."""
+    """Warns of live or saved firewall rules that close HCCL's host ports, or without NPUs the ephemeral ones."""
     if not runs_jobs(host):
         return
     low, high = host.system["ephemeral_ports"] or (32768, 60999)
     needed = (hccl_ports(host) if host.has_npus else []) or [range(low, high + 1)]
-    for firewall in host.system["state"]["firewalls"] or ():
+    saved, live = host.system["state"]["firewalls"] or [], host.system["state"].get("live_firewalls")
+    if live is None:
+        yield LeftOut("the live rules were not read", in_part=True)
+    for kind, firewall in (
+        *(("live", one) for one in (live or {}).get("input", ())),
+        *(("saved", one) for one in saved),
+    ):
         interfaces = _job_interfaces(host)
         if not interfaces:
             yield LeftOut("no interface has an IPv4 route")
@@ -164,8 +199,45 @@ def _firewall(host: Host) -> Outcome:
                 range(max(span.start, first), min(span.stop, last + 1)) for span in needed for first, last in closed
             )
             if shut := [span for span in both if span]:
-                evidence = f"{firewall['name']} closes TCP {_in_words(shut)} on {name}"
+                evidence = f"{firewall['name']} closes TCP {_in_words(shut)} on {name}, by its {kind} rules"
                 yield Hit("A firewall closes ports on which ranks find each other", evidence, WARN)
+
+
+def _container_networks(host: Host) -> list[str]:
+    """Returns the interfaces that carry containers' packets. Docker's bridges outlast its daemon."""
+    is_stopped = any(one["name"] == "docker" and one["is_running"] is False for one in host.system.get("engines", ()))
+    found = filter(None, map(_CONTAINER_NETWORK.fullmatch, host.system["interfaces"]))
+    return [match[0] for match in found if not (is_stopped and match["docker"])]
+
+
+@RULES.for_host(
+    "container-network",
+    "Let the firewall forward from the bridge. If its rules were flushed, restart the container engine.",
+    about=runs_jobs,
+    reads=("system.state.firewalld_backend", "system.state.live_firewalls", "system.state.kernel_numbers"),
+)
+def _containers(host: Host) -> Outcome:
+    """Warns where the firewall or the kernel does not forward containers' packets, and of Docker before 20.10 beside
+    firewalld's nftables back end."""
+    if not runs_jobs(host):
+        return
+    state, networks = host.system["state"], _container_networks(host)
+    message, numbers = "Containers with their own network are cut off", state["kernel_numbers"] or {}
+    docker = next((one["version"] for one in host.system["runtimes"] if one["name"] == "docker"), None)
+    if state["firewalld_backend"] == "nftables" and docker and numbers_in(docker) < _FIRST_DOCKER_WITH_ZONE:
+        evidence = f"firewalld has the back end nftables, and Docker {docker} writes only iptables rules"
+        fix = "Set FirewallBackend=iptables in firewalld.conf, and restart firewalld and Docker. Or upgrade Docker."
+        yield Hit(message, evidence, WARN, fix)
+    for firewall in (state["live_firewalls"] or {}).get("forward", ()):
+        if shut := [name for name in networks if firewall["closed"].get(name) == [[1, 65535]]]:
+            yield Hit(message, f"{firewall['name']} forwards no new TCP connection from {listed(shut)}", WARN)
+    if networks and numbers.get("ip_forward") == 0:
+        fix = "Set net.ipv4.ip_forward=1, also in /etc/sysctl.conf."
+        yield Hit(message, f"net.ipv4.ip_forward is 0, and containers use {listed(networks, 4)}", WARN, fix)
+    # The switch exists only while br_netfilter is loaded.
+    if "cni0" in networks and "ip_forward" in numbers and not numbers.get("bridge-nf-call-iptables"):
+        fix = "Load br_netfilter, and set net.bridge.bridge-nf-call-iptables=1, also at boot."
+        yield Hit("Pods cannot reach services on their own host", "iptables does not see the bridge cni0", WARN, fix)
 
 
 @RULES.for_host(
@@ -206,8 +278,7 @@ def _bridge(hosts: Sequence[Host]) -> FleetOutcome:
 
     for host in members:
         for name, subnets in host.system["subnets"].items():
-            # Docker names the bridge of a further network after that network's id.
-            if not (name.startswith(LOCAL_BRIDGES) or re.fullmatch("br-[0-9a-f]{12}", name)):
+            if not (name.startswith(LOCAL_BRIDGES) or re.fullmatch(_DOCKER_BRIDGE, name)):
                 continue
             for subnet in subnets:
                 # The host's own subnet has a route of its own.

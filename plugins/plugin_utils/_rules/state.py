@@ -23,7 +23,7 @@ _LOW_MIB, _LOW_INODES, _LOW_SHM_SHARE = 256, 1000, 0.05
 _LOW_MEMLOCK, _LOW_OPEN_FILES = 1 << 30, 4096
 
 
-def _numbers(release: str | None) -> list[int]:
+def numbers_in(release: str | None) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", release or "")]
 
 
@@ -111,7 +111,7 @@ def _next_kernel(host: Host) -> Outcome:
         yield LeftOut("the host does not tell which kernel runs")
     elif kernels["next"] in lacking and kernels["next"] != running:
         yield Hit("The next kernel has no NPU driver", f"{running} runs, and GRUB starts {kernels['next']}", WARN)
-    elif not kernels["next"] and (newer := [one for one in lacking if _numbers(one) > _numbers(running)]):
+    elif not kernels["next"] and (newer := [one for one in lacking if numbers_in(one) > numbers_in(running)]):
         yield Hit("A newer kernel has no NPU driver", f"{running} runs, and {listed(newer)} may boot", WARN)
 
 
@@ -144,7 +144,7 @@ def _governor(host: Host) -> Outcome:
 def _swap(host: Host) -> Outcome:
     """Warns of swap on a kernel before 6.6, where a copy between the host and an NPU can return wrong data."""
     size, kernels = host.system["state"]["swap_mib"], host.system["state"]["kernels"]
-    if size and kernels and kernels["running"] and _numbers(kernels["running"]) < _FIRST_SAFE_WITH_SWAP:
+    if size and kernels and kernels["running"] and numbers_in(kernels["running"]) < _FIRST_SAFE_WITH_SWAP:
         yield Hit("Swap can corrupt copies to an NPU", f"{size} MiB of swap on {kernels['running']}", WARN)
 
 
@@ -166,7 +166,7 @@ def _iommu(host: Host) -> Outcome:
     reads=("system.state.space",),
 )
 def _space(host: Host) -> Outcome:
-    """Warns where `/dev/shm`, or a folder for logs, temporary files or containers, is nearly full or read-only."""
+    """Warns where `/dev/shm`, or a folder for logs, temporary files or containers, is too small, full or read-only."""
     if not runs_jobs(host):
         return
     for folder, space in (host.system["state"]["space"] or {}).items():
@@ -176,16 +176,20 @@ def _space(host: Host) -> Outcome:
         if space["read_only"]:
             fix = "Read dmesg for errors of the disk, and repair the file system."
             yield Hit("A file system that jobs write to is read-only", folder, WARN, fix)
+        elif 0 < space["size_mib"] <= _LOW_MIB and space["free_mib"] < _LOW_MIB:
+            what = "Shared memory" if is_shm else "A file system that jobs write to"
+            fix = "Enlarge it. A tmpfs takes its size from the option `size` in /etc/fstab."
+            yield Hit(f"{what} is too small", f"{folder} holds only {space['size_mib']} MiB", WARN, fix)
         elif space["size_mib"] and space["free_mib"] < low_mib:
             yield Hit(message, f"{folder} has {space['free_mib']} of {space['size_mib']} MiB free", WARN)
         elif space["free_inodes"] is not None and space["free_inodes"] < _LOW_INODES:
             yield Hit(message, f"{folder} has room for {space['free_inodes']} more files", WARN)
 
 
-def _limits_of_jobs(host: Host) -> Limits | None:
+def _limits_of_jobs(host: Host) -> list[Limits]:
     """Returns the limits that jobs get. Under Slurm or in containers, a login's limits do not count."""
-    limits = {one["holder"]: one for one in host.system["state"]["limits"] or ()}
-    return limits.get("slurmd") or (None if host.expected["containers"] else limits.get("logins"))
+    limits = host.system["state"]["limits"] or []
+    return [one for one in limits if one["holder"] == "slurmd"] or ([] if host.expected["containers"] else limits)
 
 
 @RULES.for_host(
@@ -196,17 +200,15 @@ def _limits_of_jobs(host: Host) -> Limits | None:
 )
 def _limits(host: Host) -> Outcome:
     """Warns where jobs outside containers may lock less than 1 GiB, or open no more than 4,096 files."""
-    limits = _limits_of_jobs(host)
-    if not (limits and runs_jobs(host)):
-        return
-    holder, memlock, open_files = limits["holder"], limits["memlock"], limits["open_files"] or ""
-    ports = (port for hca in host.hcas.values() if not is_incidental(host, hca) for port in hca["ports"])
-    if memlock is None and any(port["state"] == "ACTIVE" for port in ports):
-        yield Hit("Jobs cannot pin much memory", f"nothing raises memlock for {holder}", WARN)
-    elif memlock and memlock.isdecimal() and int(memlock) < _LOW_MEMLOCK:
-        yield Hit("Jobs cannot pin much memory", f"{holder} may lock {memlock} bytes", WARN)
-    if open_files.isdecimal() and int(open_files) <= _LOW_OPEN_FILES:
-        yield Hit("Jobs cannot open many files and sockets", f"{holder} may open {open_files}", WARN)
+    for limits in _limits_of_jobs(host) if runs_jobs(host) else ():
+        holder, memlock, open_files = limits["holder"], limits["memlock"], limits["open_files"] or ""
+        ports = (port for hca in host.hcas.values() if not is_incidental(host, hca) for port in hca["ports"])
+        if memlock is None and any(port["state"] == "ACTIVE" for port in ports):
+            yield Hit("Jobs cannot pin much memory", f"nothing raises soft and hard memlock for {holder}", WARN)
+        elif memlock and memlock.isdecimal() and int(memlock) < _LOW_MEMLOCK:
+            yield Hit("Jobs cannot pin much memory", f"{holder} may lock {memlock} bytes", WARN)
+        if open_files.isdecimal() and int(open_files) <= _LOW_OPEN_FILES:
+            yield Hit("Jobs cannot open many files and sockets", f"{holder} may open {open_files}", WARN)
 
 
 @RULES.for_host(

@@ -17,7 +17,7 @@ RULES = RuleSet(reads=(NEWER_FACTS,), needs_peers=True)
 _Claim = tuple[Hashable, object, Host, object]
 
 
-def _shared(claims: Iterable[_Claim], what: str, may_be_local: bool = False) -> Iterator[tuple[Host, Hit]]:
+def shared_values(claims: Iterable[_Claim], what: str, may_be_local: bool = False) -> Iterator[tuple[Host, Hit]]:
     """Warns of each value that several hosts claim. The parts of one host may share one, as a bond's members do.
 
     With `may_be_local`, a value that more than two hosts have is taken to be local to each server."""
@@ -40,7 +40,7 @@ def _shared(claims: Iterable[_Claim], what: str, may_be_local: bool = False) -> 
 def _hostname(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of hosts with one hostname, which schedulers and communication libraries may take for one host."""
     names = ((host, host.system["hostname"]) for host in probed(hosts))
-    return _shared(((None, name.lower(), host, None) for host, name in names if name), "A hostname")
+    return shared_values(((None, name.lower(), host, None) for host, name in names if name), "A hostname")
 
 
 @RULES.for_fleet(
@@ -64,10 +64,10 @@ def _hca(hosts: Sequence[Host]) -> FleetOutcome:
                 # A virtual function has zeros until it is given a GUID.
                 elif (hca["node_guid"] or "").strip("0:"):
                     guids.append((host.expected["fabric"], hca["node_guid"], host, name))
-    yield from _shared(addresses, "An HCA's address")
+    yield from shared_values(addresses, "An HCA's address")
     # One value on every card is an emulator's placeholder.
     if len({claim[1] for claim in guids}) > 1:
-        yield from _shared(guids, "An HCA's GUID")
+        yield from shared_values(guids, "An HCA's GUID")
 
 
 @RULES.for_fleet(
@@ -93,6 +93,8 @@ def _in_pod(hosts: Sequence[Host]) -> FleetOutcome:
                 bonds = (interface for interface in (ub["interfaces"] if ub else ()) if "bond" in interface["name"])
                 own = (address for interface in bonds for address in interface["addresses"])
                 addresses += ((scope, address, host, key) for address in own if address.strip("0.:"))
-    yield from ((host, replace(hit, symptom_of=("peer-sdid",))) for host, hit in _shared(indexes, "A server index"))
-    yield from _shared(eids, "An EID", may_be_local=True)
-    yield from _shared(addresses, "A UB interface's address")
+    yield from (
+        (host, replace(hit, symptom_of=("peer-sdid",))) for host, hit in shared_values(indexes, "A server index")
+    )
+    yield from shared_values(eids, "An EID", may_be_local=True)
+    yield from shared_values(addresses, "A UB interface's address")
