@@ -40,8 +40,9 @@ options:
 options:
   query_tls:
     description:
-      - Read every port's TLS switch. By default it is read only where C(/etc/hccn.conf) has C(tls_enable_N),
-        because the query itself writes that key.
+      - Read every port's TLS switch, although the query writes C(tls_enable_N) to C(/etc/hccn.conf).
+      - Without it, the switch is read where the file has that key. With O(health), root also reads the other ports,
+        in a mount namespace in which the file is read-only.
     type: bool
     default: false
 """

@@ -59,7 +59,8 @@ def lay_board(tree):
     for node in (0, 1):
         tree.attributes(f"/sys/devices/system/node/node{node}", cpulist=f"{48 * node}-{48 * node + 47}")
     for name in ("lo", "eno1"):
-        tree.attributes(f"/sys/class/net/{name}", mtu=1500, operstate="up")
+        tree.attributes(f"/sys/class/net/{name}", mtu=1500, operstate="up", carrier_down_count=1)
+    tree.write("/proc/uptime", "172800.42 16000000.10\n")
     tree.attributes("/proc/sys/net/ipv4", ip_local_port_range="32768\t60999", ip_local_reserved_ports="60000-60031")
     listen(tree, 22)
     # One of the CPU's own engines, which has the vendor and class of an NPU.

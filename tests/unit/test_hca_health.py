@@ -127,7 +127,7 @@ def test_a_full_counter_cannot_tell_and_the_others_count_by_their_rise(lab):
     host.attributes(f"{PORT}/counters", link_downed=254, local_link_integrity_errors=2, port_rcv_errors=255)
     host.attributes("/sys/class/net/ens0", carrier_changes=100)
     before = probe(host, probe_health=True)
-    assert findings(judged(before)) == {}
+    assert findings(judged(before)) == {"link-totals": "warn"}
     host.attributes("/sys/class/net/ens0", carrier_changes=3)
     assert findings(judged(replace(reread(before, host), baseline=before))) == {}
     host.attributes(f"{PORT}/counters", local_link_integrity_errors=3)

@@ -27,10 +27,12 @@ from tests.support import (
 )
 from tests.unit.test_burn_in import COVERED as BURN_IN_RULES
 from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
+from tests.unit.test_first_gate import FIRST_GATE_RULES
 from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
 from tests.unit.test_history import COVERED as HISTORY_RULES
 from tests.unit.test_host_state import COVERED as STATE_RULES
+from tests.unit.test_job_variables import VARIABLE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
@@ -407,6 +409,8 @@ def test_every_rule_has_a_case():
         - BURN_IN_RULES
         - REPAIR_RULES
         - LAYOUT_RULES
+        - FIRST_GATE_RULES
+        - VARIABLE_RULES
         == {
             "host-unprobed",
             "no-hardware",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .typed import TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class Machine(TypedDict):
@@ -11,6 +11,7 @@ class Machine(TypedDict):
     kernel: str | None  # The running release
     memory_mib: int | None  # The host's own memory
     cpus: int | None  # Those that are online
+    uptime_seconds: NotRequired[int | None]  # Since the boot
 
 
 class Installation(TypedDict):

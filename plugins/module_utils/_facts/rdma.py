@@ -13,6 +13,8 @@ class RdmaFacts(WithGaps):
     rdma_cm: str | None  # The connection manager's node
     nearest: list[Nearest]  # For each NPU's PCI function
     passes_devices_through: NotRequired[bool]  # With `health`: whether VFIO holds any device for a VM
+    # With `health`: `NETDEV carrier_down_count` for the interface of the default route, and for each one below it
+    default_route_drops: NotRequired[dict[str, int]]
 
 
 class Hca(TypedDict):
@@ -50,7 +52,8 @@ class HcaPort(TypedDict):
     subnets: NotRequired[list[str]]  # The directly connected IPv4 networks that hold that GID
     # Those of `link_downed`, `symbol_error`, `port_rcv_errors`, `out_of_buffer`, `out_of_sequence`, `packet_seq_err`
     # and `local_ack_timeout_err` that the driver has. With `health` also `link_error_recovery`,
-    # `local_link_integrity_errors`, `excessive_buffer_overrun_errors`, and the netdev's `carrier_changes`
+    # `local_link_integrity_errors`, `excessive_buffer_overrun_errors`, `req_transport_retries_exceeded`,
+    # `retry_exceeded_err`, the netdev's `carrier_changes`, and `NETDEV carrier_down_count` for it and each one below it
     counters: dict[str, int]
     full_counters: NotRequired[list[str]]  # With `health`: those that have stopped at their highest value
     pkeys: NotRequired[dict[str, int] | None]  # With `health`: InfiniBand's partition keys, by their slots

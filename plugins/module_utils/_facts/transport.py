@@ -16,6 +16,15 @@ class TransportFacts(TypedDict):
     site_tent: Tent | None  # The site's
     ucx: Ucx  # The installed UCX
     mooncake: NotRequired[Mooncake]  # The installed Mooncake wheels
+    job_files: NotRequired[JobFiles]  # What the variables' files hold
+
+
+class JobFiles(TypedDict):
+    """A key is absent where no variable names its file, or the file was not read."""
+
+    whitelisted: NotRequired[list[str]]  # The host's own addresses in `HCCL_WHITELIST_FILE`
+    ranktable_digest: NotRequired[str]  # Of the table in `RANK_TABLE_FILE`
+    ranktable_servers: NotRequired[int | None]  # How many servers that table lists
 
 
 class SiteVariable(TypedDict):

@@ -138,6 +138,7 @@ def add_ports(
         return
     meant = conf.meant_settings(conf_text)
     tls_keys = {line.port for line in conf.parse(conf_text) if line.is_seen and line.key == "tls_enable"}
+    add_tls = partial(_add_tls_unwritten, runner, tool, health, gaps)
 
     def read_roce(port_id: int) -> Port | None:
         reader = PortReader(tool, port_id, gaps)
@@ -145,8 +146,10 @@ def add_ports(
         asks_tls = query_tls or port_id in tls_keys
         reader.read_settings(generation, extra | {"tls"} if asks_tls else extra)
         reader.read_link(inventory.net_health.get(str(port_id)))
-        if reader.exists and not asks_tls:
-            gaps.skip("tls", f"port {port_id} tls", _TLS_LEFT_OUT)
+        if reader.exists and not asks_tls and not reader.stuck:
+            add_tls(reader.port, f"port {port_id}", f"-i {port_id} -tls -g")
+            if reader.port["tls"] is not None:
+                reader.port["unread"].remove("tls")
         reader.port.setdefault("certificates", None)
         if reader.stuck:
             stuck.append(port_id)
@@ -158,7 +161,7 @@ def add_ports(
             chip["port"] = port
         disown_shared_gateways({port_id: chip["port"] for port_id, chip in by_id.items() if chip["port"]}, generation)
     else:
-        for chip, ub in zip(by_id.values(), runner.each(partial(_read_ub, tool, query_tls, gaps), by_id)):
+        for chip, ub in zip(by_id.values(), runner.each(partial(_read_ub, tool, query_tls, add_tls, gaps), by_id)):
             chip["ub"] = ub
     if health:
         # A host compiles what it imports at each run.
@@ -168,7 +171,23 @@ def add_ports(
         runner.each(lambda reader: reader.read(generation, inventory.links), readers)
 
 
-def _read_ub(tool: HccnTool, query_tls: bool, gaps: Gaps, chip_id: int) -> Ub | None:
+def _add_tls_unwritten(
+    runner: Runner, tool: HccnTool, health: bool, gaps: Gaps, side: Port | Ub, part: str, query: str
+) -> None:
+    """Reads the switch where its query must not write. Nobody has asked for it, so a failure is no error."""
+    if not health:
+        gaps.skip("tls", f"{part} tls", _TLS_LEFT_OUT)
+        return
+    from .read_only import without_writing
+
+    ask = partial(tool.query, output.parse_tls_state, *query.split())
+    state = gaps.optional("tls", f"{part} tls", partial(without_writing, runner.files, ask))
+    side["tls"], side["certificates"] = state or (None, None)
+
+
+def _read_ub(
+    tool: HccnTool, query_tls: bool, add_tls: Callable[[Ub, str, str], None], gaps: Gaps, chip_id: int
+) -> Ub | None:
     def ask(what: str, parse: Callable[[str], Value]) -> Value | None:
         try:
             return tool.query(parse, "-g", f"-{what}", "-i", chip_id)
@@ -181,5 +200,5 @@ def _read_ub(tool: HccnTool, query_tls: bool, gaps: Gaps, chip_id: int) -> Ub | 
     if info and query_tls:
         info["tls"], info["certificates"] = ask("tls", output.parse_tls_state) or (None, None)
     elif info:
-        gaps.skip("tls", f"NPU {chip_id} tls", _TLS_LEFT_OUT)
+        add_tls(info, f"NPU {chip_id}", f"-g -tls -i {chip_id}")
     return info

@@ -12,6 +12,7 @@ from .._host.files import HostFiles
 from .._host.tools import Runner
 from . import paths
 from .environment import read_environment
+from .job_files import read_job_files
 from .mooncake import read_mooncake
 from .ucx import read_ucx
 
@@ -45,6 +46,7 @@ def read_transport(runner: Runner, tent_file: str | None, ucx_prefix: str | None
         "site_tent": site_tent,
         "ucx": read_ucx(runner, ucx_prefix, gaps),
         "mooncake": read_mooncake(files),
+        "job_files": read_job_files(files, environment, gaps),
     }
 
 

@@ -47,7 +47,7 @@ def _comes_first(cause: str) -> LeftOut:
     return LeftOut(f"the finding of {cause} comes first", in_part=True)
 
 
-def _cause_of_errors(host: Host, link: Link, links: list[Link]) -> str | None:
+def cause_of_errors(host: Host, link: Link, links: list[Link]) -> str | None:
     causes = {
         "link-optics": optic_evidence(link, links),
         "link-flaps": drops(host, link, _HOURS),
@@ -172,7 +172,7 @@ def _pre_fec(host: Host) -> Outcome:
             counts, since = rise.more, f"in the last {span(rise.hours * 3600)}"
         bits, corrected = counts["trans_total_bit"], counts.get("cw_total_correct_bit", 0)
         if bits >= _FEWEST_BITS and corrected >= _PRE_FEC_RATE * bits:
-            cause = _cause_of_errors(host, link, links)
+            cause = cause_of_errors(host, link, links)
             evidence = f"{link.name}: a pre-FEC error rate of {corrected / bits:.1e} {since}"
             hit = Hit("A link is near the limit of its error correction", evidence, WARN, devices=(link.physical_id,))
             yield _comes_first(cause) if cause else replace(hit, until=host.read_at + QUIET)
@@ -206,7 +206,7 @@ def _errors(host: Host) -> Outcome:
         if not (of_cable or of_path):
             continue
         evidence, own = f"{link.name} in {span(hours * 3600)}: {listed([*of_cable, *of_path])}", (link.physical_id,)
-        if cause := _cause_of_errors(host, link, links):
+        if cause := cause_of_errors(host, link, links):
             yield _comes_first(cause)
         elif of_cable:
             yield Hit("An NPU's link damages data", evidence, WARN, devices=own)

@@ -9,7 +9,7 @@ from ...module_utils._facts.rdma import Hca, HcaPort
 from ...module_utils._hccn.settings import FAMILIES, shown
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, RuleSet, npus, ports, probed
+from .engine import FAIL, UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, RuleSet, npus, ports, probed
 from .links import uses_fabric
 from .rdma import is_incidental
 
@@ -69,24 +69,28 @@ def _fabric_ports(hosts: Sequence[Host], name: str) -> Iterator[Reading]:
     reads=("npu.devices.port.tls", "npu.devices.ub.tls"),
 )
 def _tls(hosts: Sequence[Host]) -> FleetOutcome:
-    """The TLS switch differs among the ports of one fabric."""
+    """The TLS switch differs among the ports of one fabric. Where it was not read, the host is unknown if a peer has
+    TLS on, and gets a warning if its peers have it off."""
     readings = [(host.fabric, host, part, value) for __, host, part, value in _fabric_ports(hosts, "tls")]
     for host in filter(uses_fabric, probed(hosts)):
         readings += (
             (host.fabric, host, f"NPU {key}", chip["ub"]["tls"]) for key, chip in host.chips.items() if chip["ub"]
         )
     yield from odd_ones(readings, "The TLS switch", FAIL)
-    switched_on: dict[Hashable, set[str]] = defaultdict(set)
+    known: dict[Hashable, set[str]] = defaultdict(set)
     for group, host, _part, value in readings:
-        if value:
-            switched_on[group].add(host.name)
-    where = {group: listed(sorted(names), 4) for group, names in switched_on.items()}
+        known[group, value].add(host.name)
+    where = {state: listed(sorted(names), 4) for state, names in known.items()}
+    fix = "Run the gate as root, or with probe_query_tls: true. A chip without a certificate does not tell its switch."
     unread = {host.name: host for _group, host, _part, value in readings if value is None}
     for host in unread.values():
-        if host.fabric in where:
-            evidence = f"it is on at {where[host.fabric]}, and hccn.conf has no tls_enable_N here"
-            fix = "Run the gate with probe_query_tls: true."
+        why = next((gap["why"] for gap in host.npu["skipped"] if gap["area"] == "tls"), "the query failed")
+        if (host.fabric, True) in where:
+            evidence = f"it is on at {where[host.fabric, True]}, and here {why}"
             yield host, Hit("TLS is on elsewhere, and was not read here", evidence, UNKNOWN, fix)
+        elif (host.fabric, False) in where and "machine" in host.system:
+            evidence = f"it is off at {where[host.fabric, False]}, and here {why}"
+            yield host, Hit("TLS is off elsewhere, and was not read here", evidence, WARN, fix, symptom_of=UNREAD)
 
 
 @RULES.for_fleet(
@@ -159,6 +163,13 @@ def _active_hcas(hosts: Sequence[Host], value: Callable[[Hca, HcaPort], object])
                     yield group, host, f"{name}:{port['number']}", value(hca, port)
 
 
+def _mtu_in_use(hca: Hca, port: HcaPort) -> int | None:
+    """Returns the MTU of the netdev that has the port's address. On a VLAN it may be below its parent's."""
+    mtus = {netdev["name"]: netdev["mtu"] for netdev in hca["netdevs"]}
+    chosen = port["best_gid"]["netdev"] if port["best_gid"] else None
+    return mtus.get(chosen or next(iter(mtus), ""))
+
+
 @RULES.for_fleet(
     "peer-mtu",
     "Set one MTU on every port of the fabric.",
@@ -167,10 +178,9 @@ def _active_hcas(hosts: Sequence[Host], value: Callable[[Hca, HcaPort], object])
     reads=("npu.devices.port.mtu", "rdma.devices"),
 )
 def _mtu(hosts: Sequence[Host]) -> FleetOutcome:
-    """The MTU of an NPU's port, or of an HCA's netdev, differs from its peers'."""
+    """The MTU of an NPU's port, or of the netdev that has an HCA's address, differs from its peers'."""
     yield from odd_ones(_fabric_ports(hosts, "mtu"), "An NPU port's MTU", FAIL)
-    mtus = _active_hcas(hosts, lambda hca, __: next((netdev["mtu"] for netdev in hca["netdevs"]), None))
-    yield from odd_ones(mtus, "An HCA's MTU", FAIL)
+    yield from odd_ones(_active_hcas(hosts, _mtu_in_use), "An HCA's MTU", FAIL)
 
 
 @RULES.for_fleet(

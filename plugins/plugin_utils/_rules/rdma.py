@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 
 from ...module_utils._facts.rdma import Hca, HcaPort
@@ -17,6 +18,8 @@ RULES = RuleSet(about=hcas, reads=("rdma.devices",))
 
 # The link is up, but no subnet manager has configured the port.
 _UNMANAGED = ("INIT", "ARMED")
+# A card that is this many times slower than the host's fastest does not carry its jobs.
+_SLOWER = 4
 
 
 def _expected(host: Host) -> tuple[int, list[str]]:
@@ -52,18 +55,24 @@ def _is_up(port: HcaPort) -> bool:
     return port["state"] in ("ACTIVE", "ACTIVE_DEFER")
 
 
+def _rate(hca: Hca) -> float:
+    return max((port["rate_gbps"] or 0 for port in hca["ports"] if _is_up(port)), default=0)
+
+
+def _is_for_management(host: Host, hca: Hca) -> bool:
+    default = host.system["default_interface"]
+    return hca["driver"] == "hns3" or any(default and netdev.get("master") == default for netdev in hca["netdevs"])
+
+
 def is_incidental(host: Host, hca: Hca) -> bool:
-    """Returns whether it is a management NIC that happens to do RDMA, as on Kunpeng. Jobs on NPUs need none."""
-
-    def is_for_management(one: Hca) -> bool:
-        default = host.system["default_interface"]
-        return one["driver"] == "hns3" or any(default and netdev.get("master") == default for netdev in one["netdevs"])
-
-    if not (host.has_npus and is_for_management(hca)):
+    """Returns whether it is a management NIC that happens to do RDMA, on a host with NPUs or with faster HCAs."""
+    if not _is_for_management(host, hca):
+        return False
+    others = [other for other in host.hcas.values() if not _is_for_management(host, other)]
+    if not (host.has_npus or any(_rate(other) > _rate(hca) for other in others)):
         return False
     names = {hca["name"], *(f"{hca['name']}:{port['number']}" for port in hca["ports"])}
-    others = sum(not is_for_management(other) for other in host.hcas.values())
-    return others >= _expected(host)[0] and names.isdisjoint(_required(host))
+    return len(others) >= _expected(host)[0] and names.isdisjoint(_required(host))
 
 
 def ports_for_jobs(host: Host) -> dict[str, HcaPort]:
@@ -107,6 +116,20 @@ def _working(host: Host) -> list[Hca]:
     return [hca for hca in host.hcas.values() if any(map(_is_up, hca["ports"]))]
 
 
+def _boards_for_jobs(host: Host) -> set[str | None]:
+    """Returns the models of the working cards, without those for management and those far slower than the rest."""
+    fastest = max(map(_rate, host.hcas.values()), default=0)
+    fast = (hca for hca in _working(host) if not 0 < _SLOWER * _rate(hca) <= fastest)
+    return {hca["board_id"] for hca in fast if not is_incidental(host, hca)}
+
+
+def _was_never_cabled(hca: Hca) -> bool:
+    """A port that has a cable keeps polling when its switch is dead."""
+    return all(
+        port["physical_state"] == "Disabled" and not port["counters"].get("link_downed") for port in hca["ports"]
+    )
+
+
 @RULES.for_fleet(
     "rdma-port-down",
     "Check the cable and the switch port; on InfiniBand, also the subnet manager.",
@@ -114,15 +137,25 @@ def _working(host: Host) -> list[Hca]:
 )
 def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
     """A port is down that is expected, allow-listed, addressed or cabled, or whose whole card is down while a like
-    card is up in the fleet, or that leaves a host without NPUs with no port at all. Any other port, and a bond's
-    member, warns."""
-    in_use = {(host.npu["generation"], hca["board_id"]) for host in probed(hosts) for hca in _working(host)}
+    card serves jobs in the fleet, or that leaves a host without NPUs with no port at all. Any other port, a card that
+    has no cable on any host, and a bond's member warn."""
+    in_use = {(host.npu["generation"], board) for host in probed(hosts) for board in _boards_for_jobs(host) if board}
+    uncabled: dict[Hashable, list[bool]] = defaultdict(list)
     for host in probed(hosts):
-        boards = {board for generation, board in in_use if board and generation == host.npu["generation"]}
-        yield from ((host, hit) for hit in _down_ports(host, boards))
+        for name, hca in host.hcas.items():
+            uncabled[host.product, name, hca["board_id"]].append(_was_never_cabled(hca))
+    spares = {place for place, found in uncabled.items() if len(found) > 1 and all(found)}
+    for host in probed(hosts):
+        needed = {
+            name
+            for name, hca in host.hcas.items()
+            if (host.npu["generation"], hca["board_id"]) in in_use
+            and (host.product, name, hca["board_id"]) not in spares
+        }
+        yield from ((host, hit) for hit in _down_ports(host, needed))
 
 
-def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
+def _down_ports(host: Host, needed: set[str]) -> Iterator[Hit]:
     ports, cards = list(_ports(host)), set(map(_card, _working(host)))
     # Where the inventory names the ports, it has the last word.
     declared = bool(host.expected["hcas"]) or any(required for *__, required in ports)
@@ -130,7 +163,7 @@ def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
         if _is_up(port) or port["state"] is None or (hca["virtual_function"] and not required):
             continue
         # A spare port of a working card is common.
-        missed = (hca["board_id"] in boards_in_use and _card(hca) not in cards) or not (cards or host.has_npus)
+        missed = (hca["name"] in needed and _card(hca) not in cards) or not (cards or host.has_npus)
         evidence = f"{label} is {port['state']} ({port['physical_state']})"
         seems_used = port["best_gid"] or port["state"] in _UNMANAGED or missed
         if required or (seems_used and not declared and not is_incidental(host, hca)):
@@ -154,7 +187,7 @@ def _down_ports(host: Host, boards_in_use: set[str]) -> Iterator[Hit]:
 @RULES.for_host("rdma-gid", "Give the HCA's netdev an IP address, or leave the HCA out of transport_devices.")
 def _gid(host: Host) -> Outcome:
     """An active RoCE port has no routable RoCE v2 GID. It warns where an allow-list leaves the port out, and for a
-    management port that nothing names on a host with NPUs."""
+    management port that nothing names, on a host with NPUs or faster HCAs."""
     ports = list(_ports(host))
     declared = any(required for *__, required in ports)
     for hca, port, label, required in ports:

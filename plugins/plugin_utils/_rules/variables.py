@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from ...module_utils._facts.rdma import HcaPort
 from ...module_utils._transport.environment import BINDING_NAMES
@@ -13,7 +14,8 @@ from .._fleet.text import comma_list, listed
 from .._transport.allow_list import site_filters, ucx_entries
 from .._transport.sockets import LOCAL_BRIDGES, interfaces_named
 from .._transport.state import effective_variable, written_environment
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, hcas, npus, runs_jobs
+from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, hcas, npus, probed, runs_jobs
+from .peers import odd_ones
 
 # A snapshot without `state` lacks most of these variables too.
 RULES = RuleSet(about=runs_jobs, reads=("system.state", "system.transport"))
@@ -28,14 +30,41 @@ _HCCL_NUMBERS = {
     "HCCL_RDMA_SL": range(8),
     "HCCL_RDMA_RETRY_CNT": range(1, 8),
     "HCCL_RDMA_QPS_PER_CONNECTION": range(1, 33),
+    "HCCL_RDMA_TIMEOUT": range(32),
+    "HCCL_BUFFSIZE": range(1, 10**9),
+    "HCCL_MULTI_QP_THRESHOLD": range(1, 8193),
+    **dict.fromkeys(("HCCL_INTRA_PCIE_ENABLE", "HCCL_INTRA_ROCE_ENABLE", "HCCL_WHITELIST_DISABLE"), range(2)),
+    **dict.fromkeys(("HCCL_DIAGNOSE_ENABLE", "HCCL_ENTRY_LOG_ENABLE", "ASCEND_LAUNCH_BLOCKING"), range(2)),
+    "TASK_QUEUE_ENABLE": range(3),
 }
+_RDMA_TIMEOUTS = {"910A": range(5, 25), "310P": range(5, 25), "A2": range(5, 21), "A3": range(5, 21)}
+_TRUTH = ("(?i)true|false", "true or false")
+_PORTS = (r"auto|[\d ]+(-[\d ]+)?(,[\d ]+(-[\d ]+)?)*,?", "auto, or a list of ports and ranges")
+# What any release takes, as a pattern and in words.
+_HCCL_FORMS = {
+    "HCCL_EXEC_TIMEOUT": (r"\d{1,10}(\.\d\d?)?", "a number of seconds"),
+    "HCCL_DETERMINISTIC": ("(?i)true|false|strict", "true, false or strict"),
+    "HCCL_SOCKET_FAMILY": ("AF_INET6?", "AF_INET or AF_INET6"),
+    "HCCL_OP_EXPANSION_MODE": ("AI_CPU|AICPU_TS|AICPU_CacheDisable|AIV|HOST|HOST_TS|CCU_MS|CCU_SCHED", "a known mode"),
+    "HCCL_OP_RETRY_ENABLE": (r" *L[012] *: *[01] *(, *L[012] *: *[01] *){0,2}", "a list such as L1:1, L2:0"),
+    "HCCL_OP_RETRY_PARAMS": (
+        r"MaxCnt: *([1-9]|10), *HoldTime: *\d{1,5}, *IntervalTime: *\d{1,5}(\D.*)?",
+        "of the form MaxCnt:1, HoldTime:5000, IntervalTime:1000",
+    ),
+    "HCCL_DEBUG_CONFIG": (r"(?i)\^?(alg|task|resource|aiv_ops_exc|,)*", "a list of known modules"),
+    "HCCL_LOGIC_SUPERPOD_ID": (".{1,128}", "a name of at most 128 characters"),
+    **dict.fromkeys(("HCCL_INTER_HCCS_DISABLE", "HCCL_RDMA_PCIE_DIRECT_POST_NOSTRICT"), _TRUTH),
+    **dict.fromkeys(("HCCL_HOST_SOCKET_PORT_RANGE", "HCCL_NPU_SOCKET_PORT_RANGE"), _PORTS),
+}
+_DEBUGGING = {"ASCEND_LAUNCH_BLOCKING": "1", "TASK_QUEUE_ENABLE": "0", "ASCEND_GLOBAL_LOG_LEVEL": "0"}
 
 
 def _settings(host: Host, *names: str) -> Iterator[tuple[str, str, str]]:
     """Yields the name and value of each variable that is set, and a text that also says where it is set."""
     site = host.system["transport"]["environment"]
+    written = written_environment(host)
     for name in names:
-        if runs_jobs(host) and (value := effective_variable(host, name)):
+        if (name in site or name in written) and runs_jobs(host) and (value := effective_variable(host, name)):
             place = site[name]["place"] if name in site and site[name]["value"] == value else "our transport.env"
             yield name, value, f"{name}={value} in {place}"
 
@@ -209,17 +238,108 @@ def _path(host: Host) -> Outcome:
             )
 
 
-@RULES.for_host("variable-value", "Correct or remove the variable.", about=npus, codes=("EI0001",))
-def _value(host: Host) -> Outcome:
-    """Warns of a number that HCCL's manual does not allow, and of OpenMP settings that bind all ranks to one CPU."""
-    if not host.has_npus:
-        return
+def _refused(host: Host) -> Iterator[str]:
     for name, value, setting in _settings(host, *_HCCL_NUMBERS):
         allowed = _HCCL_NUMBERS[name]
+        if name == "HCCL_RDMA_TIMEOUT":
+            allowed = _RDMA_TIMEOUTS.get(host.npu["generation"], allowed)
         if (number := _number(value)) is None or number not in allowed:
             kind = f"a multiple of {allowed.step}" if allowed.step > 1 else "a number"
-            evidence = f"{setting} is not {kind} from {allowed[0]} to {allowed[-1]}"
-            yield Hit("HCCL refuses the value of a variable", evidence, WARN, symptom_of=("transport-drift",))
+            yield f"{setting} is not {kind} from {allowed[0]} to {allowed[-1]}"
+    for name, value, setting in _settings(host, *_HCCL_FORMS):
+        pattern, words = _HCCL_FORMS[name]
+        if not re.fullmatch(pattern, value):
+            yield f"{setting} is not {words}"
+    both = [
+        setting for __, on, setting in _settings(host, "HCCL_INTRA_PCIE_ENABLE", "HCCL_INTRA_ROCE_ENABLE") if on == "1"
+    ]
+    if len(both) == 2:
+        yield f"{listed(both)}: only one may be 1"
+
+
+@RULES.for_host("variable-value", "Correct or remove the variable.", about=npus, codes=("EI0001",))
+def _value(host: Host) -> Outcome:
+    """Warns of a value that HCCL or torch_npu refuses, of debugging that was left on, and of OpenMP settings that bind
+    all ranks to one CPU."""
+    if not host.has_npus:
+        return
+    for evidence in _refused(host):
+        reader = "HCCL" if evidence.startswith("HCCL") else "torch_npu"
+        yield Hit(f"{reader} refuses the value of a variable", evidence, WARN, symptom_of=("transport-drift",))
+    for name, value, setting in _settings(host, *_DEBUGGING):
+        if value == _DEBUGGING[name]:
+            yield Hit("A variable for debugging slows every job", setting, WARN, codes=())
     for __, value, setting in _settings(host, *BINDING_NAMES):
         if value.lower() != "false":
             yield Hit("OpenMP binds the main thread of every rank to the same CPU", setting, WARN, codes=())
+
+
+def _unread_file(host: Host, name: str) -> LeftOut:
+    causes = (gap["why"] for gap in host.system["skipped"] if gap["what"] == name)
+    return LeftOut(f"{name} was not read: {next(causes, 'its file is absent, relative or of an unknown form')}")
+
+
+@RULES.for_host(
+    "variable-whitelist",
+    "Add the host's address to `host_ip` in HCCL_WHITELIST_FILE, or turn the whitelist off.",
+    about=npus,
+    reads=("system.transport.job_files", "system.addresses"),
+    codes=("EI0001",),
+)
+def _whitelist(host: Host) -> Outcome:
+    """Warns where HCCL's whitelist is on, and lacks the host's address."""
+    if not host.has_npus or effective_variable(host, "HCCL_WHITELIST_DISABLE") != "0":
+        return
+    own = host.system["transport"]["job_files"].get("whitelisted")
+    chosen = (effective_variable(host, "HCCL_IF_IP") or "").partition("%")[0]
+    for __, __, setting in _settings(host, "HCCL_WHITELIST_FILE"):
+        if own is None or not host.system["addresses"]:
+            yield _unread_file(host, "HCCL_WHITELIST_FILE")
+        elif not any(one == chosen if chosen else not one.startswith("127.") for one in own):
+            evidence = f"{setting} lacks {chosen or 'every address of the host'}"
+            yield Hit("HCCL's whitelist shuts the host out", evidence, WARN)
+
+
+def _odd_ranktables(hosts: Sequence[Host]) -> FleetOutcome:
+    readings = []
+    for host in hosts:
+        for name, path, __ in _settings(host, "RANK_TABLE_FILE"):
+            if digest := host.system["transport"]["job_files"].get("ranktable_digest"):
+                readings.append(((host.fabric, path), host, path, digest))
+            else:
+                yield host, _unread_file(host, name)._replace(in_part=True)
+    holders = Counter(digest for *__, digest in readings)
+    for host, hit in odd_ones(readings, "The ranktable's digest", WARN, are_devices=False):
+        # A table that all of its servers have is another job's.
+        table = host.system["transport"]["job_files"]
+        if holders[table["ranktable_digest"]] != table["ranktable_servers"]:
+            yield host, hit
+
+
+@RULES.for_fleet(
+    "peer-variable",
+    "Correct the variable, or its file, on the hosts that share a job.",
+    reads=("system.transport.job_files", "npu.devices"),
+    compares_peers=True,
+    needs_peers=True,
+)
+def _among_peers(hosts: Sequence[Host]) -> FleetOutcome:
+    """Warns where only some peers set `HCCL_NPU_SOCKET_PORT_RANGE`, one `HCCL_LOGIC_SUPERPOD_ID` spans real super pods,
+    hosts share an `NCCL_HOSTID`, or the table in `RANK_TABLE_FILE` differs."""
+    peers, name = list(filter(npus, probed(hosts))), "HCCL_NPU_SOCKET_PORT_RANGE"
+    ranges = ((host.fabric, host, name, "set" if effective_variable(host, name) else "unset") for host in peers)
+    yield from odd_ones(ranges, f"The use of {name}", WARN, are_devices=False)
+    pods = (
+        ((host.fabric, logical), host, setting, f"pod {pod['id']}")
+        for host in peers
+        for __, logical, setting in _settings(host, "HCCL_LOGIC_SUPERPOD_ID")
+        for chip in host.npu["devices"][:1]
+        if (pod := chip["super_pod"]) and pod["member"]
+    )
+    yield from odd_ones(pods, "The real super pod of one logical pod", WARN, are_devices=False)
+    yield from _odd_ranktables(peers)
+    ids = [(host, one, setting) for host in probed(hosts) for __, one, setting in _settings(host, "NCCL_HOSTID")]
+    owners = Counter((host.fabric, one) for host, one, __ in ids)
+    for host, one, setting in ids:
+        if owners[host.fabric, one] > 1:
+            yield host, Hit("NCCL takes hosts with the same NCCL_HOSTID for one host", setting, WARN)

@@ -236,6 +236,15 @@ def _conf_lines(state):
         return list(stream)
 
 
+def _opens_for_writing(state):
+    """The TLS query ignores a failure to save."""
+    try:
+        open(conf_path(state), "r+b").close()
+    except OSError:
+        return False
+    return True
+
+
 def rewrite_conf(state, dropped, added, after_truncation=None):
     """In place and under the lock. The real tool only warns if the write fails."""
     with open(conf_path(state), "r+b", buffering=0) as stream:
@@ -295,7 +304,8 @@ def execute(state, arguments, read_reply=lambda: "y\n"):
             # The query stores the switch if the file lacks its key.
             stored = not has_file or any(line.startswith(f"tls_enable_{port.number}=") for line in _conf_lines(state))
             port.tls(port.live["tls_enable"])
-            return tls_line(port.number, port.live["tls_enable"], port.live.get("signs", {})), None if stored else port
+            answer = tls_line(port.number, port.live["tls_enable"], port.live.get("signs", {}))
+            return answer, port if not stored and _opens_for_writing(state) else None
         if not has_file:
             raise RefusalError(29, "The file /etc/hccn.conf does not exist.")
         if command == "-cfg recovery":
