@@ -32,7 +32,7 @@ def _check(bundle):
         raise ValueError("its DCMI library is not one of its files")
     for name in bundle["environment"]:
         if not re.fullmatch(
-            r"(MC|UCX|NCCL|HCCL|ASCEND|NPUFLEET|GLOO|TP|VLLM|G?OMP|MOONCAKE)_\w+|RANK_?TABLE_?FILE", name
+            r"(MC|UCX|NCCL|HCCL|ASCEND|NPUFLEET|GLOO|TP|VLLM|G?OMP|MOONCAKE|TASK_QUEUE)_\w+|RANK_?TABLE_?FILE", name
         ):
             raise ValueError(f"{name!r} is not a transport variable")
     if any("{" in str(value) for value in bundle["options"].values()):

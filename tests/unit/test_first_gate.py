@@ -214,6 +214,14 @@ def test_the_history_keeps_the_finding_for_a_day_and_then_lets_an_old_count_rest
     assert [hit.until - host.read_at for host, __, hit, __ in lasting] == [timedelta(days=1)]
 
 
+def test_an_old_count_of_the_default_route_rests_too(healthy):
+    before, after = twin(healthy, "n01"), twin(healthy, "n01")
+    before.rdma["default_route_drops"]["eno1 carrier_down_count"] = 144
+    after.rdma["default_route_drops"]["eno1 carrier_down_count"] = 150
+    assert blamed(judged(replace(before, baseline=before))) == []
+    assert blamed(judged(replace(after, baseline=before))) == [("rdma-counters", "warn", ["n01"])]
+
+
 def test_a_full_counter_and_a_spare_port_are_left_to_their_own_rules(healthy):
     full, spare = (counted(healthy, "hca", "link_downed", 255) for __ in range(2))
     full.hcas["mlx5_0"]["ports"][0]["full_counters"] = ["link_downed"]

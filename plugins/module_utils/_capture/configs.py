@@ -24,7 +24,7 @@ _OUR_LINE = (
     r"|\[npufleet\]"
 )
 _JSON_KEYS = (
-    *("features/cdi", "cdi-spec-dirs", "default-runtime", "runtimes/ascend/path"),
+    *("features/cdi", "cdi-spec-dirs", "default-runtime", "runtimes/ascend/path", "host_ip"),
     *("topology/rdma_whitelist", "topology/rdma_blacklist", "topology/priority_matrix"),
 )
 _CDI_KEPT = (

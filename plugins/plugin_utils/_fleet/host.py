@@ -19,7 +19,7 @@ from ...module_utils._hccn.ping import Ping
 from ...module_utils._hccn.settings import PortValues
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .._history.memory import Event
-from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise
+from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise, route_part
 from .burn_in_record import HostRecord
 from .settings import Settings
 from .variables import Expect
@@ -169,7 +169,8 @@ class Host:
 
     @cached_property
     def parts(self) -> list[Part]:
-        return list(parts_of(self.chips, self.hcas))
+        drops = self.rdma.get("default_route_drops")
+        return [*parts_of(self.chips, self.hcas), *([route_part(drops)] if drops else [])]
 
     @property
     def has_earlier(self) -> bool:

@@ -10,6 +10,7 @@ from ...module_utils._facts.npu import Chip, Port, UbPort
 from ...module_utils._facts.rdma import Hca
 
 Kind = Literal["chip", "port", "ub", "hca"]
+ROUTE = "default route"
 _SHORTEST_HOURS = 1 / 3600
 _DARK_MW, _MOST_DBM = 0.001, 30
 
@@ -105,6 +106,11 @@ def parts_of(chips: Mapping[int, Chip], hcas: Mapping[str, Hca]) -> Iterator[Par
         for port in hca["ports"]:
             label = f"{name}:{port['number']}"
             yield Part("hca", label, label, f"port {port['number']}", [hca["node_guid"]], port["counters"])
+
+
+def route_part(drops: Mapping[str, int]) -> Part:
+    """Returns the interfaces of the default route. The rules of HCAs judge them."""
+    return Part("hca", ROUTE, ROUTE, "", [None], drops)
 
 
 def is_replaced(now: Sequence[str | None], before: Sequence[str | None]) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .._fabric.link_signs import links_of, span
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .._history.parts import Part
+from .._history.parts import ROUTE, Part
 from .engine import QUIET, WARN, FleetOutcome, Hit, Outcome, RuleSet, hcas, probed, runs_jobs
 from .link_health import cause_of_errors
 from .rdma import ports_for_jobs
@@ -45,7 +45,7 @@ _LIMITS = {
 }
 # Beside its peers, a count stands out from this multiple of their rate, and of the least count.
 _OF_PEERS, _OF_LEAST = 20, 3
-_DAY, _ROUTE = 86400, "default route"
+_DAY = 86400
 
 
 def _kind(counter: str) -> str:
@@ -82,10 +82,6 @@ def _full(host: Host) -> Outcome:
             yield Hit(message, f"{label}: {counts}", WARN, devices=(label,))
 
 
-def _parts(host: Host) -> list[Part]:
-    return [*host.parts, Part("hca", _ROUTE, _ROUTE, "", [None], host.rdma["default_route_drops"])]
-
-
 def _days(host: Host) -> float:
     """Returns the uptime. An unknown one counts as long, which raises the limits."""
     seconds = host.system["machine"]["uptime_seconds"]
@@ -96,7 +92,7 @@ def _high_counts(host: Host) -> list[tuple[Part, str]]:
     """Returns the counters above their least count, unless another rule judges them or has found their cause."""
     high = [
         (part, name)
-        for part in _parts(host)
+        for part in host.parts
         for name, count in part.counters.items()
         if count and (limit := _LIMITS.get(_kind(name))) and count >= limit.least
     ]
@@ -107,7 +103,7 @@ def _high_counts(host: Host) -> list[tuple[Part, str]]:
     aside.update(f"{name}:{port['number']}" for name, hca in host.hcas.items() for port in hca["ports"])
     aside.difference_update(label for label, port in in_use.items() if not port.get("full_counters"))
     of_hcas = {name for port in in_use.values() for name in port["counters"]}
-    high = [(part, name) for part, name in high if part.name != _ROUTE or name not in of_hcas]
+    high = [(part, name) for part, name in high if part.name != ROUTE or name not in of_hcas]
     # With an earlier reading, the rise tells more than the total.
     risen = {(one.part.name, name) for part, __ in high for one in host.rises(part.kind) for name in one.more}
     return [(part, name) for part, name in high if part.name not in aside and (part.name, name) not in risen]
@@ -128,7 +124,7 @@ def _totals(hosts: Sequence[Host]) -> FleetOutcome:
     wanted = {_kind(name) for *__, name in high}
     rates: dict[Hashable, list[float]] = defaultdict(list)
     for host in probed(hosts):
-        for part in _parts(host):
+        for part in host.parts:
             for name, count in part.counters.items():
                 if _kind(name) in wanted:
                     rates[host.product, _kind(name)].append(count / _days(host))
