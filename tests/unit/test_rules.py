@@ -27,6 +27,7 @@ from tests.support import (
 )
 from tests.unit.test_burn_in import COVERED as BURN_IN_RULES
 from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
+from tests.unit.test_container_stack import COVERED as STACK_RULES
 from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
 from tests.unit.test_history import COVERED as HISTORY_RULES
@@ -398,6 +399,7 @@ def test_every_rule_has_a_case():
         - {case[0] for case in CASES}
         - COVERED
         - CHIP_RULES
+        - STACK_RULES
         - LINK_RULES
         - HCA_RULES
         - STATE_RULES

@@ -109,7 +109,8 @@ def toml_keys(text: str) -> str:
             if value is not None:
                 # An array may hold comments.
                 lines.append(f"{key} = {json.dumps(toml.strings(table, key)) if value[0] == '[' else value}")
-    paths, default = from_toml([text])
+    paths, default, uses_systemd = from_toml([text])
+    lines += ["[kept_cgroups]\nSystemdCgroup = true"] if uses_systemd else []
     lines += [f'[kept]\ndefault_runtime = "{default}"'] if default else []
     lines += (f"[kept.runtimes.{name}]\npath = {json.dumps(path)}" for name, path in paths.items())
     return "\n".join(lines)

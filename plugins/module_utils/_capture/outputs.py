@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from .._hccn.output import DATE
-from .._runtimes import flags
-from .._runtimes.engines import DOCKER_LINES
+from .._runtimes.engines import NO_ANSWER
 from . import container_stack, software, state_files
 from .addresses import is_address
 from .names import Names, masked
@@ -21,21 +20,19 @@ def reduced(command: str, stdout: str, stderr: str, names: Names) -> tuple[str, 
     words = command.split()
     if words[0] in ("npu-smi", "hccn_tool"):
         return _vendor_text(words, stdout, names), _vendor_text(words, stderr, names)
-    if words == ["docker", "info"]:
-        stdout = "\n".join(line.group() for line in DOCKER_LINES.finditer(stdout))
-    if "--property=ExecStart" in words:
-        stdout = flags.reduced(stdout)
     if words[0] == "ucx_info":
         stdout = "".join(re.findall(r"(?:Library version: |UCT version=)\S+\s|UCX_\w*ROCE_RANDOM_PATH=\w*\s", stdout))
     for subject in (software, container_stack, state_files):
         stdout = subject.output(words, stdout, names)
     # A runtime's complaint may quote its configuration.
-    return stdout, stderr and "left out\n"
+    return stdout, stderr and " ".join([*NO_ANSWER.findall(stderr), "left out\n"])
 
 
 def _vendor_text(words: list[str], text: str, names: Names) -> str:
     if "-lldp" in words:
         return _lldp(text, names)
+    if "info-vnpu" in words:
+        return re.sub(r"\b[0-9a-f]{12}\b", "0" * 12, text)
     if "-tls" in words:
         # Every field of a certificate but its small numbers and its dates.
         return re.sub(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .typed import TypedDict
+from .typed import NotRequired, TypedDict
 
 
 class Machine(TypedDict):
@@ -28,3 +28,6 @@ class Engine(TypedDict):
     vendor: str  # `usable`, `unregistered`, `restart-needed`, `missing` or `unknown`
     is_vendor_default: bool  # Whether a container gets that runtime without asking for it
     reads_cdi: bool | None  # What a running Docker says of itself
+    vendor_path: NotRequired[str]  # The program, where that runtime is usable
+    cgroup_driver: NotRequired[str]  # What a running Docker says, or the files of containerd 1
+    is_hung: NotRequired[bool]  # Whether it runs and does not answer. For the state in `container_stack.daemons`

@@ -1,4 +1,4 @@
-"""The flags of an engine's daemon that choose its configuration, or take the place of a part of it."""
+"""The flags of an engine or the kubelet that choose its configuration, or take the place of a part of it."""
 
 from __future__ import annotations
 
@@ -17,12 +17,17 @@ Flags = Sequence[Tuple[str, str]]
 
 # The other flags may hold a proxy's password.
 _READ = re.compile(
-    r"[\0 ]--?(c|config(?:-file|-dir)?|feature|cdi-spec-dirs?|add-runtime(?=[=\0 ]ascend))[=\0 ]([^\0\s]*)"
+    r'[\0 "]--?(c|config(?:-file|-dir)?|feature|cdi-spec-dirs?|add-runtime(?=[=\0 ]ascend)'
+    r'|container-runtime-endpoint|cgroup-driver|cpu-manager-policy|fail-swap-on(?==))[=\0 ]([^\0\s"]*)'
 )
 
 
+def parse(command_line: str) -> Flags:
+    return _READ.findall(command_line)
+
+
 def reduced(command_line: str) -> str:
-    return "daemon" + "".join(f" --{name}={value}" for name, value in _READ.findall(command_line))
+    return "daemon" + "".join(f" --{name}={value}" for name, value in parse(command_line))
 
 
 def docker_pid(files: HostFiles) -> int | None:
@@ -43,7 +48,7 @@ def of_daemon(runner: Runner, name: str) -> Flags:
         line = "" if pid else service.start_command(runner, name)
     if not pid and name == "docker":
         pid = docker_pid(runner.files)
-    return _READ.findall((SysfsFolder(runner.files, f"/proc/{pid}").text("cmdline") or "") if pid else line)
+    return parse((SysfsFolder(runner.files, f"/proc/{pid}").text("cmdline") or "") if pid else line)
 
 
 def values(flags: Flags, *names: str) -> list[str]:

@@ -370,8 +370,15 @@ def _throttled(host: Host) -> Outcome:
     codes=("507033",),
 )
 def _split(host: Host) -> Outcome:
-    """Warns of a chip that is cut into vNPUs, so that no job can open all of it."""
-    for key in dict.fromkeys(vnpu["physical_id"] for vnpu in host.npu["vnpus"]):
-        own = listed(vnpu["id"] for vnpu in host.npu["vnpus"] if vnpu["physical_id"] == key)
-        part = part_of(host.chips[key]) if key in host.chips else f"NPU {key}"
-        yield Hit("An NPU is split into vNPUs", f"{part}: vNPU {own}", WARN, devices=(key,))
+    """Warns of vNPUs that no container is known to use. While they exist, no job can open all of their chip."""
+    stack = host.system.get("container_stack")
+    in_use = (stack and stack["vnpus_in_use"]) or {}
+    groups: dict[tuple[int, bool | None], list[int]] = {}
+    for vnpu in host.npu["vnpus"]:
+        groups.setdefault((vnpu["physical_id"], in_use.get(str(vnpu["id"]))), []).append(vnpu["id"])
+    for (key, is_used), own in groups.items():
+        found = f"{part_of(host.chips[key]) if key in host.chips else f'NPU {key}'}: vNPU {listed(own)}"
+        if is_used is None:
+            yield Hit("An NPU is split into vNPUs", found, WARN, devices=(key,))
+        elif not is_used:
+            yield Hit("An NPU is split into unused vNPUs", f"{found}, in no container", WARN, devices=(key,))

@@ -31,6 +31,10 @@ def _uses_vendor(host: Host, engine: Engine) -> bool:
     return engine["vendor"] == "usable" or bool(engine["vendor"] == "unknown" and host.system["vendor_runtime"])
 
 
+def hands_out_npus(host: Host, engine: Engine) -> bool:
+    return engine["name"] in _with_cdi(host) or _uses_vendor(host, engine)
+
+
 def _why_unused(host: Host) -> list[str]:
     """Says why each engine does not use the vendor's runtime, where anything suggests that it should."""
     return [
@@ -111,7 +115,10 @@ def _engine(host: Host) -> Outcome:
             )
     if not (with_cdi or has_vendor_way) and (causes := _why_unused(host)):
         yield hit("No engine uses the vendor's runtime", "; ".join(causes))
-    if is_expected and engines and all(engine["is_running"] is False for engine in engines):
+    # container-daemon knows more, where systemd has given the state of a unit.
+    stack = host.system.get("container_stack")
+    states = (stack and stack["daemons"]) or {}
+    if is_expected and engines and all(one["is_running"] is False and one["name"] not in states for one in engines):
         fix = "Start it, unless its socket does so."
         yield hit("No container engine is running", listed(engine["name"] for engine in engines), fix=fix)
     # cdi-missing reports a spec that is wanted.

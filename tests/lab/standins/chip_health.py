@@ -123,6 +123,20 @@ def _card_texts(state, chips):
     }
 
 
+def _vnpus(containers):
+    """`containers` has the id of each vNPU's container, or 0."""
+    rows = [
+        f"| Total number of vnpu: {len(containers):<56}|",
+        "|  Vnpu ID  |  Vgroup ID     |  Container ID  |  Status  |  Template Name       |",
+        *(
+            f"|  {number:<4}     |  0             |  {holder:012x}  |  {int(holder > 0)}       |  vir02               |"
+            for number, holder in containers.items()
+        ),
+    ]
+    rule = f"+{'-' * 79}+\n"
+    return rule + "".join(f"{row}\n{rule}" for row in rows)
+
+
 def _chip_texts(chip, flat, link):
     signs = chip["signs"]
     events = [f"event id=0x{code}, severity={signs['severity']}, node type ex=215, node id=0" for code in chip["codes"]]
@@ -130,6 +144,7 @@ def _chip_texts(chip, flat, link):
     return {
         link: signs["hccs"] and signs["tells_lanes"] and _lines(_hccs(signs)).replace("hccs", link),
         "sio-info": signs["sio"] and _lines(zip(("TX Error Count", "RX Error Count"), signs["sio"], strict=True), 0),
+        "info-vnpu": _vnpus(chip.get("vnpus", {})),
         "current-fault-event": flat and _lines([("Fault Event Count", len(events)), *listed]),
     }
 
