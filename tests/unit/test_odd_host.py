@@ -17,6 +17,7 @@ from tests.lab.host import LabHost
 from tests.sequence import LabSequence
 from tests.support import PROJECT, probe, runner
 
+COVERED = {"odd-host"}
 UNITS = "/etc/systemd/system"
 
 

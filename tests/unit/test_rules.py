@@ -38,9 +38,11 @@ from tests.unit.test_job_variables import VARIABLE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
 from tests.unit.test_live_kernel import COVERED as KERNEL_RULES
+from tests.unit.test_odd_host import COVERED as ODD_HOST_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
 from tests.unit.test_repair import COVERED as REPAIR_RULES
+from tests.unit.test_testimony import COVERED as TESTIMONY_RULES
 
 pytestmark = pytest.mark.slow
 
@@ -417,6 +419,8 @@ def test_every_rule_has_a_case():
         - LAYOUT_RULES
         - FIRST_GATE_RULES
         - VARIABLE_RULES
+        - TESTIMONY_RULES
+        - ODD_HOST_RULES
         == {
             "host-unprobed",
             "no-hardware",

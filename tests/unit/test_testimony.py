@@ -14,8 +14,9 @@ from plugins.module_utils._testimony.probe import read_testimony
 from plugins.plugin_utils._report import console
 from tests.lab import ordinary
 from tests.lab.host import LabHost
-from tests.support import build_report, evidence, findings, probe, runner
+from tests.support import build_report, evidence, findings, probe, runner, settings_from
 
+COVERED = {"host-log", "host-unit"}
 SECLOG = "/var/log/ascend_seclog"
 LATER = 90000
 UNKNOWN_ERROR = (5, LATER, "[ascend] [ERROR] [drv_pcie] [devdrv_new 7] <kworker/9:1:77:77> Widget stuck. (dev_id=1)")
@@ -32,14 +33,15 @@ def healthy(tmp_path_factory):
 def saying(healthy, lab):
     """Returns the healthy host with another's testimony."""
 
-    def build(*lines, name="n01", first=0, files=None, **systemd):
+    def build(*lines, name="n01", first=0, files=None, daemons=None, **systemd):
         host, gaps = lab(name=name), Gaps()
         ordinary.log(host, *(() if first else ordinary.BOOT_LOG), *lines, first=first)
         ordinary.systemd(host, **systemd)
         for path, text in (files or {}).items():
             host.write(path, text)
-        testimony = read_testimony(runner(host), healthy.npu, healthy.rdma, gaps)
+        testimony = read_testimony(runner(host), healthy.npu, healthy.rdma, daemons or {}, gaps)
         system = {**copy.deepcopy(healthy.system), "testimony": testimony, "skipped": gaps.skipped}
+        system["container_stack"]["daemons"] = daemons or {}
         return replace(healthy, name=name, system=system)
 
     return build
@@ -186,6 +188,14 @@ def test_a_failed_unit_warns_with_its_own_last_error_if_jobs_need_it(saying, uni
     host = saying(failed=[unit], journal={unit: [*journal, "Failed to start The Unit."]})
     said = evidence(build_report([host]), "host-unit")
     assert said == (f"{unit} says: it has failed: unknown flag: --graph" if warns else "")
+
+
+@pytest.mark.parametrize(("state", "failed"), [("failed", ["kubelet.service"]), ("restarting", [])])
+def test_a_daemon_that_blocks_the_host_is_one_finding_with_its_last_error(saying, state, failed):
+    host = saying(daemons={"kubelet": state}, failed=failed, journal={"kubelet.service": ["failed to run: no swap"]})
+    report = build_report([replace(host, settings=settings_from({"npufleet_expect": {"containers": True}}))])
+    assert "failed to run: no swap" in evidence(report, "container-daemon")
+    assert "host-unit" not in findings(report)
 
 
 def installer_line(day, text):

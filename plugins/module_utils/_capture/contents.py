@@ -67,6 +67,8 @@ def _kernel_file(path: str, text: str, names: Names, addresses: Addresses) -> st
     rows = [row for row in map(str.split, lines) if len(row) > 7]
     if name == "comm":
         return names.stand_in(text)
+    if path == "/proc/cmdline":
+        return " ".join(re.findall(r"(?<!\S)(?:modprobe\.|module_)blacklist=[\w,-]+", text))
     if name == "cmdline":
         return flags.reduced(text)
     if name == "fib_trie":

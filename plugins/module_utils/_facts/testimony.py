@@ -10,14 +10,14 @@ class Testimony(TypedDict):
 
     kernel: list[Statement] | None  # From this boot's kernel log
     counters: list[Statement] | None  # From the kernel's counts of memory and PCIe errors, which outlast its log
-    units: list[Statement] | None  # The failed units that jobs need, each with its last errors
+    units: list[Statement] | None  # The failed or crashing units that jobs need, each with its last error
     installer: list[Statement] | None  # From the logs of the driver's installer and of its boot script
 
 
 class Statement(TypedDict):
     """The last of several lines that differ only in their numbers."""
 
-    part: str  # `npu`, `hca`, `pcie`, `memory`, `storage`, `kernel`, `network`, `engine` or `scheduler`
+    part: str  # `npu`, `hca`, `pcie`, `memory`, `storage`, `kernel`, `network`, `engine`, `kubelet` or `slurm`
     # `fault` is known to harm jobs, and `error` is unknown to us. `hint` is only evidence, and so is `routine`, which
     # jobs and healthy hosts also cause
     kind: str

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from collections import defaultdict
 from functools import partial
@@ -41,16 +42,7 @@ def read_fingerprint(runner: Runner, libraries: Mapping[str, str] | None, gaps: 
 
 
 def _paths(files: HostFiles, patterns: str, folder: str = "") -> list[str]:
-    found = []
-    for pattern in patterns.split():
-        paths = [folder]
-        for step in pattern.strip("/").split("/"):
-            has_wildcard = "*" in step or "[" in step
-            paths = [
-                f"{up}/{name}" for up in paths for name in (files.names(up or "/", step) if has_wildcard else [step])
-            ]
-        found += paths
-    return found
+    return [path for pattern in patterns.split() for path in files.matching(posixpath.join(folder, pattern))]
 
 
 def _of_row(files: HostFiles, row: Values | Lines | Entries) -> sources.Found:

@@ -105,9 +105,10 @@ class HostFiles:
             raise os_failure(folder, error) from error
 
     def matching(self, pattern: str) -> list[str]:
-        """Returns existing paths that match a pattern with wildcards in its last part."""
+        """Returns the existing paths that match a pattern."""
         folder, name = posixpath.split(pattern)
-        paths = (posixpath.join(folder, found) for found in self.names(folder, name))
+        folders = self.matching(folder) if "*" in folder else [folder]
+        paths = (posixpath.join(one, found) for one in folders for found in self.names(one, name))
         return [path for path in paths if self.exists(path)]
 
     def program(self, *candidates: str) -> str | None:

@@ -60,7 +60,8 @@ def probe_host(
             from .._fingerprint.probe import read_fingerprint
             from .._testimony.probe import read_testimony
 
-            with_health["testimony"] = read_testimony(runner, npu, rdma, gaps)
+            daemons = with_health["container_stack"]["daemons"] or {}
+            with_health["testimony"] = read_testimony(runner, npu, rdma, daemons, gaps)
             with_health["fingerprint"] = read_fingerprint(runner, libraries, gaps)
     return {
         "hostname": hostname,

@@ -26,12 +26,9 @@ def backend(files: HostFiles) -> str:
     named = assignments(files.read(SETTINGS) or "").get("FirewallBackend", "").lower()
     if named in ("iptables", "nftables"):
         return named
-    for python in files.matching("/usr/lib/python*"):
-        for folder in files.matching(f"{python}/*-packages"):
-            text = files.read(f"{folder}/{DEFAULTS}")
-            if text is not None:
-                # A release that has no such default knows only iptables.
-                return str(next(iter(DEFAULT_BACKEND.findall(text)), "iptables"))
+    for path in files.matching(f"/usr/lib/python*/*-packages/{DEFAULTS}"):
+        # A release that has no such default knows only iptables.
+        return str(next(iter(DEFAULT_BACKEND.findall(files.read(path) or "")), "iptables"))
     return "nftables"
 
 

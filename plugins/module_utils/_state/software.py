@@ -43,9 +43,8 @@ def read_software(
 
 
 def _torch(files: HostFiles) -> dict[str, dict[str, str]]:
-    folders = ["/usr", "/usr/local", "/opt/conda", *files.matching("/usr/local/python3*")]
-    for pattern in ("lib*", "python3*", "*-packages"):
-        folders = [path for folder in folders for path in files.matching(f"{folder}/{pattern}")]
+    homes = ("/usr", "/usr/local", "/opt/conda", "/usr/local/python3*")
+    folders = [folder for home in homes for folder in files.matching(f"{home}/lib*/python3*/*-packages")]
     wheels = {folder: " ".join(files.names(folder, "torch*.dist-info")) for folder in folders}
     found = {folder: dict(re.findall(r"\b(torch(?:_npu)?)-(\S+)\.dist-info", text)) for folder, text in wheels.items()}
     return {folder: versions for folder, versions in found.items() if "torch_npu" in versions}

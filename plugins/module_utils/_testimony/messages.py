@@ -48,9 +48,7 @@ _KNOWN = (
     ),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Uncorrect|DPC: containment event|fallen off the bus"),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Correct", _MANY),
-    Message(
-        "pcie", HINT, r"AER: |:   +\[ ?\d+\] |error status/mask=|pciehp: .*(?:Link Down|not present)"
-    ),
+    Message("pcie", HINT, r"AER: |:   +\[ ?\d+\] |error status/mask=|pciehp: .*(?:Link Down|not present)"),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ UE |^Memory failure: |Uncorrected hardware memory error"),
     Message("memory", FAULT, r"\[Hardware Error\]: event severity: (?:fatal|recoverable)"),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ CE |event severity: corrected|Machine check events logged", _MANY),

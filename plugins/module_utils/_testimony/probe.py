@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Mapping
 
 from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
@@ -15,7 +16,7 @@ from . import counters, installer, kernel_log, units
 _MAX_SECONDS = 5
 
 
-def read_testimony(runner: Runner, npu: NpuFacts, rdma: RdmaFacts, gaps: Gaps) -> Testimony:
+def read_testimony(runner: Runner, npu: NpuFacts, rdma: RdmaFacts, daemons: Mapping[str, str], gaps: Gaps) -> Testimony:
     files, brief = runner.files, replace(runner, timeout=min(runner.timeout, _MAX_SECONDS))
     devices = {
         **{function["bus_id"]: "npu" for function in npu["pci"]},
@@ -24,6 +25,6 @@ def read_testimony(runner: Runner, npu: NpuFacts, rdma: RdmaFacts, gaps: Gaps) -
     return {
         "kernel": gaps.optional("testimony", "kernel", lambda: kernel_log.read(brief, devices, gaps)),
         "counters": gaps.optional("testimony", "counters", lambda: list(counters.read(files, devices))),
-        "units": gaps.optional("testimony", "units", lambda: units.read(brief, gaps)),
+        "units": gaps.optional("testimony", "units", lambda: units.read(brief, daemons, gaps)),
         "installer": gaps.optional("testimony", "installer", lambda: list(installer.read(files))),
     }

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+from typing import Mapping
 
 from .._facts.testimony import Statement
 from .._host.errors import Gaps, Refusal
 from .._host.tools import Runner
 from .statements import FAULT, HINT, TROUBLE, statement
 
-# The first row that matches a unit's whole name gives its part and its kind.
+# The pattern of a unit's whole name, its part and its kind.
 _UNITS = (
     (r"(?:docker|containerd|crio|isulad|cri-docker)\.(?:service|socket)", "engine", FAULT),
-    (r"(?:kubelet|k3s(?:-agent)?|rke2-\w+|slurmd|munge)\.service", "scheduler", FAULT),
+    (r"(?:kubelet|k3s(?:-agent)?|rke2-\w+)\.service", "kubelet", FAULT),
+    (r"(?:slurmd|munge)\.service", "slurm", FAULT),
     (r"(?i:host_sys_init|(?:ascend|davinci|hccn|npu[-_])[\w@-]*)\.service", "npu", FAULT),
     (r"(?:openibd|opensmd?|rdma[\w@-]*|nvidia-fabricmanager)\.service", "hca", FAULT),
     # These also fail on healthy hosts, over other modules.
@@ -28,24 +30,32 @@ _ROUTINE = re.compile(
     r"Failed to (?:start|mount) [A-Z/]|Failed with result|entered failed state|repeated too quickly"
     r"|\.\w+ failed\.$|process exited, code=|Scheduled restart|holdoff time|^(?:Start|Stopp|Mount)(?:ing|ed) "
 )
+_FAILED, _CRASHING = "it has failed", "it keeps crashing"
 _MAX_UNITS, _MAX_LINES = 6, 40
 
 
-def read(runner: Runner, gaps: Gaps) -> list[Statement]:
+def read(runner: Runner, daemons: Mapping[str, str], gaps: Gaps) -> list[Statement]:
+    """Also reads the `daemons` that keep crashing. systemd restarts those, so it never lists them as failed."""
     systemctl = runner.files.find_program("systemctl")
     if systemctl is None:
         raise Refusal("there is no systemctl")
     listing = runner.run(systemctl, ["list-units", "--failed", "--plain", "--no-legend"]).checked().stdout
-    failed = []
-    for name in re.findall(r"(?m)^\W*(\S+) +(?:loaded|bad-setting|error) +failed\b", listing):
-        failed += [(name, part, kind) for pattern, part, kind in _UNITS if re.fullmatch(pattern, name)][:1]
+    stories = {
+        f"{name.replace('-', '')}.service": _CRASHING for name, state in daemons.items() if state == "restarting"
+    }
+    stories.update(
+        dict.fromkeys(re.findall(r"(?m)^\W*(\S+) +(?:loaded|bad-setting|error) +failed\b", listing), _FAILED)
+    )
+    needed = [(name, part, kind) for pattern, part, kind in _UNITS for name in stories if re.fullmatch(pattern, name)]
 
     def with_cause(unit: tuple[str, str, str]) -> Statement:
         name, part, kind = unit
-        cause = gaps.optional("testimony", f"the journal of {name}", lambda: _cause(runner, name))
-        return statement(part, kind, name, f"it has failed: {cause}" if cause else "it has failed")
+        cause = gaps.optional("testimony", name, lambda: _cause(runner, name))
+        # container-daemon reports a crashing one, and quotes this.
+        weight = kind if stories[name] == _FAILED else HINT
+        return statement(part, weight, name, ": ".join(filter(None, (stories[name], cause))))
 
-    return runner.each(with_cause, failed[:_MAX_UNITS])
+    return runner.each(with_cause, needed[:_MAX_UNITS])
 
 
 def _cause(runner: Runner, name: str) -> str | None:

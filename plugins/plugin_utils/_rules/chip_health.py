@@ -102,6 +102,7 @@ def _codes_read(host: Host) -> Examined:
     reads=("npu.devices.health",),
     codes=("507011", "507015", "507053", "507054"),
     remedy="reset",
+    cites=("npu",),
     examines=_codes_read,
     asks_for=(("probe_health", "true"),),
     warns_of_lesser=True,

@@ -78,7 +78,8 @@ def _daemon(host: Host) -> Outcome:
         # A failed unit that does not block has a warning of its own, with the lines of its journal.
         warns = state in ("restarting", "hung") or (name == "kubelet" and state != "failed")
         if state in _DOWN and (blocks or warns):
-            yield Hit(f"{subject} {_DOWN[state]}", f"{name} {_DOWN[state]}", FAIL if blocks else WARN)
+            cites = ("kubelet" if name == "kubelet" else "engine",)
+            yield Hit(f"{subject} {_DOWN[state]}", f"{name} {_DOWN[state]}", FAIL if blocks else WARN, cites=cites)
         elif state == "starting":
             yield Hit(f"{subject} has not finished starting", f"{name} is activating", WARN)
 

@@ -18,7 +18,7 @@ _FIRST_DRIVER_WITH_MARK = release_of("24.1")
 _IDLE_SHARE = 0.25
 
 
-@RULES.for_host("npu-install", "Install the driver again.", fixed_by=("driver",))
+@RULES.for_host("npu-install", "Install the driver again.", fixed_by=("driver",), cites=("npu",))
 def _install(host: Host) -> Outcome:
     """Warns where the driver's installer did not reach its end, or a folder stands in the place of one of its files."""
     if not host.has_npus:

@@ -46,6 +46,7 @@ def _board(host: Host, chip: Chip) -> tuple[object, ...]:
     about=lambda host: host.generation and host.generation.fabric,
     reads=("npu.devices",),
     declared=("npufleet_expect.device_fabric",),
+    cites=("npu",),
 )
 def _silent(hosts: Sequence[Host]) -> FleetOutcome:
     """Unknown: a port answers "not supported", although the inventory, its hccn.conf, its siblings or the same

@@ -46,6 +46,11 @@ def _lacks_space(host: Host) -> bool:
     return len({function.get("memory_regions") for function in host.npu["pci"]} - {None}) > 1
 
 
+def _cannot_load(host: Host) -> bool:
+    modules = host.system["software"]["npu_modules"] if "software" in host.system else None
+    return bool(modules and (modules["blacklisted"] or modules["is_built"] is False))
+
+
 def _with_guests(host: Host) -> int:
     """Counts the host's own NPUs together with those that it has set aside for VMs."""
     count = len(host.npu["devices"])
@@ -84,6 +89,8 @@ def _not_in_driver(host: Host) -> Outcome:
             # An upgrade that failed has left the folder, and install leaves such a host alone.
             playbook = "rollout" if host.npu["install_path"] else "install"
             fix, remedy = f"Install the NPU driver with the playbook npufleet.ascend.{playbook}.", None
+        elif _cannot_load(host):
+            fix, remedy = "Follow the fix of npu-modules. A reboot alone does not load the driver.", None
         yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix, remedy=remedy)
 
 

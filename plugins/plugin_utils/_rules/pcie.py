@@ -54,6 +54,7 @@ def _shortfall(hop: PcieHop) -> str | None:
     "pcie-degraded",
     "Reseat the card and its riser, and check the slot's speed in the BIOS.",
     reads=("npu.pci", "rdma.devices"),
+    cites=("pcie",),
     needs_peers=True,
 )
 def _degraded(hosts: Sequence[Host]) -> FleetOutcome:

@@ -12,7 +12,7 @@ from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list
 from .._transport.state import read_state
-from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, hcas, probed
+from .engine import FAIL, OF_HCAS, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, hcas, probed
 
 RULES = RuleSet(about=hcas, reads=("rdma.devices",))
 
@@ -91,6 +91,7 @@ def ports_for_jobs(host: Host) -> dict[str, HcaPort]:
     "Check that the card is seated and its driver loaded, or correct npufleet_expect.",
     about=any_host,
     declared=("npufleet_expect.hcas",),
+    cites=OF_HCAS,
 )
 def _missing(host: Host) -> Outcome:
     """An HCA of `npufleet_expect.hcas` is absent, or fewer than that number are up."""
@@ -134,6 +135,7 @@ def _was_never_cabled(hca: Hca) -> bool:
     "rdma-port-down",
     "Check the cable and the switch port; on InfiniBand, also the subnet manager.",
     reads=("rdma.devices.ports.state",),
+    cites=OF_HCAS,
 )
 def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
     """A port is down that is expected, allow-listed, addressed or cabled, or whose whole card is down while a like

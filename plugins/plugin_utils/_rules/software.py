@@ -32,6 +32,7 @@ _REBUILD = "Build the initramfs again without the NPU modules, with dracut --for
     codes=("-8005",),
     reads=("system.software.npu_modules",),
     warns_of_lesser=True,
+    cites=("npu",),
 )
 def _modules(host: Host) -> Outcome:
     """No chip answers, and the driver's modules are stale, blacklisted or not built for the running kernel. Warns

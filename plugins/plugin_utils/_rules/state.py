@@ -175,7 +175,7 @@ def _space(host: Host) -> Outcome:
         message = "Shared memory is nearly used up" if is_shm else "A file system that jobs write to is nearly full"
         if space["read_only"]:
             fix = "Read dmesg for errors of the disk, and repair the file system."
-            yield Hit("A file system that jobs write to is read-only", folder, WARN, fix)
+            yield Hit("A file system that jobs write to is read-only", folder, WARN, fix, cites=("storage",))
         elif 0 < space["size_mib"] <= _LOW_MIB and space["free_mib"] < _LOW_MIB:
             what = "Shared memory" if is_shm else "A file system that jobs write to"
             fix = "Enlarge it. A tmpfs takes its size from the option `size` in /etc/fstab."

@@ -27,9 +27,13 @@ class Part(NamedTuple):
 
 _PARTS = {
     "npu": Part(
-        "the NPU driver", "Reset the chip or reboot, and then test it with burn_in.", (*CHIP_LOST, "npu-health")
+        "the NPU driver",
+        "Reset the chip or reboot, and then test it with burn_in.",
+        (*CHIP_LOST, "npu-health", "npu-modules"),
     ),
-    "hca": Part("a network card", "Check the card, its cooling, its cable and its firmware.", ("rdma-port-down",)),
+    "hca": Part(
+        "a network card", "Check the card, its cooling, its cable and its firmware.", ("rdma-port-down", "rdma-missing")
+    ),
     "pcie": Part("PCIe", "Read the BMC's log, and reseat the card and its riser.", CHIP_LOST),
     "memory": Part("the host's memory", "Read the BMC's log, and replace the memory module.", is_lasting=True),
     "storage": Part("a file system or disk", "Check the disk or the server, and the file system.", is_lasting=True),
@@ -37,8 +41,9 @@ _PARTS = {
         "the kernel", "Read the lines around this one in `journalctl -k`, and reboot when the host is idle."
     ),
     "network": Part("the kernel's network tables", "Raise nf_conntrack_max, or gc_thresh3 for the neighbours."),
-    "engine": Part("the container engine", "", ("container-engine", "container-runtime")),
-    "scheduler": Part("the scheduler", ""),
+    "engine": Part("the container engine", "", ("container-daemon",)),
+    "kubelet": Part("Kubernetes", "", ("container-daemon",)),
+    "slurm": Part("Slurm", ""),
 }
 _RECENT = timedelta(days=7).total_seconds()
 _BOOT_SECONDS = 300
