@@ -32,7 +32,7 @@ def _check(bundle):
         raise ValueError("its DCMI library is not one of its files")
     for name in bundle["environment"]:
         if not re.fullmatch(
-            r"(MC|UCX|NCCL|HCCL|ASCEND|NPUFLEET|GLOO|TP|VLLM|G?OMP|MOONCAKE)_\w+|RANK_?TABLE_?FILE", name
+            r"(MC|UCX|NCCL|HCCL|ASCEND|NPUFLEET|GLOO|TP|VLLM|G?OMP|MOONCAKE|TASK_QUEUE)_\w+|RANK_?TABLE_?FILE", name
         ):
             raise ValueError(f"{name!r} is not a transport variable")
     if any("{" in str(value) for value in bundle["options"].values()):
@@ -43,16 +43,21 @@ def _text(entry):
     return "\n".join(entry.get("text", [entry.get("version", "")]))
 
 
+def _pattern(argument):
+    """A path starts with the root of the captured host, and is asked for below the replay's."""
+    return f"*/{shlex.quote(posixpath.basename(argument))}" if argument.startswith("/") else shlex.quote(argument)
+
+
 def _stand_in(path, calls):
     """A call through a link holds for that name alone."""
     lines = ["#!/bin/sh", 'case "${0##*/}|$*" in']
     for call in sorted(calls, key=lambda call: call["program"] == path):
         name = "*" if call["program"] == path else shlex.quote(posixpath.basename(call["program"]))
-        words = shlex.quote("|" + " ".join(call["arguments"]))
+        words = "' '".join(map(_pattern, call["arguments"]))
         stdout, stderr = (shlex.quote("\n".join(call[stream])) for stream in ("stdout", "stderr"))
         status = 126 if call["status"] is None else int(call["status"])
         end = "exec sleep 600" if call.get("hung") else f"kill {status} $$" if status < 0 else f"exit {status}"
-        lines.append(f"{name}{words}) printf %s {stdout}; printf %s {stderr} >&2; {end} ;;")
+        lines.append(f"{name}'|'{words}) printf %s {stdout}; printf %s {stderr} >&2; {end} ;;")
     return "\n".join([*lines, "esac", 'echo "the bundle has no answer to: $*" >&2', "exit 127", ""])
 
 

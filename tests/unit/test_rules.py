@@ -27,15 +27,22 @@ from tests.support import (
 )
 from tests.unit.test_burn_in import COVERED as BURN_IN_RULES
 from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
+from tests.unit.test_container_stack import COVERED as STACK_RULES
+from tests.unit.test_first_gate import FIRST_GATE_RULES
 from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
 from tests.unit.test_history import COVERED as HISTORY_RULES
 from tests.unit.test_host_state import COVERED as STATE_RULES
+from tests.unit.test_job_software import COVERED as SOFTWARE_RULES
+from tests.unit.test_job_variables import VARIABLE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
+from tests.unit.test_live_kernel import COVERED as KERNEL_RULES
+from tests.unit.test_odd_host import COVERED as ODD_HOST_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
 from tests.unit.test_repair import COVERED as REPAIR_RULES
+from tests.unit.test_testimony import COVERED as TESTIMONY_RULES
 
 pytestmark = pytest.mark.slow
 
@@ -398,15 +405,22 @@ def test_every_rule_has_a_case():
         - {case[0] for case in CASES}
         - COVERED
         - CHIP_RULES
+        - STACK_RULES
         - LINK_RULES
         - HCA_RULES
         - STATE_RULES
+        - KERNEL_RULES
         - HISTORY_RULES
+        - SOFTWARE_RULES
         - PEER_RULES
         - PLATFORM_RULES
         - BURN_IN_RULES
         - REPAIR_RULES
         - LAYOUT_RULES
+        - FIRST_GATE_RULES
+        - VARIABLE_RULES
+        - TESTIMONY_RULES
+        - ODD_HOST_RULES
         == {
             "host-unprobed",
             "no-hardware",

@@ -24,7 +24,7 @@ _OUR_LINE = (
     r"|\[npufleet\]"
 )
 _JSON_KEYS = (
-    *("features/cdi", "cdi-spec-dirs", "default-runtime", "runtimes/ascend/path"),
+    *("features/cdi", "cdi-spec-dirs", "default-runtime", "runtimes/ascend/path", "host_ip"),
     *("topology/rdma_whitelist", "topology/rdma_blacklist", "topology/priority_matrix"),
 )
 _CDI_KEPT = (
@@ -109,7 +109,8 @@ def toml_keys(text: str) -> str:
             if value is not None:
                 # An array may hold comments.
                 lines.append(f"{key} = {json.dumps(toml.strings(table, key)) if value[0] == '[' else value}")
-    paths, default = from_toml([text])
+    paths, default, uses_systemd = from_toml([text])
+    lines += ["[kept_cgroups]\nSystemdCgroup = true"] if uses_systemd else []
     lines += [f'[kept]\ndefault_runtime = "{default}"'] if default else []
     lines += (f"[kept.runtimes.{name}]\npath = {json.dumps(path)}" for name, path in paths.items())
     return "\n".join(lines)

@@ -105,9 +105,10 @@ class HostFiles:
             raise os_failure(folder, error) from error
 
     def matching(self, pattern: str) -> list[str]:
-        """Returns existing paths that match a pattern with wildcards in its last part."""
+        """Returns the existing paths that match a pattern."""
         folder, name = posixpath.split(pattern)
-        paths = (posixpath.join(folder, found) for found in self.names(folder, name))
+        folders = self.matching(folder) if "*" in folder else [folder]
+        paths = (posixpath.join(one, found) for one in folders for found in self.names(one, name))
         return [path for path in paths if self.exists(path)]
 
     def program(self, *candidates: str) -> str | None:
@@ -156,6 +157,18 @@ class HostFiles:
         if len(content) > MAX_FILE_BYTES:
             raise UnusableFileError(f"{path} is larger than the limit of 1 MiB")
         return content.decode(encoding, errors)
+
+    def tail(self, path: str, limit: int = MAX_FILE_BYTES) -> str:
+        """Returns the last whole lines of a file that may be large. An absent file has none."""
+        if not stat.S_ISREG(self.mode(path) or 0):
+            return ""
+        try:
+            with open(self.local(path), "rb") as stream:
+                if stream.seek(max(os.fstat(stream.fileno()).st_size - limit, 0)):
+                    stream.readline(limit)
+                return stream.read(limit).decode("utf-8", "replace")
+        except OSError as error:
+            raise os_failure(path, error) from error
 
     def read_exact(self, path: str) -> str | None:
         """Returns text that encodes to the very same bytes, for a file that is edited, copied or compared."""

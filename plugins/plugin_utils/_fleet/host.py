@@ -19,7 +19,7 @@ from ...module_utils._hccn.ping import Ping
 from ...module_utils._hccn.settings import PortValues
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .._history.memory import Event
-from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise
+from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise, route_part
 from .burn_in_record import HostRecord
 from .settings import Settings
 from .variables import Expect
@@ -124,6 +124,11 @@ class Host:
         chips = (chip for chip in self.npu["devices"] if chip["name"])
         return (*self.fabric, *next(((chip["name"], chip["npu_name"]) for chip in chips), ()))
 
+    @cached_property
+    def build(self) -> tuple[object, ...]:
+        """The key that the servers of one model share."""
+        return self.product, self.system["architecture"], next((chip["board_id"] for chip in self.npu["devices"]), None)
+
     @property
     def generation(self) -> Generation | None:
         return BY_NAME.get(self.npu["generation"])
@@ -164,7 +169,8 @@ class Host:
 
     @cached_property
     def parts(self) -> list[Part]:
-        return list(parts_of(self.chips, self.hcas))
+        drops = self.rdma.get("default_route_drops")
+        return [*parts_of(self.chips, self.hcas), *([route_part(drops)] if drops else [])]
 
     @property
     def has_earlier(self) -> bool:

@@ -17,6 +17,7 @@ from .._fleet.versions import release_of
 from .chip_health import ids_of, lacking, part_of
 from .engine import (
     FAIL,
+    OF_NPUS,
     WARN,
     Examined,
     FleetOutcome,
@@ -45,6 +46,11 @@ def _lacks_space(host: Host) -> bool:
     return len({function.get("memory_regions") for function in host.npu["pci"]} - {None}) > 1
 
 
+def _cannot_load(host: Host) -> bool:
+    modules = host.system["software"]["npu_modules"] if "software" in host.system else None
+    return bool(modules and (modules["blacklisted"] or modules["is_built"] is False))
+
+
 def _with_guests(host: Host) -> int:
     """Counts the host's own NPUs together with those that it has set aside for VMs."""
     count = len(host.npu["devices"])
@@ -65,7 +71,7 @@ def _lost(host: Host, count: int) -> tuple[int, ...]:
     return ids if len(ids) == count else ()
 
 
-@RULES.for_host("npu-not-in-driver", _RESEAT, remedy="reboot", reads=("npu.pci", "npu.devices"))
+@RULES.for_host("npu-not-in-driver", _RESEAT, remedy="reboot", cites=OF_NPUS, reads=("npu.pci", "npu.devices"))
 def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
     errors, fix = host.errors("pci"), _WIDEN if _lacks_space(host) else None
@@ -83,10 +89,12 @@ def _not_in_driver(host: Host) -> Outcome:
             # An upgrade that failed has left the folder, and install leaves such a host alone.
             playbook = "rollout" if host.npu["install_path"] else "install"
             fix, remedy = f"Install the NPU driver with the playbook npufleet.ascend.{playbook}.", None
+        elif _cannot_load(host):
+            fix, remedy = "Follow the fix of npu-modules. A reboot alone does not load the driver.", None
         yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix, remedy=remedy)
 
 
-@RULES.for_host("npu-count", _RESEAT, remedy="reboot", declared=("npufleet_expect.npu_count",))
+@RULES.for_host("npu-count", _RESEAT, remedy="reboot", cites=OF_NPUS, declared=("npufleet_expect.npu_count",))
 def _count(host: Host) -> Outcome:
     """Fewer NPUs than `npufleet_expect.npu_count`. Without it, warns of a number that no product has."""
     expected, count = host.expected["npu_count"], len(host.npu["devices"])
@@ -115,6 +123,7 @@ def _count(host: Host) -> Outcome:
     "npu-missing",
     f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.",
     remedy="reboot",
+    cites=OF_NPUS,
     needs_peers=True,
     about=any_host,
     declared=("npufleet_expect.generation",),
@@ -168,6 +177,7 @@ def _remains(host: Host) -> Iterator[str]:
     reads=("npu.devices.node", "npu.container_paths"),
     fixed_by=("driver",),
     remedy="reboot",
+    cites=OF_NPUS,
     warns_of_lesser=True,
 )
 def _device_node(host: Host) -> Outcome:
