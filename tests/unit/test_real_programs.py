@@ -72,9 +72,9 @@ def test_a_replay_tells_two_names_of_one_program_apart(lab, tmp_path):
 @pytest.mark.parametrize(
     ("text", "status", "value", "note"),
     [
-        (f"{CLOCK}\n{ZERO.format(24)}", 0, None, f"{UNTIMED}: {CLOCK}"),
-        (ZERO.format(24), 0, None, UNTIMED),
-        (f"{CLOCK}\nCan't produce a report\n{BANNER}(status=3)\n", 255, None, f"{UNTIMED}: {CLOCK}"),
+        (f"{CLOCK}\n{ZERO.format(24)}", 0, None, f"`tool` {UNTIMED}: {CLOCK}"),
+        (ZERO.format(24), 0, None, f"`tool` {UNTIMED}: its bandwidth is zero"),
+        (f"{CLOCK}\nCan't produce a report\n{BANNER}(status=3)\n", 255, None, f"`tool` {UNTIMED}: {CLOCK}"),
         (ZERO.format(0), 0, 0, ""),
         (f"Failed to modify QP 17 to RTR\n{BANNER}", 1, None, "`tool` exited with 1: Failed to modify QP 17 to RTR"),
         (

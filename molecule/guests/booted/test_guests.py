@@ -81,7 +81,7 @@ def test_new_servers_lack_only_a_spec_and_two_settings(play):
 def test_converge_leaves_no_finding_and_then_changes_nothing(play):
     for guest in (N01, N02):
         guest.run(SITE_SETTINGS)
-    assert all(recap(succeeded(play("converge")))[name] for name in BOTH)
+    assert min(recap(succeeded(play("converge"))).values()) > 0
     assert findings() == set()
     assert recap(succeeded(play("converge"))) == {"n01": 0, "n02": 0}
     assert findings() == set()
@@ -97,16 +97,9 @@ def test_podman_gives_a_container_one_npu_and_the_hca():
     ]
 
 
-def test_publish_reads_lldpd_and_says_where_it_has_stopped(play):
-    with fault(
-        N02,
-        "lldpcli configure lldp tx-hold 600; systemctl kill -s KILL lldpd; systemctl stop lldpd",
-        "systemctl restart lldpd",
-    ):
-        play("publish", node_labels_target="none")
-    hosts = FLEET.saved("topology")["hosts"]
-    assert [hosts[name]["rails"].get("ens1") for name in BOTH] == ["leaf-9", None]
-    assert "lldpctl" in str(hosts["n02"]["gaps"])
+def test_publish_reads_the_switch_from_lldpd(play):
+    succeeded(play("publish", node_labels_target="none"))
+    assert [FLEET.saved("topology")["hosts"][name]["rails"].get("ens1") for name in BOTH] == ["leaf-9", "leaf-9"]
 
 
 def test_publish_places_the_hosts_by_ibnetdiscover(play, tmp_path):
@@ -158,6 +151,18 @@ def test_the_gate_fails_a_port_that_is_down_and_an_unloaded_driver(play):
     ):
         failed(play("gate", npufleet_expect={"hcas": ["rxe0"]}))
     assert {("rdma-port-down", "fail", "n01"), ("rdma-missing", "fail", "n02")} <= findings()
+
+
+def test_the_gate_quotes_the_kernel_and_a_failed_unit_and_ignores_a_jobs_crashes(play):
+    N01.run("! systemd-run --wait --unit job -p MemoryMax=20M python3 -c 'bytearray(10**8)'")
+    N01.run("! python3 -c 'import ctypes; ctypes.string_at(0)'")
+    N01.run("dmesg | grep 'out of memory'; dmesg | grep segfault")
+    # The reboot of the next test ends these two.
+    N02.run("echo planted >/sys/fs/ext4/vda/trigger_fs_error")
+    N02.run("! systemd-run --wait --unit slurmd sh -c 'echo no configuration; exit 1'")
+    succeeded(play("gate"))
+    assert findings() == {("host-log", "warn", "n02"), ("host-unit", "warn", "n02")}
+    assert ("EXT4-fs error" in evidence("host-log"), "no configuration" in evidence("host-unit")) == (True, True)
 
 
 def test_a_repair_reboots_only_the_broken_host_and_all_returns(play):

@@ -123,7 +123,7 @@ class Load:
         """Repeats a direction that had no clock. On NPUs only one end would know of it, so these are not repeated."""
         for __ in range(1 if pair["own"]["test"] == PORTS else TRIES):
             outcome = yield from self._direction(pair, sends)
-            if not outcome["note"].startswith(output.UNTIMED):
+            if output.UNTIMED not in outcome["note"]:
                 break
         return outcome
 

@@ -17,7 +17,7 @@ _DMI_HEADING = re.compile(r"(?:Execute |Elapsed )?\S+")
 # hccn_tool's polling, and perftest's banner. That is buffered, so it comes after the errors.
 _NO_CAUSE = re.compile(r"Dsmi |BW Test|BW peak|Waiting for client|^ (?:.{16}|rdma_cm QPs\s+|GID|\w+ address): ")
 _CLOCK_ERROR = re.compile(r"Correlation coefficient.*")
-UNTIMED = "perftest could not measure the CPU's clock, so it gave no bandwidth"
+UNTIMED = "could not measure the CPU's clock"
 
 
 def _column(rows: list[str], headings: list[str], wanted: int) -> list[float]:
@@ -36,7 +36,8 @@ def _failure(answer: Answer, state: str = ERROR) -> Outcome:
 
 
 def _untimed(answer: Answer) -> Outcome:
-    return unmeasured(ERROR, ": ".join([UNTIMED, *map(excerpt, _CLOCK_ERROR.findall(answer.text)[:1])]))
+    cause = _CLOCK_ERROR.search(answer.text)
+    return unmeasured(ERROR, f"`{answer.command}` {UNTIMED}: {excerpt(cause[0]) if cause else 'its bandwidth is zero'}")
 
 
 def read_perftest(answer: Answer) -> Outcome:
