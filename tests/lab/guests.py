@@ -1,4 +1,4 @@
-"""python -m tests.lab.guests up FOLDER | down FOLDER: Debian guests under QEMU, in which only the NPUs are stand-ins."""
+"""python -m tests.lab.guests up FOLDER | down FOLDER: Debian guests under QEMU. Only their NPUs are stand-ins."""
 
 import subprocess
 import sys

@@ -60,7 +60,10 @@ def test_a_replay_tells_two_names_of_one_program_apart(lab, tmp_path):
         host.link(program, "/opt/many")
         recorder.run(program, [])
     bundle = {
-        **{"format": "npufleet.ascend.capture", "schema": 1, "dcmi": {}, "environment": {}},
+        "format": "npufleet.ascend.capture",
+        "schema": 1,
+        "dcmi": {},
+        "environment": {},
         "options": dict.fromkeys(("timeout", "tent_file", "ucx_prefix")),
         "entries": recorder.files.entries(),
         "calls": [_call(command, recorder, Names([])) for command in recorder.tools],
