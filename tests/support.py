@@ -121,6 +121,11 @@ def findings(report):
     return {finding["rule"]: finding["severity"] for finding in reversed(report["findings"])}
 
 
+def unread(host):
+    """What the probe has skipped, apart from the logs, which a bare tree lacks."""
+    return [gap for gap in host.system["skipped"] if gap["area"] != "testimony"]
+
+
 def evidence(report, rule):
     found = (finding for finding in report["findings"] if finding["rule"] == rule)
     return "\n".join(line for finding in found for lines in finding["evidence"].values() for line in lines)

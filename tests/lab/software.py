@@ -92,6 +92,7 @@ read -r pid 2>/dev/null <"$hardware/$unit" || pid=0
 case "$1 $2" in
 "show --property=ExecStart") cat "$hardware/$unit.start" 2>/dev/null || echo ExecStart= ;;
 show*) echo "MainPID=$pid" ;;
+list-units*) ;;
 try-restart*) [ "$pid" = 0 ] || echo $((pid + 1)) >"$hardware/$unit" ;;
 *) exit 1 ;;
 esac

@@ -19,7 +19,7 @@ from tests.lab import system
 from tests.lab.host import LabHost
 from tests.lab.replay import NAME, replay
 from tests.lab.tree import Tree
-from tests.support import build_report, findings, probe, runner, settings_from
+from tests.support import build_report, findings, probe, runner, settings_from, unread
 from tests.unit.test_capture_bundle import HOST, bundle_of
 
 OLD, NEW = "5.10.0-99.aarch64", "5.10.0-136.aarch64"
@@ -33,7 +33,7 @@ ROUTES = (
     "eno1 0000000A 00000000 0001 0 0 0 00FFFFFF\ndocker0 000011AC 00000000 0001 0 0 0 0000FFFF\n"
 )
 SOUND = {
-    "/etc/hostname": "n01\n",
+    "/etc/hostname": "# Set by the installer.\n\nn01\n",
     "/etc/hosts": "127.0.0.1 localhost\n10.0.0.11 n01\n",
     "/proc/net/route": ROUTES,
     "/proc/net/fib_trie": "".join(f"|-- 10.{net}.0.11\n /32 host LOCAL\n" for net in (0, 100, 101)),
@@ -249,7 +249,7 @@ def test_one_fault_is_one_finding(host_with, rule, severity, words, files, expec
 @pytest.mark.parametrize(("files", "expected"), LOOK_ALIKES)
 def test_a_healthy_look_alike_is_silent(host_with, files, expected):
     host = host_with(files, expected)
-    assert (found(host), host.system["skipped"], host.system["errors"]) == ([], [], [])
+    assert (found(host), unread(host), host.system["errors"]) == ([], [], [])
 
 
 def test_a_claim_explains_its_code_and_yields_to_the_process_that_runs_in_it(host_with):

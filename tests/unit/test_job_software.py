@@ -39,7 +39,7 @@ from tests.lab.job_software import (
 )
 from tests.lab.replay import NAME, replay
 from tests.lab.tree import Tree
-from tests.support import findings, gate, probe, runner
+from tests.support import findings, gate, probe, runner, unread
 from tests.unit.test_capture_bundle import bundle_of
 
 COVERED = {rule.id for rule in software.RULES.rules}
@@ -142,7 +142,7 @@ def test_a_fault_is_named(host_with, rule, words, layers):
 @pytest.mark.parametrize("layers", LOOK_ALIKES)
 def test_a_healthy_look_alike_is_silent(host_with, layers):
     host = host_with(*layers)
-    assert (found(host), host.system["skipped"]) == ({}, [])
+    assert (found(host), unread(host)) == ({}, [])
     assert len(json.dumps(host.system["software"])) < 1024
 
 

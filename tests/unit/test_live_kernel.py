@@ -21,7 +21,7 @@ from tests.lab.host import LabHost
 from tests.lab.kernel import hook, iptables_save, nft, sysctls, table, zones
 from tests.lab.replay import NAME, replay
 from tests.lab.tree import Tree
-from tests.support import probe, runner, settings_from
+from tests.support import probe, runner, settings_from, unread
 from tests.unit.test_capture_bundle import HOST, bundle_of
 from tests.unit.test_host_state import SOUND, lay, site
 
@@ -148,7 +148,7 @@ def test_one_fault_is_one_finding(host_with, rule, words, files):
 @pytest.mark.parametrize("files", LOOK_ALIKES)
 def test_a_healthy_look_alike_is_silent(host_with, files):
     host = host_with(files)
-    assert (found(host), host.system["skipped"], host.system["errors"]) == ([], [], [])
+    assert (found(host), unread(host), host.system["errors"]) == ([], [], [])
 
 
 @pytest.mark.parametrize(("files", "number"), [(kernel.NF_TABLES, 1), ({}, 0), (nft(), 0)])

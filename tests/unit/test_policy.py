@@ -93,7 +93,8 @@ def test_a_code_leads_with_its_findings_or_says_that_all_is_clean(lab):
     report = build_report([host], GateRun(codes=["ei0014", "EI0001", "E99"]))
     assert summary(report, "")[1:4] == [
         "EI0014 may be explained by ranktable-generation",
-        "EI0001: not checked: peer-family, variable-address, variable-path, variable-value",
+        "EI0001: the hosts look clean for variable-whitelist; "
+        "not checked: peer-family, variable-address, variable-path, variable-value",
         "E99: no rule knows this code",
     ]
     assert report["findings"][0]["rule"] == "ranktable-generation"

@@ -21,7 +21,7 @@ _STEP = re.compile(
 _TESTED = re.compile(r"""-[defrsx][ \t]+["']?(/[\w./+@-]+)""")
 
 
-class Step(NamedTuple):
+class LoginStep(NamedTuple):
     path: str
     # It sources the path. Otherwise it makes the path CANN's home.
     is_script: bool
@@ -29,11 +29,13 @@ class Step(NamedTuple):
     is_guarded: bool
 
 
-def steps(text: str) -> list[Step]:
+def steps(text: str) -> list[LoginStep]:
     # What a function holds runs only when someone calls it.
     text = _FUNCTION.sub("", _COMMENT.sub("", text))
     tested = {path.rstrip("/") for path in _TESTED.findall(text)}
-    return [Step(path, not name, bool({path, posixpath.dirname(path)} & tested)) for name, path in _STEP.findall(text)]
+    return [
+        LoginStep(path, not name, bool({path, posixpath.dirname(path)} & tested)) for name, path in _STEP.findall(text)
+    ]
 
 
 def has_driver_path(text: str) -> bool:

@@ -26,7 +26,7 @@ _MAX_KEPT = 4
 _KERNEL_LEVELS = 7
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     second: float
     level: int
     text: str
@@ -48,8 +48,10 @@ def read(runner: Runner, devices: Mapping[str, str], gaps: Gaps) -> list[Stateme
     return _statements(lines, devices)
 
 
-def _from_ring(files: HostFiles) -> tuple[list[Line], bool]:
+def _from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:
     """Returns the lines, and whether they start at the boot. Reading takes nothing from other readers."""
+    if not files.exists(_RING):
+        raise Refusal(f"there is no {_RING}")
     reads: deque[bytes] = deque(maxlen=_MAX_READS)
     deadline = time.monotonic() + _MAX_SECONDS
     try:
@@ -68,11 +70,11 @@ def _from_ring(files: HostFiles) -> tuple[list[Line], bool]:
     records = _RECORD.findall(b"".join(reads).decode("utf-8", "replace"))
     if not records:
         raise Refusal(f"{_RING} holds no record")
-    lines = [Line(int(micro) / 1e6, int(level), text) for level, __, micro, text in records]
+    lines = [LogLine(int(micro) / 1e6, int(level), text) for level, __, micro, text in records]
     return [line for line in lines if line.level <= _KERNEL_LEVELS], records[0][1] == "0"
 
 
-def _from_journal(runner: Runner) -> tuple[list[Line], bool]:
+def _from_journal(runner: Runner) -> tuple[list[LogLine], bool]:
     """Returns the notices and worse that the journal has kept. It shows another login than root none."""
     try:
         program = runner.files.find_program("journalctl")
@@ -83,19 +85,19 @@ def _from_journal(runner: Runner) -> tuple[list[Line], bool]:
     return lines, bool(lines) and lines[0].second < 60 and len(lines) < _MAX_JOURNAL_LINES
 
 
-def _entries(output: str) -> Iterator[Line]:
+def _entries(output: str) -> Iterator[LogLine]:
     for line in output.split("\n"):
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             entry = json.loads(line)
             # The journal gives a text with stray bytes as a list of numbers.
             text = entry["MESSAGE"] if isinstance(entry["MESSAGE"], str) else bytes(entry["MESSAGE"]).decode("latin-1")
             micro = entry.get("_SOURCE_MONOTONIC_TIMESTAMP") or entry["__MONOTONIC_TIMESTAMP"]
-            yield Line(int(micro) / 1e6, int(entry["PRIORITY"]), text)
+            yield LogLine(int(micro) / 1e6, int(entry["PRIORITY"]), text)
 
 
-def _statements(lines: Iterable[Line], devices: Mapping[str, str]) -> list[Statement]:
+def _statements(lines: Iterable[LogLine], devices: Mapping[str, str]) -> list[Statement]:
     # By pattern, in the order of their last lines.
-    latest: dict[tuple[Message, str], Line] = {}
+    latest: dict[tuple[Message, str], LogLine] = {}
     counts: Counter[tuple[Message, str]] = Counter()
     ended: set[tuple[Message, str]] = set()
     for line in lines:
@@ -109,7 +111,7 @@ def _statements(lines: Iterable[Line], devices: Mapping[str, str]) -> list[State
             latest[key] = line
             counts[key] += 1
             ended.discard(key)
-    kept: dict[tuple[str, str], list[tuple[Line, int]]] = {}
+    kept: dict[tuple[str, str], list[tuple[LogLine, int]]] = {}
     for key, line in latest.items():
         message = key[0]
         kind = HINT if key in ended or counts[key] < message.least else message.kind

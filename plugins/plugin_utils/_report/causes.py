@@ -12,7 +12,7 @@ from .._incidents.review import Review
 from .._incidents.sight import label
 from .._rules.engine import BLOCKING, FAIL, Hit
 from .._rules.fences import is_fenced
-from .last_pass import Change
+from .last_pass import ChangeSincePass
 
 _MAX_EVIDENCE, _MAX_EVENTS = 8, 20
 
@@ -59,7 +59,7 @@ def _add(causes: list[Cause], new: Cause) -> None:
         causes.append(new)
 
 
-def charges_of(review: Review, changes: Iterable[Change]) -> dict[str, Charges]:
+def charges_of(review: Review, changes: Iterable[ChangeSincePass]) -> dict[str, Charges]:
     judgement, found = review.view.judgement, defaultdict[str, Charges](no_charges)
     for host, rule, hit in sorted(judgement.grave_hits, key=lambda entry: entry[2].severity != FAIL):
         own = found[host.name]

@@ -23,7 +23,7 @@ from .causes import Charges, charges_of
 from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
 from .job_log import JobLog
-from .last_pass import Change, Passes
+from .last_pass import ChangeSincePass, Passes
 
 SCHEMA = 1
 PASS = "pass"
@@ -110,7 +110,7 @@ class Report(TypedDict):
     findings: list[Finding]
     left_out: list[Omission]
     changes: list[BaselineChange] | None
-    since_last_pass: list[Change]
+    since_last_pass: list[ChangeSincePass]
     narrowed: list[str]
     incidents: list[incidents.Shown]
 

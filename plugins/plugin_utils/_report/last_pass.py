@@ -21,7 +21,7 @@ _MAX_CHANGES = 24
 State = Mapping[str, "str | None"]
 
 
-class Change(BaselineChange):
+class ChangeSincePass(BaselineChange):
     # When the host last passed.
     passed: str
 
@@ -55,7 +55,7 @@ def _differences(section: str, before: str, after: str) -> list[tuple[str, str, 
     ]
 
 
-def _changes(name: str, passed: str, before: State, after: State) -> list[Change]:
+def _changes(name: str, passed: str, before: State, after: State) -> list[ChangeSincePass]:
     found = []
     for section in {**after, **before}:
         old, new = before.get(section, ""), after.get(section, "")
@@ -87,7 +87,7 @@ class Passes:
         time = datetime.fromisoformat(self._last[name][0])
         return not self._hosts[name].read_at < time <= datetime.now(time.tzinfo)
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[ChangeSincePass]:
         known = (name for name in self._states if name in self._last and self._is_newer(name))
         return [change for name in known for change in _changes(name, *self._last[name], self._states[name])]
 

@@ -16,7 +16,7 @@ from .engine import CHIP_LOST, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSe
 RULES = RuleSet(about=runs_jobs)
 
 
-class Part(NamedTuple):
+class HostPart(NamedTuple):
     name: str
     fix: str
     # These rules have already quoted its errors.
@@ -26,24 +26,24 @@ class Part(NamedTuple):
 
 
 _PARTS = {
-    "npu": Part(
+    "npu": HostPart(
         "the NPU driver",
         "Reset the chip or reboot, and then test it with burn_in.",
         (*CHIP_LOST, "npu-health", "npu-modules"),
     ),
-    "hca": Part(
+    "hca": HostPart(
         "a network card", "Check the card, its cooling, its cable and its firmware.", ("rdma-port-down", "rdma-missing")
     ),
-    "pcie": Part("PCIe", "Read the BMC's log, and reseat the card and its riser.", CHIP_LOST),
-    "memory": Part("the host's memory", "Read the BMC's log, and replace the memory module.", is_lasting=True),
-    "storage": Part("a file system or disk", "Check the disk or the server, and the file system.", is_lasting=True),
-    "kernel": Part(
+    "pcie": HostPart("PCIe", "Read the BMC's log, and reseat the card and its riser.", CHIP_LOST),
+    "memory": HostPart("the host's memory", "Read the BMC's log, and replace the memory module.", is_lasting=True),
+    "storage": HostPart("a file system or disk", "Check the disk or the server, and the file system.", is_lasting=True),
+    "kernel": HostPart(
         "the kernel", "Read the lines around this one in `journalctl -k`, and reboot when the host is idle."
     ),
-    "network": Part("the kernel's network tables", "Raise nf_conntrack_max, or gc_thresh3 for the neighbours."),
-    "engine": Part("the container engine", "", ("container-daemon",)),
-    "kubelet": Part("Kubernetes", "", ("container-daemon",)),
-    "slurm": Part("Slurm", ""),
+    "network": HostPart("the kernel's network tables", "Raise nf_conntrack_max, or gc_thresh3 for the neighbours."),
+    "engine": HostPart("the container engine", "", ("container-daemon",)),
+    "kubelet": HostPart("Kubernetes", "", ("container-daemon",)),
+    "slurm": HostPart("Slurm", ""),
 }
 _RECENT = timedelta(days=7).total_seconds()
 _BOOT_SECONDS = 300
