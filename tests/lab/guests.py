@@ -57,7 +57,8 @@ class Guest:
         )
 
     def set_up(self):
-        wait_for(lambda: self.ssh("true").returncode == 0, 900)
+        # An interrupted run removes the folder, and Ansible leaves this process running.
+        wait_for(lambda: not self.folder.exists() or self.ssh("true").returncode == 0, 900)
         lab = subprocess.run(["tar", "-cC", _LAB.parent, "lab"], stdout=subprocess.PIPE, timeout=60, check=True)
         self.run("touch /etc/lab-guest; tar -xC /opt", lab.stdout)
         self.run("cat >/opt/lab/libdcmi.so", software.dcmi_library())
