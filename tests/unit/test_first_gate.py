@@ -296,6 +296,14 @@ def test_unused_ports_pass_and_a_lost_compute_card_fails(lab, product):
     assert (failed(one), failed(one, other)) == (["n01"], ["n01"])
 
 
+def test_a_lost_card_without_a_board_id_is_known_by_its_name(lab):
+    hosts = [lab("A2", name, cards=[0], hcas=[{"addresses": []}]) for name in ("n01", "n02")]
+    for host in hosts:
+        host.remove("/sys/class/infiniband/mlx5_0/board_id")
+    unplugged(hosts[0], "mlx5_0")
+    assert ("rdma-port-down", "fail", ["n01"]) in blamed(judged(*map(probe, hosts)))
+
+
 @pytest.mark.parametrize(("signs", "is_lost"), [({}, False), ({"physical": "2: Polling"}, True), ({"drops": 1}, True)])
 def test_a_card_that_is_down_on_every_host_is_a_spare_unless_it_has_had_a_cable(lab, signs, is_lost):
     hosts = [unplugged(lab(name=name, hcas=[INFINIBAND] * 2), "mlx5_1", **signs) for name in ("n01", "n02")]

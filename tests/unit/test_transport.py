@@ -324,7 +324,7 @@ def test_someone_elses_file_is_moved_only_with_consent(lab, path):
 
 
 @pytest.mark.parametrize(
-    ("first", "later"), [("mlx5_1", None), ("mlx5_1", "mlx5_1"), ({"subnet": "10.101.0.0/16"},) * 2]
+    ("first", "later"), [("all", None), ("mlx5_1", None), ("mlx5_1", "mlx5_1"), ({"subnet": "10.101.0.0/16"},) * 2]
 )
 def test_a_list_outlives_the_absence_of_every_hca(lab, first, later):
     host = lab(hcas=2)
@@ -332,7 +332,7 @@ def test_a_list_outlives_the_absence_of_every_hca(lab, first, later):
     for name in ("mlx5_0", "mlx5_1"):
         host.remove(f"/sys/class/infiniband/{name}")
     before = host.fingerprint()
-    assert "allow-list (mlx5_1) is kept" in write_transport(host, transport_devices=later)["problems"][0]
+    assert "mlx5_1) is kept" in write_transport(host, transport_devices=later)["problems"][0]
     assert "shows no HCA" in evidence(gate(host, transport_devices=later), "transport-drift")
     assert host.fingerprint() == before
     settle(host, transport_devices="all")

@@ -151,6 +151,13 @@ def test_the_gate_fails_a_port_that_is_down_and_an_unloaded_driver(play):
     ):
         failed(play("gate", npufleet_expect={"hcas": ["rxe0"]}))
     assert {("rdma-port-down", "fail", "n01"), ("rdma-missing", "fail", "n02")} <= findings()
+    assert "shows no HCA" in evidence("transport-drift")
+
+
+def test_a_port_that_a_peer_uses_needs_no_variable(play):
+    with fault(N01, "ip link set ens1 down", "ip link set ens1 up"):
+        failed(play("gate"))
+    assert ("rdma-port-down", "fail", "n01") in findings()
 
 
 def test_the_gate_quotes_the_kernel_and_a_failed_unit_and_ignores_a_jobs_crashes(play):

@@ -117,11 +117,16 @@ def _working(host: Host) -> list[Hca]:
     return [hca for hca in host.hcas.values() if any(map(_is_up, hca["ports"]))]
 
 
-def _boards_for_jobs(host: Host) -> set[str | None]:
+def _model(hca: Hca) -> str:
+    """Some drivers give no board id. The name then shows which cards of like hosts belong together."""
+    return hca["board_id"] or hca["name"]
+
+
+def _models_for_jobs(host: Host) -> set[str]:
     """Returns the models of the working cards, without those for management and those far slower than the rest."""
     fastest = max(map(_rate, host.hcas.values()), default=0)
     fast = (hca for hca in _working(host) if not 0 < _SLOWER * _rate(hca) <= fastest)
-    return {hca["board_id"] for hca in fast if not is_incidental(host, hca)}
+    return {_model(hca) for hca in fast if not is_incidental(host, hca)}
 
 
 def _was_never_cabled(hca: Hca) -> bool:
@@ -141,7 +146,7 @@ def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
     """A port is down that is expected, allow-listed, addressed or cabled, or whose whole card is down while a like
     card serves jobs in the fleet, or that leaves a host without NPUs with no port at all. Any other port, a card that
     has no cable on any host, and a bond's member warn."""
-    in_use = {(host.npu["generation"], board) for host in probed(hosts) for board in _boards_for_jobs(host) if board}
+    in_use = {(host.npu["generation"], model) for host in probed(hosts) for model in _models_for_jobs(host)}
     uncabled: dict[Hashable, list[bool]] = defaultdict(list)
     for host in probed(hosts):
         for name, hca in host.hcas.items():
@@ -151,8 +156,7 @@ def _port_down(hosts: Sequence[Host]) -> FleetOutcome:
         needed = {
             name
             for name, hca in host.hcas.items()
-            if (host.npu["generation"], hca["board_id"]) in in_use
-            and (host.product, name, hca["board_id"]) not in spares
+            if (host.npu["generation"], _model(hca)) in in_use and (host.product, name, hca["board_id"]) not in spares
         }
         yield from ((host, hit) for hit in _down_ports(host, needed))
 

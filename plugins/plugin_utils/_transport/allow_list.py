@@ -174,10 +174,11 @@ def _inherited(host: Host, place: str, entries: list[str]) -> AllowList:
 
 
 def _keep_list(host: Host, written: AllowList | None) -> None:
-    """Refuses to drop the list while no HCA shows, since jobs would get every HCA when the driver returns."""
+    """Refuses to drop the list while no HCA shows, since that would hide their loss, and jobs would get every HCA
+    when the driver returns."""
     tent = host.system["transport"]["tent"]
     names = tent["whitelist"] if tent and tent["whitelist"] else written.names if written else []
-    if names and not (written and written.origin == EVERYTHING and written.names == names):
+    if names:
         raise Refusal(
             f"the host shows no HCA, so its allow-list ({listed(names)}) is kept. Load the HCAs' driver,"
             " or set transport_devices: all if they are gone for good"

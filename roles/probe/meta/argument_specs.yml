@@ -29,8 +29,8 @@ argument_specs:
         type: int
         default: 8
       probe_health:
-        description: Also read the signs of failing hardware, such as memory errors, lost lanes and link flaps. Without
-          them the probe is quicker, and the rules that need them are listed as left out.
+        description: Also read the signs of failing hardware, such as memory errors, lost lanes and link flaps, and the
+          host's logs and settings. Without them the probe is quicker, and the rules that need them are listed as left out.
         type: bool
         default: true
       probe_query_tls:
