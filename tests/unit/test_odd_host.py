@@ -87,7 +87,7 @@ def test_many_differences_of_one_host_are_one_finding_without_its_secrets(model,
         "/proc/cmdline": " netroot=iscsi:ops:hunter2@store::::iqn luks.key=hunter2",
         "/etc/profile.d/site.sh": (
             "export https_proxy=http://ops:hunter2@proxy:3128\nexport VLLM_API_KEY=hunter2\n"
-            'export MC_TENT_CONF=\'{"x": "hunter2"}\'\nexport HF_TOKEN=hunter2\n'
+            'export MC_TENT_CONF=\'{"x": "hunter2"}\'\nexport TORCH_URL=https://h/hunter2\n'
         ),
         "/etc/docker/daemon.json": '{"proxies": {"x": "hunter2"}, "log-opts": {"y": "hunter2"}}',
     }
@@ -102,16 +102,26 @@ def test_what_comes_and_goes_with_jobs_and_logins_is_silent(model, peers, tmp_pa
     mounts = (
         "overlay /data/docker/overlay2/5e/merged overlay rw",
         "tmpfs /var/lib/kubelet/pods/1/volumes/x tmpfs rw,size=9k",
+        "tmpfs /data/k8s/pods/1f/volumes/x tmpfs rw",
+        "/dev/loop0 /mnt/iso iso9660 ro",
         "tmpfs /run/user/1000 tmpfs rw,size=9k",
         "store:/home/ops /home/ops nfs4 rw,vers=4.1",
     )
-    modules = ("veth", "xt_nat", "nf_conntrack_netlink", "tcp_diag", "isofs", "binfmt_misc", "tls")
+    modules = ("veth", "xt_nat", "nf_conntrack_netlink", "tcp_diag", "isofs", "rbd", "binfmt_misc", "tls")
     added = {
         "/proc/1/mounts": "".join(f"{line} 0 0\n" for line in mounts),
         "/proc/modules": "".join(f"{name} 1 0 - Live 0x0\n" for name in modules),
         "/etc/profile.d/site.sh": "# export HCCL_BUFFSIZE=1\n",
     }
     assert judged([*peers, having(model, "n07", fingerprint_of(tmp_path / "n07", added))]) == []
+
+
+def test_a_cards_payload_size_is_read_from_its_capabilities(tmp_path):
+    config = bytearray(256)
+    config[0x34], config[0x40:0x42], config[0x70], config[0x78] = 0x40, b"\x01\x70", 0x10, 2 << 5
+    files = {"class": "0x120000\n", "device": "0xd802\n", "config": bytes(config)}
+    written = {f"/sys/bus/pci/devices/0000:c1:00.0/{name}": text for name, text in files.items()}
+    assert fingerprint_of(tmp_path / "n07", written=written)["PCIe payload"] == "of device 0xd802=512"
 
 
 def test_packages_come_from_rpm_where_there_is_no_dpkg(tmp_path):

@@ -98,6 +98,10 @@ def test_a_known_fault_warns_even_where_every_host_has_it(saying, level, text, p
         (4, "EDAC MC0: 1 CE memory read error on DIMM_A1"),
         (3, "overlayfs: failed to resolve '/var/lib/docker/overlay2/l/X': -2"),
         (3, "EXT4-fs (loop3): VFS: Can't find ext4 filesystem"),
+        (3, "mlx5_core 0000:17:00.0 ens1: mlx5e_get_module_eeprom: mlx5_query_eeprom failed:0xfffffffb"),
+        (3, "hns3 0000:7d:00.0 hns_0: attr path_mtu(1)invalid while modify qp"),
+        (3, "INFO: task python3:8812 blocked for more than 120 seconds."),
+        (1, "XFS (rbd0): log I/O error -5"),
         (11, "a user wrote: watchdog: BUG: soft lockup - CPU#0"),
     ],
 )
@@ -111,7 +115,14 @@ def test_corrected_errors_warn_only_in_numbers(saying):
 
 
 @pytest.mark.parametrize(
-    "line", [UNKNOWN_ERROR, (3, LATER, "[fault_manager] odd"), (3, 12, "hns3 0000:7d:00.0: a new kind of trouble")]
+    "line",
+    [
+        UNKNOWN_ERROR,
+        (3, LATER, "[fault_manager] odd"),
+        (3, 12, "hns3 0000:7d:00.0: a new kind of trouble"),
+        (3, LATER, "mlx5_core 0000:17:00.0: CREATE_MKEY(0x200) op_mod(0x0) failed, status limits exceeded(0x8)"),
+        (6, LATER, "arm-smmu-v3 arm-smmu-v3.2.auto: event 0x10 received:"),
+    ],
 )
 def test_an_unknown_error_warns_only_where_few_like_hosts_log_it(saying, healthy, line):
     sick = saying(line)
@@ -127,9 +138,17 @@ def test_an_error_of_the_boot_needs_a_peer_that_still_has_its_boot(saying):
     assert warned([saying(UNKNOWN_ERROR, name="n03")]) == {"n03"}
 
 
-def test_a_reset_a_returned_server_and_a_quiet_week_make_a_fault_history(saying):
+def test_a_reset_a_returned_server_and_a_quiet_week_make_a_fault_history(saying, healthy):
     lost, away = (5, 500, FAULTS[0][1]), (5, 500, "nfs: server store1 not responding, still trying")
-    reset = (5, 600, "[ascend] [drv_pcie] [NOTICE] [devdrv_reset 5827] <npu-smi:9:9> Pcie hotreset, rescan device.")
+    other, reset = (
+        (
+            5,
+            600,
+            f"[ascend] [drv_pcie] [NOTICE] [reset 5827] Pcie hotreset, rescan device. (bdf={chip['bus_id'][5:]}; n=1)",
+        )
+        for chip in healthy.chips.values()
+    )
+    assert warned([saying(lost, (5, 501, FAULTS[0][1].replace("=1", "=0")), other, name="n05")]) == {"n05"}
     assert warned([saying(lost, away, reset, (5, 600, "nfs: server store1 OK"))]) == set()
     assert warned([saying(lost, reset, (5, 700, FAULTS[0][1]), name="n02")]) == {"n02"}
     old, lasting = saying(lost, name="n03"), saying((3, 500, "Memory failure: 0x1: Recovered"), name="n04")
@@ -198,6 +217,48 @@ def test_a_daemon_that_blocks_the_host_is_one_finding_with_its_last_error(saying
     assert "host-unit" not in findings(report)
 
 
+@pytest.mark.parametrize(
+    ("journal", "causes"),
+    [
+        (["containerd: failed to load TOML: twice", "Failed to start containerd container runtime."], ["TOML: twice"]),
+        (
+            ["Starting A...", "error: an old one", "Starting A...", "error: no DNS", "ok", "error: init"],
+            ["DNS", "init"],
+        ),
+        (["Started A.", "unknown flag: --x", "Usage:", *["  --flag  fails (default 5)"] * 170], ["flag: --x"]),
+        (["Starting A...", "fatal: no swap", "Stopped A.", "Starting A..."], ["no swap"]),
+    ],
+)
+def test_a_units_cause_is_found_among_its_other_lines(saying, journal, causes):
+    host = saying(failed=["slurmd.service"], journal={"slurmd.service": journal})
+    said = evidence(build_report([host]), "host-unit").split("\n")
+    assert [line.endswith(cause) for line, cause in zip(said, causes, strict=True)] == [True] * len(causes)
+
+
+@pytest.mark.parametrize(
+    ("shown", "said"),
+    [("activating\\nSubState=auto-restart", "keeps crashing"), ("inactive", "is enabled, and stopped"), ("active", "")],
+)
+def test_an_enabled_slurmd_that_is_down_warns(lab, shown, said):
+    host = lab(hcas=1)
+    host.write("/etc/systemd/system/multi-user.target.wants/slurmd.service", "")
+    script = f"#!/bin/sh\ncase $* in show*slurmd.service) printf 'ActiveState={shown}\\n' ;; esac\n"
+    host.write("/usr/bin/systemctl", script, 0o755)
+    found = evidence(build_report([probe(host, probe_health=True)]), "host-unit")
+    assert found == (said and f"slurmd.service says: it {said}")
+
+
+def test_a_loaded_driver_that_has_started_no_chip_fails_with_its_own_words(lab):
+    host = lab("A2", cards=[0], dcmi=False)
+    host.misbehave("npu-smi", "print", status=1, stdout="dcmi module initialize failed. ret is -8005\n")
+    ordinary.log(host, *ordinary.BOOT_LOG, UNKNOWN_ERROR)
+    assert findings(build_report([probe(host, probe_health=True)]))["probe-error"] == "unknown"
+    host.remove("/dev/davinci0")
+    report = build_report([probe(host, probe_health=True)])
+    assert (report["hosts"], "probe-error" in findings(report)) == ({"n01": "fail"}, False)
+    assert "Widget stuck" in evidence(report, "npu-device-node")
+
+
 def installer_line(day, text):
     return f"[Driver] [2026-03-{day:02} 10:00:00] [uid=0(root)] {text}\n"
 
@@ -249,6 +310,12 @@ SECRET_LINES = (
     "error: AWS_SECRET_ACCESS_KEY={}",
     "error: wrong password '{} and more'",
     "error: dial ops:{}@tcp(db:3306)",
+    "error: AK={}",
+    "error: ASCEND_OBS_SK={}",
+    "error: rootpw={}",
+    "failed: mysql -p{}",
+    "failed: curl -u ops:{} host",
+    "error: 密码\uff1a{}",
     "error: -----BEGIN PRIVATE KEY----- {}",
 )
 

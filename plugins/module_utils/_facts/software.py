@@ -14,6 +14,7 @@ class JobSoftware(TypedDict):
     npu_modules: NpuModules | None  # The driver's kernel modules
     driver_libraries: dict[str, str | None] | None  # Where the loader's cache leads, if not to the driver's own file
     boot_images: BootImages | None  # What the host uploads whenever a chip starts
+    chip_nodes: int | None  # How many `/dev/davinciN` there are, even if no chip answers
     closed_nodes: list[str] | None  # Device nodes that are not as open as the driver's installer was told
     missing_ub: list[str] | None  # What a host with UB lacks of its library and nodes
 

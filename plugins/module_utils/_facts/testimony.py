@@ -10,7 +10,7 @@ class Testimony(TypedDict):
 
     kernel: list[Statement] | None  # From this boot's kernel log
     counters: list[Statement] | None  # From the kernel's counts of memory and PCIe errors, which outlast its log
-    units: list[Statement] | None  # The failed or crashing units that jobs need, each with its last error
+    units: list[Statement] | None  # The units that jobs need and that are down, with their last errors
     installer: list[Statement] | None  # From the logs of the driver's installer and of its boot script
 
 

@@ -103,12 +103,13 @@ PACKAGES = (
     r"|libnccl2?|glibc|libc6|libstdc\+\+6?|libgomp1?|gcc|python3|systemd|dkms|docker(?:-ce|-engine|\.io)?|moby-engine"
     r"|containerd(?:\.io)?|runc|crun|podman|cri-o|iSulad|kubelet|slurm(?:-slurmd|d)?|munge|firewalld|nfs-(?:utils|common)"
 )
-# The kernel loads these when a container, a firewall rule, a tool or a console first needs them.
+# The kernel loads these when a container, its volume, a firewall rule, a tool or a console first needs them.
 ON_DEMAND_MODULES = (
     r"(?:nf|nft|nfnetlink|xt|ipt|ip6t|ip_vs|ip_set|sch|cls|act|nls|crypto|algif|af|snd|usb|hid|ipmi)(?:_\w+)?"
     r"|(?:ip|ip6|arp|eb)_?tables?\w*|x_tables|\w+_diag|\w+_tunnel|tunnel[46]|xfrm\w*|veth|bridge|br_netfilter|stp|llc|tun"
     r"|tap|vxlan|ipip|dummy|8021q|garp|mrp|macvlan|ipvlan|sctp|tls|overlay|loop|fuse|squashfs|isofs|udf|cdrom|sr_mod|uas"
     r"|usbhid|joydev|input_leds|evdev|cdc_\w+|usbnet|mii|binfmt_misc|msr|cpuid|configs|rfkill|cfg80211|mst_pci\w*"
     r"|nfs\w*|rpcsec_gss_krb5|auth_rpcgss|dns_resolver|lockd|grace|fscache|netfs|btrfs|ufs|qnx4|hfs\w*|minix|ntfs\w*"
+    r"|rbd|nbd|ceph|libceph|cifs\w*|\w*iscsi\w*|dm_\w+|wireguard|geneve|openvswitch"
     r"|msdos|v?fat|jfs|xor\w*|raid6_pq|zstd\w*|\w*crc\w*|blake2\w+|\w+_generic|echainiv|seqiv|authenc"
 )

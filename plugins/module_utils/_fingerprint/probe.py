@@ -28,6 +28,7 @@ def read_fingerprint(runner: Runner, libraries: Mapping[str, str] | None, gaps: 
     for row in ITEMS:
         readers[row.section].append(partial(_of_row, files, row))
     readers["loaded module"].append(partial(sources.modules, files))
+    readers["PCIe payload"].append(partial(sources.payload_sizes, files))
     readers["mount"].append(partial(sources.mounts, files))
     readers["package"].append(partial(sources.packages, runner))
     readers["Docker"].append(partial(sources.daemon_json, files, "/etc/docker/daemon.json"))

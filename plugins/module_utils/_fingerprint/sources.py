@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import Iterator, Tuple
 
 from .._host import edits
+from .._host.errors import os_failure
 from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
@@ -17,10 +19,12 @@ _DPKG_FILE, _MAX_DPKG_BYTES = "/var/lib/dpkg/status", 16 << 20
 # What containers, logins and the kernel mount for themselves.
 _PASSING_MOUNT = re.compile(
     r"/(?:proc|run|snap|media|sys(?!/fs/cgroup$)|dev(?!/shm$|/hugepages)|tmp/[^/]+)(?:/|$)"
-    r"|.*/(?:docker|containerd|containers|isulad|kubelet|rancher|snapd|lxcfs|slurmd?)/"
+    r"|.*/(?:docker|containerd|containers|isulad|kubelet|rancher|snapd|lxcfs|slurmd?|pods/[^/]+)/|.*kubernetes\.io"
 )
-_PASSING_KINDS = ("overlay", "nsfs", "squashfs", "fuse.sshfs")
+_PASSING_KINDS = ("overlay", "nsfs", "squashfs", "iso9660", "udf", "fuse.sshfs")
 _MOUNT_OPTION = re.compile(r"ro|noexec|nosuid|nodev|sync|soft|noac|nolock|(?:vers|proto|huge|pagesize|nconnect)=.*")
+_CARD_CLASSES = ("0x02", "0x12")
+_FIRST_CAPABILITY, _MAX_CAPABILITIES, _EXPRESS = 0x34, 48, 0x10
 
 
 def modules(files: HostFiles) -> Found:
@@ -47,6 +51,23 @@ def _rough(kib: int) -> str:
     """Returns the nearest power of two."""
     mib = 1 << max((kib * 3 // 2 >> 10).bit_length() - 1, 0)
     return f"{mib >> 10}G" if mib >= 1024 else f"{mib}M"
+
+
+def payload_sizes(files: HostFiles) -> Found:
+    """Yields the largest PCIe payload in force for each network card and accelerator. Only root can read it."""
+    for path in files.matching("/sys/bus/pci/devices/*/config"):
+        function = SysfsFolder(files, posixpath.dirname(path))
+        if (function.text("class") or "").startswith(_CARD_CLASSES) and not function.link_name("physfn"):
+            try:
+                with open(files.local(path), "rb", buffering=0) as stream:
+                    config = stream.read(256)
+            except OSError as error:
+                raise os_failure(path, error) from error
+            offset = config[_FIRST_CAPABILITY] if len(config) == 256 else 0
+            for __ in range(_MAX_CAPABILITIES):
+                if offset and offset < 246 and config[offset] == _EXPRESS:
+                    yield f"of device {function.text('device')}", str(128 << (config[offset + 8] >> 5))
+                offset = offset and config[(offset + 1) % 256]
 
 
 def packages(runner: Runner) -> Found:

@@ -20,6 +20,8 @@ _OWN = re.compile(
     r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:[0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"
     r"|(?<![\w.-])(?:\d{1,3}\.){3}\d{1,3}(?![\w.-])"
 )
+# It may be a secret too.
+_URL_PATH = re.compile(r"(https?://[^\s/]+)/\S*")
 
 
 def text_of(items: Iterable[tuple[str, str]], are_versions: bool = False) -> str:
@@ -27,6 +29,7 @@ def text_of(items: Iterable[tuple[str, str]], are_versions: bool = False) -> str
     values: dict[str, set[str]] = defaultdict(set)
     for item in items:
         line = redacted("=".join(" ".join(part.split()).strip("\"'") for part in item))
+        line = _URL_PATH.sub(r"\1", line)
         name, __, value = (line if are_versions else _OWN.sub("*", line)).partition("=")
         values[_short(name)].add(value)
     joined = {name: _short(", ".join(sorted(own))) for name, own in values.items() if name}

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 
-_WORD = r"(?<!by)pass(?!through|ed\b|ive)|pwd|secret|token|(?<!_p)key(?!board|map)|cred|auth|(?<!syn)cookie|psk"
+_WORD = (
+    r"(?<!by)pass(?!through|ed\b|ive)|pwd|pw\b|secret|token|(?<!_p)key(?!board|map)|cred|auth|(?<!syn)cookie|psk"
+    r"|(?<![a-z])[as]k(?![a-z])|licen[sc]e|webhook|密码|口令|密钥"
+)
 _NAME = rf"[\w.-]{{0,60}}(?:{_WORD})[\w.-]{{0,40}}"
 _QUOTED = r"""\\?"[^"]*"?|'[^']*'?"""
 # Each pattern's first group stays.
@@ -17,8 +20,9 @@ _SECRETS = [
         r"(://[^\s?]{0,200}\?)[^\s\"']+",
         r"""(?<![\w.-])([\w.-]+:)(?!//)[^\s"']+(?=@[\w\[])""",
         r"(?i)(\b(?:bearer|basic) +)\S+",
-        rf"""(?i)((?<![\w.-]){_NAME}(?:\\?["'])? *[=:] *)(?:{_QUOTED}|\S+)""",
+        rf"""(?i)((?<![\w.-]){_NAME}(?:\\?["'])? *[=:\uff1a] *)(?:{_QUOTED}|\S+)""",
         rf"(?i)((?:--{_NAME}|\b(?:password|passwd|passphrase|secret|token)(?: is)?| -p) +)(?:{_QUOTED}|\S+)",
+        r"((?<!\S)-p(?=[^\s-]{4})|(?<!\S)(?:-u|--user) +[^\s:]+:)\S+",
         # Long words that look random: keys, signed tokens, and kubeadm's tokens.
         r"()(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[a-z])(?=[\w+-]*[A-Z])(?![\w+-]*(?:Ascend|_\d))[\w+-]{20,}[\w+/=.-]*",
         r"()\b(?:[0-9A-Za-z]{32,}|AKIA\w{16}|(?:hf|gh[pousr]|sk|glpat|xox\w)[_-][\w-]{12,}|[a-z0-9]{6}\.[a-z0-9]{16}\b)",

@@ -48,7 +48,7 @@ def probe_host(
     engines = read_engines(runner, runtimes, ask_daemon=health and bool(npu["devices"]))
     with_health: WithHealth = {}
     if health:
-        from .._state import container_stack, loader, probe, software
+        from .._state import container_stack, daemons, loader, probe, software
 
         libraries = gaps.optional("software", "libraries", lambda: loader.libraries(runner))
         with_health = {
@@ -60,8 +60,9 @@ def probe_host(
             from .._fingerprint.probe import read_fingerprint
             from .._testimony.probe import read_testimony
 
-            daemons = with_health["container_stack"]["daemons"] or {}
-            with_health["testimony"] = read_testimony(runner, npu, rdma, daemons, gaps)
+            slurm = gaps.optional("testimony", "slurmd", lambda: daemons.of_slurm(runner))
+            states = {**(with_health["container_stack"]["daemons"] or {}), **(slurm or {})}
+            with_health["testimony"] = read_testimony(runner, npu, rdma, states, gaps)
             with_health["fingerprint"] = read_fingerprint(runner, libraries, gaps)
     return {
         "hostname": hostname,

@@ -1,4 +1,4 @@
-"""What systemd says of the daemons that start containers."""
+"""What systemd says of the daemons that start jobs and containers."""
 
 from __future__ import annotations
 
@@ -38,6 +38,14 @@ def of_engine(runner: Runner, engine: Engine) -> str | None:
     state = None if engine["name"] == "podman" else of_unit(runner, engine["name"])
     # A daemon that was started by hand runs whatever its unit says.
     return "running" if engine["is_running"] and state not in ("starting", "restarting") else state
+
+
+def of_slurm(runner: Runner) -> dict[str, str]:
+    """Returns the states of Slurm's daemons, where slurmd starts at boot."""
+    if not runner.files.matching("/etc/systemd/system/*.wants/slurmd.service"):
+        return {}
+    states = {name: of_unit(runner, name) for name in ("slurmd", "munge")}
+    return {name: state for name, state in states.items() if state}
 
 
 def _properties(runner: Runner, unit: str) -> dict[str, str]:

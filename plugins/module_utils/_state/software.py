@@ -37,6 +37,7 @@ def read_software(
         "npu_modules": read("npu_modules", lambda: read_modules(runner, bool(npu["devices"]), gaps)),
         "driver_libraries": read("driver_libraries", lambda: _driver_libraries(files, driver, libraries)),
         "boot_images": read("boot_images", lambda: _boot_images(files, f"{driver}/device")),
+        "chip_nodes": read("chip_nodes", lambda: len(files.names("/dev", "davinci[0-9]*"))),
         "closed_nodes": read("closed_nodes", lambda: _closed_nodes(files, npu)),
         "missing_ub": read("missing_ub", lambda: _missing_ub(files, npu)),
     }

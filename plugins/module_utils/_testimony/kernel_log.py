@@ -8,13 +8,13 @@ import re
 import time
 from collections import Counter, deque
 from contextlib import suppress
-from typing import Iterable, Iterator, Mapping, NamedTuple
+from typing import Hashable, Iterable, Iterator, Mapping, NamedTuple, Tuple
 
 from .._facts.testimony import Statement
 from .._host.errors import Gaps, Refusal, os_failure
 from .._host.files import HostFiles
 from .._host.tools import Runner
-from .messages import ENDINGS, Message, weigh
+from .messages import Message, chip_of, ending, weigh
 from .statements import HINT, LOG_START, pattern_of, statement
 
 _RING = "/dev/kmsg"
@@ -32,7 +32,11 @@ class LogLine(NamedTuple):
     text: str
 
 
-def read(runner: Runner, devices: Mapping[str, str], gaps: Gaps) -> list[Statement]:
+# A row of the table, and what tells its lines apart.
+_Key = Tuple[Message, Hashable]
+
+
+def read(runner: Runner, devices: Mapping[str, str], chips: Mapping[int, str], gaps: Gaps) -> list[Statement]:
     try:
         lines, is_whole = _from_ring(runner.files)
     except Refusal as error:
@@ -45,7 +49,7 @@ def read(runner: Runner, devices: Mapping[str, str], gaps: Gaps) -> list[Stateme
             lines = [line for line in older if not lines or line.second < lines[0].second] + lines
     if not is_whole:
         gaps.skip("testimony", LOG_START, "newer lines have taken the place of the kernel log's oldest")
-    return _statements(lines, devices)
+    return _statements(lines, devices, chips)
 
 
 def _from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:
@@ -95,18 +99,20 @@ def _entries(output: str) -> Iterator[LogLine]:
             yield LogLine(int(micro) / 1e6, int(entry["PRIORITY"]), text)
 
 
-def _statements(lines: Iterable[LogLine], devices: Mapping[str, str]) -> list[Statement]:
-    # By pattern, in the order of their last lines.
-    latest: dict[tuple[Message, str], LogLine] = {}
-    counts: Counter[tuple[Message, str]] = Counter()
-    ended: set[tuple[Message, str]] = set()
+def _statements(lines: Iterable[LogLine], devices: Mapping[str, str], chips: Mapping[int, str]) -> list[Statement]:
+    # In the order of their last lines.
+    latest: dict[_Key, LogLine] = {}
+    counts: Counter[_Key] = Counter()
+    ended: set[_Key] = set()
+    key: _Key
     for line in lines:
-        for ending in filter(None, (pattern.search(line.text) for pattern in ENDINGS)):
-            ended.update(key for key, old in latest.items() if ending[1] in old.text)
+        is_ended = ending(line.text, chips)
+        if is_ended:
+            ended.update(key for key, old in latest.items() if is_ended(old.text))
         message = weigh(line.level, line.text, devices)
         if message:
             # Corrected errors count together, wherever they were.
-            key = message, "" if message.least > 1 else pattern_of(line.text)
+            key = message, None if message.least > 1 else (pattern_of(line.text), chip_of(line.text))
             latest.pop(key, None)
             latest[key] = line
             counts[key] += 1

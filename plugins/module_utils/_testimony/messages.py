@@ -6,7 +6,7 @@ The words are those of Linux 6.1 and of the vendor's open driver.
 from __future__ import annotations
 
 import re
-from typing import Mapping, NamedTuple
+from typing import Callable, Mapping, NamedTuple
 
 from .statements import ERROR, FAULT, HINT, ROUTINE, TROUBLE
 
@@ -23,11 +23,15 @@ _ERROR_LEVEL = 3
 # A few corrected errors are normal.
 _MANY = 100
 _NPU_MODULE = r"(?:drv|ascend|asdrv|devdrv)_\w+"
+_HCA = r"^(?:mlx[45]|infiniband|ib_|rdma_|hns|hinic|hiroce|irdma|bnxt_re|ubcore|udma)"
 # A thread of the kernel or of the driver, or a program that loads the driver. Any other process is a job or a probe.
 _SYSTEM = r"kworker|swapper|ksoftirqd|kthread|irq/|dms_|dev\d+_|g_ubdrv|\(?(?:systemd-)?udev|insmod|modprobe"
 
-# As evidence, these would mislead. Every vendor's module taints the kernel, and no card needs I/O ports.
-_HARMLESS = re.compile(r"taint(?:s|ing) kernel|\[io  size ")
+# As evidence, these would mislead. Every vendor's module taints the kernel, and jobs need no I/O ports, ROMs
+# or BARs of virtual functions.
+_HARMLESS = re.compile(
+    r"taint(?:s|ing) kernel|\[io  size |BAR (?:[6-9]|1[0-3]):|VF BAR|ROM \[|AER: enabled|containment capabilities"
+)
 # The first row that matches decides.
 _KNOWN = (
     Message("npu", FAULT, r"(?:Heartbeat lost|heartbeat is lost)!|Device os load failed|boot mode from bios time out"),
@@ -42,36 +46,56 @@ _KNOWN = (
     ),
     Message("hca", FAULT, r"mlx5.*(?:TX timeout detected|High temperature|leak of a command resource)"),
     Message("hca", FAULT, r"^NETDEV WATCHDOG: .* timed out"),
+    Message("hca", ERROR, r"mlx5.*failed, status (?:limits exceeded|no resources|internal error)"),
     # The firmware's refusal of one command, and a job's failed transfer or registration.
     Message(
-        "hca", ROUTINE, r"mlx5.*(?:op_mod\(.*failed, status|(?i:cqe)|WC error|umem|_mr\b|_qp\b|insufficient power)"
+        "hca", ROUTINE, rf"{_HCA}.*(?:op_mod\(.*failed, status|(?i:cqe)|WC error|umem|[ _](?:mr|qp)\b|eeprom|slot)"
     ),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Uncorrect|DPC: containment event|fallen off the bus"),
     Message("pcie", FAULT, r"PCIe Bus Error: severity=Correct", _MANY),
     Message("pcie", HINT, r"AER: |:   +\[ ?\d+\] |error status/mask=|pciehp: .*(?:Link Down|not present)"),
+    Message("pcie", ERROR, r"^arm-smmu.* event 0x\w+ received"),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ UE |^Memory failure: |Uncorrected hardware memory error"),
     Message("memory", FAULT, r"\[Hardware Error\]: event severity: (?:fatal|recoverable)"),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ CE |event severity: corrected|Machine check events logged", _MANY),
     Message("memory", FAULT, r"Killed process \d+ \((?:dockerd|containerd|crio|isulad|kubelet|slurmd)\)"),
-    Message("storage", ROUTINE, r"\b(?:loop|sr|fd|nbd)\d+\b|^EXT4-fs \S+ (?:VFS: Can't find|couldn't mount as)"),
+    Message("storage", ROUTINE, r"\b(?:loop|sr|fd|nbd|rbd)\d+\b|^EXT4-fs \S+ (?:VFS: Can't find|couldn't mount as)"),
     Message("storage", FAULT, r"^(?:EXT4-fs|BTRFS) (?:error|critical)|Remounting filesystem read-only|Disk failure on"),
+    Message("storage", FAULT, r"error count since last fsck|Reset failed, killing adapter"),
     Message("storage", FAULT, r"^XFS .*(?:[Cc]orruption|I/O [Ee]rror|[Ss]hutting down|shut down)"),
     Message("storage", FAULT, r"(?:I/O|medium) error, dev |^nvme.*controller is down|^nfs: server \S+ not responding"),
     Message("kernel", FAULT, r"soft lockup - CPU|hard LOCKUP|rcu_\w+ (?:self-)?detected stall"),
     Message("kernel", FAULT, r"^(?:Internal error: )?Oops|^kernel BUG at|^general protection fault"),
-    Message("kernel", ERROR, r"blocked for more than \d+ seconds"),
+    Message("kernel", ERROR, r"blocked for more than \d+ seconds", 3),
     Message("network", FAULT, r"nf_conntrack: table full|neighbou?r table overflow"),
 )
 _ROWS = [(re.compile(row.pattern), row) for row in _KNOWN]
 # Who speaks, for the lines that no row knows.
 _SPEAKERS = {
     "npu": re.compile(rf"\[(?:ascend|fault_manager|devdrv|{_NPU_MODULE})\]|^{_NPU_MODULE}\b|davinci"),
-    "hca": re.compile(r"^(?:mlx[45]|infiniband|ib_|rdma_|hns3?\b|hns_roce|hinic|hiroce|irdma|bnxt_re|ubcore|udma)"),
+    "hca": re.compile(_HCA),
     "pcie": re.compile(r"^(?:pcieport |DMAR: \[|arm-smmu)|IO_PAGE_FAULT"),
-    "storage": re.compile(r"^(?:EXT4-fs|XFS|BTRFS|JBD2|nvme|LustreError|NFS:|ceph:|md/raid|Buffer I/O)"),
+    "storage": re.compile(
+        r"^(?:EXT4-fs|XFS|BTRFS|JBD2|nvme|LustreError|NFS:|ceph:|md/raid|Buffer I/O|megaraid|mpt3sas|hisi_sas)"
+    ),
 }
-# A line, and the words of the earlier lines that it turns into history.
-ENDINGS = (re.compile(r"(\[ascend\]).*Pcie hotreset, rescan device"), re.compile(r"(nfs: server \S+ )OK"))
+_CHIP = re.compile(r"\b(?:dev_?id|device(?:_id)?)=(\d{1,4})")
+_RESET = re.compile(r"\[ascend\].*Pcie hotreset, rescan device\.(?: \(bdf=([\w:.]+))?")
+_SERVER_IS_BACK = re.compile(r"(nfs: server \S+ )OK")
+
+
+def chip_of(text: str) -> int | None:
+    named = _CHIP.search(text)
+    return int(named[1]) if named else None
+
+
+def ending(text: str, chips: Mapping[int, str]) -> Callable[[str], bool] | None:
+    """Returns a test for the earlier lines that this one turns into history. `chips` has each chip's bus id."""
+    reset, back = _RESET.search(text), _SERVER_IS_BACK.search(text)
+    if reset:
+        own = {None, chip_of(text), *(chip for chip, bus_id in chips.items() if reset[1] and bus_id.endswith(reset[1]))}
+        return lambda old: "[ascend]" in old and chip_of(old) in own
+    return (lambda old: old.startswith(back[1])) if back else None
 
 
 def weigh(level: int, text: str, devices: Mapping[str, str]) -> Message | None:

@@ -22,8 +22,9 @@ def read_testimony(runner: Runner, npu: NpuFacts, rdma: RdmaFacts, daemons: Mapp
         **{function["bus_id"]: "npu" for function in npu["pci"]},
         **{hca["bus_id"]: "hca" for hca in rdma["devices"] if hca["bus_id"]},
     }
+    chips = {it["physical_id"]: it["bus_id"] for it in npu["devices"] if it["physical_id"] is not None and it["bus_id"]}
     return {
-        "kernel": gaps.optional("testimony", "kernel", lambda: kernel_log.read(brief, devices, gaps)),
+        "kernel": gaps.optional("testimony", "kernel", lambda: kernel_log.read(brief, devices, chips, gaps)),
         "counters": gaps.optional("testimony", "counters", lambda: list(counters.read(files, devices))),
         "units": gaps.optional("testimony", "units", lambda: units.read(brief, daemons, gaps)),
         "installer": gaps.optional("testimony", "installer", lambda: list(installer.read(files))),

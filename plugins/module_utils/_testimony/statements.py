@@ -12,8 +12,8 @@ KINDS = FAULT, ERROR, HINT, ROUTINE = "fault", "error", "hint", "routine"
 # What `skipped` names where the kernel's ring has wrapped.
 LOG_START = "boot_log"
 TROUBLE = re.compile(
-    r"(?i)err(?:or)?\b|fail|fatal|fault|unable|cannot|can't|could not|time[d ]*out|invalid|unknown|no such|not found"
-    r"|denied|refused|reject|panic|no space|disagree|mismatch|conflict"
+    r"(?i)err(?:or)?\b|fail|fatal|\bfault|unable|cannot|can't|could not|time[d ]*out|invalid|unknown|no such|not found"
+    r"|denied|refused|reject|panic|no space|disagree|mismatch|conflict|expired"
 )
 # Numbers, addresses, the process that the Ascend driver names, and the values that it lists.
 _VARYING = re.compile(r"<[^>]*>|\([^)]*=.*|\b\w*\d\w*")

@@ -25,44 +25,46 @@ _UNITS = (
         FAULT,
     ),
 )
-# What systemd itself says of every unit that fails.
+# What systemd itself says of every unit that fails, and a program's help text.
 _ROUTINE = re.compile(
-    r"Failed to (?:start|mount) [A-Z/]|Failed with result|entered failed state|repeated too quickly"
-    r"|\.\w+ failed\.$|process exited, code=|Scheduled restart|holdoff time|^(?:Start|Stopp|Mount)(?:ing|ed) "
+    r"^Failed to (?:start|mount) (?!.*: )|Failed with result|entered failed state|repeated too quickly|\.\w+ failed\.$"
+    r"|process exited, code=|Scheduled restart|holdoff time|Consumed .* CPU time|^(?:Stopp|Mount)(?:ing|ed) |^\s|^$"
 )
-_FAILED, _CRASHING = "it has failed", "it keeps crashing"
-_MAX_UNITS, _MAX_LINES = 6, 40
+_START = re.compile(r"(?m)^Start(?:ing|ed) (?:[A-Z]|\S+\.service|containerd |kubelet:).*")
+_FAILED = re.compile(r"(?m)^\W*(\S+) +(?:loaded|bad-setting|error) +failed\b")
+_STORIES = {"failed": "it has failed", "restarting": "it keeps crashing", "stopped": "it is enabled, and stopped"}
+_MAX_UNITS, _MAX_LINES = 6, 400
 
 
 def read(runner: Runner, daemons: Mapping[str, str], gaps: Gaps) -> list[Statement]:
-    """Also reads the `daemons` that keep crashing. systemd restarts those, so it never lists them as failed."""
+    """Also reads the `daemons` that are down. systemd does not list one as failed while it keeps restarting it."""
     systemctl = runner.files.find_program("systemctl")
     if systemctl is None:
         raise Refusal("there is no systemctl")
     listing = runner.run(systemctl, ["list-units", "--failed", "--plain", "--no-legend"]).checked().stdout
-    stories = {
-        f"{name.replace('-', '')}.service": _CRASHING for name, state in daemons.items() if state == "restarting"
-    }
-    stories.update(
-        dict.fromkeys(re.findall(r"(?m)^\W*(\S+) +(?:loaded|bad-setting|error) +failed\b", listing), _FAILED)
-    )
-    needed = [(name, part, kind) for pattern, part, kind in _UNITS for name in stories if re.fullmatch(pattern, name)]
+    states = {f"{name.replace('-', '')}.service": state for name, state in daemons.items() if state in _STORIES}
+    states.update(dict.fromkeys(_FAILED.findall(listing), "failed"))
+    needed = [(name, part, kind) for pattern, part, kind in _UNITS for name in states if re.fullmatch(pattern, name)]
 
-    def with_cause(unit: tuple[str, str, str]) -> Statement:
+    def told(unit: tuple[str, str, str]) -> list[Statement]:
         name, part, kind = unit
-        cause = gaps.optional("testimony", name, lambda: _cause(runner, name))
-        # container-daemon reports a crashing one, and quotes this.
-        weight = kind if stories[name] == _FAILED else HINT
-        return statement(part, weight, name, ": ".join(filter(None, (stories[name], cause))))
+        # container-daemon judges the other states of engines and of the kubelet, and quotes these lines.
+        weight = kind if states[name] == "failed" or part == "slurm" else HINT
+        causes = gaps.optional("testimony", name, lambda: _causes(runner, name))
+        story = _STORIES[states[name]]
+        return [statement(part, weight, name, text) for text in [f"{story}: {one}" for one in causes or ()] or [story]]
 
-    return runner.each(with_cause, needed[:_MAX_UNITS])
+    return [one for own in runner.each(told, needed[:_MAX_UNITS]) for one in own]
 
 
-def _cause(runner: Runner, name: str) -> str | None:
-    """Returns the program's own last error, or else its last words."""
+def _causes(runner: Runner, name: str) -> list[str]:
+    """Returns the program's own errors. In one attempt, the first is often the cause and the last its effect."""
     program = runner.files.find_program("journalctl")
     if program is None:
-        return None
+        return []
     output = runner.run(program, ["-b", "-q", "--no-pager", "-o", "cat", "-n", _MAX_LINES, "-u", name]).checked().stdout
-    lines = [line for line in output.split("\n") if line.strip() and not _ROUTINE.search(line)]
-    return next(reversed([*lines, *filter(TROUBLE.search, lines)]), None)
+    parts = _START.split(output)
+    attempts = ([line for line in part.split("\n") if not _ROUTINE.search(line)] for part in reversed(parts))
+    lines = next(filter(None, attempts), [])
+    errors = list(filter(TROUBLE.search, lines)) or lines[-1:]
+    return list(dict.fromkeys(errors[:1] + errors[-1:] if len(parts) > 1 else errors[-2:]))

@@ -11,7 +11,7 @@ from ...module_utils._facts.rdma import Hca
 from .._fleet.host import Host
 from .._history.parts import ub_ports
 from .._transport.state import effective_variable
-from .engine import WARN, FleetOutcome, Hit, RuleSet, hcas, npus, probed, runs_jobs
+from .engine import OF_HCAS, WARN, FleetOutcome, Hit, RuleSet, hcas, npus, probed, runs_jobs
 from .peers import NEWER_FACTS, Reading, odd_ones
 
 RULES = RuleSet(about=npus, reads=(NEWER_FACTS,), compares_peers=True, needs_peers=True)
@@ -85,7 +85,7 @@ def _hccl(hosts: Sequence[Host]) -> FleetOutcome:
 
 def _short_ones(
     amounts: Iterable[tuple[Hashable, Host, int | None, int | None]], what: str, share: float
-) -> FleetOutcome:
+) -> Iterator[tuple[Host, Hit]]:
     """Warns of each amount below `share` of its group's median. Each comes with its group, host and chip."""
     groups = defaultdict(list)
     for group, host, key, amount in amounts:
@@ -116,7 +116,8 @@ def _hardware(hosts: Sequence[Host]) -> FleetOutcome:
         "The number of HCAs": lambda host: len(_cards([host])) if host.expected["hcas"] is None else None,
     }
     for what, amount in amounts.items():
-        yield from _short_ones(((build, host, None, amount(host)) for build, host in peers), what, _HOST_SHARE)
+        for host, hit in _short_ones(((build, host, None, amount(host)) for build, host in peers), what, _HOST_SHARE):
+            yield host, replace(hit, cites=OF_HCAS) if "HCA" in what else hit
     chips = [(build, host, key, chip) for build, host in peers for key, chip in host.chips.items()]
     sizes = (((build, chip["name"]), host, key, chip["memory_mib"]) for build, host, key, chip in chips)
     yield from _short_ones(sizes, "An NPU's memory in MiB", _CHIP_SHARE)

@@ -31,7 +31,9 @@ def _quotes(host: Host, parts: Collection[str]) -> Iterator[str]:
         return
     chosen: list[Statement] = []
     for statements in (testimony["installer"], testimony["kernel"], testimony["counters"], testimony["units"]):
-        own = [one for one in reversed(statements or ()) if one["part"] in parts]
+        own = [one for one in statements or () if one["part"] in parts]
+        # A unit's lines have no time, and start with the cause.
+        own.sort(key=lambda one: -(one["second"] or 0))
         chosen += sorted(own, key=_weight)[:_MAX_QUOTES]
     yield from map(quoted, sorted(chosen, key=_weight))
 

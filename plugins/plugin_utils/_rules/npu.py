@@ -51,6 +51,15 @@ def _cannot_load(host: Host) -> bool:
     return bool(modules and (modules["blacklisted"] or modules["is_built"] is False))
 
 
+def _has_started_no_chip(host: Host) -> bool:
+    software, functions = host.system.get("software"), host.npu["pci"]
+    if not software or host.npu["devices"] or software["chip_nodes"] != 0:
+        return False
+    # npu-modules names that cause.
+    is_stale = software["npu_modules"] and software["npu_modules"]["stale"]
+    return bool(functions) and all(function["driver"] for function in functions) and not is_stale
+
+
 def _with_guests(host: Host) -> int:
     """Counts the host's own NPUs together with those that it has set aside for VMs."""
     count = len(host.npu["devices"])
@@ -181,7 +190,11 @@ def _remains(host: Host) -> Iterator[str]:
     warns_of_lesser=True,
 )
 def _device_node(host: Host) -> Outcome:
-    """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns."""
+    """A listed chip has no `/dev/davinciN`, or there is no `/dev/davinci_manager`. Another shared node warns.
+    It also fails where no chip answers, and the loaded driver has made no node."""
+    if _has_started_no_chip(host):
+        fix = "Remove the cause that the driver's own errors name. Otherwise install the driver again, and reboot."
+        yield Hit("The driver has started no NPU", "it is bound to the NPUs, and there is no /dev/davinciN", fix=fix)
     nodes = {chip["node"]: ids_of(chip) for chip in host.npu["devices"] if chip["node"]}
     if not nodes:
         return

@@ -72,7 +72,11 @@ def _probe_error(host: Host) -> Outcome:
                 codes = tuple(code for code in ("-8020", "-8005") if code in error["why"])
                 fix = "Probe as root, with --become." if re.search("(?i)permission|not root", error["why"]) else None
                 # Without a driver, or with the wrong firmware, every tool fails.
-                cause = ("npu-not-in-driver", "npu-firmware", "npu-modules") if error["area"] == "listing" else ()
+                cause = (
+                    ("npu-not-in-driver", "npu-firmware", "npu-modules", "npu-device-node")
+                    if error["area"] == "listing"
+                    else ()
+                )
                 evidence, cites = f"{error['what']}: {error['why']}", _CITES.get(error["area"], ())
                 yield Hit(message, evidence, UNKNOWN, fix, codes, symptom_of=cause, cites=cites)
         for skipped in facts["skipped"]:

@@ -176,7 +176,7 @@ def _down_ports(host: Host, needed: set[str]) -> Iterator[Hit]:
             yield Hit("An RDMA port that should be up is not", evidence, devices=(label,))
         else:
             fix = "Nothing, if it is a spare. Name the ports that matter in npufleet_expect.hcas or transport_devices."
-            yield Hit("An RDMA port that seems unused is down", evidence, WARN, fix, devices=(label,))
+            yield Hit("An RDMA port that seems unused is down", evidence, WARN, fix, devices=(label,), cites=())
     for name, hca in host.hcas.items():
         for netdev in hca["netdevs"]:
             members = netdev["bond"]["members"] if netdev["bond"] else {}

@@ -21,7 +21,7 @@ class HostPart(NamedTuple):
     fix: str
     # These rules have already quoted its errors.
     causes: tuple[str, ...] = ()
-    # Its faults do not heal, so they count until the next boot.
+    # Its faults do not heal, and are not logged again. So they count until the next boot.
     is_lasting: bool = False
 
 
@@ -36,7 +36,7 @@ _PARTS = {
     ),
     "pcie": HostPart("PCIe", "Read the BMC's log, and reseat the card and its riser.", CHIP_LOST),
     "memory": HostPart("the host's memory", "Read the BMC's log, and replace the memory module.", is_lasting=True),
-    "storage": HostPart("a file system or disk", "Check the disk or the server, and the file system.", is_lasting=True),
+    "storage": HostPart("a file system or disk", "Check the disk or the server, and the file system."),
     "kernel": HostPart(
         "the kernel", "Read the lines around this one in `journalctl -k`, and reboot when the host is idle."
     ),
@@ -106,8 +106,9 @@ def _unusual(peers: Sequence[Host]) -> FleetOutcome:
     reads=("system.testimony.units",),
 )
 def _unit(host: Host) -> Outcome:
-    """Warns of a failed systemd unit that jobs need: an engine, kubelet, slurmd, a mount, or a service of the cards."""
+    """Warns of a failed systemd unit that jobs need: an engine, kubelet, slurmd, a mount, or a service of the cards.
+    Also warns of an enabled slurmd or munge that is stopped or keeps crashing."""
     for one in host.system["testimony"]["units"] or ():
         if one["kind"] == FAULT and runs_jobs(host):
             part = _PARTS[one["part"]]
-            yield Hit(f"A unit of {part.name} has failed", quoted(one), WARN, symptom_of=part.causes)
+            yield Hit(f"A unit of {part.name} is down", quoted(one), WARN, symptom_of=part.causes)
