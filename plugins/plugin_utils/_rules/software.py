@@ -87,9 +87,8 @@ def _runtime_files(host: Host) -> Outcome:
         # A container has a loader of its own.
         if path or (cann and cann["is_sourced"] and not cann["has_driver_path"]):
             fix = "List the driver's lib64 folders in /etc/ld.so.conf.d, take out any stubs, and run ldconfig."
-            yield Hit(
-                "The loader does not find the driver's library", f"{name} leads to {path or 'nothing'}", WARN, fix
-            )
+            found = f"{path}, which is gone or is not the driver's" if path else "nothing"
+            yield Hit("The loader does not find the driver's library", f"{name} leads to {found}", WARN, fix)
     # A guest with a slice of an NPU starts no chip.
     if images and (images["empty"] or images["count"] == 0) and "vir" not in str(host.product):
         evidence = f"empty: {listed(images['empty'])}" if images["empty"] else "driver/device holds none"

@@ -29,7 +29,7 @@ _PARTS = {
     "npu": HostPart(
         "the NPU driver",
         "Reset the chip or reboot, and then test it with burn_in.",
-        (*CHIP_LOST, "npu-health", "npu-modules"),
+        (*CHIP_LOST, "npu-health", "npu-modules", "npu-device-node"),
     ),
     "hca": HostPart(
         "a network card", "Check the card, its cooling, its cable and its firmware.", ("rdma-port-down", "rdma-missing")
