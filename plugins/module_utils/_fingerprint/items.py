@@ -32,7 +32,7 @@ class Entries(NamedTuple):
     pattern: str
 
 
-_ANY_LINE = r"^\s*([^#;\s][^=\n]*)=?(.*)"
+_ANY_LINE = r"^[ \t]*([^#;\s][^=\n]*)=?([^#\n]*)"
 _LOGIN_FILES = "/etc/environment /etc/profile /etc/profile.d/*.sh /etc/*bashrc /root/.bashrc /etc/nccl.conf"
 _VARIABLE = r"(?:HCCL|ASCEND|ACL|ATB|NCCL|UCX|MC|GLOO|OMP|GOMP|PYTORCH|TORCH|TASK_QUEUE|CPU_AFFINITY|VLLM|LD)_\w+"
 # These name the host's own disks, place or boot entry.
@@ -40,6 +40,7 @@ _OWN_ARGUMENT = r"(?:BOOT_IMAGE|BOOTIF|initrd|root|resume|ip|hostname|rd\.(?:lvm
 _OWN_VARIABLE = r"HCCL_LOGIC_SUPERPOD_ID|NCCL_HOSTID"
 _TOML_KEY = r"root|oom_score|SystemdCgroup|snapshotter|default_runtime\w*|sandbox_image|enable_cdi|cgroup_manager"
 _UNIT_LINE = r"^(Limit\w+|TasksMax|Memory\w+|CPU\w+|Delegate|ExecStart)=(.+)"
+_KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet /etc/sysconfig/kubelet"
 _PYTHON = "/usr/lib*/python3*/*-packages/*.dist-info /usr/local/lib*/python3*/*-packages/*.dist-info"
 _FRAMEWORK = r"(?:torch|mindspore|vllm|triton|deepspeed|megatron|mooncake|mpi4py)\w*|transformers|numpy|ray|te|hccl"
 
@@ -58,10 +59,15 @@ ITEMS = (
     Lines("kernel argument", "/proc/cmdline", rf'(?<!\S)(?!{_OWN_ARGUMENT})([^\s=]+)=?((?:"[^"]*"|\S)*)'),
     Values("module", "/sys/module", "drv_*/parameters/* asdrv_*/parameters/* ascend_*/parameters/*"),
     Values("module", "/sys/module", "mlx*/parameters/* ib_*/parameters/* hns*/parameters/* hinic*/parameters/*"),
+    Values(
+        "module", "/sys/module", "rdma_*/parameters/* nvidia*/parameters/* nvme_core/parameters/* vfio*/parameters/*"
+    ),
     Values("module", "/sys/module", "pcie_aspm/parameters/policy intel_idle/parameters/max_cstate"),
     Lines("modprobe.d", "/etc/modprobe.d/*.conf", r"^[ \t]*((?:options|blacklist)[ \t]+\S+)(.*)"),
     Values("sysctl", "/proc/sys", "vm/swappiness vm/overcommit_* vm/max_map_count vm/zone_reclaim_mode"),
-    Values("sysctl", "/proc/sys", "vm/dirty_*ratio vm/vfs_cache_pressure vm/panic_on_oom"),
+    Values(
+        "sysctl", "/proc/sys", "vm/dirty_*ratio vm/vfs_cache_pressure vm/panic_on_oom vm/nr_hugepages vm/compaction_*"
+    ),
     Values("sysctl", "/proc/sys", "kernel/numa_balancing kernel/pid_max kernel/shm[am]* kernel/sem"),
     Values("sysctl", "/proc/sys", "kernel/randomize_va_space kernel/yama/ptrace_scope"),
     Values("sysctl", "/proc/sys", "fs/nr_open fs/aio-max-nr fs/inotify/max_user_instances"),
@@ -70,16 +76,20 @@ ITEMS = (
     Values("sysctl", "/proc/sys", "net/ipv4/tcp_[rw]mem net/ipv4/tcp_max_syn_backlog net/ipv4/tcp_tw_re*"),
     Values("sysctl", "/proc/sys", "net/ipv4/tcp_syncookies net/ipv4/tcp_timestamps net/ipv4/tcp_ecn"),
     Values("sysctl", "/proc/sys", "net/ipv4/tcp_congestion_control net/ipv4/tcp_keepalive_time"),
+    Values("sysctl", "/proc/sys", "net/ipv4/tcp_fin_timeout net/ipv4/tcp_sack net/ipv4/tcp_mtu_probing"),
+    Values("sysctl", "/proc/sys", "net/ipv4/tcp_syn_retries net/ipv4/tcp_retries2 net/ipv4/tcp_window_scaling"),
     Values("sysctl", "/proc/sys", "net/ipv4/conf/all/rp_filter net/ipv4/conf/all/arp_[aif]*"),
     Values("sysctl", "/proc/sys", "net/ipv6/conf/all/disable_ipv6"),
     Lines("saved sysctl", "/etc/sysctl.conf /etc/sysctl.d/*.conf", _ANY_LINE),
     Lines(
-        "limit", "/etc/security/limits.conf /etc/security/limits.d/*.conf", r"^\s*([^#\n]+)[ \t]([\w-]+)[ \t\r]*(?:#|$)"
+        "limit",
+        "/etc/security/limits.conf /etc/security/limits.d/*.conf",
+        r"^[ \t]*([^#\s][^#\n]*)[ \t]([\w-]+)[ \t\r]*(?:#|$)",
     ),
     Lines("limit", "/etc/systemd/system.conf /etc/systemd/system.conf.d/*.conf", r"^(Default(?:Limit|Tasks)\w+)=(.*)"),
     # JSON in a variable may hold passwords under any name.
-    Lines("variable", _LOGIN_FILES, rf"^\s*(?:export\s+)?(?!{_OWN_VARIABLE})({_VARIABLE})=((?:\$\{{|[^{{#\n])*)"),
-    Lines("variable", _LOGIN_FILES, r"^\s*(?:export\s+)?((?i:https?_proxy))=(\S*)"),
+    Lines("variable", _LOGIN_FILES, rf"^[ \t]*(?:export\s+)?(?!{_OWN_VARIABLE})({_VARIABLE})=((?:\$\{{|[^{{#\n])*)"),
+    Lines("variable", _LOGIN_FILES, r"^[ \t]*(?:export\s+)?((?i:https?_proxy))=(\S*)"),
     Lines("login script", _LOGIN_FILES, r"^[^#\n]*?(?:source|\.)[ \t]+(\S*set_?env\.(?:ba)?sh)()"),
     Entries("Python package", _PYTHON, rf"(?i)({_FRAMEWORK})-(.*)\.dist-info"),
     Entries("loader file", "/etc/ld.so.conf.d/*.conf", "(.*)()"),
@@ -88,13 +98,11 @@ ITEMS = (
     Lines("container mount", "/etc/ascend-docker-runtime.d/base.list", _ANY_LINE),
     Lines("Docker", "/etc/systemd/system/docker.service.d/*.conf", _UNIT_LINE),
     Lines("containerd", "/etc/systemd/system/containerd.service.d/*.conf", _UNIT_LINE),
-    Lines("containerd", "/etc/containerd/config.toml", rf"^\s*({_TOML_KEY})[ \t]*=([^#\n]*)"),
-    Lines("CRI-O", "/etc/crio/crio.conf /etc/crio/crio.conf.d/*", rf"^\s*({_TOML_KEY})[ \t]*=([^#\n]*)"),
-    Lines("Podman", "/etc/containers/containers.conf", r"^\s*(runtime|cgroup_manager|\w+_limit)[ \t]*=([^#\n]*)"),
+    Lines("containerd", "/etc/containerd/config.toml", rf"^[ \t]*({_TOML_KEY})[ \t]*=([^#\n]*)"),
+    Lines("CRI-O", "/etc/crio/crio.conf /etc/crio/crio.conf.d/*", rf"^[ \t]*({_TOML_KEY})[ \t]*=([^#\n]*)"),
+    Lines("Podman", "/etc/containers/containers.conf", r"^[ \t]*(runtime|cgroup_manager|\w+_limit)[ \t]*=([^#\n]*)"),
     Lines("kubelet", "/var/lib/kubelet/config.yaml", r"^(?!providerID|podCIDR)(\w+): +(?!0s\s*$)([^#\n]+)"),
-    Lines(
-        "kubelet", "/var/lib/kubelet/kubeadm-flags.env /etc/*/kubelet", r'(--(?!node|host|provider)[\w-]+)=([^\s"]*)'
-    ),
+    Lines("kubelet", _KUBELET_FLAGS, r'(--(?!node|host|provider)[\w-]+)=([^\s"]*)'),
     Lines("slurmd", "/etc/systemd/system/slurmd.service.d/*.conf", _UNIT_LINE),
 )
 
