@@ -64,7 +64,7 @@ def _minorities(peers: Sequence[Host]) -> FleetOutcome:
             for name, oddity in odd.items():
                 own[name].append(oddity)
     for names, own in sorted(minorities.items(), key=lambda entry: len(entry[0])):
-        items = [oddity.item for oddity in next(iter(own.values()))]
+        items = [oddity.item for oddity in own[min(names)]]
         if peers[0].npu["devices"] and _JUDGED_ELSEWHERE.issuperset(items):
             continue
         message = f"A few hosts differ from like hosts in {listed(items, 3)}"
