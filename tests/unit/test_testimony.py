@@ -61,7 +61,7 @@ FAULTS = [
     (4, "EDAC MC0: 1 UE memory read error on DIMM_A1 (channel:0 slot:0 page:0x1 offset:0x0)", "memory"),
     (0, "{2}[Hardware Error]: event severity: recoverable", "memory"),
     (3, "Memory failure: 0x2a4f1: recovery action for dirty LRU page: Recovered", "memory"),
-    (3, "Out of memory: Killed process 811 (dockerd) total-vm:1kB", "memory"),
+    (3, "Out of memory: Killed process 811 (dockerd) total-vm:1kB", "kernel"),
     (2, "EXT4-fs error (device sda2): ext4_lookup:1708: inode #2: comm ls: deleted inode referenced", "file system"),
     (1, "XFS (dm-0): Corruption of in-memory data detected.  Shutting down filesystem", "file system"),
     (3, "blk_update_request: critical medium error, dev nvme0n1, sector 88", "file system"),

@@ -34,7 +34,7 @@ _HARMLESS = re.compile(
 )
 # The first row that matches decides.
 _KNOWN = (
-    Message("npu", FAULT, r"(?:Heartbeat lost|heartbeat is lost)!|Device os load failed|boot mode from bios time out"),
+    Message("npu", FAULT, r"\[ascend\].*[Hh]eartbeat (?:is )?lost|Device os load failed|boot mode from bios time out"),
     Message("npu", FAULT, r"\[ascend\].*(?:File copy error|Init bar info failed|Channel is blocked)"),
     # What a job causes: a bad argument or address, a refused open, exhausted memory, or its own sudden end.
     Message("npu", ROUTINE, rf"\[ascend\].*(?:\] <(?!{_SYSTEM})|(?i:pid=|dma copy failed|conflict open))"),
@@ -58,7 +58,7 @@ _KNOWN = (
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ UE |^Memory failure: |Uncorrected hardware memory error"),
     Message("memory", FAULT, r"\[Hardware Error\]: event severity: (?:fatal|recoverable)"),
     Message("memory", FAULT, r"^EDAC MC\d+: \d+ CE |event severity: corrected|Machine check events logged", _MANY),
-    Message("memory", FAULT, r"Killed process \d+ \((?:dockerd|containerd|crio|isulad|kubelet|slurmd)\)"),
+    Message("kernel", FAULT, r"Killed process \d+ \((?:dockerd|containerd|crio|isulad|kubelet|slurmd)\)"),
     Message("storage", ROUTINE, r"\b(?:loop|sr|fd|nbd|rbd)\d+\b|^EXT4-fs \S+ (?:VFS: Can't find|couldn't mount as)"),
     Message("storage", FAULT, r"^(?:EXT4-fs|BTRFS) (?:error|critical)|Remounting filesystem read-only|Disk failure on"),
     Message("storage", FAULT, r"error count since last fsck|Reset failed, killing adapter"),
