@@ -115,7 +115,7 @@ def copies(lab_host, count):
             chip["serial"] = f"1023B{number:05}{chip['card_id']:02}"
             chip["port"]["optics"]["serial"] = f"OPT{number:08}{key:02}"
             chip["ecc"]["HBM"]["corrected"] = number * key
-            chip["counters"]["hccs_retries"] = number + key
+            chip["counters"]["hccs_retries"] = (number + key) % 1000
             _vary_readings(chip, draw)
             if chip["super_pod"]:
                 sdid = server << 22 | chip["super_pod"]["sdid"] % (1 << 22)
