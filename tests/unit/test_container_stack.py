@@ -141,7 +141,7 @@ def test_isula_is_an_engine_too(lab):
     host = lab("A2", cards=[0], ports=False)
     host.write("/usr/bin/isulad", "", 0o755)
     stack.set_units(host, {"isulad": "failed"})
-    assert evidence(judged(host), "container-daemon") == "isulad has failed"
+    assert evidence(judged(host), "container-daemon") == "isulad has failed\nisulad.service says: it has failed"
 
 
 @pytest.mark.parametrize(
@@ -290,7 +290,7 @@ def test_the_kubelets_own_engine_counts(host_with):
     )
     stack.install_vendor_runtime(host, "containerd")
     stack.set_units(host, {"docker": "running", "containerd": "failed", "kubelet": "running"})
-    assert said(host) == (FAILS, "containerd has failed")
+    assert said(host) == (FAILS, "containerd has failed\ncontainerd.service says: it has failed")
     host.write(CONTAINERD, 'disabled_plugins = ["cri"]\n')
     assert "CRI plugin is disabled" in said(host)[1]
 

@@ -252,9 +252,9 @@ def _quick_pings(monkeypatch):
     """The lab's switches answer in this process, which spares a Python start for each ping."""
     launch = Runner.launch
 
-    def answering(own, argv, command, deadline):
+    def answering(own, argv, command, *rest):
         if "-ping" not in argv:
-            return launch(own, argv, command, deadline)
+            return launch(own, argv, command, *rest)
         return Answer(command, *switches.ping(own.files.read("/etc/lab"), " ".join(argv[1:])))
 
     monkeypatch.setattr(Runner, "launch", answering)

@@ -265,7 +265,8 @@ def test_the_real_ldconfig_shows_a_stub(host_with, tmp_path):
     subprocess.run(build, cwd=tree.path("/opt/devlib"), check=True, timeout=60)
     subprocess.run([ldconfig, "-X", "-r", tree.root], check=True, timeout=60)
     host = host_with({"/sbin/ldconfig": f'#!/bin/sh\nexec {ldconfig} "$@"\n'})
-    assert found(host) == {(FILES, "warn"): "libascend_hal.so leads to /opt/devlib/libascend_hal.so"}
+    said = "libascend_hal.so leads to /opt/devlib/libascend_hal.so, which is gone or is not the driver's"
+    assert found(host) == {(FILES, "warn"): said}
 
 
 _WORDS = (
