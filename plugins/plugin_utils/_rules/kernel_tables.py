@@ -13,6 +13,8 @@ from .host_address import joins_others
 RULES = RuleSet(about=runs_jobs, reads=("system.state.kernel_numbers",))
 
 _FULL_SHARE = 0.9
+# HCCL asks for no more, so a higher limit would not help.
+_LONGEST_QUEUE = 16384
 _QUEUE, _NEIGHBOURS = "The queue of new connections", "The table of neighbours"
 # The table, the sysctl that limits it, what fills it, and the share of the limit that this may take.
 _TABLES = (
@@ -43,7 +45,7 @@ def _tables(hosts: Sequence[Host]) -> FleetOutcome:
         ranks[host.fabric] += len(host.chips or host.hcas) if joins_others(host) or not host.has_npus else 0
     addresses = Counter(subnet for host in members for subnet in _shared_subnets(host))
     for host in members:
-        numbers = dict(host.system["state"]["kernel_numbers"] or {}, ranks=ranks[host.fabric])
+        numbers = dict(host.system["state"]["kernel_numbers"] or {}, ranks=min(ranks[host.fabric], _LONGEST_QUEUE))
         numbers["ranks without SYN cookies"] = 0 if numbers.get("tcp_syncookies") else numbers["ranks"]
         numbers["peers' addresses"] = sum(addresses[subnet] - 1 for subnet in _shared_subnets(host))
         for table, sysctl, load, share in _TABLES:
