@@ -202,7 +202,7 @@ def test_a_table_is_held_against_the_fleet(host_with, number, values, expected, 
 def test_no_fleet_needs_a_longer_queue_than_hccl_asks_for(host_with, limit, warns):
     host = host_with(sysctls({"net.core.somaxconn": limit}))
     host.chips = dict.fromkeys(range(65536), host.chips[0])
-    assert bool(Judgement([host], kernel_tables.RULES.rules[:1]).findings) == warns
+    assert [rule for rule, *_ in found(host)] == ["kernel-tables"] * warns
 
 
 BRIDGE = {"br-0123456789ab": "172.18.0.1/16"}
