@@ -17,10 +17,9 @@ _LISTENING = "0A"
 
 def read_network(files: HostFiles, netdevs: Iterable[str]) -> NetworkFacts:
     sysctl = SysfsFolder(files, "/proc/sys/net/ipv4")
-    defaults = [(int(row[6]), row[0]) for row in _rows(files, "route") if row[1] == row[7] == "00000000"]
     sockets = (row for name in ("tcp", "tcp6") for row in _rows(files, name) if row[3] == _LISTENING)
     return {
-        "default_interface": min(defaults)[1] if defaults else None,
+        "default_interface": default_interface(files),
         "subnets": read_subnets(files),
         "addresses": sorted(local_ipv4_addresses(files)),
         "listening_ports": sorted({int(row[1].rpartition(":")[2], 16) for row in sockets}),
@@ -30,6 +29,11 @@ def read_network(files: HostFiles, netdevs: Iterable[str]) -> NetworkFacts:
             name: {key: sysctl.number(f"conf/{name}/{key}") for key in _ARP_SETTINGS} for name in ("all", *netdevs)
         },
     }
+
+
+def default_interface(files: HostFiles) -> str | None:
+    defaults = [(int(row[6]), row[0]) for row in _rows(files, "route") if row[1] == row[7] == "00000000"]
+    return min(defaults)[1] if defaults else None
 
 
 def _rows(files: HostFiles, name: str) -> list[list[str]]:

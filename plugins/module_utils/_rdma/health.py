@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._facts.npu import PciFunction
 from .._facts.rdma import Hca, HcaPort, RdmaFacts
 from .._host.files import HostFiles
-from .._host.network import read_network
+from .._host.network import default_interface
 from .._host.sysfs import SysfsFolder
 from .acs import add_redirects, passes_devices_through
 
@@ -32,7 +32,7 @@ def add_health(files: HostFiles, facts: RdmaFacts, npus: list[PciFunction]) -> N
             port["pkeys"] = _read_pkeys(folder) if port["link_layer"] == "InfiniBand" else {}
     add_redirects(files, facts["nearest"], npus, facts["devices"])
     facts["passes_devices_through"] = passes_devices_through(files)
-    facts["default_route_drops"] = _carrier_drops(files, read_network(files, ())["default_interface"])
+    facts["default_route_drops"] = _carrier_drops(files, default_interface(files))
 
 
 def _carrier_drops(files: HostFiles, netdev: str | None) -> dict[str, int]:

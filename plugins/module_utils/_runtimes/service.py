@@ -13,8 +13,8 @@ from .._host.tools import Runner
 _RESTART_SECONDS = 200
 
 
-def _unit(name: str) -> str:
-    return f"{name.replace('-', '')}.service"
+def unit_of(name: str, kind: str = "service") -> str:
+    return f"{name.replace('-', '')}.{kind}"
 
 
 def _marker(name: str) -> str:
@@ -30,14 +30,14 @@ def _systemctl(runner: Runner, *arguments: str) -> str:
 
 
 def running_pid(runner: Runner, name: str) -> str | None:
-    pid = _systemctl(runner, "show", "--property=MainPID", _unit(name)).strip().rpartition("=")[2]
+    pid = _systemctl(runner, "show", "--property=MainPID", unit_of(name)).strip().rpartition("=")[2]
     if not re.fullmatch(r"[0-9]{1,10}", pid):
-        raise Refusal(f"systemctl gives {excerpt(pid, 60)!r} as the process of {_unit(name)}")
+        raise Refusal(f"systemctl gives {excerpt(pid, 60)!r} as the process of {unit_of(name)}")
     return None if pid == "0" else pid
 
 
 def start_command(runner: Runner, name: str) -> str:
-    return _systemctl(runner, "show", "--property=ExecStart", _unit(name))
+    return _systemctl(runner, "show", "--property=ExecStart", unit_of(name))
 
 
 def owe_restart(batch: writing.Batch, name: str, pid: str) -> None:
@@ -51,5 +51,5 @@ def restart_is_pending(runner: Runner, name: str) -> bool:
 
 
 def restart(runner: Runner, name: str) -> None:
-    _systemctl(replace(runner, timeout=_RESTART_SECONDS), "try-restart", _unit(name))
+    _systemctl(replace(runner, timeout=_RESTART_SECONDS), "try-restart", unit_of(name))
     writing.remove(runner.files, _marker(name))

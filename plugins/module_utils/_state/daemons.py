@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._facts.platform import Engine
 from .._host.files import assignments
 from .._host.tools import Runner
+from .._runtimes.service import unit_of
 
 _PROPERTIES = "--property=LoadState,ActiveState,SubState,UnitFileState,NRestarts"
 _STATES = {"active": "running", "reloading": "running", "activating": "starting", "failed": "failed"}
@@ -13,8 +14,7 @@ _RESTARTS_OF_A_LOOP = 3
 
 def of_unit(runner: Runner, name: str) -> str | None:
     """Returns the daemon's state, or None without systemd or without such a unit."""
-    name = name.replace("-", "")
-    unit = _properties(runner, f"{name}.service")
+    unit = _properties(runner, unit_of(name))
     active, restarts = unit.get("ActiveState", ""), unit.get("NRestarts", "")[:9]
     if active == "activating" and (
         unit.get("SubState", "").startswith("auto-restart")
@@ -27,7 +27,7 @@ def of_unit(runner: Runner, name: str) -> str | None:
         return None
     if unit.get("LoadState") == "masked":
         return "masked"
-    if _properties(runner, f"{name}.socket").get("ActiveState") == "active":
+    if _properties(runner, unit_of(name, "socket")).get("ActiveState") == "active":
         return "waiting"
     return "disabled" if unit.get("UnitFileState") == "disabled" else "stopped"
 

@@ -8,6 +8,7 @@ from typing import Mapping
 from .._facts.testimony import Statement
 from .._host.errors import Gaps, Refusal
 from .._host.tools import Runner
+from .._runtimes.service import unit_of
 from .statements import FAULT, HINT, TROUBLE, statement
 
 # The pattern of a unit's whole name, its part and its kind.
@@ -42,7 +43,7 @@ def read(runner: Runner, daemons: Mapping[str, str], gaps: Gaps) -> list[Stateme
     if systemctl is None:
         raise Refusal("there is no systemctl")
     listing = runner.run(systemctl, ["list-units", "--failed", "--plain", "--no-legend"]).checked().stdout
-    states = {f"{name.replace('-', '')}.service": state for name, state in daemons.items() if state in _STORIES}
+    states = {unit_of(name): state for name, state in daemons.items() if state in _STORIES}
     states.update(dict.fromkeys(_FAILED.findall(listing), "failed"))
     needed = [(name, part, kind) for pattern, part, kind in _UNITS for name in states if re.fullmatch(pattern, name)]
 
