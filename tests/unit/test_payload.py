@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -62,3 +63,30 @@ def test_hosts_hold_equal_facts_once(lab):
     assert shared.npu["pci"] is first.npu["pci"]
     assert shared.chips[0]["error_codes"] is first.chips[0]["error_codes"]
     assert shared.ports == second.ports != first.ports
+
+
+_PROBE_IN_THREADS = """
+import sys, threading
+from plugins.module_utils._host.files import HostFiles
+from plugins.module_utils._host.tools import Runner
+from plugins.module_utils._probe.host import probe_host
+from plugins.module_utils._probe.npu import probe_npus
+from plugins.module_utils._rdma.probe import probe_rdma
+
+def note(event, arguments):
+    if event == "import" and arguments[0].startswith("plugins."):
+        print(threading.current_thread().name)
+
+sys.addaudithook(note)
+runner = Runner(HostFiles(sys.argv[1]), 30, 8)
+npu = probe_npus(runner, "auto", False, health=True)
+probe_host(runner, npu, probe_rdma(runner.files, health=True), [], None, None, health=True)
+"""
+
+
+@pytest.mark.parametrize("described", [{"product": "A2"}, {"product": "A5", "dcmi": False}])
+def test_only_the_main_thread_imports_from_the_payload(lab, described):
+    """Before Python 3.10, a thread does not wait for a module that another is still loading from a zip file."""
+    host = lab(**described, cards=[0], hcas=1, runtimes={"dockerd": "26.1.4"})
+    command = [sys.executable, "-c", _PROBE_IN_THREADS, str(host.root)]
+    assert set(subprocess.check_output(command, cwd=PROJECT, text=True, timeout=120).split()) == {"MainThread"}

@@ -12,6 +12,7 @@ from .._npu.generations import ROCE, Generation
 from .._npu.install import Install
 from .._npu.inventory import Inventory
 from . import conf, output
+from .read_only import without_writing
 from .settings import IPV4, ipv6, policy_table
 from .tool import HccnTool
 
@@ -178,8 +179,6 @@ def _add_tls_unwritten(
     if not health:
         gaps.skip("tls", f"{part} tls", _TLS_LEFT_OUT)
         return
-    from .read_only import without_writing
-
     ask = partial(tool.query, output.parse_tls_state, *query.split())
     state = gaps.optional("tls", f"{part} tls", partial(without_writing, runner.files, ask))
     side["tls"], side["certificates"] = state or (None, None)
