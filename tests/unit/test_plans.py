@@ -65,7 +65,9 @@ def test_converge_undoes_any_edit_and_the_gate_and_the_roll_weigh_it(converged, 
 
 
 def test_a_new_file_is_one_line_of_the_plan(converged, monkeypatch):
-    monkeypatch.setattr(transport, "_FILES", (*transport._FILES, transport._File(NEW_FILE, "transport.env.j2")))
+    monkeypatch.setattr(
+        transport, "_FILES", (*transport._FILES, transport._File(NEW_FILE, transport.texts.environment))
+    )
     host = probe(converged)
     assert answers(host) == ({"transport-drift": "warn"}, ["transport"], True)
     assert NEW_FILE in managed_paths(host)

@@ -89,3 +89,8 @@ def test_a_roll_takes_a_host_only_with_work_that_can_fix_it(host):
     ) == ({}, True)
     bare = replace(host, settings=settings_from({"npufleet_expect": {"containers": True}}))
     assert gates.before([bare], {"n01": ["cdi", "driver"]})["n01"].startswith("container-runtime")
+
+
+def test_an_incident_of_transport_drift_keeps_every_variable_of_the_role():
+    rule = next(rule for rule in RULES if rule.id == "transport-drift")
+    assert set(rule.declared) == {name for name in options() if name.startswith("transport_")}

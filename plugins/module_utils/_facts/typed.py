@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Any, Dict
 if TYPE_CHECKING:
     from typing_extensions import NotRequired, TypedDict
 else:
-    TypedDict, NotRequired = dict, None
+    NotRequired = None
+
+    class TypedDict(dict):
+        def __init_subclass__(cls, total: bool = True) -> None:
+            """Takes the keyword of the real one."""
+
 
 __all__ = ["NotRequired", "TypedDict", "Untyped"]
 

@@ -33,7 +33,8 @@ def site_faults(host: Host, spec: Spec) -> Iterator[str]:
         yield f"it names {listed(spec.missing_paths, 4)}, which the host does not have"
     elif host.has_npus and not any(path.startswith(npu.MANAGER) for path in spec.node_paths()):
         yield f"it lacks {npu.MANAGER}"
-    if fenced := [name for name in sorted(npu.fenced_names(host)) if f"/dev/davinci{name}" in spec.node_paths()]:
+    fenced = [name for name in sorted(npu.fenced_names(host)) if f"/dev/davinci{name}" in spec.node_paths()]
+    if fenced:
         yield f"it offers the fenced NPU {listed(fenced)}"
 
 

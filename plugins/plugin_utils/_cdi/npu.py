@@ -11,7 +11,7 @@ from ...module_utils._npu.generations import UB, Generation
 from ...module_utils._npu.install import DEFAULT_PATH
 from .._fleet.host import Host
 from .._ranktable.host_file import judge_host_file
-from . import specs
+from . import layout, specs
 
 KIND = "huawei.com/npu"
 PATH = specs.spec_path(KIND)
@@ -28,9 +28,13 @@ def driver_folder(host: Host) -> str:
     return posixpath.join(host.npu["install_path"] or DEFAULT_PATH, "driver")
 
 
+def _number_of(node: str) -> str:
+    return node[len("/dev/davinci") :]
+
+
 def fenced_names(host: Host) -> set[str]:
     nodes = (host.chips[key]["node"] for key in host.fences if key in host.chips)
-    return {node.removeprefix("/dev/davinci") for node in nodes if node}
+    return {_number_of(node) for node in nodes if node}
 
 
 def spec_in_use(host: Host) -> specs.Spec | None:
@@ -44,14 +48,14 @@ def offers_fenced(host: Host) -> bool:
     return bool(spec and fenced_names(host) & set(spec.names))
 
 
-def wanted_spec(host: Host, generation: Generation, driver_mount: str) -> specs.Document:
+def wanted_spec(host: Host, generation: Generation, driver_mount: str) -> layout.Document:
     present = host.npu["container_paths"]["nodes"]
     nodes = filter(None, (chip["node"] for chip in host.npu["devices"]))
-    own = {int(node.removeprefix("/dev/davinci")): node for node in nodes if node in present}
+    own = {int(_number_of(node)): node for node in nodes if node in present}
     fenced = fenced_names(host)
     renamed = {f"/dev/{inner}": f"/dev/{outer}" for inner, outer in generation.container_nodes}
     renamed = {inner: outer for inner, outer in renamed.items() if outer in present}
-    shared: list[specs.DeviceNode] = [
+    shared: list[layout.DeviceNode] = [
         {"path": path, "hostPath": renamed[path]} if path in renamed else {"path": path}
         for path in present
         if path not in own.values() and path not in renamed.values()
@@ -61,7 +65,7 @@ def wanted_spec(host: Host, generation: Generation, driver_mount: str) -> specs.
     return specs.document(KIND, devices, [VENDOR_RUNTIME_OFF], shared, list(mounts.values()))
 
 
-def _mounts(host: Host, generation: Generation, driver_mount: str) -> Iterator[specs.Mount]:
+def _mounts(host: Host, generation: Generation, driver_mount: str) -> Iterator[layout.Mount]:
     paths, driver = host.npu["container_paths"], driver_folder(host)
     parts = [f"{driver}/{part}" for part in MINIMAL_DRIVER_PARTS]
     chosen, unwanted = ([driver], parts) if driver_mount == "tree" else (parts, [driver])

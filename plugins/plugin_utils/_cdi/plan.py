@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._fleet.host import Host
-from .._fleet.settings import options
 from .._fleet.text import listed
 from .._plan.plan import Call, Change, Plan
-from . import npu, specs
+from . import layout, npu, specs
 from .drift import drift, site_faults
 from .npu import MANAGER, PATH, driver_folder
 
 _CONSENT = {"disabled": "cdi_configure_runtimes", "restart-needed": "cdi_allow_restart"}
-_CONTENT = ("cdi_driver_mount", "cdi_mount_rootinfo", "cdi_extra_mounts")
+# The variables that shape our spec, with their defaults.
+_CONTENT = {"cdi_driver_mount": "tree", "cdi_mount_rootinfo": False, "cdi_extra_mounts": []}
 
 
 def plan(host: Host) -> Plan:
@@ -37,7 +37,7 @@ def plan(host: Host) -> Plan:
 
 def _leave_to_site(host: Host, whose: str, advice: str, faults: list[str], found: Plan) -> None:
     """Leaves the site's spec alone. That is a problem only if it is broken, or a declared value needs our spec."""
-    declared = [name for name in _CONTENT if host.settings.get(name) != options()[name]["default"]]
+    declared = [name for name, default in _CONTENT.items() if host.settings.get(name) != default]
     causes = [*faults, *(f"{name} cannot be applied to it" for name in declared)]
     if causes:
         found.problems.append(f"{whose}, but {listed(causes, 4, '; ')}. {advice}")
@@ -67,7 +67,7 @@ def _plan_spec(host: Host, existing: specs.Spec | None, found: Plan) -> None:
         found.set_aside(PATH)
     if not found.problems:
         is_same = existing and existing.content == spec
-        found.write(host, PATH, specs.text_of(spec), meaning=[] if is_same else [Change(f"{PATH} differs")])
+        found.write(host, PATH, layout.text_of(spec), meaning=[] if is_same else [Change(f"{PATH} differs")])
 
 
 def _plan_runtimes(host: Host, found: Plan) -> None:
@@ -94,7 +94,7 @@ def runtime_advice(host: Host) -> Iterator[str]:
         yield f"{line}. Fix that, or set {_CONSENT[state]}: true" if can_mend else line
 
 
-def _failed_probe(host: Host, spec: specs.Document | None, existing: specs.Spec | None) -> Iterator[str]:
+def _failed_probe(host: Host, spec: layout.Document | None, existing: specs.Spec | None) -> Iterator[str]:
     yield from host.errors("listing", "install", "cdi", "fence")
     if not host.has_npus:
         yield "the host shows no NPUs"

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from typing import Any
 
 import yaml
-from ansible.module_utils.common.yaml import SafeLoader as QuickLoader
 
 from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._host.strict_json import MAX_DEPTH
@@ -16,18 +14,12 @@ MAX_VALUES = 200_000
 
 _TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
-# libyaml is six times as fast. It has no limit on depth, and differs from PyYAML in tabs, escapes, tags and the like.
-_SHORT_AND_PLAIN = re.compile(r"[^\x00-\x09\x0b-\x1f\x7f-\U0010ffff\\?!%&*|>]{1,4096}")
 
 
 def parse(text: str, is_json: bool) -> Any:
     """Returns the first document. The text of a Refusal completes a sentence that starts with the file's name."""
     if "\ufffd" in text or "\0" in text:
         raise Refusal("is not UTF-8 text")
-    if _SHORT_AND_PLAIN.fullmatch(text):
-        # An error is left to PyYAML, whose words the user gets for every other file.
-        with suppress(yaml.YAMLError):
-            return _first_document(QuickLoader(text))
     try:
         # Go's parser takes tabs between JSON's tokens, and PyYAML does not.
         return _first_document(yaml.SafeLoader(text.replace("\t", " ") if is_json else text))

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, TypedDict
+from functools import lru_cache
+from typing import Any
 
-from ...module_utils._facts.typed import NotRequired
+from ...module_utils._host.backports import cached_property
 from ...module_utils._host.cdi_files import SPEC_FOLDER
 from ...module_utils._host.errors import Refusal
 from ...module_utils._host.strict_json import JsonObject
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.held import is_foreign
-from .._plan.templates import render
-from . import spec_text
+from . import layout
+from .layout import DeviceNode, Document, Edits, Mount, SpecDevice
 
 _READ_ONLY = ("ro", "nosuid", "nodev", "rbind", "rprivate")
 _VERSIONS = ("0.3.0", "0.4.0", "0.5.0", "0.6.0", "0.7.0", "0.8.0", "1.0.0", "1.1.0")
@@ -29,37 +28,6 @@ _FIELDS = {
     "deviceNodes": {"path", "hostPath", "type", "major", "minor", "fileMode", "permissions", "uid", "gid"},
     "mounts": {"hostPath", "containerPath", "options", "type"},
 }
-
-
-class Mount(TypedDict):
-    hostPath: str
-    containerPath: str
-    options: list[str]
-
-
-class DeviceNode(TypedDict):
-    path: str
-    hostPath: NotRequired[str]
-
-
-class Edits(TypedDict, total=False):
-    env: list[str]
-    deviceNodes: list[DeviceNode]
-    mounts: list[Mount]
-
-
-class SpecDevice(TypedDict):
-    name: str
-    containerEdits: Edits
-
-
-class Document(TypedDict):
-    """A spec as we write it."""
-
-    cdiVersion: str
-    kind: str
-    devices: list[SpecDevice]
-    containerEdits: Edits
 
 
 def spec_path(kind: str) -> str:
@@ -86,16 +54,6 @@ def document(
         edits["mounts"] = mounts
     is_newer = any("hostPath" in node for node in shared) or any(name[0].isdigit() for name in devices)
     return {"cdiVersion": "0.5.0" if is_newer else "0.3.0", "kind": kind, "devices": entries, "containerEdits": edits}
-
-
-def text_of(spec: Document) -> str:
-    return _rendered(json.dumps(spec))
-
-
-# Most hosts of a fleet get the same spec.
-@lru_cache(maxsize=64)
-def _rendered(spec: str) -> str:
-    return render("cdi", "spec.yaml.j2", spec=json.loads(spec))
 
 
 def _entries(parent: Any, key: str) -> list[JsonObject]:
@@ -158,11 +116,18 @@ class Spec:
         )
 
 
+def _parse(text: str, is_json: bool) -> Any:
+    # The node check runs on hosts that may lack PyYAML.
+    from . import spec_text
+
+    return spec_text.parse(text, is_json)
+
+
 # The YAML parser is slow. Hosts share their texts, but for the thousand path factors in the RDMA spec.
 @lru_cache(maxsize=8192)
 def _load(text: str, is_json: bool) -> tuple[JsonObject, str | None]:
     try:
-        content = spec_text.parse(text, is_json)
+        content = layout.read(text) or _parse(text, is_json)
     except Refusal as error:
         return {}, str(error)
     if not isinstance(content, dict) or not content.get("cdiVersion") or not _entries(content, "devices"):

@@ -8,13 +8,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Dict, List, Tuple
 
 from ...module_utils._host.errors import Refusal
 from .._fleet.identity import HostNames
 from .._fleet.text import printable
 
-Plan = dict[tuple[str, int], tuple[str, str]]
-Row = tuple[int, list[str]]
+Plan = Dict[Tuple[str, int], Tuple[str, str]]
+Row = Tuple[int, List[str]]
 
 MAX_MIB = 16
 MAX_CHARACTERS = MAX_MIB << 20
@@ -57,7 +58,7 @@ def marked(text: str) -> str:
 
 
 def _unmarked(cell: str) -> str:
-    return cell.removeprefix("'").replace(";'", ";")
+    return re.sub("^'", "", cell).replace(";'", ";")
 
 
 def _header(cells: list[str]) -> list[int] | None:
@@ -148,7 +149,8 @@ def rows_by_host(source: str, plan: Plan, names: HostNames) -> tuple[dict[str, d
     unused = {}
     for (word, physical_id), cable in plan.items():
         found = names.find(word)
-        if cause := names.doubt(word):
+        cause = names.doubt(word)
+        if cause:
             unused[word] = f"{source} has rows for {word}, {cause}"
         elif found and rows.setdefault(found[0], {}).setdefault(physical_id, cable) != cable:
             raise Refusal(f"{source} gives {found[0]} NPU {physical_id} two cables, one of them under {word}")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import Tuple
 
 from .ports import End
 
-Pair = tuple[End, End]
+Pair = Tuple[End, End]
 # From the smallest to the largest. Where two explain the same pings, the smaller wins.
 PORT, HOST, LEAF_PAIR, UPLINK, LEAF, PATH = range(6)
 

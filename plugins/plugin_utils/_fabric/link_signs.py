@@ -103,7 +103,8 @@ def _optic_faults(link: Link, optics: Optics, links: list[Link]) -> list[str]:
         faults.append("it is in low-power mode")
     if optics["present"] and not optics["flags"]:
         return faults
-    modules = [(other, module) for other in links if (module := other.facts.get("optics"))]
+    found = ((other, other.facts.get("optics")) for other in links)
+    modules = [(other, module) for other, module in found if module]
     # Two chips can share a module, and each then shows the flags of all its lanes.
     sharers = (other for other, module in modules if optics["serial"] and module["serial"] == optics["serial"])
     if optics["flags"] and (not link.is_up or all(other.is_up for other in sharers)):
@@ -118,7 +119,8 @@ def _optic_faults(link: Link, optics: Optics, links: list[Link]) -> list[str]:
 def optic_evidence(link: Link, links: list[Link]) -> str:
     """Says what is wrong with the link's optic, or returns an empty text. `links` are all those of its host."""
     optics = link.facts.get("optics")
-    if not (optics and (faults := _optic_faults(link, optics, links))):
+    faults = _optic_faults(link, optics, links) if optics else []
+    if not (optics and faults):
         return ""
     which = optics["serial"] or " and ".join(optics.get("cages", ()))
     return f"optic{f' {which}' if which else ''}: {'; '.join(faults)}"

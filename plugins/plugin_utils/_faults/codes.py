@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...module_utils._facts.npu import Chip
@@ -42,14 +42,14 @@ def _expanded(table: str) -> Iterator[str]:
             yield from (f"{prefix}{end:04X}" for end in range(int(first, 16), int(last or first, 16) + 1))
 
 
-@cache
+@lru_cache(maxsize=None)
 def classes() -> dict[str, str]:
     return {code: kind for kind, table in CODES_BY_CLASS.items() for code in _expanded(table)}
 
 
 def fault_of(code: str, severity: int | None = None) -> Fault:
     """Looks up a code. An unlisted one is judged by its severity, from 0 to 3, and without one as major."""
-    code = code.upper().removeprefix("0X")
+    code = re.sub("^0X", "", code.upper())
     meaning = meaning_of(int(code, 16)) if re.fullmatch("[0-9A-F]{1,8}", code) else "unknown fault"
     if code in classes():
         return Fault(code, classes()[code], meaning, _REMEDIES.get(classes()[code]))

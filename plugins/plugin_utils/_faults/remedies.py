@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Literal, Optional
+from typing import Optional
+
+from ...module_utils._host.backports import Literal
 
 # None says that none of these is called for, or would help.
 Remedy = Optional[Literal["converge", "restore", "rerun", "reset", "reboot", "replace"]]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
-
-from ...module_utils._facts.typed import NotRequired
+from ...module_utils._facts.typed import NotRequired, TypedDict
+from ...module_utils._host.backports import Literal
 
 SCHEMA = 1
 

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from functools import cached_property
-from typing import Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ...module_utils._facts.host import HostFacts, NodeFacts
 from ...module_utils._facts.npu import Chip, NpuFacts, Port
 from ...module_utils._facts.rdma import Hca, RdmaFacts
 from ...module_utils._facts.repair import Fence, Incident, Quarantine
+from ...module_utils._facts.typed import TypedDict
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.ping import Ping
 from ...module_utils._hccn.settings import PortValues
+from ...module_utils._host.backports import cached_property
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .._history.memory import Event
 from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise, route_part
 from .burn_in_record import HostRecord
-from .settings import Settings
-from .variables import Expect
+
+if TYPE_CHECKING:
+    from .settings import Settings
+    from .variables import Expect
 
 
 def plain(value: Any) -> Any:
@@ -93,7 +97,8 @@ class Host:
     @classmethod
     def from_record(cls, name: str, record: SavedHost, settings: Settings | None = None) -> Host:
         host = cls(name, settings or _nothing(), failure=record.get("failure"), checks=record.get("checks"))
-        if facts := record.get("facts"):
+        facts = record.get("facts")
+        if facts:
             host.npu, host.rdma, host.system = facts["npufleet_npu"], facts["npufleet_rdma"], facts["npufleet_host"]
             host.hold = host.system.get("quarantine")
         return host
@@ -187,7 +192,8 @@ class Host:
     @cached_property
     def _rises(self) -> list[Rise]:
         own = [part for part in self.parts if part.counters]
-        if baseline := self.baseline:
+        baseline = self.baseline
+        if baseline:
             pairs = [(part, Sample(baseline.read_at, old.counters)) for part, old in paired(own, baseline.parts)]
         else:
             pairs = [(part, old) for part in own for old in reversed((self.past or {}).get(part.name, []))]
@@ -199,4 +205,4 @@ class Host:
         return [f"{error['what']}: {error['why']}" for error in found if error["area"] in areas]
 
 
-_NO_EXPECTATIONS = cast(Expect, dict.fromkeys(Expect.__annotations__))
+_NO_EXPECTATIONS = cast("Expect", defaultdict(lambda: None))

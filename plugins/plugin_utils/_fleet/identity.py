@@ -6,10 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from .host import Host
-from .settings import NodeNames
 from .text import listed
+
+if TYPE_CHECKING:
+    from .settings import NodeNames
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ...module_utils._hccn import conf, declared
 from ...module_utils._hccn import plan as port_plan
@@ -11,9 +12,11 @@ from ...module_utils._hccn.declared import DeclaredPort
 from ...module_utils._hccn.settings import FAMILIES, NAMES, PortValues
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
-from .._fleet.settings import Settings
 from .._fleet.text import listed
 from . import deployer, rails
+
+if TYPE_CHECKING:
+    from .._fleet.settings import Settings
 
 
 @dataclass

@@ -5,11 +5,14 @@ from __future__ import annotations
 import ipaddress
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from ...module_utils._hccn.declared import DeclaredPort
 from ...module_utils._hccn.settings import IPV4, IPV6
 from ...module_utils._host.errors import Refusal
-from .._fleet.variables import HccnRail
+
+if TYPE_CHECKING:
+    from .._fleet.variables import HccnRail
 
 # Every host has the same few rails.
 _network = lru_cache(maxsize=1024)(ipaddress.ip_network)

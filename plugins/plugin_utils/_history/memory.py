@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
+from ...module_utils._host.backports import cached_property
 from .parts import Part, Sample, paired, rise
 from .record import EventKind, StoredEvent, StoredPart
 from .wear import DIM_DB, WEAR
@@ -91,7 +91,8 @@ class Memory:
         replaced = {old.name for old in before}
         for part, old in paired(self._wanting, before):
             replaced.discard(part.name)
-            if found := {name: old.counters[name] for name in self._lacking[part.name] if name in old.counters}:
+            found = {name: old.counters[name] for name in self._lacking[part.name] if name in old.counters}
+            if found:
                 self._lacking[part.name] -= found.keys()
                 self.past.setdefault(part.name, []).append(Sample(time, found))
             if old.codes is not None:
@@ -121,7 +122,8 @@ class Memory:
                     if more and name in WEAR:
                         yield Event(part, "rise", name, more, old.time, self.time)
             best = self._best_light(part)
-            if best and part.light and (loss := 10 * math.log10(best[0] / part.light)) >= DIM_DB:
+            loss = 10 * math.log10(best[0] / part.light) if best and part.light else 0
+            if best and loss >= DIM_DB:
                 yield Event(part, "dim", "light", round(loss, 1), best[1], self.time)
 
     def events(self) -> list[Event]:

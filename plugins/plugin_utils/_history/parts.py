@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ...module_utils._facts.npu import Chip, Port, UbPort
 from ...module_utils._facts.rdma import Hca
+from ...module_utils._host.backports import Literal, Protocol
 
 Kind = Literal["chip", "port", "ub", "hca"]
 ROUTE = "default route"
@@ -83,7 +84,8 @@ def _light(link: Port | UbPort) -> float | None:
 
 def _cable(port: Port) -> str | None:
     peer = port["lldp"]
-    return f"{switch} {peer['port'] or ''}" if peer and (switch := peer["system"] or peer["chassis"]) else None
+    switch = peer and (peer["system"] or peer["chassis"])
+    return f"{switch} {peer['port'] or ''}" if peer and switch else None
 
 
 def _link(kind: Kind, chip: Part, label: str, link: Port | UbPort, cable: str | None = None) -> Part:

@@ -13,8 +13,10 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple, TypedDict
+from typing import NamedTuple
 
+from ...module_utils._facts.typed import TypedDict
+from ...module_utils._host.backports import Literal
 from ...module_utils._host.errors import Refusal
 
 FORMAT, SCHEMA = "npufleet-history", 1

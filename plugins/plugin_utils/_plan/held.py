@@ -10,7 +10,8 @@ from ...module_utils._transport.paths import FOLDER
 from ...module_utils._transport.probe import digest_of
 from .._fleet.host import Host
 
-_SIGNATURE = "Written by npufleet.ascend"
+SIGNATURE = "Written by npufleet.ascend"
+HEADING = f"# {SIGNATURE}. The next converge replaces any change."
 
 
 class Held(Enum):
@@ -23,7 +24,7 @@ class Held(Enum):
 
 def is_foreign(text: str | None) -> bool:
     """Returns whether a file holds something, and lacks our first line."""
-    return bool(text and text.strip() and _SIGNATURE not in text.partition("\n")[0])
+    return bool(text and text.strip() and SIGNATURE not in text.partition("\n")[0])
 
 
 def compare(host: Host, path: str, text: str) -> Held:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.backports import Literal
 from ...module_utils._host.file_set import FileEntry
 from .._fleet.host import Host
 from .held import Held, compare

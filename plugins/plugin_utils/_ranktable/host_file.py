@@ -36,7 +36,8 @@ def judge_host_file(host: Host) -> TableVerdict:
         parsed = validation.parse(file["text"] or "")
     except Refusal as error:
         return TableVerdict(invalid=[str(error)])
-    if problems := validation.problems_of(parsed, generation, is_rootinfo=True):
+    problems = validation.problems_of(parsed, generation, is_rootinfo=True)
+    if problems:
         return TableVerdict(invalid=problems)
     table = validation.as_valid(parsed)
     verdict = TableVerdict(table)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
-from ...module_utils._facts.typed import NotRequired
+from ...module_utils._facts.typed import NotRequired, TypedDict
 
 
 class TableDevice(TypedDict, total=False):

@@ -61,7 +61,8 @@ def problems_of(
         group_format.check(fields)
         return fields.problems
     layouts = {**_OTHER_LAYOUTS, GROUP_LIST: "the older layout, which HCCL reads only in a file without a version"}
-    if table.keys().isdisjoint(("server_list", "rank_list")) and (key := next(filter(table.__contains__, layouts), "")):
+    key = next(filter(table.__contains__, layouts), "")
+    if key and table.keys().isdisjoint(("server_list", "rank_list")):
         return [f"{key} belongs to {layouts[key]}"]
     version = fields.text("version", pattern=r"1\.0|1\.2|2\.0", meaning='"1.0", "1.2" or "2.0"')
     if version and generation and version not in generation.ranktable_versions:

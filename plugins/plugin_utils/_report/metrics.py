@@ -8,8 +8,7 @@ from datetime import datetime
 
 from .._fleet.text import amount
 from .._incidents.ledger import LastVerdict
-from .._rules.engine import FAIL, UNKNOWN
-from .._rules.site import SITE_PREFIX
+from .._rules.engine import FAIL, SITE_PREFIX, UNKNOWN
 from .document import PASS, Report
 
 

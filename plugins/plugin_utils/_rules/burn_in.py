@@ -119,9 +119,10 @@ def _port(hosts: Sequence[Host]) -> FleetOutcome:
     for host, record in _records(hosts):
         yield from ((host, entry) for entry in _left_out(record, ("ports", "hcas"), bool(record["ports"])))
         for port in record["ports"]:
+            found = _PORTS.get(port["verdict"], _UNSTEADY if port["unsteady"] else None)
             if port["verdict"] == "fabric":
                 yield host, LeftOut("a port is on a switch that burn-in-fabric names")
-            elif found := _PORTS.get(port["verdict"], _UNSTEADY if port["unsteady"] else None):
+            elif found:
                 awaits = [(examined(port["device"], _TRAFFIC), 1.0), *_usual(port, "traffic", port["peers_gbps"])]
                 hit = Hit(found[0], _port_evidence(port), *found[1:], devices=(port["device"],), awaits=tuple(awaits))
                 yield host, hit if record["is_subject"] else replace(hit, severity=WARN)
@@ -150,9 +151,10 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
     for host, record in _records(hosts):
         yield from ((host, entry) for entry in _left_out(record, ("chips", "hccl"), bool(record["chips"])))
         for chip in record["chips"]:
+            found = _CHIPS.get(chip["verdict"])
             if chip["verdict"] == "uncompared":
                 yield host, LeftOut(f"{chip['test']} has too few peers to be compared with", in_part=True)
-            elif found := _CHIPS.get(chip["verdict"]):
+            elif found:
                 devices = () if chip["device"] is None else (chip["device"],)
                 awaits = [(examined(chip["device"], what), 1.0) for what in _thoroughness(chip)]
                 awaits += _usual(chip, chip["test"], chip["peers_value"])

@@ -17,7 +17,8 @@ RULES = RuleSet(about=ports, reads=("npu.devices.port.lldp",))
 
 def _cables(host: Host) -> dict[int, tuple[str, str]]:
     """Returns each port's switch and switch port, by physical id."""
-    return {key: cable for key, port in host.ports.items() if (cable := cable_of(port))}
+    cables = {key: cable_of(port) for key, port in host.ports.items()}
+    return {key: cable for key, cable in cables.items() if cable}
 
 
 def _matches(seen: tuple[str, str], planned: tuple[str, str]) -> bool:

@@ -34,6 +34,7 @@ def _missing(host: Host) -> Outcome:
     Left out on a host without a container runtime, unless `cdi_state` or `npufleet_expect.containers` asks for it."""
     if not host.has_npus:
         return
+    others = [spec.path for spec in specs_of(host).values() if spec.kind == npu.KIND]
     if not npu.wants_spec(host):
         yield LeftOut("cdi_state is absent")
     elif npu.PATH in specs_of(host):
@@ -42,7 +43,7 @@ def _missing(host: Host) -> Outcome:
         yield LeftOut("the host has no container runtime, or npufleet_expect.containers is false")
     elif host.errors("cdi"):
         yield unconfirmed("The CDI spec", host.errors("cdi"))
-    elif others := [spec.path for spec in specs_of(host).values() if spec.kind == npu.KIND]:
+    elif others:
         fix = "Keep it and set cdi_state: absent, or remove it and run converge."
         yield Hit("Another program's CDI spec serves the NPUs, and is not checked", listed(others), WARN, fix)
     else:
@@ -64,6 +65,7 @@ def _stale(host: Host) -> Outcome:
             evidence = f"{other.path} names {listed(other.missing_paths, 4)}, which the host does not have"
             yield Hit("Another program's CDI spec is stale", evidence, fix="Remove it, or have it written again.")
     spec = specs.get(npu.PATH)
+    faults = list(site_faults(host, spec)) if spec and not spec.is_ours else []
     fix = "Correct it, or run converge with cdi_state: present and cdi_quarantine: true."
     if spec and spec.is_ours:
         yield from drift_of(plan(host))
@@ -71,7 +73,7 @@ def _stale(host: Host) -> Outcome:
             if npu.wants_spec(host) and extra["host_path"] not in host.system["existing_paths"]:
                 fix = "Create it and run converge, or correct cdi_extra_mounts."
                 yield Hit("Containers lack a declared mount", f"{extra['host_path']} does not exist", WARN, fix)
-    elif spec and (faults := list(site_faults(host, spec))):
+    elif faults:
         yield Hit("The site's own CDI spec is not usable", f"{npu.PATH}: {'; '.join(faults)}", fix=fix)
     elif spec and npu.wants_spec(host):
         fix = "Keep it and set cdi_state: absent, or run converge with cdi_quarantine: true."

@@ -137,7 +137,8 @@ def _by_class(chip: Chip, faults: list[Fault], found: str) -> Iterator[Hit]:
             return bool(fault.remedy) or not memory
         return chip["health"] != "OK" or fault.kind not in (HARMLESS, UNLISTED)
 
-    if news := list(filter(is_news, faults)):
+    news = list(filter(is_news, faults))
+    if news:
         worst, is_of_memory = news[0], any(map(_is_of_memory, news))
         remedy = gravest([worst.remedy, memory.remedy if memory and is_of_memory else None])
         yield _hit(
@@ -225,13 +226,15 @@ def _memory(host: Host) -> Outcome:
     generation = host.generation
     yield from lacking("some of its memory's counts", (it for it in host.npu["devices"] if _lacks_counts(host, it)))
     for chip in host.npu["devices"]:
-        if verdict := _memory_verdict(chip):
+        verdict = _memory_verdict(chip)
+        if verdict:
             fix = verdict.remedy and fix_for(verdict.remedy, _FOR_MEMORY[verdict.remedy])
             has_code = any(fault.remedy and _is_of_memory(fault) for fault in faults_of(chip))
             severity = FAIL if verdict.remedy == "replace" else WARN
             causes = ("npu-health",) if has_code else ()
             yield _hit(chip, verdict.message, verdict.found, severity, fix, verdict.remedy, causes)
-        if off := [name for name, ecc in (chip["ecc"] or {}).items() if ecc["enabled"] is False]:
+        off = [name for name, ecc in (chip["ecc"] or {}).items() if ecc["enabled"] is False]
+        if off:
             fix = "npu-smi cannot switch it on for this chip, so ask the vendor. Without it, errors go unnoticed."
             if generation and generation.switchable_ecc:
                 fix = "Switch it on with `npu-smi set -t ecc-enable`, and reboot. Without it, errors go unnoticed."
@@ -251,7 +254,8 @@ def _memory_growth(host: Host) -> Outcome:
     for part, more, hours in host.rises("chip"):
         chip = host.chips[int(part.device)]
         grown = [f"{name} +{count}" for name, count in more.items() if count and name.startswith(("hbm_", "ddr_"))]
-        if grown and not ((verdict := _memory_verdict(chip)) and verdict.remedy):
+        verdict = _memory_verdict(chip) if grown else None
+        if grown and not (verdict and verdict.remedy):
             yield _hit(chip, "An NPU's memory is getting worse", f"{listed(grown)} in {hours:.1f} h", WARN)
 
 
@@ -288,7 +292,7 @@ def _hccs(host: Host) -> Outcome:
     """A chip has a dead HCCS link, or a status of NOK that its lanes do not explain. A link that works with fewer
     than four lanes warns."""
     chips = host.npu["devices"]
-    read = [(chip, hccs) for chip in chips if (hccs := chip["hccs"])]
+    read = [(chip, chip["hccs"]) for chip in chips if chip["hccs"]]
     yield from lacking("the lanes of its HCCS links", (chip for chip, hccs in read if hccs["lanes"] is None))
     either_kind = host.generation.boards_of_either_kind if host.generation else ()
     may_have_none = len(chips) < _FULL_MESH or chips[0]["board_id"] in either_kind
@@ -298,7 +302,7 @@ def _hccs(host: Host) -> Outcome:
             fix = "On a model that links its NPUs by PCIe alone, this is normal. On another, power-cycle the host."
             yield Hit("No NPU has an HCCS link", counted(len(read), "NPU"), WARN, fix, symptom_of=CHIP_LOST)
         return
-    sick = [one for chip, hccs in read if (one := _trouble(chip, hccs, _FULL_MESH - len(chips)))]
+    sick = list(filter(None, (_trouble(chip, hccs, _FULL_MESH - len(chips)) for chip, hccs in read)))
     # Each link has two ends, so one bad board shows once on each of its neighbours.
     hubs = [one for one in sick if len(one.weak) != 1]
     if len(hubs) == 1 and len(sick) - 1 <= len(hubs[0].weak) and hubs[0].is_dead >= any(one.is_dead for one in sick):
@@ -324,9 +328,8 @@ def _link_errors(host: Host) -> Outcome:
     for part, more, hours in host.rises("chip"):
         floor = max(_STRAY_ERRORS, _STRAY_PER_HOUR * hours)
         for kind, link in _LINKS.items():
-            if grown := [
-                f"{name} +{count}" for name, count in more.items() if name.startswith(kind) and count >= floor
-            ]:
+            grown = [f"{name} +{count}" for name, count in more.items() if name.startswith(kind) and count >= floor]
+            if grown:
                 chip, causes = host.chips[int(part.device)], ("npu-hccs",) if kind == "hccs" else ()
                 yield _hit(chip, f"{link} has errors", f"{listed(grown)} in {hours:.1f} h", WARN, symptom_of=causes)
 
@@ -340,13 +343,15 @@ def _is_busy(clock: Clock) -> bool:
     "Check the chip's cooling and power. A reset does not help.",
     reads=("npu.devices.clock",),
     examines=lambda host: (
-        (key, "a job") for key, chip in host.chips.items() if (it := chip.get("clock")) and _is_busy(it)
+        (key, "a job")
+        for key, chip in host.chips.items()
+        if "clock" in chip and chip["clock"] and _is_busy(chip["clock"])
     ),
 )
 def _throttled(host: Host) -> Outcome:
     """Warns of a chip that heat, its power supply or a power cap slows down, and of a busy chip whose clock is far
     below its rating or its neighbours'. An idle chip's low clock is normal."""
-    read = [(chip, clock) for chip in host.npu["devices"] if (clock := chip["clock"])]
+    read = [(chip, chip["clock"]) for chip in host.npu["devices"] if chip["clock"]]
     busy = [clock for __, clock in read if _is_busy(clock)]
     if any(clock["causes"] is None and not _is_busy(clock) for __, clock in read):
         yield LeftOut("the host does not say what lowers a clock, so only busy chips were judged", in_part=True)
@@ -357,7 +362,8 @@ def _throttled(host: Host) -> Outcome:
         found += f", {clock['celsius']} C" if clock["celsius"] is not None else ""
         others = [other["mhz"] for other in busy if other is not clock]
         usual = max(_OF_RATED * clock["rated_mhz"], _OF_NEIGHBOURS * median(others) if len(others) > 1 else 0)
-        if cause := next((cause for cause in _THROTTLES if cause in (clock["causes"] or ())), None):
+        cause = next((cause for cause in _THROTTLES if cause in (clock["causes"] or ())), None)
+        if cause:
             yield _hit(chip, _THROTTLES[cause][0], found, WARN, _THROTTLES[cause][1])
         elif _is_busy(clock) and clock["mhz"] < usual:
             because = f", limited by {listed(clock['causes'])}" if clock["causes"] else ""

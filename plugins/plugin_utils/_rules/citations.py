@@ -45,5 +45,6 @@ def with_citations(rule: Rule, outcomes: FleetOutcome) -> FleetOutcome:
         yield host, outcome
         if isinstance(outcome, Hit) and (host.name, outcome.message) not in cited:
             cited.add((host.name, outcome.message))
-            if parts := rule.cites if outcome.cites is None else outcome.cites:
+            parts = rule.cites if outcome.cites is None else outcome.cites
+            if parts:
                 yield from ((host, replace(outcome, evidence=quote)) for quote in _quotes(host, parts))

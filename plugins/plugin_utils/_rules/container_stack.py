@@ -45,7 +45,8 @@ def _engine_of(host: Host, kubelet: Kubelet) -> Engine | None:
 
 def _engines_for_jobs(host: Host) -> list[Engine]:
     engines, kubelet = host.system["engines"], _kubelet(host)
-    if kubelet and (own := _engine_of(host, kubelet)):
+    own = kubelet and _engine_of(host, kubelet)
+    if own:
         return [own]
     if kubelet and kubelet["engine"] == "other" and kubelet["plugins"]:
         return []
@@ -68,7 +69,8 @@ def _daemon(host: Host) -> Outcome:
     if not _may_run_containers(host):
         return
     names = [engine["name"] for engine in _engines_for_jobs(host)]
-    if unread := [name for name in names if name not in (*states, "podman")]:
+    unread = [name for name in names if name not in (*states, "podman")]
+    if unread:
         yield LeftOut(f"systemd gives no state for {listed(unread)}")
     is_none_up = all(states.get(name) in _DOWN for name in names)
     for name, state in states.items():
@@ -101,7 +103,8 @@ def _vendor_files(host: Host) -> Outcome:
             found = listed((f"{path} {flaw}" for path, flaw in runtime["flaws"].items()), separator="; ")
             severity = FAIL if is_needed and host.expected["containers"] else WARN
             yield Hit("The vendor's runtime cannot start an NPU container", found, severity)
-        if absent := [path for path in runtime["absent_mounts"] if path not in _OPTIONAL_MOUNTS]:
+        absent = [path for path in runtime["absent_mounts"] if path not in _OPTIONAL_MOUNTS]
+        if absent:
             fix = "Correct /etc/ascend-docker-runtime.d/base.list, or install the driver again."
             yield Hit("Containers lack a path of the vendor's mount list", f"base.list: {listed(absent)}", WARN, fix)
 
@@ -136,15 +139,18 @@ def _device_loss(host: Host) -> Outcome:
 def _kubelet_settings(host: Host) -> Outcome:
     """Warns where the kubelet's engine has no CRI, lacks the vendor's runtime or has another cgroup driver, and of swap
     that keeps the kubelet from starting."""
-    if not (kubelet := _kubelet(host)):
+    kubelet = _kubelet(host)
+    if not kubelet:
         return
     if any(one["name"] == kubelet["engine"] and one["cdi"] == "not-used" for one in host.system["runtimes"]):
         fix = "Take cri out of disabled_plugins, and restart containerd."
         yield Hit("The kubelet's engine cannot serve it", "containerd's CRI plugin is disabled", WARN, fix)
-    if kubelet["refuses_swap"] and (swap := host.system["state"]["swap_mib"]):
+    swap = kubelet["refuses_swap"] and host.system["state"]["swap_mib"]
+    if swap:
         fix = "Run `swapoff -a`, and take the swap out of /etc/fstab."
         yield Hit("The kubelet does not start while swap is on", f"{swap} MiB of swap, with failSwapOn", WARN, fix)
-    if not (engine := _engine_of(host, kubelet)):
+    engine = _engine_of(host, kubelet)
+    if not engine:
         return
     name, drivers = engine["name"], (kubelet["cgroup_driver"], engine.get("cgroup_driver"))
     # The defaults of kubeadm and containerd 1 differ, and work together on cgroup v1.
@@ -166,7 +172,8 @@ def _kubelet_settings(host: Host) -> Outcome:
 )
 def _kubelet_npus(host: Host) -> Outcome:
     """Warns where no NPU device plugin has registered with the kubelet, or where it offers too few NPUs."""
-    if not (kubelet := _kubelet(host)) or _states(host).get("kubelet") in _DOWN:
+    kubelet = _kubelet(host)
+    if not kubelet or _states(host).get("kubelet") in _DOWN:
         return
     offered, causes = kubelet["npus"], ("npu-health", "container-daemon", *CHIP_LOST)
     if not kubelet["plugins"]:

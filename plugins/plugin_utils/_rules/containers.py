@@ -113,7 +113,8 @@ def _engine(host: Host) -> Outcome:
                 "docker info lists no folder of specs",
                 fix="Restart Docker.",
             )
-    if not (with_cdi or has_vendor_way) and (causes := _why_unused(host)):
+    causes = not (with_cdi or has_vendor_way) and _why_unused(host)
+    if causes:
         yield hit("No engine uses the vendor's runtime", "; ".join(causes))
     # container-daemon knows more, where systemd has given the state of a unit.
     stack = host.system.get("container_stack")

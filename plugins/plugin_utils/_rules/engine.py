@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Callable, Iterable, NamedTuple, Sequence, Tuple
 
+from ...module_utils._facts.typed import TypedDict
 from .._faults.remedies import Remedy
 from .._fleet.host import Host
 
@@ -17,6 +18,8 @@ FAIL, UNKNOWN, WARN = "fail", "unknown", "warn"
 SEVERITIES = (FAIL, UNKNOWN, WARN)
 BLOCKING = (FAIL, UNKNOWN)
 WAIVED = "waived"
+# It starts the id of each of the site's own checks.
+SITE_PREFIX = "site-"
 # The rules that say why a value was not read.
 UNREAD = ("probe-error", "npu-not-in-driver")
 # The rules that find a chip gone.
@@ -25,7 +28,7 @@ CHIP_LOST = ("npu-not-in-driver", "npu-count", "npu-missing")
 OF_NPUS, OF_HCAS = ("npu", "pcie"), ("hca", "pcie")
 # A counter must stand still for this long before its rise is no longer reported.
 QUIET = timedelta(days=1)
-Awaited = tuple[tuple[str, float], ...]
+Awaited = Tuple[Tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,11 @@ def unconfirmed(what: str, errors: Sequence[str]) -> Hit:
 
 
 Outcome = Iterable["Hit | LeftOut"]
-FleetOutcome = Iterable[tuple[Host, "Hit | LeftOut"]]
+FleetOutcome = Iterable[Tuple[Host, "Hit | LeftOut"]]
 FleetCheck = Callable[[Sequence[Host]], FleetOutcome]
 Subject = Callable[[Host], object]
 # A hit's device or None for the whole host, and what was examined there.
-Examined = Iterable[tuple[object, str]]
+Examined = Iterable[Tuple[object, str]]
 # It ends what a test under load has examined, unless the host was compared only with itself.
 OTHER_HOSTS = "other hosts"
 

@@ -54,7 +54,8 @@ def _quarantined(host: Host) -> Outcome:
     """Warns of a host that `quarantine` or `repair` has taken out, and has not put back, and of a record of that which
     cannot be read."""
     record = host.hold
-    if damage := record_damage(host):
+    damage = record_damage(host)
+    if damage:
         yield Hit("The host's record of quarantine cannot be read", damage, WARN, "Move it aside, and run quarantine.")
     if record and is_open(record):
         causes = listed((f"{cause['rule']}: {cause['message']}" for cause in record["causes"]), 4, "; ")

@@ -51,10 +51,12 @@ def _ipv6(host: Host, interfaces: list[Interface]) -> Iterator[Choice]:
 def choice_of(host: Host) -> Choice | None:
     interfaces = [*(host.system["state"]["addressed"] or ()), _LOOPBACK]
     families = [_ipv6, _ipv4] if effective_variable(host, "HCCL_SOCKET_FAMILY") == "AF_INET6" else [_ipv4, _ipv6]
-    if given := (effective_variable(host, "HCCL_IF_IP") or "").partition("%")[0].lower():
+    given = (effective_variable(host, "HCCL_IF_IP") or "").partition("%")[0].lower()
+    if given:
         found = (one for family in families for one in family(host, interfaces) if given in one.addresses)
         return next((one._replace(addresses=[given]) for one in found), None)
-    if value := effective_variable(host, "HCCL_SOCKET_IFNAME"):
+    value = effective_variable(host, "HCCL_SOCKET_IFNAME")
+    if value:
         interfaces = [one for one in interfaces if interfaces_named(value, [one["name"]])]
     elif len(interfaces) == 1 or host.system["default_interface"] not in (None, *host.system["subnets"]):
         # An address without a subnet, such as a /32, belongs to no known interface.

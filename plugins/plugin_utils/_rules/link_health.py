@@ -70,7 +70,8 @@ def _unread(host: Host) -> Outcome:
         return
     for link in links_of(host):
         for name in ("link_history", "lanes", "counters", "fec", "optics"):
-            if why := failed.get(f"{link.name} {name}"):
+            why = failed.get(f"{link.name} {name}")
+            if why:
                 yield Hit(
                     "The health of a link cannot be read", f"{link.name}: {why}", WARN, devices=(link.physical_id,)
                 )
@@ -86,7 +87,8 @@ def _optics(host: Host) -> Outcome:
     signal or lock, is in low-power mode or is not detected, or whose signal-to-noise ratio is below 18 dB."""
     links = links_of(host)
     for link in links:
-        if link.is_up and (evidence := optic_evidence(link, links)):
+        evidence = link.is_up and optic_evidence(link, links)
+        if evidence:
             found = drops(host, link, _HOURS)
             effect = f"; the link had {counted(len(found), 'outage')} in {_HOURS} h" if found else ""
             # That finding blocks the host, and has this evidence too.
@@ -107,7 +109,8 @@ def _flaps(host: Host) -> Outcome:
     links, rises = links_of(host), _rises(host)
     for link in links:
         hours = max(_HOURS, rises[link.part].hours if link.part in rises else 0)
-        if not (link.is_up and (found := drops(host, link, hours))):
+        found = link.is_up and drops(host, link, hours)
+        if not found:
             continue
         lengths, optic = listed(span(drop.seconds) for drop in found), optic_evidence(link, links)
         evidence = (
@@ -131,7 +134,8 @@ def _flaps(host: Host) -> Outcome:
 def _lanes(host: Host) -> Outcome:
     """Warns of a UB link that has given up some of its lanes."""
     for link in links_of(host):
-        if (lanes := link.lanes) and lanes["state"] != "normal":
+        lanes = link.lanes
+        if lanes and lanes["state"] != "normal":
             width = f", with {lanes['used']} of {lanes['most']} lanes" if lanes["used"] and lanes["most"] else ""
             evidence = f"{link.name} is {lanes['state']}{width}"
             yield Hit("A UB link has lost lanes", evidence, WARN, devices=(link.physical_id,))
@@ -206,7 +210,8 @@ def _errors(host: Host) -> Outcome:
         if not (of_cable or of_path):
             continue
         evidence, own = f"{link.name} in {span(hours * 3600)}: {listed([*of_cable, *of_path])}", (link.physical_id,)
-        if cause := cause_of_errors(host, link, links):
+        cause = cause_of_errors(host, link, links)
+        if cause:
             yield _comes_first(cause)
         elif of_cable:
             yield Hit("An NPU's link damages data", evidence, WARN, devices=own)

@@ -37,7 +37,7 @@ RULES = RuleSet(about=ports)
 
 
 def _board(host: Host, chip: Chip) -> tuple[object, ...]:
-    return *host.product, chip["board_id"]
+    return (*host.product, chip["board_id"])
 
 
 @RULES.for_fleet(
@@ -72,7 +72,8 @@ def _silent_ports(host: Host, working: set[tuple[object, ...]]) -> Iterator[Hit]
             if is_vital or has_answered:
                 evidence = f"port {key}: the query of its {name} is not supported"
                 yield Hit("A port does not answer a query that it should", evidence, UNKNOWN, devices=(key,))
-        if not (port or chip["ub"]) and (sign := _sign_of_port(host, key, working)):
+        sign = not (port or chip["ub"]) and _sign_of_port(host, key, working)
+        if sign:
             evidence = f"NPU {key} shows no port, but {sign}"
             hit = Hit("An NPU's port does not answer", evidence, UNKNOWN, devices=(key,), symptom_of=("probe-error",))
             yield replace(hit, awaits=((f"the ports of NPU {key}", 1),))

@@ -96,7 +96,8 @@ def _address(hosts: Sequence[Host]) -> FleetOutcome:
     differs from theirs in its family or MTU."""
     fabrics: dict[object, list[Choice]] = defaultdict(list)
     for host in filter(joins_others, probed(hosts)):
-        if choice := choice_of(host):
+        choice = choice_of(host)
+        if choice:
             fabrics[host.fabric].append(choice)
         else:
             yield host, LeftOut("the address that HCCL would choose is not known")
@@ -198,7 +199,8 @@ def _firewall(host: Host) -> Outcome:
             both = (
                 range(max(span.start, first), min(span.stop, last + 1)) for span in needed for first, last in closed
             )
-            if shut := [span for span in both if span]:
+            shut = [span for span in both if span]
+            if shut:
                 evidence = f"{firewall['name']} closes TCP {_in_words(shut)} on {name}, by its {kind} rules"
                 yield Hit("A firewall closes ports on which ranks find each other", evidence, WARN)
 
@@ -229,7 +231,8 @@ def _containers(host: Host) -> Outcome:
         fix = "Set FirewallBackend=iptables in firewalld.conf, and restart firewalld and Docker. Or upgrade Docker."
         yield Hit(message, evidence, WARN, fix)
     for firewall in (state["live_firewalls"] or {}).get("forward", ()):
-        if shut := [name for name in networks if firewall["closed"].get(name) == [[1, 65535]]]:
+        shut = [name for name in networks if firewall["closed"].get(name) == [[1, 65535]]]
+        if shut:
             yield Hit(message, f"{firewall['name']} forwards no new TCP connection from {listed(shut)}", WARN)
     if networks and numbers.get("ip_forward") == 0:
         fix = "Set net.ipv4.ip_forward=1, also in /etc/sysctl.conf."
@@ -283,6 +286,7 @@ def _bridge(hosts: Sequence[Host]) -> FleetOutcome:
             for subnet in subnets:
                 # The host's own subnet has a route of its own.
                 own = [one for used in _job_interfaces(host) for one in host.system["subnets"].get(used, ())]
-                if hidden := [network for network in hidden_by(subnet) if str(network) not in own]:
+                hidden = [network for network in hidden_by(subnet) if str(network) not in own]
+                if hidden:
                     evidence = f"{name} has {subnet}, and peers are in {listed(hidden)}"
                     yield host, Hit("A container bridge hides other hosts", evidence, WARN)

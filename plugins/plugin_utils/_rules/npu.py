@@ -152,7 +152,8 @@ def _missing(hosts: Sequence[Host]) -> FleetOutcome:
         usual, peers = max(counts[build].items(), key=lambda entry: entry[::-1])
         hit = partial(Hit, awaits=(("NPUs", len(host.npu["devices"]) + 1),))
         serials = {chip.get("serial") for chip in host.npu["devices"]} - {None}
-        if remains := list(_remains(host)):
+        remains = list(_remains(host))
+        if remains:
             evidence = listed(remains, separator="; ")
             yield host, hit("NPUs that the host's own files name are gone", evidence, devices=_gone(host))
         elif count < len(host.had_npus) and serials.intersection(host.had_npus):
@@ -278,7 +279,8 @@ def _expected(host: Host) -> Outcome:
     for key, own in found.items():
         expected = str(host.expected.get(key) or "")
         wanted = re.sub(r"^v(?=\d)", "", expected.lower())
-        if expected and (wrong := [ids for value, ids in own or [(None, ())] if str(value).lower() != wanted]):
+        wrong = [ids for value, ids in own or [(None, ())] if str(value).lower() != wanted]
+        if expected and wrong:
             values = listed(sorted({value or "unknown" for value, __ in own})) if own else "unknown"
             message = f"The {key.replace('_', ' ')} is not the expected {expected}"
             yield Hit(message, f"found {values}", devices=tuple(chain(*wrong)))

@@ -82,7 +82,8 @@ def _odd_items(section: str, peers: Sequence[Host]) -> Iterator[dict[str, Oddity
     """Yields, for each item that has a small minority, its hosts by name."""
     texts = defaultdict(list)
     for host in peers:
-        if (text := host.system["fingerprint"].get(section, "")) is not None:
+        text = host.system["fingerprint"].get(section, "")
+        if text is not None:
             texts[text].append(host.name)
     read = [name for names in texts.values() for name in names]
     if len(texts) == 1 or len(read) < _LEAST_PEERS:

@@ -37,12 +37,14 @@ def _of_rule(rule: Rule, hosts: Sequence[Host], lacks: Mapping[str, Mapping[str,
     for host in hosts:
         can_run = True
         for by_host in lacking:
-            if lack := by_host.get(host.name):
+            lack = by_host.get(host.name)
+            if lack:
                 can_run &= not lack.is_absent
                 if rule.about(host):
                     yield host, lack.outcome
         if can_run and rule.needs_earlier and not host.failure:
-            if rule.about(host) and (outcome := lack_of_earlier(host, rule.reads)):
+            outcome = lack_of_earlier(host, rule.reads) if rule.about(host) else None
+            if outcome:
                 yield host, outcome
             can_run = host.has_earlier
         if can_run:

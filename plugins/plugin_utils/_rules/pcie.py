@@ -69,13 +69,15 @@ def _degraded(hosts: Sequence[Host]) -> FleetOutcome:
             for group in card.peer_groups:
                 rates[group].append((width * speed, width, speed))
         for bus_id, hop in card.link.get("uplinks", {}).items():
-            if shortfall := _shortfall(hop):
+            shortfall = _shortfall(hop)
+            if shortfall:
                 below[card.host.name, bus_id, shortfall].append(card)
     usual = {group: median_high(found) for group, found in rates.items()}
     for card in cards:
         width, speed = card.link["width"] or 0, card.link["speed_gts"] or 0
         rate, peers_width, peers_speed = max(usual.get(group, (0, 0, 0)) for group in card.peer_groups)
-        if shortfall := _shortfall(card.link):
+        shortfall = _shortfall(card.link)
+        if shortfall:
             yield card.host, Hit("A PCIe link is degraded", f"{card.name}: {shortfall}", WARN, devices=card.devices)
         # The snapshots of 0.1.0 know no slots, and so no like hosts.
         elif 0 < width * speed < rate and "slot_width" in card.link:

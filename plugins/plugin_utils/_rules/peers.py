@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Tuple
 
 from ...module_utils._facts.rdma import Hca, HcaPort
 from ...module_utils._hccn.settings import FAMILIES, shown
@@ -16,7 +17,7 @@ from .rdma import is_incidental
 RULES = RuleSet(about=npus, compares_peers=True, needs_peers=True)
 
 # A group of peers, a host, the part of it that was read, and the value.
-Reading = tuple[Hashable, Host, str, object]
+Reading = Tuple[Hashable, Host, str, object]
 # A newer rule on older facts reads this too, so that a snapshot of 0.1.0 keeps the findings that it had.
 NEWER_FACTS = "system.machine"
 

@@ -6,15 +6,17 @@ import difflib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timezone
+from typing import TYPE_CHECKING
 
 from ...module_utils._host.errors import Refusal
 from ...module_utils._labels.standing import UNRECORDED
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
-from .._fleet.settings import Settings
-from .engine import FAIL, WARN, Hit, LeftOut, Rule
-from .site import SITE_PREFIX
+from .engine import FAIL, SITE_PREFIX, WARN, Hit, LeftOut, Rule
 from .waivers import Waivers
+
+if TYPE_CHECKING:
+    from .._fleet.settings import Settings
 
 # Without these, a fleet could pass that nobody has looked at.
 _FIXED = ("host-unprobed", "no-hardware", "rule-unchecked")
@@ -27,7 +29,8 @@ def check_policy(hosts: Sequence[Host], rules: Sequence[Rule], is_narrow: bool, 
     # A site's check is known only from the hosts that ran it.
     open_ended = is_narrow or any(host.failure for host in hosts)
     for host in hosts:
-        if host.settings and (mistake := next(_mistakes(host.settings, known, open_ended), None)):
+        mistake = next(_mistakes(host.settings, known, open_ended), None) if host.settings else None
+        if mistake:
             raise Refusal(f"{host.name}: {mistake}")
 
 
@@ -68,7 +71,8 @@ class Policy:
         return None
 
     def apply(self, rule: Rule, host: Host, outcome: Hit | LeftOut) -> Hit | LeftOut:
-        if reason := self.exclusion(rule, host):
+        reason = self.exclusion(rule, host)
+        if reason:
             return LeftOut(reason)
         if isinstance(outcome, LeftOut) or not host.settings or rule.id in _FIXED:
             return outcome

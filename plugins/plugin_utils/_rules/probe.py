@@ -94,7 +94,8 @@ def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
     """Warns of a host with neither NPUs nor HCAs of its own, and fails if no host has any, even for a VM."""
     bare = [host for host in probed(hosts) if not host.has_npus and not host.hcas]
     for host in bare:
-        if lent := host.npu.get("passed_through"):
+        lent = host.npu.get("passed_through")
+        if lent:
             fix = "Run the gate on the VMs, or bind the NPUs to their own driver again."
             yield host, Hit("All NPUs are set aside for VMs, so none was judged", listed(lent), WARN, fix)
         else:

@@ -44,7 +44,8 @@ def _partition(hosts: Sequence[Host]) -> FleetOutcome:
         for label, port in ports_for_jobs(host).items():
             if port["link_layer"] != "InfiniBand" or port["pkeys"] is None:
                 continue
-            if hit := _partition_hit(host, label, port["pkeys"]):
+            hit = _partition_hit(host, label, port["pkeys"])
+            if hit:
                 yield host, hit
             else:
                 table = ", ".join(f"{key:#06x}" for key in port["pkeys"].values())
@@ -74,7 +75,8 @@ def _rails(hosts: Sequence[Host]) -> FleetOutcome:
         counts = Counter(member[1] for member in found)
         for host, own, all_own in found:
             rivals = (other for other, count in counts.most_common(3) if count >= counts[own])
-            if usual := next((other for other in rivals if other.isdisjoint(own) and other <= all_own), None):
+            usual = next((other for other in rivals if other.isdisjoint(own) and other <= all_own), None)
+            if usual:
                 theirs = f"{counted(counts[usual], 'peer')} on {listed(sorted(usual))}"
                 evidence = f"{subnet} is on {listed(sorted(own))} here, and for {theirs}"
                 yield host, Hit("An HCA is on another rail than its peers", evidence, WARN, devices=tuple(sorted(own)))

@@ -48,7 +48,8 @@ def lacks_of(host: Host, paths: Iterable[str]) -> dict[str, Lack]:
             reason = f"{path} is not in its facts: its snapshot is older, or the probe left it out"
             lacks[path] = Lack(LeftOut(reason), is_absent=True)
             continue
-        if lack := _lack(host, path, unread, len(holders[parent])):
+        lack = _lack(host, path, unread, len(holders[parent]))
+        if lack:
             lacks[path] = lack
     return lacks
 

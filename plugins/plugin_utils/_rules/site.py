@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TypedDict
 
+from ...module_utils._facts.typed import TypedDict
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.typed_values import validated
-from .engine import FAIL, SEVERITIES, FleetOutcome, Hit, Rule
+from .engine import FAIL, SEVERITIES, SITE_PREFIX, FleetOutcome, Hit, Rule
 
-SITE_PREFIX = "site-"
 _TASKS = (("gate_tasks", ""),)
 _CHECK = {
     "id": {"type": "str", "required": True},

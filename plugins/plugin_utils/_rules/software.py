@@ -165,7 +165,8 @@ def _among_peers(hosts: Sequence[Host]) -> FleetOutcome:
         # peer-software compares the toolkit's version.
         for name, version in software["cann"]["collectives"].items() if software["cann"] else ():
             readings[f"The {name} version"].append(((host.fabric, host.npu["cann_version"]), host, name, version))
-        if images := software["boot_images"]:
+        images = software["boot_images"]
+        if images:
             driver = (host.product, host.npu["installed_driver_version"])
             readings["The number of boot images"].append((driver, host, "driver/device", images["count"] or 0))
     for what, values in readings.items():

@@ -111,8 +111,10 @@ def _next_kernel(host: Host) -> Outcome:
         yield LeftOut("the host does not tell which kernel runs")
     elif kernels["next"] in lacking and kernels["next"] != running:
         yield Hit("The next kernel has no NPU driver", f"{running} runs, and GRUB starts {kernels['next']}", WARN)
-    elif not kernels["next"] and (newer := [one for one in lacking if numbers_in(one) > numbers_in(running)]):
-        yield Hit("A newer kernel has no NPU driver", f"{running} runs, and {listed(newer)} may boot", WARN)
+    elif not kernels["next"]:
+        newer = [one for one in lacking if numbers_in(one) > numbers_in(running)]
+        if newer:
+            yield Hit("A newer kernel has no NPU driver", f"{running} runs, and {listed(newer)} may boot", WARN)
 
 
 @RULES.for_host(
@@ -155,7 +157,8 @@ def _swap(host: Host) -> Outcome:
 )
 def _iommu(host: Host) -> Outcome:
     """Warns where the IOMMU translates the NPUs' DMA, which slows copies from the host."""
-    if translated := host.system["state"]["translated"]:
+    translated = host.system["state"]["translated"]
+    if translated:
         yield Hit("The IOMMU translates the NPUs' DMA", listed(translated), WARN)
 
 

@@ -75,7 +75,8 @@ def _log(hosts: Sequence[Host]) -> FleetOutcome:
     for host in filter(runs_jobs, probed(hosts)):
         groups[host.build].append(host)
         yield from ((host, _hit(one)) for one in _recent(host) if one["kind"] == FAULT)
-        if why := _lost_start(host):
+        why = _lost_start(host)
+        if why:
             yield host, LeftOut(why, in_part=True)
     for peers in groups.values():
         yield from _unusual([host for host in peers if host.system["testimony"]["kernel"] is not None])

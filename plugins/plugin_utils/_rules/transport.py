@@ -7,7 +7,6 @@ from contextlib import suppress
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
 from .._fleet.host import Host
-from .._fleet.settings import options
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list, plan
 from .._transport.state import has_run, read_state, written_environment
@@ -17,13 +16,27 @@ from .engine import WARN, Hit, LeftOut, Outcome, RuleSet, hcas
 RULES = RuleSet(reads=("system.transport", "rdma.devices"), fixed_by=("transport",))
 
 _FIRST_MOONCAKE_WITH_FILTERS = (0, 3, 12)
+_VARIABLES = (
+    "transport_devices",
+    "transport_quarantine",
+    "transport_matrix",
+    "transport_use_tent",
+    "transport_tent_file",
+    "transport_ucx_prefix",
+    "transport_path_diversity",
+    "transport_source_ports",
+    "transport_hccl_interface",
+    "transport_hccl_traffic_class",
+    "transport_hccl_service_level",
+    "transport_hccl_base_port",
+)
 
 
 @RULES.for_host(
     "transport-drift",
     "Run converge, then restart the jobs.",
     remedy="converge",
-    declared=tuple(name for name in options() if name.startswith("transport_")),
+    declared=_VARIABLES,
     warns_of_lesser=True,
 )
 def _drift(host: Host) -> Outcome:
@@ -134,9 +147,8 @@ def _old_mooncake(host: Host) -> Outcome:
 def _quality_of_service(host: Host) -> Outcome:
     """Warns where HCCL's service level is not a priority with flow control on the NPUs' ports."""
     level = written_environment(host).get("HCCL_RDMA_SL")
-    ports = [
-        key for key, port in host.ports.items() if (pfc := port.get("pfc")) and level not in (None, *map(str, pfc))
-    ]
+    priorities = {key: port.get("pfc") for key, port in host.ports.items()}
+    ports = [key for key, pfc in priorities.items() if pfc and level not in (None, *map(str, pfc))]
     if ports:
         evidence = (
             f"HCCL_RDMA_SL is {level}; ports {listed(ports)} have pfc {listed(host.ports[ports[0]]['pfc'] or ())}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Tuple
 
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -14,7 +15,7 @@ from .peers import NEWER_FACTS
 RULES = RuleSet(reads=(NEWER_FACTS,), needs_peers=True)
 
 # Within what the value must be unique, the value, its host, and the part that has it.
-_Claim = tuple[Hashable, object, Host, object]
+_Claim = Tuple[Hashable, object, Host, object]
 
 
 def shared_values(claims: Iterable[_Claim], what: str, may_be_local: bool = False) -> Iterator[tuple[Host, Hit]]:

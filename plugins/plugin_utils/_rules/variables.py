@@ -64,7 +64,8 @@ def _settings(host: Host, *names: str) -> Iterator[tuple[str, str, str]]:
     site = host.system["transport"]["environment"]
     written = written_environment(host)
     for name in names:
-        if (name in site or name in written) and runs_jobs(host) and (value := effective_variable(host, name)):
+        value = (name in site or name in written) and runs_jobs(host) and effective_variable(host, name)
+        if value:
             place = site[name]["place"] if name in site and site[name]["value"] == value else "our transport.env"
             yield name, value, f"{name}={value} in {place}"
 
@@ -189,7 +190,7 @@ def _gid(host: Host) -> Outcome:
             yield Hit("A pinned GID index is not a number", settings, WARN, "Give the number alone, without quotes.")
             continue
         # rdma-gid reports a RoCE port that has no good GID at all.
-        ports = {entry: (port, best) for entry, port in _ports_in_use(host).items() if (best := port["best_gid"])}
+        ports = {entry: (port, port["best_gid"]) for entry, port in _ports_in_use(host).items() if port["best_gid"]}
         faults = {entry: _gid_fault(host, port, index) for entry, (port, __) in ports.items()}
         # HCCL uses the NPUs' own ports, so jobs on such a host may never open an HCA.
         severity = FAIL if set(faults.values()) == {"is empty"} and not host.has_npus else WARN
@@ -243,7 +244,8 @@ def _refused(host: Host) -> Iterator[str]:
         allowed = _HCCL_NUMBERS[name]
         if name == "HCCL_RDMA_TIMEOUT":
             allowed = _RDMA_TIMEOUTS.get(host.npu["generation"], allowed)
-        if (number := _number(value)) is None or number not in allowed:
+        number = _number(value)
+        if number is None or number not in allowed:
             kind = f"a multiple of {allowed.step}" if allowed.step > 1 else "a number"
             yield f"{setting} is not {kind} from {allowed[0]} to {allowed[-1]}"
     for name, value, setting in _settings(host, *_HCCL_FORMS):
@@ -304,7 +306,8 @@ def _odd_ranktables(hosts: Sequence[Host]) -> FleetOutcome:
     readings = []
     for host in hosts:
         for name, path, __ in _settings(host, "RANK_TABLE_FILE"):
-            if digest := host.system["transport"]["job_files"].get("ranktable_digest"):
+            digest = host.system["transport"]["job_files"].get("ranktable_digest")
+            if digest:
                 readings.append(((host.fabric, path), host, path, digest))
             else:
                 yield host, _unread_file(host, name)._replace(in_part=True)
@@ -333,8 +336,8 @@ def _among_peers(hosts: Sequence[Host]) -> FleetOutcome:
         ((host.fabric, logical), host, setting, f"pod {pod['id']}")
         for host in peers
         for __, logical, setting in _settings(host, "HCCL_LOGIC_SUPERPOD_ID")
-        for chip in host.npu["devices"][:1]
-        if (pod := chip["super_pod"]) and pod["member"]
+        for pod in (chip["super_pod"] for chip in host.npu["devices"][:1])
+        if pod and pod["member"]
     )
     yield from odd_ones(pods, "The real super pod of one logical pod", WARN, are_devices=False)
     yield from _odd_ranktables(peers)

@@ -8,13 +8,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import TYPE_CHECKING
 
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .._fleet.text import counted, listed
-from .._fleet.variables import GateWaiver
 from .engine import WAIVED, Hit
+
+if TYPE_CHECKING:
+    from .._fleet.variables import GateWaiver
 
 
 def _last_day(given: object) -> date:
@@ -96,7 +99,8 @@ class Waivers:
             yield f"has an empty list of {'hosts' if waiver.hosts == {} else 'devices'}, so it covers nothing"
             return
         for word, found in (waiver.hosts or {}).items():
-            if cause := self._names.doubt(word):
+            cause = self._names.doubt(word)
+            if cause:
                 yield f"names {word}, {cause}"
             elif found and found[0] in self._probed and found[0] not in waiver.met:
                 is_held = found[0] in waiver.holders

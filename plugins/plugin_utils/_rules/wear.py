@@ -94,7 +94,7 @@ def _high_counts(host: Host) -> list[tuple[Part, str]]:
         (part, name)
         for part in host.parts
         for name, count in part.counters.items()
-        if count and (limit := _LIMITS.get(_kind(name))) and count >= limit.least
+        if count and _kind(name) in _LIMITS and count >= _LIMITS[_kind(name)].least
     ]
     if not high:
         return []

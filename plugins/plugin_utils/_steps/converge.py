@@ -20,13 +20,9 @@ from .._fleet.store import Slot
 from .._fleet.text import counted
 from .._hccn.fleet import check_plan
 from .._incidents import ledger
-from .._plan.templates import compile_all
 from . import changes, probe
 from .handover import CONVERGE_FAILURES
 from .step import SKIPPED, Result, fleet_step, host_step
-
-# Before Ansible forks, so that no host's worker compiles the templates.
-compile_all()
 
 _MAX_LINES = 20
 

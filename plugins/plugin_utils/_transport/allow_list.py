@@ -12,7 +12,6 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
-from .._fleet.typed_values import validated
 from .._inventory.values import from_text
 
 # Where a list came from.
@@ -22,12 +21,7 @@ INVENTORY, INHERITED, EVERYTHING = "inventory", "inherited", "all"
 SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?")
 # UCX itself takes 64 entries. Ranges past this stay as they are, and so name no HCA.
 _MAX_EXPANDED = 1024
-_SELECTOR = {
-    "link_layer": {"type": "str"},
-    "min_rate_gbps": {"type": "float"},
-    "subnet": {"type": "list", "elements": "str"},
-    "near_npu": {"type": "raw"},
-}
+_SELECTOR = ("link_layer", "min_rate_gbps", "subnet", "near_npu")
 
 
 @dataclass(frozen=True)
@@ -66,19 +60,24 @@ def named(host: Host, entries: list[str], origin: str, place: str) -> AllowList:
     return _where(host, origin, lambda hca, port: {hca["name"], f"{hca['name']}:{port['number']}"} & set(entries))
 
 
-def _selected(host: Host, values: Untyped) -> AllowList:
+def _selected(host: Host, selector: Untyped) -> AllowList:
+    unknown = [key for key in selector if key not in _SELECTOR]
+    if unknown:
+        raise Refusal(f"transport_devices takes the keys {listed(_SELECTOR)}, not {listed(unknown)}")
+    rate = str(selector.get("min_rate_gbps") or 0).strip()
+    if not re.fullmatch(r"[0-9]+(\.[0-9]*)?", rate):
+        raise Refusal(f"transport_devices: min_rate_gbps is {rate!r}, not a number")
     try:
-        selector = validated(_SELECTOR, values)
-        subnets = [ipaddress.ip_network(subnet.strip(), strict=False) for subnet in selector["subnet"] or ()]
-    except (Refusal, ValueError) as error:
+        subnets = [ipaddress.ip_network(subnet, strict=False) for subnet in comma_list(selector.get("subnet"))]
+    except ValueError as error:
         raise Refusal(f"transport_devices: {error}") from None
-    near = _near(host, selector["near_npu"])
+    near = _near(host, selector.get("near_npu"))
 
     def accepts(hca: Hca, port: HcaPort) -> bool:
         addresses = [ipaddress.ip_address(gid["address"]) for gid in port["gids"]]
         return (
-            (selector["link_layer"] or "").lower() in ("", (port["link_layer"] or "").lower())
-            and (port["rate_gbps"] or 0) >= (selector["min_rate_gbps"] or 0)
+            str(selector.get("link_layer") or "").lower() in ("", (port["link_layer"] or "").lower())
+            and (port["rate_gbps"] or 0) >= float(rate)
             and (not subnets or any(address in subnet for address in addresses for subnet in subnets))
             and (near is None or hca["name"] in near)
         )
@@ -200,7 +199,8 @@ def choose(host: Host, written: AllowList | None) -> AllowList | None:
     if not host.hcas:
         return everything(host)
 
-    if strongest := next(site_filters(host), None):
+    strongest = next(site_filters(host), None)
+    if strongest:
         return _inherited(host, *strongest)
     tent = host.system["transport"]["tent"]
     if tent and tent["whitelist"] and (written is None or written.names != tent["whitelist"]):

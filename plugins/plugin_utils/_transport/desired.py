@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
-from .._cdi import specs
+from .._cdi import layout, specs
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from . import allow_list, diversity, hccl
@@ -27,7 +27,7 @@ class Transport:
     environment: dict[str, str]
     ucx_section: dict[str, str]
     source_ports: list[int]
-    spec: specs.Document
+    spec: layout.Document
 
 
 def desired(host: Host, advance: bool = False) -> Transport:
@@ -86,13 +86,13 @@ def _source_ports(host: Host, epoch: int) -> list[int]:
     return diversity.source_ports(host.name, epoch, count) if reads_file else []
 
 
-def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[str]) -> specs.Document:
+def _rdma_spec(host: Host, usable: AllowList, variables: list[str], notes: list[str]) -> layout.Document:
     """Returns the RDMA spec. Without HCAs it still has `all`, which carries HCCL's settings into containers."""
     nodes = {name: host.hcas[name]["uverbs"] for name in usable.names if name in host.hcas}
     notes += [f"{name} has no uverbs node, so containers cannot use it" for name in nodes if not nodes[name]]
     devices = {name: [node] for name, node in nodes.items() if node}
     manager = host.rdma["rdma_cm"]
-    shared: list[specs.DeviceNode] = [{"path": manager}] if devices and manager else []
+    shared: list[layout.DeviceNode] = [{"path": manager}] if devices and manager else []
     spec = specs.document(RDMA_KIND, devices, variables, shared, [specs.mount(paths.FOLDER)])
     if not devices:
         # Runtimes reject a whole spec for one device without edits.

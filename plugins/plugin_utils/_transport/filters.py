@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Any, Dict, List
 
 from ...module_utils._facts.transport import TransportFacts
 from ...module_utils._host.errors import Refusal
@@ -19,9 +19,10 @@ VARIABLES = ("MC_TE_FILTERS", "MC_TENT_CONF", "MC_CUSTOM_TOPO_JSON", "UCX_NET_DE
 MAX_UCX_LINE = 198
 _FIRST_UCX_WITH_RANGES = (1, 22)
 
-TentKeys = TypedDict("TentKeys", {"topology/rdma_whitelist": "list[str] | None", "topology/priority_matrix": object})
+# `topology/rdma_whitelist` and `topology/priority_matrix`.
+TentKeys = Dict[str, Any]
 # For each location, the preferred HCAs and the others.
-Matrix = dict[str, list[list[str]]]
+Matrix = Dict[str, List[List[str]]]
 
 
 @dataclass

@@ -8,27 +8,26 @@ from typing import NamedTuple
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
-from .._cdi import specs
+from .._cdi import layout, specs
 from .._fleet.host import Host
 from .._plan.held import is_foreign
 from .._plan.plan import Change, Plan
-from .._plan.templates import render
-from . import diversity, drift, strays
+from . import diversity, drift, strays, texts
 from .desired import RDMA_SPEC, Transport, desired
 from .state import has_run, written_environment
 
 
 class _File(NamedTuple):
     path: str
-    # It gets `host` and `wanted`. If it gives no text, the file is removed.
-    template: str
+    # If it gives no text, the file is removed.
+    text: Callable[[Transport], str]
     # Lists the differences that matter. Without it, any difference is drift.
     meaning: Callable[[Host, Transport], Iterable[Change]] | None = None
 
 
 _FILES = (
-    _File(paths.SOURCE_PORT_FILE, "MultiQpSrcPort.cfg.j2", drift.source_ports),
-    _File(paths.ENV_FILE, "transport.env.j2", drift.environment),
+    _File(paths.SOURCE_PORT_FILE, texts.source_ports, drift.source_ports),
+    _File(paths.ENV_FILE, texts.environment, drift.environment),
 )
 
 
@@ -72,9 +71,9 @@ def plan(host: Host, advance: bool = False) -> Plan:
 
 def _foreign_files(host: Host, found: Plan) -> list[str]:
     """Returns others' files that the plan would replace or remove. After the first run, our folder is all ours."""
-    texts, spec = host.system["transport"]["files"], specs.specs_of(host).get(RDMA_SPEC)
+    held, spec = host.system["transport"]["files"], specs.specs_of(host).get(RDMA_SPEC)
     is_first = not has_run(host)
-    foreign = [entry["path"] for entry in found.files if is_first and is_foreign(texts.get(entry["path"]))]
+    foreign = [entry["path"] for entry in found.files if is_first and is_foreign(held.get(entry["path"]))]
     return [*foreign, RDMA_SPEC] if spec and not spec.is_ours else foreign
 
 
@@ -88,13 +87,12 @@ def _plan_files(host: Host, wanted: Transport, found: Plan) -> None:
         found.changes += drift.tent(host, filters.tent_keys, base)
         matrix = json_text(filters.matrix) if filters.matrix else ""
         found.write(host, paths.MATRIX_FILE, matrix, drift.matrix(host, wanted))
-    for path, template, meaning in _FILES:
-        text = render("transport", template, host=host, wanted=wanted)
-        found.write(host, path, text, meaning(host, wanted) if meaning else None)
-    section = render("transport", "ucx.conf.j2", wanted=wanted)
+    for path, text, meaning in _FILES:
+        found.write(host, path, text(wanted), meaning(host, wanted) if meaning else None)
+    section = texts.ucx_section(wanted)
     if section or transport["ucx"]["section"] is not None:
         found.files.append({"path": transport["ucx"]["conf_path"], "section": section})
     found.changes += drift.ucx(host, wanted)
     if transport["ucx"]["section"] != (section or None):
         found.changes.append(Change("our section of ucx.conf differs", is_minor=True))
-    found.write(host, RDMA_SPEC, specs.text_of(wanted.spec), drift.spec(host, wanted))
+    found.write(host, RDMA_SPEC, layout.text_of(wanted.spec), drift.spec(host, wanted))

@@ -28,7 +28,8 @@ def port_spans(text: str) -> list[range]:
 
 def hccl_ports(host: Host) -> list[range]:
     """Returns HCCL's host ports. The list is empty where the kernel chooses them."""
-    if given := effective_variable(host, "HCCL_HOST_SOCKET_PORT_RANGE"):
+    given = effective_variable(host, "HCCL_HOST_SOCKET_PORT_RANGE")
+    if given:
         return port_spans(given)
     base = effective_variable(host, "HCCL_IF_BASE_PORT") or ""
     first = int(base) if base.isdecimal() else _HCCL_BASE_PORT
