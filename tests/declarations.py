@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 PROJECT = Path(__file__).parents[1]
-_HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport")
+_HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport", "node_check")
 _SCALARS = {"str": "str", "path": "str", "int": "int", "float": "float", "bool": "bool", "raw": "object"}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .common import WithGaps
 from .containers import ContainerStack
+from .node_check import WithNodeCheck
 from .npu import NpuFacts
 from .platform import Engine, Machine
 from .rdma import RdmaFacts
@@ -36,7 +37,7 @@ class WithHealth(TypedDict):
     fingerprint: NotRequired[dict[str, str | None]]
 
 
-class HostFacts(NetworkFacts, WithHealth, WithRepairs, WithGaps):
+class HostFacts(NetworkFacts, WithHealth, WithRepairs, WithNodeCheck, WithGaps):
     """The fact `npufleet_host`."""
 
     hostname: str | None  # From `/etc/hostname`

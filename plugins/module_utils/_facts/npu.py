@@ -118,6 +118,7 @@ class Port(LinkHealth):
     policy_routes: NotRequired[list[str] | None]  # That table, as `NETWORK via ADDRESS`
     certificates: NotRequired[list[Certificate] | None]  # Read with `tls`
     fec: NotRequired[str | None]  # With `health`, where it can be switched: `rs`, `auto` or `no`
+    is_brief: NotRequired[bool]  # The quick node check has read only its address and its link
 
 
 class LldpPeer(TypedDict):

@@ -61,15 +61,29 @@ class PortReader:
         self.port["unread"] += names.split()
         return None
 
+    def _read_address(self, generation: Generation, may_have_both: bool) -> None:
+        port, read = self.port, self._read
+        port["address"], port["netmask"] = read("address netmask", output.parse_ip, "-ip -g") or (None, None)
+        if generation.ipv6 and (port["address"] is None or may_have_both):
+            found = read("ipv6_address ipv6_prefix_length", output.parse_ipv6, "-ip -inet6 -g")
+            port["ipv6_address"], port["ipv6_prefix_length"] = found or (None, None)
+
+    def read_briefly(self, generation: Generation, net_health: str | None) -> None:
+        """Reads only the address and the link, which a port can lose at any time. Each query takes about 200 ms."""
+        port = self.port
+        self._read_address(generation, may_have_both=False)
+        port["link"], port["net_health"] = self._read("link", output.parse_link, "-link -g"), net_health
+        if net_health not in (None, *QUIET_NET_HEALTH):
+            self._read_netdetect(bool(port["address"]), bool(port.get("ipv6_address")))
+        port["unread"] += ["gateway", "mtu", "speed_mbps", "tls", "lldp", *([] if net_health else ["net_health"])]
+        port["is_brief"] = True
+
     def read_settings(self, generation: Generation, extra: Collection[str]) -> None:
         """Reads address, gateway and MTU, and those of the other settings that `extra` names."""
         port, read = self.port, self._read
-        port["address"], port["netmask"] = read("address netmask", output.parse_ip, "-ip -g") or (None, None)
+        self._read_address(generation, any(name.startswith("ipv6") for name in extra))
         port["gateway"] = read("gateway", output.parse_gateway, "-gateway -g")
         port["mtu"] = read("mtu", output.parse_mtu, "-mtu -g")
-        if generation.ipv6 and (port["address"] is None or any(name.startswith("ipv6") for name in extra)):
-            found = read("ipv6_address ipv6_prefix_length", output.parse_ipv6, "-ip -inet6 -g")
-            port["ipv6_address"], port["ipv6_prefix_length"] = found or (None, None)
         if port.get("ipv6_address") or "ipv6_gateway" in extra:
             port["ipv6_gateway"] = read(
                 "ipv6_gateway", partial(output.parse_gateway, decode=ipv6), "-gateway -inet6 -g"
@@ -119,7 +133,14 @@ def disown_shared_gateways(ports: dict[int, Port], generation: Generation) -> No
 
 
 def add_ports(
-    runner: Runner, install: Install, inventory: Inventory, conf_text: str, query_tls: bool, health: bool, gaps: Gaps
+    runner: Runner,
+    install: Install,
+    inventory: Inventory,
+    conf_text: str,
+    query_tls: bool,
+    health: bool,
+    gaps: Gaps,
+    is_brief: bool = False,
 ) -> None:
     """Sets `port` on each chip that has a RoCE port, and `ub` on each that has UB ports.
 
@@ -141,6 +162,11 @@ def add_ports(
     tls_keys = {line.port for line in conf.parse(conf_text) if line.is_seen and line.key == "tls_enable"}
     add_tls = partial(_add_tls_unwritten, runner, tool, health, gaps)
 
+    def read_roce_briefly(port_id: int) -> Port | None:
+        reader = PortReader(tool, port_id, gaps)
+        reader.read_briefly(generation, inventory.net_health.get(str(port_id)))
+        return reader.port if reader.exists else None
+
     def read_roce(port_id: int) -> Port | None:
         reader = PortReader(tool, port_id, gaps)
         extra = meant.get(port_id, set()) - {"tls"}
@@ -158,7 +184,7 @@ def add_ports(
 
     stuck: list[int] = []
     if generation.fabric == ROCE:
-        for chip, port in zip(by_id.values(), runner.each(read_roce, by_id)):
+        for chip, port in zip(by_id.values(), runner.each(read_roce_briefly if is_brief else read_roce, by_id)):
             chip["port"] = port
         disown_shared_gateways({port_id: chip["port"] for port_id, chip in by_id.items() if chip["port"]}, generation)
     else:

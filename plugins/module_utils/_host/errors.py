@@ -10,6 +10,8 @@ from .._facts.common import Gap, WithGaps
 Value = TypeVar("Value")
 Other = TypeVar("Other")
 
+OUR_BUG = "this is a bug in npufleet.ascend, and no fault of the host"
+
 
 class Refusal(Exception):  # noqa: N818
     """An error that the operator is told of. Any other exception is our own bug, and is shown as one."""
@@ -31,7 +33,7 @@ def our_bug(error: Exception) -> str:
         place = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
         trace = trace.tb_next
     cause = f"{type(error).__name__} at {place}: {excerpt(str(error))}"
-    return f"this is a bug in npufleet.ascend, and no fault of the host. Please report it: {cause}"
+    return f"{OUR_BUG}. Please report it: {cause}"
 
 
 class Gaps:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import random
 import selectors
@@ -70,6 +71,8 @@ class Runner:
     max_output: int = 4 * 1024 * 1024
     # For a program's prompts.
     replies: str = ""
+    # By the monotonic clock. No program runs beyond it.
+    until: float = math.inf
 
     def with_libraries(self, folders: Iterable[str]) -> Runner:
         return replace(self, library_folders=tuple(folders))
@@ -96,6 +99,10 @@ class Runner:
             time.sleep(pause)
 
     def launch(self, argv: Sequence[str], command: str, deadline: float, file: str | None = None) -> Answer:
+        if time.monotonic() > self.until:
+            raise UnresponsiveError(f"no time was left for `{command}`")
+        limit = f"within {self.timeout:g} s" if deadline <= self.until else "in the time that was left"
+        deadline = min(deadline, self.until)
         environment = dict(os.environ, LC_ALL="C")
         if self.library_folders:
             folders = [*map(self.files.local, self.library_folders), environment.get("LD_LIBRARY_PATH")]
@@ -122,7 +129,7 @@ class Runner:
             stdout, stderr = self._outputs(process, command, deadline)
             return Answer(command, process.wait(max(deadline - time.monotonic(), 0)), stdout, stderr)
         except subprocess.TimeoutExpired:
-            raise UnresponsiveError(f"`{command}` did not answer within {self.timeout:g} s") from None
+            raise UnresponsiveError(f"`{command}` did not answer {limit}") from None
         finally:
             _end(process)
 

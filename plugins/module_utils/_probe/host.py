@@ -6,8 +6,10 @@ import os
 import stat
 from functools import partial
 from pathlib import PurePosixPath
+from typing import Collection
 
 from .._facts.host import HostFacts, WithHealth
+from .._facts.node_check import WithNodeCheck
 from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
 from .._host.cdi_files import read_specs
@@ -18,6 +20,7 @@ from .._host.network import read_network
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._host.writing import mode_of
+from .._node_check.installed import read_installed
 from .._repair.records import read_repairs
 from .._rollout.journal import unfinished_roll
 from .._runtimes.engines import read_engines
@@ -35,9 +38,9 @@ def probe_host(
     tent_file: str | None,
     ucx_prefix: str | None,
     health: bool = False,
-    is_for_capture: bool = False,
+    without: Collection[str] = (),
 ) -> HostFacts:
-    """Reads the host. A capture is meant to leave the site, so it gets neither the logs nor the fingerprint."""
+    """Reads the host. `without` may name the facts `testimony`, `fingerprint` and `node_check`."""
     files, gaps = runner.files, Gaps()
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
     runtimes = read_runtimes(runner)
@@ -56,14 +59,17 @@ def probe_host(
             "software": software.read_software(runner, npu, transport, libraries, gaps),
             "container_stack": container_stack.read_container_stack(runner, npu, engines, gaps),
         }
-        if not is_for_capture:
-            from .._fingerprint.probe import read_fingerprint
+        if "testimony" not in without:
             from .._testimony.probe import read_testimony
 
             slurm = gaps.optional("testimony", "slurmd", lambda: daemons.of_slurm(runner))
             states = {**(with_health["container_stack"]["daemons"] or {}), **(slurm or {})}
             with_health["testimony"] = read_testimony(runner, npu, rdma, states, gaps)
+        if "fingerprint" not in without:
+            from .._fingerprint.probe import read_fingerprint
+
             with_health["fingerprint"] = read_fingerprint(runner, libraries, gaps)
+    with_check: WithNodeCheck = {} if "node_check" in without else {"node_check": read_installed(files)}
     return {
         "hostname": hostname,
         "architecture": os.uname().machine,
@@ -81,6 +87,7 @@ def probe_host(
         "transport": transport,
         **with_health,
         **read_repairs(files, gaps),
+        **with_check,
         "unfinished_roll": unfinished_roll(files),
         **gaps.as_facts(),
     }

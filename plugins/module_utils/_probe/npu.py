@@ -22,7 +22,8 @@ from .._npu.pci import read_passed_through
 HOST_RANKTABLE = "/etc/hccl_rootinfo.json"
 
 
-def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = False) -> NpuFacts:
+def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = False, is_brief: bool = False) -> NpuFacts:
+    """Reads the NPUs. `is_brief` asks hccn_tool only for each port's address and link."""
     files, gaps = runner.files, Gaps()
     install = locate(files, gaps)
     runner = runner.with_libraries(install.library_folders)
@@ -34,7 +35,9 @@ def probe_npus(runner: Runner, source: str, query_tls: bool, health: bool = Fals
 
     paths: ContainerPaths = {"nodes": [], "mounts": [], "ub_libraries": []}
     if inventory.generation:
-        add_ports(runner, install, inventory, hccn_conf["text"] or "", query_tls, health, gaps)
+        add_ports(
+            runner, install, inventory, hccn_conf["text"] or "", query_tls, health and not is_brief, gaps, is_brief
+        )
         read_paths = partial(read_container_paths, files, install, inventory.generation, inventory.chips)
         paths = gaps.attempt("install", "the driver's files", read_paths, paths)
     topologies = f"{install.driver}/topo/950/*.json"

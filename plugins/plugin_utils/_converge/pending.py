@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from .._cdi import plan as cdi
 from .._cdi.npu import PATH as NPU_SPEC
+from .._check_file import plan as node_check
 from .._fleet.host import Host
 from .._hccn import plan as hccn
 from .._plan.plan import Plan
@@ -18,6 +19,7 @@ PLANS: dict[str, Callable[[Host], Plan]] = {
     "ranktable": ranktable.plan,
     "cdi": cdi.plan,
     "transport": transport.plan,
+    "node_check": node_check.plan,
 }
 
 

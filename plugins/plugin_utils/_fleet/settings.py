@@ -22,7 +22,7 @@ from .variables import HostVariables
 from .versions import release_of
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
-HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport")
+HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport", "node_check")
 ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout", "burn_in", "repair")
 # Read as they are, because ascend-deployer defines them.
 DEPLOYER_VARIABLES = (

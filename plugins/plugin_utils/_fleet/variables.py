@@ -133,6 +133,10 @@ class HostVariables(TypedDict):
     hccn_allow_split: bool
     hccn_mend_file: bool
     hccn_allow_busy: bool
+    node_check_state: str | None
+    node_check_timeout: float
+    node_check_drain: bool
+    node_check_max_drained: object
     npufleet_root: str
     npufleet_ignore_variables: list[str]
     probe_source: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ...module_utils._facts.npu import Port
 from ...module_utils._hccn import conf
 from ...module_utils._hccn.plan import PortPlan, file_values, plan_ports
 from ...module_utils._hccn.settings import shown
@@ -31,7 +32,7 @@ def plan(host: Host, findings_only: bool = False) -> HccnPlan:
     text = file["text"] or ""
     ports = plan_ports(host.chips, declared.wanted, host.stored_ports)
     for port_id, port in sorted(ports.items()):
-        found.changes += _port_changes(port_id, port, host.ports[port_id]["unread"])
+        found.changes += _port_changes(port_id, port, host.ports[port_id])
     if findings_only:
         return found
     values = file_values(ports, text, host.generation, settings["hccn_mend_file"])
@@ -49,14 +50,15 @@ def plan(host: Host, findings_only: bool = False) -> HccnPlan:
     return found
 
 
-def _port_changes(port_id: int, port: PortPlan, unread: list[str]) -> Iterator[Change]:
+def _port_changes(port_id: int, port: PortPlan, facts: Port) -> Iterator[Change]:
+    unread = facts["unread"]
     for name in port.todo:
         # TLS stays unread by choice until the file has its key.
         if name not in unread or name == "tls":
             values = f"{shown({**port.stored, **port.live}.get(name))}, not {shown(port.wanted[name])}"
             yield Change(f"port {port_id} {name}: {values}", "A port differs from the inventory", devices=(port_id,))
     for key in sorted(key for key in port.wanted if key in unread):
-        is_owed = key in port.declared and key not in ("tls", "gateway")
+        is_owed = key in port.declared and key not in ("tls", "gateway") and not facts.get("is_brief")
         yield Change(f"port {port_id} {key} was not read", "A declared setting" if is_owed else None, "unknown")
     if port.stored.get("dhcp"):
         yield Change(f"port {port_id} gets its address by DHCP")

@@ -20,6 +20,7 @@ from . import (
     link_health,
     links,
     network,
+    node_check,
     npu,
     odd_host,
     pcie,
@@ -71,6 +72,7 @@ _SUBJECTS = (
     odd_host,
     wear,
     history,
+    node_check,
     burn_in,
     fences,
 )

@@ -36,6 +36,7 @@ _VARIABLES = (
     "transport-drift",
     "Run converge, then restart the jobs.",
     remedy="converge",
+    reads=("system.transport", "rdma.devices", "system.cdi_specs"),
     declared=_VARIABLES,
     warns_of_lesser=True,
 )

@@ -1,4 +1,4 @@
-"""Applies the plans of the roles hccn, ranktable, cdi and transport, together or each alone."""
+"""Applies the plans of the roles hccn, ranktable, cdi, transport and node_check, together or each alone."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
+from .._check.sight import judge
 from .._converge.apply import Applier
 from .._converge.pending import PLANS, has_work
 from .._fleet.host import Host, plain
@@ -20,6 +21,8 @@ from .._fleet.store import Slot
 from .._fleet.text import counted
 from .._hccn.fleet import check_plan
 from .._incidents import ledger
+from .._rules.catalogue import RULES
+from .._rules.policy import check_policy
 from . import changes, probe
 from .handover import CONVERGE_FAILURES
 from .step import SKIPPED, Result, fleet_step, host_step
@@ -88,6 +91,20 @@ def apply_one(play: Play, *, role: str, advance: bool = False) -> Result:
     except Refusal as error:
         status = "unreachable" if isinstance(error, UnreachableError) else "failed"
         return {**_keep(play, applier), status: True, "msg": str(error)}
+    return _keep(play, applier)
+
+
+@host_step
+def install_check(play: Play) -> Result:
+    """Applies the role node_check, which a play has named. No gate follows, so it says what the check will find."""
+    applier = _applier(play)
+    host = applier.host
+    host.settings["node_check_state"] = host.settings["node_check_state"] or "present"
+    check_policy([host], RULES, is_narrow=True, remembered=host.settings["node_labels_forget"])
+    sight = judge(host, may_be_busy=True)
+    applier.apply_role("node_check")
+    if sight.blocking and host.settings["node_check_state"] == "present":
+        applier.notes.append(f"The check blocks this host as it is now: {sight.cause}")
     return _keep(play, applier)
 
 
