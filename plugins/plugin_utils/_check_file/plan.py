@@ -39,7 +39,8 @@ def values_of(host: Host) -> Untyped:
     return {
         **own,
         "name": host.name,
-        "given": [name for name in host.settings["given"] if name in own],
+        # Of no other variable does it matter whether its default was spelt out.
+        "given": [name for name in host.settings["given"] if name in ("cdi_state", "cdi_driver_mount")],
         "gate_waivers": [one for one in waivers if one["hosts"] is None or any(map(names.find, one["hosts"]))],
     }
 

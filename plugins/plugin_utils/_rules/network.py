@@ -275,7 +275,7 @@ def _bridge(hosts: Sequence[Host]) -> FleetOutcome:
     in_use = {one for host in members for name in _job_interfaces(host) for one in host.system["subnets"].get(name, ())}
     networks = sorted(map(ipaddress.IPv4Network, in_use))
 
-    @functools.cache
+    @functools.lru_cache(maxsize=None)
     def hidden_by(subnet: str) -> list[ipaddress.IPv4Network]:
         return list(filter(ipaddress.IPv4Network(subnet).overlaps, networks))
 
