@@ -21,7 +21,7 @@ print(len(names), sorted({"ansible", "jinja2", "yaml"} & set(sys.modules)))
 """
 _FAULTS = {
     "n01": {"alarm": 0, "link_down": [1], "hca_down": "mlx5_1", "edited": [NPU_SPEC, "/dev/davinci1", "/dev/gone"]},
-    "n02": {"old_ranktable": True, "chip_off_driver": 1},
+    "n02": {"chip_off_driver": 1, "file": ["/etc/environment", "HCCL_IF_IP=10.9.9.9\n"]},
 }
 
 
@@ -29,7 +29,11 @@ _FAULTS = {
 def test_on_the_oldest_python_it_finds_what_the_gate_does(fleet_of):
     ordinary = {"cards": [0, 1], "hcas": 2, "runtimes": {"dockerd": "28.3.0"}}
     variables = {"transport_devices": ["mlx5_0", "mlx5_1"], "node_check_state": "present"}
-    hosts = {"n01": {**ordinary, "product": "A2", "addressed": True}, "n02": {**ordinary, "product": "A5"}}
+    rails = {"hccn_rails": [{"subnet": "10.1.0.0/24", "physical_ids": [0, 1]}]}
+    hosts = {
+        "n01": {**ordinary, "product": "A2", "vars": rails},
+        "n02": {**ordinary, "product": "A5", "rootinfo": True},
+    }
     fleet = fleet_of(hosts, all=variables)
     interpreter = f"ansible_python_interpreter={OLDEST_HOST_PYTHON}"
     output = succeeded(fleet.play("converge", "-e", interpreter, tools=OLDEST_CONTROLLER)).stdout
@@ -41,6 +45,6 @@ def test_on_the_oldest_python_it_finds_what_the_gate_does(fleet_of):
     for host in fleet:
         assert str(OLDEST_HOST_PYTHON).encode() in host.path(PATH).read_bytes()
         faults.plant(host, _FAULTS[host.name])
-        of_gate = findings(gate(host, probe_health=True, transport_devices=variables["transport_devices"]))
+        of_gate = findings(gate(host, probe_health=True, **variables, **hosts[host.name].get("vars", {})))
         of_gate.pop("node-check-drift", None)
         assert (findings(report(host)), len(of_gate) > 1) == (of_gate, True)

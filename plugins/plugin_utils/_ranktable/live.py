@@ -18,9 +18,8 @@ class Directory:
     """Finds the host that a table's server stands for: by name, else by an address of its NPUs."""
 
     def __init__(self, hosts: list[Host]) -> None:
-        self._by_name = {alias: host for host in hosts for alias in _aliases(host)} | {
-            host.name: host for host in hosts
-        }
+        self._by_name = {alias: host for host in hosts for alias in _aliases(host)}
+        self._by_name.update((host.name, host) for host in hosts)
         self._by_address = {address: host for host in hosts for address in _addresses(host)}
 
     def server(self, server: Server) -> Host | None:
