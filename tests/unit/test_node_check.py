@@ -8,12 +8,13 @@ import subprocess
 import time
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
-from plugins.module_utils._node_check import writer
+from plugins.module_utils._node_check import installed, writer
 from plugins.plugin_utils._check import reading, sight
 from plugins.plugin_utils._check_file import sources
 from plugins.plugin_utils._check_file.plan import plan
@@ -265,6 +266,9 @@ def test_the_gate_warns_of_a_stale_copy(host, monkeypatch):
     assert _drift(host, **EXPECTED) == ""
     assert _drift(host) == "has other expectations or another policy than this run"
     assert _drift(host, node_check_state="absent") == "exists, but node_check_state is absent"
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(installed, "sys", SimpleNamespace(implementation=SimpleNamespace(cache_tag="cpython-399")))
+        assert _drift(host, **EXPECTED) == "has its bytecode for another Python, so it starts slowly"
     host.path(PATH).chmod(0o757)
     assert _drift(host, **EXPECTED) == "is not executable, or others may write to it"
     os.truncate(host.path(PATH), 100_000)

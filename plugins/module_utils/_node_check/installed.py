@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import stat
+import sys
 
 from .._facts.node_check import InstalledCheck
 from .._host.errors import Refusal, os_failure
@@ -13,7 +14,7 @@ from .._host.files import HostFiles, UnusableFileError
 PATH = "/usr/local/sbin/npufleet-check"
 # The seal is a digest of all that follows its line.
 TOP = "#!/bin/sh\n# Written by npufleet.ascend. The next converge replaces any change.\n# schema 1, seal "
-_STAMP = re.compile(re.escape(TOP.encode()) + rb"(\w+)\n(# code (\w+), settings (\w+)\n.*)", re.DOTALL)
+_STAMP = re.compile(re.escape(TOP.encode()) + rb"(\w+)\n(# code (\w+), settings (\w+), for (\S+)\n.*)", re.DOTALL)
 _MAX_BYTES = 16 * 1024 * 1024
 
 
@@ -49,4 +50,6 @@ def read_installed(files: HostFiles) -> InstalledCheck | None:
         defect = f"{PATH} has been changed since it was written"
     elif (files.mode(PATH) or 0) & (stat.S_IXUSR | stat.S_IWGRP | stat.S_IWOTH) != stat.S_IXUSR:
         defect = f"{PATH} is not executable, or others may write to it"
+    elif stamp[5].decode() != sys.implementation.cache_tag:
+        defect = f"{PATH} has its bytecode for another Python, so it starts slowly"
     return {"code": stamp[3].decode(), "settings": stamp[4].decode(), "defect": defect}

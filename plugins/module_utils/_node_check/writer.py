@@ -55,8 +55,8 @@ def _archive(wanted: Wanted) -> bytes:
 
 def _built(wanted: Wanted) -> bytes:
     shown = (f"# {name}: {json.dumps(value)}\n" for name, value in json.loads(wanted["values"]).items())
-    head = f"# code {wanted['code']}, settings {wanted['settings']}\n{''.join(shown)}"
-    sealed = (head + _START.format(python=shlex.quote(sys.executable))).encode() + _archive(wanted)
+    head = f"# code {wanted['code']}, settings {wanted['settings']}, for {sys.implementation.cache_tag}\n"
+    sealed = "".join((head, *shown, _START.format(python=shlex.quote(sys.executable)))).encode() + _archive(wanted)
     return f"{TOP}{seal_of(sealed)}\n".encode() + sealed
 
 
