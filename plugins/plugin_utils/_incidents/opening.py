@@ -6,22 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
+from typing import Tuple
 
 from ...module_utils._facts.repair import Basis, Cause, Incident, Part
 from ...module_utils._host.errors import excerpt
 from .._fleet.host import Host
-from .._fleet.settings import options
 from .._fleet.text import printable
 from .._history.parts import is_replaced
-from .._rules.catalogue import NEEDING_LOAD
 from .._rules.engine import BLOCKING, FAIL, QUIET, Hit, Rule
 from .proof import PROVEN, View, is_peer
-from .sight import LOAD, declared, label, part_of, serials_of, sight
+from .sight import declared, label, part_of, serials_of, sight
 
-Key = tuple[str, Part]
+Key = Tuple[str, Part]
 # A fault that returns within this time counts as the same one.
 RECURRENCE = timedelta(days=7)
-_TOLERANCE = "burn_in_tolerance"
 _MAX_CHARACTERS, _MAX_PEERS, _MAX_RIVALS = 1000, 7, 32
 
 
@@ -46,10 +44,10 @@ def cause_of(rule: Rule, hit: Hit) -> Cause:
 
 
 def bare_cause(rule: str, message: str) -> Cause:
-    return cause_of(Rule(rule, "", "", lambda __: ()), Hit(message, "")) | {"evidence": []}
+    return {**cause_of(Rule(rule, "", "", lambda __: ()), Hit(message, "")), "evidence": []}
 
 
-def _incident(cause: Cause, part: Part, since: str) -> Incident:
+def bare_incident(cause: Cause, part: Part, since: str) -> Incident:
     basis: Basis = {
         "part": part,
         "serials": [],
@@ -68,15 +66,6 @@ def _incident(cause: Cause, part: Part, since: str) -> Incident:
     return {**cause, "chips": [part] if isinstance(part, int) else [], "basis": basis, "closed": None}
 
 
-def bare(cause: Cause, since: str) -> list[Incident]:
-    """Returns incidents for a cause that does not say what the rule saw, as in a label or a record of 0.2.0."""
-    incidents = [_incident(cause, chip, since) for chip in cause["chips"]] or [_incident(cause, None, since)]
-    if cause["rule"] in NEEDING_LOAD:
-        for incident in incidents:
-            incident["basis"]["saw"][_TOLERANCE] = LOAD[_TOLERANCE] * options(("burn_in",))[_TOLERANCE]["default"]
-    return incidents
-
-
 class Opener:
     def __init__(self, view: View) -> None:
         self._view = view
@@ -89,7 +78,7 @@ class Opener:
         """Yields an incident for each part of the hit. `severity` is the hit's under the site's policy."""
         until = hit.until or (host.read_at + QUIET if rule.needs_earlier else host.read_at)
         for part in dict.fromkeys(map(part_of, hit.devices or [None])):
-            incident = _incident({**cause_of(rule, hit), "severity": severity}, part, host.read_at.isoformat())
+            incident = bare_incident({**cause_of(rule, hit), "severity": severity}, part, host.read_at.isoformat())
             basis = incident["basis"]
             basis["severity"], basis["is_bare"] = hit.severity, False
             basis["until"] = until.isoformat() if until > host.read_at else None
@@ -106,7 +95,8 @@ class Opener:
 
     def _peers(self, rule: Rule, host: Host) -> list[str]:
         """Picks a few peers from all over the fleet, so that one rack that is off does not keep the incident open."""
-        if (key := (rule.id, host.product)) not in self._candidates:
+        key = (rule.id, host.product)
+        if key not in self._candidates:
             alike = self._alike[host.product] if len(self._alike[host.product]) > 1 else list(self._view.hosts)
             sound = [name for name in alike if (rule.id, name) not in self._view.judgement.raw] or alike
             self._candidates[key] = sound[:: len(sound) // (2 * _MAX_PEERS) + 1]

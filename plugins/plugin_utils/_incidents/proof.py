@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from ...module_utils._facts.repair import Basis, Incident, Part
+from ...module_utils._host.backports import cached_property
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -72,15 +72,18 @@ def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
     # A time in the future comes from a wrong clock, and not from a newer reading.
     if (host.asked_at or host.read_at) < datetime.fromisoformat(basis["seen"]) <= view.now:
         return Ruling(UNCHECKED, f"these facts are older than the finding of {basis['seen']}")
-    if unasked := [name for name in basis["asks"] if not host.settings.get(name)]:
+    unasked = [name for name in basis["asks"] if not host.settings.get(name)]
+    if unasked:
         return Ruling(UNCHECKED, f"this run is without {listed(unasked)}")
     doubt = _unseen(basis, rule, host, view)
     changed = _changed(basis, rule, host)
     left = [hit for hit in hits if isinstance(hit, Hit) and _is_remnant(hit, incident, rule)]
-    if (doubt or left) and (words := _written_off(basis["part"], host, changed)):
+    words = _written_off(basis["part"], host, changed) if doubt or left else None
+    if words:
         return Ruling(REDECLARED, f"the inventory now declares {words}")
     own = {name: value for name, value in changed.items() if name in rule.declared}
-    if withdrawn := [name for name, value in own.items() if value is None]:
+    withdrawn = [name for name, value in own.items() if value is None]
+    if withdrawn:
         return Ruling(LOST, f"it was found with {listed(withdrawn)}, which this run does not declare")
     if doubt:
         return doubt
@@ -112,7 +115,8 @@ def _unseen(basis: Basis, rule: Rule, host: Host, view: View) -> Ruling | None:
         done = (what for __, what in examined_of(rule, host, part))
         if not any(what.endswith(OTHER_HOSTS) or not rule.needs_load for what in done):
             return Ruling(UNCHECKED, "its check has not run in full")
-    if basis["saw"] and (lacking := missing(basis["saw"], sight(rule, host, part, view.load))):
+    lacking = missing(basis["saw"], sight(rule, host, part, view.load)) if basis["saw"] else []
+    if lacking:
         is_gone = label(part) in lacking or (SUBJECT in lacking and not rule.needs_load)
         return Ruling(
             LOST if is_gone else UNCHECKED,
@@ -141,7 +145,8 @@ def _among_peers(basis: Basis, rule: Rule, view: View) -> Ruling | None:
         tolerated = len(view.inventory) // 2 if rule.compares_peers and len(view.inventory) > 2 else 0
         return _lacks(view.unseen) if rule.needs_peers and len(view.unseen) > tolerated else None
     rivals, peers = ([name for name in basis[key] if name in view.inventory] for key in ("rivals", "peers"))
-    if away := [name for name in rivals if not view.shows(rule, name)]:
+    away = [name for name in rivals if not view.shows(rule, name)]
+    if away:
         return _lacks(away)
     away = [name for name in peers if not is_peer(name, basis, rule, view)]
     if away and 2 * len(away) >= len(peers):

@@ -9,18 +9,20 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from ...module_utils._facts.repair import Closed, Incident
+from ...module_utils._facts.repair import Cause, Closed, Incident
 from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
-from .._rules.catalogue import RULES
+from .._fleet.settings import options
+from .._rules.catalogue import NEEDING_LOAD, RULES
 from .._rules.engine import BLOCKING, FAIL, Hit, Rule
 from .._rules.site import absent_rule
-from .opening import Key, Opener, bare, bare_cause, key_of, renewed
+from .opening import Key, Opener, bare_cause, bare_incident, key_of, renewed
 from .proof import BY_PERSON, FOUND, Ruling, View, decide
 from .reminders import next_command, reminder
 from .sight import LOAD
 
 _RULE_IDS = {rule.id for rule in RULES}
+_TOLERANCE = "burn_in_tolerance"
 
 
 class Item(NamedTuple):
@@ -47,6 +49,15 @@ class Closing:
 
     def unused(self) -> list[str]:
         return [f"{it} names no incident that it can close in this run" for it in self.patterns if it not in self.used]
+
+
+def bare(cause: Cause, since: str) -> list[Incident]:
+    """Returns incidents for a cause that does not say what the rule saw, as in a label or a record of 0.2.0."""
+    incidents = [bare_incident(cause, chip, since) for chip in cause["chips"]] or [bare_incident(cause, None, since)]
+    if cause["rule"] in NEEDING_LOAD:
+        for incident in incidents:
+            incident["basis"]["saw"][_TOLERANCE] = LOAD[_TOLERANCE] * options(("burn_in",))[_TOLERANCE]["default"]
+    return incidents
 
 
 def carried(host: Host) -> Iterator[Incident]:

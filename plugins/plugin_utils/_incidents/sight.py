@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import get_args
 
 from ...module_utils._facts.repair import Part
 from .._fabric.link_signs import links_of
@@ -24,6 +23,7 @@ _WRITE_OFFS = {"chip": (NPU_COUNT,), "hca": HCAS, "port": (FABRIC,), "ub": (FABR
 LOAD = {"burn_in_seconds": 1, "burn_in_tolerance": -1, "burn_in_floor": 1}
 SUBJECT = "what its check looks at"
 _MAX_VALUE = 200
+_KINDS: tuple[Kind, ...] = ("chip", "port", "ub", "hca")
 
 
 def part_of(device: object) -> Part:
@@ -37,7 +37,7 @@ def label(part: Part) -> str:
 
 def kinds_of(rule: Rule, part: Part) -> set[Kind]:
     kinds = {"chip", "port", "hca"} if rule.id in UNREAD else set(map(kind_of, rule.reads))
-    wanted = (kind for kind in get_args(Kind) if part is None or (kind == "hca") == isinstance(part, str))
+    wanted = (kind for kind in _KINDS if part is None or (kind == "hca") == isinstance(part, str))
     return {kind for kind in wanted if kind in kinds or (kind == "chip" and kinds & {"port", "ub"})}
 
 
@@ -88,17 +88,20 @@ def _of_host(rule: Rule, host: Host) -> Iterator[tuple[str, float]]:
 def _of_part(rule: Rule, host: Host, part: int | str) -> Iterator[tuple[str, float]]:
     kinds = kinds_of(rule, part)
     yield from _counts(host, kinds)
-    if isinstance(part, int) and (chip := host.chips.get(part)):
+    if isinstance(part, int) and part in host.chips:
+        chip = host.chips[part]
         yield label(part), 1
         yield f"the ports of NPU {part}", bool(chip["port"] or chip["ub"])
-        paths = [path.removeprefix("npu.devices.") for path in rule.reads if path.startswith("npu.devices.")]
+        paths = [path[len("npu.devices.") :] for path in rule.reads if path.startswith("npu.devices.")]
         yield from ((f"{path} of NPU {part}", is_read(chip, path)) for path in paths)
         if kinds & {"port", "ub"} and host.expected["device_fabric"] is not False:
             yield from ((f"the link of {link.name}", link.is_up) for link in links_of(host) if link.physical_id == part)
-    elif isinstance(part, str) and (hca := host.hcas.get(part.partition(":")[0])):
-        paths = [path.removeprefix("rdma.devices.ports.") for path in rule.reads if ".ports." in path]
+    elif isinstance(part, str) and part.partition(":")[0] in host.hcas:
+        hca = host.hcas[part.partition(":")[0]]
+        paths = [path.replace("rdma.devices.ports.", "") for path in rule.reads if ".ports." in path]
         for port in hca["ports"]:
-            if part in (hca["name"], name := f"{hca['name']}:{port['number']}"):
+            name = f"{hca['name']}:{port['number']}"
+            if part in (hca["name"], name):
                 yield from ((name, 1), (f"the link of {name}", port["state"] == "ACTIVE"))
                 yield from ((f"{path} of {name}", is_read(port, path)) for path in paths)
 
