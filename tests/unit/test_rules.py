@@ -38,6 +38,7 @@ from tests.unit.test_job_variables import VARIABLE_RULES
 from tests.unit.test_like_hosts import COVERED as PEER_RULES
 from tests.unit.test_link_health import LINK_RULES
 from tests.unit.test_live_kernel import COVERED as KERNEL_RULES
+from tests.unit.test_node_check_record import COVERED as EPISODE_RULES
 from tests.unit.test_odd_host import COVERED as ODD_HOST_RULES
 from tests.unit.test_older_layouts import COVERED as LAYOUT_RULES
 from tests.unit.test_platform import COVERED as PLATFORM_RULES
@@ -411,6 +412,7 @@ def test_every_rule_has_a_case():
         - STATE_RULES
         - KERNEL_RULES
         - HISTORY_RULES
+        - EPISODE_RULES
         - SOFTWARE_RULES
         - PEER_RULES
         - PLATFORM_RULES

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from .repair import Incident
 from .typed import NotRequired, TypedDict
 
 
 class WithNodeCheck(TypedDict):
     node_check: NotRequired[InstalledCheck | None]  # Null where `/usr/local/sbin/npufleet-check` is absent
+    check_record: NotRequired[CheckRecord]  # Absent until the check has seen a fault
 
 
 class InstalledCheck(TypedDict):
@@ -15,3 +17,40 @@ class InstalledCheck(TypedDict):
     code: str | None  # A digest of the sources that it was built from. Null if the file is not ours, or is unread
     settings: str | None  # A digest of its expectations and policy
     defect: str | None  # Why it is not as it was written
+
+
+class CheckRecord(TypedDict):
+    """`/var/lib/npufleet/node-check.json`."""
+
+    episodes: list[Episode]  # Oldest first
+    trouble: str | None  # Why the file cannot be read or written
+    now: Moment  # When it was read
+
+
+class Symptom(TypedDict):
+    """What one run of the check has found on one part."""
+
+    rule: str  # Its id, or `npufleet-check` for a fault of the check itself
+    part: int | str | None  # A physical id, the name of an HCA or its port, or null for the whole host
+    serial: str | None  # Of the part's board
+    code: str | None  # A chip's error code. Null for a finding that blocks
+    cause: str | None  # The message and its evidence. Null for a code of which no rule warns
+    incident: Incident | None  # As the gate would have opened it
+
+
+class Episode(Symptom):
+    """A fault, from the first run that found it to the first that proved it gone."""
+
+    id: str  # Random
+    first: Moment  # When it was first found
+    last: Moment  # When it was last found, up to an hour too early
+    ended: Moment | None  # Null while it lasts
+    is_quick: bool  # A quick run can see it. For the check, whose quick runs end no other episode
+
+
+class Moment(TypedDict):
+    """A time by both of the host's clocks. Nobody can set the second one."""
+
+    time: float  # Seconds since 1970
+    boot: str | None  # The kernel's boot id. For telling whether two uptimes can be compared
+    uptime: float  # Seconds since that boot. For ages that no jump of the clock can change

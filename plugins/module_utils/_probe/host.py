@@ -20,6 +20,7 @@ from .._host.network import read_network
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._host.writing import mode_of
+from .._node_check.episodes import read_record
 from .._node_check.installed import read_installed
 from .._repair.records import read_repairs
 from .._rollout.journal import unfinished_roll
@@ -69,7 +70,9 @@ def probe_host(
             from .._fingerprint.probe import read_fingerprint
 
             with_health["fingerprint"] = read_fingerprint(runner, libraries, gaps)
-    with_check: WithNodeCheck = {} if "node_check" in without else {"node_check": read_installed(files)}
+    with_check: WithNodeCheck = (
+        {} if "node_check" in without else {"node_check": read_installed(files), **read_record(files)}
+    )
     return {
         "hostname": hostname,
         "architecture": os.uname().machine,

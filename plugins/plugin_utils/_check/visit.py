@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.files import HostFiles
 from .callers import Answer, Caller
+from .noting import noted
 from .reading import Reading
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ class Visit:
         from .sight import judge
 
         host = Host.from_record(self.settings["name"], cast(Any, reading.result()), cast(Any, self.settings))
-        return judge(host, may_be_busy=self.caller.name is not None)
+        sight = judge(host, may_be_busy=self.caller.name is not None)
+        return noted(sight, self.files, self.caller.is_quick, now, self.deadline)
 
 
 def run(caller: Caller, settings: Untyped, deadline: float) -> Answer:

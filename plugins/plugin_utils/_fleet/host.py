@@ -22,6 +22,7 @@ from ...module_utils._host.backports import cached_property
 from ...module_utils._npu.generations import BY_NAME, Generation
 from .._history.memory import Event
 from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise, route_part
+from .._history.sightings import Sighting
 from .burn_in_record import HostRecord
 
 if TYPE_CHECKING:
@@ -87,6 +88,8 @@ class Host:
     past: dict[str, list[Sample]] | None = None
     # What has happened to its present parts within gate_history, oldest first.
     events: list[Event] = field(default_factory=list)
+    # In a gate, the episodes of its node check, oldest first.
+    sightings: Sequence[Sighting] = ()
     # The serial of each NPU that it had at its last gate.
     had_npus: Sequence[str | None] = ()
     # The history saw one of its device links up.

@@ -61,6 +61,8 @@ class History:
         for name, parts in one.parts({name for name, own in known if own and time < own.time and own.wants_more}):
             self.memories[name].take(time, parts)
         for event in one.index["events"]:
+            if "episode" in event and (own := self.memories.get(event["host"])) and time < own.time:
+                own.episodes.add(event["episode"])
             for memory, part in self._owner(event):
                 if time < memory.time:
                     memory.earlier_events.append(Event.of(event, part, time))

@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Tuple
 
 from ...module_utils._host.backports import cached_property
-from .parts import Part, Sample, paired, rise
+from .parts import Part, Sample, is_replaced, paired, rise
 from .record import EventKind, StoredEvent, StoredPart
+from .sightings import Sighting
 from .wear import DIM_DB, WEAR
+
+# A chip's name, an error code, and whether the board that raised it has been replaced.
+_Code = Tuple[str, str, bool]
 
 
 class Event(NamedTuple):
@@ -26,14 +30,17 @@ class Event(NamedTuple):
     # It happened between these two readings. A part's first reading has none before it.
     since: datetime | None
     time: datetime
+    # The node check's episode, where no gate saw it first.
+    episode: str | None = None
 
     @classmethod
     def of(cls, stored: StoredEvent, part: Part, time: datetime) -> Event:
         since = datetime.fromisoformat(stored["since"]) if stored["since"] else None
-        return cls(part, stored["kind"], stored["what"], stored["amount"], since, time)
+        time = datetime.fromisoformat(stored["time"]) if "time" in stored else time
+        return cls(part, stored["kind"], stored["what"], stored["amount"], since, time, stored.get("episode"))
 
     def stored(self, host: str) -> StoredEvent:
-        return {
+        event: StoredEvent = {
             "host": host,
             "part": self.part.name,
             "place": self.part.place,
@@ -43,15 +50,28 @@ class Event(NamedTuple):
             "amount": self.amount,
             "since": self.since.isoformat() if self.since else None,
         }
+        return {**event, "episode": self.episode, "time": self.time.isoformat()} if self.episode else event
+
+
+def _latest(*times: datetime | None) -> datetime | None:
+    return max(filter(None, times), default=None)
 
 
 def _distinct(events: Iterable[Event]) -> Iterator[Event]:
     """Yields the events in order, and only once a change that two runs saw from the same earlier reading."""
-    last: dict[tuple[str, str, str], datetime] = {}
-    for event in sorted(events, key=lambda event: event.time):
+    last: dict[tuple[str, str, str], Event] = {}
+    # Two runs at once may both have taken an episode.
+    once = {event.episode or index: event for index, event in enumerate(events)}
+    for event in sorted(once.values(), key=lambda event: event.time):
         key = (event.part.name, event.kind, event.what)
-        if event.kind == "dim" or key not in last or (event.since and event.since >= last[key]):
-            last[key] = event.time
+        old = last.get(key)
+        # The times of episodes are estimates, but their order is sure.
+        if (
+            event.kind == "dim"
+            or not old
+            or (event.since and (event.since >= old.time or (event.episode and old.episode)))
+        ):
+            last[key] = event
             yield event
 
 
@@ -64,6 +84,12 @@ class Memory:
         self.past: dict[str, list[Sample]] | None = None
         self.earlier_events: list[Event] = []
         self.load_events: list[Event] = []
+        # The node check's episodes that earlier records hold, and the events of the others.
+        self.episodes: set[str] = set()
+        self._check_events: list[Event] = []
+        # When the check last saw a code clear, and the standing codes that a new episode tells of.
+        self._cleared: dict[_Code, datetime] = {}
+        self._told: set[_Code] = set()
         self._codes: dict[str, tuple[datetime, Sequence[str]]] = {}
         self._light: dict[str, tuple[float, datetime]] = {}
         # By part, the counters that have no earlier sample yet.
@@ -101,6 +127,25 @@ class Memory:
                 self._light.setdefault(part.name, (old.best_light[0], datetime.fromisoformat(old.best_light[1])))
         self._wanting = [part for part in self._wanting if part.name not in replaced and self._lacks_any(part)]
 
+    def take_codes(self, sightings: Iterable[Sighting]) -> None:
+        """Takes the error codes that the node check has seen. Call it after the earlier readings have been taken."""
+        for episode, first, ended in ((it.episode, it.first, it.ended) for it in sightings):
+            part, code = self.parts.get(f"NPU {episode['part']}"), episode["code"]
+            if not (part and code):
+                continue
+            # It stays with the board that raised it.
+            board = part._replace(serials=[episode["serial"] or part.serials[0]])
+            key = (part.name, code, is_replaced(part.serials, board.serials))
+            read, standing = self._codes.get(part.name, (first, ()))
+            since = _latest(self._cleared.get(key), read if read < first and code not in standing else None)
+            is_new = episode["id"] not in self.episodes and first >= self._oldest
+            if is_new:
+                self._check_events.append(Event(board, "fault", code, 1, since, first, episode["id"]))
+            if ended:
+                self._cleared[key] = ended
+            elif is_new:
+                self._told.add(key)
+
     def _best_light(self, part: Part) -> tuple[float, datetime] | None:
         if not part.light:
             return None
@@ -110,13 +155,15 @@ class Memory:
     @cached_property
     def news(self) -> list[Event]:
         """These are the events since the earlier readings. Ask only when all of those have been taken."""
-        return [*self.load_events, *self._changes()]
+        return [*self.load_events, *self._check_events, *self._changes()]
 
     def _changes(self) -> Iterator[Event]:
         for part in self.parts.values():
             since, standing = self._codes.get(part.name, (None, ()))
             for code in sorted(set(part.codes or ()).difference(standing)):
-                yield Event(part, "fault", code, 1, since, self.time)
+                key = (part.name, code, False)
+                if key not in self._told:
+                    yield Event(part, "fault", code, 1, _latest(since, self._cleared.get(key)), self.time)
             for old in (self.past or {}).get(part.name, ()):
                 for name, more in rise(part, Sample(self.time, part.counters), old).more.items():
                     if more and name in WEAR:
@@ -128,7 +175,8 @@ class Memory:
 
     def events(self) -> list[Event]:
         """Returns the earlier events and the new ones, oldest first."""
-        return list(_distinct([*self.earlier_events, *self.news]))
+        news = (it for it in self.news if not is_replaced(self.parts[it.part.name].serials, it.part.serials))
+        return list(_distinct([*self.earlier_events, *news]))
 
     def stored_parts(self) -> Iterator[StoredPart]:
         for part in self.parts.values():

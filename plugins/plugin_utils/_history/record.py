@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._facts.typed import TypedDict
+from ...module_utils._facts.typed import NotRequired, TypedDict
 from ...module_utils._host.backports import Literal
 from ...module_utils._host.errors import Refusal
 
@@ -40,6 +40,9 @@ class StoredEvent(TypedDict):
     what: str
     amount: float
     since: str | None
+    # Where the node check saw it: the id of its episode, and when it began.
+    episode: NotRequired[str]
+    time: NotRequired[str]
 
 
 class Index(TypedDict):

@@ -18,7 +18,9 @@ from .._fabric.link_signs import links_of
 from .._fleet.host import Host
 from .._fleet.sealed import SealedFile
 from .._fleet.settings import Folders
+from .._history.sightings import TakenEpisode
 from .._rules.engine import BLOCKING
+from .episodes import taken_by
 from .opening import key_of
 
 FILE = SealedFile("incidents.json", "npufleet-incidents", 1, "hosts")
@@ -44,6 +46,8 @@ class LedgerEntry(TypedDict, total=False):
     npus: list[str | None]
     # Its product, once a link of it has been up.
     linked: str
+    # Those of its node check that a gate has taken, by their ids.
+    episodes: dict[str, TakenEpisode]
 
 
 @dataclass
@@ -80,11 +84,15 @@ class Ledger:
                 host.had_npus = self.hosts.get(host.name, {}).get("npus", ())
                 host.had_link = self.hosts.get(host.name, {}).get("linked") == repr(host.product)
                 host.peers_had_link = repr(host.product) in linked
+                taken = self.hosts.get(host.name, {}).get("episodes", {})
+                host.sightings = [it._replace(taken=taken.get(it.episode["id"])) for it in host.sightings]
 
     def note(self, host: Host, incidents: Iterable[Incident], oldest: str = "") -> None:
         entry = self.hosts.setdefault(host.name, {})
         is_held = bool(host.fences or is_open(host.hold))
         entry["incidents"] = [it for it in incidents if is_held or not _has_lapsed(it, oldest)]
+        if host.sightings:
+            entry["episodes"] = taken_by(host, entry.get("episodes", {}), oldest)
         if host.hold:
             self.keep_hold(
                 host.name, host.hold, bool(entry.get("is_pending")) and host.hold != host.system.get("quarantine")

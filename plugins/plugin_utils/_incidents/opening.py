@@ -103,20 +103,39 @@ class Opener:
         return self._candidates[key]
 
 
-def renewed(old: Incident | None, new: Incident) -> Incident:
-    """Merges a new finding into its incident. A run that sees less does not lower what the proof needs."""
+def incidents_in(view: View) -> dict[str, dict[Key, Incident]]:
+    """Returns what the run has found, by host."""
+    opener = Opener(view)
+    found: dict[str, dict[Key, Incident]] = defaultdict(dict)
+    for host, rule, hit, severity in sorted(view.judgement.lasting, key=lambda entry: entry[3] != FAIL):
+        for incident in opener.incidents(host, rule, hit, severity):
+            # The gravest hit gives the words, and each adds what it needs.
+            graver = found[host.name].get(key_of(incident))
+            found[host.name][key_of(incident)] = renewed(incident, graver) if graver else incident
+    return found
+
+
+def _earlier(before: Basis, since: str) -> list[str]:
+    oldest = (datetime.fromisoformat(since) - RECURRENCE).isoformat()
+    return [time for time in (*before["earlier"], before["since"]) if time >= oldest]
+
+
+def renewed(old: Incident | None, new: Incident, gone_at: str | None = None) -> Incident:
+    """Merges a new finding into its incident. A run that sees less does not lower what the proof needs.
+
+    `gone_at` is when the node check last saw the fault end. If that is between the two, the fault has come back.
+    """
     if old is None or is_replaced(new["basis"]["serials"], old["basis"]["serials"]):
         return new
     before, now = old["basis"], new["basis"]
     if old["closed"]:
-        oldest = (datetime.fromisoformat(now["since"]) - RECURRENCE).isoformat()
         has_returned = old["closed"]["how"] == PROVEN and old["severity"] in BLOCKING
-        earlier = [time for time in (*before["earlier"], before["since"]) if has_returned and time >= oldest]
-        return {**new, "basis": {**now, "earlier": earlier}}
+        return {**new, "basis": {**now, "earlier": _earlier(before, now["since"]) if has_returned else []}}
+    has_returned = before["seen"] <= (gone_at or "")
     basis: Basis = {
         **now,
-        "since": before["since"],
-        "earlier": before["earlier"],
+        "since": now["since"] if has_returned else before["since"],
+        "earlier": _earlier(before, now["since"]) if has_returned else before["earlier"],
         "until": max(before["until"] or "", now["until"] or "") or None,
         "saw": {**before["saw"], **{key: max(it, before["saw"].get(key, it)) for key, it in now["saw"].items()}},
         "declared": {name: value or before["declared"].get(name) for name, value in now["declared"].items()},

@@ -14,9 +14,10 @@ from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
 from .._fleet.settings import options
 from .._rules.catalogue import NEEDING_LOAD, RULES
-from .._rules.engine import BLOCKING, FAIL, Hit, Rule
+from .._rules.engine import BLOCKING, Hit, Rule
 from .._rules.site import absent_rule
-from .opening import Key, Opener, bare_cause, bare_incident, key_of, renewed
+from .episodes import take_episodes
+from .opening import Key, bare_cause, bare_incident, incidents_in, key_of, renewed
 from .proof import BY_PERSON, FOUND, Ruling, View, decide
 from .reminders import next_command, reminder
 from .sight import LOAD
@@ -100,19 +101,10 @@ class Review:
         # Those that were open before this run, or are now.
         self.items: list[Item] = []
         self.commands: dict[tuple[str, Key], str] = {}
-        found = self._found()
+        found = incidents_in(view)
         for host in view.judgement.hosts:
             self._review(host, found.get(host.name, {}))
         self._remind(counts)
-
-    def _found(self) -> dict[str, dict[Key, Incident]]:
-        opener, found = Opener(self.view), defaultdict[str, dict[Key, Incident]](dict)
-        for host, rule, hit, severity in sorted(self.view.judgement.lasting, key=lambda entry: entry[3] != FAIL):
-            for incident in opener.incidents(host, rule, hit, severity):
-                # The gravest hit gives the words, and each adds what it needs.
-                graver = found[host.name].get(key := key_of(incident))
-                found[host.name][key] = renewed(incident, graver) if graver else incident
-        return found
 
     def _review(self, host: Host, found: Mapping[Key, Incident]) -> None:
         own = self.incidents[host.name]
@@ -121,10 +113,11 @@ class Review:
                 own[key] = incident
         # An old snapshot does not open again what has closed since.
         read_at, now = host.read_at.isoformat(), self.view.now.isoformat()
-        newer = {
-            key for key, it in own.items() if read_at < (it["closed"] or {"time": it["basis"]["seen"]})["time"] <= now
-        }
-        own.update({key: renewed(own.get(key), incident) for key, incident in found.items() if key not in newer})
+        known = {key: (it["closed"] or {"time": it["basis"]["seen"]})["time"] for key, it in own.items()}
+        newer = {key for key, time in known.items() if read_at < time <= now}
+        were_open = {key for key, it in own.items() if not it["closed"]}
+        ends = take_episodes(host, own, {key: time for key, time in known.items() if time <= now})
+        own.update({key: renewed(own.get(key), it, ends.get(key)) for key, it in found.items() if key not in newer})
         for key, incident in own.items():
             rule = self.rule(incident["rule"])
             if not rule or (incident["closed"] and not self._has_closed_too_soon(incident)):
@@ -132,7 +125,9 @@ class Review:
             ruling = Ruling(FOUND, "the gate finds it") if key in found else decide(incident, rule, host, self.view)
             if key not in found and (reason := self._closing.reason_for(host, incident)) and not ruling.closes:
                 ruling = Ruling(BY_PERSON, reason)
-            end: Closed = {"time": now, "how": ruling.kind, "why": ruling.why}
+            # What no gate saw open has ended when the node check says.
+            time = now if key in were_open else ends.get(key) or now
+            end: Closed = {"time": time, "how": ruling.kind, "why": ruling.why}
             own[key] = {**incident, "closed": end if ruling.closes else None}
             self.items.append(Item(host, own[key], rule, ruling))
 

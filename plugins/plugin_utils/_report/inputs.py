@@ -14,6 +14,7 @@ from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
 from .._history.history import History
+from .._history.sightings import sightings_in
 from .._rules.engine import probed
 from .._snapshot.format import restore
 from .._snapshot.sources import ARTIFACTS, paths_of, read_snapshots
@@ -62,6 +63,9 @@ def add_history(hosts: list[Host], folder: Path, now: datetime, days: int) -> Hi
     history = History(folder, now, days, readings)
     history.recall(min((host.asked_at for host in hosts if host.asked_at), default=now))
     for host in probed(hosts):
+        if record := host.system.get("check_record"):
+            host.sightings = sightings_in(record, host.asked_at or host.read_at, host.read_at)
+            history.memories[host.name].take_codes(host.sightings)
         remember_load(host, history.memories[host.name])
         host.past, host.events = history.memories[host.name].past, history.memories[host.name].events()
     return history

@@ -40,7 +40,7 @@ def _series(host: Host, kind: str) -> Iterable[list[Event]]:
     return series.values()
 
 
-def _when(time: datetime) -> str:
+def when(time: datetime) -> str:
     return f"{time.astimezone(timezone.utc):%Y-%m-%d %H:%M}"
 
 
@@ -57,19 +57,20 @@ def _isolated_until(times: Sequence[datetime], limit: int) -> datetime | None:
     warns_of_lesser=True,
 )
 def _repeat(host: Host) -> Outcome:
-    """With `gate_history`: a chip's fault code has cleared and come back. It fails for 48 hours where the vendor
-    would isolate the chip, as for two of some codes in 24 hours. Slower repeats warn."""
+    """With `gate_history`: a chip's fault code has cleared and come back, as gates or the node check have seen. It
+    fails for 48 hours where the vendor would isolate the chip, as for two of some codes in 24 hours. Slower repeats
+    warn."""
     if host.has_npus and host.past is None:
         yield NO_HISTORY
     for events in _series(host, "fault"):
         part, code, times = events[0].part, events[0].what, [event.time for event in events]
-        seen = f"{part.name}: {code} appeared {len(times)} times: {listed(map(_when, times[::-1]), 5)} (UTC)"
+        seen = f"{part.name}: {code} appeared {len(times)} times: {listed(map(when, times[::-1]), 5)} (UTC)"
         until = _isolated_until(times, _LIMITS[code]) if code in _LIMITS else None
         if until and host.read_at <= until:
             message = "A fault has come back so soon that the vendor isolates the chip"
             yield Hit(
                 message,
-                f"{seen}. It blocks until {_when(until)}, unless it is waived",
+                f"{seen}. It blocks until {when(until)}, unless it is waived",
                 FAIL,
                 devices=(part.device,),
                 until=until,
@@ -104,10 +105,10 @@ def _worsening(host: Host) -> Outcome:
         latest, last = events[-_PATTERN:], events[-1]
         # Not only in the gate that saw the rise, which may have been a quick one that nobody read.
         if host.read_at - last.time <= _RELEASE and _is_trend(latest):
-            rises = listed(f"{event.amount} more by {_when(event.time)}" for event in latest)
+            rises = listed(f"{event.amount} more by {when(event.time)}" for event in latest)
             evidence = f"{last.part.name} {last.what}: {rises} (UTC)"
             yield Hit("A part's errors are getting worse", evidence, WARN, devices=(last.part.device,))
     for *__, last in _series(host, "dim"):
         if last.time == host.read_at and last.since:
-            evidence = f"{last.part.name}: its weakest lane is {last.amount} dB below that of {_when(last.since)} (UTC)"
+            evidence = f"{last.part.name}: its weakest lane is {last.amount} dB below that of {when(last.since)} (UTC)"
             yield Hit("An optic receives less and less light", evidence, WARN, devices=(last.part.device,))
