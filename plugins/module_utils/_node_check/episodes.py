@@ -38,14 +38,6 @@ def age(then: Moment, now: Moment) -> float:
     return max(now["time"] - then["time"], now["uptime"] if now["boot"] and then["boot"] else 0)
 
 
-def exists(files: HostFiles) -> bool:
-    try:
-        return files.exists(PATH) or files.exists(SPARE)
-    except Refusal:
-        # Its reader will say why.
-        return True
-
-
 def _digest(episodes: object) -> str:
     return seal_of(json.dumps(episodes, sort_keys=True).encode())
 
@@ -62,9 +54,9 @@ def _save(files: HostFiles, path: str, episodes: list[Episode], trouble: str | N
 
 
 def read_record(files: HostFiles) -> WithNodeCheck:
-    if not exists(files):
-        return {}
     try:
+        if not (files.exists(PATH) or files.exists(SPARE)):
+            return {}
         episodes, trouble = _load(files, SPARE if files.exists(SPARE) else PATH)
     except Refusal as error:
         episodes, trouble = [], str(error)
@@ -74,6 +66,12 @@ def read_record(files: HostFiles) -> WithNodeCheck:
     recent = [it for it in episodes if not (is_settled and it["ended"] and age(it["ended"], now) > _REPORTED_SECONDS)]
     record: CheckRecord = {"episodes": recent, "trouble": trouble, "now": now}
     return {"check_record": record}
+
+
+def is_at_rest(files: HostFiles) -> bool:
+    """Returns whether a run that finds nothing has nothing to write."""
+    record = read_record(files).get("check_record")
+    return not record or (not record["trouble"] and all(it["ended"] for it in record["episodes"]))
 
 
 def _is_same(one: Symptom, other: Symptom) -> bool:

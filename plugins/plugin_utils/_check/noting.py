@@ -64,7 +64,7 @@ def _look(sight: Sight, is_quick: bool, began: float) -> episodes.Look:
 def noted(sight: Sight, files: HostFiles, is_quick: bool, began: float, deadline: float) -> Sight:
     """Returns the sight. If the record lacks it, the reason is among what was left out. The times are monotonic."""
     has_codes = any(chip["error_codes"] for chip in sight.host.npu.get("devices", ()))
-    if not (sight.blocking or sight.own_fault or has_codes or episodes.exists(files)):
+    if not (sight.blocking or sight.own_fault or has_codes) and episodes.is_at_rest(files):
         return sight
     seconds = min(_MOST_SECONDS, (deadline - time.monotonic()) / 3)
     trouble = _keep_apart(files, partial(_look, sight, is_quick, began), seconds)
