@@ -34,7 +34,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
 from ..module_utils._host.files import HostFiles
-from ..module_utils._node_check.writer import Wanted, converge
+from ..module_utils._node_check.writer import WantedCheck, converge
 
 # The sources are no secret, but Ansible would write them all to the host's log.
 OPTIONS = {"stamp": {"type": "dict"}, "sources": {"type": "str", "no_log": True}}
@@ -42,7 +42,7 @@ OPTIONS = {"stamp": {"type": "dict"}, "sources": {"type": "str", "no_log": True}
 
 def apply(module: AnsibleModule) -> Untyped:
     params = module.params
-    wanted = cast(Wanted, {**params["stamp"], "sources": params["sources"]}) if params["stamp"] else None
+    wanted = cast(WantedCheck, {**params["stamp"], "sources": params["sources"]}) if params["stamp"] else None
     return converge(HostFiles(params["root"]), wanted, module.check_mode)
 
 

@@ -158,7 +158,9 @@ def test_a_wedged_driver_is_unknown_and_leaves_no_process(lab):
 
 
 def _read(lab_host, seconds):
-    return reading.Reading(HostFiles(str(lab_host.root)), probe(lab_host).settings, True, time.monotonic() + seconds)
+    return reading.RunningProbe(
+        HostFiles(str(lab_host.root)), probe(lab_host).settings, True, time.monotonic() + seconds
+    )
 
 
 def test_a_probe_that_is_stuck_in_the_kernel_is_given_up(lab, monkeypatch):

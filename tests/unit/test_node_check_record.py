@@ -1,5 +1,6 @@
 """What the node check sees between two gates, and how the gate takes it into the history."""
 
+import base64
 import copy
 import fcntl
 import json
@@ -7,6 +8,7 @@ import os
 import random
 import subprocess
 import time
+import zlib
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -21,6 +23,8 @@ from plugins.module_utils._node_check.episodes import MAX_EPISODES, PATH, SPARE,
 from plugins.plugin_utils._check import noting
 from plugins.plugin_utils._check.faults import faults_in, is_gone
 from plugins.plugin_utils._check.sight import judge
+from plugins.plugin_utils._check_file import sources
+from plugins.plugin_utils._check_file.plan import values_of
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._incidents import ledger
 from plugins.plugin_utils._report import inputs
@@ -302,7 +306,8 @@ def test_a_flapping_code_fills_the_record_without_pushing_other_faults_out(site)
 
 
 def installed(host):
-    host.system["node_check"] = {"code": None, "settings": None, "defect": None}
+    held = {"code": sources.digest(), "settings": sources.digest_of(json.dumps(values_of(host), sort_keys=True))}
+    host.system["node_check"] = {**held, "defect": None}
     return host
 
 
@@ -389,3 +394,14 @@ def test_the_installed_check_tells_the_gate_and_no_trouble_of_its_record_changes
     damaged = node_check.report(host, "--quick")
     assert (damaged["verdict"], "is damaged" in damaged["left_out"][-1]["reason"]) == ("pass", True)
     assert (run.playbook("gate"), findings(fleet.report), host.read(PATH)) == ({}, {BROKEN: "warn"}, "{")
+
+
+def test_a_check_that_crashes_spares_the_node_and_tells_the_gate(lab, monkeypatch):
+    host, texts = lab("A2", cards=[0]), {**sources.texts(), "npufleet/plugin_utils/_check/sight.py": "1 / 0"}
+    monkeypatch.setattr(sources, "packed", lambda: base64.b64encode(zlib.compress(json.dumps(texts).encode())).decode())
+    node_check.install(host)
+    assert node_check.check(host, **node_check.PROLOG).returncode == 0
+    until = time.monotonic() + 30
+    while not host.path(PATH).exists() and time.monotonic() < until:
+        time.sleep(0.05)
+    assert "ZeroDivisionError" in json.loads(host.read(PATH))["episodes"][0]["cause"]

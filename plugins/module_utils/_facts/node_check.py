@@ -7,16 +7,16 @@ from .typed import NotRequired, TypedDict
 
 
 class WithNodeCheck(TypedDict):
-    node_check: NotRequired[InstalledCheck | None]  # Null where `/usr/local/sbin/npufleet-check` is absent
+    node_check: NotRequired[InstalledCheck]  # The role's file
     check_record: NotRequired[CheckRecord]  # Absent until the check has seen a fault
 
 
 class InstalledCheck(TypedDict):
     """`/usr/local/sbin/npufleet-check`."""
 
-    code: str | None  # A digest of the sources that it was built from. Null if the file is not ours, or is unread
+    code: str | None  # A digest of the sources that it was built from. Null if it is absent, not ours or unread
     settings: str | None  # A digest of its expectations and policy
-    defect: str | None  # Why it is not as it was written
+    defect: str | None  # Why it is not as we wrote it. Null if it is absent
 
 
 class CheckRecord(TypedDict):

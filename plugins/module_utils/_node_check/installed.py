@@ -35,16 +35,14 @@ def content_of(files: HostFiles) -> bytes | None:
         raise os_failure(PATH, error) from error
 
 
-def read_installed(files: HostFiles) -> InstalledCheck | None:
+def read_installed(files: HostFiles) -> InstalledCheck:
     try:
         content = content_of(files)
     except Refusal as error:
         return {"code": None, "settings": None, "defect": str(error)}
-    if content is None:
-        return None
-    stamp = _STAMP.match(content)
+    stamp = _STAMP.match(content or b"")
     if not stamp:
-        return {"code": None, "settings": None, "defect": f"{PATH} lacks our first lines"}
+        return {"code": None, "settings": None, "defect": None if content is None else f"{PATH} lacks our first lines"}
     defect = None
     if stamp[1].decode() != seal_of(stamp[2]):
         defect = f"{PATH} has been changed since it was written"

@@ -31,7 +31,7 @@ exit 2
 """
 
 
-class Wanted(TypedDict):
+class WantedCheck(TypedDict):
     code: str
     settings: str
     # The settings as JSON.
@@ -40,7 +40,7 @@ class Wanted(TypedDict):
     sources: str
 
 
-def _archive(wanted: Wanted) -> bytes:
+def _archive(wanted: WantedCheck) -> bytes:
     """Returns a zip file. Compiling takes a second, so it has bytecode; another Python takes the sources."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
@@ -53,7 +53,7 @@ def _archive(wanted: Wanted) -> bytes:
     return content.getvalue()
 
 
-def _built(wanted: Wanted) -> bytes:
+def _built(wanted: WantedCheck) -> bytes:
     shown = (f"# {name}: {json.dumps(value)}\n" for name, value in json.loads(wanted["values"]).items())
     head = f"# code {wanted['code']}, settings {wanted['settings']}, for {sys.implementation.cache_tag}\n"
     sealed = "".join((head, *shown, _START.format(python=shlex.quote(sys.executable)))).encode() + _archive(wanted)
@@ -64,13 +64,14 @@ def _script(content: bytes | None) -> str | None:
     return None if content is None else content.partition(_ZIP)[0].decode("utf-8", "replace")
 
 
-def converge(files: HostFiles, wanted: Wanted | None, check_mode: bool) -> Untyped:
+def converge(files: HostFiles, wanted: WantedCheck | None, check_mode: bool) -> Untyped:
     """Writes the check, or without `wanted` removes it."""
     with locks.one_writer(files):
         held = read_installed(files)
-        if held and not held["code"]:
+        if held["defect"] and not held["code"]:
             raise Refusal(f"{held['defect']}, so it was left as it is. Move it aside")
-        if held == (wanted and {"code": wanted["code"], "settings": wanted["settings"], "defect": None}):
+        stamp = (wanted["code"], wanted["settings"]) if wanted else (None, None)
+        if (held["code"], held["settings"]) == stamp and not held["defect"]:
             return {"changed": False}
         before, after = content_of(files), _built(wanted) if wanted else None
         if after and not check_mode:

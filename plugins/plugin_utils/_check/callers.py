@@ -19,7 +19,7 @@ _STATUS = {PASS: 0, FAIL: 1, UNKNOWN: 2}
 _CONTEXTS = {"prolog_slurmd": PROLOG, "epilog_slurmd": EPILOG}
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     status: int
     text: str
 
@@ -33,14 +33,14 @@ class Caller(NamedTuple):
     # What is wrong with the command line.
     mistake: str | None = None
 
-    def answer(self, verdict: str, cause: str, details: Mapping[str, object], spares_node: bool = False) -> Answer:
+    def answer(self, verdict: str, cause: str, details: Mapping[str, object], spares_node: bool = False) -> Reply:
         """Returns the answer. With `spares_node`, Slurm and NHC get the status that leaves the node in service."""
         status = 0 if spares_node and self.name in OF_SLURM else _STATUS[verdict]
         if self.wants_json:
-            return Answer(status, json.dumps({"schema": SCHEMA, "verdict": verdict, "cause": cause, **details}))
-        return Answer(status, f"{verdict.upper()} {printable(cause)}")
+            return Reply(status, json.dumps({"schema": SCHEMA, "verdict": verdict, "cause": cause, **details}))
+        return Reply(status, f"{verdict.upper()} {printable(cause)}")
 
-    def own_fault(self, why: str) -> Answer:
+    def own_fault(self, why: str) -> Reply:
         return self.answer(UNKNOWN, f"npufleet-check: {why}", {"findings": [], "left_out": []}, spares_node=True)
 
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
-import select
 import time
 from dataclasses import replace
 from functools import partial
@@ -14,7 +11,7 @@ from ...module_utils._facts.node_check import Symptom
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.files import HostFiles
 from ...module_utils._node_check import episodes
-from .reading import _serve
+from .apart import Apart
 
 if TYPE_CHECKING:
     from .sight import Sight
@@ -30,15 +27,10 @@ def _keep_apart(files: HostFiles, look: Callable[[], episodes.Look], seconds: fl
         return {"failure": None}
 
     try:
-        own_end, other_end = os.pipe()
-        if not os.fork():
-            _serve(os.fdopen(other_end, "wb"), keep)
+        answer = Apart(keep).answer(seconds)
     except OSError as error:
         return f"cannot start the writer of {episodes.PATH}: {error.strerror}"
-    os.close(other_end)
-    with os.fdopen(own_end, "rb") as pipe:
-        answer = pipe.read() if select.select([pipe], [], [], max(seconds, 0))[0] else None
-    return json.loads(answer)["failure"] if answer else f"{episodes.PATH} was not written in time"
+    return answer["failure"] if answer else f"{episodes.PATH} was not written in time"
 
 
 def _own_fault(why: str, is_quick: bool) -> episodes.Look:
@@ -51,6 +43,11 @@ def _own_fault(why: str, is_quick: bool) -> episodes.Look:
         "incident": None,
     }
     return episodes.Look([fault], lambda __: False, is_quick, time.monotonic())
+
+
+def note_own_fault(root: str, why: str, is_quick: bool) -> None:
+    """It does not wait, since the check's time may be over."""
+    _keep_apart(HostFiles(root), partial(_own_fault, why, is_quick), 0)
 
 
 def _look(sight: Sight, is_quick: bool, began: float) -> episodes.Look:

@@ -9,22 +9,19 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-import select
-import signal
 import time
 from contextlib import suppress
 from functools import partial
-from typing import IO, Callable, NoReturn
 
 from ...module_utils._facts.host import NodeFacts
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host import locks
-from ...module_utils._host.errors import Refusal, our_bug
 from ...module_utils._host.files import HostFiles
 from ...module_utils._host.tools import Runner
 from ...module_utils._probe.host import probe_host
 from ...module_utils._probe.npu import probe_npus
 from ...module_utils._rdma.probe import probe_rdma
+from .apart import Apart
 
 # Only its owner may enter it, since anyone who can open a lock can hold it.
 _FOLDER = "/run/npufleet-check"
@@ -70,42 +67,16 @@ def _in_turn(files: HostFiles, settings: Untyped, is_quick: bool, asked: float, 
     return reading
 
 
-def _serve(pipe: IO[bytes], work: Callable[[], Untyped]) -> NoReturn:
-    try:
-        # The caller waits until the check's output is closed.
-        nothing = os.open(os.devnull, os.O_RDWR)
-        for stream in range(3):
-            os.dup2(nothing, stream)
-        try:
-            answer = work()
-        except Refusal as error:
-            answer = {"failure": str(error)}
-        except Exception as error:  # noqa: BLE001
-            answer = {"failure": our_bug(error)}
-        with pipe:
-            pipe.write(json.dumps(answer).encode())
-        # It raises once no tool is left. Until then, the turn is kept.
-        while os.wait():
-            pass
-    finally:
-        os._exit(0)
-
-
-class Reading:
+class RunningProbe:
     """A probe that runs while its caller does other work. `until` is a time of the monotonic clock."""
 
     def __init__(self, files: HostFiles, settings: Untyped, is_quick: bool, until: float) -> None:
         self._asked, self._until = time.monotonic(), until
-        self._pipe, other_end = os.pipe()
-        self._pid = os.fork()
-        if not self._pid:
-            _serve(os.fdopen(other_end, "wb"), partial(_in_turn, files, settings, is_quick, self._asked, until))
-        os.close(other_end)
+        self._probe = Apart(partial(_in_turn, files, settings, is_quick, self._asked, until))
 
     def result(self) -> Untyped:
         """Returns the `facts`, or the `failure` that says why there are none."""
-        with os.fdopen(self._pipe, "rb") as pipe:
-            if not select.select([pipe], [], [], max(self._until - time.monotonic(), 0))[0]:
-                os.kill(self._pid, signal.SIGKILL)
-                return {"failure": f"the probe did not end within {self._until - self._asked:.0f} s"}
-            return dict(json.loads(pipe.read() or '{"failure": "the probe was killed"}'))
+        answer = self._probe.answer(self._until - time.monotonic())
+        if answer is None:
+            self._probe.kill()
+        return answer or {"failure": f"the probe did not end within {self._until - self._asked:.0f} s"}

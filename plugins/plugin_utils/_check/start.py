@@ -7,14 +7,15 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from typing import NoReturn
 
 from ...module_utils._host.errors import Refusal, our_bug
 from ...module_utils._host.payload import compile_once
-from .callers import Answer, Caller, caller_of
+from .callers import Caller, Reply, caller_of
 
 
-def _end(answer: Answer) -> NoReturn:
+def _end(answer: Reply) -> NoReturn:
     # Not through sys.exit, which would wait for threads that are stuck in the driver.
     try:
         os.write(1, answer.text.encode("utf-8", "replace") + b"\n")
@@ -22,10 +23,21 @@ def _end(answer: Answer) -> NoReturn:
         os._exit(answer.status)
 
 
-def _run(caller: Caller, settings_text: bytes, started: float) -> Answer:
+def _own_fault(caller: Caller, why: str) -> Reply:
+    """Also tells the next gate, since Slurm takes this answer for a pass."""
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    # The fault may be in these very files, or be a root that does not exist.
+    with suppress(Exception):
+        from .noting import note_own_fault
+
+        note_own_fault(caller.root, why, caller.is_quick)
+    return caller.own_fault(why)
+
+
+def _run(caller: Caller, settings_text: bytes, started: float) -> Reply:
     settings = json.loads(settings_text)
     seconds = settings["node_check_timeout"]
-    signal.signal(signal.SIGALRM, lambda *__: _end(caller.own_fault(f"it did not end within {seconds:g} s")))
+    signal.signal(signal.SIGALRM, lambda *__: _end(_own_fault(caller, f"it did not end within {seconds:g} s")))
     signal.setitimer(signal.ITIMER_REAL, seconds)
     compile_once()
     from .visit import run
@@ -39,6 +51,6 @@ def main(settings_text: bytes) -> NoReturn:
     try:
         _end(caller.own_fault(caller.mistake) if caller.mistake else _run(caller, settings_text, started))
     except Refusal as error:
-        _end(caller.own_fault(str(error)))
+        _end(_own_fault(caller, str(error)))
     except Exception as error:  # noqa: BLE001
-        _end(caller.own_fault(our_bug(error)))
+        _end(_own_fault(caller, our_bug(error)))

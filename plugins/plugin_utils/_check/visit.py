@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.files import HostFiles
-from .callers import Answer, Caller
+from .callers import Caller, Reply
 from .noting import noted
-from .reading import Reading
+from .reading import RunningProbe
 
 if TYPE_CHECKING:
     from .sight import Sight
@@ -32,7 +32,9 @@ class Visit:
     def look(self) -> Sight:
         """Probes the host, and judges it."""
         now = time.monotonic()
-        reading = Reading(self.files, self.settings, self.caller.is_quick, now + _PROBE_SHARE * (self.deadline - now))
+        reading = RunningProbe(
+            self.files, self.settings, self.caller.is_quick, now + _PROBE_SHARE * (self.deadline - now)
+        )
         # The rules load while the tools run.
         from .._fleet.host import Host
         from .sight import judge
@@ -42,7 +44,7 @@ class Visit:
         return noted(sight, self.files, self.caller.is_quick, now, self.deadline)
 
 
-def run(caller: Caller, settings: Untyped, deadline: float) -> Answer:
+def run(caller: Caller, settings: Untyped, deadline: float) -> Reply:
     visit = Visit(caller, HostFiles(caller.root), defaultdict(list, settings), deadline)
     sight = visit.look()
     if sight.own_fault:

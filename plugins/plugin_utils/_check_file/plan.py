@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
+from ...module_utils._facts.node_check import InstalledCheck
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from ...module_utils._node_check.installed import PATH
@@ -24,6 +25,7 @@ _OF_A_RUN = (
     *("ranktable_quarantine", "ranktable_jobs", "ranktable_verify"),
 )
 _LEAST_SECONDS, _MOST_SECONDS = 5, 600
+_ABSENT: InstalledCheck = {"code": None, "settings": None, "defect": None}
 _STALE = "The node check differs from the plan"
 
 
@@ -57,15 +59,15 @@ def _mistakes(host: Host) -> Iterator[str]:
 
 def plan(host: Host) -> Plan:
     """Returns the plan. Without node_check_state, a check is renewed where it is, and not installed."""
-    held, state = host.system.get("node_check"), host.settings["node_check_state"]
-    is_ours = bool(held and held["code"])
+    held, state = host.system.get("node_check", _ABSENT), host.settings["node_check_state"]
+    is_ours = bool(held["code"])
     if state == "absent":
         changes = [Change(f"{PATH} exists, but node_check_state is absent", _STALE, "warn", is_minor=True)]
         return Plan(changes=changes, calls=[Call("_node_check", {})]) if is_ours else Plan()
     if not (is_ours or state):
         return Plan()
     problems = list(_mistakes(host))
-    if held and not is_ours:
+    if held["defect"] and not is_ours:
         problems.append(f"{held['defect']}. Move it aside")
     if problems:
         fix = "Correct what the evidence names."
@@ -74,15 +76,14 @@ def plan(host: Host) -> Plan:
     values = json.dumps(values_of(host), sort_keys=True)
     stamp = {"code": sources.digest(), "settings": sources.digest_of(values), "values": values}
     # No job notices a stale copy, so the gate only warns, and a roll drains no host for it.
-    changes = [Change(evidence, _STALE, "warn", is_minor=True) for evidence in _differences(host, stamp)]
+    changes = [Change(evidence, _STALE, "warn", is_minor=True) for evidence in _differences(held, stamp)]
     return Plan(
         changes=changes, calls=[Call("_node_check", {"stamp": stamp, "sources": sources.packed()})] if changes else []
     )
 
 
-def _differences(host: Host, stamp: dict[str, str]) -> Iterator[str]:
-    held = host.system.get("node_check")
-    if not held:
+def _differences(held: InstalledCheck, stamp: dict[str, str]) -> Iterator[str]:
+    if not held["code"]:
         yield f"{PATH} does not exist"
         return
     if held["defect"]:

@@ -14,16 +14,18 @@ SEEN = "node-check-seen"
 _RECORD = ("system.check_record",)
 
 
-def _is_meant(host: Host) -> object:
-    return host.system.get("node_check") or host.settings["node_check_state"]
+def _is_installed(host: Host) -> bool:
+    return "node_check" in host.system and bool(host.system["node_check"]["code"])
 
 
-RULES = RuleSet(about=_is_meant)
+RULES = RuleSet()
 
 
 @RULES.for_host(
     "node-check-drift",
     "Run converge.",
+    about=lambda host: _is_installed(host) or host.settings["node_check_state"],
+    reads=("system.node_check",),
     remedy="converge",
     fixed_by=("node_check",),
     declared=("node_check_state",),
@@ -31,8 +33,7 @@ RULES = RuleSet(about=_is_meant)
 def _drift(host: Host) -> Outcome:
     """Warns of a node check that is from another release, has other expectations or another policy, has been changed,
     or is absent although `node_check_state` asks for it."""
-    if "node_check" in host.system:
-        yield from drift_of(plan(host))
+    yield from drift_of(plan(host))
 
 
 def _has_record(host: Host) -> bool:
@@ -84,7 +85,7 @@ def _seen(host: Host) -> Outcome:
 )
 def _broken(host: Host) -> Outcome:
     """Warns of a node check that has failed by its own fault, or cannot keep its record. Slurm notices neither."""
-    trouble, is_installed = host.system["check_record"]["trouble"], host.system.get("node_check")
+    trouble, is_installed = host.system["check_record"]["trouble"], _is_installed(host)
     if trouble and is_installed:
         yield Hit("The node check's record cannot be used", trouble, WARN)
     for sighting in host.sightings:
