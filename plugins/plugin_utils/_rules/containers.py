@@ -7,6 +7,7 @@ from functools import partial
 from ...module_utils._facts.platform import Engine
 from .._cdi import npu
 from .._cdi.specs import specs_of
+from .._cdi.usage import has_vendor_way, serves_containers, uses_vendor
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .codes import is_asked_about
@@ -26,13 +27,8 @@ def _with_cdi(host: Host) -> list[str]:
     return [runtime["name"] for runtime in host.system["runtimes"] if runtime["cdi"] == "enabled"]
 
 
-def _uses_vendor(host: Host, engine: Engine) -> bool:
-    """Returns whether the engine can use the vendor's runtime. Where its settings are unread, the file decides."""
-    return engine["vendor"] == "usable" or bool(engine["vendor"] == "unknown" and host.system["vendor_runtime"])
-
-
 def hands_out_npus(host: Host, engine: Engine) -> bool:
-    return engine["name"] in _with_cdi(host) or _uses_vendor(host, engine)
+    return engine["name"] in _with_cdi(host) or uses_vendor(host, engine)
 
 
 def _why_unused(host: Host) -> list[str]:
@@ -44,17 +40,6 @@ def _why_unused(host: Host) -> list[str]:
     ]
 
 
-def _has_npu_spec(host: Host) -> bool:
-    return any(str(spec.kind).endswith("/npu") for spec in specs_of(host).values())
-
-
-def _has_vendor_way(host: Host) -> bool:
-    if "engines" in host.system:
-        return any(_uses_vendor(host, engine) for engine in host.system["engines"])
-    # Release 0.1.0 saw only the file.
-    return any(runtime["cdi"] != "not-used" and host.system["vendor_runtime"] for runtime in host.system["runtimes"])
-
-
 @RULES.for_host(
     "container-runtime",
     "Install a runtime that reads CDI, or enable it with cdi_configure_runtimes.",
@@ -64,7 +49,7 @@ def _has_vendor_way(host: Host) -> bool:
 def _runtime(host: Host) -> Outcome:
     """With `npufleet_expect.containers`: no engine can hand out NPUs, through CDI or the vendor's runtime."""
     engines = [runtime for runtime in host.system["runtimes"] if runtime["cdi"] != "not-used"]
-    works = _with_cdi(host) or _has_vendor_way(host)
+    works = _with_cdi(host) or has_vendor_way(host)
     if host.has_npus and not works and host.expected["containers"]:
         consents = {"disabled": host.settings["cdi_configure_runtimes"], "restart-needed": True}
         can_enable = host.settings["cdi_allow_restart"] and any(consents.get(engine["cdi"]) for engine in engines)
@@ -94,7 +79,7 @@ def _engine(host: Host) -> Outcome:
     is_expected, engines, with_cdi = host.expected["containers"], host.system["engines"], _with_cdi(host)
     if not host.has_npus or is_expected is False:
         return
-    hit, has_vendor_way = partial(Hit, severity=WARN, symptom_of=("container-runtime",)), _has_vendor_way(host)
+    hit = partial(Hit, severity=WARN, symptom_of=("container-runtime",))
     for engine in engines:
         name = engine["name"]
         if engine["vendor"] == "missing" and engine["is_vendor_default"]:
@@ -113,7 +98,7 @@ def _engine(host: Host) -> Outcome:
                 "docker info lists no folder of specs",
                 fix="Restart Docker.",
             )
-    causes = not (with_cdi or has_vendor_way) and _why_unused(host)
+    causes = not (with_cdi or has_vendor_way(host)) and _why_unused(host)
     if causes:
         yield hit("No engine uses the vendor's runtime", "; ".join(causes))
     # container-daemon knows more, where systemd has given the state of a unit.
@@ -123,12 +108,7 @@ def _engine(host: Host) -> Outcome:
         fix = "Start it, unless its socket does so."
         yield hit("No container engine is running", listed(engine["name"] for engine in engines), fix=fix)
     # cdi-missing reports a spec that is wanted.
-    if (
-        is_expected
-        and with_cdi
-        and host.settings["cdi_state"] == "absent"
-        and not (has_vendor_way or _has_npu_spec(host))
-    ):
+    if is_expected and with_cdi and host.settings["cdi_state"] == "absent" and not serves_containers(host):
         fix = "Nothing, if a device plugin or the job mounts them. Otherwise set cdi_state: present, and run converge."
         yield hit("Neither a CDI spec nor the vendor's runtime offers the NPUs", "cdi_state is absent", fix=fix)
 
