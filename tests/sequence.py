@@ -78,6 +78,7 @@ class _Adapter:
 
     arguments = is_check = extra_variables = None
     wants_diff = True
+    inventory_files = ()
 
     def __init__(self, sequence, arguments, target, scope):
         self.sequence, self.arguments, self.target, self.scope = sequence, arguments, target, scope

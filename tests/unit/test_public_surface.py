@@ -10,7 +10,7 @@ from tests.support import PROJECT
 
 PUBLIC = {
     *("modules/npu_facts", "modules/rdma_facts", "modules/node_facts", "modules/hccn", "modules/host_capture"),
-    *("filter/ranktable_problems", "inventory/ascend_deployer", "callback/console"),
+    *("filter/ranktable_problems", "inventory/ascend_deployer", "inventory/cabling_plan", "callback/console"),
 }
 PLUGINS = sorted(
     f"{path.parent.name}/{path.stem}"

@@ -57,6 +57,11 @@ class CoreAction(ActionBase):
         """The names of the variables from -e, a survey or a job template."""
         return frozenset(self._task.get_variable_manager().extra_vars)
 
+    @property
+    def inventory_files(self) -> list[str]:
+        """The inventory's sources, with each file of a folder."""
+        return list(self._task.get_variable_manager()._inventory._inventory.processed_sources)
+
     def templated(self, value: object) -> Any:
         try:
             return self._templar.template(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ...module_utils._facts.npu import Port
 from .._fabric.cabling_plan import same_port
@@ -14,7 +14,8 @@ from .sheet import Sheet
 _NOT_READ = "LLDP could not be read"
 
 
-def cables(hosts: Sequence[Host]) -> Sheet:
+def cables(hosts: Sequence[Host], doubted: Collection[tuple[str, int]] = ()) -> Sheet:
+    """The cables of the `doubted` hosts' ports become comments."""
     sheet = Sheet(("host", "npu", "switch", "port", "note"))
     seen = (cable_of(port) for host in hosts if not host.failure for port in host.ports.values())
     uses = Counter(same_port(*cable) for cable in seen if cable)
@@ -31,17 +32,20 @@ def cables(hosts: Sequence[Host]) -> Sheet:
             sheet.add_comment(host.name, (None, None, None, "UB ports give no LLDP"))
             sheet.remarks["UB ports give no LLDP"].append(host.name)
         else:
-            _add_ports(sheet, host, uses)
+            _add_ports(sheet, host, uses, doubted)
     return sheet
 
 
-def _add_ports(sheet: Sheet, host: Host, uses: Counter[tuple[str, str]]) -> None:
+def _add_ports(sheet: Sheet, host: Host, uses: Counter[tuple[str, str]], doubted: Collection[tuple[str, int]]) -> None:
     for key, port in sorted(host.ports.items()):
         if cause := _obstacle(port, uses):
             sheet.add_comment(host.name, (key, None, None, cause))
             sheet.remarks[f"some ports have no row, because {cause.partition(':')[0]}"].append(host.name)
             if cause == _NOT_READ:
                 sheet.unread.add(host.name)
+        elif (host.name, key) in doubted:
+            seen = " ".join(cable_of(port) or ())
+            sheet.add_comment(host.name, (key, None, None, f"like hosts are cabled otherwise: {seen}"))
         else:
             sheet.add((host.name, key, *(cable_of(port) or ()), None))
 

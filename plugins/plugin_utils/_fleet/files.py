@@ -37,3 +37,10 @@ def write_on_controller(path: Path, text: str, mode: int | None = None) -> None:
             os.replace(staged, path)
     except OSError as error:
         raise Refusal(f"cannot write {path} on the controller: {error.strerror}") from error
+
+
+def remove_on_controller(path: Path) -> None:
+    try:
+        path.unlink()
+    except OSError as error:
+        raise Refusal(f"cannot remove {path} on the controller: {error.strerror}") from error

@@ -25,6 +25,17 @@ def folded(names: Iterable[str], limit: int | None = None) -> str:
     return ", ".join(words) + (f" and {more} more" if more else "")
 
 
+def inventory_ranges(names: Iterable[str]) -> list[str]:
+    """Returns the names as an inventory takes them, such as n[01:64]."""
+    words = []
+    for (head, tail), numbers in _stems(set(names)):
+        for run in _runs(numbers):
+            # Ansible takes no range from 099 to 1000, and reads one in an IPv6 address as hexadecimal.
+            can_fold = ":" not in head + tail and run[1:] and (len(run[0]) == len(run[-1]) or run[0][0] != "0")
+            words += [f"{head}[{run[0]}:{run[-1]}]{tail}"] if can_fold else [head + number + tail for number in run]
+    return words
+
+
 def _stems(names: Iterable[str]) -> list[tuple[tuple[str, str], list[str]]]:
     """Groups names by the text around one number, and lists its values. It takes the number that folds best."""
     alike = defaultdict(list)

@@ -32,6 +32,8 @@ DEPLOYER_VARIABLES = (
 # Those of its inventory of 2023, which gave the addresses as `ip`.
 _OLD_DEPLOYER_VARIABLES = ("ip", "detectip", "netmask", "mode", "action")
 _FOREIGN_VARIABLES = ("ansible_host", "set_hostname")
+# Left out unless they are set, since saved plans and incidents hold digests of the rails.
+_LATER_RAIL_KEYS = ("step", "prefix_length", "policy_routes")
 TEMPLATE = re.compile(r"\{[{%#]")
 
 Kind = TypeVar("Kind", bound=Mapping[str, object])
@@ -120,6 +122,10 @@ def checked(spec: Untyped, variables: Untyped) -> Untyped:
     # The validator is slow, and most variables have the default that their role has given them.
     changed = {name: value for name, value in own.items() if value != spec[name].get("default")}
     values = {**{name: _DEFAULTS[name] for name in spec}, **validated({name: spec[name] for name in changed}, changed)}
+    for rail in values.get("hccn_rails") or ():
+        for key in _LATER_RAIL_KEYS:
+            if rail[key] is None:
+                del rail[key]
     expected = values.get("npufleet_expect") or {}
     minimum, generation = expected.get("min_driver_version"), expected.get("generation")
     if minimum and not release_of(minimum):

@@ -66,6 +66,17 @@ class HccnRail(TypedDict):
     netdetect: str | None
     physical_ids: list[int] | None
     offset: int
+    step: int | None
+    prefix_length: int | None
+    policy_routes: bool | None
+
+
+class HccnIndexRule(TypedDict):
+    source: str | None
+    weights: list[int] | None
+    block_size: int | None
+    block_start: int | None
+    block_gap: int | None
 
 
 class RanktableJob(TypedDict):
@@ -129,6 +140,7 @@ class HostVariables(TypedDict):
     hccn_defaults: HccnDefaults
     hccn_rails: list[HccnRail]
     hccn_host_index: int | None
+    hccn_index_rule: HccnIndexRule | None
     hccn_allow_partial: bool
     hccn_allow_split: bool
     hccn_mend_file: bool

@@ -53,7 +53,9 @@ def merged_ports(name: str, settings: Settings, physical_ids: Sequence[int] | No
     if settings["deployer"]:
         planned = _merge(deployer.ports(settings["deployer"], physical_ids), "deviceip")
     elif settings["hccn_rails"]:
-        index = rails.host_index(name, settings["hccn_host_index"])
+        index = rails.host_index(
+            name, settings["hccn_host_index"], settings["hccn_index_rule"], settings["ansible_host"]
+        )
         planned = _merge(rails.ports(settings["hccn_rails"], index), "hccn_rails")
         # Hosts with fewer chips share the rails of the larger ones.
         planned = {key: port for key, port in planned.items() if physical_ids is None or key in physical_ids}

@@ -137,7 +137,10 @@ def _duplicate_address(hosts: Sequence[Host]) -> FleetOutcome:
     "Run converge.",
     remedy="converge",
     reads=("npu.hccn_conf", "npu.devices.port.address"),
-    declared=("hccn_ports", "hccn_defaults", "hccn_rails", "hccn_host_index", "hccn_allow_partial", "deployer"),
+    declared=(
+        *("hccn_ports", "hccn_defaults", "hccn_rails", "hccn_host_index", "hccn_index_rule"),
+        *("hccn_allow_partial", "deployer"),
+    ),
 )
 def _drift(host: Host) -> Outcome:
     """A port differs from what the inventory declares, or the declaration cannot be applied."""

@@ -3,6 +3,7 @@
 import gc
 
 from . import (
+    adopt,
     burn_in,
     changes,
     converge,
@@ -26,7 +27,7 @@ from .step import fleet_step, host_step
 
 FILES = (
     *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
-    *(lock, roll, wave, turn, burn_in, repair),
+    *(lock, roll, wave, turn, burn_in, repair, adopt),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
 

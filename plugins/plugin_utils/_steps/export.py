@@ -38,15 +38,14 @@ def check(play: Play) -> Result:
 
 @fleet_step
 def write(play: Play) -> Result:
-    settings, names = play.read(ExportSettings), sorted(play.hosts, key=natural_order)
-    sources, folder = settings["gate_snapshots"], Path(settings["npufleet_report_dir"]).absolute()
-    hosts = _restored(play, names, sources) if sources else load_hosts(play, names)
+    settings = play.read(ExportSettings)
+    hosts, folder = hosts_to_export(play, settings), Path(settings["npufleet_report_dir"]).absolute()
     sheets = {"cables.csv": cables(hosts), "assets.csv": assets(hosts)}
     inventory = None if partial_view(play.variables, play.read(FleetSize)["gate_fleet_size"]) else play.inventory
-    if spared := lost(hosts, sheets, {name: _old_text(folder / name) for name in sheets}, inventory):
+    if spared := lost(hosts, sheets, {name: old_text(folder / name) for name in sheets}, inventory):
         folder /= "partial"
     texts = {folder / name: sheet.text() for name, sheet in sheets.items()}
-    old = {path: _old_text(path) for path in texts}
+    old = {path: old_text(path) for path in texts}
     changed = [path for path in texts if old[path] != texts[path]]
     _spare_cabling_plans(hosts, [path for path in changed if old[path] is not None])
     if not play.is_check:
@@ -59,6 +58,11 @@ def write(play: Play) -> Result:
         "summary": summary(hosts, sheets, str(folder), play.outside, spared),
         "unread": unread(hosts, sheets),
     }
+
+
+def hosts_to_export(play: Play, settings: ExportSettings) -> list[Host]:
+    names, sources = sorted(play.hosts, key=natural_order), settings["gate_snapshots"]
+    return _restored(play, names, sources) if sources else load_hosts(play, names)
 
 
 def _spare_cabling_plans(hosts: list[Host], replaced: list[Path]) -> None:
@@ -81,5 +85,5 @@ def _restored(play: Play, names: list[str], sources: list[str]) -> list[Host]:
     return hosts
 
 
-def _old_text(path: Path) -> str | None:
+def old_text(path: Path) -> str | None:
     return read_on_controller(path, encoding="utf-8") if path.exists() else None

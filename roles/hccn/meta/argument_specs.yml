@@ -72,8 +72,8 @@ argument_specs:
           subnet_route: *subnet_route
       hccn_rails:
         description:
-          - One subnet per rail. A port's address is the subnet's number C(offset + index * ports + slot), where
-            C(index) is O(hccn_host_index), C(ports) the length of C(physical_ids) and C(slot) its place there.
+          - One subnet per rail. A port's address is the subnet's number C(offset + index * step + slot), where
+            C(index) is O(hccn_host_index), and C(slot) the port's place in C(physical_ids).
         type: list
         elements: dict
         default: []
@@ -96,9 +96,37 @@ argument_specs:
             description: The addresses to leave free at the start of the subnet.
             type: int
             default: 10
+          step:
+            description: The distance from one host's addresses to the next one's. By default, the rail's number of ports.
+            type: int
+          prefix_length:
+            description: Splits the subnet, as for each rack. The gateway, and a netdetect that equals it, keep their place in each part.
+            type: int
+          policy_routes: *policy_routes
       hccn_host_index:
         description: The host's place on every rail. By default, the number that its inventory name ends in.
         type: int
+      hccn_index_rule:
+        description: Gives the index of a host without O(hccn_host_index) from the numbers in its name or address.
+        type: dict
+        options:
+          source:
+            description: Where the numbers are. By default, in the inventory name.
+            type: str
+            choices: [inventory_hostname, ansible_host]
+          weights:
+            description: The index is the sum of the last numbers, each times its weight. With V([]), each host needs its own index.
+            type: list
+            elements: int
+          block_size:
+            description: The hosts are in blocks of this size by their last number, as in racks.
+            type: int
+          block_start:
+            description: The last number of a host that starts a block. By default, V(0).
+            type: int
+          block_gap:
+            description: The indexes to leave free after each block.
+            type: int
       hccn_allow_partial:
         description: Accept addresses for only some of a host's NPUs.
         type: bool
