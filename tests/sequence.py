@@ -95,6 +95,9 @@ class _Adapter:
     def is_declared(self, name):
         return name in self.variables
 
+    def is_role_default(self, name):
+        return False
+
     def declarations(self, name):
         return ()
 

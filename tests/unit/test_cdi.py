@@ -111,7 +111,7 @@ def test_the_vendors_own_kind_is_no_conflict(lab):
         json.dumps({"cdiVersion": "0.8.0", "kind": "ascend.com/npu", "devices": [{"name": "0"}]}),
     )
     plan = write_cdi(host)
-    assert (plan.problems, plan.files) == ([], [{"path": NPU_SPEC, "content": host.read(NPU_SPEC)}])
+    assert (plan.problems, plan.files[0]) == ([], {"path": NPU_SPEC, "content": host.read(NPU_SPEC)})
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,8 @@ def test_folders_that_docker_has_made_only_warn(lab):
     assert evidence(report, "npu-install") == ", ".join(paths)
 
 
-def test_a_folder_for_hccn_conf_fails_where_an_address_would_be_lost(lab):
-    host = lab("A2", cards=[0], addressed=True, planted={"link_down": [0]})
+def test_a_folder_for_hccn_conf_fails_where_an_address_that_jobs_use_would_be_lost(lab):
+    host = lab("A2", cards=[0], addressed=True)
     make_folder(host, "/etc/hccn.conf")
     assert findings(judged(host))["hccn-syntax"] == "fail"
 
@@ -276,4 +276,5 @@ def test_a_capture_keeps_the_engines_and_none_of_their_secrets(lab, monkeypatch,
     bundle = bundle_of(host, health=True)
     assert [word for word in ("hunter2", "wombat") if word in json.dumps(bundle)] == []
     assert engines_of(replay(bundle, tmp_path / "replay")[NAME]) == engines_of(host)
-    assert "docker info lists no folder" in evidence(judged(host, probe_health=True), "container-engine")
+    report = judged(host, probe_health=True, cdi_state="present")
+    assert "docker info lists no folder" in evidence(report, "container-engine")

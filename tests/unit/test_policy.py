@@ -17,7 +17,7 @@ NOW = datetime(2027, 1, 15, 23, tzinfo=UTC)
 def sick(lab):
     """Fails npu-health and cdi-missing."""
     host = lab("A2", cards=[0], runtimes={"podman": "5.2.0"}, planted={"alarm": 0})
-    return lambda **variables: probe(host, **variables)
+    return lambda **variables: probe(host, **{"cdi_state": "present", **variables})
 
 
 def waiver(expires, **more):

@@ -73,9 +73,9 @@ def evidence(rule):
     return json.dumps([item["evidence"] for item in FLEET.report["findings"] if item["rule"] == rule])
 
 
-def test_new_servers_lack_only_a_spec_and_two_settings(play):
-    failed(play("gate"))
-    assert findings() == {("cdi-missing", "fail", *BOTH), ("hccl-ports", "warn", *BOTH), ("host-limits", "warn", *BOTH)}
+def test_new_servers_pass_and_lack_only_a_spec_and_two_settings(play):
+    succeeded(play("gate"))
+    assert findings() == {("cdi-missing", "warn", *BOTH), ("hccl-ports", "warn", *BOTH), ("host-limits", "warn", *BOTH)}
 
 
 def test_converge_leaves_no_finding_and_then_changes_nothing(play):

@@ -6,7 +6,7 @@ import posixpath
 import re
 
 from .._hccn import conf
-from .._host.cdi_files import FOLDERS, VENDORS
+from .._host.cdi_files import FOLDERS, MARK, VENDORS
 from .._probe.npu import HOST_RANKTABLE
 from .._repair import records
 from .._runtimes import flags
@@ -36,7 +36,7 @@ def reduced(path: str, text: str, names: Names, addresses: Addresses) -> str:
         return _ranktable(text, names)
     if path.endswith(("install.info", "/version.info", "/davinci.conf")):
         return re.sub(r"(?i)((?:user|group)\w*=)(\S+)", lambda match: match[1] + names.stand_in(match[2]), text)
-    if path in (paths.STATE_FILE, paths.MATRIX_FILE, paths.SOURCE_PORT_FILE) or path.startswith("/run/npufleet/"):
+    if path in (MARK, paths.STATE_FILE, paths.MATRIX_FILE, paths.SOURCE_PORT_FILE) or path.startswith("/run/npufleet/"):
         return text
     if posixpath.dirname(path) in FOLDERS:
         return configs.cdi_spec(text) if any(name in path + text for name in VENDORS) else ""

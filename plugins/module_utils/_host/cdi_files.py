@@ -16,6 +16,13 @@ from .files import HostFiles
 SPEC_FOLDER = "/etc/cdi"
 # A later folder wins, device by device.
 FOLDERS = (SPEC_FOLDER, "/var/run/cdi")
+# Whether the role cdi has been applied. It is not in SPEC_FOLDER, so that it outlasts the loss of that.
+MARK = "/etc/npufleet/cdi-state.json"
+_BACKUPS = (
+    f"{SPEC_FOLDER}/huawei.com-npu.yaml.quarantined*",
+    "/etc/docker/daemon.json.npufleet-*",
+    "/etc/containerd/config.toml.npufleet-*",
+)
 
 VENDORS = ("huawei.com", "ascend.com", "npufleet.io")
 _SUFFIXES = (".json", ".yaml")
@@ -36,6 +43,10 @@ def read_specs(files: HostFiles, gaps: Gaps) -> list[CdiFile]:
     ]
     specs = (gaps.attempt("cdi", path, partial(_read_spec, files, path), None) for path in paths)
     return list(filter(None, specs))
+
+
+def has_backups(files: HostFiles) -> bool:
+    return any(map(files.matching, _BACKUPS))
 
 
 def _read_spec(files: HostFiles, path: str) -> CdiFile | None:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from .._facts.host import HostFacts, WithHealth
 from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
-from .._host.cdi_files import read_specs
+from .._host.cdi_files import has_backups, read_specs
 from .._host.errors import Gaps
 from .._host.files import HostFiles
 from .._host.machine import read_machine
@@ -75,6 +75,7 @@ def probe_host(
         "existing_paths": [path for path in paths if gaps.attempt("cdi", path, partial(files.exists, path), False)],
         "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
+        "cdi_backups": gaps.optional("cdi", "backups", partial(has_backups, files)),
         "runtimes": runtimes,
         "engines": engines,
         "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),

@@ -73,6 +73,18 @@ class CoreAction(ActionBase):
         in_inventory = self.raw_variables(self.variables["inventory_hostname"])
         return any(name in place for place in (in_inventory, self._task.get_play().vars, self._task.get_vars()))
 
+    def is_role_default(self, name: str) -> bool:
+        """Returns whether the variable's value is the very object that a role's defaults hold.
+
+        Unlike `is_declared`, it costs nothing for a host. A flag or a number that equals the default also counts.
+        """
+        return any(name in defaults and defaults[name] is self.variables[name] for defaults in self._role_defaults)
+
+    @cached_property
+    def _role_defaults(self) -> list[Untyped]:
+        roles = filter(None, (*self._task.get_play().roles, *(self._task.get_dep_chain() or ()), self._task._role))
+        return [role.get_default_vars() for role in roles]
+
     def declarations(self, name: str) -> Iterator[tuple[str, object]]:
         """Returns each place that gives the host this variable, also one that another hides, with its value."""
         host_name = self.variables["inventory_hostname"]

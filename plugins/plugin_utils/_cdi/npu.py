@@ -18,10 +18,16 @@ PATH = specs.spec_path(KIND)
 MANAGER = "/dev/davinci_manager"
 # Keeps the vendor's runtime from adding devices and mounts of its own.
 VENDOR_RUNTIME_OFF = "ASCEND_VISIBLE_DEVICES=void"
+# The variables that shape our spec, with their defaults.
+_CONTENT = {"cdi_driver_mount": "tree", "cdi_mount_rootinfo": False, "cdi_extra_mounts": []}
 
 
 def wants_spec(host: Host) -> bool:
     return host.has_npus and host.settings["cdi_state"] == "present"
+
+
+def declared_content(host: Host) -> list[str]:
+    return [name for name, default in _CONTENT.items() if host.settings.get(name) != default]
 
 
 def driver_folder(host: Host) -> str:

@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._plan.plan import Call, Change, Plan
-from . import layout, npu, specs
+from . import layout, mark, npu, specs
 from .drift import drift, site_faults
 from .npu import MANAGER, PATH, driver_folder
 
 _CONSENT = {"disabled": "cdi_configure_runtimes", "restart-needed": "cdi_allow_restart"}
-# The variables that shape our spec, with their defaults.
-_CONTENT = {"cdi_driver_mount": "tree", "cdi_mount_rootinfo": False, "cdi_extra_mounts": []}
 
 
 def plan(host: Host) -> Plan:
@@ -25,6 +23,7 @@ def plan(host: Host) -> Plan:
     if host.settings["cdi_state"] == "absent":
         if ours:
             found.write(host, PATH, "", meaning=())
+        mark.plan_absent(host, found)
         return found
     if host.has_npus and existing and not ours and not host.settings["cdi_quarantine"]:
         advice = "Set cdi_quarantine: true to move it aside for ours"
@@ -37,8 +36,7 @@ def plan(host: Host) -> Plan:
 
 def _leave_to_site(host: Host, whose: str, advice: str, faults: list[str], found: Plan) -> None:
     """Leaves the site's spec alone. That is a problem only if it is broken, or a declared value needs our spec."""
-    declared = [name for name, default in _CONTENT.items() if host.settings.get(name) != default]
-    causes = [*faults, *(f"{name} cannot be applied to it" for name in declared)]
+    causes = [*faults, *(f"{name} cannot be applied to it" for name in npu.declared_content(host))]
     if causes:
         found.problems.append(f"{whose}, but {listed(causes, 4, '; ')}. {advice}")
     else:
@@ -68,6 +66,7 @@ def _plan_spec(host: Host, existing: specs.Spec | None, found: Plan) -> None:
     if not found.problems:
         is_same = existing and existing.content == spec
         found.write(host, PATH, layout.text_of(spec), meaning=[] if is_same else [Change(f"{PATH} differs")])
+        mark.plan_present(host, found)
 
 
 def _plan_runtimes(host: Host, found: Plan) -> None:

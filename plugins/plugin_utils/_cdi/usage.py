@@ -35,6 +35,14 @@ def serves_containers(host: Host) -> bool:
     return any(way is not Way.SLURM for way in ways_of(host))
 
 
+def ways_without_cdi(host: Host) -> list[Way]:
+    return [way for way in ways_of(host) if way not in (Way.OUR_CDI, Way.OTHER_CDI)]
+
+
+def may_read_cdi(host: Host) -> bool:
+    return any(runtime["cdi"] in ("enabled", "restart-needed", "unknown") for runtime in host.system["runtimes"])
+
+
 def uses_vendor(host: Host, engine: Engine) -> bool:
     """Returns whether the engine can use the vendor's runtime. Where its settings are unread, the file decides."""
     return engine["vendor"] == "usable" or bool(engine["vendor"] == "unknown" and host.system["vendor_runtime"])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn import conf
 from ...module_utils._host.errors import Refusal
+from .._cdi import mark
 from .._cdi.plan import runtime_advice
 from .._fleet.host import Host, plain
 from .._plan.plan import Call, Plan
@@ -52,6 +53,7 @@ class Applier:
             answer = self.run(module, arguments)
             note_change(self.host, answer)
             self.notes += (f"{path} {moved} to {target}" for path, target in answer.get("moved", {}).items())
+        mark.note_written(self.host, plan)
 
     def apply_role(self, role: str, advance: bool = False) -> None:
         """With `advance`, the role transport draws the paths of the next epoch."""

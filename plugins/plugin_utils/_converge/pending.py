@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 
+from ...module_utils._host.cdi_files import MARK
 from .._cdi import plan as cdi
 from .._cdi.npu import PATH as NPU_SPEC
 from .._fleet.host import Host
@@ -41,4 +42,4 @@ def has_work(host: Host, roles: Collection[str]) -> bool:
 
 def managed_paths(host: Host) -> list[str]:
     """Returns each file that the roles may replace, move or remove. hccn.conf and runtimes' files have backups."""
-    return [NPU_SPEC, host.npu["ranktable"]["path"], *transport.managed_paths(host)]
+    return [NPU_SPEC, MARK, host.npu["ranktable"]["path"], *transport.managed_paths(host)]

@@ -64,7 +64,7 @@ class Play(CoreAction):
 
     def read(self, kind: type[Kind], overrides: Untyped | None = None) -> Kind:
         """Returns exactly the variables that `kind` declares, checked and converted by their specs."""
-        return read_settings(self.templated, self.variables, kind, overrides)
+        return read_settings(self.templated, self.variables, kind, overrides, self.is_role_default)
 
     def read_checked(self, kind: type[Kind], roles: tuple[str, ...], overrides: Untyped | None = None) -> Kind:
         """Like `read`, but it first refuses mistakes in the variables of these roles."""

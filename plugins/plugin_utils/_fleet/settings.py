@@ -146,9 +146,19 @@ def _settings_from_text(variables: str, kind: Any) -> Any:
 
 
 def read_settings(
-    templated: Callable[[object], Any], variables: Untyped, kind: type[Kind], overrides: Untyped | None
+    templated: Callable[[object], Any],
+    variables: Untyped,
+    kind: type[Kind],
+    overrides: Untyped | None,
+    is_role_default: Callable[[str], bool],
 ) -> Kind:
-    values = {name: variables[name] for name in variable_names(kind, variables)}
+    specs = options(ALL_ROLES)
+    # An import of a role brings its defaults into the whole play, even if it is skipped. They are not `given`.
+    values = {
+        name: variables[name]
+        for name in variable_names(kind, variables)
+        if not (name in specs and variables[name] == specs[name].get("default") and is_role_default(name))
+    }
     text = json.dumps({**values, **(overrides or {})}, default=str)
     if TEMPLATE.search(text):
         text = json.dumps({**templated(values), **(overrides or {})}, default=str)

@@ -6,10 +6,10 @@ from functools import partial
 
 from ...module_utils._facts.platform import Engine
 from .._cdi import npu
-from .._cdi.specs import specs_of
 from .._cdi.usage import has_vendor_way, serves_containers, uses_vendor
 from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
+from .cdi import has_choice, judged_specs
 from .codes import is_asked_about
 from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, any_host, npus, runs_jobs, unconfirmed
 
@@ -92,7 +92,7 @@ def _engine(host: Host) -> Outcome:
             yield hit(
                 "A container gets NPUs only if it asks for the vendor's runtime", f"{name} has another default", fix=fix
             )
-        if engine["reads_cdi"] is False and name in with_cdi:
+        if engine["reads_cdi"] is False and name in with_cdi and not has_choice(host):
             yield hit(
                 "The running engine does not read CDI specs",
                 "docker info lists no folder of specs",
@@ -138,9 +138,9 @@ def _memlock(host: Host) -> Outcome:
 def _libraries(host: Host) -> Outcome:
     """An NPU spec does not give containers libdcmi and the driver's other libraries."""
     folder = f"{npu.driver_folder(host)}/lib64/driver"
-    for spec in specs_of(host).values():
+    for spec, severity in judged_specs(host):
         if host.npu["install_path"] and spec.kind == npu.KIND and not spec.exposes(folder):
-            yield Hit("A container gets no driver libraries", f"{spec.path} does not mount {folder}")
+            yield Hit("A container gets no driver libraries", f"{spec.path} does not mount {folder}", severity)
 
 
 @RULES.for_host("container-mounts", "Take the write permission from other users.", reads=("system.writable_paths",))

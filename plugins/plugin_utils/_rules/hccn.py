@@ -15,11 +15,12 @@ from .._hccn.plan import plan
 from .._inventory import addresses_2023
 from .drift import drift_of
 from .engine import FAIL, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, npus, ports, probed
-from .links import is_addressed, uses_fabric
+from .links import uses_fabric
 
 RULES = RuleSet(about=ports, reads=("npu.hccn_conf",), fixed_by=("hccn",))
 
 _MEND = "Run converge with the ports declared, or with hccn_mend_file: true to write the live values into the file."
+_OF_ROUTES = {name for family in FAMILIES for name in (family.address, family.mask, family.gateway)}
 
 
 @RULES.for_host("hccn-generation", "Move the file aside, and run converge.", about=npus, fixed_by=())
@@ -30,23 +31,29 @@ def _other_generation(host: Host) -> Outcome:
         yield Hit("hccn.conf is left from another generation", evidence, WARN)
 
 
-def _needs_no_file(host: Host) -> bool:
-    """Returns whether no port has an address to lose at the next boot."""
-    return not (uses_fabric(host) or host.errors("listing", "port") or any(map(is_addressed, host.ports.values())))
+def _is_declared(host: Host) -> bool:
+    settings = host.settings
+    return any(map(settings.get, ("hccn_ports", "hccn_rails", "hccn_mend_file", "deployer")))
+
+
+def _severity(host: Host) -> str:
+    """Servers that work alone often keep addresses that no job uses."""
+    return FAIL if uses_fabric(host) or host.errors("listing", "port") or _is_declared(host) else WARN
 
 
 @RULES.for_host("hccn-syntax", f"Correct the line. {_MEND}", warns_of_lesser=True)
 def _syntax(host: Host) -> Outcome:
-    """hccn_tool would misread or ignore a line of `/etc/hccn.conf`. What does no harm yet warns."""
+    """hccn_tool would misread or ignore a line of `/etc/hccn.conf`. What does no harm yet warns, as
+    on a host that neither uses its links nor declares its ports."""
     file = host.npu["hccn_conf"]
     if not host.generation or not host.generation.fabric:
         return
     if file["defect"]:
         fix = "Replace it with an empty file, and run converge. Docker makes a directory when it mounts an absent file."
-        yield Hit("hccn_tool cannot read hccn.conf", file["defect"], WARN if _needs_no_file(host) else FAIL, fix)
+        yield Hit("hccn_tool cannot read hccn.conf", file["defect"], _severity(host), fix)
     for flaw in conf.flaws(file["text"] or ""):
         message = "hccn_tool misreads hccn.conf" if flaw.misread else "hccn.conf has a line that may mislead hccn_tool"
-        yield Hit(message, f"{conf.PATH} line {flaw.line} {flaw.cause}", FAIL if flaw.misread else WARN)
+        yield Hit(message, f"{conf.PATH} line {flaw.line} {flaw.cause}", _severity(host) if flaw.misread else WARN)
 
 
 @RULES.for_host(
@@ -62,7 +69,8 @@ def _interrupted(host: Host) -> Outcome:
     "hccn-file-live", _MEND, remedy="restore", codes=("503900",), reads=("npu.hccn_conf", "npu.devices.port.address")
 )
 def _file_against_live(host: Host) -> Outcome:
-    """`/etc/hccn.conf` and a live port disagree. A host without the file passes."""
+    """`/etc/hccn.conf` and a live port disagree. A host without the file passes. Unless the ports are declared, it
+    warns on a host that does not use its links, and of any key but an address, netmask or gateway."""
     if host.npu["hccn_conf"]["text"] is None or host.generation is None:
         return
     # What the port would lose at boot if the file lacks it.
@@ -80,7 +88,8 @@ def _file_against_live(host: Host) -> Outcome:
                 differs = name in needed and live[name] is not None
             if differs:
                 evidence = f"port {port_id} {name}: {shown(stored.get(name))} in the file, {shown(live[name])} live"
-                yield Hit("hccn.conf disagrees with the live port", evidence, devices=(port_id,))
+                severity = _severity(host) if name in _OF_ROUTES or _is_declared(host) else WARN
+                yield Hit("hccn.conf disagrees with the live port", evidence, severity, devices=(port_id,))
 
 
 @RULES.for_host(
@@ -89,7 +98,8 @@ def _file_against_live(host: Host) -> Outcome:
     reads=("npu.hccn_conf", "npu.devices.port.address"),
 )
 def _gateway(host: Host) -> Outcome:
-    """A port's gateway, in the file or live, lies outside its subnet."""
+    """A port's gateway, in the file or live, lies outside its subnet. It warns on a host that neither uses its links
+    nor declares its ports."""
     for port_id, port in host.ports.items():
         for place, values in ((conf.PATH, host.stored_ports.get(port_id, {})), ("live", live_values(port))):
             for family in FAMILIES:
@@ -98,7 +108,7 @@ def _gateway(host: Host) -> Outcome:
                 interface = family.interface(values) if is_stray else None
                 if interface:
                     evidence = f"port {port_id} ({place}): {gateway} is not in {interface.network}"
-                    yield Hit("A gateway is outside its port's subnet", evidence, devices=(port_id,))
+                    yield Hit("A gateway is outside its port's subnet", evidence, _severity(host), devices=(port_id,))
 
 
 @RULES.for_fleet(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from ...module_utils._transport import paths
-from .._cdi import layout, specs
+from .._cdi import layout, mark, specs
 from .._fleet.host import Host
 from .._plan.held import is_foreign
 from .._plan.plan import Change, Plan
@@ -59,6 +59,8 @@ def plan(host: Host, advance: bool = False) -> Plan:
     found = Plan(notes=wanted.filters.notes)
     if advance:
         found.effects = diversity.reroll_notes(host, wanted.environment, bool(wanted.source_ports))
+    if not has_run(host):
+        mark.plan_beside_transport(host, found)
     _plan_files(host, wanted, found)
     if not (text or "").strip():
         found.changes = [Change(f"{paths.ENV_FILE} is absent or empty", "The transport settings have not been written")]

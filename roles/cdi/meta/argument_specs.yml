@@ -6,7 +6,9 @@ argument_specs:
       - Writes C(/etc/cdi/huawei.com-npu.yaml), and says which container runtimes will not read it.
     options:
       cdi_state:
-        description: V(absent) removes our spec, and tells the gate that the host needs none.
+        description:
+          - V(absent) removes our spec, and tells the gate that the host needs none.
+          - If you set V(present) yourself, the gate requires the spec even before the role has run.
         type: str
         choices: [present, absent]
         default: present
