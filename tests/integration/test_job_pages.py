@@ -45,6 +45,10 @@ def accept_a_rack(fleet_of):
     return fleet_of({"n01": {**A2, "addressed": False, "hcas": 2, "groups": ["rack3"]}})
 
 
+def adopt_a_fleet(fleet_of):
+    return fleet_of({"n01": A2, "n02": A2, "n03": {**A2, "faults": {"driver": "23.0.7"}}}, all={"probe_health": False})
+
+
 def explain_a_dead_job(fleet_of):
     hosts = {"n01": A2, "n02": {**A2, "faults": {"link_down": [0]}}}
     fleet = fleet_of(hosts, all={"npufleet_expect": {"device_fabric": True}})

@@ -16,9 +16,11 @@ from .._rules.links import is_addressed
 from .majority import QUORUM, grouped, is_batch
 from .numbering import index_of
 from .patterns import Addressed, Pattern, PatternSearch, addressed
-from .wishes import Remarks, Wish, declaring, hosts_of
+from .wishes import Remarks, Wish, declaring, hosts_of, worse_off
 
 ADDRESS_RULES = ("hccn-duplicate-address", "hccn-file-live", "hccn-gateway", "link-address", "peer-subnet")
+# What these only warn of may fail once the ports are declared.
+FILE_RULES = ("hccn-file-live", "hccn-gateway", "hccn-syntax")
 _OF_ROUTES = ("policy_routes", "routed_networks", "subnet_route")
 
 
@@ -57,17 +59,28 @@ class Addresses:
         self._claims: dict[str, list[str]] = {}
         self._exact: dict[str, list[DeclaredPort] | None] = {}
         free = [host for host in hosts if host.ports and not site_has_addresses(host)]
+        with_flaws = hosts_of(findings, *FILE_RULES)
+        flawed = [host for host in free if host.name in with_flaws]
+        spared = worse_off(flawed, [declaring(host, hccn_mend_file=True) for host in flawed], FILE_RULES)
         # converge takes one family for a generation.
-        for generation in grouped(free, lambda host: host.npu["generation"]):
+        for generation in grouped(
+            (host for host in free if host.name not in spared), lambda host: host.npu["generation"]
+        ):
             ports = [port for host in generation for port in host.ports.values()]
             family = max(FAMILIES, key=lambda family: sum(bool(port.get(family.address)) for port in ports))
             for kind in grouped(generation, lambda host: host.build):
                 self._settle([addressed(host, family) for host in kind], family)
-        claims = Counter(address for own in self._claims.values() for address in own)
-        for name in (name for name, own in self._claims.items() if any(claims[address] > 1 for address in own)):
-            del self.wishes[name]
+        while rivals := self._rivals():
+            for name in rivals:
+                del self.wishes[name], self._claims[name]
         left = (host for host in free if host.name not in self.wishes and any(map(is_addressed, host.ports.values())))
         doubts.add("no addresses are declared, because they are faulty or not fully read. Adopt again later", left)
+
+    def _rivals(self) -> list[str]:
+        """Returns the hosts with an address that another is declared too, or keeps. Converge would refuse the fleet."""
+        uses = Counter(address for own in self._claims.values() for address in own)
+        kept = {address for address, names in self._holders.items() if not names <= self._claims.keys()}
+        return [name for name, own in self._claims.items() if any(uses[it] > 1 or it in kept for it in own)]
 
     def _settle(self, kind: list[Addressed], family: Family) -> None:
         self._exact.update((one.host.name, _exact_ports(one)) for one in kind)

@@ -14,7 +14,7 @@ from .._fleet.text import listed, printable
 from .._rules.engine import BLOCKING, WARN, probed
 from .._rules.judgement import Finding
 from . import source
-from .addresses import ADDRESS_RULES, Addresses, site_has_addresses
+from .addresses import ADDRESS_RULES, FILE_RULES, Addresses, site_has_addresses
 from .expectations import Expectations, expecting
 from .majority import grouped
 from .wishes import Remarks, Wish, declaring, judged
@@ -90,7 +90,7 @@ def adopt(hosts: Sequence[Host], outside: Collection[str], taken: Collection[str
     Nothing is declared for the hosts `outside` the run. Without `sees_all`, there may be more of these.
     """
     read, doubts, kept = list(probed(hosts)), Remarks(), Remarks()
-    findings = judged(hosts, (*_ODD, "rdma-port-down", "cdi-missing"))
+    findings = judged(hosts, (*_ODD, *FILE_RULES, "rdma-port-down", "cdi-missing"))
     expectations, addresses = Expectations(read, findings, doubts), Addresses(read, findings, doubts)
     unread = [host.name for host in hosts if host.failure]
     # A host that was not read is held to what `all` expects, but converge gets no order to change it.

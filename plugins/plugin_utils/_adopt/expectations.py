@@ -19,7 +19,7 @@ from .._rules.judgement import Finding
 from .._rules.links import is_addressed, uses_fabric
 from .._rules.rdma import ports_for_jobs
 from .majority import QUORUM, commonest, grouped, no_less, standards
-from .wishes import Remarks, Wish, declaring, judged
+from .wishes import Remarks, Wish, declaring, worse_off
 
 # Only such text from a host becomes a variable, since Ansible would evaluate a template in it.
 _PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+:-]{0,79}")
@@ -72,11 +72,8 @@ def _has_cdi(host: Host) -> bool:
 def _with_containers(hosts: Sequence[Host]) -> set[str]:
     """Returns the hosts that give NPUs to containers, and on which the gate finds no more if that is declared."""
     serving = [host for host in hosts if serves_containers(host) and (has_vendor_way(host) or _has_cdi(host))]
-    before, after = (
-        {(name, it["message"], it["severity"]) for it in judged(own, _OF_CONTAINERS) for name in it["hosts"]}
-        for own in (serving, [expecting(host, {"containers": True}) for host in serving])
-    )
-    return {host.name for host in serving} - {name for name, *__ in after - before}
+    declared = [expecting(host, {"containers": True}) for host in serving]
+    return {host.name for host in serving} - worse_off(serving, declared, _OF_CONTAINERS)
 
 
 class Expectations:

@@ -23,7 +23,7 @@ FLEET, POINTER = "fleet.yml", "cabling.yml"
 # Ansible parses each file of an inventory folder, but in host_vars only those that are named after a host.
 CABLES = "host_vars/cables.csv"
 _MARK = "# Written by npufleet.ascend.adopt, format "
-_HEADER = f"{_MARK}1. Edit it freely: adopt never overwrites it.\n"
+_HEADER = f"{_MARK}1. Edit it freely: a later adopt writes to adopted.new.\n"
 POINTER_TEXT = f"""{_HEADER}# Sets gate_cabling_plan to the cables that LLDP showed, wherever this folder is moved.
 plugin: npufleet.ascend.cabling_plan
 path: {CABLES}

@@ -48,5 +48,14 @@ def judged(hosts: Sequence[Host], rule_ids: Collection[str]) -> list[Finding]:
     return Judgement(hosts, (rule for rule in RULES if rule.id in rule_ids)).findings
 
 
+def worse_off(before: Sequence[Host], after: Sequence[Host], rule_ids: Collection[str]) -> set[str]:
+    """Returns the hosts that get a new or graver finding only because more is declared."""
+    old, new = (
+        {(name, it["message"], it["severity"]) for it in judged(hosts, rule_ids) for name in it["hosts"]}
+        for hosts in (before, after)
+    )
+    return {name for name, *__ in new - old}
+
+
 def hosts_of(findings: Iterable[Finding], *rule_ids: str) -> set[str]:
     return {name for finding in findings if finding["rule"] in rule_ids for name in finding["hosts"]}

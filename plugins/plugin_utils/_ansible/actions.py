@@ -60,7 +60,7 @@ class CoreAction(ActionBase):
     @property
     def inventory_files(self) -> list[str]:
         """The inventory's sources, with each file of a folder."""
-        return list(self._task.get_variable_manager()._inventory._inventory.processed_sources)
+        return list(filter(None, self._task.get_variable_manager()._inventory._inventory.processed_sources))
 
     def templated(self, value: object) -> Any:
         try:

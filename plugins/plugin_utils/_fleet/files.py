@@ -40,7 +40,10 @@ def write_on_controller(path: Path, text: str, mode: int | None = None) -> None:
 
 
 def remove_on_controller(path: Path) -> None:
+    """Also removes the file's folder, if nothing else is in it."""
     try:
         path.unlink()
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
     except OSError as error:
         raise Refusal(f"cannot remove {path} on the controller: {error.strerror}") from error

@@ -42,8 +42,10 @@ def write(play: Play) -> Result:
     # A copy in the site's repository takes the place of the first one.
     folder = min(earlier.folders, default=reports / "adopted")
     old, new = {name: old_text(folder / name) for name in _FILES}, {name: found.files.get(name) for name in _FILES}
-    is_first = old[FLEET] is None and all(old[name] in (None, new[name]) for name in _FILES)
+    is_first = not (earlier.folders or old[FLEET]) and all(old[name] in (None, new[name]) for name in _FILES)
     proposal = reports / ("partial/adopted" if play.outside or is_slice else "adopted.new")
+    while proposal.resolve() in earlier.folders:
+        proposal = proposal.with_name(f"{proposal.name}.new")
     wanted = {folder / name: new[name] for name in _FILES} if is_first else {}
     wanted.update({proposal / name: None if is_first or old == new else new[name] for name in _FILES})
     changes = {path: before for path in wanted if (before := old_text(path)) != wanted[path]}
