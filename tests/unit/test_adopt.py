@@ -252,7 +252,7 @@ def test_two_hosts_that_are_cabled_in_two_ways_get_no_rows(tmp_path, model):
 
 
 def test_hosts_that_were_not_read_get_no_address_and_those_outside_get_nothing(tmp_path, model, lab):
-    hosts = [*fleet(model, 6), Host("n07", failure="unreachable"), probe(lab(name="head"))]
+    hosts = [*fleet(model, 6), Host("n07", failure="unreachable: Broken pipe"), probe(lab(name="head"))]
     adopted = Adopted(tmp_path, hosts, outside=["web1"])
     unread, head, outside = (adopted.variables[name] for name in ("n07", "head", "web1"))
     assert (unread["npufleet_expect"]["npu_count"], unread["hccn_rails"]) == (2, [])
@@ -262,6 +262,7 @@ def test_hosts_that_were_not_read_get_no_address_and_those_outside_get_nothing(t
         [],
     )
     assert (adopted.named("EXCEPTION"), adopted.news()) == (["n07"], set())
+    assert "Broken pipe" not in adopted.text + adopted.cables
 
 
 def test_the_sites_own_values_and_groups_stay_in_either_order(tmp_path, model):

@@ -45,7 +45,7 @@ def _exact_ports(one: Addressed) -> list[DeclaredPort] | None:
     return None
 
 
-class Addresses:
+class AddressWishes:
     """`findings` are those of a gate without the adopted source."""
 
     def __init__(self, hosts: Sequence[Host], findings: Sequence[Finding], doubts: Remarks) -> None:

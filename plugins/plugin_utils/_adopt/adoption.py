@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._export.cables import cables
 from .._fabric.ports import switch_of
@@ -14,7 +14,7 @@ from .._fleet.text import listed, printable
 from .._rules.engine import BLOCKING, WARN, probed
 from .._rules.judgement import Finding
 from . import source
-from .addresses import ADDRESS_RULES, FILE_RULES, Addresses, site_has_addresses
+from .addresses import ADDRESS_RULES, FILE_RULES, AddressWishes, site_has_addresses
 from .expectations import Expectations, expecting
 from .majority import grouped
 from .wishes import Remarks, Wish, declaring, judged
@@ -89,9 +89,11 @@ def adopt(hosts: Sequence[Host], outside: Collection[str], taken: Collection[str
 
     Nothing is declared for the hosts `outside` the run. Without `sees_all`, there may be more of these.
     """
+    # The words of ssh differ from run to run, and the files must not.
+    hosts = [replace(it, failure="unreachable") if str(it.failure).startswith("unreachable:") else it for it in hosts]
     read, doubts, kept = list(probed(hosts)), Remarks(), Remarks()
     findings = judged(hosts, (*_ODD, *FILE_RULES, "rdma-port-down", "cdi-missing"))
-    expectations, addresses = Expectations(read, findings, doubts), Addresses(read, findings, doubts)
+    expectations, addresses = Expectations(read, findings, doubts), AddressWishes(read, findings, doubts)
     unread = [host.name for host in hosts if host.failure]
     # A host that was not read is held to what `all` expects, but converge gets no order to change it.
     expect = {**expectations.expect, **dict.fromkeys(outside, Wish())}

@@ -21,7 +21,7 @@ from .numbering import best_numbering, index_of, index_rule
 _MAX_PATTERNS = 8
 
 
-class LivePort(NamedTuple):
+class PortAddress(NamedTuple):
     number: int
     prefix_length: int
     # The gateway's place in the port's subnet.
@@ -34,7 +34,7 @@ class LivePort(NamedTuple):
 class Addressed:
     host: Host
     # The ports that have an address.
-    ports: dict[int, LivePort]
+    ports: dict[int, PortAddress]
 
 
 @dataclass
@@ -80,11 +80,11 @@ def addressed(host: Host, family: Family) -> Addressed:
             if gateway:
                 declared[family.gateway] = str(parsed_address(gateway))
             place = int(parsed_address(gateway)) % network.num_addresses if gateway else None
-            ports[key] = LivePort(int(own), network.prefixlen, place, declared)
+            ports[key] = PortAddress(int(own), network.prefixlen, place, declared)
     return Addressed(host, ports)
 
 
-def _rail(key: int, ports: Sequence[LivePort], base: int, family: Family, detects: set[object]) -> HccnRail:
+def _rail(key: int, ports: Sequence[PortAddress], base: int, family: Family, detects: set[object]) -> HccnRail:
     """`detects` has the netdetect of each like host's port, with True for its own gateway."""
     low, high = min(port.number for port in ports), max(port.number for port in ports)
     kind, length = (ipaddress.IPv4Network, 32) if family is IPV4 else (ipaddress.IPv6Network, 128)

@@ -65,6 +65,9 @@ def groups_of(
             else:
                 group = groups[_free_name(model.stem, {*taken, *groups})] = AdoptedGroup({"ansible_group_priority": 0})
                 group.hosts = dict.fromkeys(inventory_ranges(name for name in names if name not in own))
+                group.remarks += (
+                    [] if model.shared else ["These hosts have their own values, need none, or were not read."]
+                )
             group.variables.update(variables)
             group.hosts.update(own)
             group.remarks += filter(None, [model.remark])
