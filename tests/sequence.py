@@ -78,6 +78,7 @@ class _Adapter:
 
     arguments = is_check = extra_variables = None
     wants_diff = True
+    inventory_files = ()
 
     def __init__(self, sequence, arguments, target, scope):
         self.sequence, self.arguments, self.target, self.scope = sequence, arguments, target, scope
@@ -94,6 +95,9 @@ class _Adapter:
 
     def is_declared(self, name):
         return name in self.variables
+
+    def is_role_default(self, name):
+        return False
 
     def declarations(self, name):
         return ()
