@@ -19,7 +19,7 @@ _STATUS = {PASS: 0, FAIL: 1, UNKNOWN: 2}
 _CONTEXTS = {"prolog_slurmd": PROLOG, "epilog_slurmd": EPILOG}
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     status: int
     text: str
 
@@ -33,14 +33,14 @@ class Caller(NamedTuple):
     # What is wrong with the command line.
     mistake: str | None = None
 
-    def answer(self, verdict: str, cause: str, details: Mapping[str, object], spares_node: bool = False) -> Reply:
+    def answer(self, verdict: str, cause: str, details: Mapping[str, object], spares_node: bool = False) -> Response:
         """Returns the answer. With `spares_node`, Slurm and NHC get the status that leaves the node in service."""
         status = 0 if spares_node and self.name in OF_SLURM else _STATUS[verdict]
         if self.wants_json:
-            return Reply(status, json.dumps({"schema": SCHEMA, "verdict": verdict, "cause": cause, **details}))
-        return Reply(status, f"{verdict.upper()} {printable(cause)}")
+            return Response(status, json.dumps({"schema": SCHEMA, "verdict": verdict, "cause": cause, **details}))
+        return Response(status, f"{verdict.upper()} {printable(cause)}")
 
-    def own_fault(self, why: str) -> Reply:
+    def own_fault(self, why: str) -> Response:
         return self.answer(UNKNOWN, f"npufleet-check: {why}", {"findings": [], "left_out": []}, spares_node=True)
 
 

@@ -12,10 +12,10 @@ from typing import NoReturn
 
 from ...module_utils._host.errors import Refusal, our_bug
 from ...module_utils._host.payload import compile_once
-from .callers import Caller, Reply, caller_of
+from .callers import Caller, Response, caller_of
 
 
-def _end(answer: Reply) -> NoReturn:
+def _end(answer: Response) -> NoReturn:
     # Not through sys.exit, which would wait for threads that are stuck in the driver.
     try:
         os.write(1, answer.text.encode("utf-8", "replace") + b"\n")
@@ -23,7 +23,7 @@ def _end(answer: Reply) -> NoReturn:
         os._exit(answer.status)
 
 
-def _own_fault(caller: Caller, why: str) -> Reply:
+def _own_fault(caller: Caller, why: str) -> Response:
     """Also tells the next gate, since Slurm takes this answer for a pass."""
     signal.setitimer(signal.ITIMER_REAL, 0)
     # The fault may be in these very files, or be a root that does not exist.
@@ -34,7 +34,7 @@ def _own_fault(caller: Caller, why: str) -> Reply:
     return caller.own_fault(why)
 
 
-def _run(caller: Caller, settings_text: bytes, started: float) -> Reply:
+def _run(caller: Caller, settings_text: bytes, started: float) -> Response:
     settings = json.loads(settings_text)
     seconds = settings["node_check_timeout"]
     signal.signal(signal.SIGALRM, lambda *__: _end(_own_fault(caller, f"it did not end within {seconds:g} s")))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.files import HostFiles
-from .callers import Caller, Reply
+from .callers import Caller, Response
 from .noting import noted
 from .reading import RunningProbe
 
@@ -44,7 +44,7 @@ class Visit:
         return noted(sight, self.files, self.caller.is_quick, now, self.deadline)
 
 
-def run(caller: Caller, settings: Untyped, deadline: float) -> Reply:
+def run(caller: Caller, settings: Untyped, deadline: float) -> Response:
     visit = Visit(caller, HostFiles(caller.root), defaultdict(list, settings), deadline)
     sight = visit.look()
     if sight.own_fault:
