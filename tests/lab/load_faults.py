@@ -47,4 +47,10 @@ def wrong_sums(host, physical_id):
         chip["sums_wrongly"] = True
 
 
-LOAD_FAULTS = (load_tools, slow_port, slow_hca, slow_chip, wrong_sums)
+def loaded_signs(host, change):
+    """A physical id, and what differs in its signs while ascend-dmi next loads it."""
+    with host.changing_chip(change[0]) as chip:
+        chip["loaded_signs"] = change[1]
+
+
+LOAD_FAULTS = (load_tools, slow_port, slow_hca, slow_chip, wrong_sums, loaded_signs)

@@ -23,6 +23,7 @@ from tests.support import EverySetting, build_report, evidence, probe, settings_
 from tests.unit.test_stored_formats import lost, path_of
 
 COVERED = {"burn-in-port", "burn-in-chip", "burn-in-error", "burn-in-untested", "burn-in-earlier"}
+COVERED |= {"burn-in-soak", "burn-in-incomplete"}
 IDLE = {"busy": None, "missing": {}}
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -7,8 +7,11 @@ import pytest
 from tests.integration.test_burn_in_playbook import FOLDER, HOST, LOCK, RESET, load_calls
 from tests.lab.standins.perftest import leftovers
 from tests.sequence import LabSequence
+from tests.support import evidence
 
 pytestmark = pytest.mark.slow
+# The driver's bit for this cause of a low clock.
+HEAT = 1 << 2
 
 
 def test_a_burn_in_is_refused_without_consent(fleet_of):
@@ -44,6 +47,8 @@ def test_a_slow_port_is_named_and_a_busy_host_is_left_alone(fleet_of):
 
 def test_a_repair_keeps_its_lock_through_the_burn_in_of_a_host_that_it_has_cured(fleet_of):
     variables = {"rollout_lock_hosts": "n02", "rollout_drain": "none", "burn_in_tests": "ports"}
+    # It is meant for the acceptance of new hosts, and a repair must not wait for it.
+    variables["burn_in_duration"] = 86400
     fleet = fleet_of({"n01": {**HOST, "faults": {"alarm": 0}}, "n02": HOST, "n03": HOST}, all=variables)
     locks = []
 
@@ -58,3 +63,40 @@ def test_a_repair_keeps_its_lock_through_the_burn_in_of_a_host_that_it_has_cured
     assert run.result("repair_result")["hosts"]["n01"]["state"] == "released"
     assert [name for name, host in fleet.saved("burn-in")["hosts"].items() if host["is_subject"]] == ["n01"]
     assert (len(set(locks)), locks[0].startswith("repair-"), fleet["n02"].path(LOCK).exists()) == (1, True, False)
+
+
+def test_a_missing_tool_fails_a_test_that_was_named_and_is_shown_last_otherwise(fleet_of):
+    hosts = {"n01": {**HOST, "faults": {"load_tools": True}}, "n02": HOST}
+    fleet = fleet_of(hosts, all={"probe_health": False, "burn_in_consent": True, "rollout_lock_hosts": "n01"})
+    run = LabSequence(fleet)
+
+    assert set(run.playbook("burn_in", burn_in_tests="chips")) == {"n02"}
+    assert run.result("burn_in_result")["proven"] == ["n01"]
+    assert "chips: ascend-dmi is not installed" in evidence(fleet.report, "burn-in-incomplete")
+    assert run.playbook("burn_in", burn_in_tests="chips", burn_in_required_tests="none") == {}
+    assert run.playbook("burn_in", burn_in_tests=" ") == {}
+    assert run.said[-2].startswith("The test chips did not run in full on n02: ascend-dmi is not installed")
+    assert run.said[-1] == "Not run, since no host has a part for it: hcas, hccl"
+    for wrong, words in (
+        ({"burn_in_tests": "ports", "burn_in_required_tests": "chips"}, "has chips, but burn_in_tests has only ports"),
+        ({"burn_in_duration": 1}, "burn_in_duration needs probe_health"),
+    ):
+        assert words in run.playbook("burn_in", **wrong)["n01"]
+
+
+def test_a_soak_finds_heat_under_load_and_release_soaks_as_long_as_the_incident_asks(fleet_of):
+    planted = {"load_tools": True, "loaded_signs": [0, {"causes": [HEAT] * 3, "celsius": 99}]}
+    variables = {"burn_in_consent": True, "burn_in_tests": "chips", "burn_in_duration": 86400, "rollout_drain": "none"}
+    fleet = fleet_of({"n01": {**HOST, "faults": planted}}, all=variables)
+    run = LabSequence(fleet)
+
+    assert run.playbook("burn_in", check=True) == {}
+    assert ("for 24 h of load" in run.output(), load_calls(fleet["n01"])) == (True, [])
+    assert set(run.playbook("burn_in", burn_in_duration=4)) == {"n01"}
+    assert "800 of 1800 MHz at 0% load, 99 C" in evidence(fleet.report, "burn-in-soak")
+    assert fleet.saved("burn-in")["hosts"]["n01"]["soak"]["loaded"] >= 4
+
+    run.playbook("quarantine")
+    assert run.playbook("release", repair_burn_in="release") == {}, run.output()
+    assert run.result("repair_result")["hosts"]["n01"]["state"] == "released"
+    assert fleet.saved("burn-in")["hosts"]["n01"]["soak"]["duration"] == 4

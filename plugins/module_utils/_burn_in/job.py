@@ -46,6 +46,9 @@ class Job(TypedDict):
     limit: float
     # How long the other hosts may take to start, if the controller does not say that they have.
     lease: float
+    # In a soak: whether the host is watched, and for how many seconds the chips' tests are repeated.
+    is_watched: NotRequired[bool]
+    repeats_for: NotRequired[int]
 
 
 class Outcome(TypedDict):
@@ -61,6 +64,9 @@ class Results(TypedDict):
     errors: list[str]
     # The user that has ended the round. There are then outcomes only of the tests that came before it.
     busy: NotRequired[str]
+    # Of a watched round: the time of the load, and the readings, which `watch.unpacked` opens.
+    seconds: NotRequired[float]
+    readings: NotRequired[list[str]]
 
 
 def measured(value: float) -> Outcome:

@@ -153,6 +153,13 @@ class Load:
         return outcome
 
     def _chips(self) -> Waiting[None]:
+        """Repeats the tests while they work and a soak wants more. Each keeps its lowest figure."""
+        end = time.monotonic() + self._job.get("repeats_for", 0)
+        yield from self._each_chip()
+        while time.monotonic() < end and all(it["state"] == MEASURED for it in self._outcomes):
+            yield from self._each_chip()
+
+    def _each_chip(self) -> Waiting[None]:
         for place, test in enumerate(self._job["chips"], len(self._job["pairs"])):
             self._require_idle()
             self._undisturbed, deadline = place, time.monotonic() + self._job["limit"]
@@ -168,7 +175,9 @@ class Load:
                 # The tool may still be on the NPU, and must not pass for a job.
                 self._undisturbed = place + 1
                 return
-            self._outcomes[place] = (output.read_all_reduce if test["test"] == ALL_REDUCE else output.read_dmi)(answer)
+            outcome = (output.read_all_reduce if test["test"] == ALL_REDUCE else output.read_dmi)(answer)
+            if (outcome["value"] or 0) < (self._outcomes[place]["value"] or float("inf")):
+                self._outcomes[place] = outcome
             # No job makes sums wrong.
             if self._outcomes[place]["state"] == BROKEN:
                 self._undisturbed += 1

@@ -14,6 +14,7 @@ import signal
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Iterator
 
 from .._host import locks, writing
@@ -24,6 +25,7 @@ from .._npu import smi  # noqa: F401  # pylint: disable=unused-import
 from .job import Job, Results
 from .load import TRIES, Load, reset_ports, unfinished
 from .programs import Programs
+from .watch import watched
 
 FOLDER = "/run/npufleet-burn-in"
 _STOP, _ALL_STARTED, _RESULTS = (f"{FOLDER}/{name}" for name in ("stop", "all-started", "results.json"))
@@ -84,7 +86,8 @@ class Worker:
 
         try:
             load = Load(self._programs, self._source, job, self._files.local(FOLDER), all_started)
-            results = load.run(lambda: bool(signals) or self._files.exists(_STOP))
+            run = partial(load.run, lambda: bool(signals) or self._files.exists(_STOP))
+            results = watched(self._programs, self._source, job, run) if job.get("is_watched") else run()
         except Exception as error:  # noqa: BLE001
             cause = str(error) if isinstance(error, Refusal) else our_bug(error)
             results = {"id": job["id"], "outcomes": unfinished(job), "errors": [cause]}
@@ -93,6 +96,8 @@ class Worker:
     def collect(self, job: Job, waited: float) -> Results:
         """Waits for the worker, and returns its results. `waited` is the time since the last host was started."""
         seconds = job["limit"] * (len(job["chips"]) or 2 * TRIES) + self._cleaning_seconds
+        if job.get("is_watched"):
+            seconds += job.get("repeats_for", 0) + 2 * self._cleaning_seconds
         with self._ended(_ALL_STARTED, str(time.monotonic() - waited), seconds):
             with suppress(KeyError):
                 results: Results = json.loads(self._files.read(_RESULTS) or "{}")

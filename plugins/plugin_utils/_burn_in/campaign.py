@@ -23,18 +23,19 @@ from ...module_utils._burn_in.job import (
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import is_open
 from ...module_utils._rollout.journal import RUNNING
-from .._fleet.burn_in_record import HostRecord, Omitted
+from .._fleet.burn_in_record import FabricRecord, HostRecord, Omitted, SoakRecord
 from .._fleet.host import Host
 from .._fleet.variables import BurnInVariables
 from .evidence import LoadedPort, SpeedLimits, Trial
 from .schedule import Pair, next_pairs
-from .targets import FINDERS, PARTNERS, ChipTarget, HcaOptions, PortTarget, with_partners
+from .targets import FINDERS, NOT_MEANT, PARTNERS, ChipTarget, HcaOptions, PortTarget, with_partners
 
 CHIP_TEST_LIMIT = 600
 # With these, a receiver is ended before hccn_tool's own limit of 1600 seconds.
 _RANGES = {
     "burn_in_seconds": (1, 500),
     "burn_in_timeout": (1, 900),
+    "burn_in_duration": (0, 3 * 86400),
     "burn_in_tolerance": (1, 50),
     "burn_in_floor": (0, 100),
     "burn_in_hca_traffic_class": (0, 255),
@@ -48,6 +49,8 @@ class Reply(TypedDict, total=False):
     failure: str
     missing: dict[str, str]
     results: Results
+    # What its readings of the round have shown.
+    watched: SoakRecord
 
 
 class CampaignSettings(TypedDict):
@@ -63,7 +66,7 @@ def check_settings(settings: BurnInVariables) -> None:
     for name, (least, most) in _RANGES.items():
         value = settings.get(name)
         if isinstance(value, (int, float)) and not least <= value <= most:
-            raise Refusal(f"{name} is {value:g}, not a number from {least} to {most}")
+            raise Refusal(f"{name} is {value:.12g}, not a number from {least} to {most}")
 
 
 @dataclass
@@ -100,7 +103,7 @@ def _is_suspect(host: Host) -> bool:
 
 class Campaign:
     def __init__(self, settings: CampaignSettings, subjects: Collection[str], named: Collection[str] = ()) -> None:
-        self.settings, self._subjects, self._named = settings, set(subjects), set(named)
+        self.settings, self.subjects, self._named = settings, set(subjects), set(named)
         self.limits = SpeedLimits(settings["burn_in_tolerance"] / 100, settings["burn_in_floor"] / 100)
         self.records: dict[str, HostRecord] = {}
         self.scans: list[Scan] = []
@@ -110,6 +113,12 @@ class Campaign:
         self.away: set[str] = set()
         self.excused: dict[str, str] = {}
         self.rounds = 0
+        # The tests that each host has parts for.
+        self.fitting: dict[str, list[str]] = {}
+        # A soak repeats the burn-in in passes. These are the finished ones with their faults of the fabric, and the
+        # seconds for which the running one loads each kind of part.
+        self.passes, self.stretch = 0, 0
+        self.fabric: list[FabricRecord] = []
         self._targets: list[PortTarget] = []
         # The chips of the other hosts, with which those of the subjects can be compared.
         self._spare_chips: dict[str, list[ChipTarget]] = defaultdict(list)
@@ -124,7 +133,7 @@ class Campaign:
     @classmethod
     def restored(cls, saved: Any) -> Campaign:
         """Rebuilds it from the JSON of its attributes."""
-        campaign = cls(saved["settings"], saved.pop("_subjects"), saved.pop("_named"))
+        campaign = cls(saved["settings"], saved.pop("subjects"), saved.pop("_named"))
         vars(campaign).update(saved, limits=campaign.limits, away=set(saved["away"]))
         campaign.scans = [Scan.restored(scan) for scan in saved["scans"]]
         campaign._pairs = list(map(tuple, saved["_pairs"]))
@@ -134,22 +143,20 @@ class Campaign:
 
     def admit(self, host: Host, traffic_class: int | None, survey: Reply) -> None:
         """Adds a host's parts, or why they are left out. `traffic_class` is its burn_in_hca_traffic_class."""
-        name, is_subject = host.name, host.name in self._subjects
+        name, is_subject = host.name, host.name in self.subjects
         self.records[name] = {"is_subject": is_subject, "ports": [], "chips": [], "left_out": [], "errors": []}
         self.records[name]["is_named"] = name in self._named
         roll = host.system.get("unfinished_roll")
         if roll and roll["state"] == RUNNING:
             survey = {"busy": f"it is in the middle of the roll {roll['id']}"}
+        parts, errors = ({}, []) if host.failure else self._parts_of(host, traffic_class)
+        self.fitting[name] = [test for test, found in parts.items() if any(item not in NOT_MEANT for item in found)]
         if not self._is_at_hand(name, {"failure": host.failure} if host.failure else survey):
             return
+        self.records[name]["errors"] += errors
         # A partner's resets come before its receiver.
         self._patience = max(self._patience, 2 * host.settings["probe_timeout"])
-        for test in dict.fromkeys(self.settings["burn_in_tests"]):
-            try:
-                found = list(FINDERS[test](host, HcaOptions(traffic_class, self.settings["burn_in_soft_roce"])))
-            except Refusal as error:
-                self.records[name]["errors"].append(str(error))
-                continue
+        for test, found in parts.items():
             for item in found:
                 reason = item if isinstance(item, str) else survey["missing"].get(test)
                 if reason:
@@ -161,6 +168,17 @@ class Campaign:
                 elif isinstance(item, ChipTarget) and not _is_suspect(host):
                     self._spare_chips[name].append(item)
 
+    def _parts_of(self, host: Host, traffic_class: int | None) -> tuple[dict[str, list[object]], list[str]]:
+        """Returns what each test finds on the host, and the errors of that search."""
+        parts: dict[str, list[object]] = {}
+        errors = []
+        for test in dict.fromkeys(self.settings["burn_in_tests"]):
+            try:
+                parts[test] = list(FINDERS[test](host, HcaOptions(traffic_class, self.settings["burn_in_soft_roce"])))
+            except Refusal as error:
+                errors.append(str(error))
+        return parts, errors
+
     def leave_out(self, name: str, test: str, reason: str) -> None:
         entry: Omitted = {"test": test, "reason": reason}
         if entry not in self.records[name]["left_out"]:
@@ -168,8 +186,10 @@ class Campaign:
 
     def _is_at_hand(self, name: str, reply: Reply) -> bool:
         if busy := reply.get("busy"):
-            self.excused[name] = busy
-            self.leave_out(name, "all", busy)
+            # A host whose own part is over has only lent its ports.
+            if not self.passes or name in self.subjects:
+                self.excused[name] = busy
+                self.leave_out(name, "all", busy)
         elif "failure" in reply:
             self.records[name]["errors"].append(reply["failure"])
         else:
@@ -178,9 +198,19 @@ class Campaign:
         return False
 
     def begin(self) -> None:
-        targets, self._targets = with_partners(self._targets, self._subjects), []
+        targets, self._targets = with_partners(self._targets, self.subjects), []
         self.scans = [Scan([it for it in targets if it.turn == turn]) for turn in sorted({it.turn for it in targets})]
         self._choose_references()
+
+    def repeat(self, names: Collection[str], stretch: int) -> None:
+        """Begins another pass on these hosts. The others only lend their ports."""
+        targets = [it for scan in self.scans for it in scan.targets if it.port.host not in self.away]
+        # Another host comes first, so that the pairs change, and the same port does not rest each time.
+        self._targets = sorted(targets, key=lambda it: it.port.host == targets[0].port.host)
+        self.subjects, self.stretch, self._turn = set(names), stretch, 0
+        self.chips = {name: own for name, own in self.chips.items() if name in names}
+        self.chip_outcomes, self._spare_chips = {}, {}
+        self.begin()
 
     def _choose_references(self) -> None:
         """Adds a few like hosts for each test of the subjects' chips, and replaces those that have left."""
@@ -188,17 +218,22 @@ class Campaign:
         def counts(name: str) -> bool:
             return name not in self.away or bool(self.chip_outcomes.get(name))
 
-        wanted = {it.peers for name, own in self.chips.items() if name in self._subjects and counts(name) for it in own}
+        wanted = {it.peers for name, own in self.chips.items() if name in self.subjects and counts(name) for it in own}
         for peers in wanted:
             like = (name for name, own in self._spare_chips.items() if any(it.peers == peers for it in own))
             for name in islice(filter(counts, like), PARTNERS):
                 self.chips.setdefault(name, [it for it in self._spare_chips[name] if it.peers in wanted])
 
-    def _job(self, pairs: list[PairTest], chips: list[ChipTest]) -> Job:
+    def _job(self, name: str, pairs: list[PairTest], chips: list[ChipTest]) -> Job:
         seconds, lease = self.settings["burn_in_seconds"], self.settings["burn_in_timeout"]
+        # Most hosts rest in a scan's later rounds, so these stay short.
+        if pairs and not self.scans[self._turn].trials:
+            seconds = max(seconds, -(-self.stretch // 2))
         limit = CHIP_TEST_LIMIT if chips else seconds + self._patience
         token = f"j{secrets.token_hex(8)}"
-        return {"id": token, "pairs": pairs, "chips": chips, "seconds": seconds, "limit": limit, "lease": lease}
+        job: Job = {"id": token, "pairs": pairs, "chips": chips, "seconds": seconds, "limit": limit, "lease": lease}
+        job["is_watched"], job["repeats_for"] = "soak" in self.records[name], self.stretch if chips else 0
+        return job
 
     def next_round(self, busy_among: Callable[[list[str]], Mapping[str, str]]) -> dict[str, Job]:
         """Returns the next round's jobs by host, or none at the end. `busy_among` asks the scheduler about hosts."""
@@ -225,8 +260,8 @@ class Campaign:
                 tests[own.port.host].append(
                     {"own": own.endpoint, "partner": partner.endpoint, "receives_first": own is one}
                 )
-        self._jobs = {name: self._job(own, []) for name, own in tests.items()} or {
-            name: self._job([], [target.test for target in own])
+        self._jobs = {name: self._job(name, own, []) for name, own in tests.items()} or {
+            name: self._job(name, [], [target.test for target in own])
             for name, own in self.chips.items()
             if name not in self.away and name not in self.chip_outcomes
         }

@@ -3,23 +3,41 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from ...module_utils._burn_in.job import BROKEN, Outcome
-from .._fleet.burn_in_record import SCHEMA, BurnInRecord, ChipVerdict, FabricRecord, HostRecord, PairRecord, rate_text
+from ...module_utils._burn_in.job import ALL_REDUCE, BROKEN, CHIPS, HCCL, Outcome
+from .._fleet.burn_in_record import (
+    SCHEMA,
+    BurnInRecord,
+    ChipVerdict,
+    FabricRecord,
+    HostRecord,
+    Omitted,
+    PairRecord,
+    rate_text,
+    soak_shortfalls,
+)
+from .._rules.engine import BLOCKING
 from .blame import blame
 from .campaign import Campaign, Scan
 from .standard import Standard
+from .targets import NOT_MEANT
 
 NO_PARTNER = "a port has no idle partner of its rail and speed on another host"
 # The other figures also depend on the host's memory, BIOS and load.
-_OF_THE_CHIP_ALONE = ("compute", "memory")
+_OF_THE_PART_ALONE = ("compute", "memory", "traffic")
+
+
+def add_figures(campaign: Campaign) -> list[FabricRecord]:
+    """Adds the figures and verdicts to the hosts' records, and returns the faults of the fabric."""
+    _add_chips(campaign)
+    return [fault for scan in campaign.scans for fault in _add_ports(campaign, scan)]
 
 
 def finish(campaign: Campaign, now: datetime) -> BurnInRecord:
-    fabric = [fault for scan in campaign.scans for fault in _add_ports(campaign, scan)]
-    _add_chips(campaign)
+    # A soak has done this after each of its passes.
+    fabric = campaign.fabric if campaign.passes else add_figures(campaign)
     return {
         "schema": SCHEMA,
         "created": now.isoformat(timespec="seconds"),
@@ -66,14 +84,14 @@ def _add_ports(campaign: Campaign, scan: Scan) -> Iterator[FabricRecord]:
         yield {"kind": fault.kind, "switches": fault.switches, "pairs": lines}
 
 
-def _chip_verdict(test: str, outcome: Outcome, usual: float | None, tolerance: float) -> ChipVerdict:
+def chip_verdict(test: str, outcome: Outcome, usual: float | None, tolerance: float) -> ChipVerdict:
     if outcome["value"] is None:
         return "wrong" if outcome["state"] == BROKEN else "unknown"
     if usual is None:
         return "uncompared"
     if outcome["value"] >= usual * (1 - tolerance):
         return "good"
-    return "slow" if test in _OF_THE_CHIP_ALONE and outcome["value"] < usual * (1 - 2 * tolerance) else "doubtful"
+    return "slow" if test in _OF_THE_PART_ALONE and outcome["value"] < usual * (1 - 2 * tolerance) else "doubtful"
 
 
 def _add_chips(campaign: Campaign) -> None:
@@ -94,14 +112,30 @@ def _add_chips(campaign: Campaign) -> None:
                 "value": outcome["value"] and round(outcome["value"], 2),
                 "peers_value": peers_value,
                 "peer_hosts": peer_hosts,
-                "verdict": _chip_verdict(test, outcome, peers_value, campaign.limits.tolerance),
+                "verdict": chip_verdict(test, outcome, peers_value, campaign.limits.tolerance),
                 "note": outcome["note"],
             }
         )
 
 
+def not_run(host: HostRecord, tests: Collection[str]) -> Iterator[Omitted]:
+    """Yields why each of these tests did not run on all of the host's parts."""
+    ran = {port["test"] for port in host["ports"]} | {
+        HCCL if it["test"] == ALL_REDUCE else CHIPS for it in host["chips"]
+    }
+    for test in tests:
+        reasons = [
+            it["reason"] for it in host["left_out"] if it["test"] in (test, "all") and it["reason"] not in NOT_MEANT
+        ]
+        if reasons or test not in ran:
+            yield {"test": test, "reason": "; ".join(reasons or host["errors"]) or "it gave no result"}
+
+
 def is_proven(host: HostRecord) -> bool:
-    """Returns whether a host was loaded to the end with nothing slow or unknown. A tool that it lacks is no fault."""
+    """Returns whether a host was loaded to the end, with each required test and with nothing slow or unknown."""
+    events = host["soak"]["events"] if "soak" in host else ()
+    if host.get("unmet") or soak_shortfalls(host) or any(event["severity"] in BLOCKING for event in events):
+        return False
     verdicts = {*(port["verdict"] for port in host["ports"]), *(chip["verdict"] for chip in host["chips"])}
     is_cut_short = any(entry["test"] == "all" or entry["reason"] == NO_PARTNER for entry in host["left_out"])
     is_sound = verdicts <= {"good", "doubtful", "uncompared"} and not host["errors"]

@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._burn_in.job import ALL_REDUCE, Job
+from .._fabric.link_signs import span
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.text import counted, listed, printable
 from .campaign import Campaign
-from .record import NO_PARTNER
+from .record import NO_PARTNER, not_run
 from .schedule import MAX_ROUNDS, next_pairs
 
 # For a round's resets and starts. The others are from field reports, as far as these give a time.
@@ -61,7 +62,33 @@ def schedule(campaign: Campaign) -> list[str]:
         f"Expected time, without Ansible's own: {counted(sound, 'minute')} with {counted(fewest, 'round')} of pairs"
         f" if all is well, and {counted(sick, 'minute')} with {most} if ports are slow"
     )
+    if soaks := {name: own["soak"]["duration"] for name, own in campaign.records.items() if "soak" in own}:
+        time += f". The soak repeats this on {listed(soaks, 8)}, for {span(max(soaks.values()))} of load"
     return [*lines, *_left_out(campaign), time if sound else "There is nothing to test"]
+
+
+def tests_not_run(campaign: Campaign, record: BurnInRecord) -> list[str]:
+    hosts, subjects = defaultdict(list), {name: own for name, own in record["hosts"].items() if own["is_subject"]}
+    for name, own in subjects.items():
+        for entry in not_run(own, campaign.fitting[name]):
+            hosts[entry["test"], entry["reason"]].append(name)
+    lines = [
+        f"The test {test} did not run in full on {listed(names, 8)}: {why}" for (test, why), names in hosts.items()
+    ]
+    fitting = {test for name in subjects for test in campaign.fitting[name]}
+    if unfit := [test for test in campaign.settings["burn_in_tests"] if test not in fitting]:
+        lines.append(f"Not run, since no host has a part for it: {listed(unfit)}")
+    return list(map(printable, lines))
+
+
+def _soaks(record: BurnInRecord) -> Iterator[str]:
+    soaks = {name: own["soak"] for name, own in record["hosts"].items() if "soak" in own}
+    heat = max(((it, key, name) for name, own in soaks.items() for key, it in own["celsius"].items()), default=None)
+    if soaks:
+        line = (
+            f"Soak of {counted(len(soaks), 'host')}: {span(min(it['loaded'] for it in soaks.values()))} of load or more"
+        )
+        yield line + (", and up to {} C, on NPU {} of {}".format(*heat) if heat else "")
 
 
 def outcome(campaign: Campaign, record: BurnInRecord, path: str) -> list[str]:
@@ -73,6 +100,7 @@ def outcome(campaign: Campaign, record: BurnInRecord, path: str) -> list[str]:
     chips = counts([chip["verdict"] for host in record["hosts"].values() for chip in host["chips"]], "chip test")
     return [
         f"Burn-in in {counted(record['rounds'], 'round')}: {ports}, {chips}",
+        *_soaks(record),
         *_left_out(campaign),
         f"Figures: {path}",
     ]

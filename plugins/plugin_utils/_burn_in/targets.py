@@ -21,6 +21,13 @@ from .evidence import LoadedPort
 _FIRST_TCP_PORT = 18515
 # Two witnesses, and one to spare.
 PARTNERS = 3
+_NOT_ALLOWED, _NOT_ITS_OWN = (
+    "an HCA is not on the allow-list of transport",
+    "an HCA is a virtual function of another, or iWARP",
+)
+_ONE_CHIP, _NO_FABRIC = "hccl_test needs two chips", "npufleet_expect.device_fabric is false"
+# What is left out for these reasons is no part for the test, so a required test does not miss it.
+NOT_MEANT = (_NOT_ALLOWED, _NOT_ITS_OWN, _ONE_CHIP, _NO_FABRIC)
 
 
 class PortTarget(NamedTuple):
@@ -62,14 +69,15 @@ def _key(*parts: object) -> str:
 
 
 def _ports(host: Host, _options: HcaOptions) -> Found:
+    unused = _NO_FABRIC if host.expected["device_fabric"] is False else None
     if host.generation and host.generation.fabric != ROCE:
         if host.generation.fabric:
-            yield "hccn_tool has no -roce_test on this generation"
+            yield unused or "hccn_tool has no -roce_test on this generation"
         return
     ends = {end.physical_id: end for end in pingable_ends([host])}
     for key, port in host.ports.items():
         if key not in ends or not port["speed_mbps"]:
-            yield "a port is down, or has no address or no speed"
+            yield unused or "a port is down, or has no address or no speed"
             continue
         end, line = ends[key], port["speed_mbps"] / 1000
         endpoint: Endpoint = {
@@ -89,7 +97,7 @@ def _ports(host: Host, _options: HcaOptions) -> Found:
 
 def _obstacle(hca: Hca, port: HcaPort, soft_roce: bool) -> str | None:
     if hca["physical_function"] or hca["node_type"] == "RNIC":
-        return "an HCA is a virtual function of another, or iWARP"
+        return _NOT_ITS_OWN
     if not (hca["bus_id"] or soft_roce):
         return "an HCA is a software device, and burn_in_soft_roce is not true"
     if (
@@ -120,7 +128,7 @@ def _hcas(host: Host, options: HcaOptions) -> Found:
         if not hca["physical_function"]:
             turns[card] += 1
         if name not in allowed.entries:
-            yield "an HCA is not on the allow-list of transport"
+            yield _NOT_ALLOWED
             continue
         if obstacle := _obstacle(hca, port, options.soft_roce):
             yield obstacle
@@ -154,7 +162,7 @@ def _chips(host: Host, _options: HcaOptions) -> Found:
 def _all_reduce(host: Host, _options: HcaOptions) -> Found:
     ids = sorted(_logic_ids(host).values())
     if len(ids) == 1:
-        yield "hccl_test needs two chips"
+        yield _ONE_CHIP
     elif ids:
         yield ChipTarget({"test": ALL_REDUCE, "logic_ids": ids}, None, _key(ALL_REDUCE, len(ids), *host.product))
 

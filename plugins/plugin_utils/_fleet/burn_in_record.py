@@ -57,6 +57,30 @@ class Omitted(TypedDict):
     reason: str
 
 
+class SoakEvent(TypedDict):
+    # When it was first seen.
+    time: str
+    # The rule whose judgement it is, and its words.
+    rule: str
+    severity: str
+    message: str
+    evidence: str
+    fix: str
+    devices: list[object]
+
+
+class SoakRecord(TypedDict):
+    # The seconds of load that were asked for, and those that the host has had.
+    duration: int
+    loaded: float
+    events: list[SoakEvent]
+    # What was not loaded or not watched for a while, and the counters and histories that the latest round did not read.
+    gaps: list[str]
+    unread: list[str]
+    # The highest temperature of each chip, by its physical id.
+    celsius: dict[str, int]
+
+
 class HostRecord(TypedDict):
     # False for a host that has only lent its ports or chips.
     is_subject: bool
@@ -66,6 +90,9 @@ class HostRecord(TypedDict):
     chips: list[ChipRecord]
     left_out: list[Omitted]
     errors: list[str]
+    # The required tests that did not run on all of its parts.
+    unmet: NotRequired[list[Omitted]]
+    soak: NotRequired[SoakRecord]
 
 
 class FabricRecord(TypedDict):
@@ -83,6 +110,19 @@ class BurnInRecord(TypedDict):
     rounds: int
     hosts: dict[str, HostRecord]
     fabric: list[FabricRecord]
+
+
+def soak_shortfalls(record: HostRecord) -> list[str]:
+    """Returns why the host's soak is not whole."""
+    soak = record.get("soak")
+    if not soak:
+        return []
+    found = [*soak["gaps"], *soak["unread"]]
+    stops = [*record["errors"], *(entry["reason"] for entry in record["left_out"] if entry["test"] == "all")]
+    if stops or soak["loaded"] < soak["duration"]:
+        causes = stops or dict.fromkeys(entry["reason"] for entry in record["left_out"])
+        found.append("; ".join([f"it was loaded for {int(soak['loaded'])} of {soak['duration']} s", *causes]))
+    return found
 
 
 def rate_text(gbps: float | None) -> str:

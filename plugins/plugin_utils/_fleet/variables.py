@@ -85,6 +85,8 @@ class BurnInVariables(TypedDict):
     burn_in_consent: bool
     burn_in_hosts: list[str]
     burn_in_tests: list[str]
+    burn_in_required_tests: list[str] | None
+    burn_in_duration: int
     burn_in_seconds: int
     burn_in_tolerance: float
     burn_in_floor: float

@@ -33,7 +33,7 @@ def next_command(incident: Incident, rule: Rule, ruling: Ruling, hosts: Sequence
         return command("gate", **asks)
     sizes = {name: f"{abs(size):g}" for name, size in incident["basis"]["saw"].items() if name in LOAD}
     named = {"burn_in_hosts": ",".join(few)} if few else {}
-    return command("burn_in", burn_in_consent="true", **named, **asks, **sizes)
+    return command("burn_in", burn_in_consent="true", **named, **(asks | sizes))
 
 
 def reminder(incident: Incident, ruling: Ruling, pasted: str) -> Hit:

@@ -12,7 +12,7 @@ from .._fabric.link_signs import links_of
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._history.parts import Kind
-from .._rules.burn_in import speeds
+from .._rules.burn_in import speeds, whole_soak
 from .._rules.engine import UNREAD, Awaited, Rule, examined
 from .._rules.readings import is_read, kind_of, lacks_of
 
@@ -21,7 +21,7 @@ NPU_COUNT, FABRIC = "npufleet_expect.npu_count", "npufleet_expect.device_fabric"
 HCAS = ("npufleet_expect.hcas", "transport_devices")
 _WRITE_OFFS = {"chip": (NPU_COUNT,), "hca": HCAS, "port": (FABRIC,), "ub": (FABRIC,)}
 # A burn-in's size, by its variable. It is the harder the greater these are.
-LOAD = {"burn_in_seconds": 1, "burn_in_tolerance": -1, "burn_in_floor": 1}
+LOAD = {"burn_in_seconds": 1, "burn_in_tolerance": -1, "burn_in_floor": 1, "burn_in_duration": 1}
 SUBJECT = "what its check looks at"
 _MAX_VALUE = 200
 
@@ -58,10 +58,12 @@ def sight(rule: Rule, host: Host, part: Part, load: BurnInRecord | None, awaits:
     seen.update(awaits or ((examined(*one), 1) for one in examined_of(rule, host, part)))
     seen[SUBJECT] = bool(rule.about(host))
     if rule.needs_load and load:
+        # The duration is the host's own, and only a soak's finding awaits it.
         sizes = (load["seconds"], load["tolerance_percent"], load["floor_percent"])
         seen.update((name, sign * size) for (name, sign), size in zip(LOAD.items(), sizes))
     if rule.needs_load and load and host.burn_in and not awaits:
         seen.update((what, speed / (1 - load["tolerance_percent"] / 100)) for what, speed in speeds(host.burn_in))
+        seen.update(whole_soak(host))
     return {what: float(amount) for what, amount in seen.items() if amount}
 
 

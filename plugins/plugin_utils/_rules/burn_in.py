@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text
+from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_text, soak_shortfalls
 from .._fleet.host import Host
 from .engine import (
     FAIL,
     OTHER_HOSTS,
     UNKNOWN,
     WARN,
+    Awaited,
     Examined,
     FleetOutcome,
     Hit,
@@ -26,6 +27,8 @@ from .history import NO_HISTORY
 RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
 
 _TRAFFIC = f"the traffic with {OTHER_HOSTS}"
+# A recheck asks for more tests than the host may have tools for. The incident itself says what must have run.
+_NONE_REQUIRED = ("burn_in_required_tests", "none")
 _PORTS = {
     "slow": ("A port is slow under load", FAIL, None),
     "floor": (
@@ -40,6 +43,7 @@ _PORTS = {
     ),
     "untested": ("No test of a port gave a result", UNKNOWN, "Run the named command by hand."),
 }
+_SOAK_AGAIN = "Fix what the evidence names, keep jobs off the host, and soak it again."
 _UNSTEADY = ("A port was slow in one pair and fast in another", WARN, "Run the burn-in again, with a longer time.")
 _CHIPS = {
     "slow": ("A chip is slow under load", FAIL, None),
@@ -96,8 +100,14 @@ def _usual(part: PortRecord | ChipRecord, test: str, of_peers: float | None) -> 
     return [(_speed(part, test), of_peers)] if of_peers and part["verdict"] == "slow" else []
 
 
+def part_name(test: str, device: object) -> str:
+    if test == "traffic":
+        return f"port {device}" if isinstance(device, int) else str(device)
+    return test if device is None else f"NPU {device} {test}"
+
+
 def _port_evidence(port: PortRecord) -> str:
-    name = f"port {port['device']}" if isinstance(port["device"], int) else port["device"]
+    name = part_name("traffic", port["device"])
     cable = f", cabled to {port['cable']}" if port["cable"] else ""
     peers = f"its peers reach {rate_text(port['peers_gbps'])} of" if port["peers_gbps"] else "the line rate is"
     pairs = ", ".join(f"{rate_text(pair['gbps'])} with {pair['partner']}" for pair in port["pairs"])
@@ -111,7 +121,7 @@ def _port_evidence(port: PortRecord) -> str:
     about=lambda host: host.burn_in and host.burn_in["ports"],
     needs_load=True,
     examines=_loaded_ports,
-    asks_for=(("burn_in_tests", "ports,hcas"),),
+    asks_for=(("burn_in_tests", "ports,hcas"), _NONE_REQUIRED),
 )
 def _port(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a port is slow with two good partners, or all are below the floor. Unknown where the pairs
@@ -129,7 +139,7 @@ def _port(hosts: Sequence[Host]) -> FleetOutcome:
 
 
 def _chip_evidence(chip: ChipRecord) -> str:
-    name = chip["test"] if chip["device"] is None else f"NPU {chip['device']} {chip['test']}"
+    name = part_name(chip["test"], chip["device"])
     unit = "TFLOPS" if chip["test"] == "compute" else "GB/s"
     return f"{name}: " + (chip["note"] or f"{chip['value']} {unit}, and its peers reach {chip['peers_value']}")
 
@@ -141,7 +151,7 @@ def _chip_evidence(chip: ChipRecord) -> str:
     about=lambda host: host.burn_in and host.burn_in["chips"],
     needs_load=True,
     examines=_loaded_chips,
-    asks_for=(("burn_in_tests", "chips,hccl"),),
+    asks_for=(("burn_in_tests", "chips,hccl"), _NONE_REQUIRED),
     warns_of_lesser=True,
 )
 def _chip(hosts: Sequence[Host]) -> FleetOutcome:
@@ -163,6 +173,54 @@ def _chip(hosts: Sequence[Host]) -> FleetOutcome:
                     yield host, replace(hit, remedy="reset")
                 else:
                     yield host, hit if record["is_subject"] else replace(hit, severity=WARN)
+
+
+def _is_soaked(host: Host) -> bool:
+    return bool(host.burn_in and "soak" in host.burn_in and not soak_shortfalls(host.burn_in))
+
+
+def _size_of_soak(record: HostRecord) -> Awaited:
+    tests = {*(port["test"] for port in record["ports"]), *(chip["test"] for chip in record["chips"])}
+    return (("burn_in_duration", record["soak"]["duration"]), *((f"a soak with {it}", 1) for it in sorted(tests)))
+
+
+def whole_soak(host: Host) -> Awaited:
+    """Returns the duration and the tests of the host's soak. One that was cut short proves nothing."""
+    return _size_of_soak(host.burn_in) if host.burn_in and _is_soaked(host) else ()
+
+
+@RULES.for_fleet(
+    "burn-in-soak",
+    "Repair the part, and soak the host again.",
+    about=_is_soaked,
+    needs_load=True,
+    asks_for=(("burn_in_tests", "ports,hcas,chips,hccl"), _NONE_REQUIRED, ("burn_in_duration", "3600")),
+    warns_of_lesser=True,
+)
+def _soak(hosts: Sequence[Host]) -> FleetOutcome:
+    """After `burn_in` with `burn_in_duration`: under load, a chip overheated, was throttled or had new memory errors,
+    a link dropped, or a part went away or became slow. Other faults of that time keep their own rule's severity."""
+    for host, record in _records(hosts):
+        for it in record["soak"]["events"] if "soak" in record else ():
+            hit = Hit(f"{it['message']}, during the soak", f"{it['time']}: {it['evidence']}", it["severity"], it["fix"])
+            yield host, replace(hit, devices=tuple(it["devices"]), awaits=_size_of_soak(record))
+
+
+@RULES.for_fleet(
+    "burn-in-incomplete",
+    "Install the tool, or fix what else the evidence names. Then run the burn-in again.",
+    about=lambda host: host.burn_in and ("unmet" in host.burn_in or "soak" in host.burn_in),
+    needs_load=True,
+    is_momentary=True,
+)
+def _incomplete(hosts: Sequence[Host]) -> FleetOutcome:
+    """After `burn_in`, unknown: a required test did not run on all of the host's parts, or its soak was cut short or
+    could not be watched."""
+    for host, record in _records(hosts):
+        for entry in record.get("unmet", ()):
+            yield host, Hit("A required test did not run in full", f"{entry['test']}: {entry['reason']}", UNKNOWN)
+        for shortfall in soak_shortfalls(record):
+            yield host, Hit("The soak was cut short, or not watched in full", shortfall, UNKNOWN, _SOAK_AGAIN)
 
 
 @RULES.for_fleet(

@@ -15,18 +15,23 @@ from ...module_utils._burn_in.job import Job
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
-from .._burn_in import record, summary
+from .._burn_in import readings, record, soak, summary
 from .._burn_in.campaign import Campaign, CampaignSettings, Reply, check_settings
+from .._burn_in.targets import FINDERS
 from .._fleet.files import write_on_controller
 from .._fleet.identity import identity_of
 from .._fleet.play import Play
-from .._fleet.probes import load_hosts, probe_of, probe_options
+from .._fleet.probes import load_hosts, probe_of, probe_options, probed_host
 from .._fleet.settings import Folders, NodeNames, agreed
 from .._fleet.store import Slot
 from .._fleet.text import listed
+from .._fleet.typed_values import is_blank
 from .._fleet.variables import BurnInVariables
+from .._report.causes import Charges
 from .._rollout.drains.scheduler import Scheduler, SchedulerSettings
 from .._rollout.locks import LockSettings
+from .._rules.engine import runs_jobs
+from .gate import CHARGES
 from .handover import leave_burn_in
 from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
@@ -40,6 +45,10 @@ class OwnSettings(BurnInVariables, NodeNames):
     """Those of one host."""
 
 
+class _Health(TypedDict):
+    probe_health: bool
+
+
 class BurnInRequest(TypedDict):
     """What the variables ask for."""
 
@@ -49,6 +58,10 @@ class BurnInRequest(TypedDict):
     named: list[str]
     # Only check mode goes on without it, and shows what consent would allow.
     missing_consent: str | None
+    is_for_repair: bool
+    # By subject: the tests that must run, and the seconds of its soak.
+    required: dict[str, list[str]]
+    durations: dict[str, int]
 
 
 # The hosts that a repair wants tested. Empty stands for those of burn_in_hosts.
@@ -61,6 +74,8 @@ COLLECTING = Slot[float]("start of the collection")
 # By host.
 JOBS = Slot[Job]("load")
 REPLIES = Slot[Reply]("reply")
+# round.yml includes itself, and Ansible fails at a depth of about 250. So rounds.yml starts it afresh after so many.
+_DEEPEST = 50
 
 
 def busy_among(scheduler: Scheduler, nodes: Mapping[str, str], hosts: Sequence[str]) -> dict[str, str]:
@@ -73,6 +88,24 @@ def _own_settings(play: Play) -> OwnSettings:
     own = play.read_checked(OwnSettings, ("burn_in",))
     check_settings(own)
     return own
+
+
+def _required_tests(play: Play) -> list[str]:
+    """Returns burn_in_required_tests, or else the tests that the user has named."""
+    own = play.read(OwnSettings)
+    tests, required = own["burn_in_tests"], own["burn_in_required_tests"]
+    if required is None:
+        is_named = play.is_declared("burn_in_tests") and not is_blank(play.templated(play.variables["burn_in_tests"]))
+        return tests if is_named or tests != list(FINDERS) else []
+    if required != ["none"] and (excluded := [test for test in required if test not in tests]):
+        raise Refusal(f"burn_in_required_tests has {listed(excluded)}, but burn_in_tests has only {listed(tests)}")
+    return required
+
+
+def _owed_soak(name: str, charges: Mapping[str, Charges]) -> int:
+    """Returns the duration that a host's open incidents ask for."""
+    incidents = charges[name]["incidents"] if name in charges else ()
+    return int(max((it["basis"]["saw"].get("burn_in_duration", 0) for it in incidents if not it["closed"]), default=0))
 
 
 @fleet_step
@@ -94,10 +127,27 @@ def check(play: Play) -> Result:
         if not play.is_check:
             raise Refusal(missing)
     named = subjects if patterns else _named_on_command_line(play, subjects)
+    durations = {name: own[name]["burn_in_duration"] for name in subjects}
     if ordered is not None:
-        # A repair decides for itself about a host that it could not test.
-        named = []
-    REQUEST.put({"settings": settings, "subjects": subjects, "named": named, "missing_consent": missing})
+        # A repair decides for itself about a host that it could not test, and soaks only to close an incident.
+        charges = CHARGES.get() if ordered else {}
+        named, durations = [], {name: _owed_soak(name, charges) for name in subjects}
+    health = play.each(filter(durations.get, subjects), lambda: play.read(_Health)["probe_health"])
+    if blind := [name for name in health if not health[name]]:
+        if ordered is None:
+            raise Refusal(f"{listed(blind, 5)}: burn_in_duration needs probe_health, since a soak watches the health")
+        durations.update(dict.fromkeys(blind, 0))
+    REQUEST.put(
+        {
+            "settings": settings,
+            "subjects": subjects,
+            "named": named,
+            "missing_consent": missing,
+            "is_for_repair": ordered is not None,
+            "required": play.each(subjects, lambda: _required_tests(play)),
+            "durations": durations,
+        }
+    )
     REPLIES.clear()
     return {"scheduler_host": tools_host(play, settings)}
 
@@ -121,9 +171,16 @@ def _load(play: Play, step: str, **more: object) -> Result:
             with suppress(Refusal):
                 play.call("_burn_in_load", {**options, "step": "survey"})
         return {"msg": str(error)}
+    reply = cast(Reply, result["reply"])
+    if "results" in reply and "readings" in reply["results"]:
+        # Here, so that the hosts are judged side by side, and no reading reaches the store.
+        before = probed_host(play.host_name)
+        before.read_at = before.asked_at or before.read_at
+        reply["watched"] = readings.judged(before, JOBS.get(play.host_name), reply["results"])
+        del reply["results"]["readings"]
     # A reply to the start says that the host is busy.
-    if step != "start" or result["reply"]["busy"]:
-        REPLIES.put(cast(Reply, result["reply"]), play.host_name)
+    if step != "start" or reply["busy"]:
+        REPLIES.put(reply, play.host_name)
     return {"changed": result["changed"]}
 
 
@@ -150,6 +207,8 @@ def begin(play: Play) -> Result:
         if not (own[host.name]["burn_in_consent"] or request["missing_consent"]):
             reply = {"busy": "its burn_in_consent is not true"}
         campaign.admit(host, own[host.name]["burn_in_hca_traffic_class"], reply)
+        if (duration := request["durations"].get(host.name)) and (host.failure or runs_jobs(host)):
+            campaign.records[host.name]["soak"] = soak.new_soak(duration)
     campaign.begin()
     if play.is_check:
         return {"label": "", "notes": [*summary.schedule(campaign), *filter(None, [request["missing_consent"]])]}
@@ -158,13 +217,17 @@ def begin(play: Play) -> Result:
 
 def _plan_round(campaign: Campaign, scheduler: Scheduler) -> Result:
     """Returns the round's label, which is empty after the last."""
-    jobs = campaign.next_round(partial(busy_among, scheduler, campaign.nodes))
+    ask = partial(busy_among, scheduler, campaign.nodes)
+    jobs = campaign.next_round(ask)
+    while not jobs and soak.next_pass(campaign, datetime.now(timezone.utc)):
+        jobs = campaign.next_round(ask)
     CAMPAIGN.put(campaign)
     COLLECTING.clear()
     JOBS.clear()
     for name, job in jobs.items():
         JOBS.put(job, name)
-    return {"label": summary.round_label(campaign.rounds, jobs) if jobs else ""}
+    label = summary.round_label(campaign.rounds, jobs) if jobs else ""
+    return {"label": label, "goes_deeper": bool(jobs and campaign.rounds % _DEEPEST)}
 
 
 @host_step
@@ -185,18 +248,26 @@ def collect(play: Play) -> Result:
 
 @fleet_step
 def next_round(play: Play) -> Result:
-    campaign = CAMPAIGN.get()
-    campaign.take(REPLIES.take_each(play.hosts))
+    campaign, replies = CAMPAIGN.get(), REPLIES.take_each(play.hosts)
+    campaign.take(replies)
+    soak.take(campaign, replies)
     return _plan_round(campaign, scheduler_of(play, REQUEST.get()["settings"]))
 
 
 @fleet_step
 def report(play: Play) -> Result:
     """Returns burn_in_result, and hands the figures to the next gate."""
-    campaign = CAMPAIGN.get()
+    campaign, request = CAMPAIGN.get(), REQUEST.get()
     found = record.finish(campaign, datetime.now(timezone.utc))
+    for name, required in request["required"].items():
+        if tests := [test for test in campaign.fitting[name] if test in required]:
+            found["hosts"][name]["unmet"] = list(record.not_run(found["hosts"][name], tests))
     path = Path(play.read(Folders)["npufleet_report_dir"], "burn-in.json").absolute()
     write_on_controller(path, json_text(found))
-    leave_burn_in(found, play.hosts)
     PROVEN.put(proven := [name for name, host in found["hosts"].items() if record.is_proven(host)])
-    return {"proven": proven, "summary": summary.outcome(campaign, found, str(path)), "report": str(path)}
+    # A missing tool keeps a host from being put back, but is no reason to take one out.
+    for host in found["hosts"].values() if request["is_for_repair"] else ():
+        host.pop("unmet", None)
+    leave_burn_in(found, play.hosts)
+    lines, not_run = summary.outcome(campaign, found, str(path)), summary.tests_not_run(campaign, found)
+    return {"proven": proven, "summary": lines, "not_run": not_run, "report": str(path)}

@@ -25,6 +25,20 @@ argument_specs:
         elements: str
         choices: [ports, hcas, chips, hccl]
         default: [ports, hcas, chips, hccl]
+      burn_in_required_tests:
+        description:
+          - The tests that must run on all parts of a host, or it does not pass. V(none) requires no test.
+          - By default, those of C(burn_in_tests) if you have set that, and else none.
+        type: list
+        elements: str
+        choices: [ports, hcas, chips, hccl, none]
+      burn_in_duration:
+        description:
+          - The seconds for which the tests are repeated on a host, while its heat, throttling, errors and link drops
+            are watched. Up to 259200, which is three days. With 0, each test runs once.
+          - C(repair) and C(release) do not use it. They soak a host only as long as its incident asks.
+        type: int
+        default: 0
       burn_in_seconds:
         description: How long a pair sends in each direction. From 1 to 500.
         type: int

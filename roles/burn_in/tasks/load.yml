@@ -33,7 +33,7 @@
       run_once: true
 
     - name: Run the rounds
-      ansible.builtin.include_tasks: round.yml
+      ansible.builtin.include_tasks: rounds.yml
       when: __burn_in_round.label is truthy
   always:
     - name: Give up the lock

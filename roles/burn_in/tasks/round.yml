@@ -13,4 +13,4 @@
 
 - name: Run it
   ansible.builtin.include_tasks: round.yml
-  when: __burn_in_round.label is truthy
+  when: __burn_in_round.goes_deeper

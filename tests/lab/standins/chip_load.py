@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 from . import hardware
 
@@ -26,6 +27,22 @@ def _unloadable(*scripts):
     return None
 
 
+def _show_loaded_signs(folder, logic):
+    """A chip shows its `loaded_signs` for two seconds of its next test."""
+
+    def show(signs):
+        with hardware.locked(folder):
+            state = hardware.load(folder)
+            chip = next(chip for chip in state["chips"] if chip["logic"] == logic)
+            earlier, chip["signs"] = chip["signs"], {**chip["signs"], **chip.pop("loaded_signs", signs)}
+            hardware.save(folder, state)
+        return earlier
+
+    idle = show({})
+    time.sleep(2)
+    show(idle)
+
+
 def ascend_dmi(folder, arguments):
     words = arguments.split()
     if failure := _unloadable("ASCEND_HOME_PATH", "ASCEND_TOOLBOX_HOME"):
@@ -36,6 +53,8 @@ def ascend_dmi(folder, arguments):
     chip = next((chip for chip in hardware.load(folder)["chips"] if chip["logic"] == logic), None)
     if chip is None or test not in _FIGURES:
         return 1, "", "Invalid parameter.\n"
+    if "loaded_signs" in chip:
+        _show_loaded_signs(folder, logic)
     value = _FIGURES[test] * chip.get("load_shares", {}).get(test, 1)
     if "-f" in words:
         heading = "    Device        Execute Times        Duration(ms)        TFLOPS@FP16        Power(W)\n"
