@@ -42,7 +42,8 @@ def with_packages(fleet, target):
 
 
 def accept_a_rack(fleet_of):
-    return fleet_of({"n01": {**A2, "addressed": False, "hcas": 2, "groups": ["rack3"]}})
+    host = {**A2, "addressed": False, "hcas": 2, "groups": ["rack3"]}
+    return fleet_of({"n01": {**host, "faults": {"load_tools": ["ascend-dmi"]}}})
 
 
 def explain_a_dead_job(fleet_of):

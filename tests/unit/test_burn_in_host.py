@@ -227,3 +227,12 @@ def test_the_survey_finds_users_and_missing_tools(lab):
     assert user_of(programs, "auto") == "process 8 (python3) has an HCA open"
     faults.plant(host, {"busy_npu": 0})
     assert (user_of(programs, "auto"), set(missing_tools(programs))) == ("process 4242 is on NPU 0", {"chips", "hccl"})
+
+
+def test_a_soak_repeats_the_chips_tests_until_one_fails_and_keeps_the_lowest_figure(host_of):
+    host, worker = host_of(1)
+    host.misbehave("d2d", "print", after=1, times=1, stdout="ID Bandwidth(GB/s)\n0 700.0\n")
+    host.misbehave("fp16", "print", after=2, status=1)
+    own = {**job(1, chips=[{"test": it, "logic_ids": [0]} for it in ("memory", "compute")]), "repeats_for": 60}
+    worker.start(own)
+    assert [it["value"] for it in worker.collect(own, 0)["outcomes"]] == [700, None]

@@ -117,7 +117,7 @@ def without_links(host):
         (clock(causes=[], mhz=900, load_percent=99), FAILS, "900 of 1800 MHz"),
         (clock(causes=["current"], mhz=1500, load_percent=99, celsius=85), [], ""),
         (code("Alarm", "80E18005"), FAILS, "80E18005"),
-        (code("Warning", "80E3020A"), FAILS, "temperature alarm"),
+        (code("Warning", "80E00209"), FAILS, "temperature alarm"),
         (raised(lambda it: it.chips[1]["ecc"]["HBM"], "uncorrected", 1), FAILS, "davinci1"),
         (raised(lambda it: it.chips[1]["ecc"]["HBM"], "corrected", 500), [], ""),
         (raised(lambda it: it.chips[1]["counters"], "hccs_errors", 50), WARNS, "hccs_errors +50"),
@@ -218,7 +218,7 @@ def test_only_as_long_a_soak_of_the_same_parts_closes_its_incident(hosts):
     assert judge(9, soaked(hosts))["state"] == "proof"
 
 
-@pytest.mark.parametrize("duration", [-1, 259201])
+@pytest.mark.parametrize("duration", [-1, 259201, True])
 def test_a_duration_past_the_limits_is_refused(duration):
     with pytest.raises(Refusal, match=f"burn_in_duration is {duration}, not a number from 0 to 259200"):
         check_settings(settings_from({"burn_in_duration": duration}, EverySetting))

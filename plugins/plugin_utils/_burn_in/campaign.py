@@ -65,8 +65,8 @@ class CampaignSettings(TypedDict):
 def check_settings(settings: BurnInVariables) -> None:
     for name, (least, most) in _RANGES.items():
         value = settings.get(name)
-        if isinstance(value, (int, float)) and not least <= value <= most:
-            raise Refusal(f"{name} is {value:.12g}, not a number from {least} to {most}")
+        if isinstance(value, bool) or (isinstance(value, (int, float)) and not least <= value <= most):
+            raise Refusal(f"{name} is {str(value).removesuffix('.0')}, not a number from {least} to {most}")
 
 
 @dataclass

@@ -85,10 +85,9 @@ def _soaks(record: BurnInRecord) -> Iterator[str]:
     soaks = {name: own["soak"] for name, own in record["hosts"].items() if "soak" in own}
     heat = max(((it, key, name) for name, own in soaks.items() for key, it in own["celsius"].items()), default=None)
     if soaks:
-        line = (
-            f"Soak of {counted(len(soaks), 'host')}: {span(min(it['loaded'] for it in soaks.values()))} of load or more"
-        )
-        yield line + (", and up to {} C, on NPU {} of {}".format(*heat) if heat else "")
+        least = span(min(own["loaded"] for own in soaks.values()))
+        hottest = ", and up to {} C, on NPU {} of {}".format(*heat) if heat else ""
+        yield f"Soak of {counted(len(soaks), 'host')}: {least} of load or more{hottest}"
 
 
 def outcome(campaign: Campaign, record: BurnInRecord, path: str) -> list[str]:

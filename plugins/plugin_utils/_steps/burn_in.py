@@ -207,7 +207,7 @@ def begin(play: Play) -> Result:
         if not (own[host.name]["burn_in_consent"] or request["missing_consent"]):
             reply = {"busy": "its burn_in_consent is not true"}
         campaign.admit(host, own[host.name]["burn_in_hca_traffic_class"], reply)
-        if (duration := request["durations"].get(host.name)) and (host.failure or runs_jobs(host)):
+        if (duration := request["durations"].get(host.name)) and not host.failure and runs_jobs(host):
             campaign.records[host.name]["soak"] = soak.new_soak(duration)
     campaign.begin()
     if play.is_check:
