@@ -114,7 +114,6 @@ def judged(before: Host, job: Job, results: Results) -> SoakRecord:
     # The gate reports what the host had before.
     old = {(hit.message, hit.severity, hit.devices) for rule, hit in _of_rules(before) if rule not in _FAILING}
     blind: dict[str, float] = defaultdict(float)
-    read: set[str] = set()
     for reading, end in zip(readings, [*(it["time"] for it in readings[1:]), None]):
         host = _as_read(before, reading)
         for rule, hit in (*_of_rules(host), *_drops(before, host), *_losses(before, host)):
@@ -125,10 +124,9 @@ def judged(before: Host, job: Job, results: Results) -> SoakRecord:
         for key, chip in host.chips.items():
             if (clock := chip.get("clock")) and clock["celsius"] is not None:
                 soak["celsius"][str(key)] = max(clock["celsius"], soak["celsius"].get(str(key), clock["celsius"]))
-        read |= _counted(host)
     began = stamp(datetime.fromtimestamp(readings[0]["time"], timezone.utc))
     most = min(_BLIND_SECONDS, _BLIND_SHARE * results["seconds"])
     soak["gaps"] = [f"{what} could not be read for {span(it)} after {began}" for what, it in blind.items() if it > most]
     needed = _counted(before) | {f"the history of {link.name}" for link in links_of(before) if link.is_up}
-    soak["unread"] = [f"{what} could not be read at the end" for what in sorted(needed - read)]
+    soak["unread"] = [f"{what} could not be read at the end" for what in sorted(needed - _counted(host))]
     return soak
