@@ -17,8 +17,7 @@ hosts:
   a2-01: {product: A2, cards: [0, 1], addressed: true, groups: [a2], faults: {alarm: 1}}
   a2-02: {product: A2, cards: [0, 1], addressed: true, groups: [a2], faults: {link_down: [0]}}
   a2-03: {product: A2, cards: [0, 1], addressed: true, groups: [a2], faults: {stale_address: 1}}
-  # Its hccn_tool has no test of the ports.
-  a5-04: {product: A5, cards: [0], vars: {burn_in_required_tests: [none]}, faults: {old_ranktable: true}}
+  a5-04: {product: A5, cards: [0], faults: {old_ranktable: true}}
   store-05: {hcas: 1}
 
 # The rules that must name the faults above.

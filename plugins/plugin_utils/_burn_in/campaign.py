@@ -115,6 +115,8 @@ class Campaign:
         self.rounds = 0
         # The tests that each host has parts for.
         self.fitting: dict[str, list[str]] = {}
+        # Those of them whose tool it lacks.
+        self.without_tool: dict[str, list[str]] = {}
         # A soak repeats the burn-in in passes. These are the finished ones with their faults of the fabric, and the
         # seconds for which the running one loads each kind of part.
         self.passes, self.stretch = 0, 0
@@ -156,6 +158,8 @@ class Campaign:
         self.records[name]["errors"] += errors
         # A partner's resets come before its receiver.
         self._patience = max(self._patience, 2 * host.settings["probe_timeout"])
+        testable = (test for test, found in parts.items() if not all(isinstance(item, str) for item in found))
+        self.without_tool[name] = [test for test in testable if test in survey["missing"]]
         for test, found in parts.items():
             for item in found:
                 reason = item if isinstance(item, str) else survey["missing"].get(test)

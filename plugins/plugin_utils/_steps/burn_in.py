@@ -17,7 +17,6 @@ from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
 from .._burn_in import readings, record, soak, summary
 from .._burn_in.campaign import Campaign, CampaignSettings, Reply, check_settings
-from .._burn_in.targets import FINDERS
 from .._fleet.files import write_on_controller
 from .._fleet.identity import identity_of
 from .._fleet.play import Play
@@ -25,7 +24,6 @@ from .._fleet.probes import load_hosts, probe_of, probe_options, probed_host
 from .._fleet.settings import Folders, NodeNames, agreed
 from .._fleet.store import Slot
 from .._fleet.text import listed
-from .._fleet.typed_values import is_blank
 from .._fleet.variables import BurnInVariables
 from .._report.causes import Charges
 from .._rollout.drains.scheduler import Scheduler, SchedulerSettings
@@ -44,6 +42,14 @@ class SharedBurnInSettings(CampaignSettings, SchedulerSettings, LockSettings):
 class OwnSettings(BurnInVariables, NodeNames):
     """Those of one host."""
 
+    given: list[str]
+
+
+class Demand(TypedDict):
+    # The tests that must run on all of a host's parts, and those whose tools it must have.
+    in_full: list[str]
+    tools: list[str]
+
 
 class _Health(TypedDict):
     probe_health: bool
@@ -59,8 +65,8 @@ class BurnInRequest(TypedDict):
     # Only check mode goes on without it, and shows what consent would allow.
     missing_consent: str | None
     is_for_repair: bool
-    # By subject: the tests that must run, and the seconds of its soak.
-    required: dict[str, list[str]]
+    # By subject: what must run, and the seconds of its soak.
+    demands: dict[str, Demand]
     durations: dict[str, int]
 
 
@@ -90,16 +96,14 @@ def _own_settings(play: Play) -> OwnSettings:
     return own
 
 
-def _required_tests(play: Play) -> list[str]:
-    """Returns burn_in_required_tests, or else the tests that the user has named."""
+def _demand(play: Play) -> Demand:
     own = play.read(OwnSettings)
     tests, required = own["burn_in_tests"], own["burn_in_required_tests"]
     if required is None:
-        is_named = play.is_declared("burn_in_tests") and not is_blank(play.templated(play.variables["burn_in_tests"]))
-        return tests if is_named or tests != list(FINDERS) else []
+        return {"in_full": [], "tools": tests if "burn_in_tests" in own["given"] else []}
     if required != ["none"] and (excluded := [test for test in required if test not in tests]):
         raise Refusal(f"burn_in_required_tests has {listed(excluded)}, but burn_in_tests has only {listed(tests)}")
-    return required
+    return {"in_full": required, "tools": []}
 
 
 def _owed_soak(name: str, charges: Mapping[str, Charges]) -> int:
@@ -144,7 +148,7 @@ def check(play: Play) -> Result:
             "named": named,
             "missing_consent": missing,
             "is_for_repair": ordered is not None,
-            "required": play.each(subjects, lambda: _required_tests(play)),
+            "demands": play.each(subjects, lambda: _demand(play)),
             "durations": durations,
         }
     )
@@ -259,7 +263,8 @@ def report(play: Play) -> Result:
     """Returns burn_in_result, and hands the figures to the next gate."""
     campaign, request = CAMPAIGN.get(), REQUEST.get()
     found = record.finish(campaign, datetime.now(timezone.utc))
-    for name, required in request["required"].items():
+    for name, demand in request["demands"].items():
+        required = {*demand["in_full"], *set(demand["tools"]).intersection(campaign.without_tool.get(name, ()))}
         if tests := [test for test in campaign.fitting[name] if test in required]:
             found["hosts"][name]["unmet"] = list(record.not_run(found["hosts"][name], tests))
     path = Path(play.read(Folders)["npufleet_report_dir"], "burn-in.json").absolute()

@@ -28,7 +28,7 @@ argument_specs:
       burn_in_required_tests:
         description:
           - The tests that must run on all parts of a host, or it does not pass. V(none) requires no test.
-          - By default, those of C(burn_in_tests) if you have set that, and else none.
+          - By default, a host must only have the tools for C(burn_in_tests), if you have set that.
         type: list
         elements: str
         choices: [ports, hcas, chips, hccl, none]
