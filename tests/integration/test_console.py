@@ -149,6 +149,7 @@ def test_the_default_callback_shows_each_change_once_and_ends_with_a_summary(fle
     jobs = '{"ranktable_jobs": [{"dest": "hccl.json"}]}'
     text = succeeded(fleet.play("converge", "--check", "--diff", "--tags", "cdi,ranktable", "-e", jobs)).stdout
     table = f"{fleet.folder}/hccl.json"
-    assert re.findall(r"^\+\+\+ after: (.*)", text, re.MULTILINE) == ["/etc/cdi/huawei.com-npu.yaml", table]
+    files = ["/etc/cdi/huawei.com-npu.yaml", "/etc/npufleet/cdi-state.json"]
+    assert re.findall(r"^\+\+\+ after: (.*)", text, re.MULTILINE) == [*files, table]
     ending = text.partition("Changes that a real run would make to the fleet:")[2]
-    assert re.findall(r'"    (.*)"', ending) == ["n01: /etc/cdi/huawei.com-npu.yaml", f"the controller: {table}"]
+    assert re.findall(r'"    (.*)"', ending) == [f"n01: {', '.join(files)}", f"the controller: {table}"]

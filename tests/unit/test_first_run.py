@@ -106,6 +106,11 @@ def test_a_lost_spec_fails_until_the_role_removes_its_mark(lab, tmp_path):
     write_cdi(host)
     remove(host, NPU_SPEC)
     assert findings(gate(host)) == findings(gate(replay(bundle_of(host), tmp_path / "replay")[NAME])) == LOST
+    unread = probe(host)
+    unread.system["transport"]["digests"] = {}
+    unread.system["errors"].append({"area": "transport", "what": "/etc/npufleet", "why": "Permission denied"})
+    unread.settings["gate_severity"] = {"probe-error": "warn"}
+    assert findings(build_report([unread]))["cdi-missing"] == "unknown"
     host.write(MARK, "damaged")
     assert findings(gate(host)) == LOST
     write_cdi(host, cdi_state="absent")
@@ -165,7 +170,7 @@ def test_deleting_a_stale_spec_closes_no_incident(fleet_of, has_mark):
     write_cdi(host)
     faults.plant(host, {"edited": [NPU_SPEC, "davinci0", "davinci7"]})
     run.playbook("gate")
-    remove(host, NPU_SPEC, *[MARK][has_mark:])
+    remove(host, *([NPU_SPEC] if has_mark else [NPU_SPEC, MARK]))
     for __ in range(2):
         run.playbook("gate")
         assert (fleet.report["verdict"], open_incidents(fleet)) == ("fail", {"cdi-stale", "cdi-missing"})

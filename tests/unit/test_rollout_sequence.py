@@ -84,7 +84,9 @@ def test_a_host_whose_change_has_left_work_undone_fails_its_gate(fleet_of):
 
     class LosingItsSpec(LabSequence):
         def module(self, host, name, arguments):
-            fleet[host].path(NPU_SPEC).unlink(missing_ok=True)
+            # With the mark, the gate's own rule would miss the spec first.
+            for path in (NPU_SPEC, "/etc/npufleet/cdi-state.json"):
+                fleet[host].path(path).unlink(missing_ok=True)
             return super().module(host, name, arguments)
 
     assert list(LosingItsSpec(fleet).play("rollout")) == ["n01"]

@@ -48,7 +48,7 @@ class HostFacts(NetworkFacts, WithHealth, WithRepairs, WithGaps):
     existing_paths: list[str]  # Those of the module's `paths` that exist
     writable_paths: list[str]  # Sources of mounts that anyone may write to
     cdi_specs: list[CdiFile]  # Huawei's specs and ours
-    cdi_backups: NotRequired[bool | None]  # Whether the role `cdi` has kept a copy of a spec or of a runtime's file
+    has_cdi_backups: NotRequired[bool | None]  # Whether the role `cdi` has kept a copy of a spec or a runtime's file
     runtimes: list[Runtime]  # The installed container runtimes
     engines: NotRequired[list[Engine]]  # Those of them that start containers, and iSula
     vendor_runtime: bool | None  # Whether ascend-docker-runtime is installed

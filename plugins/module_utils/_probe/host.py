@@ -75,7 +75,7 @@ def probe_host(
         "existing_paths": [path for path in paths if gaps.attempt("cdi", path, partial(files.exists, path), False)],
         "writable_paths": _writable_by_all(files, npu["container_paths"]["mounts"]),
         "cdi_specs": read_specs(files, gaps),
-        "cdi_backups": gaps.optional("cdi", "backups", partial(has_backups, files)),
+        "has_cdi_backups": gaps.optional("cdi", "backups", partial(has_backups, files)),
         "runtimes": runtimes,
         "engines": engines,
         "vendor_runtime": gaps.attempt("host", _VENDOR_RUNTIME, partial(files.exists, _VENDOR_RUNTIME), None),

@@ -29,7 +29,7 @@ def has_traces(host: Host) -> bool:
     )
     return bool(
         (has_transport and "cdi" in host.settings["npufleet_converge_roles"])
-        or host.system.get("cdi_backups")
+        or host.system.get("has_cdi_backups")
         or any(fence.get("needs_spec") for fence in host.fences.values())
     )
 

@@ -6,6 +6,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...module_utils._transport.paths import FOLDER
 from .._cdi import mark, npu
 from .._cdi.drift import drift, site_faults
 from .._cdi.plan import plan
@@ -18,7 +19,6 @@ from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, unconfirme
 from .links import uses_fabric
 
 RULES = RuleSet(about=npus, reads=("system.cdi_specs", "npu.devices"), fixed_by=("cdi", "hccn", "ranktable", "driver"))
-
 
 _UNLESS_BY_HAND = "Nothing, if jobs pass the NPUs with --device. cdi_state: absent says so. Otherwise"
 
@@ -75,16 +75,18 @@ def _missing(host: Host) -> Outcome:
     if not host.has_npus:
         return
     others = [spec.path for spec, __ in judged_specs(host) if spec.kind == npu.KIND]
+    # The mark is in that folder.
+    unread = [*host.errors("cdi"), *(error for error in host.errors("transport") if error.startswith(f"{FOLDER}:"))]
     if not npu.wants_spec(host):
         yield LeftOut("cdi_state is absent")
     elif npu.PATH in specs_of(host):
         return
     elif not (_needs_spec(host) or (host.system["runtimes"] and host.expected["containers"] is not False)):
         yield LeftOut("the host has no container runtime, or npufleet_expect.containers is false")
+    elif unread:
+        yield unconfirmed("The CDI spec", unread)
     elif has_choice(host):
         yield LeftOut(f"the host needs no spec, since it has {ways_without_cdi(host)[0].value}", in_part=True)
-    elif host.errors("cdi"):
-        yield unconfirmed("The CDI spec", host.errors("cdi"))
     elif others:
         fix = "Keep it and set cdi_state: absent, or remove it and run converge."
         yield Hit("Another program's CDI spec serves the NPUs, and is not checked", listed(others), WARN, fix)
@@ -103,7 +105,8 @@ def _missing(host: Host) -> Outcome:
 )
 def _stale(host: Host) -> Outcome:
     """The NPU spec does not parse, names what is gone, lacks a device or mount, or mounts what would break a job.
-    The site's own spec fails only if it cannot work, or offers a fenced NPU. Its other differences warn."""
+    The site's own spec fails only if it cannot work, or offers a fenced NPU. Its other differences warn.
+    Where the host hands out NPUs in another way, a fault in another's spec warns."""
     specs = {spec.path: (spec, severity) for spec, severity in judged_specs(host)}
     for other, severity in specs.values():
         if other.kind == npu.KIND and other.path != npu.PATH and other.missing_paths:
