@@ -35,15 +35,22 @@ from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
 from ..module_utils._host.files import HostFiles
 from ..module_utils._node_check.writer import Wanted, converge
+from ..module_utils._slurm import tools
 
 # The sources are no secret, but Ansible would write them all to the host's log.
 OPTIONS = {"stamp": {"type": "dict"}, "sources": {"type": "str", "no_log": True}}
+_NO_CLIENTS = (
+    "This host has slurmd, but no sinfo or no scontrol. So node_check_max_drained cannot work here: a prolog or an"
+    " epilog drains the node whatever the cause, and a health check drains nothing"
+)
 
 
 def apply(module: AnsibleModule) -> Untyped:
     params = module.params
     wanted = cast(Wanted, {**params["stamp"], "sources": params["sources"]}) if params["stamp"] else None
-    return converge(HostFiles(params["root"]), wanted, module.check_mode)
+    files = HostFiles(params["root"])
+    lacks_clients = wanted and files.find_program("slurmd") and not tools.has_clients(files)
+    return {**converge(files, wanted, module.check_mode), "warnings": [_NO_CLIENTS] if lacks_clients else []}
 
 
 def main() -> None:

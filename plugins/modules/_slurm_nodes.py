@@ -26,10 +26,15 @@ options:
     elements: str
     default: []
   holder:
-    description: Whose drains count as ours. The reasons of V(quarantine) start with C(npufleet-quarantine:).
+    description: Whose drains count as ours. The reasons of V(quarantine) start with C(npufleet-quarantine:), and
+      it also has those of the node check.
     type: str
     choices: [rollout, quarantine]
     default: rollout
+  take_over:
+    description: Of O(drain), change only the nodes that Slurm has drained for a prolog or an epilog.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - npufleet.ascend._common.private
   - npufleet.ascend._common
@@ -52,6 +57,7 @@ OPTIONS = {
     "resume": {"type": "list", "elements": "str", "default": []},
     "jobs_of": {"type": "list", "elements": "str", "default": []},
     "holder": {"type": "str", "choices": list(MARKS), "default": "rollout"},
+    "take_over": {"type": "bool", "default": False},
 }
 
 
@@ -64,6 +70,7 @@ def apply(module: AnsibleModule) -> Untyped:
         params["jobs_of"],
         module.check_mode,
         params["holder"],
+        params["take_over"],
     )
 
 

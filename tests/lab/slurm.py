@@ -7,6 +7,7 @@ import fcntl
 import os
 import re
 import shlex
+import shutil
 import signal
 import socket
 import struct
@@ -20,6 +21,11 @@ from .programs import SLURM
 _FIRST_PORT = 7001
 _SET_FLAGS, _SET_ADDRESS = 0x8914, 0x8916
 _DEVICES = ("null", "urandom")
+_CLIENTS = ("scontrol", "sinfo", "squeue", "salloc", "sbatch", "scancel")
+# Slurm's /usr has no shell, so a node gets these of the machine in /opt.
+_BORROWED = ("/bin/sh", "/bin/sleep", "/usr/sbin/chroot")
+# A node has /opt/NAME for each of these settings. It passes until `Slurm.equip` gives it a command.
+_SCRIPTS = ("Prolog", "Epilog", "HealthCheckProgram")
 _ETC = {
     "passwd": "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
     "group": "root:x:0:\nnogroup:x:65534:\n",
@@ -28,8 +34,16 @@ _ETC = {
 }
 
 
+def _write_script(path, text):
+    """By a rename, since slurmd may start it at any time."""
+    new = path.with_suffix(".new")
+    new.write_text(f"#!/opt/sh\n{text}\n")
+    new.chmod(0o755)
+    new.rename(path)
+
+
 def _lay_root(root, npus=()):
-    for folder in ("usr", "proc", "sys", "dev", "etc/slurm", "run", "tmp", "state"):
+    for folder in ("usr", "proc", "sys", "dev", "etc/slurm", "run", "tmp", "state", "opt"):
         (root / folder).mkdir(parents=True)
     for folder in ("bin", "sbin", "lib", "lib64"):
         (root / folder).symlink_to(f"usr/{folder}")
@@ -37,6 +51,10 @@ def _lay_root(root, npus=()):
         (root / "dev" / name).touch()
     for name, text in _ETC.items():
         (root / "etc" / name).write_text(text)
+    for program in _BORROWED:
+        shutil.copy(program, root / "opt")
+    for name in _SCRIPTS:
+        _write_script(root / "opt" / name, "")
 
 
 class Slurm:
@@ -71,14 +89,7 @@ class Slurm:
         for name in nodes:
             root = hosts[name] / self.head.root.name if name in hosts else None
             _lay_root(folder / "nodes" / name, [path.name for path in root.glob("dev/davinci*")] if root else ())
-        for name in ("scontrol", "sinfo", "squeue", "salloc", "sbatch", "scancel"):
-            self.head.write(
-                f"/usr/bin/{name}",
-                f"#!/bin/sh\nread -r pid <{shlex.quote(str(folder))}/slurm.pid\n"
-                "exec nsenter --target $pid --net --mount --uts"
-                f' unshare --root={shlex.quote(str(folder))}/controller /usr/bin/{name} "$@"\n',
-                0o755,
-            )
+        self.give_clients(self.head)
         Daemon(folder, "slurm").start(
             *("unshare", "--net", "--uts", "--pid", "--kill-child", "--mount-proc"),
             *(sys.executable, "-m", __name__, folder, self.head.path("/etc/slurm")),
@@ -86,6 +97,32 @@ class Slurm:
             is_ready=lambda: (folder / "controller/state/clustername").exists() and self._are_idle(),
         )
         return self
+
+    def give_clients(self, host):
+        folder = shlex.quote(str(self.folder))
+        for name in _CLIENTS:
+            client = f'unshare --root={folder}/controller /usr/bin/{name} "$@"'
+            host.write(
+                f"/usr/bin/{name}",
+                # What a slurmd has started is inside already.
+                f"#!/bin/sh\n[ -d {folder}/controller/usr/bin ] && exec {client}\nread -r pid <{folder}/slurm.pid\n"
+                f"exec nsenter --target $pid --net --mount --uts {client}\n",
+                0o755,
+            )
+
+    def equip(self, node, script, command):
+        """Makes one of the node's scripts run a command of this machine, with the environment that slurmd gives it."""
+        text = f"exec /opt/chroot /proc/1/root {shlex.join(command)}"
+        _write_script(self.folder / "nodes" / node / "opt" / script, text)
+
+    def submit(self, node, script, *options):
+        """Starts a batch job, and returns its id. The script finds its programs in /opt."""
+        _write_script(self.folder / "controller/tmp/job", script)
+        return self.run("sbatch", "--parsable", f"--nodelist={node}", "--output=/tmp/out", *options, "/tmp/job").strip()
+
+    def processes(self):
+        """The /proc of the daemons and the jobs."""
+        return Path(f"/proc/{Daemon(self.folder, 'slurm').pid_file.read_text().strip()}/root/proc")
 
     def _are_idle(self):
         return {state for state, _ in self.states().values()} == {"idle"}
@@ -138,6 +175,8 @@ def _mount(root, configuration):
         ("-t", "proc", "proc", root / "proc"),
         ("-t", "sysfs", "-o", "ro", "sysfs", root / "sys"),
         *(("--bind", f"/dev/{name}", root / "dev" / name) for name in _DEVICES),
+        # slurmd wants the files of a Gres to be devices.
+        *(("--bind", "/dev/null", path) for path in root.glob("dev/davinci*")),
     ):
         subprocess.run(["mount", "--no-mtab", *arguments], check=True, timeout=60)
 

@@ -14,6 +14,7 @@ class WithRepairs(TypedDict):
     fences: NotRequired[list[Fence]]  # The chips that no job is offered
     quarantine: NotRequired[Quarantine | None]  # Its present or last quarantine
     breaker: NotRequired[Breaker | None]  # The fleet's breaker, if it tripped while this was a lock host
+    check_mark: NotRequired[CheckMark]  # Absent unless the node check has blocked it under Slurm
 
 
 class Fence(TypedDict):
@@ -47,6 +48,14 @@ class Breaker(TypedDict):
     time: str  # In UTC
     reason: str  # The limit, and what went beyond it
     hosts: list[str]  # Those that would have gone out
+
+
+class CheckMark(TypedDict):
+    """`/var/lib/npufleet/check-mark.json`. The node check removes it once the node passes and is in service."""
+
+    reason: str  # The rules and the cause, as in a node's reason
+    failed_at: list[int]  # When it has failed a prolog or an epilog without a drain of its own, in seconds since 1970
+    left_on: list[int]  # The physical ids on which jobs have left processes or memory
 
 
 class Cause(TypedDict):

@@ -1,10 +1,10 @@
-"""The files of a quarantine: a host's record and its fences, and the fleet's breaker."""
+"""The files of a quarantine: a host's record and its fences, the fleet's breaker, and the node check's mark."""
 
 from __future__ import annotations
 
 from typing import Optional, cast
 
-from .._facts.repair import Breaker, Fence, Quarantine, WithRepairs
+from .._facts.repair import Breaker, CheckMark, Fence, Quarantine, WithRepairs
 from .._facts.typed import TypedDict, Untyped
 from .._host import locks, stored
 from .._host.errors import Gaps, Refusal
@@ -18,6 +18,7 @@ PATHS = {
     "quarantine": f"{stored.FOLDER}/quarantine.json",
     "breaker": f"{stored.FOLDER}/repair-breaker.json",
 }
+CHECK_MARK_PATH = f"{stored.FOLDER}/check-mark.json"
 
 
 class Fences(TypedDict):
@@ -81,8 +82,15 @@ def exchange(files: HostFiles, name: str, content: Untyped | None, drop: str | N
         return {**stored.replace(files, PATHS[name], before, after, check_mode), "content": after}
 
 
+def read_check_mark(files: HostFiles, gaps: Gaps) -> CheckMark | None:
+    shape = {"reason": str, "failed_at": (int,), "left_on": _IDS}
+    return cast(
+        "CheckMark | None", gaps.optional("host", "check_mark", lambda: stored.read(files, CHECK_MARK_PATH, shape))
+    )
+
+
 def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
-    """Reads the three files. Unread fences may offer a sick chip, so only they are an error."""
+    """Reads the four files. Unread fences may offer a sick chip, so only they are an error."""
     fences = gaps.attempt("fence", "fences", lambda: cast("Fences | None", _read(files, "fences")), None)
     found: WithRepairs = {"fences": fences["chips"] if fences else [], "quarantine": None}
     try:
@@ -93,4 +101,5 @@ def read_repairs(files: HostFiles, gaps: Gaps) -> WithRepairs:
         found["breaker"] = cast(Optional[Breaker], _read(files, "breaker"))
     except Refusal as error:
         gaps.skip("host", "breaker", error)
-    return found
+    mark = read_check_mark(files, gaps)
+    return {**found, "check_mark": mark} if mark else found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from itertools import product
@@ -11,18 +12,17 @@ from .._facts.typed import NotRequired, TypedDict, Untyped
 from .._host.errors import Refusal, excerpt
 from .._host.tools import Runner
 from . import tools
+from .reasons import PASSING_REASONS, SCRIPT_ERRORS, checks_words
 
 # How the reasons of each holder start.
 MARKS = {"rollout": "npufleet: ", "quarantine": "npufleet-quarantine: "}
 # The usual state is one word, which hides a drain behind inval, reboot or maint. The complete one has every flag.
-_COLUMNS = "--Format=NodeList:0|,StateLong:0|,StateComplete:0|,Gres:0|,Reason:0"
+_COLUMNS = "--Format=NodeList:0|,StateLong:0|,StateComplete:0|,Gres:0|,TimeStamp:0|,Reason:0"
 _DRAINED = {"drain", "fail"}
 _UP = {"idle", "allocated", "mixed"}
 _AT_WORK = {"allocated", "mixed", "completing"}
 # Slurm refuses to resume an invalid node, and a resume cancels a reboot.
 _AWAITED = {"invalid_reg": "a valid registration", "reboot_requested": "its reboot", "reboot_issued": "its reboot"}
-# Slurm writes these itself, and then returns the node to service itself.
-_PASSING_REASONS = ("Not responding", "reboot requested")
 
 
 class SlurmNode(TypedDict):
@@ -30,6 +30,8 @@ class SlurmNode(TypedDict):
     reason: str
     drained: bool
     ours: bool
+    # When Slurm has drained it for a prolog or an epilog, in seconds since 1970.
+    script_failed_at: int | None
     # Someone else has taken it out, and has said why.
     foreign: bool
     invalid: bool
@@ -56,17 +58,20 @@ def _rows(runner: Runner, columns: int, program: str, *options: str) -> Iterator
 
 def _read(runner: Runner, mark: str) -> dict[str, SlurmNode]:
     nodes: dict[str, SlurmNode] = {}
-    for name, state, complete, gres, text in _rows(runner, 5, "sinfo", "--Node", _COLUMNS):
+    os.environ["SLURM_TIME_FORMAT"] = "%s"
+    for name, state, complete, gres, since, text in _rows(runner, 6, "sinfo", "--Node", _COLUMNS):
         flags, reason = set(complete.split("+")), "" if text == "none" else text
         awaited = next((what for flag, what in _AWAITED.items() if flag in flags), "")
         drained = bool(flags & _DRAINED)
-        is_explained = bool(reason and (awaited or "down" in flags)) and not reason.startswith(_PASSING_REASONS)
+        is_explained = bool(reason and (awaited or "down" in flags)) and not reason.startswith(PASSING_REASONS)
+        is_own = reason.startswith(mark) or (mark == MARKS["quarantine"] and checks_words(reason) is not None)
         nodes[name] = {
             "state": state,
             "reason": reason,
             "drained": drained,
-            "ours": drained and reason.startswith(mark),
-            "foreign": (drained or is_explained) and not reason.startswith(mark),
+            "ours": drained and is_own,
+            "script_failed_at": int(since) if drained and reason in SCRIPT_ERRORS and since.isdecimal() else None,
+            "foreign": (drained or is_explained) and not is_own,
             "invalid": "invalid_reg" in flags,
             "awaited": awaited,
             "busy": bool(flags & _AT_WORK),
@@ -106,6 +111,7 @@ def update(
     jobs_of: list[str],
     check_mode: bool,
     holder: str = "rollout",
+    take_over: bool = False,
 ) -> Untyped:
     mark = MARKS[holder]
     nodes = _read(runner, mark)
@@ -116,7 +122,8 @@ def update(
     for name, text in drain.items():
         reason = mark + excerpt(text.replace('"', "'"))
         node = nodes[name]
-        if not node["foreign"] and (node["reason"] != reason or not node["drained"]):
+        is_allowed = node["script_failed_at"] if take_over else not node["foreign"]
+        if is_allowed and (node["reason"] != reason or not node["drained"]):
             changes.setdefault(("State=DRAIN", f"Reason={reason}"), []).append(name)
     for name in resume:
         if nodes[name]["ours"] and not nodes[name]["awaited"]:

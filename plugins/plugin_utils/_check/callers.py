@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
@@ -17,6 +18,10 @@ PROLOG, EPILOG, HEALTH_CHECK, NHC, DETECTOR = "prolog", "epilog", "health-check"
 OF_SLURM = (PROLOG, EPILOG, HEALTH_CHECK, NHC)
 _STATUS = {PASS: 0, FAIL: 1, UNKNOWN: 2}
 _CONTEXTS = {"prolog_slurmd": PROLOG, "epilog_slurmd": EPILOG}
+# NHC passes the line through eval, and its helpers expand patterns in it.
+_SHELL_SIGNS = re.compile(r"""['"`$\\*?[\]]""")
+# The detector's max_output_length. It would cut within a character.
+_DETECTOR_BYTES = 80
 
 
 class Answer(NamedTuple):
@@ -38,7 +43,10 @@ class Caller(NamedTuple):
         status = 0 if spares_node and self.name in OF_SLURM else _STATUS[verdict]
         if self.wants_json:
             return Answer(status, json.dumps({"schema": SCHEMA, "verdict": verdict, "cause": cause, **details}))
-        return Answer(status, f"{verdict.upper()} {printable(cause)}")
+        if self.name == DETECTOR:
+            return Answer(status, printable(cause).encode()[:_DETECTOR_BYTES].decode("utf-8", "ignore").rstrip())
+        line = f"{verdict.upper()} {printable(cause)}"
+        return Answer(status, _SHELL_SIGNS.sub("", line) if self.name == NHC else line)
 
     def own_fault(self, why: str) -> Answer:
         return self.answer(UNKNOWN, f"npufleet-check: {why}", {"findings": [], "left_out": []}, spares_node=True)

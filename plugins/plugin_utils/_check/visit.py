@@ -9,14 +9,20 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.files import HostFiles
-from .callers import Answer, Caller
+from ...module_utils._repair.records import CHECK_MARK_PATH
+from .callers import EPILOG, OF_SLURM, UNKNOWN, Answer, Caller
 from .reading import Reading
 
 if TYPE_CHECKING:
     from .sight import Sight
+    from .slurm import Clients
 
 # Of node_check_timeout. The rest is for the rules, the record and the scheduler.
 _PROBE_SHARE = 0.7
+# Of the time that is left, for each later look, and the most for a pause or for what the answer does not need.
+_AGAIN_SHARE, _SHORT_SHARE = 0.5, 0.25
+# Of node_check_timeout, before each later look. All but the first are the grace for a job's last processes.
+_PAUSES = (0.04, 0.08, 0.16)
 
 
 @dataclass(frozen=True)
@@ -28,21 +34,68 @@ class Visit:
     # By the monotonic clock.
     deadline: float
 
-    def look(self) -> Sight:
-        """Probes the host, and judges it."""
+    def _slurm(self, until: float) -> Clients:
+        from .slurm import Clients
+
+        return Clients(self.files, self.settings["name"], until)
+
+    def _after(self, share: float) -> float:
+        """Returns when this share of the time that is left has passed."""
         now = time.monotonic()
-        reading = Reading(self.files, self.settings, self.caller.is_quick, now + _PROBE_SHARE * (self.deadline - now))
+        return now + share * (self.deadline - now)
+
+    def look(self, share: float = _PROBE_SHARE) -> Sight:
+        """Probes the host, and judges it."""
+        reading = Reading(self.files, self.settings, self.caller.is_quick, self._after(share))
         # The rules load while the tools run.
         from .._fleet.host import Host
         from .sight import judge
 
         host = Host.from_record(self.settings["name"], cast(Any, reading.result()), cast(Any, self.settings))
-        return judge(host, may_be_busy=self.caller.name is not None)
+        sight = judge(host, may_be_busy=self.caller.name is not None)
+        if self.caller.name != EPILOG:
+            return sight
+        from .leftovers import EndedJob
+
+        return EndedJob(self.files, self._slurm(self._after(_AGAIN_SHARE))).add_leftovers(sight)
+
+    def settled_look(self) -> Sight:
+        """Looks again before a scheduler hears of a block, since a tool may have failed only once."""
+        sight = self.look()
+        for pause in _PAUSES:
+            if not (self.caller.name and sight.blocking) or sight.own_fault:
+                break
+            if pause != _PAUSES[0] and not _has_only_leftovers(sight):
+                break
+            time.sleep(
+                max(min(pause * self.settings["node_check_timeout"], self._after(_SHORT_SHARE) - time.monotonic()), 0)
+            )
+            again = self.look(_AGAIN_SHARE)
+            # A look that has run out of time knows less than the one before.
+            if again.verdict == UNKNOWN and not again.own_fault:
+                break
+            sight = again
+        return sight
+
+    def answer(self, sight: Sight) -> Answer:
+        if self.caller.name in OF_SLURM and (sight.blocking or self.files.exists(CHECK_MARK_PATH)):
+            from .taking_out import BlockedNode, withdraw
+
+            if sight.blocking:
+                return BlockedNode(self.caller, self.files, self.settings, self._slurm(self.deadline), sight).take_out()
+            withdraw(self.caller, self.files, self._slurm(self._after(_SHORT_SHARE)))
+        return self.caller.answer(sight.verdict, sight.cause, sight.details)
+
+
+def _has_only_leftovers(sight: Sight) -> bool:
+    from .leftovers import LEFTOVER_RULES
+
+    return all(one["rule"] in LEFTOVER_RULES for one in sight.blocking)
 
 
 def run(caller: Caller, settings: Untyped, deadline: float) -> Answer:
     visit = Visit(caller, HostFiles(caller.root), defaultdict(list, settings), deadline)
-    sight = visit.look()
+    sight = visit.settled_look()
     if sight.own_fault:
         return caller.own_fault(sight.own_fault)
-    return caller.answer(sight.verdict, sight.cause, sight.details)
+    return visit.answer(sight)

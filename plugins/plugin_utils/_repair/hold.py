@@ -8,7 +8,7 @@ from ...module_utils._facts.repair import Cause, Incident, Quarantine
 from ...module_utils._repair.records import OUT, TICKET
 from .._incidents.opening import key_of
 from . import remedies
-from .subject import Order, Subject, causes_in, reason_of, rules_of
+from .subject import Order, Subject, reason_of, rules_of
 from .ticket import ticket_text
 
 _MAX_EARLIER, _MAX_CAUSES = 10, 32
@@ -35,8 +35,7 @@ def record_of(one: Subject, causes: Sequence[Cause], now: str) -> Quarantine:
         is_news = cause in one.causes and cause["message"] not in same and len(known) < _MAX_CAUSES
         if not same or is_news:
             known.append(cause)
-    noted = causes_in(one.node.reason) if one.node and one.node.is_ours else []
-    known += [cause for cause in noted if cause["rule"] not in (*rules_of(known), TICKET)]
+    known += [cause for cause in one.noted if cause["rule"] not in (*rules_of(known), TICKET)]
     carried = set(map(key_of, record.get("incidents", ())))
     incidents = [
         it
@@ -45,7 +44,7 @@ def record_of(one: Subject, causes: Sequence[Cause], now: str) -> Quarantine:
     ]
     # A person has worked on the host, so what came before does not count.
     afresh = record["release"]["time"] if "release" in record else ""
-    has_ticket = TICKET in rules_of(noted) or any(
+    has_ticket = TICKET in rules_of(one.noted) or any(
         keeps_returning(it, afresh) for it in incidents if it["basis"]["part"] not in one.host.fences
     )
     return {**record, "causes": known, "incidents": incidents, "state": TICKET if has_ticket else record["state"]}

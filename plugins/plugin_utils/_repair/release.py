@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ...module_utils._facts.repair import Closed, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE
 from ...module_utils._repair.records import OUT, RELEASED, TICKET
+from .._check.leftovers import LEFTOVER_RULES
 from .._fleet.commands import command
 from .._fleet.text import listed
 from .._incidents.opening import key_of
@@ -56,6 +57,10 @@ class ReleaseCase:
             )
         if one.excused and not self.is_asked:
             return Order(STUCK, f"only this run's extra variables pass {listed(one.excused)}. {self._by_name()}")
+        if one.leftovers:
+            return Order(
+                STUCK, f"{reason_of(one.leftovers)}. A job has left it. {one.leftovers[0]['fix']}".rstrip(". ")
+            )
         burns_in = one.settings["repair_burn_in"] != "none"
         if cause := next((it for it in reminders if not (burns_in and it["rule"] in NEEDING_LOAD)), None):
             return Order(STUCK, f"{reason_of([cause])}. {cause['fix']}")
@@ -77,7 +82,7 @@ class ReleaseCase:
 
     def _unknown_to_gate(self, record: Quarantine) -> str | None:
         """Says which rules are not proven gone, of those that only the node's reason names."""
-        known = (*rules_of(record["incidents"]), BY_REQUEST, GRES, FULL_GATE)
+        known = (*rules_of(record["incidents"]), BY_REQUEST, GRES, FULL_GATE, *LEFTOVER_RULES)
         since = self.one.record["since"] if self.one.record else self.now
         rules = [it for it in rules_of(record["causes"]) if it not in known and not self.one.coverage.clears(it, since)]
         return f"this run has not proven that {listed(rules)} is gone. The gate now says how to" if rules else None

@@ -45,6 +45,8 @@ class RepairRun:
     has_tripped: bool = False
     # The hosts that could not be probed in this round.
     away: list[str] = field(default_factory=list)
+    # By host, the node check's reason for a drain that has only the scheduler's own words so far.
+    takeovers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def restored(cls, saved: Any) -> RepairRun:
@@ -94,6 +96,8 @@ class RepairRun:
                 orders[name] = Order(STUCK, f"the approved plan does not have this: {order.why}")
         self.away = [one.host.name for one in fleet if one.host.failure and one.host.name in orders]
         self.active = list(orders)
+        ours = {one.host.name: one.node for one in fleet if one.node and one.node.is_ours}
+        self.takeovers = {name: node.reason for name, node in ours.items() if node.script_failed_at}
         self.orders.update(orders)
         self.nodes.update({one.host.name: one.node.name for one in fleet if one.node and one.host.name in orders})
 
@@ -125,7 +129,10 @@ class RepairRun:
     def hold(self, scheduler: Scheduler) -> bool:
         """Holds the nodes. This comes before the records, since a node's reason is enough for a later run to go on."""
         reasons = {name: reason for name in self.active if (reason := self.orders[name].hold)}
-        return bool(reasons) and self._maintenance(scheduler).hold(reasons)
+        due = (name for name in self.active if name in reasons or self.orders[name].puts_back)
+        taken = {self.nodes[name]: self.takeovers[name] for name in due if name in self.takeovers}
+        has_taken = bool(taken) and scheduler.take_over(taken)
+        return (bool(reasons) and self._maintenance(scheduler).hold(reasons)) or has_taken
 
     def remember(self, ledger: Ledger, unwritten: Collection[str], scheduler: Scheduler) -> None:
         """Copies each hold to the history, for a host that is off or loses its disk, and closes ended incidents."""

@@ -10,6 +10,7 @@ from ...module_utils._facts.repair import Attempt, Cause, Fence, Incident, Quara
 from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import is_open
 from .._cdi.npu import offers_fenced
+from .._check.leftovers import LEFTOVER_RULES, MEMORY
 from .._fleet.host import Host
 from .._fleet.variables import RepairVariables
 from .._incidents.ledger import Ledger
@@ -18,6 +19,7 @@ from .._report.causes import Charges, no_charges
 from .._report.coverage import Group
 from .._report.narrowing import narrowed_once
 from .._rollout.drains.scheduler import Node
+from .takeover import leftovers
 
 # The playbooks.
 QUARANTINE, RELEASE, REPAIR = "quarantine", "release", "repair"
@@ -48,7 +50,22 @@ class Subject:
     @cached_property
     def causes(self) -> list[Cause]:
         """The blocking findings of the latest gate, without those that our own work causes."""
-        return [cause for cause in self.charges["blocking"] if cause["rule"] not in self._traces]
+        found = [cause for cause in self.charges["blocking"] if cause["rule"] not in self._traces]
+        # A process gets no remedy, since nothing is killed. It only delays the release.
+        held = [cause for cause in self.leftovers if cause["rule"] == MEMORY]
+        return found if MEMORY in rules_of(found) else [*found, *held]
+
+    @cached_property
+    def noted(self) -> list[Cause]:
+        """The causes in its node's reason. The node check also reports our own work."""
+        causes = causes_in(self.node.reason) if self.node and self.node.is_ours else []
+        return [cause for cause in causes if cause["rule"] not in self._traces]
+
+    @cached_property
+    def leftovers(self) -> list[Cause]:
+        """What is still there of that which jobs have left on a host that is out."""
+        held_for = rules_of([*self.noted, *(self.open_record["causes"] if self.open_record else ())])
+        return leftovers(self.host, not set(held_for).isdisjoint(LEFTOVER_RULES)) if self.is_quarantined else []
 
     @property
     def incidents(self) -> list[Incident]:

@@ -22,6 +22,7 @@ from .._repair.report import write_report
 from .._repair.run import RepairRun
 from .._repair.settings import HostRepairSettings, RepairSettings
 from .._repair.subject import QUARANTINE, RELEASE, REPAIRING, TESTING, Subject, subjects
+from .._repair.takeover import as_taken_over
 from .._report.tower import partial_view
 from .._rollout import locks
 from .._rollout.drains.scheduler import Scheduler
@@ -142,7 +143,7 @@ def _subjects(play: Play, run: RepairRun, scheduler: Scheduler) -> list[Subject]
     named, proven = set(run.named), set(burn_in.PROVEN.get() if run.is_loaded else ())
     for one in fleet:
         name = one.host.name
-        one.node, one.unmatched = nodes.get(name), unmatched.get(name, "")
+        one.node, one.unmatched = as_taken_over(nodes.get(name), one.host), unmatched.get(name, "")
         one.is_named, one.is_proven = name in named, name in proven
     return fleet
 

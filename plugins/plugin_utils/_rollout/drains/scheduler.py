@@ -51,6 +51,8 @@ class Node:
     npus: int | None = None
     # What must happen before the scheduler takes it back, whoever holds it.
     awaited: str = ""
+    # When the scheduler has drained it because a prolog or an epilog failed, in seconds since 1970.
+    script_failed_at: int | None = None
 
     @property
     def obstacle(self) -> str | None:
@@ -97,6 +99,10 @@ class Scheduler:
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         """Keeps new jobs away. Returns whether anything changed."""
+        return False
+
+    def take_over(self, reasons: Mapping[str, str]) -> bool:
+        """Holds nodes that have a `script_failed_at`. Returns whether anything changed."""
         return False
 
     def drain(self, names: Sequence[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal
 from ....module_utils._slurm.nodes import MARKS, SlurmNode
+from ....module_utils._slurm.reasons import checks_words
 from ..._fleet.identity import Identity
 from ..._fleet.text import listed
 from .scheduler import Node, Scheduler
@@ -61,9 +62,10 @@ class Slurm(Scheduler):
                 own["drained"],
                 own["ours"],
                 f"{own['state']} {own['reason']}".strip(),
-                own["reason"].removeprefix(MARKS[self.holder]),
+                checks_words(own["reason"]) or own["reason"].removeprefix(MARKS[self.holder]),
                 own["npus"],
                 own["awaited"],
+                own["script_failed_at"],
             )
             for name, own in self._read().items()
         }
@@ -74,6 +76,9 @@ class Slurm(Scheduler):
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         return bool(self._slurm_nodes(drain=dict(reasons))["changed"])
+
+    def take_over(self, reasons: Mapping[str, str]) -> bool:
+        return bool(self._slurm_nodes(drain=dict(reasons), take_over=True)["changed"])
 
     def drain(self, names: Sequence[str]) -> dict[str, str]:
         nodes, left = self._read(jobs_of=names), {}
