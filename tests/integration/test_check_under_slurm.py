@@ -5,19 +5,19 @@ from contextlib import suppress
 
 import pytest
 
+from plugins.module_utils._slurm.nodes import update
 from tests.lab import faults
 from tests.lab.daemon import wait_for
 from tests.node_check import EPILOG, HEALTH_CHECK, PATH, PROLOG, check, command, install
 from tests.sequence import LabSequence
-from tests.support import PROJECT
+from tests.support import PROJECT, runner
 
 pytestmark = pytest.mark.root
 
 MARK = "/var/lib/npufleet/check-mark.json"
 VARIABLES = {
     "node_check_drain": True,
-    "node_check_timeout": 12,
-    "probe_health": False,
+    "node_check_timeout": 15,
     "rollout_drain": "slurm",
     "npufleet_slurm_host": "head",
     "rollout_lock_hosts": "n01",
@@ -109,6 +109,7 @@ def test_each_script_drains_a_sick_node_and_repair_returns_it(fleet_of):
 
     fleet["n03"].repair()
     assert check(fleet["n03"], SLURMD_NODENAME="n03").returncode == 0
+    assert not update(runner(fleet["head"]), {"n02": "a roll"}, ["n03"], [], False, "rollout")["changed"]
     assert slurm.states()["n03"][0] == "drained"
     output = cluster.play("repair", repair_allow_reset=True)
     assert "n01 stuck: npu-busy: A process holds an NPU (NPU 1" in output
@@ -152,7 +153,7 @@ def test_one_cause_spares_the_fleet_and_no_other_drain_is_touched(fleet_of):
     faults.plant(fleet["n01"], {"alarm": 0})
     slurm.equip("n02", "Epilog", ["/bin/false"])
     slurm.equip("n03", "Epilog", ["/bin/true"])
-    cluster.update("n02,n03", "State=DRAIN", "Reason=any")
+    cluster.update("n02", "State=DRAIN", "Reason=so that it can be resumed")
     cluster.update("n02", "State=RESUME")
     cluster.update("n03", "State=DRAIN", "Reason=NHC: npufleet-check: host-unprobed: The probe did not end")
     cluster.run_job("n01,n02", "--nodes=2")

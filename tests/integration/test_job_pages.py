@@ -45,6 +45,13 @@ def accept_a_rack(fleet_of):
     return fleet_of({"n01": {**A2, "addressed": False, "hcas": 2, "groups": ["rack3"]}})
 
 
+def check_between_jobs(fleet_of):
+    fleet = fleet_of({"n01": {**A2, "groups": ["npus"]}, "head": {}}, all={"rollout_lock_hosts": "head"})
+    reason = "Reason=npufleet-check: npu-health: An NPU's health is Alarm"
+    fleet.slurm.start(["n01"]).run("scontrol", "update", "NodeName=n01", "State=DRAIN", reason)
+    return fleet
+
+
 def explain_a_dead_job(fleet_of):
     hosts = {"n01": A2, "n02": {**A2, "faults": {"link_down": [0]}}}
     fleet = fleet_of(hosts, all={"npufleet_expect": {"device_fabric": True}})

@@ -42,7 +42,7 @@ def without_claim(comment: str) -> str:
 
 
 def with_claim(comment: str, rules: Iterable[str], now: float) -> str:
-    return f"{without_claim(comment)} [npufleet-check {','.join(rules)} {now:.0f}]".lstrip()
+    return " ".join(filter(None, (without_claim(comment), f"[npufleet-check {','.join(rules)} {now:.0f}]")))
 
 
 def objection(own: Row, rows: Iterable[Row], rules: Collection[str], limit: object, now: float) -> str | None:

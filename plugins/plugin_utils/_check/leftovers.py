@@ -13,14 +13,13 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._host.files import HostFiles
 from .._fleet.host import Host
 from .._fleet.text import comma_list
-from .._rules.catalogue import RULES
+from .._rules.catalogue import LEFTOVER_RULES, MEMORY, RULES
 from .._rules.engine import BLOCKING, FAIL
 from .._rules.judgement import Judgement
 from .owners import Owners
 from .sight import Sight
 from .slurm import Clients
 
-BUSY, MEMORY = LEFTOVER_RULES = "npu-busy", "npu-memory-held"
 # Slurm gives an epilog no variable of the job's user. These come from a Gres plugin, or from the site's own script.
 _JOB_CHIPS = ("ASCEND_RT_VISIBLE_DEVICES", "SLURM_JOB_GPUS")
 

@@ -35,9 +35,13 @@ def _lists(hostlist: str, name: str) -> bool:
     return False
 
 
+def _had_any(listing: str, gres: str) -> bool:
+    return bool(re.search(rf"(JOB_GRES|TresPer\w+)=\S*\b{gres}\b", listing))
+
+
 def held_by(listing: str, node: str, gres: str, count: int) -> set[int]:
     """Returns the indexes that a job of `scontrol --details show job` holds on the node, or may hold."""
-    if not re.search(rf"(JOB_GRES|TresPer\w+)=\S*\b{gres}\b", listing):
+    if not _had_any(listing, gres):
         return set()
     shares = ",".join(share for hostlist, share in _SHARE.findall(listing) if _lists(hostlist, node))
     ranges = ",".join(re.findall(rf"\b{gres}:[^,]*?\(IDX:([0-9,-]+)\)", shares))
@@ -81,9 +85,9 @@ class Clients:
         others = [other for other in jobs.split() if other != job]
         if gres is None:
             return set() if others else set(range(count))
-        listings = self._runner.each(self._listing, [job, *others])
-        own, *theirs = (held_by(listing, self.node, gres, count) for listing in listings)
-        return own.difference(*theirs)
+        own, *theirs = self._runner.each(self._listing, [job, *others])
+        held = (held_by(listing, self.node, gres, count) for listing in theirs)
+        return set(range(count)).difference(*held) if _had_any(own, gres) else set()
 
     def _listing(self, job: str) -> str:
         return tools.run(self._runner, "scontrol", "--details", "show", "job", job)

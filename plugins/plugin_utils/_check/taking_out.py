@@ -13,9 +13,9 @@ from ...module_utils._host.errors import Gaps, Refusal, excerpt
 from ...module_utils._host.files import HostFiles
 from ...module_utils._repair.records import CHECK_MARK_PATH, read_check_mark
 from ...module_utils._slurm.reasons import CHECK_MARK
+from .._rules.catalogue import LEFTOVER_RULES
 from . import claims
 from .callers import EPILOG, HEALTH_CHECK, NHC, PROLOG, Answer, Caller
-from .leftovers import LEFTOVER_RULES
 from .sight import Sight
 from .slurm import Clients
 

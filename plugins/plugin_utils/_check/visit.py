@@ -88,7 +88,7 @@ class Visit:
 
 
 def _has_only_leftovers(sight: Sight) -> bool:
-    from .leftovers import LEFTOVER_RULES
+    from .._rules.catalogue import LEFTOVER_RULES
 
     return all(one["rule"] in LEFTOVER_RULES for one in sight.blocking)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...module_utils._facts.repair import Closed, Incident
 from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
-from .._rules.catalogue import RULES
+from .._rules.catalogue import LEFTOVER_RULES, RULES
 from .._rules.engine import BLOCKING, FAIL, Hit, Rule
 from .._rules.site import absent_rule
 from .opening import Key, Opener, bare, bare_cause, key_of, renewed
@@ -55,7 +55,8 @@ def carried(host: Host) -> Iterator[Incident]:
     if hold:
         yield from hold.get("incidents", ())
     if hold and is_open(hold):
-        known = {incident["rule"] for incident in hold.get("incidents", ())}
+        # The gate cannot tell a leftover from a running job, so repair proves those gone itself.
+        known = {*LEFTOVER_RULES, *(incident["rule"] for incident in hold.get("incidents", ()))}
         causes = [(cause, hold["since"]) for cause in hold["causes"] if cause["rule"] not in known]
     for key, fence in host.fences.items():
         yield from fence.get("incidents", ())

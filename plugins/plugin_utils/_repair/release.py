@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from ...module_utils._facts.repair import Closed, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE
 from ...module_utils._repair.records import OUT, RELEASED, TICKET
-from .._check.leftovers import LEFTOVER_RULES
 from .._fleet.commands import command
 from .._fleet.text import listed
 from .._incidents.opening import key_of
 from .._incidents.proof import BY_PERSON, PROVEN
 from .._report.causes import key_text
-from .._rules.catalogue import NEEDING_LOAD
+from .._rules.catalogue import LEFTOVER_RULES, NEEDING_LOAD
 from .hold import keep, keeps_returning, record_of
 from .subject import BY_REQUEST, FENCED, GRES, STUCK, TESTING, Order, Subject, reason_of, rules_of
 

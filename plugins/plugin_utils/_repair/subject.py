@@ -10,7 +10,6 @@ from ...module_utils._facts.repair import Attempt, Cause, Fence, Incident, Quara
 from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import is_open
 from .._cdi.npu import offers_fenced
-from .._check.leftovers import LEFTOVER_RULES, MEMORY
 from .._fleet.host import Host
 from .._fleet.variables import RepairVariables
 from .._incidents.ledger import Ledger
@@ -19,6 +18,7 @@ from .._report.causes import Charges, no_charges
 from .._report.coverage import Group
 from .._report.narrowing import narrowed_once
 from .._rollout.drains.scheduler import Node
+from .._rules.catalogue import LEFTOVER_RULES, MEMORY
 from .takeover import leftovers
 
 # The playbooks.

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._facts.repair import Cause
-from .._check.leftovers import BUSY, MEMORY, judge_idle
+from .._check.leftovers import judge_idle
 from .._fleet.host import Host
 from .._incidents.opening import bare_cause, cause_of
 from .._rollout.drains.scheduler import Node
+from .._rules.catalogue import BUSY, MEMORY
 
 # From the check's failure to Slurm's drain. The two clocks may differ a little.
 _SECONDS_TO_DRAIN = range(-10, 60)

@@ -78,3 +78,5 @@ _SUBJECTS = (
 )
 RULES = tuple(with_codes(rule) for subject in _SUBJECTS for rule in subject.RULES.rules)
 NEEDING_LOAD = frozenset(rule.id for rule in RULES if rule.needs_load)
+# What a job can leave on its chips. The epilog and repair apply these to those chips alone.
+BUSY, MEMORY = LEFTOVER_RULES = "npu-busy", "npu-memory-held"
