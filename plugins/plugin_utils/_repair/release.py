@@ -57,9 +57,7 @@ class ReleaseCase:
         if one.excused and not self.is_asked:
             return Order(STUCK, f"only this run's extra variables pass {listed(one.excused)}. {self._by_name()}")
         if one.leftovers:
-            return Order(
-                STUCK, f"{reason_of(one.leftovers)}. A job has left it. {one.leftovers[0]['fix']}".rstrip(". ")
-            )
+            return Order(STUCK, f"{reason_of(one.leftovers)}. A job has left it. Run again when it is gone")
         burns_in = one.settings["repair_burn_in"] != "none"
         if cause := next((it for it in reminders if not (burns_in and it["rule"] in NEEDING_LOAD)), None):
             return Order(STUCK, f"{reason_of([cause])}. {cause['fix']}")
