@@ -13,7 +13,7 @@ from ...module_utils._facts.repair import Cause, Closed, Incident
 from ...module_utils._repair.records import is_open
 from .._fleet.host import Host
 from .._fleet.settings import options
-from .._rules.catalogue import NEEDING_LOAD, RULES
+from .._rules.catalogue import LEFTOVER_RULES, NEEDING_LOAD, RULES
 from .._rules.engine import BLOCKING, Hit, Rule
 from .._rules.site import absent_rule
 from .episodes import take_episodes
@@ -67,7 +67,8 @@ def carried(host: Host) -> Iterator[Incident]:
     if hold:
         yield from hold.get("incidents", ())
     if hold and is_open(hold):
-        known = {incident["rule"] for incident in hold.get("incidents", ())}
+        # The gate cannot tell a leftover from a running job, so repair proves those gone itself.
+        known = {*LEFTOVER_RULES, *(incident["rule"] for incident in hold.get("incidents", ()))}
         causes = [(cause, hold["since"]) for cause in hold["causes"] if cause["rule"] not in known]
     for key, fence in host.fences.items():
         yield from fence.get("incidents", ())

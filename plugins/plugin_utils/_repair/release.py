@@ -13,7 +13,7 @@ from .._fleet.text import listed
 from .._incidents.opening import key_of
 from .._incidents.proof import BY_PERSON, PROVEN
 from .._report.causes import key_text
-from .._rules.catalogue import NEEDING_LOAD
+from .._rules.catalogue import LEFTOVER_RULES, NEEDING_LOAD
 from .hold import keep, keeps_returning, record_of
 from .subject import BY_REQUEST, FENCED, GRES, STUCK, TESTING, Order, Subject, reason_of, rules_of
 
@@ -56,6 +56,8 @@ class ReleaseCase:
             )
         if one.excused and not self.is_asked:
             return Order(STUCK, f"only this run's extra variables pass {listed(one.excused)}. {self._by_name()}")
+        if one.leftovers:
+            return Order(STUCK, f"{reason_of(one.leftovers)}. A job has left it. Run again when it is gone")
         burns_in = one.settings["repair_burn_in"] != "none"
         if cause := next((it for it in reminders if not (burns_in and it["rule"] in NEEDING_LOAD)), None):
             return Order(STUCK, f"{reason_of([cause])}. {cause['fix']}")
@@ -77,7 +79,7 @@ class ReleaseCase:
 
     def _unknown_to_gate(self, record: Quarantine) -> str | None:
         """Says which rules are not proven gone, of those that only the node's reason names."""
-        known = (*rules_of(record["incidents"]), BY_REQUEST, GRES, FULL_GATE)
+        known = (*rules_of(record["incidents"]), BY_REQUEST, GRES, FULL_GATE, *LEFTOVER_RULES)
         since = self.one.record["since"] if self.one.record else self.now
         rules = [it for it in rules_of(record["causes"]) if it not in known and not self.one.coverage.clears(it, since)]
         return f"this run has not proven that {listed(rules)} is gone. The gate now says how to" if rules else None
