@@ -15,14 +15,16 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from plugins.module_utils._host.files import HostFiles
 from plugins.module_utils._node_check import installed, writer
+from plugins.module_utils._repair import records
+from plugins.module_utils._rollout import journal
 from plugins.plugin_utils._check import reading, sight
 from plugins.plugin_utils._check_file import sources
 from plugins.plugin_utils._check_file.plan import plan
 from plugins.plugin_utils._converge.pending import pending
-from tests.lab import faults
-from tests.node_check import PATH, PROLOG, check, command, install, report
+from tests.lab import faults, system
+from tests.node_check import HEALTH_CHECK, PATH, PROLOG, check, command, install, report
 from tests.sequence import LabSequence
-from tests.support import NPU_SPEC, build_report, evidence, findings, gate, probe, write_cdi
+from tests.support import NPU_SPEC, PROJECT, build_report, evidence, findings, gate, probe, write_cdi
 
 pytestmark = pytest.mark.slow
 
@@ -112,6 +114,35 @@ def test_it_holds_the_hosts_policy_and_no_waiver_of_another_host(lab):
     install(host, gate_waivers=waivers, gate_skip_rules=["link-health"])
     assert findings(report(host, "--quick")) == {"link-down": "fail", "npu-health": "waived"}
     assert b"of its neighbour" not in host.path(PATH).read_bytes()
+
+
+def test_the_quick_check_blocks_no_host_that_the_gate_passes(host):
+    """Only the full probe sees the slurmd, which makes another program's stale spec harmless."""
+    faults.plant(host, {"rival_cdi_spec": "/etc/cdi/a.json", "edited": ["/etc/cdi/a.json", "/dev/davinci0", "/gone"]})
+    assert check(host, "--quick").returncode == 1
+    for path, text in system.slurmd().items():
+        host.write(path, text)
+    assert (gate(host, probe_health=True)["verdict"], check(host, "--quick").returncode) == ("pass", 0)
+
+
+@pytest.mark.parametrize(
+    ("path", "sample", "change"),
+    [
+        (journal.PATH, "rollout-journal", lambda it: it.update(step="install", state="running")),
+        (
+            records.PATHS["quarantine"],
+            "quarantine",
+            lambda it: (it.update(state="out"), it["journal"][-1].update(outcome=None)),
+        ),
+    ],
+)
+def test_a_check_on_a_timer_keeps_off_the_driver_while_we_work_on_it(host, path, sample, change):
+    record = json.loads((PROJECT / f"tests/stored/{sample}-schema-1.json").read_text())
+    change(record)
+    host.write(path, json.dumps(record))
+    result = check(host, **HEALTH_CHECK)
+    assert (result.returncode, "nothing was read" in result.stdout, host.launches()) == (0, True, [])
+    assert check(host, **PROLOG).stdout.startswith("PASS")
 
 
 def _judged(lab_host, may_be_busy=False, **variables):

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, cast
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.files import HostFiles
 from ...module_utils._repair.records import CHECK_MARK_PATH
-from .callers import EPILOG, OF_SLURM, UNKNOWN, Caller, Response
+from .callers import DETECTOR, EPILOG, HEALTH_CHECK, NHC, OF_SLURM, UNKNOWN, Caller, Response
 from .noting import noted
+from .our_work import our_work
 from .reading import RunningProbe
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _PROBE_SHARE = 0.7
 _AGAIN_SHARE, _SHORT_SHARE = 0.5, 0.25
 # Of node_check_timeout, before each later look. All but the first are the grace for a job's last processes.
 _PAUSES = (0.04, 0.08, 0.16)
+# They also run on a node that is out of service.
+_PERIODIC = (HEALTH_CHECK, NHC, DETECTOR)
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,9 @@ class Visit:
         now = time.monotonic()
         return now + share * (self.deadline - now)
 
-    def look(self, share: float = _PROBE_SHARE) -> Sight:
+    def look(self, is_quick: bool, share: float) -> Sight:
         """Probes the host, and judges it."""
-        reading = RunningProbe(self.files, self.settings, self.caller.is_quick, self._after(share))
+        reading = RunningProbe(self.files, self.settings, is_quick, self._after(share))
         # The rules load while the tools run.
         from .._fleet.host import Host
         from .sight import judge
@@ -61,17 +64,18 @@ class Visit:
         return EndedJob(self.files, self._slurm(self._after(_AGAIN_SHARE))).add_leftovers(sight)
 
     def settled_look(self) -> Sight:
-        """Looks again before a scheduler hears of a block, since a tool may have failed only once."""
-        sight = self.look()
-        for pause in _PAUSES:
-            if not (self.caller.name and sight.blocking) or sight.own_fault:
+        """Looks again, in full, before a block counts. A tool may have failed once, and a quick look lacks context."""
+        sight = self.look(self.caller.is_quick, _PROBE_SHARE)
+        for pause in _PAUSES if self.caller.name else (0,) * self.caller.is_quick:
+            if not sight.blocking or sight.own_fault:
                 break
-            if pause != _PAUSES[0] and not _has_only_leftovers(sight):
+            is_grace = _has_only_leftovers(sight)
+            if pause > _PAUSES[0] and not is_grace:
                 break
             time.sleep(
                 max(min(pause * self.settings["node_check_timeout"], self._after(_SHORT_SHARE) - time.monotonic()), 0)
             )
-            again = self.look(_AGAIN_SHARE)
+            again = self.look(is_grace, _AGAIN_SHARE)
             # A look that has run out of time knows less than the one before.
             if again.verdict == UNKNOWN and not again.own_fault:
                 break
@@ -96,6 +100,9 @@ def _has_only_leftovers(sight: Sight) -> bool:
 
 def run(caller: Caller, settings: Untyped, deadline: float) -> Response:
     visit = Visit(caller, HostFiles(caller.root), defaultdict(list, settings), deadline)
+    work = caller.name in _PERIODIC and our_work(visit.files)
+    if work:
+        return caller.own_fault(f"nothing was read, since {work}")
     began = time.monotonic()
     sight = noted(visit.settled_look(), visit.files, caller.is_quick, began, deadline)
     if sight.own_fault:
