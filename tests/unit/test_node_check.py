@@ -125,6 +125,10 @@ def test_the_quick_check_blocks_no_host_that_the_gate_passes(host):
     assert (gate(host, probe_health=True)["verdict"], check(host, "--quick").returncode) == ("pass", 0)
 
 
+def _start_remedy(hold):
+    hold["state"], hold["journal"][-1]["outcome"] = "out", None
+
+
 @pytest.mark.parametrize(
     ("path", "sample", "change"),
     [
@@ -132,7 +136,7 @@ def test_the_quick_check_blocks_no_host_that_the_gate_passes(host):
         (
             records.PATHS["quarantine"],
             "quarantine",
-            lambda it: (it.update(state="out"), it["journal"][-1].update(outcome=None)),
+            _start_remedy,
         ),
     ],
 )
