@@ -34,18 +34,21 @@
       tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
       block:
         - name: Roll
-          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: wave.yml}
+          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: planned_wave.yml}
 
         - name: Leave the later waves alone
           ansible.builtin.meta: end_play
           when: __rollout_settled.stopped
 
-- name: End the roll
+- name: Roll the busy hosts, and end the roll
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
   tasks:
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('rollout' | npufleet.ascend._tagging).tag }}"]
       block:
+        - name: Roll the hosts that were busy
+          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: other_waves.yml}
+
         - name: End
           ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: end.yml}

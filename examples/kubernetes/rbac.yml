@@ -24,5 +24,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # Only to learn when a Job must end.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
   # Only for rollout_stop_daemonsets.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}

@@ -61,7 +61,7 @@ def lab(fleet_of, tmp_path):
     return Lab(fleet_of, tmp_path)
 
 
-def test_a_bad_checksum_a_blocked_drain_and_a_failed_gate_each_stop_the_roll_and_nothing_is_installed_twice(lab):
+def test_a_bad_checksum_and_a_failed_gate_stop_the_roll_a_blocked_drain_defers_and_nothing_is_installed_twice(lab):
     good = lab.target["driver"]
     lab.target["driver"] = {**good, "package": f"file://{good['package']}", "checksum": "0" * 64}
     lab.stops("has the checksum", is_drained=False)
@@ -70,8 +70,9 @@ def test_a_bad_checksum_a_blocked_drain_and_a_failed_gate_each_stop_the_roll_and
     lab.cluster.run_pods()
     lab.cluster.deploy("database", replicas=1, min_available=1, nodes=["n01"])
     daemons, pods = lab.cluster.run_everywhere("network"), lab.cluster.pods()
-    lab.stops("would violate the pod's disruption budget", rollout_drain_timeout=2)
-    assert (lab.cluster.pods(), lab.canary.events()) == (pods, [])
+    blocked = lab.roll(npufleet_hosts="n01", rollout_drain_timeout=1)
+    failed(blocked, "Roll INCOMPLETE: 1 deferred", "would violate the pod's disruption budget")
+    assert (lab.cluster.pods(), lab.canary.events(), lab.cluster.cordoned()) == (pods, [], {})
 
     lab.cluster.call("DELETE", "/apis/policy/v1/namespaces/default/poddisruptionbudgets/database")
     spoil = {"ansible.builtin.copy": {"dest": "/etc/environment", "content": "ASCEND_RT_VISIBLE_DEVICES=9\n"}}

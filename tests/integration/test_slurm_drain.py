@@ -24,11 +24,13 @@ def test_a_suspended_job_keeps_its_nodes_busy(fleet_of):
     fleet, names = fleet_of({"head": {}}), ["n01", "n02", "n03"]
     # Where Slurm counts memory, a suspended job keeps that, and its node stays mixed.
     slurm, drain = fleet.slurm.start(names, settings=["SelectTypeParameters=CR_Core"]), drain_of(fleet["head"])
-    slurm.run("salloc", "--no-shell", "--nodelist=n01,n02")
+    slurm.run("salloc", "--no-shell", "--nodelist=n01,n02", "--time=1-02:03:00")
+    assert 93_700 < drain.occupations(names)["n02"].seconds <= 93_780
     assert drain.jobs(names) == {"n01": "job 1", "n02": "job 1"}
     assert busy_among(drain, {"a": "n01", "c": "n03"}, ["a", "c"]) == {"a": "the scheduler has job 1 on it"}
     slurm.run("scontrol", "suspend", "1")
     assert slurm.states()["n01"][0] == "idle"
+    assert str(drain.occupations(names)["n02"]) == "busy with job 1, with no known end"
     drain.hold(dict.fromkeys(names, "sick"), False)
     assert drain.jobs(names) == drain.drain(names) == {"n01": "job 1", "n02": "job 1"}
 

@@ -65,10 +65,14 @@ def left_at(step, lab_host):
 
 
 def admitted(*subjects, scheduler=Scheduler, **variables):
-    """The wave of the last subject."""
+    """The planned wave of the last subject, as if those before it had passed."""
     roll = roll_of(*subjects, **variables)
-    wave = RunningWave(roll, subjects[-1].host.name, scheduler(roll.settings, None))
-    wave.admit({"n01": {"lock": roll.lock}})
+    for planned in roll.plan["waves"]:
+        if subjects[-1].host.name in planned["hosts"]:
+            break
+        roll.lineup.note_end(planned, has_passed=True, timed_out=[])
+    wave = RunningWave(roll, scheduler(roll.settings, None))
+    wave.admit({"n01": {"lock": roll.lock}}, planned["hosts"])
     return wave
 
 
@@ -195,7 +199,7 @@ def test_packages_are_checked_before_any_host_is_touched(a2, tmp_path):
 
 def test_a_packages_address_stays_out_of_the_plan(a2):
     driver = {"version": "25.2.0", "package": "https://me:hunter2@repo.example/driver.run?t=hunter2", "checksum": SUM}
-    assert "hunter2" not in json.dumps([vars(roll_of(subject(a2(), {"driver": driver}))), vars(TURNS.get("n01"))])
+    assert "hunter2" not in json.dumps([roll_of(subject(a2(), {"driver": driver})), TURNS.get("n01")], default=vars)
 
 
 def test_the_digest_follows_the_fleet_and_the_limits_but_not_the_jobs(a2):
@@ -277,14 +281,15 @@ def test_a_wave_shrinks_when_other_hosts_go_down(a2):
         rollout_max_unavailable=2,
         rollout_drain_timeout=0,
     )
-    wave = RunningWave(roll, "n1", Cluster(roll.settings, None))
+    roll.lineup.note_end(roll.plan["waves"][0], has_passed=True, timed_out=[])
+    wave, among = RunningWave(roll, Cluster(roll.settings, None)), ["n1", "n2"]
     answers, down = {"n01": {"lock": roll.lock}}, {0, 3}
     with pytest.raises(Refusal, match="no room in rollout_max_unavailable, with n0, n3 down"):
-        wave.admit(answers)
+        wave.admit(answers, among)
     down = {3}
-    assert wave.admit(answers) == (["n1"], ["n2"])
+    assert wave.admit(answers, among) == ["n1"]
     with pytest.raises(Refusal, match="holds this fleet"):
-        wave.admit({**answers, "n1": {"lock": locks.new_lock(["n1"], [])}})
+        wave.admit({**answers, "n1": {"lock": locks.new_lock(["n1"], [])}}, among)
 
 
 def test_a_lock_lives_until_its_process_or_most_of_its_hosts_say_otherwise():

@@ -172,8 +172,16 @@ def test_slurm_hands_out_the_npus_of_every_type(gres, npus):
 def test_a_slurm_job_is_found_on_each_node_of_its_list():
     names = ["r1n08", "r2n10", "r2n11", "r2n12", "r1n8", "login"]
     sinfo = "".join(f"{name}|idle|idle|(null)|none\n" for name in names)
-    nodes = slurm_reads(sinfo, "7|r[1-2]n[08-10,12],login\n8_1|r1n08\n9|\n", names)
-    assert [node.get("jobs") for node in nodes.values()] == [["7", "8_1"], ["7"], None, ["7"], None, ["7"]]
+    squeue = "7|RUNNING|0:05|r[1-2]n[08-10,12],login\n8_1|RUNNING|UNLIMITED|r1n08\n9|COMPLETING|1:00|\n"
+    nodes = slurm_reads(sinfo, squeue, names)
+    assert [node.get("jobs") for node in nodes.values()] == [
+        {"7": 5, "8_1": None},
+        {"7": 5},
+        None,
+        {"7": 5},
+        None,
+        {"7": 5},
+    ]
 
 
 def test_a_drain_waits_for_a_service_too_but_only_a_job_makes_a_node_busy():

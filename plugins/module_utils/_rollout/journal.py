@@ -14,7 +14,7 @@ from .._host.files import HostFiles
 from . import lock
 
 PATH = f"{stored.FOLDER}/rollout-journal.json"
-RUNNING, DONE, FAILED = "running", "done", "failed"
+RUNNING, DONE, FAILED, DEFERRED = "running", "done", "failed", "deferred"
 
 
 @total_ordering
@@ -82,7 +82,7 @@ _SHAPE = {
     "record": {"generation": str},
     "canary": bool,
     "step": STEP_NAMES,
-    "state": [RUNNING, DONE, FAILED],
+    "state": [RUNNING, DONE, FAILED, DEFERRED],
     "reason": object,
     "before": {"versions": {"driver": object, "firmware": object}, "signs_of_life": list, "ports": list},
 }

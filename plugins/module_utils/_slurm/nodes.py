@@ -37,7 +37,8 @@ class SlurmNode(TypedDict):
     busy: bool
     in_service: bool
     npus: int | None
-    jobs: NotRequired[list[str]]
+    # By job, the most seconds that it may still run, where Slurm knows that.
+    jobs: NotRequired[dict[str, int | None]]
 
 
 def _npus(gres: str) -> int | None:
@@ -89,13 +90,25 @@ def _names(hostlist: str) -> Iterator[str]:
         yield from map("".join, product(*(_numbers(part) if place % 2 else [part] for place, part in parts)))
 
 
-def _jobs(runner: Runner) -> dict[str, list[str]]:
+def _seconds_left(state: str, left: str) -> int | None:
+    """Reads a time like `1-02:03:04` or `3:04`, which depends on neither the time zone nor SLURM_TIME_FORMAT."""
+    if state == "COMPLETING":
+        return 0
+    match = re.fullmatch(r"(?:(?:([0-9]+)-)?([0-9]+):)?([0-9]+):([0-9]+)", left)
+    # A suspended job's clock stands still.
+    if not match or state == "SUSPENDED":
+        return None
+    days, hours, minutes, seconds = map(int, match.groups("0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def _jobs(runner: Runner) -> dict[str, dict[str, int | None]]:
     """Returns the jobs of each node. The node's own state is idle while all its jobs are suspended."""
-    jobs = defaultdict(list)
+    jobs: dict[str, dict[str, int | None]] = defaultdict(dict)
     states = "--states=CONFIGURING,RUNNING,SUSPENDED,COMPLETING"
-    for job, hostlist in _rows(runner, 2, "squeue", states, "--format=%i|%N"):
+    for job, state, left, hostlist in _rows(runner, 4, "squeue", states, "--format=%i|%T|%L|%N"):
         for name in _names(hostlist):
-            jobs[name].append(job)
+            jobs[name][job] = _seconds_left(state, left)
     return jobs
 
 

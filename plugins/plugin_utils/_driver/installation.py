@@ -26,6 +26,10 @@ from .package import Package, misfit, verify_on_controller
 _SECONDS_PER_CALL = 20
 
 
+class NotIdleError(Refusal):
+    """The NPUs have not become idle in time."""
+
+
 class StepResult(TypedDict):
     """What a step has done on its host, as a task's result shows it."""
 
@@ -99,7 +103,7 @@ class DriverInstallation:
 
     def _require_idle(self) -> None:
         if left := self._wait(self.settings["driver_idle_timeout"], lambda: state.users(self._probe())):
-            raise Refusal(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
+            raise NotIdleError(f"the NPUs are not idle: waited driver_idle_timeout for {left}")
 
     def _require_no_holders(self, pending: Sequence[Package]) -> None:
         def holders() -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,16 +10,20 @@ from dataclasses import dataclass
 
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Before, Step
-from .._driver.installation import DriverInstallation, StepResult
+from .._driver.installation import NotIdleError, DriverInstallation, StepResult
 from .._driver.package import Package
 from .._fleet.host import Host
 from .._fleet.probes import probe_options
 from .._fleet.variables import DriverVariables
 from .drains.catalogue import DRAINS
+from .drains.scheduler import Occupation
 from .journal import next_step
-from .survey import unfitness
+from .survey import processes_of, unfitness
 from .targets import Target
 from .turn import Call, Turn
+
+# How Ansible ends a task at its timeout, before and since ansible-core 2.19.
+_TASK_TIMEOUT = re.compile(r"failed to execute in the expected time frame|Timed out after [0-9]+ second")
 
 
 @dataclass
@@ -37,8 +42,13 @@ class HostSteps:
             return {"changed": False}
         if turn.failure:
             raise Refusal(turn.failure)
+        if turn.busy:
+            if turn.is_deferred and step is Step.DONE:
+                turn.note_deferral(self.call)
+            return {"changed": False}
         if step is Step.STAGE:
-            return self._begin()
+            # A host that is still draining has begun in an earlier wave.
+            return {"changed": False} if turn.step else self._begin()
         if step is not self._next():
             return {"changed": False}
         if step is Step.INSTALL:
@@ -54,8 +64,14 @@ class HostSteps:
         return next_step(self.turn.journal, self.turn.heading["roll"]["id"], self.host, self.target)
 
     def _begin(self) -> StepResult:
-        if cause := unfitness(self.host, self.target, self.turn.generation, self.turn.is_resumed):
+        turn = self.turn
+        if cause := unfitness(self.host, self.target, turn.generation, turn.is_resumed):
             raise Refusal(cause)
+        if turn.is_resumed:
+            turn.is_untouched = turn.is_untouched and not unfitness(self.host, self.target, turn.generation, False)
+        elif turn.is_quick and turn.is_untouched and (processes := processes_of(self.host)):
+            turn.give_way(str(Occupation(processes)))
+            return {"changed": False}
         self.turn.note(self._next(), self.host, self.call)
         if self.turn.step is not Step.STAGE:
             return {"changed": True}
@@ -68,7 +84,11 @@ class HostSteps:
         try:
             driver.idle()
         except Refusal as error:
+            if isinstance(error, NotIdleError) and self.turn.is_untouched and processes_of(driver.host):
+                self.turn.give_way(str(error), has_timed_out=True)
+                return {"changed": False}
             raise Refusal(f"{error}{DRAINS[self.turn.settings['rollout_drain'] or 'none'].idle_advice}") from None
+        self.turn.is_untouched = False
         self.turn.note(Step.INSTALL, self.host, self.call)
         return self._install_packages(driver) if self.target.packages else {"changed": False}
 
@@ -81,6 +101,10 @@ class HostSteps:
     def fail(self, reason: str) -> bool:
         """Notes a failure, and returns whether to roll back. A second failure is that of the rollback."""
         turn = self.turn
+        is_draining = turn.settings["rollout_drain"] == "tasks" and turn.step is Step.DRAIN
+        if is_draining and turn.is_untouched and not (turn.busy or turn.is_prepared) and _TASK_TIMEOUT.search(reason):
+            turn.give_way(f"rollout_drain_tasks did not end within {turn.drain_seconds} s", has_timed_out=True)
+            return False
         is_changing = turn.step in (Step.INSTALL, Step.CONVERGE)
         rolls_back = turn.settings["rollout_rollback"] and is_changing and not turn.has_stopped
         if turn.has_stopped:

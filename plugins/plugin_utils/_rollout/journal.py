@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._host.errors import excerpt
-from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Heading, Journal, Step, is_unfinished
+from ...module_utils._rollout.journal import DEFERRED, DONE, FAILED, RUNNING, Heading, Journal, Step, is_unfinished
 from .._fleet.host import Host
 from . import gates
 from .rollback import state_before
@@ -12,8 +12,9 @@ from .targets import Target
 
 
 def current_step(journal: Journal | None, roll_id: str) -> Step | None:
-    """Returns the host's step in this roll, or None if the roll has not begun with it."""
-    return Step(journal.get("repeats", journal["step"])) if journal and journal["roll"]["id"] == roll_id else None
+    """Returns the host's step in this roll, or None if the roll has not begun with it or has deferred it."""
+    is_begun = journal and journal["roll"]["id"] == roll_id and journal["state"] != DEFERRED
+    return Step(journal.get("repeats", journal["step"])) if journal and is_begun else None
 
 
 def next_step(journal: Journal | None, roll_id: str, host: Host, target: Target) -> Step:
@@ -46,6 +47,11 @@ def advanced(earlier: Journal | None, step: Step, heading: Heading, host: Host) 
     if reached is not step:
         journal["repeats"] = step.value
     return journal, not kept
+
+
+def deferred(earlier: Journal, reason: str) -> Journal:
+    """Returns the journal of a host that is back in service, with nothing but its packages staged."""
+    return {**earlier, "step": Step.STAGE.value, "state": DEFERRED, "reason": excerpt(reason, 1000)}
 
 
 def failed(earlier: Journal, reason: str, is_over: bool = True) -> Journal:

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 
 from .._fleet.text import listed
 from .._fleet.waiting import wait
-from .drains.scheduler import Scheduler, SchedulerSettings
+from .drains.scheduler import Occupation, Scheduler, SchedulerSettings
+
+# It gets what each host still waits for.
+Enough = Callable[[Mapping[str, str]], bool]
+
+
+def drain_timeout(seconds: int, what: str) -> str:
+    return f"the drain waited {seconds} s (rollout_drain_timeout) for {what}"
 
 
 @dataclass
@@ -25,8 +32,15 @@ class Maintenance:
 
     def drain(self, names: Sequence[str]) -> dict[str, str]:
         seconds = self.settings["rollout_drain_timeout"]
-        left = self._await(names, seconds, self.scheduler.drain)
-        return {name: f"the drain waited {seconds} s (rollout_drain_timeout) for {what}" for name, what in left.items()}
+        return {name: drain_timeout(seconds, what) for name, what in self.wait_for_drain(names, seconds).items()}
+
+    def wait_for_drain(self, names: Sequence[str], seconds: float, is_enough: Enough | None = None) -> dict[str, str]:
+        """Returns what each host still runs when the time is over, or `is_enough` ends the wait."""
+        return self._await(names, seconds, self.scheduler.drain, is_enough)
+
+    def occupations(self, names: Sequence[str]) -> dict[str, Occupation]:
+        found = self.scheduler.occupations([self.nodes[name] for name in names])
+        return {name: found[self.nodes[name]] for name in names if self.nodes[name] in found}
 
     def restart(self, names: Sequence[str]) -> None:
         self.scheduler.restart([self.nodes[name] for name in names])
@@ -44,7 +58,13 @@ class Maintenance:
         nodes = self.scheduler.nodes().items()
         return {key: f"the end of {node.state}" for key, node in nodes if not (node.in_service or node.is_held)}
 
-    def _await(self, names: Sequence[str], seconds: int, ask: Callable[[list[str]], dict[str, str]]) -> dict[str, str]:
+    def _await(
+        self,
+        names: Sequence[str],
+        seconds: float,
+        ask: Callable[[list[str]], dict[str, str]],
+        is_enough: Enough | None = None,
+    ) -> dict[str, str]:
         """Polls `ask`, which says what each node waits for. Returns what each host still waits for at the deadline."""
         left: dict[str, str] = {}
 
@@ -52,7 +72,9 @@ class Maintenance:
             found = ask([self.nodes[name] for name in names])
             left.clear()
             left.update({name: found[self.nodes[name]] for name in names if self.nodes[name] in found})
-            return listed((f"{what} on {name}" for name, what in left.items()), 3, "; ") if left else ""
+            if (is_enough and is_enough(left)) or not left:
+                return ""
+            return listed((f"{what} on {name}" for name, what in left.items()), 3, "; ")
 
         wait(self.label, seconds, awaited)
         return left

@@ -33,10 +33,12 @@ class RollPlan(TypedDict):
     targets: dict[str, list[str]]
     waves: list[Wave]
     hosts: dict[str, PlannedHost]
+    # By due host, its jobs when the plan was made. The digest covers neither these nor the waves.
+    busy: dict[str, str]
     notes: list[str]
 
 
-def _order(settings: RollSettings) -> list[str]:
+def order_of(settings: RollSettings) -> list[str]:
     named = (generation_named(word, "rollout_order") for word in settings["rollout_order"])
     return list(dict.fromkeys((*named, *GENERATIONS)))
 
@@ -84,7 +86,7 @@ def build_plan(
     subjects: Sequence[RollSubject], settings: RollSettings, approved: str | None = None
 ) -> tuple[RollPlan, dict[str, PlannedHost]]:
     """Returns the plan, and the records that its digest covers."""
-    records, order = survey(subjects), _order(settings)
+    records, order = survey(subjects), order_of(settings)
     due = [one for one in subjects if records[one.host.name]["status"] == DUE]
     if problems := _grouped((one.host.name, cause) for one in due for cause in package_problems(one, settings)):
         raise Refusal("No host was touched:\n" + listed(problems, 10, "\n"))
@@ -100,6 +102,7 @@ def build_plan(
             one.is_unfinished and (one.is_out_for_us or not records[one.host.name]["work"]),
             bool(one.journal and one.journal["canary"]),
             bool(one.journal and one.journal["record"].get("target") != records[one.host.name]["target"]),
+            one.occupation.seconds if one.occupation else None,
         )
         for one in due
     ]
@@ -126,6 +129,7 @@ def build_plan(
         "targets": _targets(due),
         "waves": waves,
         "hosts": records,
+        "busy": {one.host.name: str(one.occupation) for one in due if one.occupation},
         "notes": _grouped(_notes(subjects)),
     }
     return plan, covered

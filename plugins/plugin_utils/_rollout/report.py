@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import excerpt
-from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, PlannedHost
+from ...module_utils._rollout.journal import DEFERRED, DONE, FAILED, RUNNING, PlannedHost
 from .._fleet.files import write_on_controller
 from .._fleet.text import counted, listed, printable
 from .plan import RollPlan
@@ -20,6 +20,7 @@ from .survey import AT_TARGET, DUE, HELD, NO_TARGET, UNREACHABLE
 SCHEMA = 1
 NOT_REACHED = "not-reached"
 _MAX_WAVES, _MAX_LINES = 40, 20
+_MAY_MOVE = "Idle hosts go first, so jobs may change the canaries, the hosts of each wave and the order of the waves"
 
 
 class HostReport(TypedDict):
@@ -67,7 +68,7 @@ def _wave_lines(plan: RollPlan) -> Iterator[str]:
     for number, wave in enumerate(waves[:_MAX_WAVES], 1):
         work = dict.fromkeys(part for name in wave["hosts"] for part in plan["hosts"][name]["work"])
         hosts = f"{counted(len(wave['hosts']), 'host')} ({listed(wave['hosts'], 3)})"
-        yield f"{label_of(waves, number)}: {hosts}: {', '.join(work) or 'only its last steps'}"
+        yield f"{label_of(wave, number, len(waves))}: {hosts}: {', '.join(work) or 'only its last steps'}"
     if len(waves) > _MAX_WAVES:
         yield f"and {len(waves) - _MAX_WAVES} more waves"
 
@@ -81,6 +82,8 @@ def plan_summary(plan: RollPlan, path: Path) -> list[str]:
         f" {plan['max_failed']} may fail",
         *(f"{name}: {', '.join(versions) or 'configuration alone'}" for name, versions in plan["targets"].items()),
         *_wave_lines(plan),
+        *([_MAY_MOVE] if due > 1 else ()),
+        *_lines(plan["busy"]),
         *_lines({name: _left_out(record) for name, record in records.items() if record["status"] != DUE}),
         *plan["notes"][:_MAX_LINES],
         f"Digest: {plan['digest']}",
@@ -140,7 +143,7 @@ def blame(report: RollReport, in_play: Collection[str]) -> dict[str, str]:
     if report["verdict"] == "complete":
         return {}
     headline, hosts = _headline(report), report["hosts"]
-    for states in ((FAILED,), (HELD, UNREACHABLE)):
+    for states in ((FAILED,), (HELD, UNREACHABLE, DEFERRED)):
         if names := [name for name in in_play if name in hosts and hosts[name]["state"] in states]:
             return {name: printable(f"{headline}. {name}: {_story(hosts[name])}") for name in names}
     # The lock or the scheduler has stopped it, and Ansible can fail only a host.
@@ -155,6 +158,7 @@ def _headline(report: RollReport) -> str:
 
 
 def report_summary(report: RollReport, path: Path) -> list[str]:
-    states = (FAILED, HELD, UNREACHABLE, NOT_REACHED, DONE)
+    states = (FAILED, DEFERRED, HELD, UNREACHABLE, NOT_REACHED, DONE)
     told = {name: _story(host) for state in states for name, host in report["hosts"].items() if host["state"] == state}
-    return list(map(printable, [_headline(report), *_lines(told), f"Each host, before and after: {path}"]))
+    advice = ["Run the same command again to roll the deferred hosts"] if DEFERRED in report["counts"] else []
+    return list(map(printable, [_headline(report), *_lines(told), *advice, f"Each host, before and after: {path}"]))

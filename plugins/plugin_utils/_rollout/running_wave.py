@@ -5,83 +5,100 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from ...module_utils._host.errors import Refusal, excerpt
+from ...module_utils._host.errors import excerpt
 from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Step
 from .._driver import state as driver
 from .._fleet.host import Host
-from .._fleet.text import counted, listed
-from .._fleet.waiting import say, wait
+from .._fleet.store import Slot
+from .._fleet.waiting import say
 from .._incidents import ledger
-from . import gates, locks
-from .drains.scheduler import Node, Scheduler
-from .maintenance import Maintenance
+from . import admission, gates, locks
+from .admission import Admission
+from .drains.scheduler import Scheduler
+from .maintenance import Maintenance, drain_timeout
 from .roll import Roll
-from .survey import AT_TARGET, DUE, work_of
+from .survey import AT_TARGET, work_of
 from .targets import Target
-from .turn import TURNS
-from .waves import fitting
+from .turn import TURNS, Turn
+from .waves import Wave
 
 # Enough to outvote a wave's odd host, without judging the fleet for each wave.
 _MAX_PEERS = 32
 _MAX_REASON = 400
+# By roll and wave. With Kubernetes, each host is drained by a task of its own.
+_FIRST_EMPTY = Slot[float]("time at which a wave's first host was empty")
 
 
 class RunningWave:
-    def __init__(self, roll: Roll, member: str, scheduler: Scheduler) -> None:
-        self.roll, self.scheduler = roll, scheduler
-        self.number, self.wave = next(pair for pair in enumerate(roll.plan["waves"], 1) if member in pair[1]["hosts"])
-        self.label = roll.label(self.number)
+    def __init__(self, roll: Roll, scheduler: Scheduler) -> None:
+        self.roll, self.scheduler, self.label = roll, scheduler, roll.label
         self.maintenance = Maintenance(scheduler, roll.nodes, roll.settings, self.label)
 
+    @property
+    def wave(self) -> Wave:
+        return self.roll.waves[-1]
+
     def going(self, step: Step) -> list[str]:
-        """Returns the hosts that are at this step and have not failed.
+        """Returns the hosts that are at this step, and have neither failed nor been found busy.
 
         A host that has failed in a task of the site's own has no failure yet, but never reaches its next step.
         """
         turns = map(TURNS.get, self.roll.in_state(RUNNING))
-        return [turn.name for turn in turns if not turn.failure and turn.step is step]
+        return [turn.name for turn in turns if not (turn.failure or turn.busy) and turn.step is step]
 
     def fail(self, failures: Mapping[str, str]) -> None:
         for turn in map(TURNS.get, failures):
             turn.failure = failures[turn.name]
             turn.save()
 
-    def _down(self, nodes: Mapping[str, Node]) -> set[str]:
-        roll, records = self.roll, self.roll.plan["hosts"]
-        down = {name for name in roll.plan["down"] if records[name]["status"] != DUE and records[name]["reason"]}
-        if self.scheduler.knows_nodes:
-            down |= {name for name, node in roll.nodes.items() if node not in nodes or not nodes[node].in_service}
-        else:
-            resumed = (name for wave in roll.plan["waves"] if wave["resumed"] for name in wave["hosts"])
-            down |= {*roll.plan["down"], *resumed} - set(roll.in_state(DONE))
-        return down | set(roll.in_state(FAILED))
+    def returning(self) -> list[Turn]:
+        """Returns the turns of the deferred hosts that this wave must put back."""
+        turns = map(TURNS.get, self.roll.in_state(RUNNING))
+        return [turn for turn in turns if turn.is_deferred and turn.step and not turn.failure]
 
-    def admit(self, answers: Mapping[str, locks.LockAnswer]) -> tuple[list[str], list[str]]:
-        """Returns the hosts that go now, and those that must follow because others have gone down since the plan."""
-        roll, admitted, nodes = self.roll, list[str](), dict[str, Node]()
-        waiting = [name for name in self.wave["hosts"] if name not in roll.outcomes]
-        if roll.stopped or not waiting or self.wave["generation"] in roll.stopped_generations:
-            return [], []
+    def releasing(self) -> list[str]:
+        return [*self.going(Step.RELEASE), *(turn.name for turn in self.returning())]
+
+    def admit(self, answers: Mapping[str, locks.LockAnswer], among: Collection[str]) -> list[str]:
+        """Returns the hosts that go now, of those that Ansible can run."""
+        roll = self.roll
+        roll.has_more = False
+        if not (waiting := roll.waiting(among)):
+            return []
         locks.require_own(roll.lock, answers)
+        admitted = Admission(roll, self.maintenance).admit(waiting)
+        roll.has_more = bool(admitted)
+        return admitted
 
-        def room() -> str:
-            nodes.clear()
-            nodes.update(self.scheduler.nodes())
-            down = self._down(nodes)
-            admitted[:] = fitting(waiting, down, roll.plan["max_unavailable"])
-            return "" if admitted else f"room in rollout_max_unavailable, with {listed(sorted(down), 4)} down"
+    def hold(self, names: Sequence[str]) -> tuple[bool, list[str]]:
+        """Returns whether anything changed, and the hosts that are held. One that has got a job by now gives way."""
+        quick = [turn.name for turn in map(TURNS.get, names) if turn.is_quick and turn.is_untouched]
+        jobs = self.maintenance.occupations([name for name in quick if not TURNS.get(name).drain_ends])
+        for name in jobs:
+            TURNS.get(name).give_way(str(jobs[name]))
+        held = [name for name in names if name not in jobs]
+        return self.maintenance.hold(dict.fromkeys(held, f"{self.label}, roll {self.roll.lock['id']}")), held
 
-        seconds = roll.settings["rollout_drain_timeout"] if self.scheduler.knows_nodes else 0
-        if left := wait(self.label, seconds, room):
-            raise Refusal(f"there is no {left}")
-        roll.outcomes.update({name: {"state": RUNNING, "wave": self.number} for name in admitted})
-        say(f"{self.label}: {counted(len(admitted), 'host')} ({listed(admitted, 4)})")
-        own = {} if self.wave["resumed"] else {name: nodes.get(roll.nodes[name]) for name in admitted}
-        self.fail({name: node.obstacle for name, node in own.items() if node and node.obstacle})
-        return admitted, [name for name in waiting if name not in roll.outcomes]
+    def drain(self, names: Sequence[str]) -> None:
+        """Waits until the hosts are empty, but not long after the wave's first. The turns of the others say why not."""
+        started, turns = time.monotonic(), list(map(TURNS.get, names))
+        key = f"{self.roll.lock['id']} {len(self.roll.waves)}"
+        for turn in turns:
+            turn.drain_ends = turn.drain_ends or started + turn.drain_seconds
 
-    def hold(self, names: Sequence[str]) -> bool:
-        return self.maintenance.hold(dict.fromkeys(names, f"{self.label}, roll {self.roll.lock['id']}"))
+        def is_enough(left: Mapping[str, str]) -> bool:
+            if len(left) < len(names) and not _FIRST_EMPTY.find(key):
+                _FIRST_EMPTY.put(time.monotonic(), key)
+            first = _FIRST_EMPTY.find(key)
+            return first is not None and time.monotonic() >= max(first, started) + admission.GRACE_SECONDS
+
+        seconds = min((turn.drain_ends for turn in turns), default=started) - started
+        left = self.maintenance.wait_for_drain(names, seconds, is_enough)
+        for turn in (turn for turn in turns if turn.name in left):
+            turn.busy = left[turn.name]
+            if time.monotonic() >= turn.drain_ends:
+                turn.give_way(drain_timeout(turn.drain_seconds, left[turn.name]), has_timed_out=True)
+            turn.save()
 
     def gate(
         self, hosts: Sequence[Host], load: Callable[[list[str]], list[Host]], inventory: Collection[str], soaked: bool
@@ -104,14 +121,22 @@ class RunningWave:
             # So that the hosts soak together, however few of them Ansible runs at a time.
             turn.soak_ends = time.monotonic() + seconds
             turn.save()
-        if seconds and set(names) - set(failures):
+        if seconds and set(self.going(Step.RELEASE)) - set(failures):
             say(f"{self.label}: waiting for the soak of {seconds} s")
         return changed, failures
 
     def settle(self, hosts: Sequence[Host]) -> bool:
-        roll, reasons = self.roll, {}
+        roll, reasons, deferred = self.roll, {}, []
         for host in hosts:
             turn, outcome = TURNS.get(host.name), roll.outcomes[host.name]
+            if turn.busy and not turn.failure and not turn.is_deferred:
+                say(f"{self.label}: {host.name} goes on draining, and waits for {turn.busy}")
+                continue
+            if turn.is_deferred and not (turn.failure or turn.step):
+                roll.defer(host.name, turn.busy or "")
+                say(f"{self.label}: {host.name} deferred: {turn.busy}")
+                deferred.append(turn)
+                continue
             journal = turn.journal if turn.step else None
             outcome.update({"state": DONE, "after": None if host.failure else driver.versions(host)})
             if journal:
@@ -122,9 +147,14 @@ class RunningWave:
                 say(f"{self.label}: {host.name} failed: {reason}")
                 if journal and Step(journal["step"]) > Step.STAGE:
                     reasons[host.name] = f"failed: {excerpt(reason, _MAX_REASON)}"
-        roll.judge_failures(self.wave)
+        if hosts:
+            roll.judge_failures(self.wave)
+            has_passed = any(roll.outcomes[host.name]["state"] == DONE for host in hosts)
+            roll.lineup.note_end(self.wave, has_passed, [turn.name for turn in deferred if turn.has_timed_out])
         changed = bool(reasons) and self.maintenance.hold(reasons, is_failure=True)
         self.maintenance.restart([name for name in roll.in_state(FAILED) if name in roll.nodes])
+        if names := [turn.name for turn in deferred]:
+            roll.lineup.unlisted += sorted(set(names) - set(self.maintenance.occupations(names)))
         return changed
 
 

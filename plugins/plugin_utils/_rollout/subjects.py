@@ -10,9 +10,9 @@ from ...module_utils._rollout.journal import Journal
 from .._fleet.host import Host
 from .._fleet.identity import identity_of
 from .domains import domains_of
-from .drains.scheduler import Scheduler
+from .drains.scheduler import Occupation, Scheduler
 from .settings import HostRollSettings
-from .survey import RollSubject
+from .survey import RollSubject, processes_of
 from .targets import parse_targets
 
 
@@ -54,3 +54,18 @@ def subjects_of(
             )
         )
     return subjects
+
+
+def find_jobs(subjects: Sequence[RollSubject], scheduler: Scheduler) -> list[str]:
+    """Gives each subject its occupation. Returns a note if the scheduler refuses, since a plan needs no jobs."""
+    nodes = {one.host.name: one.node.name for one in subjects if one.node and one.target}
+    try:
+        listed = scheduler.occupations(list(nodes.values()))
+    except Refusal as error:
+        return [f"The order takes no account of jobs, which could not be read: {error}"]
+    for one in subjects:
+        if scheduler.knows_nodes:
+            one.occupation = listed.get(nodes.get(one.host.name, ""))
+        elif processes := processes_of(one.host):
+            one.occupation = Occupation(processes)
+    return []

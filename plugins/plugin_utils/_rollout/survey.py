@@ -15,7 +15,7 @@ from .._driver.package import misfit, verify_on_controller
 from .._fleet.host import Host
 from .._fleet.settings import options
 from . import gates
-from .drains.scheduler import Node
+from .drains.scheduler import Node, Occupation
 from .settings import RollSettings
 from .targets import Target
 
@@ -50,6 +50,7 @@ class RollSubject:
     obstacle: str | None = None
     # What a driver's installer would remove.
     removals: Sequence[str] = ()
+    occupation: Occupation | None = None
 
     @property
     def counts(self) -> bool:
@@ -65,6 +66,16 @@ class RollSubject:
     def is_out_for_us(self) -> bool:
         is_drained = self.journal and Step.DRAIN <= Step(self.journal["step"]) <= Step.RELEASE
         return bool(is_drained or (self.node and self.node.is_ours))
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether earlier rolls have at most drained it. Our drain without a journal proves nothing."""
+        return not self.is_unfinished or bool(self.journal and Step(self.journal["step"]) is Step.DRAIN)
+
+
+def processes_of(host: Host) -> str:
+    """Names what uses the NPUs, if a process does. NPUs that cannot be asked are faulty, not busy."""
+    return driver.users(host) if not host.failure and host.system["processes"] else ""
 
 
 def work_of(host: Host, target: Target | None) -> list[str]:

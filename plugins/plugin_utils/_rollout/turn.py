@@ -11,7 +11,7 @@ from ...module_utils._rollout.journal import Heading, Journal, Step
 from .._converge.pending import managed_paths
 from .._fleet.host import Host
 from .._fleet.store import Slot
-from .journal import advanced, current_step, failed
+from .journal import advanced, current_step, deferred, failed
 from .settings import RollSettings
 
 # Runs a module on the host, below its root.
@@ -28,11 +28,23 @@ class Turn:
     heading: Heading
     # As it stands on the host.
     journal: Journal | None
+    # No roll has changed it, so it may go back into service without a gate.
+    is_untouched: bool
     failure: str | None = None
     # Whether the host's own tasks have seen the failure. A step of the whole wave can only leave it here.
     has_stopped: bool = False
     rollback: str | None = None
     soak_ends: float = 0
+    # It was chosen for being idle, so it gives way at once if it is not.
+    is_quick: bool = False
+    drain_seconds: int = 0
+    drain_ends: float = 0
+    # Why it skips the rest of this wave. Unless it is deferred, it goes on draining in the next.
+    busy: str | None = None
+    is_deferred: bool = False
+    has_timed_out: bool = False
+    # rollout_before_tasks may have run, so rollout_after_tasks must run before it serves again.
+    is_prepared: bool = False
 
     def save(self) -> None:
         TURNS.put(self, self.name)
@@ -45,6 +57,19 @@ class Turn:
         """Writes the step to the host's journal, before it is taken. The first also keeps the host's files."""
         journal, is_new = advanced(self.journal, step, self.heading, host)
         self._write(journal, managed_paths(host) if is_new else None, call)
+
+    def give_way(self, reason: str, has_timed_out: bool = False) -> None:
+        """Defers a busy host. One that an earlier roll has changed must stay out, and so fails."""
+        if self.is_untouched:
+            self.busy, self.is_deferred, self.has_timed_out = reason, True, has_timed_out
+        else:
+            self.failure = reason
+        self.save()
+
+    def note_deferral(self, call: Call) -> None:
+        """It comes after the release, so that a roll which is cut short before it leaves the host unfinished."""
+        if self.journal and self.step:
+            self._write(deferred(self.journal, self.busy or ""), None, call)
 
     def note_failure(self, reason: str, call: Call, is_over: bool = True) -> None:
         """Stores the reason first, so that the report and the scheduler get it even where the host cannot."""

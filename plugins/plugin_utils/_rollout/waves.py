@@ -1,10 +1,9 @@
-"""Orders hosts into waves: by generation, a canary first, one failure domain at a time, within the budget."""
+"""Orders hosts into waves: idle ones first, by generation, a canary first, one domain at a time, within the budget."""
 
 from __future__ import annotations
 
-import itertools
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -24,6 +23,8 @@ class Candidate:
     was_canary: bool = False
     # Its target is not the one that the earlier roll's canary has tried.
     is_retargeted: bool = False
+    # Seconds until its jobs must end. None if it is idle.
+    busy_for: float | None = None
 
 
 class Wave(TypedDict):
@@ -38,19 +39,29 @@ class NoRoomError(Refusal):
     """The hosts that are down use up the budget."""
 
 
-def _by_domain(candidates: Iterable[Candidate], order: Sequence[str]) -> list[list[Candidate]]:
+def by_domain(candidates: Iterable[Candidate], order: Sequence[str]) -> list[list[Candidate]]:
+    """Returns the groups that may share a wave, in their order. A group of busy hosts ranks by its earliest end."""
+
     def place(one: Candidate) -> tuple[object, ...]:
+        turn = one.busy_for is not None, order.index(one.generation), one.busy_for or 0
         domain = natural_order(one.domain or ""), one.domain or ""
         # A host in service makes the better canary, since it was fit for jobs.
-        return order.index(one.generation), domain, one.is_down, natural_order(one.name), one.name
+        return turn, domain, one.is_down, natural_order(one.name), one.name
 
-    ordered = sorted(candidates, key=place)
-    return [list(group) for __, group in itertools.groupby(ordered, lambda one: (one.generation, one.domain))]
+    groups: dict[object, list[Candidate]] = {}
+    for one in sorted(candidates, key=place):
+        groups.setdefault((one.busy_for is None, one.generation, one.domain), []).append(one)
+    return list(groups.values())
+
+
+def next_size(sizes: Mapping[str, int], generation: str) -> int:
+    """Returns the most hosts in a wave. `sizes` has the largest wave so far of each generation that had its canary."""
+    return 2 * sizes[generation] if generation in sizes else 1
 
 
 def _resumed_waves(candidates: Sequence[Candidate], order: Sequence[str]) -> Iterator[Wave]:
     untried = {one.generation for one in candidates if one.is_retargeted}
-    for group in _by_domain(candidates, order):
+    for group in by_domain(candidates, order):
         generation, domain, hosts = group[0].generation, group[0].domain, [one.name for one in group]
         if generation in untried:
             untried.remove(generation)
@@ -67,10 +78,10 @@ def plan_waves(candidates: Sequence[Candidate], order: Sequence[str], budget: in
     if room < 1 and not all(one.is_down for one in fresh):
         raise NoRoomError
     sizes: dict[str, int] = {}
-    for group in map(deque, _by_domain(fresh, order)):
+    for group in map(deque, by_domain(fresh, order)):
         generation, domain = group[0].generation, group[0].domain
         while group:
-            limit = 2 * sizes[generation] if generation in sizes else 1
+            limit = next_size(sizes, generation)
             hosts: list[str] = []
             while group and len(hosts) < limit and (group[0].is_down or len(hosts) < room):
                 hosts.append(group.popleft().name)

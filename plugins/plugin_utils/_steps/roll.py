@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
-from ...module_utils._rollout.journal import FAILED, RUNNING
+from ...module_utils._rollout.journal import DEFERRED, FAILED, RUNNING
 from .._fleet.files import write_on_controller
 from .._fleet.host import plain
 from .._fleet.play import Play
@@ -21,7 +21,7 @@ from .._rollout.plan import build_plan, removal_notes
 from .._rollout.report import blame, plan_summary, report_summary, write_report
 from .._rollout.roll import ROLL, begin
 from .._rollout.settings import Domain, HostRollSettings, RollSettings
-from .._rollout.subjects import Reading, subjects_of
+from .._rollout.subjects import Reading, find_jobs, subjects_of
 from .._rollout.turn import TURNS
 from . import lock
 from .converge import check_network
@@ -79,6 +79,7 @@ def plan(play: Play, *, begins: bool) -> Result:
         raise Refusal(locks.refusal(live[0]))
     locks.require_an_answer(claim["answers"])
 
+    unread = find_jobs(subjects, scheduler)
     approved = _approved_digest(play, settings) if begins else None
     found, records = build_plan(subjects, settings, approved)
     path = Path(settings["npufleet_report_dir"], "rollout-plan.json").absolute()
@@ -90,7 +91,7 @@ def plan(play: Play, *, begins: bool) -> Result:
     if consents and begins:
         raise Refusal(". ".join(consents))
     narrowed = preflight.limit_notes({wave["domain"] for wave in found["waves"]}, _domains_outside(play))
-    found["notes"] = [*map(locks.refusal, live[:1]), *consents, *removed, *narrowed, *found["notes"]]
+    found["notes"] = [*map(locks.refusal, live[:1]), *consents, *removed, *narrowed, *unread, *found["notes"]]
     path = saved_plans.place_for(found, path, play.outside)
     write_on_controller(path, json_text(found))
 
@@ -133,6 +134,7 @@ def report(play: Play) -> Result:
         "verdict": written["verdict"],
         "counts": written["counts"],
         "failed_hosts": roll.in_state(FAILED),
+        "deferred_hosts": roll.in_state(DEFERRED),
         "summary": report_summary(written, path),
     }
     more = {"reason": written["reason"], "digest": written["digest"], "blamed": blame(written, play.live_hosts)}

@@ -40,11 +40,11 @@ def stage(play: Play) -> Result:
 def evict(play: Play) -> Result:
     """Drains one node, for a scheduler whose module takes one at a time. Its task is delegated to the controller."""
     try:
-        failures = running_wave(play).maintenance.drain([play.host_name])
+        running_wave(play).drain([play.host_name])
     except AnsibleError as error:
         raise Refusal(str(error)) from None
-    if failures:
-        raise Refusal(failures[play.host_name])
+    if failure := TURNS.get(play.host_name).failure:
+        raise Refusal(failure)
     return {}
 
 
@@ -79,8 +79,9 @@ def release(play: Play) -> Result:
 
 @host_step
 def label(play: Play) -> Result:
-    if failure := TURNS.get(play.host_name).failure:
-        raise Refusal(failure)
+    turn = TURNS.get(play.host_name)
+    if turn.failure and not turn.has_stopped:
+        raise Refusal(turn.failure)
     return labels.write_files(play)
 
 
@@ -89,7 +90,7 @@ def soak(play: Play) -> Result:
     """Lets the host run jobs, and probes it afterwards."""
     steps = _steps(play)
     steps.take(Step.SOAK)
-    if steps.turn.failure or not steps.turn.settings["rollout_soak"]:
+    if steps.turn.failure or steps.turn.busy or not steps.turn.settings["rollout_soak"]:
         return {"has_checks": False}
     _probe(play)
     return {"has_checks": site.has_checks(play)}

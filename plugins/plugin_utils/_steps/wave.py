@@ -19,8 +19,9 @@ from .._incidents import ledger
 from .._labels.plan import Verdicts
 from .._report.document import GateRun
 from .._rollout.report import write_report
-from .._rollout.roll import ROLL
+from .._rollout.roll import ROLL, Roll
 from .._rollout.running_wave import RunningWave, work_left
+from .._rollout.turn import TURNS
 from . import labels, lock
 from .probe import targets_of
 from .scheduling import scheduler_of
@@ -32,7 +33,7 @@ Failures = Mapping[str, str]
 
 def running_wave(play: Play) -> RunningWave:
     roll = ROLL.get()
-    return RunningWave(roll, play.host_name, scheduler_of(play, roll.settings))
+    return RunningWave(roll, scheduler_of(play, roll.settings))
 
 
 class TaskFile(TypedDict):
@@ -45,16 +46,16 @@ def _task_files(*paths: str | None, timeout: int = 0) -> list[TaskFile]:
     return [{"path": path, "timeout": timeout} for path in paths if path]
 
 
-def _take(play: Play, wave: RunningWave, at: Step, work: Callable[[list[str]], tuple[bool, Failures]]) -> Result:
-    """`work` gets the hosts that are at a step, and returns whether anything has changed, and why hosts have failed."""
+def _take(play: Play, wave: RunningWave, due: list[str], work: Callable[[list[str]], tuple[bool, Failures]]) -> Result:
+    """`work` gets the hosts that are due, and returns whether anything has changed, and why hosts have failed."""
     live = set(play.live_hosts)
-    names = [name for name in wave.going(at) if name in live]
+    names = [name for name in due if name in live]
     try:
         changed, failures = work(names)
     except (Refusal, AnsibleError) as error:
         changed, failures = False, dict.fromkeys(names, str(error))
     wave.fail(failures)
-    return {"changed": changed, "passed": [name for name in names if name not in failures]}
+    return {"changed": changed}
 
 
 def _keep_books(wave: RunningWave, work: Callable[[], Result], otherwise: Result) -> Result:
@@ -68,28 +69,54 @@ def _keep_books(wave: RunningWave, work: Callable[[], Result], otherwise: Result
     return {**result, "stopped": bool(wave.roll.stopped)}
 
 
+def _sequel(play: Play, roll: Roll) -> Result:
+    """Returns the hosts that may be in a later wave, and for how many waves to loop before asking again."""
+    waiting = roll.waiting(play.batch) if roll.has_more else []
+    # The loops double in length, since Ansible cannot nest one include for each wave of a large roll.
+    return {"waiting": waiting, "rounds": min(len(waiting), len(roll.waves) + 1)}
+
+
+@fleet_step
+def allow_waiting(play: Play) -> Result:
+    """From now on, a wave may take busy hosts."""
+    with ROLL.changing() as roll:
+        roll.lineup.may_wait = True
+        roll.has_more = not roll.stopped
+    return _sequel(play, roll)
+
+
 @fleet_step
 def admit(play: Play) -> Result:
-    """Returns the hosts that go now, and those that must wait for room."""
+    """Returns the hosts that go now."""
     wave, answers = running_wave(play), lock.take_answers()
-
-    def work() -> Result:
-        admitted, deferred = wave.admit(answers)
-        return {"admitted": admitted, "deferred": deferred}
-
-    return _keep_books(wave, work, {"admitted": [], "deferred": []})
+    return _keep_books(wave, lambda: {"admitted": wave.admit(answers, play.batch)}, {"admitted": []})
 
 
 @fleet_step
 def take_out(play: Play) -> Result:
     wave = running_wave(play)
-    settings, own_drain = wave.roll.settings, wave.scheduler.task_files()[0]
+    own_drain = wave.scheduler.task_files()[0]
 
     def work(names: list[str]) -> tuple[bool, Failures]:
-        return wave.hold(names), {} if own_drain else wave.maintenance.drain(names)
+        changed, held = wave.hold(names)
+        if not own_drain:
+            wave.drain(held)
+        return changed, {}
 
-    files = _task_files(own_drain, timeout=settings["rollout_drain_timeout"])
-    return {**_take(play, wave, Step.DRAIN, work), "task_files": files + _task_files(settings["rollout_before_tasks"])}
+    taken, held = _take(play, wave, wave.going(Step.DRAIN), work), wave.going(Step.DRAIN)
+    seconds = max((TURNS.get(name).drain_seconds for name in held), default=0)
+    return {**taken, "passed": held, "task_files": _task_files(own_drain, timeout=seconds)}
+
+
+@fleet_step
+def prepare(play: Play) -> Result:
+    """Returns the hosts that are drained, and so run rollout_before_tasks."""
+    wave = running_wave(play)
+    drained = wave.going(Step.DRAIN)
+    for name in drained:
+        with TURNS.changing(name) as turn:
+            turn.is_prepared = True
+    return {"passed": drained, "task_files": _task_files(wave.roll.settings["rollout_before_tasks"])}
 
 
 @fleet_step
@@ -101,7 +128,10 @@ def gate_change(play: Play) -> Result:
         return False, {**work_left(hosts, targets), **wave.gate(hosts, probed_hosts, set(play.inventory), False)}
 
     files = _task_files(wave.roll.settings["rollout_after_tasks"])
-    return {**_take(play, wave, Step.CONVERGE, work), "task_files": files}
+    taken = _take(play, wave, wave.going(Step.CONVERGE), work)
+    # A resumed host may have run rollout_before_tasks in the earlier roll.
+    prepared = [turn.name for turn in wave.returning() if turn.is_prepared or turn.is_resumed]
+    return {**taken, "passed": [*wave.going(Step.CONVERGE), *prepared], "task_files": files}
 
 
 @fleet_step
@@ -124,15 +154,15 @@ def label(play: Play) -> Result:
             return bool(written.get("changed")), {}
         return bool(written.get("changed")), dict.fromkeys(names, f"the labels were not published: {written['msg']}")
 
-    taken = _take(play, wave, Step.RELEASE, work)
+    taken = _take(play, wave, wave.going(Step.RELEASE), work)
     shown = {key: value for key, value in written.items() if key in ("changed_nodes", "diff")}
-    return {**taken, **shown, "task_files": _task_files(wave.scheduler.task_files()[1])}
+    return {**taken, **shown, "passed": wave.releasing(), "task_files": _task_files(wave.scheduler.task_files()[1])}
 
 
 @fleet_step
 def release(play: Play) -> Result:
     wave = running_wave(play)
-    return _take(play, wave, Step.RELEASE, wave.release)
+    return _take(play, wave, wave.releasing(), wave.release)
 
 
 @fleet_step
@@ -142,11 +172,12 @@ def gate_soak(play: Play) -> Result:
     def work(names: list[str]) -> tuple[bool, Failures]:
         return False, wave.gate(probed_hosts(names), probed_hosts, set(play.inventory), soaked=True)
 
-    return _take(play, wave, Step.SOAK, work) if wave.roll.settings["rollout_soak"] else SKIPPED
+    return _take(play, wave, wave.going(Step.SOAK), work) if wave.roll.settings["rollout_soak"] else SKIPPED
 
 
 @fleet_step
 def settle(play: Play) -> Result:
     """Notes how each host's turn has ended, and puts the reason on each node that has failed."""
     wave = running_wave(play)
-    return _keep_books(wave, lambda: {"changed": wave.settle(load_hosts(play, wave.roll.in_state(RUNNING)))}, {})
+    hosts = load_hosts(play, wave.roll.in_state(RUNNING))
+    return {**_keep_books(wave, lambda: {"changed": wave.settle(hosts)}, {}), **_sequel(play, wave.roll)}

@@ -1,4 +1,4 @@
 ---
-- name: Roll the hosts of this wave
+- name: Roll the next wave
   ansible.builtin.include_tasks: wave.yml
-  when: inventory_hostname in rollout_plan_result.waves[__rollout_index].hosts
+  when: inventory_hostname in __rollout_settled.waiting

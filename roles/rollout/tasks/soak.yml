@@ -2,6 +2,18 @@
 - name: Put the host back
   ignore_unreachable: true
   block:
+    - name: Label the Nodes  # noqa: run-once[task]
+      npufleet.ascend._fleet: {step: wave.label}
+      delegate_to: "{{ __rollout_scheduler_host }}"
+      register: __rollout_step
+      run_once: true
+
+    - name: Write the files for Node Feature Discovery
+      npufleet.ascend._host: {step: turn.label}
+
+    - name: Run each host's own release
+      ansible.builtin.import_tasks: task_files.yml
+
     - name: Release the wave  # noqa: run-once[task]
       npufleet.ascend._fleet: {step: wave.release}
       delegate_to: "{{ __rollout_scheduler_host }}"

@@ -12,7 +12,15 @@
       register: __rollout_step
       run_once: true
 
-    - name: Run each host's own drain, and the site's tasks before the change
+    - name: Run each host's own drain
+      ansible.builtin.import_tasks: task_files.yml
+
+    - name: Find the hosts that are drained  # noqa: run-once[task]
+      npufleet.ascend._fleet: {step: wave.prepare}
+      register: __rollout_step
+      run_once: true
+
+    - name: Run the site's tasks before the change
       ansible.builtin.import_tasks: task_files.yml
 
     - name: Wait until the NPUs are idle, install, reboot and converge
@@ -33,22 +41,10 @@
 
     - name: End the way back, as jobs will return
       npufleet.ascend._host: {step: turn.release}
-
-    - name: Label the Nodes  # noqa: run-once[task]
-      npufleet.ascend._fleet: {step: wave.label}
-      delegate_to: "{{ __rollout_scheduler_host }}"
-      register: __rollout_step
-      run_once: true
-
-    - name: Write the files for Node Feature Discovery
-      npufleet.ascend._host: {step: turn.label}
-
-    - name: Run each host's own release
-      ansible.builtin.import_tasks: task_files.yml
   rescue:
     - name: Note the failure, and roll back
       npufleet.ascend._host: {step: turn.fail, reason: "{{ ansible_failed_result.msg | default('') | string }}"}
 
-# After the block, so that a host that has failed is rolled back before the soak.
+# After the block, so that a host that has failed is rolled back before the soak, and one whose drain has timed out returns.
 - name: Put the host back
   ansible.builtin.import_tasks: soak.yml

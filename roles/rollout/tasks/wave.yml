@@ -18,7 +18,3 @@
   delegate_to: "{{ __rollout_scheduler_host }}"
   register: __rollout_settled
   run_once: true
-
-- name: Roll the hosts for which there was no room
-  ansible.builtin.include_tasks: wave.yml
-  when: inventory_hostname in __rollout_wave.deferred

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, cached_property, partial
 
 from ....module_utils._host.errors import Refusal, excerpt
 from ..._fleet.identity import Identity
 from ..._fleet.text import listed
-from ..._kubernetes.api import MANAGER, WORKERS, Api, credentials
+from ..._kubernetes.api import MANAGER, WORKERS, Api, ApiError, credentials
 from ..._kubernetes.kinds import ApiObject
 from ..._kubernetes.nodes import NODES, annotations_of, match, name_of, update
 from . import daemon_sets
-from .scheduler import HOLDERS, Node, Scheduler
+from .scheduler import HOLDERS, Node, Occupation, Scheduler
 
 _K8S_DRAIN = "kubernetes.core.k8s_drain"
 
@@ -81,6 +85,20 @@ def _is_job(pod: ApiObject) -> bool:
     return has_npus or "Job" in _owner_kinds(pod)
 
 
+def _seconds_left(resource: ApiObject) -> float:
+    """Returns the time until the deadline of a pod or a Job."""
+    limit, start = resource["spec"].get("activeDeadlineSeconds"), resource.get("status", {}).get("startTime")
+    if not (limit and start):
+        return math.inf
+    return max(datetime.fromisoformat(start.replace("Z", "+00:00")).timestamp() + int(limit) - time.time(), 0)
+
+
+def _job_paths(pod: ApiObject) -> list[str]:
+    folder = f"/apis/batch/v1/namespaces/{pod['metadata']['namespace']}/jobs"
+    owners = pod["metadata"].get("ownerReferences", ())
+    return [f"{folder}/{one['name']}" for one in owners if (one.get("apiVersion"), one["kind"]) == ("batch/v1", "Job")]
+
+
 def _named(pods: Sequence[ApiObject]) -> str:
     return "pod " + listed(map(daemon_sets.full_name, pods), 3)
 
@@ -114,12 +132,21 @@ class Kubernetes(Scheduler):
     def nodes(self) -> dict[str, Node]:
         return {name_of(node): _seen(self.holder, node) for node in self._api.items(NODES)}
 
-    def jobs(self, names: Sequence[str]) -> dict[str, str]:
-        def work(name: str) -> list[ApiObject]:
-            return [pod for pod in self._pods(name) if _must_leave(pod) and _is_job(pod)]
+    def occupations(self, names: Sequence[str]) -> dict[str, Occupation]:
+        @cache
+        def left_of_job(path: str) -> float:
+            # The end only orders the hosts, so the right to read Jobs is optional.
+            with suppress(ApiError):
+                return _seconds_left(self._api.get(path))
+            return math.inf
+
+        def occupation(name: str) -> Occupation | None:
+            pods = [pod for pod in self._pods(name) if _must_leave(pod) and _is_job(pod)]
+            ends = (min([_seconds_left(pod), *map(left_of_job, _job_paths(pod))]) for pod in pods)
+            return Occupation(_named(pods), max(ends)) if pods else None
 
         with ThreadPoolExecutor(WORKERS) as pool:
-            return {name: _named(pods) for name, pods in zip(names, pool.map(work, names)) if pods}
+            return {name: found for name, found in zip(names, pool.map(occupation, names)) if found}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         patches = [

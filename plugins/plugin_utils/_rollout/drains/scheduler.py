@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ....module_utils._facts.typed import Untyped
 from ....module_utils._host.errors import Refusal
+from ..._console.progress import duration
 from ..._fleet.identity import Identity
 from ..._fleet.settings import KubeAccess
 from ..._fleet.variables import RolloutDrainOptions
@@ -61,6 +63,19 @@ class Node:
         return f"its node is {self.state}, and may return to service at any time, since nobody has drained it"
 
 
+@dataclass(frozen=True)
+class Occupation:
+    """What keeps a host busy."""
+
+    what: str
+    # Until the last of its jobs must end.
+    seconds: float = math.inf
+
+    def __str__(self) -> str:
+        end = "with no known end" if self.seconds == math.inf else f"for at most {duration(self.seconds)} more"
+        return f"busy with {self.what}, {end}"
+
+
 class Scheduler:
     """All its methods except `match` take and return the names of nodes, not of hosts."""
 
@@ -91,9 +106,12 @@ class Scheduler:
     def nodes(self) -> dict[str, Node]:
         return {}
 
-    def jobs(self, names: Sequence[str]) -> dict[str, str]:
+    def occupations(self, names: Sequence[str]) -> dict[str, Occupation]:
         """Returns the jobs of each node that has some. A service that asks for no NPU is no job."""
         return {}
+
+    def jobs(self, names: Sequence[str]) -> dict[str, str]:
+        return {name: found.what for name, found in self.occupations(names).items()}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         """Keeps new jobs away. Returns whether anything changed."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._facts.typed import Untyped
@@ -9,13 +10,18 @@ from ....module_utils._host.errors import Refusal
 from ....module_utils._slurm.nodes import MARKS, SlurmNode
 from ..._fleet.identity import Identity
 from ..._fleet.text import listed
-from .scheduler import Node, Scheduler
+from .scheduler import Node, Occupation, Scheduler
 
 _SECONDS_PER_CALL = 120
 
 
 def _work(node: SlurmNode) -> str:
     return f"job {listed(node['jobs'], 3)}" if node.get("jobs") else "its jobs"
+
+
+def _occupation(node: SlurmNode) -> Occupation:
+    ends = (math.inf if seconds is None else seconds for seconds in node.get("jobs", {}).values())
+    return Occupation(_work(node), max(ends, default=math.inf))
 
 
 class Slurm(Scheduler):
@@ -68,9 +74,9 @@ class Slurm(Scheduler):
             for name, own in self._read().items()
         }
 
-    def jobs(self, names: Sequence[str]) -> dict[str, str]:
+    def occupations(self, names: Sequence[str]) -> dict[str, Occupation]:
         nodes = self._read(jobs_of=names) if names else {}
-        return {name: _work(nodes[name]) for name in names if nodes[name]["busy"]}
+        return {name: _occupation(nodes[name]) for name in names if nodes[name]["busy"]}
 
     def hold(self, reasons: Mapping[str, str], is_failure: bool) -> bool:
         return bool(self._slurm_nodes(drain=dict(reasons))["changed"])
