@@ -251,6 +251,15 @@ def test_a_canary_that_gets_a_job_is_replaced_and_put_back_even_after_a_kill(fle
 
 
 @pytest.mark.slow
+def test_a_plan_puts_a_host_with_a_process_last_and_says_why(fleet_of):
+    fleet = fleet_of({"n01": {**A2, "faults": {"busy_npu": 0}}, "n02": A2}, all=COMMON)
+    run = LabSequence(fleet)
+    assert run.playbook("rollout_plan") == {}
+    assert [wave["hosts"] for wave in fleet.saved("rollout-plan")["waves"]] == [["n02"], ["n01"]]
+    assert "n01: busy with process 4242" in run.output()
+
+
+@pytest.mark.slow
 def test_a_busy_host_that_an_earlier_roll_has_changed_stays_out(fleet_of):
     fleet = fleet_of({"n01": {**A2, "faults": {"busy_npu": 0}}}, all=COMMON)
     fleet["n01"].write(JOURNAL, json.dumps({**STORED, "step": "install", "state": "failed"}))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ...module_utils._host.errors import Refusal
 from ...module_utils._rollout.journal import Before, Step
-from .._driver.installation import NotIdleError, DriverInstallation, StepResult
+from .._driver.installation import DriverInstallation, NotIdleError, StepResult
 from .._driver.package import Package
 from .._fleet.host import Host
 from .._fleet.probes import probe_options

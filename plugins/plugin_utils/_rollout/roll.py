@@ -10,7 +10,6 @@ from ...module_utils._rollout.journal import DEFERRED, DONE, FAILED, RUNNING, He
 from ...module_utils._rollout.lock import Lock
 from .._fleet.store import Slot
 from .._fleet.text import counted, listed
-from .drains.catalogue import DRAINS
 from .lineup import Lineup
 from .locks import Held
 from .plan import RollPlan, order_of
@@ -91,8 +90,8 @@ def begin(plan: RollPlan, subjects: Sequence[RollSubject], settings: RollSetting
     """Returns the roll, with the hosts that an earlier one has lost as failed. Each lock in `held` is dead."""
     dead = list(filter(None, held.values()))
     nodes = {one.host.name: one.node.name for one in subjects if one.node and one.counts}
-    is_listed = DRAINS[settings["rollout_drain"] or "none"].knows_nodes
-    roll = Roll(plan, settings, lock, nodes, Lineup(order_of(settings), [] if is_listed else list(plan["busy"])))
+    unlisted = [one.host.name for one in subjects if one.occupation and not one.occupation.is_listed]
+    roll = Roll(plan, settings, lock, nodes, Lineup(order_of(settings), unlisted))
     for one in subjects:
         record = plan["hosts"][one.host.name]
         vanished = one.host.failure and any(one.host.name not in earlier["down"] for earlier in dead)

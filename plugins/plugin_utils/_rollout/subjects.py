@@ -64,8 +64,7 @@ def find_jobs(subjects: Sequence[RollSubject], scheduler: Scheduler) -> list[str
     except Refusal as error:
         return [f"The order takes no account of jobs, which could not be read: {error}"]
     for one in subjects:
-        if scheduler.knows_nodes:
-            one.occupation = listed.get(nodes.get(one.host.name, ""))
-        elif processes := processes_of(one.host):
-            one.occupation = Occupation(processes)
+        one.occupation = listed.get(nodes.get(one.host.name, ""))
+        if not one.occupation and (processes := processes_of(one.host)):
+            one.occupation = Occupation(processes, is_listed=False)
     return []

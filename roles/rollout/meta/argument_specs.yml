@@ -46,8 +46,8 @@ argument_specs:
         type: str
         choices: [kubernetes, slurm, tasks, none]
       rollout_drain_timeout:
-        description: Seconds to wait for a host's jobs to leave before it is deferred, and for room among the
-          unavailable hosts.
+        description: Seconds to wait for a host's jobs to leave, and for room among the unavailable hosts. After
+          that, a roll defers the host.
         type: int
         default: 3600
       rollout_wait_for_jobs:

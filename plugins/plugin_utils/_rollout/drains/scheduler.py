@@ -70,6 +70,8 @@ class Occupation:
     what: str
     # Until the last of its jobs must end.
     seconds: float = math.inf
+    # The scheduler knows of it, and so can tell when it has ended.
+    is_listed: bool = True
 
     def __str__(self) -> str:
         end = "with no known end" if self.seconds == math.inf else f"for at most {duration(self.seconds)} more"
