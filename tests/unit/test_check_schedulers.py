@@ -18,7 +18,7 @@ from plugins.plugin_utils._check import claims, visit
 from plugins.plugin_utils._check.callers import DETECTOR, EPILOG, HEALTH_CHECK, NHC, PROLOG, Caller
 from plugins.plugin_utils._check.claims import Row
 from plugins.plugin_utils._check.leftovers import EndedJob
-from plugins.plugin_utils._check.sight import Sight
+from plugins.plugin_utils._check.sight import TOO_SLOW, Sight
 from plugins.plugin_utils._check.slurm import held_by
 from plugins.plugin_utils._check.taking_out import BlockedNode, withdraw
 from plugins.plugin_utils._fleet.host import Host
@@ -202,6 +202,7 @@ SICK, LEFT, WELL, UNSURE = sight_of("a"), sight_of("npu-busy"), sight_of(), sigh
         (PROLOG, [UNSURE, UNSURE], UNSURE),
         (NHC, [SICK, SICK], SICK),
         (NHC, [SICK, UNSURE], SICK),
+        (PROLOG, [SICK, replace(UNSURE, own_fault=TOO_SLOW)], SICK),
         (EPILOG, [LEFT, LEFT, LEFT, WELL], WELL),
         (EPILOG, [LEFT] * 4, LEFT),
     ],

@@ -24,7 +24,7 @@ from plugins.plugin_utils._converge.pending import pending
 from tests.lab import faults, system
 from tests.node_check import HEALTH_CHECK, PATH, PROLOG, check, command, install, report
 from tests.sequence import LabSequence
-from tests.support import NPU_SPEC, PROJECT, build_report, evidence, findings, gate, probe, write_cdi
+from tests.support import NPU_SPEC, PROJECT, build_report, evidence, findings, gate, probe, runner, write_cdi
 
 pytestmark = pytest.mark.slow
 
@@ -192,6 +192,26 @@ def test_a_wedged_driver_is_unknown_and_leaves_no_process(lab):
     assert str(host.folder) not in subprocess.check_output(["ps", "-eo", "args", "-ww"], text=True)
 
 
+def test_tools_that_only_ran_out_of_time_are_the_checks_own_fault_and_hide_no_other(lab):
+    host, sick = lab(**PAIR), lab(name="n02", **PAIR, planted={"alarm": 0})
+    host.misbehave(".", "hang")
+
+    def failure(timeout, left):
+        with pytest.raises(Refusal) as caught:
+            replace(runner(host, timeout), until=time.monotonic() + left).run("/usr/bin/hccn_tool", ["-v"])
+        return str(caught.value)
+
+    def own_fault(lab_host, *whys):
+        probed = probe(lab_host)
+        probed.npu["errors"] += [{"area": "listing", "what": "NPUs", "why": why} for why in whys]
+        return sight.judge(probed, may_be_busy=True).own_fault
+
+    late, cut, hung = failure(9, -1), failure(9, 0.1), failure(0.1, 9)
+    host.behave()
+    assert own_fault(host, late, cut) == sight.TOO_SLOW
+    assert [own_fault(host, cut, hung), own_fault(host, f"{hung}; {cut}"), own_fault(sick, cut)] == [None] * 3
+
+
 def _read(lab_host, seconds):
     return reading.RunningProbe(
         HostFiles(str(lab_host.root)), probe(lab_host).settings, True, time.monotonic() + seconds
@@ -289,6 +309,40 @@ def test_converge_installs_only_on_request_and_then_renews(fleet_of):
     assert "node-check-drift" not in findings(fleet.report)
     assert not run.playbook("converge", npufleet_converge_roles="node_check", **EXPECTED)
     assert ("node-check-drift" in findings(fleet.report), b'"npu_count": 2' in file.read_bytes()) == (False, True)
+
+
+def _holds(lab_host, text):
+    return text.encode() in lab_host.path(PATH).read_bytes().partition(b"PK\x03\x04")[0]
+
+
+def test_whatever_changes_the_host_renews_its_check_and_a_rollback_takes_the_target_out(fleet_of):
+    variables = {"probe_health": False, "npufleet_converge_roles": "transport", "rollout_drain": "none"}
+    fleet = fleet_of({"n01": PAIR}, all={**variables, "rollout_soak": 0})
+    run, host = LabSequence(fleet), fleet["n01"]
+    assert not run.play("cdi", node_check_state="present")
+    assert not host.path(PATH).exists()
+    assert not run.play("node_check")
+    assert not run.play("transport", transport_hccl_traffic_class=100)
+    assert _holds(host, "traffic_class: 100")
+    assert not run.playbook("converge", transport_hccl_traffic_class=104)
+    assert _holds(host, "traffic_class: 104")
+
+    (fleet.folder / "fail.yml").write_text('[{"ansible.builtin.fail": {"msg": "no"}}]')
+    roll = {"rollout_targets": {"A2": {"settings": {"transport_hccl_traffic_class": 108}}}, "rollout_rollback": True}
+    assert run.play("rollout", **roll, rollout_after_tasks="fail.yml", transport_hccl_traffic_class=104)
+    assert _holds(host, "traffic_class: 104")
+    assert not run.play("rollout", **roll)
+    assert _holds(host, "traffic_class: 108")
+
+
+def test_converge_expects_no_version_of_a_host_that_still_waits_for_its_roll(fleet_of):
+    fleet = fleet_of({"n01": PAIR}, all={"probe_health": False, "npufleet_converge_roles": "node_check"})
+    run, pinned = LabSequence(fleet), {"npufleet_expect": {"driver_version": "25.2.0"}}
+    assert not run.play("node_check")
+    run.playbook("converge", **pinned, rollout_targets={"A2": {"driver": {"version": "25.2.0"}}})
+    assert (_holds(fleet["n01"], "25.2.0"), "until a roll brings" in run.output()) == (False, True)
+    run.playbook("converge", **pinned)
+    assert _holds(fleet["n01"], "25.2.0")
 
 
 def _drift(lab_host, **variables):

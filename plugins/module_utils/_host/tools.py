@@ -21,6 +21,8 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _RETRY_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)
+# A program that was cut short had less than half of its timeout, and so may be sound.
+HUNG, CUT_SHORT = "did not answer within", "did not answer in the time that was left"
 
 
 class UnresponsiveError(Refusal):
@@ -100,8 +102,9 @@ class Runner:
 
     def launch(self, argv: Sequence[str], command: str, deadline: float, file: str | None = None) -> Answer:
         if time.monotonic() > self.until:
-            raise UnresponsiveError(f"no time was left for `{command}`")
-        limit = f"within {self.timeout:g} s" if deadline <= self.until else "in the time that was left"
+            raise UnresponsiveError(f"`{command}` {CUT_SHORT}")
+        seconds = min(self.timeout, round(self.until - time.monotonic(), 1))
+        limit = CUT_SHORT if seconds < self.timeout / 2 else f"{HUNG} {seconds:g} s"
         deadline = min(deadline, self.until)
         environment = dict(os.environ, LC_ALL="C")
         if self.library_folders:
@@ -129,7 +132,7 @@ class Runner:
             stdout, stderr = self._outputs(process, command, deadline)
             return Answer(command, process.wait(max(deadline - time.monotonic(), 0)), stdout, stderr)
         except subprocess.TimeoutExpired:
-            raise UnresponsiveError(f"`{command}` did not answer {limit}") from None
+            raise UnresponsiveError(f"`{command}` {limit}") from None
         finally:
             _end(process)
 

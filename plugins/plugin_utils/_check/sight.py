@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import OUR_BUG
+from ...module_utils._host.tools import CUT_SHORT, HUNG
 from .._cdi import layout
 from .._fleet.host import Host
 from .._fleet.text import counted
@@ -14,6 +15,8 @@ from .._rules.catalogue import RULES
 from .._rules.engine import BLOCKING, FAIL, UNKNOWN, WARN, Rule
 from .._rules.judgement import Finding, Judgement, Omission
 from .callers import PASS
+
+TOO_SLOW = "no tool hung, but together they need more than node_check_timeout allows. Raise it"
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,9 @@ def judge(host: Host, may_be_busy: bool) -> Sight:
 def _own_fault(sight: Sight, judgement: Judgement) -> str | None:
     host, chosen = sight.host, sight.host.settings["gate_rules"]
     if sight.verdict == UNKNOWN:
-        return next((line for one in sight.blocking for line in one["evidence"][host.name] if OUR_BUG in line), None)
+        lines = [line for one in sight.blocking for line in one["evidence"][host.name]]
+        errors = [error for facts in (host.npu, host.rdma, host.system) for error in facts.get("errors", ())]
+        is_slow = errors and all(CUT_SHORT in error["why"] and HUNG not in error["why"] for error in errors)
+        return next((line for line in lines if OUR_BUG in line), TOO_SLOW if is_slow else None)
     has_checked = any(rule.id in chosen and judgement.has_checked(rule, host) for rule in judgement.rules)
     return "it could check no rule of gate_rules" if chosen and not has_checked and sight.verdict != FAIL else None

@@ -66,6 +66,9 @@ class Visit:
     def settled_look(self) -> Sight:
         """Looks again, in full, before a block counts. A tool may have failed once, and a quick look lacks context."""
         sight = self.look(self.caller.is_quick, _PROBE_SHARE)
+        # Only now, so that the rules load while the tools run.
+        from .sight import TOO_SLOW
+
         for pause in _PAUSES if self.caller.name else (0,) * self.caller.is_quick:
             if not sight.blocking or sight.own_fault:
                 break
@@ -77,7 +80,7 @@ class Visit:
             )
             again = self.look(is_grace, _AGAIN_SHARE)
             # A look that has run out of time knows less than the one before.
-            if again.verdict == UNKNOWN and not again.own_fault:
+            if again.verdict == UNKNOWN and again.own_fault in (None, TOO_SLOW):
                 break
             sight = again
         return sight

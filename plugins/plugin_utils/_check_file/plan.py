@@ -29,6 +29,10 @@ _ABSENT: InstalledCheck = {"code": None, "settings": None, "defect": None}
 _STALE = "The node check differs from the plan"
 
 
+def is_installed(host: Host) -> bool:
+    return bool(host.system.get("node_check", _ABSENT)["code"])
+
+
 def values_of(host: Host) -> Untyped:
     """Returns the host's name, expectations and policy, as the check holds them."""
     own = {
@@ -60,7 +64,7 @@ def _mistakes(host: Host) -> Iterator[str]:
 def plan(host: Host) -> Plan:
     """Returns the plan. Without node_check_state, a check is renewed where it is, and not installed."""
     held, state = host.system.get("node_check", _ABSENT), host.settings["node_check_state"]
-    is_ours = bool(held["code"])
+    is_ours = is_installed(host)
     if state == "absent":
         changes = [Change(f"{PATH} exists, but node_check_state is absent", _STALE, "warn", is_minor=True)]
         return Plan(changes=changes, calls=[Call("_node_check", {})]) if is_ours else Plan()

@@ -10,6 +10,7 @@ from ...module_utils._hccn import conf
 from ...module_utils._host.errors import Refusal
 from .._cdi import mark
 from .._cdi.plan import runtime_advice
+from .._check_file.plan import is_installed
 from .._fleet.host import Host, plain
 from .._plan.plan import Call, Plan
 from .._rules import hccn
@@ -64,8 +65,16 @@ class Applier:
 
     def apply_roles(self) -> None:
         """Applies the host's npufleet_converge_roles, and stops at the first refusal."""
-        for role in filter(self.host.settings["npufleet_converge_roles"].__contains__, PLANS):
+        roles = self.host.settings["npufleet_converge_roles"]
+        for role in filter(roles.__contains__, PLANS):
             self.apply_role(role)
+        if "node_check" not in roles:
+            self.renew_check()
+
+    def renew_check(self) -> None:
+        """Renews an installed node check, whose old values would drain the host for what we have just changed."""
+        if is_installed(self.host) and self.host.settings["node_check_state"] != "absent":
+            self.apply_role("node_check")
 
     def result(self) -> dict[str, object]:
         """Returns what it has done, as a task's result."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._node_check.episodes import OWN_FAULT
-from .._check_file.plan import plan
+from .._check_file.plan import is_installed, plan
 from .._fleet.host import Host
 from .._history.sightings import Sighting
 from .drift import drift_of
@@ -14,17 +14,13 @@ SEEN = "node-check-seen"
 _RECORD = ("system.check_record",)
 
 
-def _is_installed(host: Host) -> bool:
-    return "node_check" in host.system and bool(host.system["node_check"]["code"])
-
-
 RULES = RuleSet()
 
 
 @RULES.for_host(
     "node-check-drift",
     "Run converge.",
-    about=lambda host: _is_installed(host) or host.settings["node_check_state"],
+    about=lambda host: is_installed(host) or host.settings["node_check_state"],
     reads=("system.node_check",),
     remedy="converge",
     fixed_by=("node_check",),
@@ -85,10 +81,10 @@ def _seen(host: Host) -> Outcome:
 )
 def _broken(host: Host) -> Outcome:
     """Warns of a node check that has failed by its own fault, or cannot keep its record. Slurm notices neither."""
-    trouble, is_installed = host.system["check_record"]["trouble"], _is_installed(host)
-    if trouble and is_installed:
+    trouble = host.system["check_record"]["trouble"]
+    if trouble and is_installed(host):
         yield Hit("The node check's record cannot be used", trouble, WARN)
     for sighting in host.sightings:
-        is_news = sighting in _untold(host) or (is_installed and not sighting.ended)
+        is_news = sighting in _untold(host) or (is_installed(host) and not sighting.ended)
         if sighting.episode["rule"] == OWN_FAULT and is_news:
             yield Hit("The node check could not judge the host", _story(sighting), WARN)

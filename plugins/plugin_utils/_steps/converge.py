@@ -11,8 +11,10 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._ansible.actions import UnreachableError
 from .._check.sight import judge
+from .._check_file.plan import is_installed
 from .._converge.apply import Applier
 from .._converge.pending import PLANS, has_work
+from .._driver.state import is_running
 from .._fleet.host import Host, plain
 from .._fleet.play import Play
 from .._fleet.probes import PROBES, load_hosts, probed_host
@@ -66,9 +68,14 @@ def apply(play: Play, *, is_planned: bool) -> Result:
     if roles is None:
         return SKIPPED
     applier, failures = _applier(play), []
-    for name in filter(roles.__contains__, PLANS):
+    for name in PLANS:
         try:
-            applier.apply_role(name)
+            if name == "node_check" and _awaits_roll(play, applier.host):
+                applier.notes.append("Its node check is left as it is, until a roll brings the expected version")
+            elif name in roles:
+                applier.apply_role(name)
+            elif name == "node_check" and applier.changed:
+                applier.renew_check()
         except Refusal as error:
             failures.append(f"{name}: {error}")
             if isinstance(error, UnreachableError):
@@ -88,6 +95,8 @@ def apply_one(play: Play, *, role: str, advance: bool = False) -> Result:
     applier = _applier(play)
     try:
         applier.apply_role(role, advance)
+        if applier.changed and not _awaits_roll(play, applier.host):
+            applier.renew_check()
     except Refusal as error:
         status = "unreachable" if isinstance(error, UnreachableError) else "failed"
         return {**_keep(play, applier), status: True, "msg": str(error)}
@@ -106,6 +115,16 @@ def install_check(play: Play) -> Result:
     if sight.blocking and host.settings["node_check_state"] == "present":
         applier.notes.append(f"The check blocks this host as it is now: {sight.cause}")
     return _keep(play, applier)
+
+
+def _awaits_roll(play: Play, host: Host) -> bool:
+    """Returns whether a renewed check would drain the host for a version that a roll has yet to install."""
+    pinned = {kind: str(host.expected.get(f"{kind}_version") or "").lower() for kind in ("driver", "firmware")}
+    unmet = {(kind, version) for kind, version in pinned.items() if version and not is_running(host, kind, version)}
+    if not (unmet and is_installed(host)) or host.settings["node_check_state"] == "absent":
+        return False
+    target = probe.targets_of(play).get(host.npu["generation"])
+    return any((kind, version.lower()) in unmet for kind, version in (target.versions if target else {}).items())
 
 
 def _applier(play: Play) -> Applier:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._host.errors import Refusal
+from .._converge.apply import Applier
 from .._driver.installation import DriverInstallation
 from .._driver.package import Package, declared_packages
 from .._driver.state import signs_of_life
@@ -48,6 +49,10 @@ def install_and_verify(play: Play, installation: DriverInstallation) -> Result:
         verified = installation.verify(signs)
     except Refusal as error:
         return {**result, "failed": True, "msg": str(error)}
+    applier = Applier(installation.host, play.call, play.is_check)
+    if result["changed"]:
+        applier.renew_check()
+    changes.on_host(play, applier.result())
     return {**result, "changed": result["changed"] or verified}
 
 

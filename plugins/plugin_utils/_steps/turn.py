@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ansible.errors import AnsibleError
 
 from ...module_utils._host.errors import Refusal
@@ -9,6 +11,7 @@ from ...module_utils._rollout.journal import Step
 from .._converge.apply import Applier
 from .._fleet.play import Play
 from .._fleet.probes import probed_host
+from .._fleet.settings import HOST_ROLES, Settings
 from .._rollout.host_steps import HostSteps
 from .._rollout.turn import TURNS
 from . import driver, labels, probe, site
@@ -102,6 +105,14 @@ def finish(play: Play) -> Result:
     return {}
 
 
+def _renew_check_without_target(play: Play) -> None:
+    """The host is back on its old driver and files, for which a check with the target's values would drain it."""
+    host, settings = probed_host(play.host_name), play.read_checked(Settings, HOST_ROLES)
+    if expected := settings["npufleet_expect"]:
+        settings = {**settings, "npufleet_expect": {**expected, "driver_version": None, "firmware_version": None}}
+    Applier(replace(host, settings=settings), play.call).renew_check()
+
+
 @host_step
 def fail(play: Play, *, reason: str) -> Result:
     """Notes the failure, and with rollout_rollback puts the previous driver and configuration back."""
@@ -112,6 +123,7 @@ def fail(play: Play, *, reason: str) -> Result:
     steps = _steps(play)
     try:
         steps.roll_back()
+        _renew_check_without_target(play)
     except Refusal as error:
         steps.fail(str(error))
     # For the versions in the report.
