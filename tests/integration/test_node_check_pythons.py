@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from plugins.module_utils._node_check import episodes
 from tests.integration.outputs import succeeded
 from tests.lab import faults
 from tests.lab.programs import OLDEST_CONTROLLER, OLDEST_HOST_PYTHON
@@ -48,3 +49,4 @@ def test_on_the_oldest_python_it_finds_what_the_gate_does(fleet_of):
         of_gate = findings(gate(host, probe_health=True, **variables, **hosts[host.name].get("vars", {})))
         of_gate.pop("node-check-drift", None)
         assert (findings(report(host)), len(of_gate) > 1) == (of_gate, True)
+        assert host.path(episodes.PATH).exists()

@@ -24,11 +24,13 @@ _LOCK = "/run/npufleet-check.lock"
 OWN_FAULT = "npufleet-check"
 MAX_EPISODES = 64
 _LOCK_SECONDS, _REFRESH_SECONDS, _REPORTED_SECONDS = 30, 3600, 30 * 86400
+# Linux's number. A Python that was built against an old C library lacks the name.
+_CLOCK_BOOTTIME = 7
 
 
 def _now(files: HostFiles) -> Moment:
     boot = SysfsFolder(files, "/proc/sys/kernel/random").text("boot_id")
-    return {"time": time.time(), "boot": boot, "uptime": time.clock_gettime(time.CLOCK_BOOTTIME)}
+    return {"time": time.time(), "boot": boot, "uptime": time.clock_gettime(_CLOCK_BOOTTIME)}
 
 
 def age(then: Moment, now: Moment) -> float:
