@@ -149,6 +149,14 @@ def test_a_check_on_a_timer_keeps_off_the_driver_while_we_work_on_it(host, path,
     assert check(host, **PROLOG).stdout.startswith("PASS")
 
 
+def test_a_burn_in_keeps_a_check_on_a_timer_away_but_not_for_good(host):
+    folder = host.path("/run/npufleet-burn-in")
+    folder.mkdir(parents=True)
+    assert "a burn-in is loading" in check(host, **HEALTH_CHECK).stdout
+    os.utime(folder, (0, 0))
+    assert check(host, **HEALTH_CHECK).stdout.startswith("PASS")
+
+
 def _judged(lab_host, may_be_busy=False, **variables):
     return sight.judge(probe(lab_host, **variables), may_be_busy)
 

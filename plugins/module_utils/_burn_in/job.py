@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from .._facts.typed import NotRequired, TypedDict
 
+# A host has it for the time of a round.
+FOLDER = "/run/npufleet-burn-in"
 # The names of burn_in_tests.
 PORTS, HCAS, CHIPS, HCCL = "ports", "hcas", "chips", "hccl"
 ALL_REDUCE = "all_reduce"

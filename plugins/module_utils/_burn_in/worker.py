@@ -22,12 +22,11 @@ from .._host.errors import Refusal, os_failure, our_bug
 
 # The worker could not import it once the module has ended.
 from .._npu import smi  # noqa: F401  # pylint: disable=unused-import
-from .job import Job, Results
+from .job import FOLDER, Job, Results
 from .load import TRIES, Load, reset_ports, unfinished
 from .programs import Programs
 from .watch import watched
 
-FOLDER = "/run/npufleet-burn-in"
 _STOP, _ALL_STARTED, _RESULTS = (f"{FOLDER}/{name}" for name in ("stop", "all-started", "results.json"))
 
 
