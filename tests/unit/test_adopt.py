@@ -11,7 +11,7 @@ from plugins.plugin_utils._fleet.folding import inventory_ranges
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._hccn.declaration import merged_ports
 from tests.adoption import Adopted, said, twin, variables_in
-from tests.lab import faults
+from tests.lab import container_stack, faults
 from tests.lab.fleet import Fleet
 from tests.lab.host import LabHost
 from tests.sequence import LabSequence
@@ -294,9 +294,38 @@ def test_a_spec_is_asked_only_of_a_fleet_that_uses_it(tmp_path, lab, way):
         write_cdi(host)
     adopted = Adopted(tmp_path, [twin(bare, "n09", 9), *fleet(probe(host), 3)])
     declared = adopted.groups["all"]["vars"]
-    wanted = {"cdi": ("present", True), "vendor": ("absent", True), "neither": (None, None)}
+    wanted = {"cdi": ("present", True), "vendor": ("absent", True), "neither": ("absent", None)}
     assert (declared.get("cdi_state"), declared["npufleet_expect"].get("containers")) == wanted[way]
     assert adopted.news() == ({("n09", "cdi-missing", "fail")} if way == "cdi" else set())
+
+
+def test_each_group_says_how_its_own_npus_reach_jobs(tmp_path, lab):
+    host = lab(**{**A2, "cards": [0]}, runtimes={"dockerd": "28.3.0"})
+    by_hand = fleet(probe(host), 4)
+    container_stack.install_vendor_runtime(host, "docker")
+    adopted = Adopted(tmp_path, [*by_hand, *fleet(probe(host), 3, first=5)])
+    assert "through their device nodes.\nall:" in adopted.text
+    assert "through ascend-docker-runtime.\nadopted_a2_910b3:" in adopted.text
+    assert "containers differs (false on 4; true on 3)" in adopted.text
+    assert [adopted.variables[name].get("cdi_state") for name in ("n01", "n05")] == [None, "absent"]
+
+
+def test_a_head_node_is_asked_about_once_and_then_gets_no_warning(tmp_path, model):
+    head = probe(LabHost.build(tmp_path / "head"))
+    adopted = Adopted(tmp_path / "mixed", [*fleet(model, 3), head])
+    assert adopted.named("DECIDE") == ["head"]
+    assert said(adopted.before) - said(adopted.hosts) == {("head", "no-hardware", "warn")}
+    assert said(Adopted(tmp_path / "alone", [head]).hosts) == {("head", "no-hardware", "fail")}
+
+
+@pytest.mark.parametrize(("moved", "named"), [((1,), ["n01", "n02"]), (range(8), [])])
+def test_a_stray_address_on_one_of_two_hosts_is_no_standard(tmp_path, lab, moved, named):
+    model = probe(lab("A2", addressed=True))
+    other = twin(model, "n02", 2, lambda key: f"10.{99 if key in moved else 20}.{key}.12/24")
+    adopted = Adopted(tmp_path, [twin(model, "n01", 1), other])
+    assert adopted.named("EXCEPTION") == named
+    assert sorted(name for name, rule, __ in said(adopted.hosts) if rule == "peer-subnet") == named
+    assert ("hccn_ports" in adopted.variables["n02"]) == (not named)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._rdma.probe import natural_order
-from .._cdi.usage import Way, has_vendor_way, serves_containers, ways_of
+from .._cdi.usage import Way, has_vendor_way, may_read_cdi, serves_containers, ways_of
 from .._fabric.link_signs import links_of
 from .._fleet.host import Host
 from .._fleet.text import listed
@@ -18,7 +18,7 @@ from .._rules.engine import FAIL
 from .._rules.judgement import Finding
 from .._rules.links import is_addressed, uses_fabric
 from .._rules.rdma import ports_for_jobs
-from .majority import QUORUM, commonest, grouped, no_less, standards
+from .majority import QUORUM, grouped, no_less, standards
 from .wishes import Remarks, Wish, declaring, worse_off
 
 # Only such text from a host becomes a variable, since Ansible would evaluate a template in it.
@@ -76,6 +76,12 @@ def _with_containers(hosts: Sequence[Host]) -> set[str]:
     return {host.name for host in serving} - worse_off(serving, declared, _OF_CONTAINERS)
 
 
+def _worded(vote: object) -> str:
+    if isinstance(vote, bool):
+        return str(vote).lower()
+    return listed(vote) if isinstance(vote, tuple) else str(vote or "not shown")
+
+
 class Expectations:
     """Settles each key for each host. `findings` are those of a gate without the adopted source."""
 
@@ -102,10 +108,11 @@ class Expectations:
             self._doubts.add("signs of NPUs, but no known chip. Declare the generation, or none", kind)
         else:
             self._set("generation", kind, {host.name: "none" for host in kind})
+            self._doubts.add("neither NPUs nor HCAs. Check that this is meant", () if model.hcas else kind)
         self._set("hcas", kind, self._amounts("hcas", kind, self._hcas, len))
-        ways, __ = commonest(listed((way.value for way in ways_of(host)), separator=" and ") for host in kind)
-        remark = f"NPUs reach jobs through {'their device nodes' if ways == 'none' else ways}." * model.has_npus
         for host in kind:
+            ways = " and ".join(way.value for way in ways_of(host)) or "their device nodes"
+            remark = f"NPUs reach jobs through {ways}." * model.has_npus
             values = self._values[host.name]
             expected = {key: list(values[key]) if key == "hcas" else values[key] for key in _KEYS if key in values}
             stem = f"{values.get('generation', 'unknown')}_{values.get('chip', '')}" if model.has_npus else "no_npus"
@@ -137,7 +144,7 @@ class Expectations:
                 self._doubts.add(f"{key} is not declared, because its text is unusual", [host])
 
     def _ask(self, key: str, hosts: Sequence[Host], votes: Sequence[Any], usual: list[Any], tie: str) -> None:
-        counts = Counter(listed(it) if isinstance(it, tuple) else it or "none" for it in votes if it is not None)
+        counts = Counter(_worded(vote) for vote in votes if vote is not None)
         split = listed((f"{value} on {count}" for value, count in counts.most_common()), 4, "; ")
         if len(counts) > 1 and len(usual) != 1:
             outcome = "Each batch keeps its own" if usual else f"There is no majority, so {tie} is declared"
@@ -186,8 +193,9 @@ class Expectations:
         return tuple(sorted(entries, key=natural_order))
 
     def _cdi_state(self, host: Host) -> str:
-        """Returns nothing where either value would change what the gate or converge does with a spec."""
+        """Returns nothing where the host has a spec, or could use one and shows no other way."""
         ways = ways_of(host)
         if ("cdi-missing", host.name) in self._failed or (Way.OUR_CDI in ways and _has_cdi(host)):
             return "present"
-        return "absent" if ways and not {Way.OUR_CDI, Way.OTHER_CDI} & set(ways) else ""
+        does_without = ways or (host.system["runtimes"] and not may_read_cdi(host))
+        return "absent" if does_without and not {Way.OUR_CDI, Way.OTHER_CDI} & set(ways) else ""

@@ -16,7 +16,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from .._fleet.folding import inventory_ranges
 from .._fleet.text import printable
-from .majority import grouped
+from .majority import commonest, grouped
 from .wishes import Wish
 
 FLEET, POINTER = "fleet.yml", "cabling.yml"
@@ -70,7 +70,7 @@ def groups_of(
                 )
             group.variables.update(variables)
             group.hosts.update(own)
-            group.remarks += filter(None, [model.remark])
+            group.remarks += filter(None, [commonest(wishes[name].remark for name in names)[0]])
     return groups
 
 

@@ -91,13 +91,14 @@ def _probe_error(host: Host) -> Outcome:
     cites=(*OF_NPUS, "hca"),
 )
 def _no_hardware(hosts: Sequence[Host]) -> FleetOutcome:
-    """Warns of a host with neither NPUs nor HCAs of its own, and fails if no host has any, even for a VM."""
+    """Warns of a host with neither NPUs nor HCAs of its own, unless `npufleet_expect.generation` is `none`.
+    It fails if no host has any, even for a VM."""
     bare = [host for host in probed(hosts) if not host.has_npus and not host.hcas]
     for host in bare:
         lent = host.npu.get("passed_through")
         if lent:
             fix = "Run the gate on the VMs, or bind the NPUs to their own driver again."
             yield host, Hit("All NPUs are set aside for VMs, so none was judged", listed(lent), WARN, fix)
-        else:
+        elif len(bare) == len(hosts) or host.expected["generation"] != "none":
             evidence = "nothing on the PCI bus or in /sys/class/infiniband"
             yield host, Hit("There are neither NPUs nor HCAs", evidence, FAIL if len(bare) == len(hosts) else WARN)

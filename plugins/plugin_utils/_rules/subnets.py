@@ -59,16 +59,23 @@ def _masks(places: list[_Place]) -> Iterator[Reading]:
 
 
 def _strays(places: list[_Place]) -> Iterator[tuple[Host, Hit]]:
-    rails: dict[Hashable, Counter[_Network]] = defaultdict(Counter)
+    rails: dict[tuple[Hashable, int, int], Counter[_Network]] = defaultdict(Counter)
     for host, key, network, __ in places:
         rails[host.product, key, network.version][network] += 1
     usual = {rail: (*networks.most_common(1)[0], sum(networks.values())) for rail, networks in rails.items()}
+    # Two hosts have no majority, but most of their rails show whether they are meant to share subnets.
+    agreement: Counter[Hashable] = Counter()
+    for rail, networks in rails.items():
+        agreement[rail[0]] += 1 if len(networks) == 1 else -1
     for host, key, network, gateway in places:
         rail = (host.product, key, network.version)
         common, number, total = usual[rail]
+        is_tie = len(rails[rail]) == total == 2 and agreement[host.product] > 0
+        common = next(other for other in rails[rail] if other != network) if is_tie else common
         is_apart = rails[rail][network] == 1 and not network.overlaps(common)
-        if gateway == "none" and is_apart and 2 * number > total:
-            evidence = f"port {key} is in {network}, but {number} others are in {common}"
+        if gateway == "none" and is_apart and (is_tie or 2 * number > total):
+            others = "its only peer is" if is_tie else f"{number} others are"
+            evidence = f"port {key} is in {network}, but {others} in {common}"
             yield host, Hit("A port without a gateway is outside its rail's subnet", evidence, WARN, devices=(key,))
 
 

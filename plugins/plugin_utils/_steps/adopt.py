@@ -58,13 +58,13 @@ def write(play: Play) -> Result:
     lines = [f"Adoption of {counted(len(hosts), 'host')} in {folder}", *found.remarks]
     if not is_first:
         lines += _differences(old, new, proposal, is_narrow=bool(play.outside or is_slice))
-    is_pending = is_first and play.is_check
-    step = this_run().for_real().text()[0] if is_pending else _gate_command(play, None if earlier.folders else folder)
+    if not (is_first and play.is_check):
+        lines.append(f"Next: {_gate_command(play, None if earlier.folders else folder)}")
     return {
         "changed": bool(changes),
         "changed_paths": list(map(str, changes)),
         "diff": [file_diff(str(path), before, wanted[path]) for path, before in changes.items()],
-        "summary": [*lines, f"Next: {step}"],
+        "summary": lines,
     }
 
 
