@@ -42,7 +42,7 @@ def test_check_mode_predicts_the_run_and_no_change_is_left(lab, product, planted
     assert host.fingerprint() == before
     assert converge(host, **variables) == predicted
     probed = probe(host, **variables)
-    assert [plan(probed).changes for plan in PLANS.values()] == [[]] * 4
+    assert [plan(probed).changes for plan in PLANS.values()] == [[]] * len(PLANS)
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ def slurm_reads(sinfo, squeue="", jobs_of=()):
     ],
 )
 def test_a_slurm_node_is_judged_by_its_flags(flags, reason, in_service, foreign):
-    node = slurm_reads(f"n01|maint|{flags}|(null)|{reason}\n")["n01"]
+    node = slurm_reads(f"n01|maint|{flags}|(null)|Unknown|{reason}\n")["n01"]
     assert (node["in_service"], node["foreign"]) == (in_service, foreign)
 
 
@@ -166,12 +166,12 @@ def test_a_slurm_node_is_judged_by_its_flags(flags, reason, in_service, foreign)
     ("gres", "npus"), [("(null)", None), ("gpu:2", None), ("npu", 1), ("nic:2,npu:a:3(S:0,1),npu:310:4(S:1)", 7)]
 )
 def test_slurm_hands_out_the_npus_of_every_type(gres, npus):
-    assert slurm_reads(f"n01|idle|idle|{gres}|none\n")["n01"]["npus"] == npus
+    assert slurm_reads(f"n01|idle|idle|{gres}|Unknown|none\n")["n01"]["npus"] == npus
 
 
 def test_a_slurm_job_is_found_on_each_node_of_its_list():
     names = ["r1n08", "r2n10", "r2n11", "r2n12", "r1n8", "login"]
-    sinfo = "".join(f"{name}|idle|idle|(null)|none\n" for name in names)
+    sinfo = "".join(f"{name}|idle|idle|(null)|Unknown|none\n" for name in names)
     squeue = "7|RUNNING|0:05|r[1-2]n[08-10,12],login\n8_1|RUNNING|UNLIMITED|r1n08\n9|COMPLETING|1:00|\n"
     nodes = slurm_reads(sinfo, squeue, names)
     assert [node.get("jobs") for node in nodes.values()] == [

@@ -15,7 +15,7 @@ from plugins.plugin_utils._ranktable.jobs import jobs_of, obstacle
 from plugins.plugin_utils._rollout.targets import parse_targets
 from tests.support import PROJECT, EverySetting, settings_from
 
-ROLES = ["hccn", "ranktable", "cdi", "transport"]
+ROLES = ["hccn", "ranktable", "cdi", "transport", "node_check"]
 WAIVER = {"rule": "npu-health", "reason": "RMA", "expires": "2027-01-15"}
 
 

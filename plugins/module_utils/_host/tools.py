@@ -106,7 +106,8 @@ class Runner:
         seconds = min(self.timeout, round(self.until - time.monotonic(), 1))
         limit = CUT_SHORT if seconds < self.timeout / 2 else f"{HUNG} {seconds:g} s"
         deadline = min(deadline, self.until)
-        environment = dict(os.environ, LC_ALL="C")
+        # What a program prints must not depend on the login's language or time zone.
+        environment = dict(os.environ, LC_ALL="C", SLURM_TIME_FORMAT="%s")
         if self.library_folders:
             folders = [*map(self.files.local, self.library_folders), environment.get("LD_LIBRARY_PATH")]
             environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
 from itertools import product
@@ -59,8 +58,6 @@ def _rows(runner: Runner, columns: int, program: str, *options: str) -> Iterator
 
 def _read(runner: Runner, mark: str) -> dict[str, SlurmNode]:
     nodes: dict[str, SlurmNode] = {}
-    # Otherwise sinfo prints times in the login's own zone and format.
-    os.environ["SLURM_TIME_FORMAT"] = "%s"
     for name, state, complete, gres, since, text in _rows(runner, 6, "sinfo", "--Node", _COLUMNS):
         flags, reason = set(complete.split("+")), "" if text == "none" else text
         awaited = next((what for flag, what in _AWAITED.items() if flag in flags), "")
