@@ -87,6 +87,18 @@ def test_converge_leaves_no_finding_and_then_changes_nothing(play):
     assert findings() == set()
 
 
+def test_the_node_check_agrees_with_the_gate_and_tells_it_what_it_saw(play):
+    succeeded(play("converge", node_check_state="present"))
+    assert N01.run("env -i /usr/local/sbin/npufleet-check --quick").strip() == "PASS 2 NPUs, 1 HCA"
+    with fault(N01, "mv /dev/davinci1 /dev/aside", "mv /dev/aside /dev/davinci1"):
+        assert N01.run("! npufleet-check").startswith("FAIL npu-device-node")
+    assert N01.run("npufleet-check").startswith("PASS")
+    succeeded(play("gate"))
+    assert findings() == {("node-check-seen", "warn", "n01")}
+    succeeded(play("converge", node_check_state="absent"))
+    N01.run("rm /var/lib/npufleet/node-check.json")
+
+
 def test_podman_gives_a_container_one_npu_and_the_hca():
     devices = "--device huawei.com/npu=1 --device npufleet.io/rdma=rxe0"
     script = "ls /dev/davinci* /dev/infiniband/* /usr/local/bin/*; echo $UCX_NET_DEVICES"

@@ -6,12 +6,13 @@ import os
 import stat
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Collection
+from typing import Collection, NamedTuple
 
-from .._facts.host import HostFacts, WithHealth
+from .._facts.host import HostFacts, Runtime, WithHealth
 from .._facts.node_check import WithNodeCheck
 from .._facts.npu import NpuFacts
 from .._facts.rdma import RdmaFacts
+from .._facts.transport import TransportFacts
 from .._host.cdi_files import has_backups, read_specs
 from .._host.errors import Gaps
 from .._host.files import HostFiles
@@ -31,6 +32,18 @@ from .._transport.probe import read_transport
 _VENDOR_RUNTIME = "/usr/local/Ascend/Ascend-Docker-Runtime/ascend-docker-runtime"
 
 
+class ProgramFacts(NamedTuple):
+    runtimes: list[Runtime]
+    transport: TransportFacts
+    gaps: Gaps
+
+
+def ask_programs(runner: Runner, tent_file: str | None, ucx_prefix: str | None) -> ProgramFacts:
+    """Asks the container runtimes and UCX. That needs no other fact, so it may run beside the NPUs' probe."""
+    gaps = Gaps()
+    return ProgramFacts(read_runtimes(runner), read_transport(runner, tent_file, ucx_prefix, gaps), gaps)
+
+
 def probe_host(
     runner: Runner,
     npu: NpuFacts,
@@ -40,15 +53,15 @@ def probe_host(
     ucx_prefix: str | None,
     health: bool = False,
     without: Collection[str] = (),
+    asked: ProgramFacts | None = None,
 ) -> HostFacts:
     """Reads the host. `without` may name the facts `testimony`, `fingerprint` and `node_check`."""
-    files, gaps = runner.files, Gaps()
+    files = runner.files
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
-    runtimes = read_runtimes(runner)
+    runtimes, transport, gaps = asked or ask_programs(runner, tent_file, ucx_prefix)
     pids = sorted({pid for chip in npu["devices"] for pid in chip["pids"] or ()})
     hostname = _hostname(files.read_or_report("/etc/hostname", gaps, "host") or "")
     network = read_network(files, (netdev["name"] for hca in rdma["devices"] for netdev in hca["netdevs"]))
-    transport = read_transport(runner, tent_file, ucx_prefix, gaps)
     engines = read_engines(runner, runtimes, ask_daemon=health and bool(npu["devices"]))
     with_health: WithHealth = {}
     if health:

@@ -10,6 +10,7 @@ import fcntl
 import json
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -18,7 +19,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host import locks
 from ...module_utils._host.files import HostFiles
 from ...module_utils._host.tools import Runner
-from ...module_utils._probe.host import probe_host
+from ...module_utils._probe.host import ask_programs, probe_host
 from ...module_utils._probe.npu import probe_npus
 from ...module_utils._rdma.probe import probe_rdma
 from .apart import Apart
@@ -35,11 +36,13 @@ def _probe(files: HostFiles, settings: Untyped, is_quick: bool, until: float) ->
     timeout = min(settings["probe_timeout"], round(left / 2, 1))
     runner = Runner(files, timeout, settings["probe_concurrency"], until=until - (1 - _TOOLS_SHARE) * left)
     health, paths = settings["probe_health"], [mount["host_path"] for mount in settings["cdi_extra_mounts"]]
-    npu = probe_npus(runner, settings["probe_source"], False, health, is_brief=is_quick)
-    rdma = probe_rdma(files, health)
     tent_file, ucx_prefix = settings["transport_tent_file"], settings["transport_ucx_prefix"]
+    with ThreadPoolExecutor(max_workers=1) as beside:
+        asked = beside.submit(ask_programs, runner, tent_file, ucx_prefix)
+        npu = probe_npus(runner, settings["probe_source"], False, health, is_brief=is_quick)
+    rdma = probe_rdma(files, health)
     without = ("fingerprint", "node_check")
-    host = probe_host(runner, npu, rdma, paths, tent_file, ucx_prefix, health and not is_quick, without)
+    host = probe_host(runner, npu, rdma, paths, tent_file, ucx_prefix, health and not is_quick, without, asked.result())
     return {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
 
 
