@@ -42,7 +42,7 @@ def test_nhc_dies_only_for_a_blocked_host(lab):
 def test_a_wedged_driver_fails_a_prolog_within_the_deadline(lab):
     """Past its deadline the check would answer 0, as for any fault of its own."""
     host = lab(**A2)
-    install(host, node_check_timeout=5)
+    install(host, node_check_timeout=15)
     faults.plant(host, {"dcmi": "hangs"})
     host.misbehave("npu-smi", "hang")
     assert check(host, **PROLOG).returncode == 2

@@ -192,7 +192,7 @@ def test_without_a_yaml_parser_only_a_spec_in_another_layout_is_left_out(lab, mo
 @pytest.mark.compiler
 def test_a_wedged_driver_is_unknown_and_leaves_no_process(lab):
     host = lab(**PAIR)
-    install(host, node_check_timeout=5)
+    install(host, probe_timeout=1)
     faults.plant(host, {"dcmi": "hangs"})
     host.misbehave(".", "hang")
     result = check(host, "--quick")

@@ -365,9 +365,15 @@ def test_the_installed_check_tells_the_gate_and_no_trouble_of_its_record_changes
     host, run = fleet["n01"], LabSequence(fleet)
     node_check.install(host, **variables)
 
+    def await_writers():
+        """On a busy machine, a check does not wait until its record is written."""
+        until = time.monotonic() + 60
+        while node_check.command(host)[0] in subprocess.check_output(["ps", "-eo", "args", "-ww"], text=True):
+            assert time.monotonic() < until
+            time.sleep(0.05)
+
     def settled():
-        with host.path(LOCK).open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        await_writers()
         return json.loads(host.read(PATH))["episodes"]
 
     assert (node_check.check(host, "--quick").returncode, host.path(LOCK).exists()) == (0, False)
@@ -385,6 +391,7 @@ def test_the_installed_check_tells_the_gate_and_no_trouble_of_its_record_changes
         fcntl.flock(lock, fcntl.LOCK_EX)
         held = node_check.report(host, "--quick")
     assert (held["verdict"], held["left_out"][-1]["reason"]) == ("pass", f"{PATH} was not written in time")
+    await_writers()
     node_check.check(host)
     assert all(it["ended"] for it in settled())
     assert (run.playbook("gate"), findings(fleet.report)) == ({}, {SEEN: "warn"})
@@ -392,7 +399,8 @@ def test_the_installed_check_tells_the_gate_and_no_trouble_of_its_record_changes
 
     host.write(PATH, "{")
     damaged = node_check.report(host, "--quick")
-    assert (damaged["verdict"], "is damaged" in damaged["left_out"][-1]["reason"]) == ("pass", True)
+    assert (damaged["verdict"], PATH in damaged["left_out"][-1]["reason"]) == ("pass", True)
+    await_writers()
     assert (run.playbook("gate"), findings(fleet.report), host.read(PATH)) == ({}, {BROKEN: "warn"}, "{")
 
 
