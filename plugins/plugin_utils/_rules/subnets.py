@@ -71,7 +71,8 @@ def _strays(places: list[_Place]) -> Iterator[tuple[Host, Hit]]:
         rail = (host.product, key, network.version)
         common, number, total = usual[rail]
         is_tie = len(rails[rail]) == total == 2 and agreement[host.product] > 0
-        common = next(other for other in rails[rail] if other != network) if is_tie else common
+        if is_tie:
+            (common,) = set(rails[rail]) - {network}
         is_apart = rails[rail][network] == 1 and not network.overlaps(common)
         if gateway == "none" and is_apart and (is_tie or 2 * number > total):
             others = "its only peer is" if is_tie else f"{number} others are"
