@@ -306,7 +306,7 @@ def test_a_flapping_code_fills_the_record_without_pushing_other_faults_out(site)
 
 
 def installed(host):
-    held = {"code": sources.digest(), "settings": sources.digest_of(json.dumps(values_of(host), sort_keys=True))}
+    held = {"code": sources.digest(), "settings": sources.short_digest(json.dumps(values_of(host), sort_keys=True))}
     host.system["node_check"] = {**held, "defect": None}
     return host
 

@@ -78,7 +78,7 @@ def plan(host: Host) -> Plan:
         return Plan(problems, changes=[Change(problem, _STALE, "warn", fix) for problem in problems])
 
     values = json.dumps(values_of(host), sort_keys=True)
-    stamp = {"code": sources.digest(), "settings": sources.digest_of(values), "values": values}
+    stamp = {"code": sources.digest(), "settings": sources.short_digest(values), "values": values}
     # No job notices a stale copy, so the gate only warns, and a roll drains no host for it.
     changes = [Change(evidence, _STALE, "warn", is_minor=True) for evidence in _differences(held, stamp)]
     return Plan(

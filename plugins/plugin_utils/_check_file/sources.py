@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import hashlib
 import json
 import posixpath
 import re
@@ -11,6 +10,8 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
+
+from ...module_utils._transport.probe import digest_of
 
 _PLUGINS = Path(__file__).parents[2]
 _PACKAGE = "npufleet"
@@ -21,8 +22,8 @@ _TYPES_ONLY = ("plugin_utils/_fleet/settings.py", "plugin_utils/_fleet/variables
 _IMPORT = re.compile(r"from (\.+)([\w.]*) import (\([^)]*\)|.*)")
 
 
-def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+def short_digest(text: str) -> str:
+    return digest_of(text)[:16]
 
 
 def _imported(path: str, text: str) -> Iterator[str]:
@@ -52,7 +53,7 @@ def texts() -> dict[str, str]:
 
 @lru_cache(maxsize=None)
 def digest() -> str:
-    return digest_of(json.dumps(texts()))
+    return short_digest(json.dumps(texts()))
 
 
 @lru_cache(maxsize=None)
