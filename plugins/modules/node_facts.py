@@ -71,34 +71,20 @@ import json
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._facts.host import NodeFacts
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._probe.host import probe_host
-from ..module_utils._probe.npu import probe_npus
-from ..module_utils._rdma.probe import probe_rdma
-
-OPTIONS = {
-    "paths": {"type": "list", "elements": "str", "default": []},
-    "tent_file": {"type": "str"},
-    "ucx_prefix": {"type": "str"},
-    "as_text": {"type": "bool", "default": False},
-}
+from ..module_utils._probe.node import NODE_OPTIONS, probe_node
 
 
 def gather(module: AnsibleModule) -> Untyped:
-    runner, params = wiring.runner_for(module), module.params
-    npu = probe_npus(runner, params["source"], params["query_tls"], params["health"])
-    rdma = probe_rdma(runner.files, params["health"])
-    host = probe_host(runner, npu, rdma, params["paths"], params["tent_file"], params["ucx_prefix"], params["health"])
-    facts: NodeFacts = {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
-    if params["as_text"]:
+    facts = probe_node(wiring.runner_for(module), module.params)
+    if module.params["as_text"]:
         return {"changed": False, "text": json.dumps(facts, ensure_ascii=False)}
     return {"changed": False, "ansible_facts": facts}
 
 
 def main() -> None:
-    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS, **wiring.HEALTH_OPTIONS, **OPTIONS}, gather)
+    wiring.run({**wiring.TOOL_OPTIONS, **wiring.NPU_OPTIONS, **wiring.HEALTH_OPTIONS, **NODE_OPTIONS}, gather)
 
 
 if __name__ == "__main__":
