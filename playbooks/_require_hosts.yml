@@ -15,6 +15,7 @@
         - name: Stop if the hosts or the tags leave nothing to do
           npufleet.ascend._fleet:
             step: playbook.require_work
+            playbook: "{{ __npufleet_playbook }}"
             pattern: "{{ npufleet_hosts | default('all', true) }}"
             wrong_tags: "{{ (__npufleet_playbook | npufleet.ascend._tagging).refusal | default('', true) }}"
 

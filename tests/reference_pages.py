@@ -22,6 +22,7 @@ _WAITS = ("driver_idle_timeout", "driver_reboot_timeout", "driver_return_timeout
 # The variables of other roles that steer a role. Its README takes their rows from the spec that declares them.
 _BORROWED = {
     "burn_in": ("rollout_drain", *_LOCK, *_SCHEDULER),
+    "diagnose": (*_SCHEDULER, *_INSTANCE, "npufleet_report_dir", "gate_history", "gate_report_url"),
     "node_labels": (*_KUBERNETES, *_INSTANCE, "topology_node_selector"),
     "repair": (
         *("rollout_drain", "rollout_drain_timeout", "rollout_wait_for_jobs", "rollout_drain_options"),

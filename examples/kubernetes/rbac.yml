@@ -28,3 +28,11 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}
   # Only for rollout_stop_daemonsets.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+---
+# For diagnose_job. It needs no right on the kind of the workload.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: npufleet-diagnose
+rules:
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}

@@ -86,7 +86,7 @@ def _numbers(ranges: str) -> Iterator[str]:
         yield from (str(number).zfill(len(first)) for number in range(int(first), int(last or first) + 1))
 
 
-def _names(hostlist: str) -> Iterator[str]:
+def expanded(hostlist: str) -> Iterator[str]:
     """Expands a hostlist like `r[1-2]n[08-10,12],login`."""
     for entry in re.findall(r"(?:\[.*?\]|[^,])+", hostlist):
         parts = enumerate(re.split(r"\[(.*?)\]", entry))
@@ -110,7 +110,7 @@ def _jobs(runner: Runner) -> dict[str, dict[str, int | None]]:
     jobs: dict[str, dict[str, int | None]] = defaultdict(dict)
     states = "--states=CONFIGURING,RUNNING,SUSPENDED,COMPLETING"
     for job, state, left, hostlist in _rows(runner, 4, "squeue", states, "--format=%i|%T|%L|%N"):
-        for name in _names(hostlist):
+        for name in expanded(hostlist):
             jobs[name][job] = _seconds_left(state, left)
     return jobs
 

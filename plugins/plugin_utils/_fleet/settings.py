@@ -23,7 +23,7 @@ from .versions import release_of
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
 HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport", "node_check")
-ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout", "burn_in", "repair")
+ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout", "burn_in", "repair", "diagnose")
 # Read as they are, because ascend-deployer defines them.
 DEPLOYER_VARIABLES = (
     *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),

@@ -177,6 +177,13 @@ class HostVariables(TypedDict):
     transport_hccl_base_port: int | None
 
 
+class DiagnoseVariables(TypedDict):
+    diagnose_job: str | None
+    diagnose_logs: list[str]
+    diagnose_dir: str | None
+    diagnose_since: object
+
+
 class DriverVariables(TypedDict):
     driver_version: str | None
     driver_package: str | None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from ...module_utils._facts.typed import Untyped
 
+NO_URL = "Tower deletes a job's files. To keep the page and link to it, see gate_report_url in docs/tower.md"
+
 
 def is_job(task_vars: Untyped) -> bool:
     return "awx_job_id" in task_vars or "tower_job_id" in task_vars

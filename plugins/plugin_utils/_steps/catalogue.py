@@ -7,6 +7,7 @@ from . import (
     burn_in,
     changes,
     converge,
+    diagnose,
     driver,
     export,
     gate,
@@ -27,7 +28,7 @@ from .step import fleet_step, host_step
 
 FILES = (
     *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
-    *(lock, roll, wave, turn, burn_in, repair, adopt),
+    *(lock, roll, wave, turn, burn_in, repair, adopt, diagnose),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
 

@@ -93,7 +93,6 @@ OUTCOME = Slot[GateOutcome]("gate's outcome")
 CHARGES = Slot[dict[str, Charges]]("charges")
 
 _REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
-_NO_URL = "Tower deletes a job's files. To keep the page and link to it, see gate_report_url in docs/tower.md"
 
 
 def artifact(**data: object) -> Untyped:
@@ -214,7 +213,7 @@ def _publish(play: Play, place: ReportPlace, report: Report, hosts: Sequence[Hos
         url = f"{place['gate_report_url'].rstrip('/')}/gate.html"
         summary.append(f"Open {url}")
     elif tower.is_job(play.variables):
-        summary.append(_NO_URL)
+        summary.append(tower.NO_URL)
     blocked = [name for name, verdict in report["hosts"].items() if verdict != PASS]
     # Ansible can fail only a host that is still in the play.
     to_fail = sorted(set(blocked) & set(play.batch)) or play.batch or blocked

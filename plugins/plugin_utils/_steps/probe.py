@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Callable
 from typing import Literal
 
 from ...module_utils._facts.host import NodeFacts
@@ -24,6 +25,8 @@ from .step import SKIPPED, Result, fleet_step, host_step
 # A change is refused in the middle of a roll. A roll lays the settings of the host's target over its variables.
 # A gate on snapshots probes nothing.
 Purpose = Literal["reading", "change", "roll", "none"]
+# Takes the options of node_facts, and returns a result like that module's.
+Gatherer = Callable[[Untyped], Untyped]
 PURPOSE = Slot[Purpose]("purpose of the probe")
 
 
@@ -55,14 +58,14 @@ def host(play: Play, *, purpose: Purpose) -> Result:
     return result
 
 
-def run(play: Play, purpose: Purpose) -> Untyped:
+def run(play: Play, purpose: Purpose, gather: Gatherer | None = None) -> Untyped:
     """Stores the host's settings and facts, or why there are none, and returns the task's result."""
     asked_at, turn = time.time(), TURNS.find(play.host_name)
     # The site's tasks in this run's roll may use our roles.
     if turn and turn.step not in (None, Step.DONE) and not turn.has_stopped:
         purpose = "roll"
     try:
-        settings, facts, result = _ask(play, purpose)
+        settings, facts, result = _ask(play, purpose, gather)
     except Refusal as error:
         is_unreachable = isinstance(error, UnreachableError)
         PROBES.put({"failure": str(error), "is_unreachable": is_unreachable, "round": current_round()}, play.host_name)
@@ -71,12 +74,12 @@ def run(play: Play, purpose: Purpose) -> Untyped:
     return result
 
 
-def _ask(play: Play, purpose: Purpose) -> tuple[Settings, NodeFacts, Untyped]:
+def _ask(play: Play, purpose: Purpose, gather: Gatherer | None) -> tuple[Settings, NodeFacts, Untyped]:
     """Also returns the rest of the module's result, such as the interpreter that Ansible has found."""
     settings = play.read_checked(Settings, HOST_ROLES)
     targets = targets_of(play) if purpose == "roll" or settings["probe_use_targets"] else {}
     asked = probe_question(settings, play.is_check)
-    result = play.call("node_facts", asked)
+    result = gather(asked) if gather else play.call("node_facts", asked)
     facts: NodeFacts = json.loads(result.pop("text"))
     if purpose == "change" and (roll := facts["npufleet_host"]["unfinished_roll"]):
         keep_writers_off(roll, play.read(LockSettings)["rollout_take_over"])

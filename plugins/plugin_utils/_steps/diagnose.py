@@ -1,0 +1,305 @@
+"""Finds a job's hosts, reads each of them once, and names the culprit."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TypedDict
+
+from ...module_utils._facts.typed import Untyped
+from ...module_utils._host.errors import Refusal
+from ...module_utils._job_logs.account import HostAccount
+from ...module_utils._job_logs.collect import read_folder
+from .._diagnosis.finder import find_cause
+from .._diagnosis.inquiry import Inquiry
+from .._diagnosis.scheduled import Aliases, ScheduledJob
+from .._diagnosis.since import local_text, parse_since
+from .._diagnosis.slurm_job import SLURM_ID, slurm_job
+from .._diagnosis.workload import WORKLOAD, workload_job
+from .._fleet.folding import folded
+from .._fleet.host import Host
+from .._fleet.identity import Identity, identity_of
+from .._fleet.play import Play
+from .._fleet.probes import compactor, load_hosts
+from .._fleet.settings import Folders, KubeAccess, NodeNames, agreed
+from .._fleet.store import Slot
+from .._fleet.text import listed
+from .._fleet.variables import DiagnoseVariables
+from .._kubernetes.api import Api, credentials
+from .._kubernetes.nodes import all_nodes, match, name_of
+from .._report import diagnosis, tower
+from .._report.diagnosis_page import by_cause
+from . import culprits, probe
+from .gate import ReportPlace, artifact, declared_host
+from .step import SKIPPED, Result, fleet_step, host_step
+
+
+class DiagnoseSettings(Folders):
+    """The variables that have one value for a whole diagnosis."""
+
+    diagnose_job: str | None
+    diagnose_dir: str | None
+    diagnose_since: object
+    gate_report_url: str | None
+
+
+class DiagnosePreflight(DiagnoseSettings, DiagnoseVariables):
+    """With those that may differ by host."""
+
+
+class SlurmHost(TypedDict):
+    npufleet_slurm_host: str | None
+
+
+class NamesAndAddress(NodeNames):
+    ansible_host: str | None
+
+
+@dataclass
+class Scope:
+    """What the diagnosis is about."""
+
+    settings: DiagnoseSettings
+    since: float | None
+    until: float | None = None
+    # The hosts to read, and why each other host of the job is not read.
+    hosts: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    outputs: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+SCOPE = Slot[Scope]("scope of the diagnosis", lambda saved: Scope(**saved))
+# By host: the options of _job_evidence, and its answer in JSON.
+QUESTIONS = Slot[Untyped]("question about the job")
+ACCOUNTS = Slot[str]("account of the job")
+
+_SECONDS_FOR_SLURM = 120
+_OUTSIDE = "not read, since --limit or npufleet_hosts leaves it out"
+# The top of one host's plog, which is no host's name.
+_PLOG_FOLDERS = ("run", "debug", "security", "plog")
+
+
+def forget(play: Play) -> Result:
+    """Takes an earlier diagnosis away, so that a run that fails does not leave it in place of its own."""
+    diagnosis.remove(play.read(ReportPlace)["npufleet_report_dir"])
+    return artifact(npufleet_diagnosis={"class": None, "culprits": [], "suspects": [], "summary": [], "url": ""})
+
+
+@fleet_step
+def check(play: Play) -> Result:
+    forget(play)
+    early = play.preflight(DiagnosePreflight, ("probe", "gate", "diagnose", "topology"))
+    settings = agreed(early, DiagnoseSettings)
+    job, folder, head = settings["diagnose_job"], settings["diagnose_dir"], None
+    if "_raw_params" in play.extra_variables:
+        raise Refusal("""-e has cut a value at a space. Quote it twice, as in -e "diagnose_since='3 days'\"""")
+    if not (play.inventory or folder):
+        raise Refusal("No host matches. Check the inventory, or give collected logs with diagnose_dir.")
+    scope = Scope(settings, parse_since(settings["diagnose_since"], time.time()))
+    has_logs = any(own["diagnose_logs"] for own in early.values())
+    if folder and (job or (has_logs and "diagnose_logs" in play.extra_variables)):
+        other = "diagnose_job" if job else "diagnose_logs"
+        raise Refusal(f"diagnose_dir is read without any host, and {other} needs the hosts. Give only one of them")
+    if folder and has_logs:
+        scope.notes.append("diagnose_dir takes the place of the inventory's diagnose_logs")
+    if job and SLURM_ID.fullmatch(job):
+        head = agreed(play.each(play.hosts, lambda: play.read(SlurmHost)), SlurmHost)["npufleet_slurm_host"]
+        if head not in play.inventory:
+            raise Refusal(f"To ask for the job {job}, set npufleet_slurm_host to the inventory host that runs scontrol")
+    elif job and not WORKLOAD.fullmatch(job):
+        raise Refusal(
+            f"diagnose_job is {job!r}. It takes a Slurm job's id, such as 48213 or 48213_4, or NAMESPACE/NAME"
+        )
+    SCOPE.put(scope)
+    QUESTIONS.clear()
+    ACCOUNTS.clear()
+    return {"is_offline": bool(folder), "slurm_host": head}
+
+
+def _names(play: Play) -> tuple[list[Identity], Aliases]:
+    """Returns those of the whole inventory, to tell a host outside the run from an unknown one."""
+    own = play.each(play.inventory, lambda: play.read(NamesAndAddress))
+    identities = [identity_of(Host(name), settings) for name, settings in own.items()]
+    return identities, Aliases(identities, {name: settings["ansible_host"] for name, settings in own.items()})
+
+
+def _ask_slurm(play: Play, job: str, since: float | None) -> ScheduledJob:
+    head = play.read(SlurmHost)["npufleet_slurm_host"] or ""
+    try:
+        answer = play.call("_slurm_job", {"root": play.root_of(head), "timeout": _SECONDS_FOR_SLURM, "job": job})
+    except Refusal as error:
+        raise Refusal(f"Slurm on {head}: {error}") from None
+    if not answer["runs"]:
+        raise Refusal(
+            ". ".join([f"diagnose_job: Slurm on {head} knows no node on which {job} has run", *answer["troubles"]])
+        )
+    found = slurm_job(job, answer["runs"], since)
+    found.notes += (f"Slurm may have had other runs of it: {why}" for why in answer["troubles"] if "sacct" in why)
+    return found
+
+
+def _scheduled(play: Play, name: str, since: float | None) -> tuple[ScheduledJob, dict[str, str | None]]:
+    """Also returns the host of each of the job's nodes."""
+    (identities, aliases), matched = _names(play), {}
+    if slurm := SLURM_ID.fullmatch(name):
+        job = _ask_slurm(play, slurm[1], since)
+    else:
+        namespace, __, workload = name.partition("/")
+        api = Api(credentials(play.read(KubeAccess), play.environment()))
+        job = workload_job(namespace, workload, api.items(f"/api/v1/namespaces/{namespace}/pods"))
+        matched = {name_of(node): host for host, node in match(identities, all_nodes(api), {}).nodes.items()}
+    if since and job.until and since > job.until:
+        raise Refusal(f"diagnose_since is after the end of the job {name}, which was at {local_text(job.until)}")
+    return job, {
+        node: matched.get(node) or aliases.find(node) or aliases.find(job.addresses.get(node, node))
+        for node in job.nodes
+    }
+
+
+@fleet_step
+def plan(play: Play) -> Result:
+    """Its task must be delegated to Slurm's host."""
+    probe.begin(play, purpose="reading")
+    with SCOPE.changing() as scope:
+        name, in_play = scope.settings["diagnose_job"], set(play.hosts)
+        job, hosts = _scheduled(play, name, scope.since) if name else (ScheduledJob(), {it: it for it in play.hosts})
+        scope.since = max(filter(None, (scope.since, job.since)), default=None)
+        scope.until, scope.outputs, scope.notes = job.until, job.outputs if len(hosts) > 1 else [], job.notes
+        further: dict[str, list[str]] = {}
+        for node, host in hosts.items():
+            if host is None:
+                scope.left_out[node] = "not read, since no single host of the inventory has this npufleet_node_name"
+            elif host not in in_play:
+                scope.left_out[host] = _OUTSIDE
+            else:
+                further.setdefault(host, []).extend(job.nodes.get(node, ()))
+        for host, paths in further.items():
+            question = {"extra_logs": paths, "user": job.user, "job": job.ids, "since": scope.since}
+            QUESTIONS.put({**question, "folder": job.folder}, host)
+        scope.hosts = list(further)
+    return {}
+
+
+@host_step
+def read(play: Play) -> Result:
+    question = QUESTIONS.find(play.host_name)
+    if question is None:
+        return SKIPPED
+
+    def gather(options: Untyped) -> Untyped:
+        logs = [posixpath.join(folder, path) for path in play.read(DiagnoseVariables)["diagnose_logs"]]
+        result = play.call("_job_evidence", {**options, **question, "logs": logs, "asked_at": time.time()})
+        ACCOUNTS.put(result.pop("account"), play.host_name)
+        if "probe_failure" in result:
+            raise Refusal(result["probe_failure"])
+        return result
+
+    folder = question.pop("folder")
+    result = probe.run(play, "reading", gather)
+    # The diagnosis says what was not read, once for all hosts.
+    return {} if result.get("failed") or result.get("unreachable") else result
+
+
+def _collected(play: Play, scope: Scope, folder: Path) -> dict[str | None, list[Path]]:
+    """Returns the places of each host's logs. A narrowed run leaves out the folders of all other hosts."""
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise Refusal(f"diagnose_dir: cannot read {folder} on the controller: {error.strerror}") from None
+    places: dict[str | None, list[Path]] = {}
+    inventory, in_play, aliases = set(play.inventory), set(play.hosts), _names(play)[1]
+    for path in entries:
+        host = path.name if path.name in inventory else aliases.find(path.name) or path.name
+        if not path.is_dir() or (host in _PLOG_FOLDERS and host not in inventory):
+            places.setdefault(None, []).append(path)
+        elif play.outside and host not in in_play:
+            scope.left_out[host] = _OUTSIDE
+        else:
+            places.setdefault(host, []).append(path)
+    return places
+
+
+def _read_places(paths: list[Path], since: float | None) -> HostAccount:
+    first, *others = (read_folder(str(path), since) for path in paths)
+    for other in others:
+        first["files"] += other["files"]
+        first["unread"] += other["unread"]
+    return first
+
+
+def _stored(scope: Scope, hosts: list[Host], failures: dict[str, str]) -> Iterator[tuple[str, HostAccount]]:
+    for host in hosts:
+        if host.name not in failures:
+            account: HostAccount = json.loads(ACCOUNTS.get(host.name))
+            for file in account["files"]:
+                # Slurm gathers the output of all nodes there.
+                if any(fnmatchcase(file["path"], pattern) for pattern in scope.outputs):
+                    file["is_shared"] = True
+            yield host.name, account
+
+
+def _required(
+    accounts: Iterable[tuple[str | None, HostAccount]], place: str, failures: dict[str, str]
+) -> Iterator[tuple[str | None, HostAccount]]:
+    """Passes the accounts on, and refuses after the last if none has a log or a live rank."""
+    has_evidence, gaps = False, list(failures.items())
+    for host, account in accounts:
+        has_evidence = has_evidence or bool(account["files"] or account["live"])
+        gaps += ((host or "", why) for why in account["unread"] if not has_evidence)
+        yield host, account
+    if not has_evidence:
+        raise Refusal("\n".join([f"No log and no live rank was found {place}", *by_cause(gaps, 4)[:6]]))
+
+
+@fleet_step
+def conclude(play: Play) -> Result:
+    scope, now = SCOPE.get(), time.time()
+    settings, accounts = scope.settings, iter(list[tuple["str | None", HostAccount]]())
+    if settings["diagnose_dir"]:
+        folder = Path(settings["diagnose_dir"]).absolute()
+        places, failures, place = _collected(play, scope, folder), scope.left_out, f"in {folder}"
+        declared = play.each(set(play.inventory) & set(filter(None, places)), lambda: declared_host(play).settings)
+        hosts = [
+            Host.from_record(name, {"failure": "only its logs were read"}, declared.get(name))
+            for name in places
+            if name
+        ]
+        accounts = ((name, _read_places(paths, scope.since)) for name, paths in places.items())
+    else:
+        hosts = load_hosts(play, scope.hosts, compactor())
+        unread = {host.name: host.failure for host in hosts if host.failure and not ACCOUNTS.find(host.name)}
+        failures = {**scope.left_out, **unread}
+        logs = play.each(scope.hosts[:1], lambda: play.read(DiagnoseVariables)["diagnose_logs"])
+        paths = [path for own in logs.values() for path in own] or ["the usual places"]
+        place = f"on {folded(scope.hosts, 4) or 'a host of this run'}, in {listed([*paths, *scope.outputs], 6)}"
+        accounts = _stored(scope, hosts, failures)
+    place += f", since {local_text(scope.since)}" if scope.since else ""
+    recalled = culprits.recall(play, hosts)
+    found = find_cause(
+        Inquiry(
+            _required(accounts, place, failures),
+            failures,
+            hosts,
+            play.inventory,
+            recalled.signs,
+            recalled.named_before,
+            scope.since,
+            scope.until,
+            zone=time.localtime(now).tm_gmtoff,
+            is_one_job=bool(settings["diagnose_job"]),
+        )
+    )
+    incidents = culprits.remember(play, recalled, found, settings["diagnose_job"])
+    report = diagnosis.report_of(found, settings["diagnose_job"], now, incidents, scope.notes)
+    page, base = diagnosis.write(settings["npufleet_report_dir"], report), settings["gate_report_url"]
+    url = f"{base.rstrip('/')}/{page.name}" if base else ""
+    last = f"Open {url}" if url else tower.NO_URL if tower.is_job(play.variables) else f"Page: {page}"
+    summary = diagnosis.summary(report, scope.notes, last)
+    shared = {"class": report["class"], "culprits": report["culprits"], "suspects": report["suspects"]}
+    return {"summary": summary, **artifact(npufleet_diagnosis={**shared, "summary": summary, "url": url})}

@@ -1,0 +1,2 @@
+---
+diagnose_logs: []
