@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from plugins.plugin_utils._diagnosis.record import Recorder
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._incidents.review import Closing
@@ -33,6 +34,12 @@ RULE_OF = {
 
 class Killed(BaseException):
     pass
+
+
+def diagnosis_of(name, kind, failed_at, attempt="a1", **party):
+    """The fields that the ledger takes from a diagnosis with one culprit."""
+    culprit = {"host": name, "device": 1, "rank": 37, "hca": None, "cause": "lost", "why": "it fell silent", **party}
+    return {"class": kind, "culprits": [culprit], "attempt": {"id": attempt, "failed_at": failed_at.isoformat()}}
 
 
 @cache
@@ -144,6 +151,14 @@ class World(Scheduler):
         self.ledger, self.report = json.loads(json.dumps(ledger.hosts)), self.assessment.report()
         self.metrics = dict(line.split() for line in metrics_text(self.report, known).splitlines() if line[0] != "#")
         return self.report
+
+    def diagnose(self, name, kind, failed_at=None, **more):
+        self.now += timedelta(minutes=1)
+        found = diagnosis_of(name, kind, failed_at or self.now, **more)
+        host = self._host(name, _settings(json.dumps(self.variables, sort_keys=True)))
+        with TemporaryDirectory() as no_records:
+            recorder = Recorder(Ledger(self.ledger), Path(no_records), found["attempt"], kind, None, self.now)
+            return recorder.keep(host, found["culprits"][0])
 
     def play(self, mode, only=NAMES, loaded=(), **extra):
         """Takes the steps of roles/repair/tasks/round.yml, and returns each host's last order."""

@@ -98,6 +98,16 @@ class Fleet(RuleBasedStateMachine):
         self.run("quarantine", loaded=NAMES, only=[name] if is_alone else NAMES)
         self.try_to_release()
 
+    @rule(name=SICK)
+    def kill_a_job(self, name):
+        """No run without a burn-in clears the chip that a diagnosis has named."""
+        self.times[name] += 1
+        assert self.world.diagnose(name, "hardware", attempt=str(self.times[name]))[0]
+        self.run("quarantine")
+        was_out = self.world.is_out(name)
+        self.run("release")
+        assert (self.world.is_out(name), self.world.report["hosts"][name]) == (was_out, "fail")
+
     @rule(name=SICK, how=st.sampled_from(["gone", "dark"]))
     def worsen(self, name, how):
         self.world.faults[name].add(how)

@@ -28,6 +28,7 @@ from tests.support import (
 from tests.unit.test_burn_in import COVERED as BURN_IN_RULES
 from tests.unit.test_chip_health_rules import COVERED as CHIP_RULES
 from tests.unit.test_container_stack import COVERED as STACK_RULES
+from tests.unit.test_culprits import COVERED as CULPRIT_RULES
 from tests.unit.test_first_gate import FIRST_GATE_RULES
 from tests.unit.test_fleet_rules import COVERED
 from tests.unit.test_hca_health import HCA_RULES
@@ -425,6 +426,7 @@ def test_every_rule_has_a_case():
         - TESTIMONY_RULES
         - ODD_HOST_RULES
         - CHECK_RULES
+        - CULPRIT_RULES
         == {
             "host-unprobed",
             "no-hardware",

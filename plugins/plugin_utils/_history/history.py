@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -89,6 +90,16 @@ class History:
             folder.prune(self._path, self._oldest, self._days)
         except OSError as error:
             self.troubles.append(f"cannot write to {self._path}: {error.strerror}")
+
+
+def parts_at(path: Path, name: str, time: datetime) -> list[record.StoredPart]:
+    """Returns a host's parts in its last reading up to that time, or else in its first. `History` tells of damage."""
+    with suppress(OSError):
+        for __, file in sorted(folder.records(path), key=lambda it: (it[0] > time, abs(it[0] - time))):
+            with suppress(OSError, Refusal), record.opened(file) as one:
+                if name in one.index["hosts"]:
+                    return dict(one.parts([name]))[name]
+    return []
 
 
 def oldest_kept(now: datetime, days: int) -> datetime:

@@ -34,7 +34,7 @@ class Part(NamedTuple):
     cable: str | None = None
 
 
-class _Known(Protocol):
+class Known(Protocol):
     @property
     def name(self) -> str: ...
     @property
@@ -43,7 +43,7 @@ class _Known(Protocol):
     def serials(self) -> Sequence[str | None]: ...
 
 
-_Old = TypeVar("_Old", bound=_Known)
+_Old = TypeVar("_Old", bound=Known)
 
 
 class Sample(NamedTuple):

@@ -18,6 +18,7 @@ from .._fabric.link_signs import links_of
 from .._fleet.host import Host
 from .._fleet.sealed import SealedFile
 from .._fleet.settings import Folders
+from .._history.blame import Blame, followed
 from .._history.sightings import TakenEpisode
 from .._rules.engine import BLOCKING
 from .episodes import taken_by
@@ -48,6 +49,9 @@ class LedgerEntry(TypedDict, total=False):
     linked: str
     # Those of its node check that a gate has taken, by their ids.
     episodes: dict[str, TakenEpisode]
+    # What diagnoses have blamed on it, and by `RULE/PART` when a burn-in and its gate last passed that part.
+    culprits: list[Blame]
+    proofs: dict[str, str]
 
 
 @dataclass
@@ -71,14 +75,17 @@ class Ledger:
     def keep_hold(self, name: str, hold: Quarantine, is_pending: bool) -> None:
         self.hosts.setdefault(name, {}).update({"hold": hold, "is_pending": is_pending})
 
-    def close(self, name: str, closed: Iterable[Incident]) -> None:
-        own = self.hosts.get(name, {}).get("incidents", [])
-        own[:] = {key_of(incident): incident for incident in (*own, *closed)}.values()
+    def put(self, name: str, incidents: Iterable[Incident]) -> None:
+        own = self.hosts.setdefault(name, {}).setdefault("incidents", [])
+        own[:] = {key_of(incident): incident for incident in (*own, *incidents)}.values()
 
     def recall(self, hosts: Sequence[Host], inventory: Iterable[str]) -> None:
         probed = {host.name for host in hosts if not host.failure}
         linked = {self.hosts.get(name, {}).get("linked") for name in inventory if name not in probed}
+        kept = [(name, it) for name, entry in self.hosts.items() for it in entry.get("culprits", ())]
+        culprits = followed(kept, {host.name: host.parts for host in hosts if kept and not host.failure})
         for host in hosts:
+            host.culprits = culprits.get(host.name, ())
             host.hold, host.incidents = self.hold_of(host), self.hosts.get(host.name, {}).get("incidents", ())
             if not host.failure:
                 host.had_npus = self.hosts.get(host.name, {}).get("npus", ())

@@ -75,6 +75,8 @@ def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
     unasked = [name for name in basis["asks"] if not host.settings.get(name)]
     if unasked:
         return Ruling(UNCHECKED, f"this run is without {listed(unasked)}")
+    if rule.under_load and (rule.about(host) or not basis["is_bare"]):
+        return _after_job(basis, rule, host, view, rule.under_load(host).get(basis["part"]))
     doubt = _unseen(basis, rule, host, view)
     changed = _changed(basis, rule, host)
     left = [hit for hit in hits if isinstance(hit, Hit) and _is_remnant(hit, incident, rule)]
@@ -95,6 +97,27 @@ def decide(incident: Incident, rule: Rule, host: Host, view: View) -> Ruling:
     if obstacle:
         return Ruling(LOST if own or (basis["is_bare"] and rule.declared) else UNCHECKED, obstacle)
     return _among_peers(basis, rule, view) or _in_time(basis, rule, host)
+
+
+def _after_job(basis: Basis, rule: Rule, host: Host, view: View, has_passed: bool | None) -> Ruling:
+    """Rules on a diagnosis's incident. `has_passed` is None for a part that no burn-in can load."""
+    part = basis["part"]
+    if has_passed is None and part is not None:
+        words = _written_off(part, host, _changed(basis, rule, host))
+        if words:
+            return Ruling(REDECLARED, f"the inventory now declares {words}")
+    for other in (it for it in view.judgement.rules if it.finds):
+        for hit in view.judgement.raw.get((other.id, host.name), ()):
+            if isinstance(hit, Hit) and hit.severity in BLOCKING and _touches(hit, part):
+                return Ruling(LINGERS, f"the gate finds {other.id}")
+    if has_passed is None and not host.errors("listing", "port", "hca"):
+        return Ruling(LOST, f"no burn-in can load {label(part)}")
+    obstacle = view.left_out(rule, host) if has_passed else f"no burn-in of this run has passed {label(part)}"
+    return Ruling(UNCHECKED, obstacle) if obstacle else Ruling(PROVEN, "a burn-in and its gate pass it")
+
+
+def _touches(hit: Hit, part: Part) -> bool:
+    return _is_about(hit, part) or any(str(device).startswith(f"{part}:") for device in hit.devices)
 
 
 def _is_about(outcome: Hit | LeftOut, part: Part) -> bool:

@@ -163,6 +163,13 @@ class Review:
         rules = {**self._rules, "site-tasks": self.rule("site-tasks")}.values()
         return [(bare(bare_cause(rule.id, ""), "1970-01-01T00:00:00+00:00")[0], rule) for rule in rules if rule]
 
+    def proofs(self, host: Host) -> Iterator[str]:
+        """Yields each rule and part for which this run would close a diagnosis's incident."""
+        for incident, rule in self._bare:
+            for part in rule.under_load(host) if rule.under_load else ():
+                if decide(bare_incident(incident, part, incident["basis"]["since"]), rule, host, self.view).closes:
+                    yield f"{rule.id}/{part}"
+
     def cleared(self, host: Host) -> list[str]:
         """Returns the rules that this run clears the host of, for a label or a node's reason that has only ids."""
         standing = {it["rule"] for it in self.incidents[host.name].values() if is_blocking(it)}

@@ -10,6 +10,7 @@ from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import OUT, TICKET
 from .._fleet.text import listed
 from .._incidents.opening import bare_cause
+from .._rules.catalogue import DIAGNOSED
 from .._rules.fences import can_fence, record_damage
 from . import fences, remedies
 from .hold import keep, record_of
@@ -108,7 +109,7 @@ class Case:
                 return self._remedy(record, {**cut, "starts": cut["starts"] + 1})
             record = {**record, "journal": [*journal[:-1], {**cut, "outcome": "it was cut short"}]}
         if not one.causes:
-            return self._passed(record)
+            return self._after_job(record) or self._passed(record)
         faults = [cause for cause in one.causes if cause["severity"] == "fail"]
         is_spent = any(len(remedies.tried(cause, journal)) >= remedies.MAX_TRIES for cause in faults)
         if is_spent or any(cause.get("remedy") == "replace" for cause in faults):
@@ -121,9 +122,19 @@ class Case:
             return self._fence_or(out, [], [])
         return self._ticket(record) if faults else keep(one, STUCK, f"{why}. What is unknown gets no remedy", record)
 
+    def _after_job(self, record: Quarantine) -> Order | None:
+        """No gate finds again what a diagnosis has found. So it gets one remedy, or a ticket if nothing can test it."""
+        one, journal = self.one, record["journal"]
+        blamed = [cause for cause in one.charges["reminders"] if cause["rule"] in DIAGNOSED]
+        is_untried = all(attempt["time"] < record["since"] for attempt in journal)
+        if is_untried and (attempt := remedies.next_attempt(blamed, [], one, self.now)):
+            return self._remedy(record, attempt)
+        needs_person = one.settings["repair_burn_in"] == "none" and not all(it.get("remedy") for it in blamed)
+        return self._ticket(record) if needs_person else None
+
     def _remedy(self, record: Quarantine, attempt: Attempt) -> Order:
         chips = f" NPU {listed(attempt['chips'])}" if attempt["remedy"] in (remedies.RESET, remedies.RESTORE) else ""
-        why = f"drain, then {attempt['remedy']}{chips}, for {reason_of(self.one.causes)}"
+        why = f"drain, then {attempt['remedy']}{chips}, for {reason_of(self.one.causes or self.one.blocks)}"
         order = keep(self.one, REPAIRING, why, record)
         # They may have their hands in the host.
         return replace(order, attempt=attempt) if order.hold else replace(order, state=STUCK)

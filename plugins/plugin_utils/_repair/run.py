@@ -140,7 +140,7 @@ class RepairRun:
             order, is_pending = self.orders[name], name in (*self.away, *unwritten)
             if order.record and not (is_pending and order.record["state"] == RELEASED):
                 ledger.keep_hold(name, order.record, is_pending)
-            ledger.close(name, () if is_pending else order.closes)
+            ledger.put(name, () if is_pending else order.closes)
         if ledger.troubles and not scheduler.knows_nodes:
             lost = (name for name in self.away if self.orders[name].hold)
             self.fail(dict.fromkeys(lost, f"neither the host nor the history can keep its hold: {ledger.troubles[0]}"))

@@ -74,8 +74,9 @@ def charges_of(review: Review, changes: Iterable[ChangeSincePass]) -> dict[str, 
         if not (host.name in found or host.hold or host.fences):
             continue
         events = [f"{it.time:%Y-%m-%d %H:%M} {it.part.name}: {it.kind} {it.what}" for it in host.events]
+        events += [f"{it['time'][:16].replace('T', ' ')} the culprit of a job: {it['story']}" for it in host.culprits]
         incidents = [it for it in review.incidents[host.name].values() if it["severity"] in BLOCKING]
-        found[host.name].update({"incidents": incidents, "hold": host.hold, "events": events[-_MAX_EVENTS:]})
+        found[host.name].update({"incidents": incidents, "hold": host.hold, "events": sorted(events)[-_MAX_EVENTS:]})
     for change in changes:
         if change["host"] in found:
             story = f"{change['what']} was {change['before']} at its last pass, and is {change['after']}"

@@ -248,6 +248,9 @@ class Assessment:
         run = self._run
         for host in self._hosts:
             run.ledger.note(host, self._review.incidents[host.name].values(), oldest.isoformat())
+            if host.burn_in and not (host.failure or narrowing.narrowed_once(host.settings, run.extra_variables)):
+                proofs = dict.fromkeys(self._review.proofs(host), (host.asked_at or host.read_at).isoformat())
+                run.ledger.hosts[host.name].setdefault("proofs", {}).update(proofs)
         if run.passes and run.ledger.is_kept:
             passed = (host.name for host in self._hosts if not self._judgement.blocked_by[host.name])
             run.passes.keep(passed, set(run.inventory), oldest)

@@ -9,6 +9,8 @@ from .._fleet.burn_in_record import ChipRecord, HostRecord, PortRecord, rate_tex
 from .._fleet.host import Host
 from .engine import (
     FAIL,
+    HARDWARE,
+    NETWORK,
     OTHER_HOSTS,
     UNKNOWN,
     WARN,
@@ -28,7 +30,7 @@ RULES = RuleSet(reads=("npu.devices", "rdma.devices"))
 
 _TRAFFIC = f"the traffic with {OTHER_HOSTS}"
 # A recheck asks for more tests than the host may have tools for. The incident itself says what must have run.
-_NONE_REQUIRED = ("burn_in_required_tests", "none")
+NONE_REQUIRED = ("burn_in_required_tests", "none")
 _PORTS = {
     "slow": ("A port is slow under load", FAIL, None),
     "floor": (
@@ -120,8 +122,9 @@ def _port_evidence(port: PortRecord) -> str:
     "Clean or replace its cable and optics, or move it to another switch port. Then run the burn-in again.",
     about=lambda host: host.burn_in and host.burn_in["ports"],
     needs_load=True,
+    finds=NETWORK,
     examines=_loaded_ports,
-    asks_for=(("burn_in_tests", "ports,hcas"), _NONE_REQUIRED),
+    asks_for=(("burn_in_tests", "ports,hcas"), NONE_REQUIRED),
 )
 def _port(hosts: Sequence[Host]) -> FleetOutcome:
     """After `burn_in`: a port is slow with two good partners, or all are below the floor. Unknown where the pairs
@@ -150,8 +153,9 @@ def _chip_evidence(chip: ChipRecord) -> str:
     remedy="reset",
     about=lambda host: host.burn_in and host.burn_in["chips"],
     needs_load=True,
+    finds=HARDWARE,
     examines=_loaded_chips,
-    asks_for=(("burn_in_tests", "chips,hccl"), _NONE_REQUIRED),
+    asks_for=(("burn_in_tests", "chips,hccl"), NONE_REQUIRED),
     warns_of_lesser=True,
 )
 def _chip(hosts: Sequence[Host]) -> FleetOutcome:
@@ -193,8 +197,9 @@ def whole_soak(host: Host) -> Awaited:
     "burn-in-soak",
     "Repair the part, and soak the host again.",
     about=_is_soaked,
+    finds=HARDWARE,
     needs_load=True,
-    asks_for=(("burn_in_tests", "ports,hcas,chips,hccl"), _NONE_REQUIRED, ("burn_in_duration", "3600")),
+    asks_for=(("burn_in_tests", "ports,hcas,chips,hccl"), NONE_REQUIRED, ("burn_in_duration", "3600")),
     warns_of_lesser=True,
 )
 def _soak(hosts: Sequence[Host]) -> FleetOutcome:

@@ -11,6 +11,7 @@ from . import (
     chip_health,
     container_stack,
     containers,
+    culprits,
     fabric,
     fences,
     hccn,
@@ -74,9 +75,11 @@ _SUBJECTS = (
     history,
     node_check,
     burn_in,
+    culprits,
     fences,
 )
 RULES = tuple(with_codes(rule) for subject in _SUBJECTS for rule in subject.RULES.rules)
 NEEDING_LOAD = frozenset(rule.id for rule in RULES if rule.needs_load)
+DIAGNOSED = frozenset(rule.id for rule in RULES if rule.under_load)
 # What a job can leave on its chips. The epilog and repair apply these to those chips alone.
 BUSY, MEMORY = LEFTOVER_RULES = "npu-busy", "npu-memory-held"

@@ -14,9 +14,9 @@ from .._faults.remedies import Remedy, fix_for, gravest, gravity
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._history.parts import ub_ports
-from .engine import CHIP_LOST, FAIL, WARN, Examined, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
+from .engine import CHIP_LOST, FAIL, HARDWARE, WARN, Examined, Hit, LeftOut, Outcome, RuleSet, health_signals, npus
 
-RULES = RuleSet(about=npus)
+RULES = RuleSet(about=npus, finds=HARDWARE)
 
 _STRESS_TEST = "Run the HBM stress test of ascend-dmi, and replace the board if more pages fail."
 # What follows a remedy's own sentence in a fix.
@@ -37,7 +37,7 @@ _MEMORY_CODES = (
     *("80E01801", "80E01809", "80E18400", "80E18401", "80E18402", "80E18404"),
     *("80DE1801", "80DE1803", "80DF8400", "80DF8401", "80DF8402"),
 )
-_LINK_DOWN, _UB_DOWN, _UBOE_DOWN = "81078603", "81B18603", "81078607"
+LINK_CODES = _LINK_DOWN, _UB_DOWN, _UBOE_DOWN = "81078603", "81B18603", "81078607"
 _BONDED_TYPE, _BONDED_PORTS = "ETH", 2
 _CABLE = "Check the cable, the optics and the switch port. A reset does not help."
 _MANY_PAGES, _TOO_MANY_PAGES = 16, 64
@@ -375,6 +375,7 @@ def _throttled(host: Host) -> Outcome:
     "Give the job a vNPU, or join the chip with `npu-smi set -t destroy-vnpu`. If the split is meant, skip this rule.",
     reads=("npu.vnpus",),
     codes=("507033",),
+    finds="",
 )
 def _split(host: Host) -> Outcome:
     """Warns of vNPUs that no container is known to use. While they exist, no job can open all of their chip."""

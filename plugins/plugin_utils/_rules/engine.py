@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Callable, Iterable, NamedTuple, Sequence, Tuple
 
+from ...module_utils._facts.repair import Part
 from ...module_utils._facts.typed import TypedDict
 from .._faults.remedies import Remedy
 from .._fleet.host import Host
@@ -18,6 +19,7 @@ FAIL, UNKNOWN, WARN = "fail", "unknown", "warn"
 SEVERITIES = (FAIL, UNKNOWN, WARN)
 BLOCKING = (FAIL, UNKNOWN)
 WAIVED = "waived"
+HARDWARE, NETWORK = "hardware", "network"
 # It starts the id of each of the site's own checks.
 SITE_PREFIX = "site-"
 # The rules that say why a value was not read.
@@ -152,6 +154,10 @@ class Rule:
     is_momentary: bool = False
     # It cannot name the cause, so what the host's logs say of these parts is added to its evidence.
     cites: tuple[str, ...] = ()
+    # Its failures are broken parts, of the class `hardware` or `network`, and not wrong settings.
+    finds: str = ""
+    # Only a diagnosis opens its incidents. This gives each part that a burn-in can load, and whether it has passed.
+    under_load: Callable[[Host], Mapping[Part, bool]] | None = None
 
     def remedy_for(self, hit: Hit) -> Remedy:
         return hit.remedy if hit.remedy or hit.fix else self.remedy
@@ -175,6 +181,8 @@ class Traits(TypedDict, total=False):
     warns_of_lesser: bool
     is_momentary: bool
     cites: tuple[str, ...]
+    finds: str
+    under_load: Callable[[Host], Mapping[Part, bool]]
 
 
 class RuleSet:

@@ -10,9 +10,9 @@ from .._fabric.ping_plan import plan_pings
 from .._fabric.ports import pingable_ends
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, RuleSet, ports, probed
+from .engine import NETWORK, UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, RuleSet, ports, probed
 
-RULES = RuleSet(about=ports, reads=("npu.devices.port.address", "npu.devices.port.link"))
+RULES = RuleSet(about=ports, reads=("npu.devices.port.address", "npu.devices.port.link"), finds=NETWORK)
 
 _DEAD = ("Alarm", "Critical")
 _CAUSES = {

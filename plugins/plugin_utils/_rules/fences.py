@@ -14,7 +14,10 @@ from .engine import WARN, Hit, Outcome, RuleSet
 RULES = RuleSet(reads=("system.fences",), is_momentary=True)
 
 # What these find on a chip harms no job that does without it. An address or an HCCS link concerns other chips too.
-_OF_ONE_CHIP = ("npu-health", "npu-memory", "npu-repeat", "link-down", "burn-in-chip", "burn-in-port")
+_OF_ONE_CHIP = (
+    *("npu-health", "npu-memory", "npu-repeat", "link-down", "burn-in-chip", "burn-in-port"),
+    *("job-hardware", "job-link"),
+)
 
 
 def can_fence(rule_id: str, devices: Collection[object]) -> bool:

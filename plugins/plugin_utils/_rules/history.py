@@ -10,9 +10,9 @@ from .._fleet.host import Host
 from .._fleet.text import listed
 from .._history.memory import Event
 from .._history.wear import LASTING, WEAR
-from .engine import FAIL, WARN, Hit, LeftOut, Outcome, RuleSet, npus, runs_jobs
+from .engine import FAIL, HARDWARE, WARN, Hit, LeftOut, Outcome, RuleSet, npus, runs_jobs
 
-RULES = RuleSet()
+RULES = RuleSet(finds=HARDWARE)
 
 # MindCluster's device plugin isolates a chip that raises one of these so many times within 24 hours.
 _TWICE = (

@@ -10,9 +10,9 @@ from .._fabric.link_signs import Drop, Link, drops, has_started_within, links_of
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
 from .._history.parts import Rise
-from .engine import FAIL, QUIET, WARN, Hit, LeftOut, Outcome, RuleSet, ports
+from .engine import FAIL, NETWORK, QUIET, WARN, Hit, LeftOut, Outcome, RuleSet, ports
 
-RULES = RuleSet(about=links_of, codes=("EI0002", "EI0013"))
+RULES = RuleSet(about=links_of, codes=("EI0002", "EI0013"), finds=NETWORK)
 
 # MindCluster isolates a chip after so many outages of so many seconds in so many hours.
 _OUTAGES, _OUTAGE_SECONDS, _HOURS = 5, 20, 24

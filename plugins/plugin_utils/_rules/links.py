@@ -13,7 +13,7 @@ from ...module_utils._npu.generations import ROCE
 from .._fabric.link_signs import links_of, why_down
 from .._fleet.host import Host
 from .._fleet.text import listed
-from .engine import FAIL, UNKNOWN, WARN, FleetOutcome, Hit, Outcome, RuleSet, ports, probed, unconfirmed
+from .engine import FAIL, NETWORK, UNKNOWN, WARN, FleetOutcome, Hit, Outcome, RuleSet, ports, probed, unconfirmed
 
 
 def has_roce_ports(host: Host) -> bool:
@@ -95,6 +95,7 @@ def _sign_of_port(host: Host, key: int, working: set[tuple[object, ...]]) -> str
     "Check the optics, the cable and the switch port.",
     codes=("EI0006", "103900"),
     about=links_of,
+    finds=NETWORK,
     reads=("npu.devices.port.link",),
 )
 def _link_down(hosts: Sequence[Host]) -> FleetOutcome:
@@ -159,6 +160,7 @@ def _target(port: Port) -> object:
     "link-health",
     "Check the switch's VLAN and gateway, or correct the port's netdetect.",
     codes=("EI0006",),
+    finds=NETWORK,
     reads=("npu.devices.port.net_health",),
     fixed_by=("hccn",),
     examines=lambda host: ((key, "a netdetect address") for key, port in host.ports.items() if _target(port)),

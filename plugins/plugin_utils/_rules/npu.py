@@ -17,6 +17,7 @@ from .._fleet.versions import release_of
 from .chip_health import ids_of, lacking, part_of
 from .engine import (
     FAIL,
+    HARDWARE,
     OF_NPUS,
     WARN,
     Examined,
@@ -80,7 +81,9 @@ def _lost(host: Host, count: int) -> tuple[int, ...]:
     return ids if len(ids) == count else ()
 
 
-@RULES.for_host("npu-not-in-driver", _RESEAT, remedy="reboot", cites=OF_NPUS, reads=("npu.pci", "npu.devices"))
+@RULES.for_host(
+    "npu-not-in-driver", _RESEAT, remedy="reboot", cites=OF_NPUS, finds=HARDWARE, reads=("npu.pci", "npu.devices")
+)
 def _not_in_driver(host: Host) -> Outcome:
     """An NPU is on the PCI bus, but the driver does not list it."""
     errors, fix = host.errors("pci"), _WIDEN if _lacks_space(host) else None
@@ -103,7 +106,9 @@ def _not_in_driver(host: Host) -> Outcome:
         yield Hit("No driver is bound to the NPUs", listed(unbound), fix=fix, remedy=remedy)
 
 
-@RULES.for_host("npu-count", _RESEAT, remedy="reboot", cites=OF_NPUS, declared=("npufleet_expect.npu_count",))
+@RULES.for_host(
+    "npu-count", _RESEAT, remedy="reboot", cites=OF_NPUS, finds=HARDWARE, declared=("npufleet_expect.npu_count",)
+)
 def _count(host: Host) -> Outcome:
     """Fewer NPUs than `npufleet_expect.npu_count`. Without it, warns of a number that no product has."""
     expected, count = host.expected["npu_count"], len(host.npu["devices"])
@@ -133,6 +138,7 @@ def _count(host: Host) -> Outcome:
     f"{_RESEAT} If it is meant, set npufleet_expect.npu_count.",
     remedy="reboot",
     cites=OF_NPUS,
+    finds=HARDWARE,
     needs_peers=True,
     about=any_host,
     declared=("npufleet_expect.generation",),

@@ -12,9 +12,9 @@ from .._fleet.host import Host
 from .._fleet.text import comma_list, listed
 from .._transport import allow_list
 from .._transport.state import read_state
-from .engine import FAIL, OF_HCAS, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, hcas, probed
+from .engine import FAIL, NETWORK, OF_HCAS, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, any_host, hcas, probed
 
-RULES = RuleSet(about=hcas, reads=("rdma.devices",))
+RULES = RuleSet(about=hcas, reads=("rdma.devices",), finds=NETWORK)
 
 # The link is up, but no subnet manager has configured the port.
 _UNMANAGED = ("INIT", "ARMED")
@@ -209,7 +209,7 @@ def _gid(host: Host) -> Outcome:
                 yield Hit("A RoCE port has no usable GID", evidence, severity, devices=(label,))
 
 
-@RULES.for_host("rdma-device-node", "Load the kernel module ib_uverbs, and run converge.")
+@RULES.for_host("rdma-device-node", "Load the kernel module ib_uverbs, and run converge.", finds="")
 def _device_node(host: Host) -> Outcome:
     """An active HCA has no `uverbs` node, so no job can open it. It warns unless it is expected or allow-listed."""
     for hca, port, label, required in _ports(host):

@@ -11,11 +11,11 @@ from .._fabric.link_signs import links_of, span
 from .._fleet.host import Host
 from .._fleet.text import listed
 from .._history.parts import ROUTE, Part
-from .engine import QUIET, WARN, FleetOutcome, Hit, Outcome, RuleSet, hcas, probed, runs_jobs
+from .engine import NETWORK, QUIET, WARN, FleetOutcome, Hit, Outcome, RuleSet, hcas, probed, runs_jobs
 from .link_health import cause_of_errors
 from .rdma import ports_for_jobs
 
-RULES = RuleSet(about=hcas)
+RULES = RuleSet(about=hcas, finds=NETWORK)
 
 # A boot alone takes a netdev's carrier down and up again.
 _ALLOWED = {"carrier_changes": 4, "carrier_down_count": 2}
