@@ -9,7 +9,7 @@ from pathlib import Path
 from ...module_utils._host.errors import excerpt
 from .._fleet.host import Host
 from .._fleet.text import printable
-from .._history.blame import Blame, part_among
+from .._history.blame import BlameRecord, part_among
 from .._history.history import parts_at
 from .._history.parts import Known, is_replaced
 from .._incidents.ledger import Ledger
@@ -43,7 +43,7 @@ class Recorder:
         rule = OF_LINK if self.kind == NETWORK or culprit["hca"] else OF_HARDWARE
         present, then = self._fitted(host, part, rule)
         who = (self.job and f"job {self.job}", culprit["rank"] is not None and f"rank {culprit['rank']}", label(part))
-        blame: Blame = {
+        blame: BlameRecord = {
             "attempt": self.attempt["id"],
             "time": self._failed_at.isoformat(),
             "noted": self.now.isoformat(),
@@ -84,7 +84,7 @@ class Recorder:
         is_outdated = has_run_since and present and then and is_replaced(present.serials[:1], then.serials)
         return present, present if is_outdated or not then else then
 
-    def _open(self, host: Host, rule: Rule, blame: Blame) -> None:
+    def _open(self, host: Host, rule: Rule, blame: BlameRecord) -> None:
         part, what = blame["part"], "link" if rule is OF_LINK else "hardware"
         cause = cause_of(rule, Hit(f"A fault of its {what} has killed a job", blame["story"]))
         new = bare_incident({**cause, "remedy": None if part is None else rule.remedy}, part, blame["time"])

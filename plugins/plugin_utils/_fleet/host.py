@@ -20,7 +20,7 @@ from ...module_utils._hccn.ping import Ping
 from ...module_utils._hccn.settings import PortValues
 from ...module_utils._host.backports import cached_property
 from ...module_utils._npu.generations import BY_NAME, Generation
-from .._history.blame import Blame
+from .._history.blame import BlameRecord
 from .._history.memory import Event
 from .._history.parts import Kind, Part, Rise, Sample, paired, parts_of, rise, route_part
 from .._history.sightings import Sighting
@@ -86,7 +86,7 @@ class Host:
     # From gate_history, with those that have closed.
     incidents: Sequence[Incident] = ()
     # From gate_history, what diagnoses have blamed on it and on its present parts.
-    culprits: Sequence[Blame] = ()
+    culprits: Sequence[BlameRecord] = ()
     # From gate_history, the earlier samples of each part by its present name. Each counter is in one of them.
     past: dict[str, list[Sample]] | None = None
     # What has happened to its present parts within gate_history, oldest first.

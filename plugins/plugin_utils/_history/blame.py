@@ -16,7 +16,7 @@ _OF_THE_JOB = ("exception", "device-memory", "mismatch", "late")
 _Any = TypeVar("_Any", bound=Known)
 
 
-class Blame(TypedDict):
+class BlameRecord(TypedDict):
     """A culprit of one attempt, as incidents.json keeps it."""
 
     attempt: str
@@ -40,9 +40,11 @@ def part_among(parts: Iterable[_Any], part: int | str | None, is_link: bool) -> 
     return next((by_name[name] for name in names if name in by_name), None)
 
 
-def followed(kept: Iterable[tuple[str, Blame]], parts: Mapping[str, Sequence[Part]]) -> Mapping[str, list[Blame]]:
+def followed(
+    kept: Iterable[tuple[str, BlameRecord]], parts: Mapping[str, Sequence[Part]]
+) -> Mapping[str, list[BlameRecord]]:
     """Returns the blames by host. Each moves with its board, unless several have that serial, and ends with it."""
-    found: dict[str, list[Blame]] = defaultdict(list)
+    found: dict[str, list[BlameRecord]] = defaultdict(list)
     boards = defaultdict(list)
     for name, own in parts.items():
         for part in (it for it in own if it.serials[0]):
@@ -55,11 +57,11 @@ def followed(kept: Iterable[tuple[str, Blame]], parts: Mapping[str, Sequence[Par
     return found
 
 
-def recent(blames: Iterable[Blame], now: datetime) -> list[Blame]:
+def recent(blames: Iterable[BlameRecord], now: datetime) -> list[BlameRecord]:
     return [it for it in blames if it["noted"] >= (now - WINDOW).isoformat()]
 
 
-def killed_jobs(blames: Iterable[Blame], now: datetime) -> list[Blame]:
+def killed_jobs(blames: Iterable[BlameRecord], now: datetime) -> list[BlameRecord]:
     """Returns one entry for each job that a host has killed in the 30 days up to its last, the newest first."""
     jobs = {it["attempt"]: it for it in recent(blames, now) if it["cause"] not in _OF_THE_JOB}
     found = sorted(jobs.values(), key=lambda it: it["time"], reverse=True)

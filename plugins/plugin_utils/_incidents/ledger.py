@@ -18,7 +18,7 @@ from .._fabric.link_signs import links_of
 from .._fleet.host import Host
 from .._fleet.sealed import SealedFile
 from .._fleet.settings import Folders
-from .._history.blame import Blame, followed
+from .._history.blame import BlameRecord, followed
 from .._history.sightings import TakenEpisode
 from .._rules.engine import BLOCKING
 from .episodes import taken_by
@@ -50,7 +50,7 @@ class LedgerEntry(TypedDict, total=False):
     # Those of its node check that a gate has taken, by their ids.
     episodes: dict[str, TakenEpisode]
     # What diagnoses have blamed on it, and by `RULE/PART` when a burn-in and its gate last passed that part.
-    culprits: list[Blame]
+    culprits: list[BlameRecord]
     proofs: dict[str, str]
 
 
