@@ -29,7 +29,7 @@ _NARROWING = ("-l", "--limit", "-t", "--tags", "--skip-tags", "--start-at-task",
 _FOR_ONE_RUN = re.compile(
     r"npufleet_hosts|probe_(health|source)|gate_(rules|skip_rules|snapshots|codes|log|close(_reason)?)|node_labels_forget"
     r"|repair_(hosts|chips|reason|reset_breaker)|burn_in_(hosts|(required_)?tests|seconds|duration)"
-    r"|rollout_(take_over|digest)|diagnose_(job|logs|dir|since)"
+    r"|rollout_(take_over|digest)"
 )
 _CONNECTION = re.compile(
     r"ansible_(ssh_)?(user|port|connection|timeout|private_key_file|python_interpreter|become_(user|method))"
