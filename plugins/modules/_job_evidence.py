@@ -52,8 +52,8 @@ from ..module_utils._job_logs.collect import Question, read_host
 from ..module_utils._job_logs.selection import wall_time
 from ..module_utils._probe.node import NODE_OPTIONS, probe_node
 
-# A probe that takes longer than this many time-outs is stuck.
-_CALLS_IN_A_ROW = 12
+# A probe is stuck if it takes longer than these seconds and this many time-outs.
+_SECONDS, _CALLS_IN_A_ROW = 60, 8
 _TEXTS = {"type": "list", "elements": "str", "default": []}
 OPTIONS = {
     "logs": _TEXTS,
@@ -67,11 +67,14 @@ OPTIONS = {
 
 def gather(module: AnsibleModule) -> Untyped:
     runner, params, started = wiring.runner_for(module), module.params, time.time()
+    for path in params["logs"]:
+        if not path.startswith("/"):
+            raise Refusal(f"the log's path {path!r} does not start with /")
     if runner.files.exists("/etc/localtime"):
         # The logs have the host's zone, whatever this login or container has.
         os.environ["TZ"] = f":{runner.files.local('/etc/localtime')}"
         time.tzset()
-    patience = _CALLS_IN_A_ROW * runner.timeout
+    patience = _SECONDS + _CALLS_IN_A_ROW * runner.timeout
     ((__, facts),) = each_apart(partial(probe_node, runner), [params], patience, math.inf)
     asked_at = params["asked_at"] or started
     # A clock that is behind makes the files look older.

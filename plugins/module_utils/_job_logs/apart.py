@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Callable, Iterator, NoReturn, Sequence, TypeVar
 
@@ -12,8 +13,6 @@ from .._host.errors import Refusal, os_failure, our_bug
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-
-TOO_LATE = "no time was left for it"
 
 
 def each_apart(
@@ -40,7 +39,7 @@ def each_apart(
         finally:
             ours.close()
             _end(child)
-    yield from ((item, Refusal(TOO_LATE)) for item in items[done:])
+    yield from ((item, Refusal("no time was left for it")) for item in items[done:])
 
 
 def _serve(work: Callable[[Item], object], items: Sequence[Item], parent: Connection) -> NoReturn:
@@ -61,8 +60,9 @@ def _serve(work: Callable[[Item], object], items: Sequence[Item], parent: Connec
 
 
 def _end(child: int) -> None:
-    os.kill(child, signal.SIGKILL)
-    # A process that is stuck in the kernel ignores the signal.
+    # A process that is stuck in the kernel ignores the signal. Where SIGCHLD is ignored, there is none to wait for.
     deadline = time.monotonic() + 1
-    while not os.waitpid(child, os.WNOHANG)[0] and time.monotonic() < deadline:
-        time.sleep(0.001)
+    with suppress(ProcessLookupError, ChildProcessError):
+        os.kill(child, signal.SIGKILL)
+        while not os.waitpid(child, os.WNOHANG)[0] and time.monotonic() < deadline:
+            time.sleep(0.001)

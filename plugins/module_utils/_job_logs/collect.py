@@ -18,7 +18,7 @@ from .places import place_of, usual_places
 from .reader import read_log
 from .selection import Selection, printable, wall_time
 
-_MAX_REASONS, _MAX_PATHS, _SECONDS_FOR_KERNEL = 20, 3, 10
+_NAMED, _SECONDS_FOR_KERNEL = 5, 10
 
 
 class Question(NamedTuple):
@@ -36,10 +36,8 @@ def _summary(unread: Iterable[tuple[str, str]]) -> list[str]:
     paths: dict[str, list[str]] = {}
     for path, why in dict.fromkeys(unread):
         paths.setdefault(printable(why), []).append(path)
-    return [
-        ", ".join(map(printable, own[:_MAX_PATHS])) + f" and {len(own) - _MAX_PATHS} more" * (len(own) > _MAX_PATHS) + f": {why}"
-        for why, own in paths.items()
-    ][:_MAX_REASONS]
+    named = ((", ".join(map(printable, own[:_NAMED])), len(own) - _NAMED, why) for why, own in paths.items())
+    return [f"{first} and {more} more: {why}" if more > 0 else f"{first}: {why}" for first, more, why in named]
 
 
 def _own_names(files: HostFiles) -> list[str]:
@@ -70,11 +68,12 @@ def read_host(runner: Runner, question: Question, chips: Sequence[Chip], ahead: 
     described = [_described(process, numbers, state) for (process, numbers), state in zip(numbered, states)]
 
     kernel_log, system_logs = kernel.read_kernel(runner, question.since)
-    if kernel_log is None:
+    if not (kernel_log or system_logs):
         selection.unread.append((kernel.PATH, "neither its ring nor the journal can be read"))
     places = [place_of(files, path, is_required=True) for path in question.logs]
     if not places:
-        launchers = [processes[one.parent] for one in ranks if one.parent > 1 and one.parent in processes]
+        parents = ((processes.get(one.parent), one.status["Uid"]) for one in ranks)
+        launchers = [parent for parent, uid in parents if parent and parent.status["Uid"] == uid]
         places += usual_places(runner, question.user, question.job, [*ranks, *launchers])
     places += (place_of(files, path) for path in (*question.extra_logs, *system_logs))
     logs = selection.read(places, _own_names(files), question.since)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import re
 import time
 from contextlib import suppress
@@ -35,8 +36,8 @@ def read_kernel(runner: Runner, since: float) -> tuple[io.BytesIO | None, list[s
         for second, text in older + ring
         if second >= since
     )
-    kept = [] if older or since >= start else [f"{path}*" for path in SYSTEM_LOGS if files.exists(path)][:1]
-    return io.BytesIO("".join(lines).encode()) if ring or older else None, kept
+    kept = [f"{path}*" for path in SYSTEM_LOGS if not older and since < start and os.path.exists(files.local(path))]
+    return io.BytesIO("".join(lines).encode()) if ring or older else None, kept[:1]
 
 
 def _from_journal(runner: Runner, until: float) -> list[tuple[float, str]]:

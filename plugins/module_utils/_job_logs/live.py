@@ -62,6 +62,8 @@ class Process:
     # The fields of `stat` that follow its name.
     stat: Sequence[str] = ()
     cgroup: str = ""
+    # Its variables could not be read.
+    is_mute: bool = False
     chips: Sequence[int] = ()
 
     @property
@@ -97,20 +99,26 @@ class Process:
         return not job or bool(known.intersection(job))
 
 
-def _look_inside(process: Process) -> tuple[list[str], dict[str, str]]:
-    """Both files wait for locks that a stuck process may hold."""
-    entries = (entry.partition("=") for entry in _text(f"{process.folder}/environ").split("\0"))
-    return _text(f"{process.folder}/stat").rpartition(")")[2].split(), {name: value for name, __, value in entries}
+def _guarded(path: str) -> str:
+    with suppress(FileNotFoundError, ProcessLookupError), open(path, "rb") as stream:
+        return os.fsdecode(stream.read())
+    return ""
 
 
 def read_processes(proc: str, chips: Sequence[Chip], unread: list[tuple[str, str]]) -> dict[int, Process]:
     listed = (Process(int(pid), f"{proc}/{pid}", _status(f"{proc}/{pid}")) for pid in _names(proc))
     processes = {one.pid: one for one in listed if "PPid" in one.status}
-    for one, inside in each_apart(_look_inside, [*processes.values()], _PATIENCE, time.monotonic() + _SECONDS):
-        if isinstance(inside, Refusal):
-            unread.append((f"/proc/{one.pid}/environ", str(inside)))
+    # These two wait for locks that a stuck process may hold.
+    paths, texts = [f"/{pid}/{name}" for name in ("stat", "environ") for pid in processes], {}
+    for path, text in each_apart(lambda path: _guarded(proc + path), paths, _PATIENCE, time.monotonic() + _SECONDS):
+        if isinstance(text, Refusal):
+            unread.append((f"/proc{path}", str(text)))
         else:
-            one.stat, one.variables = inside
+            texts[path] = text
+    for one in processes.values():
+        one.stat = texts.get(f"/{one.pid}/stat", "").rpartition(")")[2].split()
+        one.variables = dict(entry.partition("=")[::2] for entry in texts.get(f"/{one.pid}/environ", "").split("\0"))
+        one.is_mute = f"/{one.pid}/environ" not in texts
         one.cgroup = _text(f"{one.folder}/cgroup")
         for number in _names(f"{one.folder}/fd"):
             with suppress(OSError):
@@ -126,9 +134,9 @@ def find_ranks(processes: dict[int, Process], job: Sequence[str]) -> Iterator[tu
     """Yields each rank with its number and the job's size. Its shells and workers have the same variables."""
     families: dict[object, list[Process]] = {}
     for one in processes.values():
-        is_stuck_on_npu = not one.stat and "/dev/davinci_manager" in one.files.values()
+        is_stuck_on_npu = one.is_mute and "/dev/davinci_manager" in one.files.values()
         if (one.numbers or one.chips or is_stuck_on_npu) and one.belongs_to(job):
-            key = (one.job, one.numbers, one.variables.get("LOCAL_RANK")) if one.numbers else one.pid
+            key: object = (one.job, one.numbers, one.variables.get("LOCAL_RANK")) if one.numbers else one.pid
             families.setdefault(key, []).append(one)
     family_of = {one.pid: key for key, family in families.items() for one in family}
     parents = ((family_of.get(one.parent), key) for key, family in families.items() for one in family if one.numbers)
@@ -169,4 +177,4 @@ def read_states(ranks: Sequence[Process]) -> Iterator[str]:
         stuck = [earlier & _waits(one) for one, earlier in zip(ranks, stuck)]
     for one, threads in zip(ranks, stuck):
         state = {"T": STOPPED, "t": STOPPED, "Z": ZOMBIE}.get(one.status["State"][0], BLOCKED if threads else RUNNING)
-        yield IN_DRIVER if any(is_in_driver for __, __, is_in_driver in threads) else state
+        yield IN_DRIVER if any(thread[2] for thread in threads) else state

@@ -122,7 +122,7 @@ class _Way:
         self._note_link(link.st_uid)
         if target.startswith("/"):
             del self._held[1:], self.names[:]
-        return target.split("/")
+        return str(target).split("/")
 
     def go(self) -> int:
         pending, links = self._place.path.split("/"), 0
@@ -145,12 +145,12 @@ class _Way:
 
     def _open_last(self) -> int:
         status, held = os.fstat(self._held[-1]), f"{_HELD}/{self._held[-1]}"
-        if stat.S_ISREG(status.st_mode):
-            # A hard link that was removed just now no longer counts in st_nlink.
-            if status.st_nlink > 1 or os.path.realpath(held).endswith(" (deleted)"):
-                self._note_link(0, bool(os.fstat(self._held[-2]).st_mode & (stat.S_IWGRP | stat.S_IWOTH)))
-        elif not stat.S_ISDIR(status.st_mode):
+        # The kernel's files look regular, but to read one may take from it, wait or reach a device.
+        if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR) or self.names[:1] in (["proc"], ["sys"]):
             raise NotALogError("it is not a regular file")
+        # A hard link that was removed just now no longer counts in st_nlink.
+        if stat.S_ISREG(status.st_mode) and (status.st_nlink > 1 or os.path.realpath(held).endswith(" (deleted)")):
+            self._note_link(0, bool(os.fstat(self._held[-2]).st_mode & (stat.S_IWGRP | stat.S_IWOTH)))
         return self._allowed(partial(self._open, os.O_RDONLY | os.O_NONBLOCK, held), stat.S_IROTH)
 
 

@@ -45,13 +45,14 @@ def _of_process(files: HostFiles, process: Process) -> Iterator[Place]:
     work, home = variables.get("ASCEND_WORK_PATH"), variables.get("HOME")
     plog = variables.get("ASCEND_PROCESS_LOG_PATH") or (work and f"{work}/log") or (home and f"{home}/ascend/log")
     outputs = [path for path in (process.files.get("1", ""), process.files.get("2", "")) if path.startswith("/")]
-    login = Login(int(status["Uid"].split()[1]), tuple(map(int, (status["Gid"].split()[1], *status["Groups"].split()))))
-    proc = SysfsFolder(files, "/proc")
+    groups = (status["Gid"].split()[1], *status["Groups"].split())
+    login, proc = Login(int(status["Uid"].split()[1]), tuple(map(int, groups))), SysfsFolder(files, "/proc")
     is_contained = proc.text(f"{process.pid}/mountinfo") != proc.text("1/mountinfo")
     # It may end meanwhile.
     with suppress(OSError):
         for path in [posixpath.join(os.readlink(f"{process.folder}/cwd"), plog), *outputs] if plog else outputs:
-            yield place_of(files, f"/proc/{process.pid}/root{path}" if is_contained else path)._replace(named_by=(login,))
+            place = place_of(files, f"/proc/{process.pid}/root{path}" if is_contained else path)
+            yield place._replace(named_by=(login,))
 
 
 def usual_places(runner: Runner, user: str | None, job: Sequence[str], processes: Sequence[Process]) -> Iterable[Place]:

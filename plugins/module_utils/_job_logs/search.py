@@ -100,5 +100,5 @@ class Search:
         limit = _MAX_SHARED_NAMES if is_shared else _MAX_NAMES
         if len(names) > limit:
             advice = SHARED_ADVICE if is_shared else "name less"
-            self.unread.append((path, f"only {limit} of its {len(names)} entries were taken; {advice}"))
+            self.unread.append((path, f"only {limit} of its entries were taken; {advice}"))
         self._pending += ((posixpath.join(path, name), rest, depth + 1) for name in names[:limit])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
 import time
@@ -18,7 +17,7 @@ from .reader import read_log
 from .search import SECONDS, SHARED_ADVICE, Found, Search
 
 _SECONDS_TO_SEARCH, _SECONDS_TO_READ, _SECONDS_A_FILE, _GRACE = 60, 90, 30, 5
-_MAX_FILES, _MAX_EVENTS = 2000, 50_000
+_MAX_FILES, _MAX_EVENTS = 1000, 20_000
 # For the logs that each host of a job would read.
 _MAX_COMMON_FILES, _MAX_COMMON_BYTES, _MAX_COMMON_EVENTS = 256, 256 << 20, 5000
 # A process keeps this many files in a folder. More are of earlier processes with its pid.
@@ -43,7 +42,7 @@ def _newest_first(found: Iterable[Found], since: float) -> list[Found]:
     """A process says who it is in its oldest run log. So that is as new as the last file of the process."""
     latest: dict[object, float] = {}
     counts: Counter[str] = Counter()
-    dated = []
+    dated: list[tuple[bool, float, Found]] = []
     for one in sorted(found, key=lambda one: -one.status.st_mtime):
         plog, changed = _PLOG.match(one.place.path), one.status.st_mtime
         if plog:
@@ -51,7 +50,7 @@ def _newest_first(found: Iterable[Found], since: float) -> list[Found]:
             counts[files] += 1
             changed = last if plog[2] != "debug" and counts[files] <= _FILES_OF_A_PROCESS else changed
         dated += [(not one.is_named, -changed, one)] if changed >= since else []
-    return [one for __, __, one in sorted(dated, key=lambda entry: entry[:2])]
+    return [entry[2] for entry in sorted(dated, key=lambda entry: entry[:2])]
 
 
 def _is_binary(descriptor: int, size: int) -> bool:
@@ -122,8 +121,7 @@ class Selection:
                     raise Refusal("it is not text")
                 return None
             modified, deadline = wall_time(os.fstat(descriptor).st_mtime), time.monotonic() + _SECONDS_A_FILE
-            # The kernel's own files have no size, and to read one may take from it or wait.
-            log = read_log(stream if size else io.BytesIO(), path, modified, deadline)
+            log = read_log(stream, path, modified, deadline)
         if found.is_shared:
             log["is_shared"] = True
         return log
