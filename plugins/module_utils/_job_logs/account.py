@@ -21,6 +21,7 @@ class Event(TypedDict, total=False):
     pid: int
     thread: int
     rank: int
+    local_rank: int
     host: str
     server: str
     physical: int
@@ -35,21 +36,28 @@ class Event(TypedDict, total=False):
     root: str
     # The other end. `peer` is its rank in the communicator.
     peer: int
-    peer_rank: int
     peer_server: str
     peer_physical: int
     peer_address: str
     members: list[int]
+    # Who has noticed.
+    by_server: str
+    by_physical: int
     # A collective.
     operator: str
     index: int
     count: int
     data_type: str
     called: float
-    # A setting, an exception, an error code or a state.
+    # What the line is about.
     name: str
     value: str
     number: int
+    exception: str
+    status: str
+    names: list[str]
+    # Each is a server, `/` and a physical id.
+    ends: list[str]
 
 
 class LogFile(TypedDict):
@@ -57,6 +65,8 @@ class LogFile(TypedDict):
     events: list[Event]
     # It had more events of one kind than are kept, or its reading ran out of time.
     is_cut: NotRequired[bool]
+    # How many seconds its times are ahead of the host's, as in a container with another zone.
+    zone: NotRequired[int]
     # It lies on network storage, so any host may have written it.
     is_shared: NotRequired[bool]
 

@@ -1,0 +1,139 @@
+"""A process of a job, as its lines tell of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+
+from ...module_utils._job_logs.account import Event
+from .causes import MEANINGS, VICTIM
+
+_OWN = ("pid", "rank", "local_rank", "physical", "logic", "server", "address")
+_NOT_KEPT = frozenset((*_OWN, "kind", "line", "time", "thread", "host"))
+INIT_KINDS = frozenset(("entered", "joined", "setting", "hcas"))
+
+
+class Line(NamedTuple):
+    kind: str
+    time: float | None
+    path: str
+    number: int
+    fields: Event
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.number}"
+
+
+class Membership(NamedTuple):
+    member: int
+    size: int
+    root: str | None = None
+    entered: float | None = None
+    joined: float | None = None
+
+
+@dataclass(eq=False)
+class Process:
+    host: str | None = None
+    pid: int | None = None
+    rank: int | None = None
+    local_rank: int | None = None
+    physical: int | None = None
+    logic: int | None = None
+    server: str | None = None
+    address: str | None = None
+    # The address that it has within its host, and the HCA of a port that no rank is known for.
+    inner_address: str | None = None
+    hca: str | None = None
+    # The host that its lines name, which in a container may be any word.
+    named_host: str | None = None
+    groups: dict[str, Membership] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+    lines: list[Line] = field(default_factory=list)
+    started: float | None = None
+    # Of a process that still runs.
+    state: str | None = None
+    # False if only others speak of it, or a part of its log is missing. Its silence then means nothing.
+    is_read: bool = True
+
+    def take(self, event: Event, path: str, shared: dict[object, Event]) -> None:
+        """Adds an event. `shared` lets the many ranks that log the same fields hold them once."""
+        kind, time = event["kind"], event.get("time")
+        if kind == "listens":
+            self.inner_address = event["address"]
+            event = {"physical": event["physical"]}
+        for name in _OWN:
+            if name in event and getattr(self, name) is None and event.get(name) != "0.0.0.0":
+                setattr(self, name, event.get(name))
+        self.named_host = self.named_host or event.get("host")
+        if kind in INIT_KINDS and self.started is None:
+            self.started = time
+        if "member" in event and event.get("size") and ("group" in event or kind in INIT_KINDS):
+            self._join(event)
+        if kind in MEANINGS and kind not in ("tls", "pod"):
+            fields = cast("Event", {name: value for name, value in event.items() if name not in _NOT_KEPT})
+            fields = fields if "called" in fields else shared.setdefault(repr(fields), fields)
+            self.lines.append(Line(kind, time, path, event["line"], fields))
+        else:
+            self.settings.update(_settings(kind, event))
+
+    def _join(self, event: Event) -> None:
+        name, time = event.get("group", ""), event.get("time")
+        old = self.groups.get(name) or Membership(event["member"], event["size"])
+        self.groups[name] = old._replace(
+            root=old.root or event.get("root"),
+            entered=old.entered or (time if event["kind"] == "entered" else None),
+            joined=old.joined or (time if event["kind"] == "joined" else None),
+        )
+
+    def absorb(self, other: Process) -> None:
+        """Adds what another log says of the same process."""
+        for name in (*_OWN, "host", "named_host", "inner_address", "started", "state"):
+            if getattr(self, name) is None:
+                setattr(self, name, getattr(other, name))
+        self.groups, self.settings = {**other.groups, **self.groups}, {**other.settings, **self.settings}
+        self.lines += other.lines
+
+    def said(self, *kinds: str) -> list[Line]:
+        return [line for line in self.lines if line.kind in kinds]
+
+    @property
+    def complaints(self) -> list[Line]:
+        return [line for line in self.lines if MEANINGS[line.kind].role == VICTIM]
+
+    @property
+    def is_rank(self) -> bool:
+        """A job also has servers, launchers and loaders."""
+        return bool(self.groups) or any(value is not None for value in (self.rank, self.physical, self.logic))
+
+    @property
+    def was_told_to_end(self) -> bool:
+        return any(line.kind == "terminated" or _exit_code(line) in (-15, 143, -2) for line in self.lines)
+
+    @property
+    def own_exit(self) -> Line | None:
+        """The line that says that it failed, unless its launcher had told it to end."""
+        return None if self.was_told_to_end else next(filter(_exit_code, self.lines), None)
+
+
+def _exit_code(line: Line) -> int | None:
+    return line.fields["number"] if line.kind == "exit" else None
+
+
+def _settings(kind: str, event: Event) -> Iterator[tuple[str, str]]:
+    if kind == "setting":
+        yield event["name"], event["value"]
+    elif kind == "tls":
+        yield kind, str(event["number"])
+    elif kind == "pod":
+        yield from (("logical pod", event["name"]), (kind, event["value"]))
+    elif kind == "hcas":
+        yield from ((f"hca {index}", name) for index, name in enumerate(event["names"]))
+    elif kind == "route":
+        yield f"route {event['number']}", f"hca {event['number']}"
+
+
+def times_of(lines: Iterable[Line]) -> list[float]:
+    return [line.time for line in lines if line.time is not None]
