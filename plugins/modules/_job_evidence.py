@@ -12,7 +12,7 @@ author: The npufleet maintainers (!UNKNOWN)
 description:
   - Returns C(account) and the facts' C(text), both as JSON. If the probe fails, C(probe_failure) replaces C(text).
 options:
-  logs: {description: "Files, folders or patterns. Empty means the usual places.", type: list, elements: str, default: []}
+  logs: {description: "Files, folders or patterns, or else the usual ones.", type: list, elements: str, default: []}
   extra_logs: {description: Further places that may be absent., type: list, elements: str, default: []}
   user: {description: The job's login., type: str}
   job: {description: "A Slurm job's id, or the uids of the job's pods.", type: list, elements: str, default: []}
@@ -37,15 +37,23 @@ EXAMPLES = r"""
 """
 
 import json
+import math
+import os
+import time
+from functools import partial
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._facts.typed import Untyped
 from ..module_utils._host import wiring
-from ..module_utils._host.errors import Refusal, our_bug
+from ..module_utils._host.errors import Refusal
+from ..module_utils._job_logs.apart import each_apart
 from ..module_utils._job_logs.collect import Question, read_host
+from ..module_utils._job_logs.selection import wall_time
 from ..module_utils._probe.node import NODE_OPTIONS, probe_node
 
+# A probe is stuck if it takes longer than these seconds and this many time-outs.
+_SECONDS, _CALLS_IN_A_ROW = 60, 8
 _TEXTS = {"type": "list", "elements": "str", "default": []}
 OPTIONS = {
     "logs": _TEXTS,
@@ -58,14 +66,25 @@ OPTIONS = {
 
 
 def gather(module: AnsibleModule) -> Untyped:
-    runner = wiring.runner_for(module)
-    # Before the probe, whose own processes open the chips.
-    account = read_host(runner, Question(**{name: module.params[name] for name in OPTIONS}))
-    result = {"changed": False, "account": json.dumps(account)}
-    try:
-        return {**result, "text": json.dumps(probe_node(runner, module.params), ensure_ascii=False)}
-    except Exception as error:  # noqa: BLE001
-        return {**result, "probe_failure": str(error) if isinstance(error, Refusal) else our_bug(error)}
+    runner, params, started = wiring.runner_for(module), module.params, time.time()
+    for path in params["logs"]:
+        if not path.startswith("/"):
+            raise Refusal(f"the log's path {path!r} does not start with /")
+    if runner.files.exists("/etc/localtime"):
+        # The logs have the host's zone, whatever this login or container has.
+        os.environ["TZ"] = f":{runner.files.local('/etc/localtime')}"
+        time.tzset()
+    patience = _SECONDS + _CALLS_IN_A_ROW * runner.timeout
+    ((__, facts),) = each_apart(partial(probe_node, runner), [params], patience, math.inf)
+    asked_at = params["asked_at"] or started
+    # A clock that is behind makes the files look older.
+    since = (params["since"] or 0) - max(asked_at - started, 0)
+    question = Question(params["logs"], params["extra_logs"], params["user"] or None, params["job"], since)
+    chips = [] if isinstance(facts, Refusal) else facts["npufleet_npu"]["devices"]
+    account = json.dumps(read_host(runner, question, chips, wall_time(started) - asked_at))
+    if isinstance(facts, Refusal):
+        return {"changed": False, "account": account, "probe_failure": f"the probe failed: {facts}"}
+    return {"changed": False, "account": account, "text": json.dumps(facts, ensure_ascii=False)}
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ _Key = Tuple[Message, Hashable]
 
 def read(runner: Runner, devices: Mapping[str, str], chips: Mapping[int, str], gaps: Gaps) -> list[Statement]:
     try:
-        lines, is_whole = _from_ring(runner.files)
+        lines, is_whole = from_ring(runner.files)
     except Refusal as error:
         lines, is_whole = _from_journal(runner)
         if not lines:
@@ -52,7 +52,7 @@ def read(runner: Runner, devices: Mapping[str, str], chips: Mapping[int, str], g
     return _statements(lines, devices, chips)
 
 
-def _from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:
+def from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:
     """Returns the lines, and whether they start at the boot. Reading takes nothing from other readers."""
     if not files.exists(_RING):
         raise Refusal(f"there is no {_RING}")
