@@ -13,7 +13,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 # The third worker fills the others' waits. A file stays with one worker, so that its servers start once.
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test unit unit-all integration guests guards bench lint format docs clean
+.PHONY: demo test unit unit-all integration guests gloo guards bench lint format docs clean
 
 demo: .build/demo.installed
 	@$(BIN)/python -m tests.lab.demo .build/demo
@@ -36,6 +36,9 @@ guests: export MOLECULE_EPHEMERAL_DIRECTORY := $(CURDIR)/.build/guests/run
 guests: .build/test.installed .build/guests/image.built
 	trap '$(BIN)/python -m tests.lab destroy $(MOLECULE_EPHEMERAL_DIRECTORY)/lab' EXIT; trap 'exit 1' HUP INT TERM; \
 	$(BIN)/molecule --base-config .config/molecule/config.yml test -s guests </dev/null
+
+gloo: .build/programs.installed .build/torch.installed
+	@$(BIN)/python -m tests.gloo .build/torch/bin/torchrun .build/gloo
 
 guards: .build/test.installed
 	@$(BIN)/python -m tests.guards
@@ -73,6 +76,11 @@ $(BIN)/python:
 
 .build/programs.installed: tests/lab/programs.py tests/lab/debian.py .build/test.installed
 	$(BIN)/python -m tests.lab.programs
+	@touch $@
+
+.build/torch.installed: tests/requirements/gloo.txt
+	$(PYTHON) -m venv .build/torch
+	.build/torch/bin/pip install --quiet -r $<
 	@touch $@
 
 .build/guests/image.built: tests/lab/guest_image.py tests/lab/debian.py | .build/test.installed
