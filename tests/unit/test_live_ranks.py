@@ -53,7 +53,7 @@ def wait_for(pid, state):
 def host(open_folder):
     tree = Tree(open_folder)
     ordinary.log(tree, (6, 1, "Linux version 5.10"))
-    tree.path("/proc").mkdir()
+    tree.write("/proc/1/mountinfo", "25 1 8:2 / / rw shared:1 - ext4 /dev/sda2 rw\n")
     return tree
 
 
@@ -69,7 +69,8 @@ def start():
             pids = [int(process.stdout.readline()) for _ in range(lines)]
             host.path("/proc").mkdir(exist_ok=True)
             for pid in family(process.pid):
-                host.path(f"/proc/{pid}").symlink_to(f"/proc/{pid}")
+                # Straight to /proc/PID, the link would be a loop for whoever resolves it below the host's root.
+                host.path(f"/proc/{pid}").symlink_to(f"/proc/self/root/proc/{pid}")
             return pids
 
         yield run
@@ -184,7 +185,9 @@ def test_a_job_keeps_only_its_own_ranks_and_their_logs_and_no_variable_leaves(ho
     assert paths(account(host, logs=["/plog7"])) == ["/plog7/a.log"]
 
 
-@pytest.mark.parametrize("cgroup", ["/kubepods/burstable/pod{}/1f", "/kubepods.slice/kubepods-pod{}.slice/cri-1f.scope"])
+@pytest.mark.parametrize(
+    "cgroup", ["/kubepods/burstable/pod{}/1f", "/kubepods.slice/kubepods-pod{}.slice/cri-1f.scope"]
+)
 def test_a_rank_leads_to_its_pod(host, cgroup):
     uid = "0a1b2c3d-0000-4000-8000-00000000000f"
     made_up(host)

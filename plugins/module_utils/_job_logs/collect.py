@@ -40,7 +40,7 @@ def _summary(unread: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{first} and {more} more: {why}" if more > 0 else f"{first}: {why}" for first, more, why in named]
 
 
-def _own_names(files: HostFiles) -> list[str]:
+def own_names(files: HostFiles) -> list[str]:
     names = (SysfsFolder(files, "/proc").text("sys/kernel/hostname"), SysfsFolder(files, "/etc").text("hostname"))
     own = {*(name.partition(".")[0] for name in names if name), *local_ipv4_addresses(files)}
     return sorted(own - {"localhost", "127.0.0.1"})
@@ -76,7 +76,7 @@ def read_host(runner: Runner, question: Question, chips: Sequence[Chip], ahead: 
         launchers = [parent for parent, uid in parents if parent and parent.status["Uid"] == uid]
         places += usual_places(runner, question.user, question.job, [*ranks, *launchers])
     places += (place_of(files, path) for path in (*question.extra_logs, *system_logs))
-    logs = selection.read(places, _own_names(files), question.since)
+    logs = selection.read(places, own_names(files), question.since)
     now = wall_time(time.time())
     if kernel_log:
         log = read_log(kernel_log, kernel.PATH, now, time.monotonic() + _SECONDS_FOR_KERNEL)

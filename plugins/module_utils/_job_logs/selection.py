@@ -68,7 +68,7 @@ class Selection:
         self.unread: list[tuple[str, str]] = []
 
     def read(self, places: Iterable[Place], own_names: Sequence[str], since: float) -> list[LogFile]:
-        wanted = self._within_limits(_newest_first(self._search(places, own_names), since))
+        wanted = self._within_limits(_newest_first(self.search(places, own_names), since))
         files: list[LogFile] = []
         events: Counter[bool] = Counter()
         deadline = time.monotonic() + _SECONDS_TO_READ
@@ -85,7 +85,7 @@ class Selection:
                 files += [log] if log["events"] or log.get("is_cut") or is_first or _PLOG.match(f"/{path}") else []
         return files
 
-    def _search(self, places: Iterable[Place], own_names: Sequence[str]) -> Iterable[Found]:
+    def search(self, places: Iterable[Place], own_names: Sequence[str]) -> Iterable[Found]:
         # Network storage comes last, because it may hang.
         ordered = sorted(dict.fromkeys(places), key=lambda place: place.path.startswith(place.remote))
         deadline = time.monotonic() + _SECONDS_TO_SEARCH
@@ -101,14 +101,14 @@ class Selection:
         kept: list[Found] = []
         common_files = common_bytes = 0
         for one in found:
-            is_common = one.is_common
             if len(kept) == _MAX_FILES:
                 self.unread.append((self._name(one.place), f"{_MAX_FILES} logs are newer"))
-            elif is_common and (common_files == _MAX_COMMON_FILES or common_bytes >= _MAX_COMMON_BYTES):
+            elif one.is_common and (common_files == _MAX_COMMON_FILES or common_bytes >= _MAX_COMMON_BYTES):
                 self.unread.append((self._name(one.place), f"too much is on shared storage; {SHARED_ADVICE}"))
             else:
                 kept.append(one)
-                common_files, common_bytes = common_files + is_common, common_bytes + is_common * one.status.st_size
+                common_files += one.is_common
+                common_bytes += one.status.st_size if one.is_common else 0
         return kept
 
     def _read(self, found: Found) -> LogFile | None:
