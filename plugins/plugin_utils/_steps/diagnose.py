@@ -102,11 +102,11 @@ def check(play: Play) -> Result:
     if not (play.inventory or folder):
         raise Refusal("No host matches. Check the inventory, or give collected logs with diagnose_dir.")
     scope = Scope(settings, parse_since(settings["diagnose_since"], time.time()))
-    has_logs = any(own["diagnose_logs"] for own in early.values())
-    if folder and (job or (has_logs and "diagnose_logs" in play.extra_variables)):
+    logs = [(host, path) for host, own in early.items() for path in own["diagnose_logs"]]
+    if folder and (job or (logs and "diagnose_logs" in play.extra_variables)):
         other = "diagnose_job" if job else "diagnose_logs"
         raise Refusal(f"diagnose_dir is read without any host, and {other} needs the hosts. Give only one of them")
-    if folder and has_logs:
+    if folder and logs:
         scope.notes.append("diagnose_dir takes the place of the inventory's diagnose_logs")
     if job and SLURM_ID.fullmatch(job):
         head = agreed(play.each(play.hosts, lambda: play.read(SlurmHost)), SlurmHost)["npufleet_slurm_host"]
@@ -116,6 +116,9 @@ def check(play: Play) -> Result:
         raise Refusal(
             f"diagnose_job is {job!r}. It takes a Slurm job's id, such as 48213 or 48213_4, or NAMESPACE/NAME"
         )
+    for host, path in logs:
+        if not (path.startswith("/") or (head and path and not path.startswith("~"))):
+            raise Refusal(f"{host}: diagnose_logs has {path!r}. Give a path from /, or from a Slurm job's own folder")
     SCOPE.put(scope)
     QUESTIONS.clear()
     ACCOUNTS.clear()
