@@ -1,6 +1,7 @@
 """gate_codes and gate_log."""
 
 import copy
+import gzip
 import json
 import os
 from dataclasses import replace
@@ -10,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._host.errors import Refusal
-from plugins.plugin_utils._report import inputs, job_log
+from plugins.plugin_utils._diagnosis import mentions
+from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.console import summary
 from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.page import page_text
@@ -38,6 +40,17 @@ def fleet(tmp_path_factory):
             port.update(address=f"10.8.{number}.{key}", ipv6_address=f"fd00::{number}:{key}")
         hosts.append(host)
     return hosts
+
+
+@pytest.fixture(scope="module")
+def search(fleet, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("logs")
+
+    def found(text, name="job.log"):
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return mentions.search(folder / name, fleet, INVENTORY)
+
+    return found
 
 
 def test_the_table_names_real_rules_and_gives_each_code_a_meaning_and_a_rule():
@@ -76,11 +89,13 @@ def test_a_busy_npu_is_named_only_when_a_code_asks_for_it(fleet):
         ('{"log":"failed\\nEI0006: Getting socket times out\\n"}', ["EI0006"]),
         ("\0\0\0EI0006", ["EI0006"]),
         ("step 507011 loss 0.507015 error 507033.5 ret=5070331 port 16666 is open, code 8005, id 9e39007a", []),
+        ("n1 507011", ["507011"]),
+        ("[ERROR] HCCL(507011,python) [507015] plog-507033_2027.log read 507054 bytes, hash ab507899", []),
         ("EZ9999: error code is 123456", []),
     ],
 )
-def test_a_code_is_found_only_where_it_is_one(fleet, text, codes):
-    assert job_log.search(text, fleet)["codes"] == codes
+def test_a_code_is_found_only_where_it_is_one(search, text, codes):
+    assert search(text)["codes"] == codes
 
 
 @pytest.mark.parametrize(
@@ -99,8 +114,43 @@ def test_a_code_is_found_only_where_it_is_one(fleet, text, codes):
         ("error from 172.17.0.1, 127.0.0.1, 110.8.1.0, 10.8.1.01.2, n123 and Device:-1", []),
     ],
 )
-def test_hosts_and_devices_count_in_lines_of_trouble(fleet, text, named):
-    assert [tuple(entry.values()) for entry in job_log.search(text, fleet, INVENTORY)["hosts"]] == named
+def test_hosts_and_devices_count_in_lines_of_trouble(search, text, named):
+    assert [tuple(entry.values()) for entry in search(text)["hosts"]] == named
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "big5", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("gap", [" ", ""])
+def test_a_code_and_its_host_are_found_in_any_encoding(search, encoding, gap):
+    words = "設備失敗 錯誤碼" if encoding == "big5" else "设备失败 错误码"
+    log = search(f"n1 {words}{gap}507011\r\n".encode(encoding))
+    assert (log["codes"], log["hosts"][0]["host"]) == (["507011"], "n1")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    ["\x1b[31mEI0006", '{"log":"\\u001b[31mEI0006"}', "\x1b[38:5:196mEI0006", "EI\x1b(B\x1b[m0006", "#033[1mEI0006"],
+)
+def test_a_code_is_found_among_colours(search, text, encoding):
+    assert search(text.encode(encoding))["codes"] == ["EI0006"]
+
+
+def test_a_compressed_log_is_read_within_the_limit_and_a_damaged_one_is_refused(search):
+    packed = gzip.compress(CQE.encode())
+    assert search(packed, "job.log.gz")["codes"] == ["EI0013"]
+    bomb = gzip.compress(b"x" * (1 << 20)) * (mentions.MAX_MIB + 1)
+    for data, cause in ((packed[:-9], "not a whole gz file"), (bomb, "more than 64 MiB")):
+        with pytest.raises(Refusal, match=f"gate_log: .*job.log.gz: .*{cause}"):
+            search(data, "job.log.gz")
+
+
+def test_the_culprit_is_named_and_not_only_those_who_complain(fleet, search):
+    lost = (
+        "n1: Cluster Exception Location[IP/ID]:[{}/1], Discoverer:[10.9.0.1/0], ExceptionType:[Heartbeat Lost Occurred]"
+    )
+    lines = build_report(fleet, GateRun(log=search(lost.format("10.9.0.2"))))["explanations"]
+    assert lines[2].startswith("By that log alone, the culprit is n2 chip 1: it fell silent")
+    assert search(lost.format("203.0.113.9"))["culprit"] is None
 
 
 def test_a_log_leads_to_the_finding_on_its_host_and_keeps_its_secrets(fleet, tmp_path):
@@ -123,24 +173,24 @@ def test_a_log_leads_to_the_finding_on_its_host_and_keeps_its_secrets(fleet, tmp
     assert ("hunter2" in written, "203.0.113.9" in written) == (False, False)
 
 
-def test_a_log_without_a_code_says_so(fleet):
-    assert build_report(fleet, GateRun(log=job_log.search("", fleet)))["explanations"] == [
-        "gate_log holds no code that the gate knows. It must be plain text, not compressed",
+def test_a_log_without_a_code_says_so(fleet, search):
+    assert build_report(fleet, GateRun(log=search("")))["explanations"] == [
+        "gate_log holds no code that the gate knows",
         "The errors in gate_log name no host",
     ]
 
 
 def test_a_log_that_is_absent_too_large_or_a_pipe_is_refused(tmp_path):
     with (tmp_path / "large").open("wb") as stream:
-        stream.truncate((job_log.MAX_MIB << 20) + 1)
+        stream.truncate((mentions.MAX_MIB << 20) + 1)
     os.mkfifo(tmp_path / "pipe")
     for name, cause in {"absent": "there is no file", "large": "at most 64 MiB", "pipe": "is not a file"}.items():
         with pytest.raises(Refusal, match=f"gate_log: .*{cause}"):
-            job_log.read_log(str(tmp_path / name))
+            mentions.log_at(str(tmp_path / name))
 
 
 @given(st.lists(st.sampled_from(["error ", "code ", "device ", "n1", "10.9.0.1", "/", ":", "1", "\n"]) | st.text()))
-def test_any_text_gives_only_our_own_words(fleet, pieces):
-    log = job_log.search("".join(pieces), fleet, INVENTORY)
+def test_any_text_gives_only_our_own_words(search, pieces):
+    log = search("".join(pieces))
     assert set(log["codes"]) <= set(CODES)
     assert {entry["host"] for entry in log["hosts"]} <= {*INVENTORY, None}

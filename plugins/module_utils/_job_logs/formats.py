@@ -35,7 +35,7 @@ WRITERS = (
 _INTERFACE = r"(?:%[\w.-]*)?"
 _OWN, _PEER, _BY = (rf"<{who}server>{_INTERFACE}/<{who}physical>" for who in ("", "peer_", "by_"))
 _RETURNED = r"(?:ErrCode=|error code(?: is |: ?)|runtime result = )"
-_RETURNS = "ErrCode=|error code|runtime result"
+_RETURNS = "ErrCode=|error code is|error code:|runtime result ="
 _IDS = (
     r"identifier\[<group>\]",
     r"\b(?:server|serverId)\[<server>",
@@ -55,8 +55,8 @@ _OF_LAUNCHERS = r"ChildFailed|SignalException|CalledProcess|Process(?:Exited|Rai
 def _codes(kind: str, *codes: str) -> Format:
     """Returns the row for these error codes, such as EI0002, and for the runtime's numbers."""
     named, numbers = ("|".join(code for code in codes if code.isdigit() == digits) for digits in (False, True))
-    patterns = (named and rf"(?<![A-Za-z0-9])(?:{named})[:)\[]", numbers and rf"{_RETURNED}(?:{numbers})\b")
-    marks = (named, numbers and _RETURNS)
+    patterns = (named and rf"(?<![A-Za-z0-9])(?:{named})[:)]", numbers and rf"{_RETURNED}(?:{numbers})\b")
+    marks = (*(f"{code}:|({code})" for code in codes if not code.isdigit()), numbers and _RETURNS)
     return Format(kind, "|".join(filter(None, marks)), "|".join(filter(None, patterns)))
 
 

@@ -11,11 +11,11 @@ from .._host.errors import Refusal
 from .account import Event, LogFile
 from .fields import compiled, fields_in
 from .formats import FORMATS, WRITERS, Format
-from .text import DamagedLogError, blocks, records
+from .text import blocks, records
 from .times import time_in
 
-# Without these, a line is its shape. A log repeats a few shapes, so only those are searched for the marks.
-_VARYING = b"0123456789abcdefiouxy.-"
+# Without these, a line is its shape.
+_VARYING = b"0123456789abcdefx.-"
 _MAX_RECORD = 8192
 # Of each kind, this many first events are kept, and as many last ones. A job's output has all its ranks.
 _KEPT_OF_PLOG, _KEPT_OF_OUTPUT = 64, 2048
@@ -26,30 +26,40 @@ _ZONE_STEP, _MAX_ZONE = 1800, 26 * 3600
 
 class _Row(NamedTuple):
     format: Format
-    shapes: list[bytes]
     pattern: Pattern[str]
     extras: list[Pattern[str]]
 
 
-def _row(row: Format) -> _Row:
-    marks = row.marks.split("|")
-    shapes = [mark.encode().translate(None, _VARYING) for mark in marks]
-    return _Row(row, shapes, compiled(row.pattern or "|".join(map(re.escape, marks))), [*map(compiled, row.extras)])
-
-
-_ROWS = [_row(row) for row in FORMATS]
-_MARKED = re.compile(b"|".join(sorted({re.escape(shape) for row in _ROWS for shape in row.shapes})))
+_ROWS = [
+    _Row(row, compiled(row.pattern or "|".join(map(re.escape, row.marks.split("|")))), [*map(compiled, row.extras)])
+    for row in FORMATS
+]
+# The shape of each mark, and the index of its row.
+_MARKS = [
+    (mark.encode().translate(None, _VARYING), index)
+    for index, row in enumerate(FORMATS)
+    for mark in row.marks.split("|")
+]
 _WRITERS = [compiled(pattern) for pattern in WRITERS]
 
 
 def _marked_lines(block: bytes) -> Iterator[tuple[int, bytes, list[_Row]]]:
-    """Yields each line that may matter, with its index and the rows whose marks it has."""
+    """Yields each line that may matter, with its index and the rows whose marks it has.
+
+    A search of all text for each mark would be slow. But a log has few shapes, and these have few words.
+    """
     shapes = block.translate(None, _VARYING).split(b"\n")
-    marked = filter(_MARKED.search, set(shapes))
-    rows = {shape: [row for row in _ROWS if any(mark in shape for mark in row.shapes)] for shape in marked}
-    if rows:
-        lines = block.split(b"\n")
-        yield from ((index, lines[index], rows[shape]) for index, shape in enumerate(shapes) if shape in rows)
+    distinct = set(shapes)
+    words = b" ".join(set(b" ".join(distinct).split()))
+    rows: dict[bytes, dict[int, _Row]] = {}
+    for mark, index in _MARKS:
+        if all(word in words for word in mark.split()):
+            for shape in [shape for shape in distinct if mark in shape]:
+                rows.setdefault(shape, {})[index] = _ROWS[index]
+    lines = block.split(b"\n") if rows else []
+    return (
+        (index, lines[index], [*rows[it].values()]) for index, it in enumerate(shapes if rows else ()) if it in rows
+    )
 
 
 def _writer(text: str) -> dict[str, Any]:
@@ -127,7 +137,7 @@ def read_log(stream: IO[bytes], path: str, modified: float, deadline: float) -> 
                 for text in records(line):
                     reduction.take(text[-_MAX_RECORD:], lines + index, rows)
             lines, tail = lines + block.count(b"\n"), block or tail
-    except DamagedLogError as error:
+    except Refusal as error:
         if not tail:
             raise Refusal(f"{path}: {error}") from None
         is_cut = True

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import IO, Iterator, cast
 
+from .._host.errors import Refusal
+
 _BLOCK_BYTES = 1 << 20
 # What follows an escape character: a colour or a move, a title, or a choice of font.
 _SEQUENCE = rb"(?:\[[0-?]{0,64}[ -/]{0,2}[@-~]|\][^\x07\n]{0,256}\x07|[ -/]{0,2}[0-~])"
@@ -15,10 +17,6 @@ _RECORD_END = re.compile(r"\r|\\[nr]|(?<=[\].])(?=\[ERROR\] ?[A-Z]+\()")
 # An engine's own time is in another zone than the job's.
 _ENGINE = re.compile(r'^\d{4}-\S{15,31} std(?:out|err) [FP] |^\{"log":"|","stream":"std.*')
 _JSON_ESCAPE = re.compile(r'\\(?:u00([0-7][0-9a-f])|(["/]))')
-
-
-class DamagedLogError(Exception):
-    """The rest of a file cannot be read."""
 
 
 def _opened(stream: IO[bytes], name: str) -> IO[bytes]:
@@ -46,13 +44,16 @@ def _chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
         yield from iter(lambda: read(_BLOCK_BYTES), b"")
     # Each library has its own errors.
     except Exception as error:
-        raise DamagedLogError(
+        raise Refusal(
             getattr(error, "strerror", None) or f"it is not a whole {name.rpartition('.')[2]} file"
         ) from error
 
 
 def blocks(stream: IO[bytes], name: str) -> Iterator[bytes]:
-    """Yields the text. Without its NULs, the ASCII of a log is the same in each encoding, so none is guessed."""
+    """Yields the text. Without its NULs, the ASCII of a log is the same in each encoding, so none is guessed.
+
+    Raises Refusal where the rest cannot be read.
+    """
     held = bytearray()
     try:
         for chunk in _chunks(stream, name):
@@ -61,7 +62,7 @@ def blocks(stream: IO[bytes], name: str) -> Iterator[bytes]:
                 end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1 or len(held)
                 yield _plain(bytes(held[:end]))
                 del held[:end]
-    except DamagedLogError:
+    except Refusal:
         yield _plain(bytes(held))
         raise
     yield _plain(bytes(held))
@@ -75,5 +76,5 @@ def _plain(block: bytes) -> bytes:
 
 
 def records(line: bytes) -> list[str]:
-    text = _ENGINE.sub("", line.decode("ascii", "ignore"))
+    text = _ENGINE.sub("", line.decode("utf-8", "replace"))
     return _RECORD_END.split(_JSON_ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), text))

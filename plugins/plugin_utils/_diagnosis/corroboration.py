@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .causes import MEANINGS
 from .document import HARDWARE, JOB, NETWORK, UNKNOWN
 from .inquiry import Inquiry, Sign
 from .job import Job
@@ -12,6 +13,7 @@ from .verdict import Blame, Verdict
 # A sick chip explains these, and a broken link the second set. Nothing outside a job explains its own exception.
 _OF_LINKS = frozenset(("lost", "path", "dead-pair", "port-down", "unread", "cycle", "transfer"))
 _OF_CHIPS = _OF_LINKS | {"stuck", "silent", "in-driver", "ai-core", "gone", "ecc", "device-lost", "chip-lost", "pcie"}
+_ADVICE = {HARDWARE: MEANINGS["ecc"].advice, NETWORK: MEANINGS["path"].advice}
 _NEAR_SECONDS = 180
 
 
@@ -21,30 +23,37 @@ class Corroboration:
         self._job, self._inquiry, (self._earliest, self._latest) = job, inquiry, span
 
     def _is_timed(self, sign: Sign) -> bool:
-        """Returns whether it began as the job stalled."""
+        """Returns whether it began as the job stalled. If that time is unknown, it must be new, and still last."""
         if sign.since is None or self._earliest is None:
             return False
-        return self._earliest - _NEAR_SECONDS <= sign.since <= (self._latest or float("inf")) + _NEAR_SECONDS
+        if self._latest is None:
+            return self._earliest <= sign.since and sign.until is None
+        # Of a boot, only the end is known.
+        if sign.part is None:
+            return sign.since <= self._latest <= (sign.until or 0)
+        return abs(sign.since - self._latest) <= _NEAR_SECONDS
 
     def _signs(self, blame: Blame) -> Iterator[Sign]:
-        parts = {blame.hca, None if blame.is_whole_host else blame.process.physical}
+        parts = {blame.hca, blame.process.physical, None}
         for sign in self._inquiry.signs.get(blame.process.host or "", ()):
-            has_lasted = sign.until is None or (self._earliest or 0) <= sign.until
+            has_lasted = sign.until is None or (self._latest is not None and self._latest <= sign.until)
             is_before = sign.since is None or sign.since <= (self._latest or float("inf"))
             if (blame.is_whole_host or sign.part in parts) and (self._is_timed(sign) or (has_lasted and is_before)):
                 yield sign
 
+    def _explains(self, sign: Sign, blame: Blame) -> bool:
+        if sign.part is None:
+            return sign.kind == HARDWARE and self._is_timed(sign) and blame.cause in ("lost", "unread", "path")
+        if blame.is_whole_host and sign.part != blame.hca:
+            return False
+        if sign.kind == NETWORK:
+            return blame.cause in _OF_LINKS or (blame.cause == "silent" and self._is_timed(sign))
+        return sign.kind == HARDWARE and blame.cause in _OF_CHIPS
+
     def _explanation(self, blame: Blame) -> Sign | None:
-        """Returns a sign that can be the cause. One of a whole host, or of one part of it, must fit the time."""
-        fitting = (
-            sign
-            for sign in sorted(self._signs(blame), key=lambda sign: not self._is_timed(sign))
-            if blame.cause in {HARDWARE: _OF_CHIPS, NETWORK: _OF_LINKS}.get(sign.kind, ())
-            or (sign.kind == NETWORK and self._is_timed(sign) and blame.cause == "silent")
-            if self._is_timed(sign) or not (blame.is_whole_host or sign.part is None)
-            if sign.part is None or not blame.is_whole_host or blame.hca == sign.part
-        )
-        return next(fitting, None)
+        fitting = (sign for sign in self._signs(blame) if self._explains(sign, blame))
+        # A boot also ends each link.
+        return min(fitting, key=lambda sign: (sign.part is not None, not self._is_timed(sign)), default=None)
 
     def apply(self, verdict: Verdict, attempt_id: str) -> Verdict:
         if not verdict.culprits and verdict.kind in (UNKNOWN, NETWORK):
@@ -56,9 +65,11 @@ class Corroboration:
             blame = verdict.culprits[0]
             sign = self._explanation(blame)
             if sign and (verdict.kind in (UNKNOWN, JOB) or sign.kind == verdict.kind == NETWORK):
-                verdict.kind, blame.words = sign.kind, sign.text
+                verdict.kind, blame.words, verdict.advice = sign.kind, sign.text, _ADVICE[sign.kind]
+                blame.is_whole_host |= sign.part is None
             elif blame.cause == "ai-core" and self._has_failed_another_job(blame, attempt_id):
                 verdict.kind, blame.detail = HARDWARE, "as under another job before"
+                verdict.advice = _ADVICE[HARDWARE]
         return verdict
 
     def _decided(self, verdict: Verdict) -> Verdict:
@@ -76,6 +87,7 @@ class Corroboration:
             if len(timed) == 1:
                 blame, sign = timed[0]
                 blame.cause, blame.words = "port-down" if sign.kind == NETWORK else "device-lost", sign.text
+                blame.is_whole_host |= sign.part is None
                 return Verdict(sign.kind, [blame])
         for blame, sign in () if verdict.suspects else explained:
             blame.words = sign.text

@@ -10,14 +10,21 @@ from pathlib import Path
 from ...module_utils._host.errors import Refusal
 
 
-def read_on_controller(path: Path, limit_mib: int = 256, encoding: str = "utf-8-sig") -> str:
-    """Returns a file's text without a byte order mark. To keep the mark for a comparison, read it as `utf-8`."""
+def check_on_controller(path: Path, limit_mib: int) -> Path:
     try:
         if not path.exists():
             raise Refusal(f"there is no file {path} on the controller")
         if not path.is_file() or path.stat().st_size > limit_mib << 20:
             raise Refusal(f"{path} on the controller is not a file of at most {limit_mib} MiB")
-        return path.read_text(encoding=encoding, errors="replace")
+    except OSError as error:
+        raise Refusal(f"cannot read {path} on the controller: {error.strerror}") from error
+    return path
+
+
+def read_on_controller(path: Path, limit_mib: int = 256, encoding: str = "utf-8-sig") -> str:
+    """Returns a file's text without a byte order mark. To keep the mark for a comparison, read it as `utf-8`."""
+    try:
+        return check_on_controller(path, limit_mib).read_text(encoding=encoding, errors="replace")
     except OSError as error:
         raise Refusal(f"cannot read {path} on the controller: {error.strerror}") from error
 

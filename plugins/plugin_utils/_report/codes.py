@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from .._diagnosis.mentions import JobLog, LoggedHost
 from .._fleet.host import Host
 from .._fleet.text import listed, printable
 from .._rules.codes import CODES
 from .._rules.engine import UNKNOWN, WAIVED, probed
 from .._rules.judgement import Finding, Judgement
-from .job_log import JobLog, LoggedHost
 
 
 def explanation(code: str, hosts: Sequence[Host], judgement: Judgement) -> str:
@@ -45,9 +45,11 @@ def _described(entry: LoggedHost) -> str:
 
 def about_log(log: JobLog, judged: Collection[str], findings: Sequence[Finding]) -> Iterator[str]:
     if not log["codes"]:
-        yield "gate_log holds no code that the gate knows. It must be plain text, not compressed"
+        yield "gate_log holds no code that the gate knows"
     names = {entry["host"] for entry in log["hosts"] if entry["host"]}
     yield f"The errors in gate_log name {listed(map(_described, log['hosts']), 8) if log['hosts'] else 'no host'}"
+    if log["culprit"]:
+        yield f"By that log alone, the culprit is {log['culprit']}"
     if outside := sorted(names.difference(judged)):
         yield printable(f"Of these hosts, not in this run: {listed(outside, 8)}")
     if names.intersection(judged):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import TypedDict
 
+from .._diagnosis.mentions import JobLog
 from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import amount
@@ -22,7 +23,6 @@ from . import burn_in, coverage, incidents, narrowing
 from .causes import Charges, charges_of
 from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
-from .job_log import JobLog
 from .last_pass import ChangeSincePass, Passes
 
 SCHEMA = 1

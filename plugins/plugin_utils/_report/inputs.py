@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
+from .._diagnosis.mentions import JobLog, log_at, search
 from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
 from .._fleet.files import read_on_controller
 from .._fleet.host import Host
@@ -19,7 +20,6 @@ from .._rules.engine import probed
 from .._snapshot.format import restore
 from .._snapshot.sources import ARTIFACTS, paths_of, read_snapshots
 from .burn_in import remember_load
-from .job_log import JobLog, read_log, search
 
 
 def from_snapshots(hosts: list[Host], sources: list[str], task_vars: Untyped, now: datetime) -> list[Host]:
@@ -72,7 +72,7 @@ def add_history(hosts: list[Host], folder: Path, now: datetime, days: int) -> Hi
 
 
 def add_log(hosts: list[Host], path: str, inventory: Collection[str]) -> JobLog:
-    log = search(read_log(path), hosts, inventory)
+    log = search(log_at(path), hosts, inventory)
     # A rule may look further when it is asked about one of its codes.
     for host in probed(hosts):
         host.settings = {**host.settings, "gate_codes": [*host.settings["gate_codes"], *log["codes"]]}

@@ -12,6 +12,7 @@ from typing import TypedDict
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
+from .._diagnosis.mentions import log_at
 from .._fleet.files import write_on_controller
 from .._fleet.host import Host
 from .._fleet.play import Play
@@ -26,7 +27,6 @@ from .._report import console, inputs, tower
 from .._report.causes import Charges
 from .._report.coverage import Group
 from .._report.document import PASS, Assessment, GateRun, Report
-from .._report.job_log import read_log
 from .._report.junit import junit_text
 from .._report.last_pass import Passes
 from .._report.metrics import metrics_text
@@ -129,7 +129,7 @@ def check(play: Play, *, needs_hosts: bool = False) -> Result:
         raise Refusal("gate_snapshots is set, but this playbook judges the hosts as they are now; unset it")
     oldest_kept(datetime.now(timezone.utc), settings["gate_history_days"])
     if settings["gate_log"]:
-        read_log(settings["gate_log"])
+        log_at(settings["gate_log"])
     if settings["gate_close"] and "gate_close" not in play.extra_variables:
         raise Refusal("gate_close would close incidents in every run. Give it with -e, and not in the inventory")
     if bool(settings["gate_close"]) != bool(settings["gate_close_reason"]):
