@@ -311,7 +311,8 @@ def test_ordinary_links_and_the_files_of_a_root_container_are_read(logins):
     link(logins, "/j/own", "/hers", ALICE)
     write(logins, "/j/first", owner=ALICE, mode=0o600)
     os.link(logins.path("/j/first"), logins.path("/backup"))
-    folder(logins, "/j/container", mode=0o750)
+    folder(logins, "/j/container")
+    link(logins, "/j/latest9", "container", ALICE)
     write(logins, "/j/container/log", mode=0o640)
     assert read(logins, "/j", "/roots-link") == (["/j/container/log", "/j/first", "/j/own", "/roots-link"], [])
 

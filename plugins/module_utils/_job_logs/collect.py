@@ -13,7 +13,7 @@ from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from . import kernel, live
 from .account import HostAccount, LiveRank
-from .opening import Place
+from .opening import LogPlace
 from .places import place_of, usual_places
 from .reader import read_log
 from .selection import Selection, printable, wall_time
@@ -46,7 +46,7 @@ def own_names(files: HostFiles) -> list[str]:
     return sorted(own - {"localhost", "127.0.0.1"})
 
 
-def _described(process: live.Process, numbers: tuple[int, int] | None, state: str) -> LiveRank:
+def _described(process: live.HostProcess, numbers: tuple[int, int] | None, state: str) -> LiveRank:
     return {
         "pid": int(process.status.get("NSpid", str(process.pid)).split()[-1]),
         "rank": numbers[0] if numbers else None,
@@ -90,7 +90,7 @@ def read_folder(folder: str, since: float | None) -> HostAccount:
     is_ours = os.path.exists(folder) and os.lstat(folder).st_uid in (0, os.geteuid())
     top = os.path.realpath(folder) if is_ours else os.path.abspath(folder)
     selection = Selection(lambda place: place.path[len(top) + 1 :] or os.path.basename(folder))
-    logs = selection.read([Place(top, "/", is_required=True, is_copy=True)], (), since or 0)
+    logs = selection.read([LogPlace(top, "/", is_required=True, is_copy=True)], (), since or 0)
     # What a link names within the folder has been read under its own name.
     unread = ((path, why) for path, why in selection.unread if not _leads_inside(os.path.join(top, path), top))
     return {"files": logs, "live": None, "unread": _summary(unread), "now": None, "ahead": None}

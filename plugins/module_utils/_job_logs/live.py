@@ -25,7 +25,9 @@ _NUMBERS = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 _JOB_NAMES = (("SLURM_JOB_ID",), ("MINDX_TASK_ID",), ("MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID"))
-_HELPER = re.compile(r"(?:ba|da|z)?sh|sleep|tee|tail|cat|time(?:out)?|srun|torchrun|pt_elastic|pt_data_worker")
+_HELPER = re.compile(
+    r"(?:ba|da|z)?sh|sleep|tee|tail|cat|time(?:out)?|su(?:do)?|unshare|uv|srun|torchrun|pt_elastic|pt_data_worker"
+)
 # The kernel's stack names the module, and its wchan only the function.
 _DRIVER = re.compile(rf"(?m)\[(?:{MODULE_NAME})\]|^(?:devdrv|devmm|hdcdrv|svm|trs|dms|uda)_")
 _FORKED_WITHOUT_EXEC = 0x40
@@ -52,7 +54,7 @@ def _status(folder: str) -> dict[str, str]:
 
 
 @dataclass
-class Process:
+class HostProcess:
     pid: int
     folder: str
     status: dict[str, str]
@@ -105,8 +107,8 @@ def _guarded(path: str) -> str:
     return ""
 
 
-def read_processes(proc: str, chips: Sequence[Chip], unread: list[tuple[str, str]]) -> dict[int, Process]:
-    listed = (Process(int(pid), f"{proc}/{pid}", _status(f"{proc}/{pid}")) for pid in _names(proc))
+def read_processes(proc: str, chips: Sequence[Chip], unread: list[tuple[str, str]]) -> dict[int, HostProcess]:
+    listed = (HostProcess(int(pid), f"{proc}/{pid}", _status(f"{proc}/{pid}")) for pid in _names(proc))
     processes = {one.pid: one for one in listed if "PPid" in one.status}
     # These two wait for locks that a stuck process may hold.
     paths, texts = [f"/{pid}/{name}" for name in ("stat", "environ") for pid in processes], {}
@@ -130,9 +132,11 @@ def read_processes(proc: str, chips: Sequence[Chip], unread: list[tuple[str, str
     return processes
 
 
-def find_ranks(processes: dict[int, Process], job: Sequence[str]) -> Iterator[tuple[Process, tuple[int, int] | None]]:
+def find_ranks(
+    processes: dict[int, HostProcess], job: Sequence[str]
+) -> Iterator[tuple[HostProcess, tuple[int, int] | None]]:
     """Yields each rank with its number and the job's size. Its shells and workers have the same variables."""
-    families: dict[object, list[Process]] = {}
+    families: dict[object, list[HostProcess]] = {}
     for one in processes.values():
         is_stuck_on_npu = one.is_mute and "/dev/davinci_manager" in one.files.values()
         if (one.numbers or one.chips or is_stuck_on_npu) and one.belongs_to(job):
@@ -147,17 +151,18 @@ def find_ranks(processes: dict[int, Process], job: Sequence[str]) -> Iterator[tu
         # Several holders have inherited their launcher's number.
         yield from ((one, one.numbers if len(holders) == 1 else None) for one in holders)
         if programs and not holders and key not in launchers:
-            yield max(programs, key=lambda one: (int(one.status["Threads"]), one.age, -one.pid)), family[0].numbers
+            # A rank has more threads than what wraps it, and is older than what it spawns.
+            yield max(programs, key=lambda one: (int(one.status["Threads"]), -one.pid)), family[0].numbers
 
 
-def dead_ranks(processes: dict[int, Process], ranks: Sequence[Process]) -> list[Process]:
+def dead_ranks(processes: dict[int, HostProcess], ranks: Sequence[HostProcess]) -> list[HostProcess]:
     """Returns the zombies beside the ranks. A zombie has neither variables nor files."""
     kin, known = {(one.parent, one.status["Name"]) for one in ranks if one.parent > 1}, {one.pid for one in ranks}
     zombies = (one for one in processes.values() if one.status["State"][0] == "Z" and one.pid not in known)
     return [one for one in zombies if (one.parent, one.status["Name"]) in kin]
 
 
-def _waits(process: Process) -> set[tuple[str, str | None, bool]]:
+def _waits(process: HostProcess) -> set[tuple[str, str | None, bool]]:
     """Returns each thread in state D, how often it has slept, and whether it is in the driver."""
     found = set()
     for number in _names(f"{process.folder}/task"):
@@ -169,7 +174,7 @@ def _waits(process: Process) -> set[tuple[str, str | None, bool]]:
     return found
 
 
-def read_states(ranks: Sequence[Process]) -> Iterator[str]:
+def read_states(ranks: Sequence[HostProcess]) -> Iterator[str]:
     """A thread is stuck if no sample finds that it has run."""
     stuck = list(map(_waits, ranks))
     for __ in range(_SAMPLES - 1 if any(stuck) else 0):

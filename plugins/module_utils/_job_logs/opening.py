@@ -36,7 +36,7 @@ class Login(NamedTuple):
 NOBODY = Login(65534, (65534,))
 
 
-class Place(NamedTuple):
+class LogPlace(NamedTuple):
     path: str
     # Where we find the `/` of the path: the host's, or a container's.
     root: str
@@ -75,7 +75,7 @@ def _as(login: Login, act: Callable[[], Value]) -> Value:
 
 
 class _Way:
-    def __init__(self, place: Place, closing: ExitStack) -> None:
+    def __init__(self, place: LogPlace, closing: ExitStack) -> None:
         self._place, self._closing = place, closing
         self._logins = set(place.named_by)
         self._held = [self._hold(os.open(place.root, _PIN | os.O_DIRECTORY))]
@@ -155,7 +155,7 @@ class _Way:
 
 
 @contextmanager
-def opened(place: Place) -> Iterator[tuple[int, str]]:
+def opened(place: LogPlace) -> Iterator[tuple[int, str]]:
     """Gives the descriptor of a regular file or a folder, and its path without links."""
     with ExitStack() as closing:
         way = _Way(place, closing)

@@ -13,20 +13,20 @@ from .._host.files import HostFiles
 from .._host.sysfs import SysfsFolder
 from .._host.tools import Runner
 from .._state.cann import REMOTE_MOUNT
-from .live import Process
-from .opening import Login, Place
+from .live import HostProcess
+from .opening import Login, LogPlace
 
 _IN_CONTAINER = re.compile(r"/proc/(\d+)/root(/.*|$)")
 
 
-def place_of(files: HostFiles, path: str, is_required: bool = False) -> Place:
+def place_of(files: HostFiles, path: str, is_required: bool = False) -> LogPlace:
     """Takes the host's own path. Below /proc/PID/root, links and mounts are those of that process."""
     inside = _IN_CONTAINER.match(path)
     pid, path = inside.groups() if inside else ("1", path)
     mounts = REMOTE_MOUNT.findall(SysfsFolder(files, "/proc").text(f"{pid}/mountinfo") or "")
     root = f"{files.local('/proc')}/{pid}/root" if inside else files.local("/")
     remote = tuple(mount.replace(r"\040", " ") + "/" for mount in mounts)
-    return Place(path, root, remote, is_required, shown_root=f"/proc/{pid}/root" if inside else "")
+    return LogPlace(path, root, remote, is_required, shown_root=f"/proc/{pid}/root" if inside else "")
 
 
 def _homes(runner: Runner, user: str | None) -> list[str]:
@@ -40,7 +40,7 @@ def _homes(runner: Runner, user: str | None) -> list[str]:
     return homes if user and homes else [*homes, "/root", f"/home/{user or '*'}"]
 
 
-def _of_process(files: HostFiles, process: Process) -> Iterator[Place]:
+def _of_process(files: HostFiles, process: HostProcess) -> Iterator[LogPlace]:
     variables, status = process.variables, process.status
     work, home = variables.get("ASCEND_WORK_PATH"), variables.get("HOME")
     plog = variables.get("ASCEND_PROCESS_LOG_PATH") or (work and f"{work}/log") or (home and f"{home}/ascend/log")
@@ -55,7 +55,9 @@ def _of_process(files: HostFiles, process: Process) -> Iterator[Place]:
             yield place._replace(named_by=(login,))
 
 
-def usual_places(runner: Runner, user: str | None, job: Sequence[str], processes: Sequence[Process]) -> Iterable[Place]:
+def usual_places(
+    runner: Runner, user: str | None, job: Sequence[str], processes: Sequence[HostProcess]
+) -> Iterable[LogPlace]:
     pods = [*job, *(pod for process in processes for pod in process.pods)]
     paths = [*(f"/var/log/pods/*_*_{pod}" for pod in pods), *(f"{home}/ascend/log" for home in _homes(runner, user))]
     live = [place for process in processes for place in _of_process(runner.files, process)]

@@ -12,7 +12,7 @@ from collections import deque
 from typing import NamedTuple, Sequence
 
 from .._host.errors import Refusal, os_failure
-from .opening import NotALogError, Place, opened
+from .opening import LogPlace, NotALogError, opened
 
 SECONDS = 10
 SHARED_ADVICE = "give each host a path of its own, or read the storage once with diagnose_dir"
@@ -22,7 +22,7 @@ _NO_LOG = re.compile(r"(?:\.(?:py[ci]?|so|pth?|ckpt|safetensors|bin|np[yz]|pkl|m
 
 
 class Found(NamedTuple):
-    place: Place
+    place: LogPlace
     status: os.stat_result
     is_shared: bool
     is_named: bool
@@ -42,7 +42,7 @@ def _shape(name: str) -> str:
 class Search:
     """`own_names` are the host's names and addresses."""
 
-    def __init__(self, place: Place, own_names: Sequence[str]) -> None:
+    def __init__(self, place: LogPlace, own_names: Sequence[str]) -> None:
         self.found: list[Found] = []
         self.unread: list[tuple[str, str]] = []
         self._place = place
@@ -50,11 +50,14 @@ class Search:
         self._seen: set[object] = set()
         # A path, the rest of the pattern, and how deep the path lies below a match.
         self._pending = deque([("/", tuple(filter(None, place.path.split("/"))), 0)])
+        # Links come last, since the way without them may have more rights.
+        self._linked: deque[tuple[str, tuple[str, ...], int]] = deque()
+        self._real: dict[str, str] = {}
 
     def run(self) -> tuple[list[Found], list[tuple[str, str]]]:
         deadline = time.monotonic() + SECONDS
-        while self._pending and time.monotonic() < deadline:
-            path, pattern, depth = self._pending.popleft()
+        while (self._pending or self._linked) and time.monotonic() < deadline:
+            path, pattern, depth = (self._pending or self._linked).popleft()
             while pattern and not _WILD.search(pattern[0]):
                 path, pattern = posixpath.join(path, pattern[0]), pattern[1:]
             try:
@@ -66,7 +69,7 @@ class Search:
             except (OSError, Refusal) as error:
                 why = os_failure("it cannot be read", error) if isinstance(error, OSError) else error
                 self.unread.append((path, str(why)))
-        if self._pending:
+        if self._pending or self._linked:
             self.unread.append((self._place.path, f"its search took more than {SECONDS} s; name less"))
         elif self._place.is_required and not self.found and not self.unread:
             self.unread.append((self._place.path, "there is no such log"))
@@ -76,12 +79,17 @@ class Search:
         place = self._place._replace(path=path)
         with opened(place) as (descriptor, real):
             status, is_shared = os.fstat(descriptor), f"{real}/".startswith(place.remote)
-            if not stat.S_ISDIR(status.st_mode):
+            folder, name = posixpath.split(path)
+            is_link = folder in self._real and real != posixpath.join(self._real[folder], name)
+            if is_link and path not in self._real:
+                self._linked.append((path, pattern, depth))
+            elif not stat.S_ISDIR(status.st_mode):
                 is_common = is_shared and depth > 0 and not self._own.search(path)
                 self.found += [] if pattern else [Found(place, status, is_shared, not depth, is_common)]
             elif (status.st_dev, status.st_ino, pattern) not in self._seen:
                 self._seen.add((status.st_dev, status.st_ino, pattern))
                 self._enter(path, os.listdir(descriptor), pattern, depth, is_shared)
+            self._real[path] = real
 
     def _enter(self, path: str, names: list[str], pattern: tuple[str, ...], depth: int, is_shared: bool) -> None:
         if depth > _MAX_DEPTH:

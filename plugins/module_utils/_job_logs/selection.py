@@ -12,7 +12,7 @@ from .._host.errors import Refusal
 from .account import LogFile
 from .apart import each_apart
 from .kernel import SYSTEM_LOGS
-from .opening import Place, opened
+from .opening import LogPlace, opened
 from .reader import read_log
 from .search import SECONDS, SHARED_ADVICE, Found, Search
 
@@ -63,11 +63,11 @@ def _is_binary(descriptor: int, size: int) -> bool:
 class Selection:
     """`name` gives a place's path in the account."""
 
-    def __init__(self, name: Callable[[Place], str]) -> None:
+    def __init__(self, name: Callable[[LogPlace], str]) -> None:
         self._name = name
         self.unread: list[tuple[str, str]] = []
 
-    def read(self, places: Iterable[Place], own_names: Sequence[str], since: float) -> list[LogFile]:
+    def read(self, places: Iterable[LogPlace], own_names: Sequence[str], since: float) -> list[LogFile]:
         wanted = self._within_limits(_newest_first(self.search(places, own_names), since))
         files: list[LogFile] = []
         events: Counter[bool] = Counter()
@@ -85,7 +85,7 @@ class Selection:
                 files += [log] if log["events"] or log.get("is_cut") or is_first or _PLOG.match(f"/{path}") else []
         return files
 
-    def search(self, places: Iterable[Place], own_names: Sequence[str]) -> Iterable[Found]:
+    def search(self, places: Iterable[LogPlace], own_names: Sequence[str]) -> Iterable[Found]:
         # Network storage comes last, because it may hang.
         ordered = sorted(dict.fromkeys(places), key=lambda place: place.path.startswith(place.remote))
         deadline = time.monotonic() + _SECONDS_TO_SEARCH
