@@ -79,6 +79,23 @@
               choices: ["false", "true"]
               default: "false"
 
+    # No question has a default, so one without an answer leaves the inventory's value.
+    - name: Add the diagnosis of a job
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet diagnose
+        playbook: playbooks/diagnose.yml
+        ask_limit_on_launch: true
+        extra_vars: *kept
+        survey_enabled: true
+        survey_spec:
+          name: Diagnose
+          description: The job that has died or hangs
+          spec:
+            - {variable: diagnose_job, question_name: "Slurm job id, or NAMESPACE/NAME", type: text, required: false}
+            - {variable: diagnose_logs, question_name: Paths of its logs on the hosts, type: text, required: false}
+            - {variable: diagnose_since, question_name: "Earliest time, such as 2h", type: text, required: false}
+
     - name: Add the check of converge
       awx.awx.job_template:
         <<: *template

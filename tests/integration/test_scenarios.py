@@ -45,7 +45,8 @@ def test_molecule(scenario, tmp_path):
 
 def test_the_demo_finds_fixes_burns_in_and_releases(tmp_path):
     text = run(sys.executable, "-m", "tests.lab.demo", tmp_path / "demo")
-    assert re.findall(r"^Run (\w+)", text, re.MULTILINE) == ["FAILED", "OK", "OK", "FAILED", "OK", "OK", "OK"]
+    assert re.findall(r"^Run (\w+)", text, re.M) == ["OK", "FAILED", "OK", "FAILED", "FAILED", "OK", "OK", "OK"]
+    assert re.search(r"rank 2, a2-02 chip 0: its link dropped at [\d:]+, on leaf-0 port 400GE1/0/2; the other 5", text)
     outcome = Fleet(tmp_path / "demo").saved("repair")["hosts"]
     assert [outcome[name]["state"] for name in ("a2-01", "a2-02", "a2-03", "a5-04")] == ["released"] * 4
     assert re.findall(r"wave \d/4, (\w+)", text) == ["A5", "A2", "A2", "A2"]

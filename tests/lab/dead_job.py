@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from . import faults
+from . import faults, ordinary
 
 _LOGS = "/root/ascend/log"
 _EXEC_TIMEOUT, _RETRIES = 600, 30
@@ -23,13 +23,15 @@ def _write(host, kind, pid, lines):
     host.write(f"{_LOGS}/{kind}/plog/plog-{pid}_{lines[0][0]:%Y%m%d%H%M%S}120.log", text)
 
 
-def link_dropped(hosts, sick, sick_chip, ago=900):
-    """Each chip of the hosts had one rank. The link is still down."""
+def link_dropped(hosts, sick, sick_chip, ago=_EXEC_TIMEOUT):
+    """Each chip of the hosts had one rank. The link is still down, and the last ranks have just timed out."""
     faults.plant(sick, {"link_down": [sick_chip], "link_signs": [sick_chip, {"down_for": ago}]})
     dropped = datetime.now() - timedelta(seconds=ago)
     started, gave_up, timed_out = (dropped + timedelta(seconds=it) for it in (-7200, _RETRIES, _EXEC_TIMEOUT))
     ranks = [(host, chip) for host in hosts for chip in host.ports()]
     others = [host for host in hosts if host.name != sick.name]
+    for host in hosts:
+        ordinary.log(host, (6, 0, "Booting Linux on physical CPU 0x0000080000"))
     for rank, (host, chip) in enumerate(ranks):
         pid, group, size = 4100 + rank, "group_name_0", len(ranks)
         identity = (

@@ -1,4 +1,4 @@
-"""Builds a sick fleet. Its faults are found and fixed, and its hosts are burnt in and released. Then plans a roll."""
+"""Builds a sick fleet, on which a job has died. Its faults are found, fixed and proved. Then plans a roll."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from . import faults, packages
+from . import dead_job, faults, packages
 from .fleet import Fleet
 
 
@@ -25,7 +25,7 @@ def run(fleet, playbook, *arguments, finds=()):
     )
     words = [*fleet.command(command[0]), *command[1:]]
     status = subprocess.run(words, cwd=fleet.folder, env=environment, stdin=subprocess.DEVNULL, check=False).returncode
-    findings = fleet.report["findings"]
+    findings = fleet.report["findings"] if finds else ()
     missed = set(finds) - {(host, it["rule"]) for it in findings if it["severity"] == "fail" for host in it["hosts"]}
     if bool(status) != bool(finds) or missed:
         sys.exit(f"The demo went wrong: {playbook} exited with {status}, and missed {sorted(missed)}.")
@@ -39,29 +39,35 @@ def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
     fleet = Fleet.build(folder, story)
 
-    print("1. Four of five simulated hosts have a fault. The gate finds them.\n")
+    (fleet.folder / "cables.csv").write_text(story["cables"])
+    dead_job.link_dropped([fleet[name] for name in ("a2-01", "a2-02", "a2-03")], fleet["a2-02"], 0)
+
+    print("1. A job has died on three simulated hosts, and all its ranks complain. One of them is the culprit.\n")
+    run(fleet, "diagnose", "--limit", "a2")
+
+    print("\n2. Four of the fleet's five hosts have a fault. The gate finds them.\n")
     run(fleet, "gate", finds=story["found"].items())
 
-    print("\n2. The sick hosts are taken out of service. With Slurm or Kubernetes, they would get no new jobs.\n")
+    print("\n3. The sick hosts are taken out of service. With Slurm or Kubernetes, they would get no new jobs.\n")
     run(fleet, "quarantine")
 
-    print("\n3. A technician replaces a board in a2-01 and a cable on a2-02. Converge fixes the configuration.\n")
+    print("\n4. A technician replaces a board in a2-01 and a cable on a2-02. Converge fixes the configuration.\n")
     for name in ("a2-01", "a2-02"):
         fleet[name].repair()
     faults.plant(fleet["a2-02"], {"slow_port": 0})
-    run(fleet, "converge", "-e", "ranktable_quarantine=true")
+    run(fleet, "converge", "-e", "ranktable_quarantine=true", finds=[("a2-02", "job-link")])
 
-    print("\n4. The gate passes, but the new cable is a bad one. Only load shows that.\n")
+    print("\n5. The link that killed the job stays blocked until load has proved it. The new cable is a bad one.\n")
     run(fleet, "burn_in", "-e", "burn_in_consent=true", finds=[("a2-02", "burn-in-port")])
 
-    print("\n5. The cable is replaced again, and that host is tested again.\n")
+    print("\n6. The cable is replaced again, and that host is tested again.\n")
     fleet["a2-02"].repair()
     run(fleet, "burn_in", "-e", "burn_in_consent=true", "-e", "burn_in_hosts=a2-02")
 
-    print("\n6. The hosts go back into service.\n")
+    print("\n7. The hosts go back into service.\n")
     run(fleet, "release")
 
-    print("\n7. New drivers and firmware have come. The plan of their roll changes nothing.\n")
+    print("\n8. New drivers and firmware have come. The plan of their roll changes nothing.\n")
     targets = {product: packages.newer(fleet.folder, product) for product in ("A2", "A5")}
     roll = {"rollout_targets": targets, "rollout_order": ["A5"], "rollout_allow_reboot": True}
     (fleet.folder / "roll.yml").write_text(yaml.safe_dump(roll))

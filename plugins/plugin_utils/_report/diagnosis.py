@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from ...module_utils._host.errors import Refusal, excerpt
 from .._diagnosis.document import Diagnosis
 from .._fleet.files import write_on_controller
 from .._fleet.text import listed, printable
-from .diagnosis_page import DiagnosisReport, by_cause, headline, page_text, party_name
+from .diagnosis_page import DiagnosisReport, by_cause, headline, page_text
 
 _FILES = _DOCUMENT, _PAGE = "diagnosis.json", "diagnosis.html"
 # The console adds a tenth, about the run.
@@ -39,8 +38,8 @@ def write(folder: str, report: DiagnosisReport) -> Path:
     return page
 
 
-def summary(report: DiagnosisReport, notes: Sequence[str], last: str) -> list[str]:
-    """The notes and the evidence get the room that the other lines leave."""
+def summary(report: DiagnosisReport, urgent: int, last: str) -> list[str]:
+    """The first `urgent` notes, the evidence and the other notes get the room that the other lines leave."""
     parties = report["culprits"] or report["suspects"]
     gaps = by_cause(((gap["host"], excerpt(gap["why"], 100)) for gap in report["not_read"]), 4)
     head = [headline(report), report["summary"]]
@@ -50,8 +49,6 @@ def summary(report: DiagnosisReport, notes: Sequence[str], last: str) -> list[st
         *report["incidents"],
         last,
     ]
-    details = list(notes)
-    if report["suspects"]:
-        details.append(f"Suspects: {listed(map(party_name, report['suspects']), 4, '; ')}")
-    details += (f"    {line}" for party in parties[:1] for line in party["evidence"][:3])
+    evidence = [f"    {line}" for party in parties[:1] for line in party["evidence"][:2]]
+    details = [*report["notes"][:urgent], *evidence, *report["notes"][urgent:]]
     return list(map(printable, [*head, *details[: _MAX_LINES - len(head) - len(tail)], *tail]))

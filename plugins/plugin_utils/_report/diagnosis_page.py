@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from .._diagnosis.document import Diagnosis, Party
+from .._diagnosis.document import UNKNOWN, Diagnosis, Party
 from .._fleet.folding import folded
 from .._fleet.text import counted, printable
 
@@ -35,7 +35,7 @@ def headline(report: DiagnosisReport) -> str:
     return f"Diagnosis {report['class'].upper()}: {', '.join(words) or 'no failed job'}"
 
 
-def party_name(party: Party) -> str:
+def _party_name(party: Party) -> str:
     chip = None if party["device"] is None else f"chip {party['device']}"
     part = " ".join(filter(None, (party["host"] or "an unknown host", chip, party["hca"])))
     return part if party["rank"] is None else f"rank {party['rank']}, {part}"
@@ -60,19 +60,17 @@ def _section(title: str, parts: Iterable[str], classes: str = "card") -> str:
 
 def _party(party: Party, tone: str) -> str:
     evidence = "".join(_tag("li", line) for line in party["evidence"])
-    title = _tag("h3", f"{party_name(party)}: {party['why']}")
+    title = _tag("h3", f"{_party_name(party)}: {party['why']}")
     return f'<div class="card cause {tone}">{title}<ul>{evidence}</ul></div>'
 
 
-def _chain(report: DiagnosisReport, tone: str) -> Iterator[str]:
-    """Draws boxes and arrows from top to bottom. A step that continues the one before it shares its box."""
-    waiting, last = {link["who"] for link in report["chain"]}, None
+def _chain(report: DiagnosisReport) -> Iterator[str]:
+    """Draws boxes and arrows, down to the ranks that wait for nobody."""
     for link in report["chain"]:
-        if link["who"] != last:
-            yield _tag("b", link["who"], "card cause warn first")
-        last = link["waits_for"]
-        yield _tag("small", f"{counted(link['ranks'], 'rank')} waited: {link['where']}".rstrip(": "), "arrow")
-        yield _tag("b", last, "card cause warn" if last in waiting else f"card cause end {tone}")
+        yield _tag("b", link["who"], "card cause warn")
+        yield _tag("small", f"waited: {link['where']}".removesuffix(": "), "arrow")
+    for link in report["chain"][-1:]:
+        yield _tag("b", link["waits_for"], f"card end {'fail' if report['culprits'] else 'unknown'}")
 
 
 def _timeline(report: DiagnosisReport) -> Iterator[str]:
@@ -84,13 +82,12 @@ def _timeline(report: DiagnosisReport) -> Iterator[str]:
 
 
 def page_text(report: DiagnosisReport) -> str:
-    tone = "fail" if report["culprits"] else "unknown"
     gaps = by_cause((gap["host"], gap["why"]) for gap in report["not_read"])
     sections = (
         _section("Culprit", (_party(party, "fail") for party in report["culprits"]), ""),
         _section("Suspects", (_party(party, "unknown") for party in report["suspects"]), ""),
         _section("What to do", (_tag("p", line) for line in (report["next"], *report["incidents"]) if line)),
-        _section("Who waited for whom", _chain(report, tone), "chain"),
+        _section("Who waited for whom", _chain(report), "chain"),
         _section("Timeline", _timeline(report), "card rows"),
         _section("Not read", (_tag("p", line) for line in gaps)),
         _section("Notes", (_tag("p", line) for line in report["notes"])),
@@ -98,7 +95,7 @@ def page_text(report: DiagnosisReport) -> str:
     lines = (headline(report), f"Made at {report['created'].replace('T', ' ')}")
     return Template((_PARTS / "diagnosis.html").read_text(encoding="utf-8")).substitute(
         style=(_PARTS / "page.css").read_text(encoding="utf-8"),
-        tone=tone,
+        tone="unknown" if report["class"] == UNKNOWN else "fail",
         verdict=_tag("h1", report["summary"]) + "".join(_tag("p", line) for line in lines),
         sections="\n".join(sections),
     )

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import posixpath
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypedDict
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
@@ -17,25 +16,23 @@ from ...module_utils._job_logs.account import HostAccount
 from ...module_utils._job_logs.collect import read_folder
 from .._diagnosis.finder import find_cause
 from .._diagnosis.inquiry import Inquiry
-from .._diagnosis.scheduled import Aliases, ScheduledJob
+from .._diagnosis.scheduled import ScheduledJob
 from .._diagnosis.since import local_text, parse_since
-from .._diagnosis.slurm_job import SLURM_ID, slurm_job
-from .._diagnosis.workload import WORKLOAD, workload_job
+from .._diagnosis.slurm_job import SLURM_ID
+from .._diagnosis.workload import WORKLOAD
 from .._fleet.folding import folded
 from .._fleet.host import Host
-from .._fleet.identity import Identity, identity_of
 from .._fleet.play import Play
 from .._fleet.probes import compactor, load_hosts
-from .._fleet.settings import Folders, KubeAccess, NodeNames, agreed
+from .._fleet.settings import Folders, agreed
 from .._fleet.store import Slot
 from .._fleet.text import listed
 from .._fleet.variables import DiagnoseVariables
-from .._kubernetes.api import Api, credentials
-from .._kubernetes.nodes import all_nodes, match, name_of
 from .._report import diagnosis, tower
 from .._report.diagnosis_page import by_cause
 from . import culprits, probe
 from .gate import ReportPlace, artifact, declared_host
+from .job_hosts import SlurmHost, ask_scheduler, names_of_inventory
 from .step import SKIPPED, Result, fleet_step, host_step
 
 
@@ -52,14 +49,6 @@ class DiagnosePreflight(DiagnoseSettings, DiagnoseVariables):
     """With those that may differ by host."""
 
 
-class SlurmHost(TypedDict):
-    npufleet_slurm_host: str | None
-
-
-class NamesAndAddress(NodeNames):
-    ansible_host: str | None
-
-
 @dataclass
 class Scope:
     """What the diagnosis is about."""
@@ -69,17 +58,19 @@ class Scope:
     until: float | None = None
     # The hosts to read, and why each other host of the job is not read.
     hosts: list[str] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    # Where they are searched, in words, and the files that hold the output of all nodes.
+    places: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
+Accounts = Iterator[tuple["str | None", HostAccount]]
 SCOPE = Slot[Scope]("scope of the diagnosis", lambda saved: Scope(**saved))
 # By host: the options of _job_evidence, and its answer in JSON.
 QUESTIONS = Slot[Untyped]("question about the job")
 ACCOUNTS = Slot[str]("account of the job")
 
-_SECONDS_FOR_SLURM = 120
 _OUTSIDE = "not read, since --limit or npufleet_hosts leaves it out"
 # The top of one host's plog, which is no host's name.
 _PLOG_FOLDERS = ("run", "debug", "security", "plog")
@@ -119,50 +110,11 @@ def check(play: Play) -> Result:
     for host, path in logs:
         if not (path.startswith("/") or (head and path and not path.startswith("~"))):
             raise Refusal(f"{host}: diagnose_logs has {path!r}. Give a path from /, or from a Slurm job's own folder")
+    scope.places = list(dict.fromkeys(path for __, path in logs)) or ["~/ascend/log", "the logs of live ranks"]
     SCOPE.put(scope)
     QUESTIONS.clear()
     ACCOUNTS.clear()
     return {"is_offline": bool(folder), "slurm_host": head}
-
-
-def _names(play: Play) -> tuple[list[Identity], Aliases]:
-    """Returns those of the whole inventory, to tell a host outside the run from an unknown one."""
-    own = play.each(play.inventory, lambda: play.read(NamesAndAddress))
-    identities = [identity_of(Host(name), settings) for name, settings in own.items()]
-    return identities, Aliases(identities, {name: settings["ansible_host"] for name, settings in own.items()})
-
-
-def _ask_slurm(play: Play, job: str, since: float | None) -> ScheduledJob:
-    head = play.read(SlurmHost)["npufleet_slurm_host"] or ""
-    try:
-        answer = play.call("_slurm_job", {"root": play.root_of(head), "timeout": _SECONDS_FOR_SLURM, "job": job})
-    except Refusal as error:
-        raise Refusal(f"Slurm on {head}: {error}") from None
-    if not answer["runs"]:
-        raise Refusal(
-            ". ".join([f"diagnose_job: Slurm on {head} knows no node on which {job} has run", *answer["troubles"]])
-        )
-    found = slurm_job(job, answer["runs"], since)
-    found.notes += (f"Slurm may have had other runs of it: {why}" for why in answer["troubles"] if "sacct" in why)
-    return found
-
-
-def _scheduled(play: Play, name: str, since: float | None) -> tuple[ScheduledJob, dict[str, str | None]]:
-    """Also returns the host of each of the job's nodes."""
-    (identities, aliases), matched = _names(play), {}
-    if slurm := SLURM_ID.fullmatch(name):
-        job = _ask_slurm(play, slurm[1], since)
-    else:
-        namespace, __, workload = name.partition("/")
-        api = Api(credentials(play.read(KubeAccess), play.environment()))
-        job = workload_job(namespace, workload, api.items(f"/api/v1/namespaces/{namespace}/pods"))
-        matched = {name_of(node): host for host, node in match(identities, all_nodes(api), {}).nodes.items()}
-    if since and job.until and since > job.until:
-        raise Refusal(f"diagnose_since is after the end of the job {name}, which was at {local_text(job.until)}")
-    return job, {
-        node: matched.get(node) or aliases.find(node) or aliases.find(job.addresses.get(node, node))
-        for node in job.nodes
-    }
 
 
 @fleet_step
@@ -171,21 +123,22 @@ def plan(play: Play) -> Result:
     probe.begin(play, purpose="reading")
     with SCOPE.changing() as scope:
         name, in_play = scope.settings["diagnose_job"], set(play.hosts)
-        job, hosts = _scheduled(play, name, scope.since) if name else (ScheduledJob(), {it: it for it in play.hosts})
+        job, hosts = ask_scheduler(play, name, scope.since) if name else (ScheduledJob(), {it: it for it in play.hosts})
         scope.since = max(filter(None, (scope.since, job.since)), default=None)
         scope.until, scope.outputs, scope.notes = job.until, job.outputs if len(hosts) > 1 else [], job.notes
         further: dict[str, list[str]] = {}
         for node, host in hosts.items():
             if host is None:
-                scope.left_out[node] = "not read, since no single host of the inventory has this npufleet_node_name"
+                scope.failures[node] = "not read, since no single host of the inventory has this npufleet_node_name"
             elif host not in in_play:
-                scope.left_out[host] = _OUTSIDE
+                scope.failures[host] = _OUTSIDE
             else:
                 further.setdefault(host, []).extend(job.nodes.get(node, ()))
         for host, paths in further.items():
             question = {"extra_logs": paths, "user": job.user, "job": job.ids, "since": scope.since}
             QUESTIONS.put({**question, "folder": job.folder}, host)
         scope.hosts = list(further)
+        scope.places += dict.fromkeys(path for paths in further.values() for path in paths)
     return {}
 
 
@@ -209,23 +162,25 @@ def read(play: Play) -> Result:
     return {} if result.get("failed") or result.get("unreachable") else result
 
 
-def _collected(play: Play, scope: Scope, folder: Path) -> dict[str | None, list[Path]]:
-    """Returns the places of each host's logs. A narrowed run leaves out the folders of all other hosts."""
+def _collected(play: Play, scope: Scope, folder: Path) -> tuple[list[Host], Accounts]:
+    """A narrowed run leaves out the folders of all other hosts."""
     try:
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
         raise Refusal(f"diagnose_dir: cannot read {folder} on the controller: {error.strerror}") from None
     places: dict[str | None, list[Path]] = {}
-    inventory, in_play, aliases = set(play.inventory), set(play.hosts), _names(play)[1]
+    inventory, in_play, aliases = set(play.inventory), set(play.hosts), names_of_inventory(play)[1]
     for path in entries:
         host = path.name if path.name in inventory else aliases.find(path.name) or path.name
         if not path.is_dir() or (host in _PLOG_FOLDERS and host not in inventory):
             places.setdefault(None, []).append(path)
         elif play.outside and host not in in_play:
-            scope.left_out[host] = _OUTSIDE
+            scope.failures[host] = _OUTSIDE
         else:
             places.setdefault(host, []).append(path)
-    return places
+    declared = play.each(inventory.intersection(filter(None, places)), lambda: declared_host(play).settings)
+    hosts = [Host.from_record(name, {"failure": "it was not asked"}, declared.get(name)) for name in places if name]
+    return hosts, ((name, _read_places(paths, scope.since)) for name, paths in places.items())
 
 
 def _read_places(paths: list[Path], since: float | None) -> HostAccount:
@@ -236,20 +191,18 @@ def _read_places(paths: list[Path], since: float | None) -> HostAccount:
     return first
 
 
-def _stored(scope: Scope, hosts: list[Host], failures: dict[str, str]) -> Iterator[tuple[str, HostAccount]]:
-    for host in hosts:
-        if host.name not in failures:
-            account: HostAccount = json.loads(ACCOUNTS.get(host.name))
+def _stored(scope: Scope) -> Accounts:
+    for host in scope.hosts:
+        if host not in scope.failures:
+            account: HostAccount = json.loads(ACCOUNTS.get(host))
             for file in account["files"]:
                 # Slurm gathers the output of all nodes there.
                 if any(fnmatchcase(file["path"], pattern) for pattern in scope.outputs):
                     file["is_shared"] = True
-            yield host.name, account
+            yield host, account
 
 
-def _required(
-    accounts: Iterable[tuple[str | None, HostAccount]], place: str, failures: dict[str, str]
-) -> Iterator[tuple[str | None, HostAccount]]:
+def _required(accounts: Accounts, place: str, failures: dict[str, str]) -> Accounts:
     """Passes the accounts on, and refuses after the last if none has a log or a live rank."""
     has_evidence, gaps = False, list(failures.items())
     for host, account in accounts:
@@ -263,31 +216,21 @@ def _required(
 @fleet_step
 def conclude(play: Play) -> Result:
     scope, now = SCOPE.get(), time.time()
-    settings, accounts = scope.settings, iter(list[tuple["str | None", HostAccount]]())
-    if settings["diagnose_dir"]:
-        folder = Path(settings["diagnose_dir"]).absolute()
-        places, failures, place = _collected(play, scope, folder), scope.left_out, f"in {folder}"
-        declared = play.each(set(play.inventory) & set(filter(None, places)), lambda: declared_host(play).settings)
-        hosts = [
-            Host.from_record(name, {"failure": "only its logs were read"}, declared.get(name))
-            for name in places
-            if name
-        ]
-        accounts = ((name, _read_places(paths, scope.since)) for name, paths in places.items())
+    settings = scope.settings
+    if folder := settings["diagnose_dir"]:
+        hosts, accounts = _collected(play, scope, Path(folder).absolute())
+        place = f"in {Path(folder).absolute()}"
     else:
         hosts = load_hosts(play, scope.hosts, compactor())
-        unread = {host.name: host.failure for host in hosts if host.failure and not ACCOUNTS.find(host.name)}
-        failures = {**scope.left_out, **unread}
-        logs = play.each(scope.hosts[:1], lambda: play.read(DiagnoseVariables)["diagnose_logs"])
-        paths = [path for own in logs.values() for path in own] or ["the usual places"]
-        place = f"on {folded(scope.hosts, 4) or 'a host of this run'}, in {listed([*paths, *scope.outputs], 6)}"
-        accounts = _stored(scope, hosts, failures)
+        scope.failures.update({it.name: it.failure for it in hosts if it.failure and not ACCOUNTS.find(it.name)})
+        accounts = _stored(scope)
+        place = f"on {folded(scope.hosts, 4) or 'a host of this run'}, in {listed(scope.places, 6)}"
     place += f", since {local_text(scope.since)}" if scope.since else ""
     recalled = culprits.recall(play, hosts)
     found = find_cause(
         Inquiry(
-            _required(accounts, place, failures),
-            failures,
+            _required(accounts, place, scope.failures),
+            scope.failures,
             hosts,
             play.inventory,
             recalled.signs,
@@ -303,6 +246,6 @@ def conclude(play: Play) -> Result:
     page, base = diagnosis.write(settings["npufleet_report_dir"], report), settings["gate_report_url"]
     url = f"{base.rstrip('/')}/{page.name}" if base else ""
     last = f"Open {url}" if url else tower.NO_URL if tower.is_job(play.variables) else f"Page: {page}"
-    summary = diagnosis.summary(report, scope.notes, last)
+    summary = diagnosis.summary(report, len(scope.notes), last)
     shared = {"class": report["class"], "culprits": report["culprits"], "suspects": report["suspects"]}
     return {"summary": summary, **artifact(npufleet_diagnosis={**shared, "summary": summary, "url": url})}
