@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import blame, growth, history, labels, node_check, planning, playbooks, probe, snapshots, table
+from . import blame, diagnosis, growth, history, labels, node_check, planning, playbooks, probe, snapshots, table
 from .running import CONTROLLERS, Controller
 
-_MODULES = (playbooks, probe, node_check, growth, snapshots, history, planning, labels, blame)
+_MODULES = (playbooks, probe, node_check, growth, snapshots, history, planning, labels, blame, diagnosis)
 _BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in _MODULES}
 
 

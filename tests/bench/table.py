@@ -6,6 +6,10 @@ def heading(title, *columns):
     print(f"\n## {title}\n\n| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}", flush=True)
 
 
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
 def _row(controller, work, cost, time_unit, memory):
     print(f"| {controller} | {work} | {cost.wall:.2f}{time_unit} | {cost.cpu:.2f}{time_unit} | {memory} |", flush=True)
 
