@@ -38,11 +38,10 @@ def _theirs(program, scratch, hosts):
         (scratch / name).mkdir(parents=True)
     call, seconds = partial(measure, scratch, program, ASCEND_FD_HOME_PATH=scratch / "home"), 0
     for host in hosts:
-        # It refuses files that others own.
         logs, parsed = shutil.copytree(host, scratch / "logs" / host.name), scratch / "parsed" / host.name
-        if any(logs.glob("plog-parser-*")):
-            logs.rename(parsed)
-            continue
+        # Some fixtures are extracts by an older release. It reads them only under a plog's name.
+        for log in list(logs.glob("plog-parser-*")):
+            log.rename(logs / f"plog-{log.name.split('-')[2]}_20240401000000000.log")
         parsed.mkdir()
         (kernel := scratch / "kernel" / host.name).mkdir(parents=True)
         for log in (*logs.glob("dmesg.txt"), *logs.glob("messages")):
