@@ -4,11 +4,12 @@ import json
 import platform
 import re
 import shlex
+import shutil
 
 import pytest
 import yaml
 
-from tests.lab import faults, packages
+from tests.lab import dead_job, faults, packages
 from tests.lab.ssh_host import start_fleet
 from tests.support import PROJECT, write_cdi, write_transport
 
@@ -24,7 +25,7 @@ _FOR_THE_LAB = {
     # No absolute path may lead out of the lab's folder.
     r"(?<=: )/": "",
 }
-_DIFFERS_BY_RUN = re.compile(r"(?<= in )\d+ (s|min)( \d+ s)?|\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d[\dT:+Z]*")
+_DIFFERS_BY_RUN = re.compile(r"(?<= in )\d+ (s|min)( \d+ s)?|\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d[\dT:+Z]*|\d\d:\d\d:\d\d")
 
 
 def converged(fleet):
@@ -58,8 +59,15 @@ def check_between_jobs(fleet_of):
 
 
 def explain_a_dead_job(fleet_of):
-    hosts = {"n01": A2, "n02": {**A2, "faults": {"link_down": [0]}}}
-    fleet = fleet_of(hosts, all={"npufleet_expect": {"device_fabric": True}})
+    names = ("n01", "n02", "n03")
+    fleet = fleet_of({**dict.fromkeys(names, A2), "head": {}}, all={"gate_cabling_plan": "cables.csv"})
+    (fleet.folder / "cables.csv").write_text(f"{CABLES}n03,0,leaf-0,400GE1/0/3\n")
+    fleet.slurm.start(names, settings=["FirstJobId=48213"]).run("salloc", "--no-shell", "--nodes=3")
+    # The last lines of the logs must be later than Slurm's start.
+    dead_job.link_dropped([fleet[name] for name in names], fleet["n02"], 0, ago=540)
+    fleet.slurm.run("scancel", "48213")
+    for name in names:
+        shutil.copytree(fleet[name].path("/root/ascend/log"), fleet.folder / "logs" / name)
     (fleet.folder / "job.log").write_text("n01: EI0006: Getting socket times out. Remote rank 10.20.0.12/0\n")
     return fleet
 

@@ -7,6 +7,7 @@ import pytest
 from kubernetes import config
 
 from plugins.module_utils._host.errors import Refusal
+from plugins.plugin_utils._diagnosis.workload import workload_job
 from plugins.plugin_utils._fleet.identity import Identity
 from plugins.plugin_utils._kubernetes.api import Api, ApiError, credentials, names_a_cluster
 from plugins.plugin_utils._labels.fleet import label_nodes
@@ -16,9 +17,10 @@ from plugins.plugin_utils._topology import resources
 from plugins.plugin_utils._topology.cluster import install
 from plugins.plugin_utils._topology.graph import Graph, Place
 from tests.graphs import settings_of
-from tests.lab.cluster import NODES, Cluster
+from tests.lab.cluster import NODES, PODS, Cluster
 from tests.lab.daemon import wait_for
 from tests.lab.proxy import GONE, proxy
+from tests.sequence import Sequence
 
 NAMES = [f"n{number:03}" for number in range(520)]
 FOREIGN_TAINT = {"key": "site/repair", "effect": "NoSchedule"}
@@ -28,7 +30,7 @@ FOREIGN_TAINT = {"key": "site/repair", "effect": "NoSchedule"}
 def cluster(tmp_path_factory):
     started = Cluster(tmp_path_factory.mktemp("lab") / "kubernetes")
     try:
-        started.start(roles=["npufleet-labels", "npufleet-topology"])
+        started.start(roles=["npufleet-labels", "npufleet-topology", "npufleet-diagnose"])
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(started.add_node, NAMES))
         yield started
@@ -241,3 +243,70 @@ def test_hypernodes_need_volcano_and_fit_its_schema(cluster):
     wanted[0]["spec"]["members"][0]["selector"]["exactMatch"]["name"] = "N000"
     with pytest.raises(ApiError, match="422"):
         install(operator(cluster), "volcano", wanted)
+
+
+def add_pod(cluster, name, node, owner=None, labels=None, container=None, volumes=()):
+    kind, __, owner_name = (owner or "").partition("/")
+    owners = [{"apiVersion": "example.org/v1", "kind": kind, "name": owner_name, "uid": owner_name}] if owner else []
+    spec = {"nodeName": node, "containers": [{"name": "main", "image": "lab", **(container or {})}], "volumes": volumes}
+    metadata = {"name": name, "labels": labels, "ownerReferences": owners}
+    return cluster.call("POST", PODS, {"metadata": metadata, "spec": spec})["metadata"]["uid"]
+
+
+def test_a_workload_of_each_kind_gives_its_own_pods(cluster):
+    pods = {
+        "alone": [(None, {})],
+        "batch": [("Job/batch", {})],
+        "set": [("Job/set-workers-0", {"jobset.sigs.k8s.io/jobset-name": "set"})],
+        "serve": [
+            (f"StatefulSet/{own}", {"leaderworkerset.sigs.k8s.io/name": "serve"}) for own in ("serve", "serve-0")
+        ],
+        "train": [("AscendJob/train", {}), (None, {"training.kubeflow.org/job-name": "train"})],
+        "ray": [("RayCluster/ray-raycluster-x7k2p", {}), ("RayCluster/ray-5bq9z", {})],
+        "ray-large": [("RayCluster/ray-large", {})],
+        "web": [("ReplicaSet/web-5d8f7c6b9", {})],
+    }
+    uids = {
+        name: [
+            add_pod(cluster, f"{name}-{number}" if any(pod) else name, "n001", *pod) for number, pod in enumerate(own)
+        ]
+        for name, own in pods.items()
+    }
+    add_pod(cluster, "batch-pending", None, "Job/batch")
+    listed = operator(cluster).items(PODS)
+    assert {name: workload_job("default", name, listed).ids for name in pods} == uids
+    with pytest.raises(Refusal, match="no node has a pod of trian in the namespace default"):
+        workload_job("default", "trian", listed)
+
+
+def test_diagnose_asks_the_nodes_of_a_workload_for_its_logs(cluster, tmp_path):
+    variables = [
+        {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        {"name": "ASCEND_PROCESS_LOG_PATH", "value": "/job/logs/$(POD)/$(UNKNOWN)"},
+    ]
+    mounts = [{"name": "scratch", "mountPath": "/job"}, {"name": "host", "mountPath": "/job/logs/", "subPath": "llm"}]
+    volumes = [{"name": "scratch", "emptyDir": {}}, {"name": "host", "hostPath": {"path": "/data"}}]
+    uids = [
+        add_pod(cluster, f"llm-{number}", node, "PyTorchJob/llm", {}, {"env": variables, "volumeMounts": own}, volumes)
+        for number, (node, own) in enumerate((("n002", mounts), ("n003", mounts[:1]), ("n004", [])))
+    ]
+    ended = {"name": "main", "state": {"terminated": {"exitCode": 1, "finishedAt": "2026-01-01T01:00:00Z"}}}
+    for number in range(3):
+        status = {"phase": "Failed", "startTime": "2026-01-01T00:00:00Z", "containerStatuses": [ended]}
+        cluster.call("PATCH", f"{PODS}/llm-{number}/status", {"status": {**status, "hostIP": f"192.0.2.{number}"}})
+    asked, site = {}, Sequence({"first": {"npufleet_node_name": "n002"}, "192.0.2.1": {}, "n005": {}})
+
+    def module(host, _name, arguments):
+        asked[host] = (arguments["extra_logs"], arguments["job"], arguments["since"])
+        raise Refusal("it has no Python")
+
+    site.module = module
+    access = {"npufleet_kubeconfig": str(cluster.kubeconfig()), "npufleet_report_dir": str(tmp_path)}
+    failure = site.playbook("diagnose", diagnose_job="default/llm", **access)["first"]
+    assert asked == {
+        "first": ([f"/var/log/pods/default_llm-0_{uids[0]}", "/data/llm/llm-0/*"], uids, 1767225600),
+        "192.0.2.1": ([f"/var/log/pods/default_llm-1_{uids[1]}"], uids, 1767225600),
+    }
+    assert "\nn004: not read, since no single host" in failure
+    late = site.playbook("diagnose", diagnose_job="default/llm", diagnose_since="2026-01-01T02:00Z", **access)
+    assert "after the end of the job" in late["first"]

@@ -1,4 +1,4 @@
-"""gate.html and topology.html in a real Firefox."""
+"""gate.html, diagnosis.html and topology.html in a real Firefox."""
 
 import copy
 import json
@@ -14,7 +14,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
 from plugins.plugin_utils._fleet.host import Host
-from plugins.plugin_utils._report import inputs
+from plugins.plugin_utils._report import diagnosis, inputs
 from plugins.plugin_utils._report.document import GateRun
 from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._topology import picture
@@ -269,3 +269,18 @@ def test_the_picture_shows_rails_in_natural_order_and_keeps_text_as_text(browser
     hosts[0].click()
     assert texts(browser, "#host h2") == [f"{ODD} ? UNKNOWN"]
     assert 'href="../gate.html"' in picture.page_text(Graph(places, partial="a host is down"))
+
+
+def test_a_diagnosis_begins_with_its_verdict_keeps_text_as_text_and_fits_a_phone(browser, tmp_path):
+    text = (PROJECT / "tests/stored/diagnosis-schema-1.json").read_text()
+    report = json.loads(text.replace("n02", ODD).replace("x9", LONG[0]))
+    page = diagnosis.write(tmp_path, report).as_uri()
+    browser.get(page)
+    (link,) = report["chain"]
+    assert (texts(browser, "h1"), texts(browser, "img, script")) == ([report["summary"]], [])
+    assert texts(browser, "h2") == ["Culprit", "What to do", "Who waited for whom", "Timeline", "Not read", "Notes"]
+    assert texts(browser, ".chain > *") == [link["who"], f"waited: {link['where']}", link["waits_for"]]
+    assert texts(browser, "li") == report["culprits"][0]["evidence"]
+    assert texts(browser, ".row b") == [moment["who"] for moment in report["timeline"]]
+    with phone(browser, page):
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= 390

@@ -16,6 +16,7 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from tests.integration.test_gate_playbook import AWAY
+from tests.lab.dead_job import link_dropped
 from tests.lab.fleet import CACHED, CONFIG, TOOLS
 from tests.lab.programs import BUNDLED_COLLECTIONS
 from tests.support import PROJECT, EverySetting, settings_from
@@ -141,6 +142,23 @@ def test_the_example_keeps_each_jobs_page_and_the_history_on_its_volume(project,
             page = answer.read().decode()
         assert "rdma-port-down" in page
         assert ("gate_history holds no earlier reading" in page) == (number == 7)
+
+
+def test_a_diagnosis_is_an_artifact_and_its_unanswered_survey_leaves_the_inventorys_values(project, fleet_of):
+    templates = (task.get("awx.awx.job_template", {}) for task in TASKS)
+    template = next(one for one in templates if one.get("name") == "npufleet diagnose")
+    assert [it for it in template["survey_spec"]["spec"] if it["required"] or "default" in it] == []
+    host = {"product": "A2", "cards": [0], "addressed": True}
+    fleet = fleet_of(dict.fromkeys(("n1", "n2", "n3"), host), all={"probe_health": False})
+    link_dropped(list(fleet), fleet["n2"], 0)
+    status, stats, folder = job(project, fleet, template["playbook"], {"gate_report_url": "http://reports/1/"})
+    published, url = stats["npufleet_diagnosis"], "http://reports/1/diagnosis.html"
+    assert (status, published["class"], published["culprits"][0]["host"]) == ("successful", "network", "n2")
+    assert (published["url"], published["summary"][-1], (folder / "diagnosis.html").exists()) == (
+        url,
+        f"Open {url}",
+        True,
+    )
 
 
 def test_slices_collect_and_one_job_judges_the_whole(project, fleet_of):

@@ -24,7 +24,7 @@ def _write(host, kind, pid, lines):
 
 
 def link_dropped(hosts, sick, sick_chip, ago=_EXEC_TIMEOUT):
-    """Each chip of the hosts had one rank. The link is still down, and the last ranks have just timed out."""
+    """Each chip of the hosts had one rank. The link is still down. By default, the ranks have just timed out."""
     faults.plant(sick, {"link_down": [sick_chip], "link_signs": [sick_chip, {"down_for": ago}]})
     dropped = datetime.now() - timedelta(seconds=ago)
     started, gave_up, timed_out = (dropped + timedelta(seconds=it) for it in (-7200, _RETRIES, _EXEC_TIMEOUT))

@@ -98,4 +98,6 @@ def read_runs(runner: Runner, job: str) -> tuple[list[SlurmRun], list[str]]:
         except Refusal as error:
             troubles.append(str(error))
     runs = {(run["raw_id"], run["start"]): run for run in _runs([*accounted, *remembered])}
-    return list(runs.values()), troubles
+    # A component of a heterogeneous job also has an id of its own.
+    leaders = {run["id"].partition("+")[0] for run in runs.values() if "+" in run["id"]} - {job}
+    return read_runs(runner, min(leaders)) if leaders else (list(runs.values()), troubles)

@@ -31,7 +31,8 @@ def _age(text: str) -> float | None:
 
 def _moment(text: str, now: float) -> float:
     found = _MOMENT.fullmatch(text)
-    if not found or not (found["date"] or found["day"] or found["clock"]):
+    # After a date alone, -03 may be the hour or the zone.
+    if not found or not (found["clock"] or ((found["date"] or found["day"]) and not found["sign"])):
         raise ValueError("it can mean several times, or none")
     offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
     zone = timezone(-offset if found["sign"] == "-" else offset) if found["zone"] else None

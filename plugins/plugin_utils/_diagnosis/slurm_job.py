@@ -16,7 +16,7 @@ from .since import local_text
 
 # The components of a heterogeneous job wait for each other, so one of them stands for the whole job.
 SLURM_ID = re.compile(r"([0-9]+(?:_[0-9]+)?)(?:\+[0-9]+)?")
-_DEAD = ("FAILED", "NODE_FAIL", "TIMEOUT", "OUT_OF_MEMORY", "CANCELLED", "REQUEUED", "BOOT_FAIL", "DEADLINE")
+_DEAD = ("FAILED", "NODE_FAIL", "TIMEOUT", "OUT_OF_MEMORY", "CANCELLED", "REQUEUED", "DEADLINE", "COMPLETING")
 # The output lies on the first node, or on shared storage. A few others look there too, since that node may be dead.
 _READERS = 3
 

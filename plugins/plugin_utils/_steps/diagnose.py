@@ -126,6 +126,8 @@ def plan(play: Play) -> Result:
         job, hosts = ask_scheduler(play, name, scope.since) if name else (ScheduledJob(), {it: it for it in play.hosts})
         scope.since = max(filter(None, (scope.since, job.since)), default=None)
         scope.until, scope.outputs, scope.notes = job.until, job.outputs if len(hosts) > 1 else [], job.notes
+        if play.outside and not name:
+            scope.notes.append(f"Only {folded(play.hosts, 4)} of the inventory's {len(play.inventory)} hosts were read")
         further: dict[str, list[str]] = {}
         for node, host in hosts.items():
             if host is None:
