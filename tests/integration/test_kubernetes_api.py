@@ -307,6 +307,6 @@ def test_diagnose_asks_the_nodes_of_a_workload_for_its_logs(cluster, tmp_path):
         "first": ([f"/var/log/pods/default_llm-0_{uids[0]}", "/data/llm/llm-0/*"], uids, 1767225600),
         "192.0.2.1": ([f"/var/log/pods/default_llm-1_{uids[1]}"], uids, 1767225600),
     }
-    assert "\nn004: not read, since no single host" in failure
+    assert "\nn004: no single host" in failure
     late = site.playbook("diagnose", diagnose_job="default/llm", diagnose_since="2026-01-01T02:00Z", **access)
     assert "after the end of the job" in late["first"]

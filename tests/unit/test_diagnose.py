@@ -4,6 +4,8 @@ import json
 import shutil
 import time
 from datetime import date, datetime
+from fnmatch import fnmatchcase
+from unittest import mock
 
 import pytest
 import yaml
@@ -112,6 +114,18 @@ def accounted(host, job, since=None):
     return slurm_job(job, read_runs(runner(host), job)[0], since)
 
 
+@given(st.lists(st.sampled_from(["NodeList=x", "JobId=9", "StdOut=/y", " ", "%", "[", "|", "EndTime=5"])).map("".join))
+def test_no_name_or_comment_changes_what_scontrol_says_of_a_job(words):
+    text = (
+        f"JobId=1 JobName={words}\n   UserId=ann(7)\n   JobState=RUNNING\n   Restarts=0\n   StartTime=100 EndTime=900\n"
+        f"   ReqNodeList=(null)\n   NodeList=n[1-2]\n   WorkDir=/a b\n   Comment={words}\n   StdOut=/a b/%x\n\n"
+    )
+    with mock.patch("plugins.module_utils._slurm.tools.run", return_value=text):
+        job = slurm_job("1", read_runs(None, "1")[0], None)
+    assert (list(job.nodes), job.ids, job.until) == (["n1", "n2"], ["1"], None)
+    assert [fnmatchcase(f"/a b/{words}", pattern) for pattern in job.outputs] == [True]
+
+
 def test_of_a_requeued_job_the_run_that_died_is_taken_unless_it_is_too_old(lab):
     give_accounts(head := lab())
     job, outputs = accounted(head, "1"), ["/work/a|b [[]c]-0001-*.out", "/work/e-1*.err"]
@@ -199,6 +213,18 @@ def test_a_host_that_is_off_or_outside_the_run_is_not_taken_for_silent_and_a_che
     assert (gaps(report)["n01"].startswith("unreachable"), "--limit" in gaps(report)["n03"]) == (True, True)
     assert [call[0] for call in site.calls] == ["head", "n02"]
     assert not (site.folder / "npufleet-report/history").exists()
+
+
+def test_a_host_whose_probe_fails_still_gives_its_logs(site, monkeypatch):
+    def stuck(*_):
+        raise Refusal("the driver hangs")
+
+    monkeypatch.setattr("plugins.modules._job_evidence.probe_node", stuck)
+    assert named(site.diagnose(limit="n0?")) == [("n02", 0)]
+    assert site.said[2:4] == [
+        "This run is narrow: it reads 4 of the inventory's 5 hosts",
+        "n[01-04]: the probe failed: the driver hangs",
+    ]
 
 
 def test_collected_logs_need_no_host_and_their_folders_get_the_inventorys_names(site):

@@ -13,7 +13,8 @@ from .._fleet.folding import folded
 from .._fleet.text import counted, printable
 
 _PARTS = Path(__file__).with_name("page_parts")
-_TONES = {"cause": "fail", "victim": "warn"}
+# The word and the colour of each role. A culprit also writes lines that a victim writes.
+_ROLES = {"cause": ("cause", "fail"), "victim": ("effect", "warn"), "note": ("note", "waived")}
 
 
 class DiagnosisReport(Diagnosis):
@@ -75,8 +76,9 @@ def _chain(report: DiagnosisReport) -> Iterator[str]:
 
 def _timeline(report: DiagnosisReport) -> Iterator[str]:
     for moment in report["timeline"]:
-        yield f'<div class="row {_TONES.get(moment["role"], "waived")}">'
-        yield _tag("time", moment["time"].replace("T", " ")) + _tag("span", moment["role"], "badge")
+        word, tone = _ROLES[moment["role"]]
+        yield f'<div class="row {tone}">'
+        yield _tag("time", moment["time"].replace("T", " ")) + _tag("span", word, "badge")
         yield f'<div class="wide">{_tag("b", moment["who"])} {_tag("span", moment["what"])}'
         yield f"{_tag('small', moment['place'])}</div></div>"
 

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...module_utils._facts.typed import Untyped
-from ...module_utils._host.errors import Refusal
+from ...module_utils._host.errors import Refusal, excerpt
 from ...module_utils._job_logs.account import HostAccount
 from ...module_utils._job_logs.collect import read_folder
 from .._diagnosis.finder import find_cause
@@ -71,7 +71,7 @@ SCOPE = Slot[Scope]("scope of the diagnosis", lambda saved: Scope(**saved))
 QUESTIONS = Slot[Untyped]("question about the job")
 ACCOUNTS = Slot[str]("account of the job")
 
-_OUTSIDE = "not read, since --limit or npufleet_hosts leaves it out"
+_OUTSIDE = "--limit or npufleet_hosts leaves it out"
 # The top of one host's plog, which is no host's name.
 _PLOG_FOLDERS = ("run", "debug", "security", "plog")
 
@@ -127,11 +127,11 @@ def plan(play: Play) -> Result:
         scope.since = max(filter(None, (scope.since, job.since)), default=None)
         scope.until, scope.outputs, scope.notes = job.until, job.outputs if len(hosts) > 1 else [], job.notes
         if play.outside and not name:
-            scope.notes.append(f"Only {folded(play.hosts, 4)} of the inventory's {len(play.inventory)} hosts were read")
+            scope.notes.append(f"This run is narrow: it reads {len(play.hosts)} of the inventory's {len(play.inventory)} hosts")
         further: dict[str, list[str]] = {}
         for node, host in hosts.items():
             if host is None:
-                scope.failures[node] = "not read, since no single host of the inventory has this npufleet_node_name"
+                scope.failures[node] = "no single host of the inventory has this name; set npufleet_node_name"
             elif host not in in_play:
                 scope.failures[host] = _OUTSIDE
             else:
@@ -224,7 +224,10 @@ def conclude(play: Play) -> Result:
         place = f"in {Path(folder).absolute()}"
     else:
         hosts = load_hosts(play, scope.hosts, compactor())
-        scope.failures.update({it.name: it.failure for it in hosts if it.failure and not ACCOUNTS.find(it.name)})
+        failed = {host.name: excerpt(host.failure, 400) for host in hosts if host.failure}
+        # A host whose probe fails may still have given its logs.
+        scope.notes += by_cause(((name, failed.pop(name)) for name in ACCOUNTS.find_each(list(failed))), 4)[:2]
+        scope.failures.update(failed)
         accounts = _stored(scope)
         place = f"on {folded(scope.hosts, 4) or 'a host of this run'}, in {listed(scope.places, 6)}"
     place += f", since {local_text(scope.since)}" if scope.since else ""
