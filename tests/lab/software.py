@@ -41,6 +41,21 @@ def _launcher(hardware, tool):
     )
 
 
+def _exporter(hardware):
+    """It follows msnpureport_report.c. `device-logs` has the chips' logs, and `msnpureport.sh` a fault."""
+    return f"""#!/bin/sh
+hardware={shlex.quote(str(hardware))}
+echo "msnpureport $*" >>"$hardware/launches"
+case "$*" in ""|-[af]|report|"report -"[af]) ;; *) echo "Usage: msnpureport [options]"; exit 255;; esac
+folder=$PWD/$(date +%Y-%m-%d-%H-%M-%S)
+mkdir -p "$folder/slog/host" "$folder/hisi_logs"
+echo "Start exporting logs and files to path: $folder"
+[ ! -d "$hardware/device-logs" ] || cp -a "$hardware/device-logs/." "$folder"
+[ ! -f "$hardware/msnpureport.sh" ] || . "$hardware/msnpureport.sh"
+echo "Export finished."
+"""
+
+
 def install_driver(tree, hardware, product, description):
     home = description.get("install_path", "/usr/local/Ascend")
     driver = f"{home}/driver"
@@ -60,6 +75,7 @@ def install_driver(tree, hardware, product, description):
     tree.path("/var/queue_schedule").mkdir(parents=True)
     tree.write("/usr/local/bin/npu-smi", _launcher(hardware, "npu-smi"), 0o755)
     tree.write(f"{driver}/tools/hccn_tool", _launcher(hardware, "hccn_tool"), 0o755)
+    tree.write(f"{driver}/tools/msnpureport", _exporter(hardware), 0o755)
     tree.link("/usr/bin/hccn_tool", f"{driver}/tools/hccn_tool")
     tree.write("/etc/hccn.conf", "", 0o644)
     if description.get("dcmi", has_compiler()):

@@ -39,6 +39,7 @@ class Quarantine(TypedDict):
     earlier: list[str]  # A line for each of the last quarantines before this one
     incidents: NotRequired[list[Incident]]  # Those that must close before the host goes back
     release: NotRequired[Closed]  # The last time that a person has put it back by name
+    bundle: NotRequired[str]  # The support bundle of this quarantine, on the controller that has saved it
 
 
 class Breaker(TypedDict):

@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _RETRY_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)
+_WATCH_PAUSE = 0.2
 # A program that was cut short had less than half of its timeout, and so may be sound.
 HUNG, CUT_SHORT = "did not answer within", "did not answer in the time that was left"
 
@@ -75,6 +76,9 @@ class Runner:
     replies: str = ""
     # By the monotonic clock. No program runs beyond it.
     until: float = math.inf
+    # Where a program starts, and a check that is made while it runs. The check's Refusal ends it.
+    folder: str | None = None
+    watch: Callable[[], None] | None = None
 
     def with_libraries(self, folders: Iterable[str]) -> Runner:
         return replace(self, library_folders=tuple(folders))
@@ -119,6 +123,7 @@ class Runner:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment,
+                cwd=self.folder,
                 start_new_session=True,
             )
         except OSError as error:
@@ -146,7 +151,9 @@ class Runner:
             while selector.get_map():
                 if time.monotonic() > deadline:
                     raise subprocess.TimeoutExpired(command, self.timeout)
-                for key, _events in selector.select(deadline - time.monotonic()):
+                if self.watch:
+                    self.watch()
+                for key, _events in selector.select(min(deadline - time.monotonic(), _WATCH_PAUSE)):
                     chunk = os.read(key.fd, 65536)
                     outputs[key.fd] += chunk
                     if not chunk:

@@ -60,6 +60,7 @@ _SHAPES: dict[str, dict[str, object]] = {
         "earlier": _TEXTS,
         "incidents?": _INCIDENTS,
         "release?": _CLOSED,
+        "bundle?": str,
     },
     "breaker": {"id": str, "time": str, "reason": str, "hosts": _TEXTS},
 }

@@ -37,6 +37,14 @@ _Key = Tuple[Message, Hashable]
 
 
 def read(runner: Runner, devices: Mapping[str, str], chips: Mapping[int, str], gaps: Gaps) -> list[Statement]:
+    lines, is_whole = this_boot(runner)
+    if not is_whole:
+        gaps.skip("testimony", LOG_START, "newer lines have taken the place of the kernel log's oldest")
+    return _statements(lines, devices, chips)
+
+
+def this_boot(runner: Runner) -> tuple[list[LogLine], bool]:
+    """Returns the kernel's own lines, and whether they start at the boot."""
     try:
         lines, is_whole = _from_ring(runner.files)
     except Refusal as error:
@@ -47,9 +55,7 @@ def read(runner: Runner, devices: Mapping[str, str], chips: Mapping[int, str], g
         if not is_whole:
             older, is_whole = _from_journal(runner)
             lines = [line for line in older if not lines or line.second < lines[0].second] + lines
-    if not is_whole:
-        gaps.skip("testimony", LOG_START, "newer lines have taken the place of the kernel log's oldest")
-    return _statements(lines, devices, chips)
+    return lines, is_whole
 
 
 def _from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:

@@ -22,12 +22,12 @@ def read_on_controller(path: Path, limit_mib: int = 256, encoding: str = "utf-8-
         raise Refusal(f"cannot read {path} on the controller: {error.strerror}") from error
 
 
-def write_on_controller(path: Path, text: str, mode: int | None = None) -> None:
+def write_on_controller(path: Path, text: str | bytes, mode: int | None = None) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".npufleet-", dir=path.parent) as folder:
             staged = Path(folder, path.name)
-            staged.write_text(text, encoding="utf-8")
+            staged.write_bytes(text.encode() if isinstance(text, str) else text)
             if mode is not None:
                 staged.chmod(mode)
             elif path.exists():

@@ -216,6 +216,8 @@ class RepairVariables(TypedDict):
     repair_allow_restore: bool
     repair_allow_reset: bool
     repair_allow_reboot: bool
+    repair_allow_no_bundle: bool
+    npufleet_bundle_mib: int
     repair_burn_in: str
     repair_max_unavailable: str | None
     repair_max_same_cause: str

@@ -15,6 +15,8 @@ from .._fleet.host import Host
 from .._fleet.probes import probe_again
 from .._fleet.variables import DriverVariables
 from .._fleet.waiting import say, wait
+from .._support.archive import BundleSettings, save_bundle
+from .evidence import destroys_evidence, name_bundle, needs_bundle
 from .fences import spec_plan
 from .remedies import CONVERGE, REBOOT, RESET, RESTORE
 from .subject import Order
@@ -50,6 +52,22 @@ class HostWork:
                 self._write("fences", {"chips": fences})
         if record and record != host.system.get("quarantine"):
             self._write("quarantine", record)
+
+    def keep_evidence(self, settings: BundleSettings, may_go_without: bool) -> str | None:
+        """Saves a bundle if one is due, and returns its path. This comes before the drain, which deletes pods' logs."""
+        if self.host.failure or not needs_bundle(self.order):
+            return None
+        say(f"repair, {self.host.name}: support bundle")
+        try:
+            path = str(save_bundle(self.host, self.applier.call, settings))
+        except Refusal as error:
+            if destroys_evidence(self.order) and not may_go_without:
+                raise Refusal(f"no support bundle was saved ({error}). To go on, set repair_allow_no_bundle") from None
+            say(f"repair, {self.host.name}: no support bundle was saved ({error})")
+            return None
+        name_bundle(self.order, path)
+        self._write("quarantine", self.order.record)
+        return path
 
     def _journal(self, outcome: str | None) -> None:
         record, attempt = self._due()

@@ -8,12 +8,14 @@ from typing import TypedDict
 from urllib.parse import quote
 
 from ...module_utils._facts.repair import Breaker
+from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import RELEASED, TICKET
 from .._fleet.files import write_on_controller
-from .._fleet.text import printable
+from .._fleet.text import listed, printable
 from . import breaker
+from .evidence import needs_bundle
 from .run import RepairRun
 from .subject import REPAIR, STUCK
 
@@ -35,6 +37,7 @@ class RepairReport(TypedDict):
     verdict: str
     hosts: dict[str, HostOutcome]
     tickets: dict[str, str]
+    bundles: dict[str, str]
     breaker: Breaker | None
     summary: list[str]
 
@@ -42,9 +45,8 @@ class RepairReport(TypedDict):
 def write_unfinished(folder: str, mode: str, is_check: bool) -> None:
     """Replaces an earlier report, which may say pass, with a failed one until this run has its own."""
     summary = [f"{mode.capitalize()}: the run has not finished. Read its output"]
-    report = RepairReport(
-        schema=SCHEMA, mode=mode, check=is_check, verdict="fail", hosts={}, tickets={}, breaker=None, summary=summary
-    )
+    empty: Untyped = {"hosts": {}, "tickets": {}, "bundles": {}, "breaker": None}
+    report = {"schema": SCHEMA, "mode": mode, "check": is_check, "verdict": "fail", **empty, "summary": summary}
     write_on_controller(Path(folder, "repair.json").expanduser().absolute(), json_text(report))
 
 
@@ -62,6 +64,7 @@ def _write_ticket(folder: Path, name: str, text: str | None) -> None:
 def write_report(run: RepairRun, is_check: bool) -> RepairReport:
     folder, orders = Path(run.settings["npufleet_report_dir"]).expanduser().absolute(), run.orders
     tickets = {name: order.ticket for name, order in orders.items() if order.ticket}
+    bundles = {name: it.record["bundle"] for name, it in orders.items() if it.record and "bundle" in it.record}
     needs_person = run.in_state(STUCK, TICKET) if run.mode == REPAIR else run.in_state(STUCK)
     counts = ", ".join(f"{count} {state}" for state, count in Counter(it.state for it in orders.values()).items())
     summary = [f"{run.mode.capitalize()}{' (check only)' if is_check else ''}: {counts or 'nothing to do'}"]
@@ -78,6 +81,9 @@ def write_report(run: RepairRun, is_check: bool) -> RepairReport:
     summary += [f"{name} is left as it is: it needs nothing of {run.mode}" for name in untouched[:8]]
     if tickets and not is_check:
         summary.append(f"Tickets: {folder / 'tickets'}")
+    if is_check and (due := [name for name, order in orders.items() if needs_bundle(order)]):
+        summary.append(f"A real run would first save a support bundle of {listed(due)}")
+    summary += [f"Support bundle of {name}: {path}" for name, path in bundles.items()][:8]
     report: RepairReport = {
         "schema": SCHEMA,
         "mode": run.mode,
@@ -85,6 +91,7 @@ def write_report(run: RepairRun, is_check: bool) -> RepairReport:
         "verdict": "fail" if (needs_person and not is_check) or run.breaker else "pass",
         "hosts": {name: {"state": order.state, "reason": order.why} for name, order in orders.items()},
         "tickets": tickets,
+        "bundles": bundles,
         "breaker": run.breaker,
         "summary": [*map(printable, summary), f"Report: {folder / 'repair.json'}"],
     }

@@ -16,6 +16,7 @@ class SharedRepairSettings(SchedulerSettings, LockSettings, Folders):
     repair_max_same_cause: str
     repair_reset_breaker: str | None
     repair_burn_in: str
+    npufleet_bundle_mib: int
 
 
 class RepairSettings(SharedRepairSettings):

@@ -10,6 +10,8 @@ from .._fleet.commands import command
 from .._fleet.text import listed, printable
 from .subject import Subject, chips_of
 
+NO_BUNDLE = "None has been saved."
+
 
 def _parts(one: Subject, record: Quarantine) -> Iterator[str]:
     for key in chips_of(record["causes"]):
@@ -43,6 +45,10 @@ def ticket_text(one: Subject, record: Quarantine) -> str:
         "Parts": list(_parts(one, record)) or ["The findings name no NPU."],
         "What was tried": list(map(_tried, record["journal"])) or ["Nothing, since no remedy of ours fits."],
         "History": [*record["earlier"], *one.charges["events"]] or ["No earlier fault is on record."],
+        "Support bundle for the vendor": [
+            record.get("bundle", NO_BUNDLE),
+            f"To save one now, run: {command('support_bundle', npufleet_hosts=one.host.name)}",
+        ],
     }
     lines = [
         f"{one.host.name} needs a person. It has been out of service since {record['since']}.",

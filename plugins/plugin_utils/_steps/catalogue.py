@@ -19,6 +19,7 @@ from . import (
     repair,
     roll,
     site,
+    support,
     topology,
     turn,
     wave,
@@ -27,7 +28,7 @@ from .step import fleet_step, host_step
 
 FILES = (
     *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
-    *(lock, roll, wave, turn, burn_in, repair, adopt),
+    *(lock, roll, wave, turn, burn_in, repair, adopt, support),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
 

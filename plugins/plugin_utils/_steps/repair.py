@@ -16,6 +16,7 @@ from .._fleet.settings import FleetSize, settings_from
 from .._fleet.store import Slot
 from .._incidents import ledger
 from .._repair import breaker, preflight
+from .._repair.evidence import name_bundle
 from .._repair.host_work import HostWork
 from .._repair.remedies import CONVERGE
 from .._repair.report import write_report
@@ -26,6 +27,7 @@ from .._repair.takeover import as_taken_over
 from .._report.tower import partial_view
 from .._rollout import locks
 from .._rollout.drains.scheduler import Scheduler
+from .._support.archive import limit_of
 from . import burn_in, driver, gate
 from .converge import check_network
 from .scheduling import scheduler_of, tools_host
@@ -35,6 +37,7 @@ RUN = Slot[RepairRun]("repair", RepairRun.restored)
 # By host: why its latest step has failed, which is empty for a success, and what it keeps as a lock host.
 FAILURES = Slot[str]("outcome of the host's step")
 BREAKERS = Slot[breaker.BreakerAnswer]("breaker")
+BUNDLES = Slot[str]("support bundle")
 
 _UNFINISHED = "its task did not finish"
 _ROLES = ("repair", "rollout", "topology", "node_labels")
@@ -61,6 +64,7 @@ def check(play: Play, *, mode: str) -> Result:
         return shared
 
     settings = preflight.run_settings(mode, play.each(play.hosts, read))
+    limit_of(settings["npufleet_bundle_mib"])
     run = RepairRun(mode, settings)
     run.named = play.chosen("repair_hosts", settings["repair_hosts"])
     if settings["repair_hosts"] and not run.named:
@@ -173,9 +177,16 @@ def _on_host(play: Play, run: RepairRun, do: Callable[[HostWork], None]) -> Resu
 
 @host_step
 def note(play: Play) -> Result:
-    """Writes the host's record and fences."""
+    """Writes the host's record and fences, and saves its support bundle if that is due."""
+
+    def do(work: HostWork) -> None:
+        work.note()
+        may_go_without = play.read(HostRepairSettings)["repair_allow_no_bundle"]
+        if not play.is_check and (path := work.keep_evidence(run.settings, may_go_without)):
+            BUNDLES.put(path, play.host_name)
+
     run = RUN.get()
-    return _on_host(play, run, HostWork.note) if play.host_name in run.active else SKIPPED
+    return _on_host(play, run, do) if play.host_name in run.active else SKIPPED
 
 
 @fleet_step
@@ -183,6 +194,8 @@ def act(play: Play) -> Result:
     """Puts back the hosts that have passed, and drains those that get a remedy or a burn-in."""
     with RUN.changing() as run:
         scheduler, unwritten = _scheduler(play, run), _failures([name for name in run.active if name not in run.away])
+        for name, path in BUNDLES.take_each(run.active).items():
+            name_bundle(run.orders[name], path)
         run.fail(unwritten)
         with ledger.changing(ledger.folder_of(run.settings), play.is_check) as remembered:
             run.remember(remembered, unwritten, scheduler)
@@ -210,7 +223,7 @@ def remedy(play: Play) -> Result:
             work.finish(play.reboot("npufleet repairs this host", work.settings["driver_reboot_timeout"]))
 
     run = RUN.get()
-    return _on_host(play, run, do) if play.host_name in run.in_state(REPAIRING) else SKIPPED
+    return _on_host(play, run, do) if play.host_name in run.in_state(REPAIRING) and not play.is_check else SKIPPED
 
 
 @fleet_step
@@ -219,5 +232,5 @@ def report(play: Play) -> Result:
     run = RUN.get()
     run.end(_scheduler(play, run))
     written = write_report(run, play.is_check)
-    shown = {key: written[key] for key in ("verdict", "hosts", "tickets", "summary")}
+    shown = {key: written[key] for key in ("verdict", "hosts", "tickets", "bundles", "summary")}
     return {**written, **gate.artifact(**{"npufleet_repair_plan" if play.is_check else "npufleet_repair": shown})}

@@ -43,6 +43,14 @@ argument_specs:
         description: Consent to reboot a drained host.
         type: bool
         default: false
+      repair_allow_no_bundle:
+        description: Consent to reset or reboot a host whose support bundle could not be saved.
+        type: bool
+        default: false
+      npufleet_bundle_mib:
+        description: The most MiB of evidence in a support bundle, before it is compressed.
+        type: int
+        default: 32
       repair_burn_in:
         description: V(release) burns a host in before it goes back. V(all) also begins with a burn-in of all idle hosts,
           so that slow parts are taken out. Both need C(burn_in_consent).

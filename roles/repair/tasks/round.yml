@@ -21,7 +21,7 @@
   vars:
     __repair_keepers: "{{ __repair_plan.breaker_hosts }}"
 
-- name: Write the host's record and fences  # noqa: run-once[task] ignore-errors
+- name: Write the host's record and fences, and save its evidence  # noqa: run-once[task] ignore-errors
   npufleet.ascend._host: {step: repair.note}
   run_once: "{{ not __repair_plan.has_orders | default(false) }}"
   ignore_errors: true
