@@ -23,6 +23,7 @@ from plugins.module_utils._support.packing import Packer, Piece
 from plugins.plugin_utils._rollout.drains.catalogue import DRAINS
 from plugins.plugin_utils._support.archive import save_bundle
 from tests.lab import faults, ordinary
+from tests.lab.host import LabHost
 from tests.sequence import LabSequence, Sequence, run_module
 from tests.support import probe
 from tests.unit.test_repair import A2, RESET, Killed, Site, cure
@@ -34,6 +35,7 @@ SMALL = {"product": "A2", "cards": [0], "addressed": True}
 SLOG, BLACK_BOX = "slog/dev-os-0/debug/device-0/device-0_20270101.log", "hisi_logs/device-0/history.log"
 RECORD = "[ERROR] TSCH(-1,null):2027-01-01-03:12:07.401.438 "
 CRASH = "[2027-01-01-03:12:07.081811] system exception code [0xA8028802]: ModuleName [DRIVER]\n"
+PLOG = "/home/ann/ascend/log/debug/plog/plog-41_202701010312.log"
 INSTALL_LOG, TOOL_LOG = "/var/log/ascend_seclog/ascend_run_servers.log", "/var/log/nputools_LOG_ERR.log"
 
 
@@ -217,6 +219,7 @@ def test_no_planted_secret_leaves_the_host(lab):
     host.write("/etc/environment", f"HCCL_SOCKET_IFNAME={WORD}\n")
     host.write(INSTALL_LOG, planted("Fri Jan  1 03:12:07 CST 2027 "))
     host.write(TOOL_LOG, planted("[2027/01/01 03:12:07]"))
+    host.write(PLOG, planted(RECORD))
     on_chip(host, SLOG, planted(RECORD))
     on_chip(host, BLACK_BOX, planted("", free_lines=False))
     on_chip(host, "hisi_logs/device-0/1/bin/vmcore", f"{WORD}\n")
@@ -231,7 +234,7 @@ def test_no_planted_secret_leaves_the_host(lab):
     bundle = saved(host)
     everything = [line for name, text in bundle.texts.items() for line in (name, *text.split("\n"))]
     assert [line for line in everything if any(trace in line for trace in TRACES)] == []
-    for end in (INSTALL_LOG[1:], TOOL_LOG[1:], SLOG, BLACK_BOX, "kernel.log", "vvv.txt"):
+    for end in (INSTALL_LOG[1:], TOOL_LOG[1:], SLOG, BLACK_BOX, "0312.log", "kernel.log", "vvv.txt"):
         assert bundle.text(end).endswith("the link is down\n")
         assert bundle.entry(end)["withheld_lines"]
 
@@ -243,10 +246,28 @@ def test_no_planted_secret_leaves_the_host(lab):
         "[2027-01-01-03:08:13.704312] [ascend] [drv_pcie] [ERROR] [devdrv_dma 22] <kworker/1:48:48> DMA copy failed",
         "[ERROR]HCCL(41,python):2027-01-01-03:12:07.401.438 [heartbeat.cc:9] cqe error status[12], remoteIP:[10.0.0.5]",
         "[ERROR] RUNTIME(41,python):2027-01-01-03:12:07.401.438 HBM MULTI BIT ECC, Uncorrectable ECC, device_id=5",
+        "[ERROR] RUNTIME(41,python):2027-01-01-03:12:07.401.438 there is an aicore error, core id is 4, mte: 0x3000031",
     ],
 )
 def test_the_lines_of_a_fault_stay_whole(line):
     assert list(lines.newest_first(line, lines.RECORD)) == [f"{line}\n"]
+
+
+@pytest.mark.root
+def test_a_users_link_or_pipe_among_the_plogs_gives_nothing(open_folder):
+    host = LabHost.build(open_folder / "n01")
+    host.write(PLOG, f"{RECORD}{'. ' * 200}\n" * 400 + f"{RECORD}hers\n")
+    host.write("/var/secret.log", f"{RECORD}{WORD}\n", 0o600)
+    link = host.path(PLOG).with_name("plog-42_1.log")
+    link.symlink_to("/var/secret.log")
+    os.mkfifo(link.with_name("plog-43_1.log"))
+    for path in (host.path("/home/ann"), *host.path("/home/ann").rglob("*")):
+        os.lchown(path, 1234, 1234)
+    bundle = saved(host, mib=1)
+    assert [name for name in bundle.texts if "plog" in name] == ["plogs/debug/plog/plog-41_202701010312.log"]
+    assert (bundle.text("0312.log")[-5:], bundle.entry("0312.log")["is_cut"]) == ("hers\n", True)
+    reasons = [bundle.left_out[f"{os.path.dirname(PLOG)}/plog-{pid}_1.log"] for pid in (42, 43)]
+    assert reasons == ["a link or a process leads to it, whose owner may not read it", "it is not a regular file"]
 
 
 def answer(*entries):

@@ -20,6 +20,7 @@ from .._testimony import kernel_log
 from . import lines
 from .export import export, exported, scratch
 from .packing import SHARE_OF_AN_ENTRY, BundleEntry, Omission, Packer, Piece
+from .plogs import plogs
 
 # In timeouts of one call, for all calls of one tool. The export is one call.
 _PATIENCE = 20
@@ -108,6 +109,7 @@ def collect(runner: Runner, pids: Sequence[int], queries: dict[str, list[str]], 
                 _pack_export(packer, folder)
     except Refusal as error:
         packer.omit("msnpureport -f", error)
+    packer.pack(plogs(runner, pids, packer))
     for pattern, own_lines in _LOGS.items():
         gaps = Gaps()
         paths = gaps.attempt("", pattern, partial(files.matching, pattern), [])

@@ -21,14 +21,16 @@ KERNEL = re.compile(r"(?:\[[\d.]+\]|\S+ \S+ kernel:) (?! {4})")
 _ARMOURED = re.compile(r"-----BEGIN .*?(?:-----END |\Z)", re.DOTALL)
 _PRIVATE = re.compile(
     # Other characters may hide a secret from the patterns.
-    r"[^\t -~]|_[A-Z0-9]+=(?!0x|\d+\b)"
+    r"[^\t -~]|[A-Z]_[A-Z0-9]+=(?!0x|\d+\b)"
     r"|(?i:command ?line|cmdline|argv|inputparams|usercommand|\baudit|environ|passw|secret|token|credential"
     r"|(?:key|pwd|auth)(?:\[|%3))"
 )
+# A password may have spaces.
+_LABELLED = re.compile(r"(?<=[=:]) *\*\*\*.*")
 
 
 def newest_first(text: str, own: re.Pattern[str]) -> Iterator[str | None]:
-    """Yields each line that may leave the host, up to its first secret, and None for each other."""
+    """Yields each line that may leave the host, without its secrets, and None for each other."""
     for line in reversed(_ARMOURED.sub("\0", text).replace("\r\n", "\n").rstrip("\n").split("\n")):
         is_fit = own.match(line) and not _PRIVATE.search(line)
-        yield "".join(redacted(line).partition("***")[:2]) + "\n" if is_fit else None
+        yield _LABELLED.sub("***", redacted(line)) + "\n" if is_fit else None
