@@ -46,7 +46,7 @@ def read(runner: Runner, devices: Mapping[str, str], chips: Mapping[int, str], g
 def this_boot(runner: Runner) -> tuple[list[LogLine], bool]:
     """Returns the kernel's own lines, and whether they start at the boot."""
     try:
-        lines, is_whole = _from_ring(runner.files)
+        lines, is_whole = from_ring(runner.files)
     except Refusal as error:
         lines, is_whole = _from_journal(runner)
         if not lines:
@@ -58,7 +58,7 @@ def this_boot(runner: Runner) -> tuple[list[LogLine], bool]:
     return lines, is_whole
 
 
-def _from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:
+def from_ring(files: HostFiles) -> tuple[list[LogLine], bool]:
     """Returns the lines, and whether they start at the boot. Reading takes nothing from other readers."""
     if not files.exists(_RING):
         raise Refusal(f"there is no {_RING}")
