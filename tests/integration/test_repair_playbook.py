@@ -23,3 +23,5 @@ def test_a_repair_that_was_killed_goes_on_to_the_reboot_and_ends_in_a_ticket(fle
     failed(fleet.play("repair", "-e", f"rollout_take_over={dead}"), "n01 ticket")
     assert fleet.saved("repair")["hosts"]["n01"]["state"] == "ticket"
     assert (fleet["n01"].history().count("reboot"), bool(fleet["n01"].ports()[0]["address"])) == (1, True)
+    (bundle,) = (fleet.folder / "npufleet-report/bundles").iterdir()
+    assert str(bundle) in fleet.saved("repair")["tickets"]["n01"]

@@ -147,12 +147,13 @@ def test_a_hung_query_costs_only_its_entry(lab):
         ('stat -c %a "$PWD"; exit 255', {}, "exited with 255"),
     ],
 )
-def test_an_export_that_goes_wrong_is_ended_and_its_part_is_kept(lab, fault, settings, why):
+def test_an_export_that_goes_wrong_is_ended_and_its_part_is_kept(lab, capsys, fault, settings, why):
     host = lab(**SMALL)
     on_chip(host, BLACK_BOX, CRASH)
     (host.hardware / "msnpureport.sh").write_text(fault)
     bundle = saved(host, mib=1, **settings)
     assert (bundle.text(BLACK_BOX), why in bundle.left_out["msnpureport -f"]) == (CRASH, True)
+    assert "lacks some or all of the chips' own logs" in capsys.readouterr().out
     assert "stat" not in fault or bundle.left_out["msnpureport -f"].endswith(" 700")
 
 
@@ -230,11 +231,13 @@ def test_no_planted_secret_leaves_the_host(lab):
     ordinary.log(host, *kernel, (7, 1, f"    {WORD}"), (14, 2, WORD), (3, 3, "the link is down"))
     host.write("/tmp/answer", planted("", free_lines=False))
     host.write("/usr/bin/lspci", f"#!/bin/sh\ncat {host.path('/tmp/answer')}\n", 0o755)
+    host.write("/tmp/journal", planted("2027-01-01T03:12:07+0800 n01 kernel: "))
+    host.write("/usr/bin/journalctl", f"#!/bin/sh\ncat {host.path('/tmp/journal')}\n", 0o755)
     host.write("/usr/bin/ipmitool", f"#!/bin/sh\necho password={WORD}; exit 1\n", 0o755)
     bundle = saved(host)
     everything = [line for name, text in bundle.texts.items() for line in (name, *text.split("\n"))]
     assert [line for line in everything if any(trace in line for trace in TRACES)] == []
-    for end in (INSTALL_LOG[1:], TOOL_LOG[1:], SLOG, BLACK_BOX, "0312.log", "kernel.log", "vvv.txt"):
+    for end in (INSTALL_LOG[1:], TOOL_LOG[1:], SLOG, BLACK_BOX, "0312.log", "kernel.log", "iso.txt", "vvv.txt"):
         assert bundle.text(end).endswith("the link is down\n")
         assert bundle.entry(end)["withheld_lines"]
 
@@ -353,17 +356,17 @@ def test_a_bundle_that_is_gone_is_saved_again_only_while_the_evidence_lasts(lab)
     one.jobs = "job 7"
     Path(one.play("main", **RESET)["bundles"]["n01"]).unlink()
     one.jobs = ""
-    with mock.patch.object(one, "step", lambda: kill_if(one.tries == [("reset", "done")])), pytest.raises(Killed):
+
+    def step():
+        if one.tries == [("reset", "done")]:
+            raise Killed
+
+    with mock.patch.object(one, "step", step), pytest.raises(Killed):
         one.play("main", **RESET)
     (path,) = one.bundles
     Path(path).unlink()
     one.host.path("/var/lib/npufleet/rollout-lock.json").unlink()
     assert (one.play("main", **RESET)["bundles"], len(one.tries), one.bundles) == ({"n01": path}, 2, [])
-
-
-def kill_if(is_due):
-    if is_due:
-        raise Killed
 
 
 def test_without_a_bundle_a_reset_needs_consent(lab):

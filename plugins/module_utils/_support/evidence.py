@@ -19,9 +19,10 @@ from .._npu.install import locate
 from .._testimony import kernel_log
 from . import lines
 from .export import export, exported, scratch
-from .packing import SHARE_OF_AN_ENTRY, BundleEntry, Omission, Packer, Piece
+from .packing import SHARE_OF_AN_ENTRY, BundleEntry, Omission, Packer, Piece, at_hand
 from .plogs import plogs
 
+EXPORT = "msnpureport -f"
 # In timeouts of one call, for all calls of one tool. The export is one call.
 _PATIENCE = 20
 # In rooms of a bundle.
@@ -70,9 +71,7 @@ def _ask(runner: Runner, packer: Packer, tool: str, paths: Sequence[str], querie
             packer.omit(f"{tool} {query}", error)
             return None
         name = f"{tool}/{'_'.join(re.findall(r'[^ -]+', query))}.txt"
-        return Piece(
-            name, f"{tool} {query}", lambda: (text, False), lines.KERNEL if tool == "journalctl" else lines.ANY
-        )
+        return Piece(name, f"{tool} {query}", at_hand(text), lines.KERNEL if tool == "journalctl" else lines.ANY)
 
     return list(filter(None, runner.each(ask, queries)))
 
@@ -82,7 +81,7 @@ def _pack_export(packer: Packer, folder: str) -> None:
     for path in sorted(exported(folder), key=lambda one: (one.name != "history.log", -one.stat().st_mtime, one)):
         own = str(path.relative_to(folder))
         read = partial(_file, files, f"/{own}", packer.entry_room)
-        piece = Piece(f"msnpureport/{own}", f"msnpureport -f: {own}", read, lines.RECORD)
+        piece = Piece(f"msnpureport/{own}", f"{EXPORT}: {own}", read, lines.RECORD)
         # The firmware writes these in no fixed form. Its other files are dumps of memory.
         if "/hisi_logs/" in own and path.suffix in (".log", ".txt"):
             black_box.append(piece._replace(own_lines=lines.ANY))
@@ -108,7 +107,7 @@ def collect(runner: Runner, pids: Sequence[int], queries: dict[str, list[str]], 
             finally:
                 _pack_export(packer, folder)
     except Refusal as error:
-        packer.omit("msnpureport -f", error)
+        packer.omit(EXPORT, error)
     packer.pack(plogs(runner, pids, packer))
     for pattern, own_lines in _LOGS.items():
         gaps = Gaps()

@@ -23,6 +23,10 @@ class Piece(NamedTuple):
     own_lines: re.Pattern[str] = ANY
 
 
+def at_hand(text: str, is_cut: bool = False) -> Callable[[], tuple[str, bool]]:
+    return lambda: (text, is_cut)
+
+
 class BundleEntry(TypedDict):
     name: str
     source: str

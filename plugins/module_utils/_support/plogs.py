@@ -18,9 +18,9 @@ from .._job_logs.places import usual_places
 from .._job_logs.search import Found
 from .._job_logs.selection import Selection
 from .lines import RECORD
-from .packing import Packer, Piece
+from .packing import Packer, Piece, at_hand
 
-_PLOG = re.compile(r"/(?:run/|debug/)?(?:plog|device-\d+)/(?:plog|device)-\d+_\d+\.log$")
+_PLOG = re.compile(r"/(?:plog|device-\d+)/(?:plog|device)-\d+_\d+\.log$")
 _MAX_FILES, _SECONDS = 64, 60
 
 
@@ -39,11 +39,17 @@ def plogs(runner: Runner, pids: Sequence[int], packer: Packer) -> Iterator[Piece
     own = sorted((one for one in found if not one.is_common), key=lambda one: -one.status.st_mtime)[:_MAX_FILES]
     for path, why in selection.unread[:_MAX_FILES]:
         packer.omit(path, why)
-    if len(own) < len(found) or not found:
-        packer.omit("plogs", f"{len(found)} were found, of which {len(own)} are the newest that must be this host's")
+    if len(own) < len(found):
+        packer.omit(
+            f"{len(found) - len(own)} plogs",
+            "they are older than the others, or may be another host's on shared storage",
+        )
+    if not found:
+        packer.omit("plogs", "there are none in the usual places")
     read = partial(_tail, limit=packer.entry_room)
     for one, tail in each_apart(read, own, runner.timeout, time.monotonic() + _SECONDS):
         if isinstance(tail, Refusal):
             packer.omit(one.place.path, tail)
         else:
-            yield Piece(f"plogs/{'/'.join(one.place.path.split('/')[-3:])}", one.place.path, lambda it=tail: it, RECORD)
+            name = "/".join(["plogs", *one.place.path.split("/")[-3:]])
+            yield Piece(name, one.place.path, at_hand(*tail), RECORD)

@@ -39,8 +39,8 @@ def save(play: Play) -> Result:
     # As in check mode, the probe never makes the TLS query that writes.
     host = probe_again(Host(play.host_name, play.read_checked(Settings, HOST_ROLES)), play.call, check_mode=True)
     if not play.is_check:
-        return {"changed": True, "notes": [f"{save_bundle(host, play.call, settings)}: read it before you share it"]}
+        return {"notes": [f"{save_bundle(host, play.call, settings)}: read it before you share it"]}
     tools = ", ".join(tool for tool, own in queries_for(host).items() if own)
     what = f"the facts, the NPUs' processes, the answers of {tools}, the export of msnpureport, and logs"
     place = f"at most {settings['npufleet_bundle_mib']} MiB in {folder_of(settings)}"
-    return {"changed": True, "notes": [f"A real run would save {place}: {what}"]}
+    return {"notes": [f"A real run would save {place}: {what}"]}

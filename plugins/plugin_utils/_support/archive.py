@@ -17,10 +17,11 @@ from typing import TypedDict
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
-from ...module_utils._support.evidence import HostEvidence
+from ...module_utils._support.evidence import EXPORT, HostEvidence
 from ...module_utils._support.packing import BundleEntry
 from .._fleet.files import write_on_controller
 from .._fleet.host import Host
+from .._fleet.waiting import say
 from .queries import queries_for
 
 SCHEMA = 1
@@ -99,4 +100,7 @@ def save_bundle(host: Host, call: Callable[[str, Untyped], Untyped], settings: B
     if len(data) > limit:
         raise Refusal("the archive would be larger than npufleet_bundle_mib")
     write_on_controller(path, data, mode=0o600)
+    for omission in found["left_out"]:
+        if omission["source"] == EXPORT and host.npu["pci"]:
+            say(f"{host.name}: its support bundle lacks some or all of the chips' own logs: {omission['why']}")
     return path
