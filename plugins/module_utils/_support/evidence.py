@@ -19,7 +19,7 @@ from .._npu.install import locate
 from .._testimony import kernel_log
 from . import lines
 from .export import export, exported, scratch
-from .packing import SHARE_OF_AN_ENTRY, BundleEntry, Omission, Packer, Piece, at_hand
+from .packing import SHARE_OF_AN_ENTRY, BundleEntry, BundleGap, Packer, Piece, at_hand
 from .plogs import plogs
 
 EXPORT = "msnpureport -f"
@@ -40,7 +40,7 @@ class HostEvidence(TypedDict):
     time: str
     zone: str
     entries: list[tuple[BundleEntry, str]]
-    left_out: list[Omission]
+    left_out: list[BundleGap]
 
 
 def _process(files: HostFiles, pid: int) -> tuple[str, bool]:

@@ -35,7 +35,7 @@ class BundleEntry(TypedDict):
     withheld_lines: int
 
 
-class Omission(TypedDict):
+class BundleGap(TypedDict):
     source: str
     why: str
 
@@ -45,7 +45,7 @@ class Packer:
     room: int
     entry_room: int
     entries: list[tuple[BundleEntry, str]] = field(default_factory=list)
-    left_out: list[Omission] = field(default_factory=list)
+    left_out: list[BundleGap] = field(default_factory=list)
 
     def omit(self, source: str, why: object) -> None:
         self.left_out.append({"source": redacted(source), "why": redacted(str(why))})

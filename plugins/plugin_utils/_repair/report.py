@@ -64,7 +64,7 @@ def _write_ticket(folder: Path, name: str, text: str | None) -> None:
 def write_report(run: RepairRun, is_check: bool) -> RepairReport:
     folder, orders = Path(run.settings["npufleet_report_dir"]).expanduser().absolute(), run.orders
     tickets = {name: order.ticket for name, order in orders.items() if order.ticket}
-    bundles = {name: it.record["bundle"] for name, it in orders.items() if it.record and "bundle" in it.record}
+    bundles = {name: it.record["bundle"] for name, it in orders.items() if it.record and it.record.get("bundle")}
     needs_person = run.in_state(STUCK, TICKET) if run.mode == REPAIR else run.in_state(STUCK)
     counts = ", ".join(f"{count} {state}" for state, count in Counter(it.state for it in orders.values()).items())
     summary = [f"{run.mode.capitalize()}{' (check only)' if is_check else ''}: {counts or 'nothing to do'}"]

@@ -46,7 +46,7 @@ def ticket_text(one: Subject, record: Quarantine) -> str:
         "What was tried": list(map(_tried, record["journal"])) or ["Nothing, since no remedy of ours fits."],
         "History": [*record["earlier"], *one.charges["events"]] or ["No earlier fault is on record."],
         "Support bundle for the vendor": [
-            record.get("bundle", NO_BUNDLE),
+            record.get("bundle") or NO_BUNDLE,
             f"To save one now, run: {command('support_bundle', npufleet_hosts=one.host.name)}",
         ],
     }
