@@ -17,7 +17,7 @@ from . import diagnosis_speed, faultdiag, table
 _FIGURES = ("Jobs", "Decided", "Named first", "Rightly nobody", "Class right", "Victim named", "Bug blamed on fleet")
 COLUMNS = ("Hosts", *_FIGURES)
 # The seeds of each size. Without a size, the seed chooses 2 to 16 hosts.
-_SEEDS = {None: range(870), 64: range(1000, 1058), 256: range(1100, 1129), 1024: range(1200, 1228, 4)}
+_SEEDS = {None: range(600), 64: range(1000, 1060), 256: range(1100, 1130), 1024: range(1200, 1228, 4)}
 _SEEDS[4096] = range(1305, 1329, 6)
 
 

@@ -186,6 +186,15 @@ class Attempt:
         streams = streams or (CONSOLE if self.job.has_short_watchdog else DEBUG,)
         return self.failures.get(rank, (inf,))[0] + 0.5 <= self.ends[rank].at and self.shows(rank, *streams)
 
+    def shows_any_failure(self):
+        job = self.job
+        streams = (CONSOLE,) if job.has_short_watchdog else (CONSOLE, DEBUG)
+        others = (rank for rank, end in self.ends.items() if end.code in (1, ABORTED) and rank != self.origin)
+        is_reported = job.launcher == "torchrun" and self.shows(self.origin, CONSOLE) and self.ends[self.origin].code
+        return (
+            is_reported or self.shows_beat(self.origin, LOST) or any(self.shows_failure(it, *streams) for it in others)
+        )
+
     def shows_beat(self, rank, status):
         beats = [beat for beat in self.beats if (beat.rank, beat.status) == (rank, status)]
         readers = [it for it in range(self.job.size) if it not in self.uninitialised and self.shows(it, RUN)]

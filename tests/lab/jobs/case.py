@@ -23,7 +23,9 @@ class Case:
         self.attempt = Attempt(job, job.earlier_attempts, job.start, job.origin)
         self.truth = inject(self.attempt)
         self.attempts = [self.attempt]
-        for number in reversed(range(job.earlier_attempts)):
+        # Where nothing shows that this attempt failed, an earlier one would rightly be judged in its place.
+        is_seen = self.attempt.shows_any_failure() or (self.truth.is_decided and self.truth.ranks)
+        for number in reversed(range(job.earlier_attempts if is_seen else 0)):
             self.attempts.insert(0, self._earlier(number))
         if job.has_later_attempt:
             self.attempts.append(Attempt(job, job.earlier_attempts + 1, self.attempt.end + self._pause(), 0))

@@ -40,10 +40,11 @@ def _others(a, ranks=None):
 
 
 def _shows_kernel(a):
-    """A kernel line has no tie to a container's process but its time, so the two must be in one zone."""
+    """A kernel line has no tie to a container's process but its time, which needs one zone and a failure."""
     job, host = a.job, a.job.host_of(a.origin)
     is_in_step = job.ahead(host) == job.ahead(host, KERNEL)
-    return a.shows(a.origin, KERNEL) and is_in_step and a.shows_rank(a.origin)
+    is_tied = not job.in_containers or (is_in_step and a.shows_any_failure())
+    return a.shows(a.origin, KERNEL) and a.shows_rank(a.origin) and is_tied
 
 
 def _die(a, lines, code=1, ranks=None):
@@ -67,8 +68,10 @@ def _die(a, lines, code=1, ranks=None):
     return is_alone and a.shows_beat(a.origin, LOST) and a.shows_device(a.origin)
 
 
-def _death(a, kind, lines, is_told, code=1, **more):
+def _death(a, kind, lines, streams, code=1, **more):
+    """`streams` are the logs that tell why the rank died."""
     is_seen = _die(a, lines, code)
+    is_told = any(_shows_kernel(a) if stream == KERNEL else a.shows(a.origin, stream) for stream in streams)
     return Truth([a.origin], kind, is_told or is_seen, () if is_told else (UNKNOWN, JOB), **more)
 
 
@@ -86,7 +89,7 @@ def _hbm(a):
     # A neighbour that reads the bad memory may be the first to say anything.
     for peer in a.job.near_peers(a.origin)[: a.random.randrange(2)]:
         a.fail(peer, a.stall + a.random.uniform(-0.2, 0.2), reader)
-    return _death(a, HARDWARE, lines, a.shows(a.origin, DEBUG, CONSOLE))
+    return _death(a, HARDWARE, lines, (DEBUG, CONSOLE))
 
 
 @_fault("PCIe error", True, **_HCCL)
@@ -102,7 +105,7 @@ def _device_lost(a, is_bus):
         yield p.returned(at, 507010, "lost heartbeat")
         yield from p.acl_fails(at, 507010)
 
-    return _death(a, HARDWARE, lines, a.shows(a.origin, DEBUG, CONSOLE) or _shows_kernel(a))
+    return _death(a, HARDWARE, lines, (DEBUG, CONSOLE, KERNEL))
 
 
 @_fault("AI Core error", **_HCCL)
@@ -113,7 +116,7 @@ def _ai_core(a):
         yield p.returned(at, 507035, "vector core exception")
         yield from p.acl_fails(at, 507035)
 
-    return _death(a, JOB, lines, a.shows(a.origin, DEBUG, CONSOLE))
+    return _death(a, JOB, lines, (DEBUG, CONSOLE))
 
 
 def _no_device_memory(p, at):
@@ -126,7 +129,7 @@ def _no_device_memory(p, at):
 
 @_fault("device out of memory")
 def _device_memory(a):
-    return _death(a, JOB, _no_device_memory, a.shows(a.origin, DEBUG, CONSOLE))
+    return _death(a, JOB, _no_device_memory, (DEBUG, CONSOLE))
 
 
 @_fault("host out of memory")
@@ -134,7 +137,7 @@ def _host_memory(a):
     def lines(p, at):
         return messages.out_of_memory_kill(p, at, p.kernel_pid, "python3")
 
-    return _death(a, JOB, lines, _shows_kernel(a), KILLED, is_host=True)
+    return _death(a, JOB, lines, (KERNEL,), KILLED, is_host=True)
 
 
 @_fault("Python exception")
@@ -148,7 +151,7 @@ def _exception(a):
             "loader.BadSample: the sample has no tokens",
         )
     )
-    return _death(a, JOB, lambda p, at: p.raises(at, error), a.shows(a.origin, CONSOLE))
+    return _death(a, JOB, lambda p, at: p.raises(at, error), (CONSOLE,))
 
 
 @_fault("segfault")
@@ -158,12 +161,12 @@ def _segfault(a):
             p.kernel(at, f"python3[{p.kernel_pid}]: segfault at 8 ip 00007f31c2a1 sp 00007ffd11a0 error 4 in ops.so")
         ]
 
-    return _death(a, JOB, lines, a.job.launcher == "torchrun" and a.shows(a.origin, CONSOLE), SEGFAULT)
+    return _death(a, JOB, lines, (CONSOLE,) if a.job.launcher == "torchrun" else (), SEGFAULT)
 
 
 @_fault("kill -9")
 def _kill(a):
-    return _death(a, JOB, lambda _p, _at: (), False, KILLED)
+    return _death(a, JOB, lambda _p, _at: (), (), KILLED)
 
 
 @_fault("host loses power", ends_at_once=False, has_later_attempt=False)
@@ -190,7 +193,9 @@ def _stuck(a):
     waited = [a.shows_failure(rank) for rank in _others(a)]
     is_silent = a.shows_device(a.origin) and a.shows(a.origin, CONSOLE if a.job.has_short_watchdog else DEBUG)
     is_named = a.shows_beat(a.origin, STUCK) and a.shows_device(a.origin)
-    return Truth([a.origin], JOB, (is_named and any(waited)) or (is_silent and all(waited)))
+    is_decided = (is_named and any(waited)) or (is_silent and all(waited))
+    # Without a heartbeat, nothing shows that it was alive.
+    return Truth([a.origin], JOB, is_decided, () if a.job.has_heartbeat else (UNKNOWN,))
 
 
 @_fault("late rank", **_HCCL, launcher=None, ends_at_once=False, has_short_watchdog=False)
@@ -251,8 +256,9 @@ def _shows_retries(a, rank):
     return a.shows_failure(rank) if a.job.library == "NCCL" else a.shows(rank, DEBUG)
 
 
+@_fault("HCA fails", "async fatal event: local catastrophic error", library="NCCL")
 @_fault("link flap")
-def _flap(a):
+def _flap(a, event="Got async error event: port error"):
     job, p, peers = a.job, a[a.origin], a.job.far_peers(a.origin)
     a.block(WORLD)
     senders = [peer for peer in peers if a.random.random() < 0.85] or peers
@@ -260,10 +266,9 @@ def _flap(a):
     for sender, receiver in errors:
         a.exhaust_retries(sender, receiver, a.stall)
     if job.library == "NCCL":
-        event = "async fatal event on port" if job.year == 2026 else "Got async error event: port error"
         for rank in _host_ranks(a):
             a.lines[rank] += a[rank].nccl(a.stall, f"NET/IB : mlx5_{p.physical}:1 {event}", "transport/net_ib.cc:171")
-        for after, state in ((0, "down"), (48, "up")):
+        for after, state in () if "fatal" in event else ((0, "down"), (48, "up")):
             a.lines[a.origin].append(
                 p.kernel(a.stall + after, f"mlx5_core 0000:{p.bus}:00.1 ens{p.physical}: Link {state}")
             )
@@ -271,7 +276,7 @@ def _flap(a):
         a.beats += [Beat(a.stall + 30, LOST, a.origin, peers[0]), Beat(a.stall + 30.5, LOST, peers[-1], a.origin)]
     a.settle()
     if job.library == "NCCL":
-        return Truth([a.origin], NETWORK, a.shows(a.origin, CONSOLE))
+        return Truth([a.origin], NETWORK, a.shows(a.origin, CONSOLE), (HARDWARE,) * ("fatal" in event))
     ends = {rank for error in errors if a.shows(error[0], DEBUG) for rank in error}
     is_alive = a.shows_failure(a.origin) and a.shows_device(a.origin)
     return Truth([a.origin], NETWORK, len(ends) > 2 and is_alive and all(map(a.shows_device, ends)))
@@ -304,9 +309,11 @@ def _dead_pair(a, kind=NETWORK):
         for peer in a.job.near_peers(end)[: a.random.randrange(3)]:
             a.miss_link(peer, end)
     a.settle()
-    is_told = kind == NETWORK or all(a.shows(rank, DEVICE) and a.shows_rank(rank) for rank in pair)
+    # Only its file's name ties a device's line to a process.
+    has_switches = a.job.layout != "printed" and all(a.shows(rank, DEVICE) and a.shows_rank(rank) for rank in pair)
+    is_told = kind == NETWORK or has_switches
     is_decided = all(a.shows_failure(rank, DEBUG) for rank in pair)
-    return Truth(pair, kind, is_decided, () if is_told else (NETWORK,), is_pair=True)
+    return Truth(pair, kind, is_decided, () if is_told else (NETWORK,), is_host=not is_told, is_pair=True)
 
 
 @_fault("TLS differs", **_HCCL)
@@ -417,8 +424,10 @@ def _setting(a, error, is_everywhere):
     job = a.job
     ranks = range(job.size) if is_everywhere else _host_ranks(a)
     _refuse(a, ranks, *error)
-    # It fails before it says who it is.
+    # It fails after it has logged its settings, and before it says who it is.
     a.unstarted.update(ranks)
+    for rank in ranks:
+        a.lines[rank] += messages.hccl_settings(a[rank], a.start)
     if job.has_ranktable and not is_everywhere:
         a.block(WORLD, absent=ranks)
         for rank in ranks:

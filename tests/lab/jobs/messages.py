@@ -89,7 +89,7 @@ class Process:
 
     def prints(self, at, text, prefix=""):
         label = f"{self.rank:{len(str(self.job.size - 1))}}: " if self.job.launcher == "srun" else ""
-        return [Line(at + 0.01 * row, CONSOLE, label + prefix + it) for row, it in enumerate(text.split("\n"))]
+        return [Line(at + 0.0005 * row, CONSOLE, label + prefix + it) for row, it in enumerate(text.split("\n"))]
 
     def raises(self, at, error, code="ERR99999 UNKNOWN application exception", detail=""):
         prefix = f"[rank{self.rank}]: " if self.job.year > 2024 else ""
@@ -135,7 +135,7 @@ def start(p):
         yield p.plog(at - 9, "ATRACE", "trace_attr.c:189", "attr init success, timeout=0ms.", RUN)
     if p.rank in attempt.unstarted:
         return
-    yield from _hccl_settings(p, at) if job.library == "HCCL" else _nccl_ports(p, at)
+    yield from hccl_settings(p, at) if job.library == "HCCL" else _nccl_ports(p, at)
     for order, kind in enumerate([WORLD] if p.rank in attempt.uninitialised else job.shapes):
         yield from (_hccl_identity if job.library == "HCCL" else _nccl_identity)(p, at + 3 * order, kind)
     if attempt.stall - attempt.start > 60:
@@ -146,7 +146,7 @@ def start(p):
             yield from p.prints(when, noise.console(p.random, p.clock(when, "%Y-%m-%d %H:%M:%S")))
 
 
-def _hccl_settings(p, at):
+def hccl_settings(p, at):
     job, attempt = p.job, p.attempt
     timeout = 1836 + job.timeout if job.has_short_watchdog else job.timeout
     interface = "default to [EmptyString]" if p.rank in attempt.astray else "environment to [bond0]"
