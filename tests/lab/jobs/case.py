@@ -25,7 +25,10 @@ class Case:
         self.attempts = [self.attempt]
         # Where nothing shows that this attempt failed, an earlier one would rightly be judged in its place.
         is_seen = self.attempt.shows_any_failure() or (self.truth.is_decided and self.truth.ranks)
-        for number in reversed(range(job.earlier_attempts if is_seen else 0)):
+        # The same goes for one file in which no line marks where an attempt begins or ends.
+        is_marked = job.library == "HCCL" or job.is_verbose or job.launcher == "torchrun"
+        is_apart = is_marked or job.layout in ("pods", "shared")
+        for number in reversed(range(job.earlier_attempts if is_seen and is_apart else 0)):
             self.attempts.insert(0, self._earlier(number))
         if job.has_later_attempt:
             self.attempts.append(Attempt(job, job.earlier_attempts + 1, self.attempt.end + self._pause(), 0))

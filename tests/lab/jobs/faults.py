@@ -3,7 +3,7 @@
 - a line that only a cause writes, or torchrun's report of a signal that the launcher did not send;
 - the heartbeat calling one rank, or all of one host, lost, where the logs or the host's absence say whose it is;
 - the heartbeat calling a rank stuck while another times out, or every rank but one timing out;
-- a rank's collective beside those of two others that agree, or its lateness with the lines that align the clocks;
+- a whole group timing out, in which one rank differs from two or more, or is late by clocks that can be aligned;
 - retries that ran out between one living port and two others, or between pairs of hosts with no common end;
 - both ends of a link that never came about, or the root's list of ranks beside the logs of the one that is missing.
 
@@ -35,8 +35,8 @@ def _host_ranks(a):
     return a.job.ranks_of(a.job.host_of(a.origin))
 
 
-def _others(a, ranks=None):
-    return [rank for rank in ranks or range(a.job.size) if rank != a.origin]
+def _others(a):
+    return [rank for rank in range(a.job.size) if rank != a.origin]
 
 
 def _shows_kernel(a):
@@ -219,8 +219,7 @@ def _mismatch(a, field):
     a.settle()
     # torch_npu's watchdog does not say in which group it waited.
     has_groups = a.job.library == "NCCL" or not a.job.has_short_watchdog or wait.kind == WORLD
-    agreeing = sum(a.shows_failure(rank) for rank in _others(a, group))
-    return Truth([a.origin], JOB, has_groups and a.shows_failure(a.origin) and agreeing >= 2)
+    return Truth([a.origin], JOB, has_groups and len(group) > 2 and all(map(a.shows_failure, group)))
 
 
 @_fault("other count at set-up", **_HCCL)
@@ -388,7 +387,7 @@ def _interface(a):
     a.astray = _host_ranks(a)
     a.miss_root(a.astray)
     for rank in a.astray:
-        found = f"nic class[normal]: find nic[192.168.122.{a.job.host_of(rank) % 250 + 1}%virbr0] success."
+        found = f"nic class[normal]: find nic[{a.job.other_address(a.job.host_of(rank))}%virbr0] success."
         a.lines[rank].append(a[rank].hccl(a.start + 0.5, "sal.cc:398", found, stream=RUN))
         a.fail(rank, a.start + CONNECT_TIMEOUT + a.random.uniform(0.5, 0.6), lines)
     a.settle()

@@ -123,6 +123,12 @@ class Job:
     def server(self, host):
         return f"172.20.{host // 250}.{host % 250 + 1}"
 
+    def other_address(self, host):
+        return f"192.168.{100 + host // 250}.{host % 250 + 1}"
+
+    def known_as(self, host):
+        return self.name(host), self.server(host), self.other_address(host)
+
     def physical(self, rank):
         return self.first_device[self.host_of(rank)] + rank % self.per_host
 
