@@ -3,7 +3,7 @@
 - a line that only a cause writes, or torchrun's report of a signal that the launcher did not send;
 - the heartbeat calling one rank, or all of one host, lost, where the logs or the host's absence say whose it is;
 - the heartbeat calling a rank stuck while another times out, or every rank but one timing out;
-- a rank's collective beside those of two others that agree, or its lateness with the lines that align the clocks;
+- a whole group timing out, in which one rank differs from two or more, or is late by clocks that can be aligned;
 - retries that ran out between one living port and two others, or between pairs of hosts with no common end;
 - both ends of a link that never came about, or the root's list of ranks beside the logs of the one that is missing.
 
@@ -35,8 +35,8 @@ def _host_ranks(a):
     return a.job.ranks_of(a.job.host_of(a.origin))
 
 
-def _others(a, ranks=None):
-    return [rank for rank in ranks or range(a.job.size) if rank != a.origin]
+def _others(a):
+    return [rank for rank in range(a.job.size) if rank != a.origin]
 
 
 def _shows_kernel(a):
@@ -68,8 +68,10 @@ def _die(a, lines, code=1, ranks=None):
     return is_alone and a.shows_beat(a.origin, LOST) and a.shows_device(a.origin)
 
 
-def _death(a, kind, lines, is_told, code=1, **more):
+def _death(a, kind, lines, streams, code=1, **more):
+    """`streams` are the logs that tell why the rank died."""
     is_seen = _die(a, lines, code)
+    is_told = any(_shows_kernel(a) if stream == KERNEL else a.shows(a.origin, stream) for stream in streams)
     return Truth([a.origin], kind, is_told or is_seen, () if is_told else (UNKNOWN, JOB), **more)
 
 
@@ -87,7 +89,7 @@ def _hbm(a):
     # A neighbour that reads the bad memory may be the first to say anything.
     for peer in a.job.near_peers(a.origin)[: a.random.randrange(2)]:
         a.fail(peer, a.stall + a.random.uniform(-0.2, 0.2), reader)
-    return _death(a, HARDWARE, lines, a.shows(a.origin, DEBUG, CONSOLE))
+    return _death(a, HARDWARE, lines, (DEBUG, CONSOLE))
 
 
 @_fault("PCIe error", True, **_HCCL)
@@ -103,7 +105,7 @@ def _device_lost(a, is_bus):
         yield p.returned(at, 507010, "lost heartbeat")
         yield from p.acl_fails(at, 507010)
 
-    return _death(a, HARDWARE, lines, a.shows(a.origin, DEBUG, CONSOLE) or _shows_kernel(a))
+    return _death(a, HARDWARE, lines, (DEBUG, CONSOLE, KERNEL))
 
 
 @_fault("AI Core error", **_HCCL)
@@ -114,7 +116,7 @@ def _ai_core(a):
         yield p.returned(at, 507035, "vector core exception")
         yield from p.acl_fails(at, 507035)
 
-    return _death(a, JOB, lines, a.shows(a.origin, DEBUG, CONSOLE))
+    return _death(a, JOB, lines, (DEBUG, CONSOLE))
 
 
 def _no_device_memory(p, at):
@@ -127,7 +129,7 @@ def _no_device_memory(p, at):
 
 @_fault("device out of memory")
 def _device_memory(a):
-    return _death(a, JOB, _no_device_memory, a.shows(a.origin, DEBUG, CONSOLE))
+    return _death(a, JOB, _no_device_memory, (DEBUG, CONSOLE))
 
 
 @_fault("host out of memory")
@@ -135,7 +137,7 @@ def _host_memory(a):
     def lines(p, at):
         return messages.out_of_memory_kill(p, at, p.kernel_pid, "python3")
 
-    return _death(a, JOB, lines, _shows_kernel(a), KILLED, is_host=True)
+    return _death(a, JOB, lines, (KERNEL,), KILLED, is_host=True)
 
 
 @_fault("Python exception")
@@ -149,7 +151,7 @@ def _exception(a):
             "loader.BadSample: the sample has no tokens",
         )
     )
-    return _death(a, JOB, lambda p, at: p.raises(at, error), a.shows(a.origin, CONSOLE))
+    return _death(a, JOB, lambda p, at: p.raises(at, error), (CONSOLE,))
 
 
 @_fault("segfault")
@@ -159,12 +161,12 @@ def _segfault(a):
             p.kernel(at, f"python3[{p.kernel_pid}]: segfault at 8 ip 00007f31c2a1 sp 00007ffd11a0 error 4 in ops.so")
         ]
 
-    return _death(a, JOB, lines, a.job.launcher == "torchrun" and a.shows(a.origin, CONSOLE), SEGFAULT)
+    return _death(a, JOB, lines, (CONSOLE,) if a.job.launcher == "torchrun" else (), SEGFAULT)
 
 
 @_fault("kill -9")
 def _kill(a):
-    return _death(a, JOB, lambda _p, _at: (), False, KILLED)
+    return _death(a, JOB, lambda _p, _at: (), (), KILLED)
 
 
 @_fault("host loses power", ends_at_once=False, has_later_attempt=False)
@@ -217,8 +219,7 @@ def _mismatch(a, field):
     a.settle()
     # torch_npu's watchdog does not say in which group it waited.
     has_groups = a.job.library == "NCCL" or not a.job.has_short_watchdog or wait.kind == WORLD
-    agreeing = sum(a.shows_failure(rank) for rank in _others(a, group))
-    return Truth([a.origin], JOB, has_groups and a.shows_failure(a.origin) and agreeing >= 2)
+    return Truth([a.origin], JOB, has_groups and len(group) > 2 and all(map(a.shows_failure, group)))
 
 
 @_fault("other count at set-up", **_HCCL)
@@ -386,7 +387,7 @@ def _interface(a):
     a.astray = _host_ranks(a)
     a.miss_root(a.astray)
     for rank in a.astray:
-        found = f"nic class[normal]: find nic[192.168.122.{a.job.host_of(rank) % 250 + 1}%virbr0] success."
+        found = f"nic class[normal]: find nic[{a.job.other_address(a.job.host_of(rank))}%virbr0] success."
         a.lines[rank].append(a[rank].hccl(a.start + 0.5, "sal.cc:398", found, stream=RUN))
         a.fail(rank, a.start + CONNECT_TIMEOUT + a.random.uniform(0.5, 0.6), lines)
     a.settle()
