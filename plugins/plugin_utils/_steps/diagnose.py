@@ -127,7 +127,9 @@ def plan(play: Play) -> Result:
         scope.since = max(filter(None, (scope.since, job.since)), default=None)
         scope.until, scope.outputs, scope.notes = job.until, job.outputs if len(hosts) > 1 else [], job.notes
         if play.outside and not name:
-            scope.notes.append(f"This run is narrow: it reads {len(play.hosts)} of the inventory's {len(play.inventory)} hosts")
+            scope.notes.append(
+                f"This run is narrow: it reads {len(play.hosts)} of the inventory's {len(play.inventory)} hosts"
+            )
         further: dict[str, list[str]] = {}
         for node, host in hosts.items():
             if host is None:
