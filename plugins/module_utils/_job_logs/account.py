@@ -11,17 +11,21 @@ from .._facts.typed import NotRequired, TypedDict
 RUNNING, STOPPED, IN_DRIVER, BLOCKED, ZOMBIE = "running", "stopped", "in-driver", "blocked", "zombie"
 
 
-class Event(TypedDict, total=False):
+class LogEvent(TypedDict, total=False):
     """The fields of one known line. `formats.py` says which kind has which."""
 
     kind: str
     line: int
     time: float
+    # Without a time: that of a line shortly before it.
+    after: float
     # Who wrote it, or of whom a launcher speaks. The rank is the global one.
     pid: int
     thread: int
     rank: int
     local_rank: int
+    # The label that srun has put before it.
+    task: int
     host: str
     server: str
     physical: int
@@ -62,7 +66,9 @@ class Event(TypedDict, total=False):
 
 class LogFile(TypedDict):
     path: str
-    events: list[Event]
+    # When it last changed, as a wall time of the host.
+    modified: float
+    events: list[LogEvent]
     # It had more events of one kind than are kept, or its reading ran out of time.
     is_cut: NotRequired[bool]
     # How many seconds its times are ahead of the host's, as in a container with another zone.

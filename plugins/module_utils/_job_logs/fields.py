@@ -21,7 +21,7 @@ def _ends(text: str) -> list[str]:
     return [f"{server}/{chip}" for server, chips in servers for chip in _numbers(chips)]
 
 
-_COUNTS = ("pid", "thread", "rank", "local_rank", "size", "member", "peer", "index", "count")
+_COUNTS = ("pid", "thread", "rank", "local_rank", "task", "size", "member", "peer", "index", "count")
 _CHIPS = ("physical", "logic", "peer_physical", "by_physical")
 _FIELDS: dict[str, tuple[str, Callable[[str], object]]] = {
     **dict.fromkeys((*_COUNTS, *_CHIPS), (_NUMBER, int)),

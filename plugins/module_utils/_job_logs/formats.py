@@ -27,9 +27,10 @@ WRITERS = (
     r"\] ?[A-Z_]+\(<pid>,",
     r"\] ?\[<thread>\]",
     r"[\[(]PID: ?<pid>",
-    r"(?:^|[\s\]])<host>:<pid>:\d+ \[\d+\] (?:\S+ )?NCCL ",
+    r"(?:(?:^|[\s\]])<host>)?:<pid>:\d+ \[\d+\] (?:\S+ )?NCCL ",
     r" pid=<pid>(?:, ip=<server>)?\)",
     r"\[rank<rank>\]",
+    r"^[^ -~]{0,4} {0,5}<task>: ",
 )
 
 _INTERFACE = r"(?:%[\w.-]*)?"
@@ -44,10 +45,10 @@ _IDS = (
 _IDS_AND_PORT = (*_IDS, r"(?:phydevId|devicePhyId)\[<physical>\]", r"deviceIp\[<address>\]")
 _GROUP = (r"group:\[<group>\]", r"rankSize\[<size>\]", r"rankId\[<member>(?: <peer>)?\]")
 _TASK = (r"tag\[<operator>_<value>", r"\bindex\[<index>\]", r"(?:remote|peer) rank:? ?\[?<peer>")
-_RAISED = r"(?:^|[\]):|>]:? {0,2}|\dZ? )(?:[a-z_]\w{0,40}\.){0,8}"
+_RAISED = r"(?:^|(?:[^\w .]|\dZ?) {0,2})(?:[a-z_]\w{0,40}\.){0,8}"
 _ABOUT_PEERS = (
     r"(?i:hccl|nccl|gloo|c10d|tcpstore|rendezvous|watchdog|barrier|reset by peer|broken pipe|socket timeout)"
-    r"|Dist[A-Z]\w{1,20}Error|EngineDead|Engine core|Actor(?:Died|Unavailable|Error)|signal: Terminated"
+    r"|Dist[A-Z]\w{1,20}Error|EngineDead|Engine core|Actor(?:Died|Unavailable|Error)|signal: Terminated|[Ss]ynchronize"
 )
 _OF_LAUNCHERS = r"ChildFailed|SignalException|CalledProcess|Process(?:Exited|Raised)"
 
@@ -226,9 +227,11 @@ _ENDS = (
         "Error|Exception",
         rf"^(?!.*(?:{_ABOUT_PEERS}|{_OF_LAUNCHERS}|\[ERROR\] ?[A-Z]+\()).*?{_RAISED}<exception>(?:: \S|:? *$)",
     ),
+    Format("uncaught", "]: Traceback (most|ERR99999 UNKNOWN app", r"\[rank\d+\]: Traceback|ERR99999"),
     Format("aborted", "Error: ", rf"^(?=.*(?:{_ABOUT_PEERS})).*?{_RAISED}<exception>: "),
     Format("aborted", "watchdog thread terminated with exception|raised the following async exception"),
     Format("crashed", "Fatal Python error: ", r"error: (?:Segmentation fault|Bus error|Illegal instruction)"),
+    Format("crashed", ": Segmentation fault|: Bus error", r"srun: error: <host>: task <task>: (?:Segm|Bus)"),
     Format("terminated", " closing signal SIG", r"Sending process <pid> closing signal"),
     Format("unkillable", "Unable to shutdown process", r"shutdown process <pid> via"),
     Format("exit", "failed (exitcode: ", r"exitcode: <number>\) local_rank: <local_rank> \(pid: <pid>\)"),
@@ -249,4 +252,5 @@ _KERNEL = (
 )
 
 FORMATS = (*_IDENTITY, *_SET_UP, *_WAITS, *_CAUSES, *_ENDS, *_KERNEL)
+IDENTITY_KINDS = frozenset(row.kind for row in _IDENTITY)
 KERNEL_KINDS = frozenset(row.kind for row in _KERNEL)

@@ -8,7 +8,7 @@ from collections import deque
 from typing import IO, Any, Iterator, NamedTuple, Pattern, cast
 
 from .._host.errors import Refusal
-from .account import Event, LogFile
+from .account import LogEvent, LogFile
 from .fields import compiled, fields_in
 from .formats import FORMATS, WRITERS, Format
 from .text import blocks, records
@@ -19,8 +19,8 @@ _VARYING = b"0123456789abcdefx.-"
 _MAX_RECORD = 8192
 # Of each kind, this many first events are kept, and as many last ones. A job's output has all its ranks.
 _KEPT_OF_PLOG, _KEPT_OF_OUTPUT = 64, 2048
-_RECENT = 32
-_WHO = ("pid", "thread", "rank")
+_RECENT, _NEAR_LINES = 32, 40
+_WHO = ("pid", "thread", "rank", "task")
 _ZONE_STEP, _MAX_ZONE = 1800, 26 * 3600
 
 
@@ -43,8 +43,8 @@ _MARKS = [
 _WRITERS = [compiled(pattern) for pattern in WRITERS]
 
 
-def _marked_lines(block: bytes) -> Iterator[tuple[int, bytes, list[_Row]]]:
-    """Yields each line that may matter, with its index and the rows whose marks it has.
+def _marked(block: bytes) -> dict[int, list[_Row]]:
+    """Returns the index of each line that may matter, with the rows whose marks it has.
 
     A search of all text for each mark would be slow. But a log has few shapes, and these have few words.
     """
@@ -56,10 +56,7 @@ def _marked_lines(block: bytes) -> Iterator[tuple[int, bytes, list[_Row]]]:
         if all(word in words for word in mark.split()):
             for shape in [shape for shape in distinct if mark in shape]:
                 rows.setdefault(shape, {})[index] = _ROWS[index]
-    lines = block.split(b"\n") if rows else []
-    return (
-        (index, lines[index], [*rows[it].values()]) for index, it in enumerate(shapes if rows else ()) if it in rows
-    )
+    return {index: [*rows[shape].values()] for index, shape in enumerate(shapes) if shape in rows} if rows else {}
 
 
 def _writer(text: str) -> dict[str, Any]:
@@ -78,7 +75,21 @@ class _Reduction:
         self._kept: dict[object, tuple[list[dict[str, Any]], deque[dict[str, Any]]]] = {}
         self.has_lost_waits = False
 
-    def take(self, text: str, number: int, rows: list[_Row]) -> None:
+    def take(self, block: bytes, first_number: int) -> None:
+        marked = _marked(block)
+        lines, searched_to = block.split(b"\n") if marked else [], 0
+        before: float | None = None
+        for index, rows in marked.items():
+            for event, continues in (it for text in records(lines[index]) for it in self._events(text, rows)):
+                if "time" not in event and self._has_clock and not continues:
+                    near = lines[max(searched_to, index - _NEAR_LINES) : index]
+                    before = _last_time(near, self._near) or (before if index - searched_to <= _NEAR_LINES else None)
+                    event.update({"after": before} if before else {})
+                    searched_to = index
+                self._add({**event, "line": first_number + index}, continues)
+
+    def _events(self, record: str, rows: list[_Row]) -> Iterator[tuple[dict[str, Any], bool]]:
+        text = record[-_MAX_RECORD:]
         for row in rows:
             fields = fields_in(row.pattern, text)
             if fields is None:
@@ -86,12 +97,12 @@ class _Reduction:
             event = {"kind": row.format.kind, **_writer(text), "time": text}
             for extra in reversed(row.extras):
                 event.update(fields_in(extra, text) or {})
-            event.update({**fields, **self._own, "line": number})
+            event.update({**fields, **self._own})
             for name in ("time", "called"):
                 found = time_in(event.pop(name), self._near) if name in event else None
                 if found and self._has_clock:
                     event[name] = self._near = found
-            self._add(event, row.format.continues)
+            yield event, row.format.continues
 
     def _add(self, event: dict[str, Any], continues: bool) -> None:
         for old in reversed(self._recent) if continues else ():
@@ -107,17 +118,22 @@ class _Reduction:
         self.has_lost_waits |= len(last) == self._limit and event["kind"] in ("wait", "watchdog")
         (first if len(first) < self._limit else last).append(event)
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[LogEvent]:
         kept = (event for first, last in self._kept.values() for event in (*first, *last))
         # Any program may print `host : ...`. It is torchrun's only if an exit code follows.
         whole = (event for event in kept if event["kind"] != "exit" or "number" in event)
-        return cast("list[Event]", sorted(whole, key=lambda event: event["line"]))
+        return cast("list[LogEvent]", sorted(whole, key=lambda event: event["line"]))
+
+
+def _last_time(lines: list[bytes], near: float) -> float | None:
+    # That is when a heartbeat's news came, and not when it was printed.
+    texts = (" ".join(records(line[-_MAX_RECORD:])) for line in reversed(lines) if b"Arrival Time" not in line)
+    return next(filter(None, (time_in(text, near) for text in texts)), None)
 
 
 def _zone(block: bytes, modified: float) -> int:
     """Returns how far the time of the last lines is from the file's, if that is a difference of zones."""
-    times = (time_in(line.decode("ascii", "ignore"), modified) for line in reversed(block[-2048:].split(b"\n")))
-    ahead = next(filter(None, times), modified) - modified
+    ahead = (_last_time(block[-2048:].split(b"\n"), modified) or modified) - modified
     zone = round(ahead / _ZONE_STEP) * _ZONE_STEP
     return zone if _ZONE_STEP < abs(zone) <= _MAX_ZONE and abs(ahead - zone) < 30 else 0
 
@@ -133,15 +149,13 @@ def read_log(stream: IO[bytes], path: str, modified: float, deadline: float) -> 
             if time.monotonic() > deadline:
                 is_cut = True
                 break
-            for index, line, rows in _marked_lines(block):
-                for text in records(line):
-                    reduction.take(text[-_MAX_RECORD:], lines + index, rows)
+            reduction.take(block, lines)
             lines, tail = lines + block.count(b"\n"), block or tail
     except Refusal as error:
         if not tail:
             raise Refusal(f"{path}: {error}") from None
         is_cut = True
-    log: LogFile = {"path": path, "events": reduction.events()}
+    log: LogFile = {"path": path, "modified": modified, "events": reduction.events()}
     if is_cut or reduction.has_lost_waits:
         log["is_cut"] = True
     zone = 0 if is_cut else _zone(tail, modified)

@@ -31,7 +31,7 @@ def _npu_addresses(host: Host) -> Iterator[tuple[str | None, int]]:
     yield from ((stored.get("address"), key) for key, stored in host.stored_ports.items())
 
 
-class Directory:
+class AddressBook:
     def __init__(self, hosts: Sequence[Host], inventory: Collection[str]) -> None:
         self.probed = {host.name: host for host in hosts if host.npu and not host.failure}
         self._find = lru_cache(maxsize=1 << 16)(HostNames(hosts, inventory).find)

@@ -49,6 +49,7 @@ MEANINGS = {
     ),
     "crashed": Meaning(CAUSE, "its process crashed", JOB, _READ),
     "exception": Meaning(CAUSE, "it raised an exception of its own", JOB, _READ),
+    "uncaught": Meaning(NOTE, "ended with an exception"),
     "wait": Meaning(VICTIM, "timed out in a collective"),
     "watchdog": Meaning(VICTIM, "timed out in a collective"),
     "collective-kernel": Meaning(VICTIM, "timed out in a collective"),

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from .causes import MEANINGS
 from .document import HARDWARE, JOB, NETWORK, UNKNOWN
 from .inquiry import Inquiry, Sign
-from .job import Job
-from .verdict import Blame, Verdict
+from .job import StalledJob
+from .verdict import Accusation, Verdict
 
 # A sick chip explains these, and a broken link the second set. Nothing outside a job explains its own exception.
 _OF_LINKS = frozenset(("lost", "path", "dead-pair", "port-down", "unread", "cycle", "transfer"))
@@ -18,7 +18,7 @@ _NEAR_SECONDS = 180
 
 
 class Corroboration:
-    def __init__(self, job: Job, inquiry: Inquiry, span: tuple[float | None, float | None]) -> None:
+    def __init__(self, job: StalledJob, inquiry: Inquiry, span: tuple[float | None, float | None]) -> None:
         """`span` is when the job can have stalled, in seconds since 1970."""
         self._job, self._inquiry, (self._earliest, self._latest) = job, inquiry, span
 
@@ -33,7 +33,7 @@ class Corroboration:
             return sign.since <= self._latest <= (sign.until or 0)
         return abs(sign.since - self._latest) <= _NEAR_SECONDS
 
-    def _signs(self, blame: Blame) -> Iterator[Sign]:
+    def _signs(self, blame: Accusation) -> Iterator[Sign]:
         parts = {blame.hca, blame.process.physical, None}
         for sign in self._inquiry.signs.get(blame.process.host or "", ()):
             has_lasted = sign.until is None or (self._latest is not None and self._latest <= sign.until)
@@ -41,7 +41,7 @@ class Corroboration:
             if (blame.is_whole_host or sign.part in parts) and (self._is_timed(sign) or (has_lasted and is_before)):
                 yield sign
 
-    def _explains(self, sign: Sign, blame: Blame) -> bool:
+    def _explains(self, sign: Sign, blame: Accusation) -> bool:
         if sign.part is None:
             return sign.kind == HARDWARE and self._is_timed(sign) and blame.cause in ("lost", "unread", "path")
         if blame.is_whole_host and sign.part != blame.hca:
@@ -50,7 +50,7 @@ class Corroboration:
             return blame.cause in _OF_LINKS or (blame.cause == "silent" and self._is_timed(sign))
         return sign.kind == HARDWARE and blame.cause in _OF_CHIPS
 
-    def _explanation(self, blame: Blame) -> Sign | None:
+    def _explanation(self, blame: Accusation) -> Sign | None:
         fitting = (sign for sign in self._signs(blame) if self._explains(sign, blame))
         # A boot also ends each link.
         return min(fitting, key=lambda sign: (sign.part is not None, not self._is_timed(sign)), default=None)
@@ -75,7 +75,7 @@ class Corroboration:
     def _decided(self, verdict: Verdict) -> Verdict:
         """One part that failed as the job stalled decides what the logs have left open."""
         ranks = (process for process in self._job.ranks.all if process.host in self._inquiry.signs)
-        anyone = [Blame(process, "cycle") for process in ranks if process.physical is not None]
+        anyone = [Accusation(process, "cycle") for process in ranks if process.physical is not None]
         for blames in (verdict.suspects, anyone):
             explained = [(blame, sign) for blame in blames if (sign := self._explanation(blame))]
             # A link that is still down needs no time, if it is one end of the transfer that failed.
@@ -94,7 +94,7 @@ class Corroboration:
             verdict.suspects.append(blame)
         return verdict
 
-    def _has_failed_another_job(self, blame: Blame, attempt_id: str) -> bool:
+    def _has_failed_another_job(self, blame: Accusation, attempt_id: str) -> bool:
         """A script that runs again fails on the same rank again, and rank 0 is often on the same chip."""
         before = self._inquiry.named_before.get((blame.process.host or "", blame.process.physical), {})
         jobs = {other.partition("-")[0] for other, cause in before.items() if cause == blame.cause}

@@ -26,7 +26,7 @@ class Party(TypedDict):
     evidence: list[str]
 
 
-class Attempt(TypedDict):
+class JobAttempt(TypedDict):
     """The run of the job that was judged."""
 
     # The same in each diagnosis of this attempt.
@@ -43,7 +43,7 @@ class Attempt(TypedDict):
     is_running: bool
 
 
-class Link(TypedDict):
+class WaitStep(TypedDict):
     """A step in the chain of waiting, from the ranks that are furthest from the cause."""
 
     who: str
@@ -52,7 +52,7 @@ class Link(TypedDict):
     where: str
 
 
-class Moment(TypedDict):
+class Milestone(TypedDict):
     """An entry of the timeline. Like events of many ranks are one entry."""
 
     # By one host's clock, to which the others are set.
@@ -66,7 +66,7 @@ class Moment(TypedDict):
     place: str
 
 
-class Gap(TypedDict):
+class UnreadPlace(TypedDict):
     host: str
     why: str
 
@@ -83,11 +83,11 @@ Diagnosis = TypedDict(
         # What to do, or what would decide.
         "next": str,
         # Null where the logs show no failure.
-        "attempt": "Attempt | None",
-        "chain": list[Link],
-        "timeline": list[Moment],
+        "attempt": "JobAttempt | None",
+        "chain": list[WaitStep],
+        "timeline": list[Milestone],
         # Hosts that were not reached or have no logs, and places that were left out.
-        "not_read": list[Gap],
+        "not_read": list[UnreadPlace],
         "notes": list[str],
     },
 )

@@ -3,42 +3,43 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timezone
 from statistics import median_low
 
 from .._fleet.folding import folded
 from .._fleet.text import counted, listed
-from .addresses import Directory
+from .addresses import AddressBook
 from .archive import Archive
-from .attempts import Choice, choose
+from .attempts import Pick, pick
 from .causes import MEANINGS
 from .corroboration import Corroboration
-from .document import JOB, SCHEMA, UNKNOWN, Attempt, Diagnosis, Gap
+from .document import JOB, SCHEMA, UNKNOWN, Diagnosis, JobAttempt, UnreadPlace
 from .inquiry import Inquiry
-from .job import Job
+from .job import StalledJob
 from .own_faults import own_faults
 from .paths import broken_path
 from .processes import times_of
 from .ranks import Ranks
-from .runs import Run
 from .set_up import dead_links, differing, late_start, never_joined
 from .standstill import dead, halted, stuck
 from .story import chain, name_of, party, timeline, wall
-from .verdict import Blame, Verdict
-from .waiting import Graph, end_of_chain, late_call, no_end, odd_call
+from .verdict import Accusation, Verdict
+from .waiting import WaitGraph, end_of_chain, late_call, no_end, odd_call
+from .writers import HostRun
 
 _MAX_PARTIES = 64
-_SLACK_SECONDS = 300
+_SLACK_SECONDS = 30
 
 
-def _reasons(graph: Graph, archive: Archive, has_gaps: bool) -> tuple[Callable[[], Verdict | None], ...]:
+def _reasons(graph: WaitGraph, archive: Archive, has_gaps: bool) -> tuple[Callable[[], Verdict | None], ...]:
     """The lines of reasoning, from the strongest evidence. The first that concludes anything decides."""
     job = graph.job
     return (
         lambda: own_faults(job),
         lambda: halted(job),
-        lambda: dead(job, archive.watched),
+        lambda: dead(job, archive.ahead),
         lambda: broken_path(job),
         lambda: differing(job),
         lambda: never_joined(job),
@@ -53,7 +54,7 @@ def _reasons(graph: Graph, archive: Archive, has_gaps: bool) -> tuple[Callable[[
     )
 
 
-def _last_resort(job: Job) -> Verdict:
+def _last_resort(job: StalledJob) -> Verdict:
     more = "Give the job's output and its plogs with diagnose_logs"
     for kind in ("transfer", "exception"):
         if found := {
@@ -61,7 +62,9 @@ def _last_resort(job: Job) -> Verdict:
             for process, line in job.lines_of(kind)
             if process not in job.complaints or kind != "exception"
         }:
-            blames = [Blame(it, kind, [(it, line)], line.fields.get("exception", "")) for it, line in found.items()]
+            blames = [
+                Accusation(it, kind, [(it, line)], line.fields.get("exception", "")) for it, line in found.items()
+            ]
             is_sure = kind == "exception" and len(blames) == 1 and blames[0].process.rank is not None
             if is_sure and not (blames[0].process.state or blames[0].process.was_told_to_end):
                 return Verdict(JOB, blames)
@@ -69,7 +72,7 @@ def _last_resort(job: Job) -> Verdict:
     if any(beat.status == "inconsistent" for beat in job.beats):
         return Verdict(JOB, words="its ranks called different collectives", advice=MEANINGS["mismatch"].advice)
     if job.complaints:
-        quiet = [Blame(process, "silent") for process in job.ranks.all if process not in job.complaints]
+        quiet = [Accusation(process, "silent") for process in job.ranks.all if process not in job.complaints]
         return Verdict(UNKNOWN, [], quiet, "its ranks only tell that another one failed", more)
     if job.lines_of("cancelled"):
         return Verdict(
@@ -83,40 +86,34 @@ def _last_resort(job: Job) -> Verdict:
     return Verdict(UNKNOWN, words="the logs show no failure", advice=more)
 
 
-def _ahead(inquiry: Inquiry, archive: Archive, host: str | None, run: Run) -> float:
+def _ahead(inquiry: Inquiry, archive: Archive, host: str | None, run: HostRun) -> float:
     """Returns how far a run's times are ahead of UTC."""
-    for process in run.processes:
-        for name, own in process.groups.items():
-            # The root's name for a communicator ends in its time, in microseconds since 1970.
-            if (
-                own.entered
-                and len(stamp := name.rpartition("_")[2]) == 16
-                and stamp.isdigit()
-                and host not in archive.ahead
-            ):
-                return round((own.entered - int(stamp) / 1e6) / 900) * 900
+    entries = ((name, own.entered) for process in run.processes for name, own in process.groups.items())
+    for name, entered in () if host in archive.ahead else entries:
+        # The root's name for a communicator ends in its time, in microseconds since 1970.
+        if entered and len(stamp := name.rpartition("_")[2]) == 16 and stamp.isdigit():
+            return round((entered - int(stamp) / 1e6) / 900) * 900
     return archive.ahead.get(host, inquiry.zone) + run.zone
 
 
-def _in_time(inquiry: Inquiry, archive: Archive) -> dict[str | None, list[Run]]:
-    def counts(host: str | None, run: Run) -> bool:
-        if run.first is None or run.last is None or (inquiry.since is None and inquiry.until is None):
-            return True
+def _in_time(inquiry: Inquiry, archive: Archive, host: str | None, runs: list[HostRun]) -> list[HostRun]:
+    since, until = (inquiry.since or 0) - _SLACK_SECONDS, (inquiry.until or math.inf) + _SLACK_SECONDS
+
+    def counts(run: HostRun) -> bool:
         ahead = _ahead(inquiry, archive, host, run)
         # A rank that has logged nothing since its start may have run for any time.
-        has_ended = any(it.lines for it in run.processes) or run is not archive.runs[host][-1]
-        is_live = any(process.state for process in run.processes)
-        is_before = has_ended and not is_live and run.last - ahead < (inquiry.since or 0)
-        return not is_before and run.first - ahead <= (inquiry.until or float("inf")) + _SLACK_SECONDS
+        has_ended = (run.has_failed or run is not runs[-1]) and not any(process.state for process in run.processes)
+        is_before = has_ended and (run.last or math.inf) - ahead < since
+        return not is_before and (run.start or run.failed_at or 0) - ahead <= until
 
-    return {host: [run for run in own if counts(host, run)] for host, own in archive.runs.items()}
+    return list(filter(counts, runs)) if inquiry.since or inquiry.until else runs
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
 
 
-def _attempt_id(job: Job, verdict: Verdict) -> str:
+def _attempt_id(job: StalledJob, verdict: Verdict) -> str:
     """Its first half tells jobs apart. Neither half changes with the hosts that were read."""
     roots = (
         own.root for it in job.ranks.all for name, own in it.groups.items() if name in job.ranks.world and own.root
@@ -126,18 +123,15 @@ def _attempt_id(job: Job, verdict: Verdict) -> str:
     return f"{_digest(job.ranks.size, next(roots, None))}-{_digest(own)}"
 
 
-def _gaps(inquiry: Inquiry, archive: Archive, choice: Choice, job: Job) -> Iterator[Gap]:
-    yield from (Gap(host=host, why=why) for host, why in inquiry.failures.items())
-    for host in archive.hosts:
-        if host not in job.ranks.by_host and host not in choice.runs:
-            yield {
-                "host": host,
-                "why": "it has no log of this attempt" if host in archive.runs else "it has no log of a job",
-            }
-    yield from archive.gaps
+def _not_read(inquiry: Inquiry, archive: Archive, job: StalledJob) -> Iterator[UnreadPlace]:
+    yield from (UnreadPlace(host=host, why=why) for host, why in inquiry.failures.items())
+    told = {process.host for process in job.ranks.processes}
+    for host in (host for host in archive.hosts if host not in told):
+        yield {"host": host, "why": f"it has no log of {'this attempt' if archive.runs.get(host) else 'a job'}"}
+    yield from archive.omissions
 
 
-def _notes(choice: Choice, job: Job) -> Iterator[str]:
+def _notes(choice: Pick, job: StalledJob) -> Iterator[str]:
     ranks = job.ranks
     if choice.later:
         yield f"{counted(choice.later, 'later attempt')} logged no failure. To judge the latest, set diagnose_since"
@@ -154,8 +148,8 @@ def _notes(choice: Choice, job: Job) -> Iterator[str]:
         yield f"The logs cannot set the clock of {folded(unset, 4)}, so the timeline has its own times"
 
 
-def _summary(verdict: Verdict, job: Job, waited: int, failures: Mapping[str, str]) -> str:
-    def named(blame: Blame) -> str:
+def _summary(verdict: Verdict, job: StalledJob, waited: int, failures: Mapping[str, str]) -> str:
+    def named(blame: Accusation) -> str:
         return name_of(blame.process, blame.is_whole_host)
 
     if not verdict.culprits:
@@ -173,17 +167,21 @@ def _summary(verdict: Verdict, job: Job, waited: int, failures: Mapping[str, str
 
 
 def find_cause(inquiry: Inquiry) -> Diagnosis:
-    directory = Directory(inquiry.hosts, inquiry.inventory)
-    archive = Archive(inquiry.accounts, directory)
-    choice = choose(_in_time(inquiry, archive), inquiry.is_one_job)
-    wrote = {process.host for run in choice.runs.values() for process in run.processes}
+    book = AddressBook(inquiry.hosts, inquiry.inventory)
+    archive = Archive(inquiry.accounts, book)
+    runs = {host: _in_time(inquiry, archive, host, own) for host, own in archive.runs.items()}
+    common = [_in_time(inquiry, archive, None, own) for own in archive.common]
+    choice = pick(runs, common, archive.ahead, inquiry.is_one_job)
+    found = [process for run in (*choice.runs.values(), *choice.common) for process in run.processes]
+    wrote = {process.host for process in found}
     missing = [host for host in (*inquiry.failures, *archive.hosts) if host not in wrote]
-    job = Job(Ranks(choice.runs.values(), directory, missing), archive.kernel, directory)
-    graph = Graph(job)
+    job = StalledJob(Ranks(found, book, missing), archive.kernel, book)
+    graph = WaitGraph(job)
     has_gaps = bool(job.ranks.unread if job.ranks.size else missing)
     verdict = next(filter(None, (reason() for reason in _reasons(graph, archive, has_gaps))))
 
     clocks = [job.offsets.get(host, 0) - _ahead(inquiry, archive, host, run) for host, run in choice.runs.items()]
+    clocks = clocks or [-_ahead(inquiry, archive, None, run) for run in choice.common]
     starts = [it.started - job.offsets.get(it.host, 0) for it in job.ranks.all if it.started]
     times = [*starts, *times_of(line for process in job.ranks.processes for line in process.lines)]
     failed_at = job.stalled_at and job.stalled_at + median_low(clocks)
@@ -197,7 +195,7 @@ def find_cause(inquiry: Inquiry) -> Diagnosis:
         {it.process.host for it in verdict.culprits if it.is_whole_host},
     )
     waited = sum(it.is_rank and it not in guilty and it.host not in hosts for it in job.complaints)
-    attempt: Attempt = {
+    attempt: JobAttempt = {
         "id": attempt_id,
         "start": wall(min(times)) if times else None,
         "end": wall(max(times)) if times else None,
@@ -215,9 +213,9 @@ def find_cause(inquiry: Inquiry) -> Diagnosis:
         "culprits": [party(job, blame) for blame in verdict.culprits[:_MAX_PARTIES]],
         "suspects": [party(job, blame) for blame in verdict.suspects[:_MAX_PARTIES]],
         "next": verdict.advice or MEANINGS[named[0].cause].advice,
-        "attempt": attempt if choice.runs else None,
+        "attempt": attempt if found else None,
         "chain": chain(graph, named),
         "timeline": timeline(job, verdict.culprits[:_MAX_PARTIES]),
-        "not_read": list(_gaps(inquiry, archive, choice, job)),
+        "not_read": list(_not_read(inquiry, archive, job)),
         "notes": list(_notes(choice, job)),
     }

@@ -7,10 +7,10 @@ from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
-from .addresses import Directory
+from .addresses import AddressBook
 from .causes import COLLECTIVE_WAITS, END, MEANINGS
 from .clocks import offsets
-from .processes import Line, Process, times_of
+from .processes import LoggedLine, Process, times_of
 from .ranks import Ranks
 
 _DEFAULTS = {"HCCL_EXEC_TIMEOUT": 1836, "HCCL_CONNECT_TIMEOUT": 120}
@@ -29,7 +29,7 @@ class Beat(NamedTuple):
     subject: Process
     informer: Process | None
     # The first line of it, its writer, and whether any rank but the informer has heard it.
-    line: Line
+    line: LoggedLine
     writer: Process
     has_spread: bool
 
@@ -39,7 +39,7 @@ def timeout_of(process: Process, name: str = "HCCL_EXEC_TIMEOUT") -> float:
     return int(value) if value.isdigit() and int(value) else _DEFAULTS[name]
 
 
-def waited_seconds(process: Process, line: Line) -> float:
+def waited_seconds(process: Process, line: LoggedLine) -> float:
     """Returns how long the rank had waited when it wrote the line."""
     if line.kind == "watchdog":
         return int(line.fields["value"]) / 1000 if line.fields.get("value", "").isdigit() else 0
@@ -50,9 +50,9 @@ def waited_seconds(process: Process, line: Line) -> float:
     return SILENCE_SECONDS if line.kind in ("retry", "heartbeat") else 0
 
 
-class Job:
-    def __init__(self, ranks: Ranks, kernel: Mapping[str | None, Sequence[Line]], directory: Directory) -> None:
-        self.ranks, self.kernel, self.directory = ranks, kernel, directory
+class StalledJob:
+    def __init__(self, ranks: Ranks, kernel: Mapping[str | None, Sequence[LoggedLine]], book: AddressBook) -> None:
+        self.ranks, self.kernel, self.book = ranks, kernel, book
         self.offsets = offsets(ranks.processes)
         for process in ranks.processes:
             offset = self.offsets.get(process.host, 0)
@@ -97,19 +97,19 @@ class Job:
         )
         return min([*typical, *exits, *(time - SILENCE_SECONDS for time in lost)], default=None)
 
-    def is_early(self, process: Process, line: Line) -> bool:
+    def is_early(self, process: Process, line: LoggedLine) -> bool:
         """Returns whether the line is no later than the first complaint, as far as the clocks can tell."""
         first = self._first_complaints.get(None if self.is_set(process) else process.host)
         return first is None or line.time is None or line.time <= first + _TIE_SECONDS
 
     def _beats(self) -> list[Beat]:
-        heard: dict[object, list[tuple[Line, Process]]] = {}
+        heard: dict[object, list[tuple[LoggedLine, Process]]] = {}
         for process in self.ranks.processes:
             for line in process.said("heartbeat"):
                 heard.setdefault(id(line.fields), []).append((line, process))
         return [self._beat(copies) for copies in heard.values()]
 
-    def _beat(self, copies: list[tuple[Line, Process]]) -> Beat:
+    def _beat(self, copies: list[tuple[LoggedLine, Process]]) -> Beat:
         line, writer = min(copies, key=lambda it: (not self.is_set(it[1]), it[0].time or float("inf")))
         fields = line.fields
         informer = self.ranks.at(fields["by_server"], fields["by_physical"]) if "by_server" in fields else None
@@ -123,7 +123,7 @@ class Job:
         early = (beat for beat in self._beats() if self.is_early(beat.writer, beat.line))
         return sorted(early, key=lambda beat: beat.line.time or float("inf"))
 
-    def lines_of(self, *kinds: str) -> Iterable[tuple[Process, Line]]:
+    def lines_of(self, *kinds: str) -> Iterable[tuple[Process, LoggedLine]]:
         return [(process, line) for process in self.ranks.processes for line in process.lines if line.kind in kinds]
 
     def is_alive(self, process: Process) -> bool:

@@ -20,7 +20,7 @@ from ...module_utils._job_logs.text import blocks, records
 from .._fleet.files import check_on_controller
 from .._fleet.host import Host
 from .._rules.codes import CODES
-from .addresses import Directory
+from .addresses import AddressBook
 from .finder import find_cause
 from .inquiry import Inquiry
 
@@ -80,17 +80,17 @@ def _codes(line: str) -> Iterator[str]:
             yield code
 
 
-def _named(line: str, directory: Directory) -> dict[str, set[int]]:
+def _named(line: str, book: AddressBook) -> dict[str, set[int]]:
     """Returns the hosts that the line names, each with its NPUs that the line names."""
     by_address: dict[str, set[int]] = defaultdict(set)
     named: dict[str, set[int]] = defaultdict(set)
     for address, number in (*_IPV4.findall(line), *_IPV6.findall(line)):
-        for name, key in directory.npus_at(address):
+        for name, key in book.npus_at(address):
             by_address[name].add(key)
-        if host := directory.host(address):
-            chips = directory.probed[host].chips if host in directory.probed else ()
+        if host := book.host(address):
+            chips = book.probed[host].chips if host in book.probed else ()
             named[host].update([int(number)] if number and int(number) in chips else ())
-    for host in filter(None, (directory.host(word.rstrip("._-")) for word in _WORD.findall(line))):
+    for host in filter(None, (book.host(word.rstrip("._-")) for word in _WORD.findall(line))):
         named.setdefault(host, set())
     return {**named, **by_address}
 
@@ -112,14 +112,14 @@ def _text(path: Path) -> bytes:
 
 def search(path: Path, hosts: Sequence[Host], inventory: Collection[str] = ()) -> JobLog:
     """Takes hosts and devices only from lines about trouble, since other lines name every rank."""
-    text, directory, codes = _text(path), Directory(hosts, inventory), {}
+    text, book, codes = _text(path), AddressBook(hosts, inventory), {}
     npus: dict[str | None, set[int]] = defaultdict(set)
     devices: dict[str | None, set[int]] = defaultdict(set)
     for line in (record.lower() for raw in BytesIO(text) for record in records(raw)):
         found = list(_codes(line))
         codes.update(dict.fromkeys(found))
         if found or _TROUBLE.search(line):
-            named = _named(line, directory)
+            named = _named(line, book)
             for name, keys in named.items():
                 npus[name] |= keys
             if numbers := _DEVICE.findall(_OWN_DEVICE.sub("", line)):

@@ -6,30 +6,34 @@ from collections.abc import Iterator
 
 from .causes import CAUSE, MEANINGS
 from .document import CONFIGURATION, HARDWARE, JOB, NETWORK, UNKNOWN
-from .job import OUTLIVED_SECONDS, SILENCE_SECONDS, Job
-from .processes import Line, Process, times_of
-from .verdict import Blame, Verdict, by_host, certain
+from .job import OUTLIVED_SECONDS, SILENCE_SECONDS, StalledJob
+from .processes import LoggedLine, Process, times_of
+from .verdict import Accusation, Verdict, by_host, certain
 
 _CRASHES = {-4: "SIGILL", -7: "SIGBUS", -8: "SIGFPE", -11: "SIGSEGV"}
 _ORDER = list(MEANINGS)
 _HOURS, _DAY = 1800, 26 * 3600
 
 
-def _own_faults(job: Job, process: Process) -> Iterator[Blame]:
+def _own_faults(job: StalledJob, process: Process) -> Iterator[Accusation]:
     complaints, end = job.complaints.get(process, []), process.own_exit
     for line in process.lines:
         meaning = MEANINGS[line.kind]
         if meaning.role == CAUSE and job.is_early(process, line) and _counts(process, line, complaints):
             detail = line.fields.get("exception") or line.fields.get("name") or line.fields.get("hca") or ""
-            yield Blame(process, line.kind, [(process, line)], detail, hca=line.fields.get("hca"))
+            yield Accusation(process, line.kind, [(process, line)], detail, hca=line.fields.get("hca"))
+    # Its class may have any name.
+    uncaught = [] if complaints or process.said("exception") else process.said("uncaught")
+    if uncaught and job.is_early(process, uncaught[0]):
+        yield Accusation(process, "exception", [(process, uncaught[0])])
     if end and end.fields["number"] in _CRASHES and not complaints and job.is_early(process, end):
-        yield Blame(process, "crashed", [(process, end)], _CRASHES[end.fields["number"]])
+        yield Accusation(process, "crashed", [(process, end)], _CRASHES[end.fields["number"]])
 
 
-def _counts(process: Process, line: Line, complaints: list[Line]) -> bool:
+def _counts(process: Process, line: LoggedLine, complaints: list[LoggedLine]) -> bool:
     if line.kind == "exception":
         # A rank that waits in vain raises one too, and a job may catch one.
-        return not complaints and bool(process.own_exit)
+        return not complaints and bool(process.own_exit or process.said("uncaught"))
     if line.kind == "ai-core" and process.said("collective-kernel"):
         return False
     first = min(times_of(complaints), default=None)
@@ -39,7 +43,7 @@ def _counts(process: Process, line: Line, complaints: list[Line]) -> bool:
     return line.time <= first + 1 and (MEANINGS[line.kind].kind != JOB or first - line.time < SILENCE_SECONDS)
 
 
-def is_timely(job: Job, host: str | None, line: Line) -> bool:
+def is_timely(job: StalledJob, host: str | None, line: LoggedLine) -> bool:
     """Returns whether the kernel logged it when the job stalled. A container's logs may have another zone."""
     if line.time is None or job.stalled_at is None:
         return False
@@ -50,9 +54,9 @@ def is_timely(job: Job, host: str | None, line: Line) -> bool:
     return is_near or is_zone
 
 
-def _kernel_faults(job: Job, host: str, own: list[Process]) -> Iterator[Blame]:
+def _kernel_faults(job: StalledJob, host: str, own: list[Process]) -> Iterator[Accusation]:
     quiet = [process for process in own if not job.is_alive(process) or process.said("device-lost")]
-    facts = job.directory.probed.get(host)
+    facts = job.book.probed.get(host)
     for line in job.kernel.get(host, ()):
         is_near = is_timely(job, host, line)
         killed = [it for it in quiet if it.own_exit and it.own_exit.fields["number"] in (-9, 137)]
@@ -64,7 +68,7 @@ def _kernel_faults(job: Job, host: str, own: list[Process]) -> Iterator[Blame]:
             failed = [it for it in quiet if it.own_exit or _is_lost(job, it)]
             if victims := named or (killed or failed if is_near else []):
                 process = victims[0] if len(victims) == 1 else Process(host)
-                yield Blame(process, line.kind, [(victims[0], line)], is_whole_host=True)
+                yield Accusation(process, line.kind, [(victims[0], line)], is_whole_host=True)
         elif is_near and MEANINGS[line.kind].role == CAUSE:
             chips = facts.chips.items() if facts else ()
             named_chips = [key for key, it in chips if it["bus_id"] == line.fields.get("bus", "")]
@@ -78,17 +82,17 @@ def _kernel_faults(job: Job, host: str, own: list[Process]) -> Iterator[Blame]:
                     users[0] if users else failed[0] if len(failed) == 1 < len(own) else Process(host, physical=chip)
                 )
                 if users or any(not it.was_told_to_end for it in quiet):
-                    yield Blame(process, line.kind, [(own[0], line)], is_whole_host=process.physical is None)
+                    yield Accusation(process, line.kind, [(own[0], line)], is_whole_host=process.physical is None)
 
 
-def _is_lost(job: Job, process: Process) -> bool:
+def _is_lost(job: StalledJob, process: Process) -> bool:
     return any(beat.subject is process and beat.status == "lost" for beat in job.beats)
 
 
-def _user_of_port(blames: list[Blame]) -> Blame:
+def _user_of_port(blames: list[Accusation]) -> Accusation:
     """Each process that has opened an HCA logs its event. Returns that of the rank which sends through it."""
 
-    def uses(blame: Blame) -> bool:
+    def uses(blame: Accusation) -> bool:
         settings = blame.process.settings
         return any(name.startswith("route") and settings.get(value) == blame.hca for name, value in settings.items())
 
@@ -98,7 +102,7 @@ def _user_of_port(blames: list[Blame]) -> Blame:
     return chosen
 
 
-def own_faults(job: Job) -> Verdict | None:
+def own_faults(job: StalledJob) -> Verdict | None:
     found = [blame for process in job.ranks.processes for blame in _own_faults(job, process)]
     found += [it for host, own in list(job.ranks.by_host.items()) if host for it in _kernel_faults(job, host, own)]
     if not found:
@@ -114,13 +118,13 @@ def own_faults(job: Job) -> Verdict | None:
     return _judged(job, cause, alike)
 
 
-def _judged(job: Job, cause: str, alike: list[Blame]) -> Verdict:
+def _judged(job: StalledJob, cause: str, alike: list[Accusation]) -> Verdict:
     meaning = MEANINGS[cause]
-    ports: dict[object, list[Blame]] = {}
+    ports: dict[object, list[Accusation]] = {}
     for blame in alike:
         ports.setdefault((blame.process.host, blame.hca) if blame.hca else blame.process, []).append(blame)
     blames = [_user_of_port(own) if own[0].hca else own[0] for own in ports.values()]
-    hosts, read = {blame.process.host for blame in blames}, job.ranks.by_host
+    hosts, read = {it.process.host for it in blames}, {it.host for it in job.ranks.processes if it.host}
     is_common = len(blames) > 1 and (
         2 * len(hosts) > len(read) and len(hosts) > 1 if len(read) > 1 else 2 * len(blames) > len(job.ranks.all)
     )

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .document import NETWORK, UNKNOWN
-from .job import Job
+from .job import StalledJob
 from .own_faults import is_timely
-from .processes import Line, Process
-from .verdict import Blame, Verdict, certain
+from .processes import LoggedLine, Process
+from .verdict import Accusation, Verdict, certain
 
 _PING = "Run the gate on these hosts with gate_ping=true, and look at their links' history"
 
@@ -19,10 +19,10 @@ class Edge(NamedTuple):
     source: Process
     target: Process
     writer: Process
-    line: Line
+    line: LoggedLine
 
 
-def edges_of(job: Job, *kinds: str) -> list[Edge]:
+def edges_of(job: StalledJob, *kinds: str) -> list[Edge]:
     edges = []
     for process, line in job.lines_of(*kinds):
         fields = line.fields
@@ -32,16 +32,16 @@ def edges_of(job: Job, *kinds: str) -> list[Edge]:
     return edges
 
 
-def _blame(process: Process, cause: str, edges: Sequence[Edge], is_whole_host: bool = False) -> Blame:
+def _blame(process: Process, cause: str, edges: Sequence[Edge], is_whole_host: bool = False) -> Accusation:
     own = [
         it for it in edges if process in it[:2] or (is_whole_host and process.host in (it.source.host, it.target.host))
     ]
     hca = next((it.line.fields["hca"] for it in own if it.source is process and "hca" in it.line.fields), process.hca)
     lines = [(edge.writer, edge.line) for edge in own]
-    return Blame(process, cause, lines, is_whole_host=is_whole_host, hca=None if is_whole_host else hca)
+    return Accusation(process, cause, lines, is_whole_host=is_whole_host, hca=None if is_whole_host else hca)
 
 
-def _is_up(job: Job, end: Process) -> bool:
+def _is_up(job: StalledJob, end: Process) -> bool:
     """A port that no rank is known for is up to its whole host."""
     own = job.ranks.by_host.get(end.host, []) if end.physical is None and end.rank is None and end.host else []
     return job.is_alive(end) or (
@@ -49,7 +49,7 @@ def _is_up(job: Job, end: Process) -> bool:
     )
 
 
-def common_end(job: Job, edges: Sequence[Edge]) -> Verdict:
+def common_end(job: StalledJob, edges: Sequence[Edge]) -> Verdict:
     pairs = {frozenset(edge[:2]) for edge in edges}
     ends = Counter(end for pair in pairs for end in pair)
     common = [end for end, count in ends.items() if count == len(pairs)]
@@ -82,13 +82,13 @@ def common_end(job: Job, edges: Sequence[Edge]) -> Verdict:
     return Verdict(NETWORK if all(_is_up(job, it) for it in ends) else UNKNOWN, suspects=blames, advice=_PING)
 
 
-def _drops(job: Job, end: Process) -> list[Line]:
+def _drops(job: StalledJob, end: Process) -> list[LoggedLine]:
     """Only an HCA's link is in the kernel's log."""
     is_hca = end.hca or any(line.fields.get("hca") for line in end.said("retry")) or end.physical is None
     return [line for line in job.kernel.get(end.host, ()) if line.kind == "netdev-down"] if is_hca and end.host else []
 
 
-def broken_path(job: Job) -> Verdict | None:
+def broken_path(job: StalledJob) -> Verdict | None:
     edges = [edge for edge in edges_of(job, "retry") if job.is_early(edge.writer, edge.line)]
     lost = [beat for beat in job.beats if beat.status == "lost" and beat.informer]
     # A rank that hears the heartbeat's news has not died, so the path to it is broken.

@@ -6,20 +6,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from ...module_utils._job_logs.account import Event
+from ...module_utils._job_logs.account import LogEvent
+from ...module_utils._job_logs.formats import IDENTITY_KINDS
 from .causes import MEANINGS, VICTIM
 
 _OWN = ("pid", "rank", "local_rank", "physical", "logic", "server", "address")
-_NOT_KEPT = frozenset((*_OWN, "kind", "line", "time", "thread", "host"))
+_NOT_KEPT = frozenset((*_OWN, "kind", "line", "time", "after", "thread", "host", "task"))
 INIT_KINDS = frozenset(("entered", "joined", "setting", "hcas"))
 
 
-class Line(NamedTuple):
+class LoggedLine(NamedTuple):
     kind: str
     time: float | None
     path: str
     number: int
-    fields: Event
+    fields: LogEvent
 
     @property
     def place(self) -> str:
@@ -51,14 +52,16 @@ class Process:
     named_host: str | None = None
     groups: dict[str, Membership] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
-    lines: list[Line] = field(default_factory=list)
+    lines: list[LoggedLine] = field(default_factory=list)
     started: float | None = None
     # Of a process that still runs.
     state: str | None = None
     # False if only others speak of it, or a part of its log is missing. Its silence then means nothing.
     is_read: bool = True
+    # The job's output has lines of it, so that would have its errors too.
+    has_output: bool = False
 
-    def take(self, event: Event, path: str, shared: dict[object, Event]) -> None:
+    def take(self, event: LogEvent, path: str, shared: dict[object, LogEvent]) -> None:
         """Adds an event. `shared` lets the many ranks that log the same fields hold them once."""
         kind, time = event["kind"], event.get("time")
         if kind == "listens":
@@ -72,14 +75,14 @@ class Process:
             self.started = time
         if "member" in event and event.get("size") and ("group" in event or kind in INIT_KINDS):
             self._join(event)
-        if kind in MEANINGS and kind not in ("tls", "pod"):
-            fields = cast("Event", {name: value for name, value in event.items() if name not in _NOT_KEPT})
+        if kind in MEANINGS and kind not in IDENTITY_KINDS:
+            fields = cast("LogEvent", {name: value for name, value in event.items() if name not in _NOT_KEPT})
             fields = fields if "called" in fields else shared.setdefault(repr(fields), fields)
-            self.lines.append(Line(kind, time, path, event["line"], fields))
+            self.lines.append(LoggedLine(kind, time, path, event["line"], fields))
         else:
             self.settings.update(_settings(kind, event))
 
-    def _join(self, event: Event) -> None:
+    def _join(self, event: LogEvent) -> None:
         name, time = event.get("group", ""), event.get("time")
         old = self.groups.get(name) or Membership(event["member"], event["size"])
         self.groups[name] = old._replace(
@@ -95,12 +98,14 @@ class Process:
                 setattr(self, name, getattr(other, name))
         self.groups, self.settings = {**other.groups, **self.groups}, {**other.settings, **self.settings}
         self.lines += other.lines
+        self.has_output |= other.has_output
+        self.is_read &= other.is_read
 
-    def said(self, *kinds: str) -> list[Line]:
+    def said(self, *kinds: str) -> list[LoggedLine]:
         return [line for line in self.lines if line.kind in kinds]
 
     @property
-    def complaints(self) -> list[Line]:
+    def complaints(self) -> list[LoggedLine]:
         return [line for line in self.lines if MEANINGS[line.kind].role == VICTIM]
 
     @property
@@ -113,16 +118,16 @@ class Process:
         return any(line.kind == "terminated" or _exit_code(line) in (-15, 143, -2) for line in self.lines)
 
     @property
-    def own_exit(self) -> Line | None:
+    def own_exit(self) -> LoggedLine | None:
         """The line that says that it failed, unless its launcher had told it to end."""
         return None if self.was_told_to_end else next(filter(_exit_code, self.lines), None)
 
 
-def _exit_code(line: Line) -> int | None:
+def _exit_code(line: LoggedLine) -> int | None:
     return line.fields["number"] if line.kind == "exit" else None
 
 
-def _settings(kind: str, event: Event) -> Iterator[tuple[str, str]]:
+def _settings(kind: str, event: LogEvent) -> Iterator[tuple[str, str]]:
     if kind == "setting":
         yield event["name"], event["value"]
     elif kind == "tls":
@@ -135,5 +140,5 @@ def _settings(kind: str, event: Event) -> Iterator[tuple[str, str]]:
         yield f"route {event['number']}", f"hca {event['number']}"
 
 
-def times_of(lines: Iterable[Line]) -> list[float]:
+def times_of(lines: Iterable[LoggedLine]) -> list[float]:
     return [line.time for line in lines if line.time is not None]

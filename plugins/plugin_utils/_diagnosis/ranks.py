@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from .addresses import Directory, canonical
-from .processes import Line, Process
-from .runs import Run
+from .addresses import AddressBook, canonical
+from .processes import LoggedLine, Process
 
 # The servers that these jobs use have at least as many chips.
 _FULL_HOST = 8
@@ -34,15 +33,13 @@ def _world(processes: Sequence[Process]) -> tuple[set[str], int | None]:
 
 
 class Ranks:
-    def __init__(self, runs: Iterable[Run], directory: Directory, missing_hosts: Collection[str]) -> None:
+    def __init__(self, found: Sequence[Process], book: AddressBook, missing_hosts: Collection[str]) -> None:
         """`missing_hosts` belong to the job, but have told nothing."""
-        self._directory, self._missing_hosts = directory, missing_hosts
-        found = [process for run in runs for process in run.processes]
+        self._book, self._missing_hosts = book, missing_hosts
         self.world, self.size = _world(found)
         self.size = max((int(it.settings["size"]) for it in found if "size" in it.settings), default=self.size)
         self.by_rank: dict[int, Process] = {}
         self.processes = self._merged(found)
-        self._separate_servers()
         self._blocks = self._hosts_of_blocks()
         self.by_host: dict[str | None, list[Process]] = defaultdict(list)
         self.members: dict[str, dict[int, Process]] = defaultdict(dict)
@@ -89,17 +86,6 @@ class Ranks:
         ]
         return fitting[0] if len(fitting) == 1 else None
 
-    def _separate_servers(self) -> None:
-        """A folder with two chips of one number has the logs of two hosts."""
-        servers: dict[object, set[str]] = defaultdict(set)
-        for process in self.processes:
-            if process.server and process.physical is not None:
-                servers[process.host, process.physical].add(process.server)
-        mixed = {key[0] for key, own in servers.items() if len(own) > 1}  # type: ignore[index]
-        for process in self.processes:
-            if process.host in mixed:
-                process.host = self._directory.host(process.server) or process.server
-
     def _hosts_of_blocks(self) -> tuple[int, dict[int, str]]:
         """Returns how many ranks each host has, and the host of each such block, if the ranks lie in blocks."""
         own = [(it.rank, it.host) for it in self.processes if it.rank is not None and it.host]
@@ -110,6 +96,8 @@ class Ranks:
         if len(blocks) != len(counts) or len(dict(blocks)) != len(blocks):
             return width, {}
         hosts = dict(blocks)
+        if not own and len(self._missing_hosts) == 1 and (self.size or 0) <= 2 * _FULL_HOST:
+            return 2 * _FULL_HOST, {0: next(iter(self._missing_hosts))}
         empty = set(range((self.size or 0) // width)) - set(hosts)
         if len(empty) == len(self._missing_hosts) == 1:
             hosts[empty.pop()] = next(iter(self._missing_hosts))
@@ -122,7 +110,7 @@ class Ranks:
     def _number_chips(self) -> None:
         """A container counts its chips from 0, so a logic id tells the chip only where the job has them all."""
         for host, own in self.by_host.items():
-            facts = self._directory.probed.get(host or "")
+            facts = self._book.probed.get(host or "")
             pairs = [(it.logic, it.physical) for it in own if it.logic is not None and it.physical is not None]
             is_plain = all(logic == physical for logic, physical in pairs)
             is_full = len(own) >= (len(facts.chips) if facts else _FULL_HOST)
@@ -150,9 +138,9 @@ class Ranks:
         if known := self._by_address.get(canonical(address) or address or ""):
             return known
         host, hca = self._host_at(server), None
-        if len(chips := self._directory.npus_at(address)) == 1:
+        if len(chips := self._book.npus_at(address)) == 1:
             ((host, physical),) = chips
-        elif owner := self._directory.hca_at(address):
+        elif owner := self._book.hca_at(address):
             host, hca = owner
         own = self.by_host.get(host, ()) if host and physical is not None else ()
         fitting = [it for it in own if it.physical == physical]
@@ -169,10 +157,10 @@ class Ranks:
             candidates = {*nameless, *self._missing_hosts} - set(self._servers.values())
             width = self._blocks[0]
             is_alone = len(candidates) == 1 and (self.size or 0) // width <= len({*self.by_host, *self._missing_hosts})
-            self._servers[server] = self._directory.host(server) or (candidates.pop() if is_alone else server)
+            self._servers[server] = self._book.host(server) or (candidates.pop() if is_alone else server)
         return self._servers.get(server or "")
 
-    def group_of(self, process: Process, line: Line) -> str | None:
+    def group_of(self, process: Process, line: LoggedLine) -> str | None:
         """Returns the communicator of a wait. Old lines have it only within their tag."""
         if "group" in line.fields:
             return line.fields["group"]
@@ -181,7 +169,7 @@ class Ranks:
         only = next(iter(process.groups)) if len(process.groups) == 1 else None
         return next(told, None) or max(tagged, key=len, default=only)
 
-    def peer_in(self, process: Process, line: Line) -> Process | None:
+    def peer_in(self, process: Process, line: LoggedLine) -> Process | None:
         """Returns the other end that a line names."""
         fields = line.fields
         address, server, physical = fields.get("peer_address"), fields.get("peer_server"), fields.get("peer_physical")
@@ -190,7 +178,7 @@ class Ranks:
         if physical is not None and not (server or address):
             own = (it for it in self.by_host.get(process.host, ()) if it.physical == physical)
             return next(own, None) or self.at(process.server or process.host, physical)
-        is_known = (canonical(address) or address) in self._by_address or self._directory.npus_at(address)
+        is_known = (canonical(address) or address) in self._by_address or self._book.npus_at(address)
         if "peer" in fields and physical is None and not is_known:
             # A link's line does not name its communicator.
             is_global = line.kind == "link" and fields.get("member") == process.rank

@@ -17,7 +17,7 @@ from .._incidents.opening import bare_incident, cause_of, key_of, renewed
 from .._incidents.sight import declared, label
 from .._rules.culprits import OF_HARDWARE, OF_LINK
 from .._rules.engine import Hit, Rule
-from .document import HARDWARE, NETWORK, Attempt, Party
+from .document import HARDWARE, NETWORK, JobAttempt, Party
 
 _MAX_BLAMES, _MAX_CHARACTERS = 64, 300
 
@@ -26,7 +26,7 @@ _MAX_BLAMES, _MAX_CHARACTERS = 64, 300
 class Recorder:
     ledger: Ledger
     folder: Path
-    attempt: Attempt
+    attempt: JobAttempt
     kind: str
     job: str | None
     now: datetime

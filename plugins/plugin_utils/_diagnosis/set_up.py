@@ -8,25 +8,25 @@ from collections.abc import Sequence
 from .addresses import canonical
 from .causes import COLLECTIVE_WAITS, MEANINGS
 from .document import CONFIGURATION, JOB, NETWORK, UNKNOWN
-from .job import Job, timeout_of
+from .job import StalledJob, timeout_of
 from .paths import common_end, edges_of
-from .processes import Line, Process
-from .verdict import Blame, Verdict, by_host, certain, minority
+from .processes import LoggedLine, Process
+from .verdict import Accusation, Verdict, by_host, certain, minority
 
 _INTERFACE = "HCCL_SOCKET_IFNAME"
 # The root lists 8 ranks on a line, and the reader keeps only so many lines.
 _MAX_LISTED = 1000
 
 
-def _odd_ones(values: dict[Process, object], cause: str, lines: Sequence[tuple[Process, Line]]) -> Verdict | None:
+def _odd_ones(values: dict[Process, object], cause: str, lines: Sequence[tuple[Process, LoggedLine]]) -> Verdict | None:
     if len(set(values.values())) < 2:
         return None
     odd = minority(values)
-    blames = by_host(Blame(process, cause, lines[:1]) for process in odd or values)
+    blames = by_host(Accusation(process, cause, lines[:1]) for process in odd or values)
     return certain(blames) if odd else Verdict(MEANINGS[cause].kind, suspects=blames, advice=MEANINGS[cause].advice)
 
 
-def differing(job: Job) -> Verdict | None:
+def differing(job: StalledJob) -> Verdict | None:
     """Whoever notices a difference writes the line, so the minority is at fault, and not the writer."""
     ranks, lines = job.ranks, list(job.lines_of("tls-on", "tls-off", "tls-differs", "link", "pair"))
     if lines or not job.complaints:
@@ -47,7 +47,7 @@ def differing(job: Job) -> Verdict | None:
         }
         words, advice = "two ranks called a collective with other arguments", MEANINGS["mismatch"].advice
         ends = [*dict.fromkeys(it for it, __ in noticed), *(edge.target for edge in edges_of(job, "link"))]
-        suspects = [Blame(process, "mismatch", noticed[:1]) for process in dict.fromkeys(ends)]
+        suspects = [Accusation(process, "mismatch", noticed[:1]) for process in dict.fromkeys(ends)]
         return _odd_ones(own, "mismatch", noticed) or Verdict(JOB, [], suspects, words, advice)
     if told := [line.kind for __, line in job.lines_of("tls-on", "tls-off", "tls-differs", "versions")]:
         return Verdict(CONFIGURATION, words=f"its ranks {MEANINGS[told[0]].words}", advice=MEANINGS["tls"].advice)
@@ -59,9 +59,9 @@ def _pending_group(process: Process) -> str | None:
     return max(process.groups, key=lambda name: process.groups[name].entered or 0, default=None)
 
 
-def absentees(job: Job) -> dict[Process, tuple[Process, Line]]:
+def absentees(job: StalledJob) -> dict[Process, tuple[Process, LoggedLine]]:
     """Returns the ranks that the root has missed, each with a line that says so."""
-    found: dict[Process | None, tuple[Process, Line]] = {}
+    found: dict[Process | None, tuple[Process, LoggedLine]] = {}
     for (__, group), (process, line) in {
         (id(it.fields), _pending_group(who)): (who, it) for who, it in job.lines_of("absent")
     }.items():
@@ -98,7 +98,7 @@ def _is_late(process: Process, others: Sequence[Process]) -> bool:
     return timeout_of(process, "HCCL_CONNECT_TIMEOUT") < delay < 1500
 
 
-def never_joined(job: Job) -> Verdict | None:
+def never_joined(job: StalledJob) -> Verdict | None:
     missed = {**{process: (process, line) for process, line in job.lines_of("no-root")}, **absentees(job)}
     # One that waits elsewhere is only a link in the chain.
     if not missed or any(process.said(*COLLECTIVE_WAITS, "link") for process in missed):
@@ -113,10 +113,10 @@ def never_joined(job: Job) -> Verdict | None:
         cause = "late"
     else:
         cause = "no-root" if any(it.said("no-root") for it in missed) else "silent" if first.is_read else "unread"
-    blames = by_host(Blame(process, cause, [said]) for process, said in missed.items())
+    blames = by_host(Accusation(process, cause, [said]) for process, said in missed.items())
     if cause in ("no-root", "unread") and len(other_hosts) == 1 and not hosts & other_hosts and others[0].groups:
         # No other host has reached the root, so the root's own host may be at fault.
-        root = Blame(others[0], "no-root", [missed[first]], words="no other host could reach the root rank on it")
+        root = Accusation(others[0], "no-root", [missed[first]], words="no other host could reach the root rank on it")
         root.is_whole_host = True
         if _has_other_interface(others[0], list(missed)):
             return certain([root], CONFIGURATION)
@@ -128,17 +128,17 @@ def never_joined(job: Job) -> Verdict | None:
     return certain(blames) if is_sure else Verdict(UNKNOWN, suspects=blames)
 
 
-def late_start(job: Job) -> Verdict | None:
+def late_start(job: StalledJob) -> Verdict | None:
     """A job that was ended before any rank gave up has only the lines of their starts."""
     for own in job.ranks.by_host.values():
         latest = max(own, key=lambda process: process.started or 0)
         has_joined = any(group.joined for process in own for group in process.groups.values())
         if not has_joined and _is_late(latest, [process for process in own if process is not latest]):
-            return certain([Blame(latest, "late")])
+            return certain([Accusation(latest, "late")])
     return None
 
 
-def dead_links(job: Job) -> Verdict | None:
+def dead_links(job: StalledJob) -> Verdict | None:
     """Two ranks that each try to connect to the other are both alive, so the fault is between them."""
     edges = edges_of(job, "link", "pair")
     tried = {edge[:2] for edge in edges}

@@ -9,12 +9,12 @@ from datetime import datetime, timezone
 from .._fleet.folding import folded
 from .._fleet.text import counted, printable
 from .causes import CAUSE, MEANINGS, NOTE, VICTIM
-from .document import Link, Moment, Party
-from .job import Job
+from .document import Milestone, Party, WaitStep
+from .job import StalledJob
 from .paths import edges_of
-from .processes import Line, Process
-from .verdict import Blame
-from .waiting import Graph
+from .processes import LoggedLine, Process
+from .verdict import Accusation
+from .waiting import WaitGraph
 
 _MAX_EVIDENCE, _MAX_LINKS, _MAX_MOMENTS = 4, 6, 40
 _NEWS = {
@@ -47,19 +47,19 @@ def names_of(processes: Collection[Process]) -> str:
     return counted(len(processes), "rank") + (printable(f" on {folded(hosts, 3)}") if hosts else "")
 
 
-def _own_time(job: Job, writer: Process, line: Line) -> float | None:
+def _own_time(job: StalledJob, writer: Process, line: LoggedLine) -> float | None:
     """Returns the time as the line has it."""
     return line.time and line.time + (0 if line in job.kernel.get(writer.host, ()) else job.offsets.get(writer.host, 0))
 
 
-def _evidence(job: Job, writer: Process, line: Line) -> str:
+def _evidence(job: StalledJob, writer: Process, line: LoggedLine) -> str:
     fields = ", ".join(f"{name.replace('_', ' ')} {line.fields.get(name)}" for name in _SHOWN if name in line.fields)
     time = _own_time(job, writer, line)
     place = f"{writer.host or 'a log'}: {line.place}" + (f" at {wall(time)[11:]}" if time else "")
     return printable(f"{place}: {MEANINGS[line.kind].words}" + (f" ({fields})" if fields else ""))
 
 
-def party(job: Job, blame: Blame) -> Party:
+def party(job: StalledJob, blame: Accusation) -> Party:
     process, why = blame.process, blame.words
     if not why:
         why = MEANINGS[blame.cause].words + (f" ({blame.detail})" if blame.detail else "")
@@ -88,7 +88,7 @@ def party(job: Job, blame: Blame) -> Party:
     }
 
 
-def _where(job: Job, processes: Sequence[Process]) -> str:
+def _where(job: StalledJob, processes: Sequence[Process]) -> str:
     def words(process: Process) -> str:
         line = max(job.complaints.get(process) or process.lines, key=lambda it: "operator" in it.fields, default=None)
         if line and "operator" in line.fields:
@@ -103,7 +103,7 @@ def _where(job: Job, processes: Sequence[Process]) -> str:
     return Counter(map(words, processes[:1000])).most_common(1)[0][0]
 
 
-def chain(graph: Graph, blames: Sequence[Blame]) -> list[Link]:
+def chain(graph: WaitGraph, blames: Sequence[Accusation]) -> list[WaitStep]:
     """Goes back from the culprits, or the suspects, through all who wait for them."""
     job = graph.job
     waiters: dict[Process, list[Process]] = defaultdict(list)
@@ -134,7 +134,7 @@ def chain(graph: Graph, blames: Sequence[Blame]) -> list[Link]:
     ]
 
 
-def _moments(job: Job, blames: Sequence[Blame]) -> Iterator[tuple[Process, Line, str, str]]:
+def _moments(job: StalledJob, blames: Sequence[Accusation]) -> Iterator[tuple[Process, LoggedLine, str, str]]:
     guilty = {blame.process for blame in blames}
     for blame in blames:
         for writer, line in blame.lines:
@@ -155,7 +155,7 @@ def _moments(job: Job, blames: Sequence[Blame]) -> Iterator[tuple[Process, Line,
                 yield process, line, words, role
 
 
-def timeline(job: Job, blames: Sequence[Blame]) -> list[Moment]:
+def timeline(job: StalledJob, blames: Sequence[Accusation]) -> list[Milestone]:
     alike: dict[object, tuple[float, str, str, str, dict[Process, None]]] = {}
     guilty = {blame.process for blame in blames}
     for process, line, words, role in _moments(job, blames):

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from .causes import MEANINGS
-from .processes import Line, Process
+from .processes import LoggedLine, Process
 
 Item = TypeVar("Item")
 
 
 @dataclass
-class Blame:
+class Accusation:
     process: Process
     # A key of MEANINGS.
     cause: str
     # The lines that show it, each with its writer.
-    lines: Sequence[tuple[Process, Line]] = ()
+    lines: Sequence[tuple[Process, LoggedLine]] = ()
     # A few more words, such as the name of an exception.
     detail: str = ""
     is_whole_host: bool = False
@@ -32,21 +32,21 @@ class Blame:
 @dataclass
 class Verdict:
     kind: str
-    culprits: list[Blame] = field(default_factory=list)
-    suspects: list[Blame] = field(default_factory=list)
+    culprits: list[Accusation] = field(default_factory=list)
+    suspects: list[Accusation] = field(default_factory=list)
     # Without a culprit: what happened, and what would decide.
     words: str = ""
     advice: str = ""
 
 
-def certain(blames: Iterable[Blame], kind: str | None = None) -> Verdict:
+def certain(blames: Iterable[Accusation], kind: str | None = None) -> Verdict:
     culprits = list(blames)
     return Verdict(kind or MEANINGS[culprits[0].cause].kind, culprits)
 
 
-def by_host(blames: Iterable[Blame]) -> list[Blame]:
+def by_host(blames: Iterable[Accusation]) -> list[Accusation]:
     """Blames a host as a whole where several of its ranks have the same fault."""
-    own: dict[object, list[Blame]] = defaultdict(list)
+    own: dict[object, list[Accusation]] = defaultdict(list)
     for blame in blames:
         own[blame.process.host or blame.process].append(blame)
     for first, *others in own.values():

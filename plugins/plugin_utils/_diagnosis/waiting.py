@@ -8,21 +8,22 @@ from functools import cached_property
 
 from .causes import COLLECTIVE_WAITS, MEANINGS
 from .document import JOB, UNKNOWN
-from .job import Job, waited_seconds
+from .job import StalledJob, waited_seconds
 from .paths import edges_of
-from .processes import Line, Process
+from .processes import LoggedLine, Process
 from .set_up import absentees
-from .verdict import Blame, Verdict, by_host, certain, minority
+from .verdict import Accusation, Verdict, by_host, certain, minority
 
 _RERUN = "Run it again with HCCL_DIAGNOSE_ENABLE=1 and HCCL_ENTRY_LOG_ENABLE=1, and diagnose it while it hangs"
-Waits = dict[Process, Line]
+_FEW = 4
+Waits = dict[Process, LoggedLine]
 
 
-class Graph:
-    def __init__(self, job: Job) -> None:
+class WaitGraph:
+    def __init__(self, job: StalledJob) -> None:
         self.job, ranks = job, job.ranks
         # The ranks that each one names.
-        self.peers: dict[Process, dict[Process, Line]] = defaultdict(dict)
+        self.peers: dict[Process, dict[Process, LoggedLine]] = defaultdict(dict)
         # The wait of each rank in each communicator. None is one that the lines do not name.
         self.waits: dict[str | None, Waits] = defaultdict(dict)
         for edge in edges_of(job, "link", "pair", "wait"):
@@ -44,9 +45,11 @@ class Graph:
         ranks = self.job.ranks
         return list(ranks.members[group].values()) if group in ranks.members and group not in ranks.world else ranks.all
 
-    def size(self, group: str | None) -> int:
-        own = next(iter(self.waits[group])).groups.get(group or "")
-        return own.size if own else self.job.ranks.size or len(self.job.ranks.all)
+    def is_whole(self, group: str | None) -> bool:
+        """Returns whether all its ranks wait in it. Of one whose size is not known, all ranks of the job must wait."""
+        waits, ranks = self.waits[group], self.job.ranks
+        own = next(iter(waits)).groups.get(group or "")
+        return len(waits) >= own.size if own else len(self.groups_of) >= max(ranks.size or 0, len(ranks.all))
 
     def waits_for_itself(self, process: Process) -> bool:
         lines = process.said("wait")
@@ -88,54 +91,50 @@ class Graph:
         return [process for process in self.peers if waiters[process]]
 
 
-def _differences(graph: Graph, group: str | None, waits: Waits) -> Iterator[tuple[str, dict[Process, object]]]:
-    """Yields what all ranks of one collective must agree on."""
-    operators = {line.fields.get("operator", "").lower() for line in waits.values()}
-    if any(word in operator for operator in operators for word in ("send", "recv", "receive")):
-        return
-    has_own_counts = any(operator.endswith("v") or "alltoall" in operator.replace("_", "") for operator in operators)
-    is_whole = len(waits) >= graph.size(group)
-    for name in ("index", "operator", *(() if has_own_counts else ("count", "data_type"))):
-        values: dict[Process, object] = {it: line.fields.get(name) for it, line in waits.items() if name in line.fields}
-        if len(set(values.values())) > 1:
-            # A rank may be behind because it waits for one that is missing here.
-            if name != "index" or is_whole:
-                yield name, values
-            return
+def _difference(graph: WaitGraph, group: str | None, waits: Waits) -> tuple[str, dict[Process, object]]:
+    """Returns the first field on which the ranks of one collective must agree, and do not."""
+    operators = {line.fields.get("operator", "").lower().replace("_", "") for line in waits.values()}
+    if not any(word in operator for operator in operators for word in ("send", "recv", "receive", "coalesced")):
+        has_own_counts = any(operator.endswith("v") or "alltoall" in operator for operator in operators)
+        for name in ("index", "operator", *(() if has_own_counts else ("count", "data_type"))):
+            values = {process: line.fields.get(name) for process, line in waits.items() if name in line.fields}
+            if len(set(values.values())) > 1:
+                # A rank may be behind because it waits for one that is missing here.
+                return name, dict(values) if name != "index" or graph.is_whole(group) else {}
+    return "", {}
 
 
-def odd_call(graph: Graph) -> Verdict | None:
+def _calls(graph: WaitGraph) -> Iterator[tuple[str | None, Waits]]:
+    """Yields the waits of each communicator. Where the lines name none, those with one number are one call."""
     for group, waits in graph.waits.items():
-        # Without a name, the ranks may be in different communicators.
-        if group is None and any(line.fields.get("member", it.rank) != it.rank for it, line in waits.items()):
+        if group or all(line.fields.get("member", it.rank) == it.rank for it, line in waits.items()):
+            yield group, waits
+        else:
+            by_index: dict[object, Waits] = defaultdict(dict)
+            for process, line in waits.items():
+                by_index[line.fields.get("index")][process] = line
+            yield from ((None, own) for index, own in by_index.items() if index is not None)
+
+
+def odd_call(graph: WaitGraph) -> Verdict | None:
+    for group, waits in _calls(graph):
+        name, values = _difference(graph, group, waits)
+        odd = minority(values) if values else []
+        if odd is None and name == "index":
+            lowest = min(waits[process].fields["index"] for process in values)
+            odd = [process for process, value in values.items() if value == lowest]
+        # Nameless communicators side by side may each have their own count.
+        if odd == [] or any(graph.groups_of[it] > 1 for it in odd or ()) or (not group and len(odd or values) > 2):
             continue
-        for name, values in _differences(graph, group, waits):
-            odd = minority(values)
-            if odd is None and name == "index":
-                lowest = min(waits[process].fields["index"] for process in values)
-                odd = [process for process, value in values.items() if value == lowest]
-            if odd and any(graph.groups_of[process] > 1 for process in odd):
-                continue
-            usual = next(value for process, value in values.items() if process not in (odd or [next(iter(values))]))
-            blames = [
-                Blame(
-                    it,
-                    "mismatch",
-                    [(it, waits[it])],
-                    f"{name.replace('_', ' ')} {values[it]}" + f", not {usual}" * bool(odd),
-                )
-                for it in odd or values
-            ]
-            is_sure = (
-                odd
-                and len(by_host(blames)) == 1
-                and (len(waits) >= graph.size(group) or 2 * (len(values) - len(odd)) > graph.size(group))
-            )
-            return certain(by_host(blames)) if is_sure else Verdict(JOB, suspects=by_host(blames) if odd else blames)
+        usual = next((f", not {value}" for process, value in values.items() if odd and process not in odd), "")
+        details = ((it, f"{name.replace('_', ' ')} {values[it]}{usual}") for it in odd or values)
+        blames = [Accusation(process, "mismatch", [(process, waits[process])], detail) for process, detail in details]
+        is_sure = odd and len(by_host(blames)) == 1 and (len(odd) == 1 or (group and graph.is_whole(group)))
+        return certain(by_host(blames)) if is_sure else Verdict(JOB, suspects=by_host(blames) if odd else blames)
     return None
 
 
-def late_call(graph: Graph) -> Verdict | None:
+def late_call(graph: WaitGraph) -> Verdict | None:
     job = graph.job
     for waits in graph.waits.values():
         timed = sorted(
@@ -149,24 +148,26 @@ def late_call(graph: Graph) -> Verdict | None:
         index = next(gaps, None)
         late = [process for __, process in timed[index:]] if index else []
         if late and 2 * len(late) <= len(timed) and all(graph.groups_of[process] == 1 for process in late):
-            blames = by_host(Blame(process, "late", [(process, waits[process])]) for process in late)
+            blames = by_host(Accusation(process, "late", [(process, waits[process])]) for process in late)
             return certain(blames) if len(blames) == 1 else Verdict(JOB, suspects=blames)
     return None
 
 
-def _blame(graph: Graph, end: Process) -> Blame:
+def _blame(graph: WaitGraph, end: Process) -> Accusation:
     lines = (
         [(process, own[end]) for process, own in graph.peers.items() if end in own] if end in graph.named_ends else []
     )
     if (raised := end.said("exception")) and end not in graph.job.complaints and not end.was_told_to_end:
-        return Blame(end, "exception", [(end, raised[-1])], raised[-1].fields["exception"])
+        return Accusation(end, "exception", [(end, raised[-1])], raised[-1].fields["exception"])
     if failed := end.said("transfer"):
-        return Blame(end, "transfer", [(end, failed[0]), *lines])
+        return Accusation(end, "transfer", [(end, failed[0]), *lines])
     lines = lines or [next(iter(own.items())) for own in list(graph.waits.values())[:1]]
-    return Blame(end, "silent" if end.is_read else "unread", [*((end, it) for it in end.said("unkillable")), *lines])
+    return Accusation(
+        end, "silent" if end.is_read else "unread", [*((end, it) for it in end.said("unkillable")), *lines]
+    )
 
 
-def end_of_chain(graph: Graph, has_gaps: bool) -> Verdict | None:
+def end_of_chain(graph: WaitGraph, has_gaps: bool) -> Verdict | None:
     """Silence counts only where the rank's errors would have been read, and a launcher has not silenced many."""
     job, named = graph.job, [process for process, __ in graph.named_ends.most_common()]
     ends = list(dict.fromkeys((*named, *graph.silent)))
@@ -181,7 +182,12 @@ def end_of_chain(graph: Graph, has_gaps: bool) -> Verdict | None:
     if len(marked) == 1:
         return certain([_blame(graph, marked[0])])
     end = ends[0]
-    is_heard = end.state or end.lines or any(it in job.complaints for it in job.ranks.by_host.get(end.host, ()))
+    is_heard = (
+        end.state
+        or end.has_output
+        or end.lines
+        or any(it in job.complaints for it in job.ranks.by_host.get(end.host, ()))
+    )
     # Ranks that set up their links all give up at once, before a launcher can end them.
     is_set_up = not graph.waits and named == [end] and not end.was_told_to_end
     if len(ends) == 1 and end.is_read and is_heard and (is_set_up or not has_gaps or graph.waits_for_itself(end)):
@@ -198,31 +204,36 @@ def end_of_chain(graph: Graph, has_gaps: bool) -> Verdict | None:
         if not peer.is_read and line.kind in ("link", "pair")
     ]
     suspects += [
-        Blame(process, "dead-pair", [(process, line)]) for process, line in links[: len({it for it, __ in links}) == 1]
+        Accusation(process, "dead-pair", [(process, line)])
+        for process, line in dict(links).items()
+        if len(links) <= _FEW
     ]
     return Verdict(
         UNKNOWN, suspects=suspects, advice=_RERUN if all(it.is_read for it in ends) else MEANINGS["unread"].advice
     )
 
 
-def no_end(graph: Graph) -> Verdict | None:
+def no_end(graph: WaitGraph) -> Verdict | None:
     job = graph.job
     if not (graph.waits or graph.peers):
         return None
     if job.ranks.unread:
-        suspects = by_host(Blame(job.ranks.of_rank(rank), "unread") for rank in job.ranks.unread)
+        suspects = by_host(Accusation(job.ranks.of_rank(rank), "unread") for rank in job.ranks.unread)
         return Verdict(UNKNOWN, [], suspects, "all ranks that were read only waited", MEANINGS["unread"].advice)
     ring = graph.ring()
-    sizes = sorted(graph.waits.values(), key=len)
+    sizes = sorted((own for group, own in graph.waits.items() if group), key=len)
     if len(sizes) > 1 and len(sizes[-1]) > len(job.ranks.all) / 2:
         # They wait for each other in different communicators, which is a fault of the job's own.
         apart = [
-            Blame(it, "mismatch", [(it, line)]) for own in sizes[:-1] for it, line in own.items() if it not in sizes[-1]
+            Accusation(it, "mismatch", [(it, line)])
+            for own in sizes[:-1]
+            for it, line in own.items()
+            if it not in sizes[-1]
         ]
         if apart:
             return certain(apart) if len(apart) == 1 else Verdict(JOB, suspects=apart)
     suspects = [
-        Blame(it, "cycle", [(it, next(iter(graph.peers[it].values())))])
+        Accusation(it, "cycle", [(it, next(iter(graph.peers[it].values())))])
         for it in ring
         if len(ring) < len(job.ranks.all)
     ]
