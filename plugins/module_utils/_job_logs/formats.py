@@ -77,7 +77,7 @@ _IDENTITY = (
     Format("identity", ": find nic[", r"find nic\[<server>"),
     Format("identity", ", RankID:", r"\(PID:<pid>, Device:(?:<logic>|-1), RankID:(?:<rank>|-1)\)"),
     Format("identity", "Task run failed, device_id=", r"device_id=<logic>"),
-    Format("hcas", "NET/IB : Using", r"Using <names>", (r"OOB [\w.-]+:<server>(?=<)",)),
+    Format("hcas", "NET/IB : Using", r"Using <names>", (r"OOB [\w.-]+:<server>(?=<)", r"\[<logic>\] NCCL")),
     Format("route", " via NET/IB/", r"via NET/IB/<number>"),
     Format("setting", "_TIMEOUT set by|_IFNAME set by", r"\b<name> set by \w+ to \[<value>\]"),
     Format("setting", "_TIMEOUT is set, timeOut[", r"\b<name> is set, timeOut\[<value>\]"),
@@ -156,8 +156,14 @@ _WAITS = (
     Format(
         "watchdog", "failure detected by watchdog", r"PG GUID <group>\S* Rank <member>\].*id: <index>", continues=True
     ),
+    Format("watchdog", "Timeout at NCCL work", r"\[PG <group> Rank <member>\].* at NCCL work: <index>", continues=True),
     Format("watchdog", "ms for recv operation|ms for send operation", r"Timed out waiting <value>ms"),
-    Format("enqueued", "last enqueued|Last enqueued", r"enqueued (?:[HN]CCL )?work: <index>", (r"PG GUID <group>",)),
+    Format(
+        "enqueued",
+        "last enqueued|Last enqueued",
+        r"enqueued (?:[HN]CCL )?work: <index>",
+        (r"PG (?:ID \d+ PG GUID )?<group>",),
+    ),
     Format("lagging", "but didn't join collective", r"\[<members>\] finished collective"),
     Format(
         "heartbeat",
@@ -198,7 +204,8 @@ _WAITS = (
     ),
     Format("transfer", "fftsplus sdma error|type:SDMA, localRank"),
     _codes("transfer", "EI0012", "507056"),
-    Format("peer-gone", "] recv fail|Connection closed by |NCCL WARN Connect to "),
+    Format("recv-failed", "] recv fail"),
+    Format("peer-gone", "Connection closed by |NCCL WARN Connect to "),
     _codes("peer-gone", "507055", "507057"),
 )
 
@@ -212,7 +219,7 @@ _CAUSES = (
     _codes("ai-core", "507014", "507015", "507034", "507035"),
     Format("device-memory", "NPU out of memory|CUDA out of memory"),
     _codes("device-memory", "EL0004", "EI0011", "207001"),
-    Format("port-down", "The network port is down"),
+    Format("port-down", "The network port is down|RoCE link status is down"),
     _codes("port-down", "EJ0002"),
     Format(
         "port-down",

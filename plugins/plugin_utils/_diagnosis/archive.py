@@ -11,7 +11,7 @@ from ...module_utils._job_logs.formats import KERNEL_KINDS
 from .addresses import AddressBook
 from .document import UnreadPlace
 from .entries import BURST_SECONDS, entries_of, pid_of
-from .processes import LoggedLine, Process
+from .processes import INIT_KINDS, LoggedLine, Process
 from .runs import cut
 from .writers import HostRun, processes_of
 
@@ -85,7 +85,7 @@ class Archive:
             is_alone = len({server for server, __ in chips}) == 1
             origins[pid].add(self._host_in(event) or (reader if is_alone and reader else event["server"]))
         hosts = {host for own in origins.values() for host in own} or {reader}
-        ranks = {it["member"] for log in plogs for it in log["events"] if "member" in it}
+        ranks = {it["member"] for log in plogs for it in log["events"] if it["kind"] in INIT_KINDS and "member" in it}
         found: dict[str | None, list[LogFile]] = defaultdict(list)
         for log in logs:
             if pid_of(log) is None:
@@ -126,7 +126,13 @@ class Archive:
             for process in processes:
                 told = process.named_host or process.server
                 process.host = host or self._book.host(process.server) or self._book.host(process.named_host) or told
-            runs.append(HostRun(processes, next((zones[it.path] for it in own if it.path in zones), 0)))
+            runs.append(
+                HostRun(
+                    processes,
+                    next((zones[it.path] for it in own if it.path in zones), 0),
+                    own[-1].order if own[-1].order < _NOW / 2 else None,
+                )
+            )
         return runs
 
     def _add_live(self, host: str, ranks: Iterable[LiveRank]) -> None:

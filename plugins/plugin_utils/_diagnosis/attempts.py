@@ -10,12 +10,13 @@ from statistics import median_low
 from typing import NamedTuple
 
 from .entries import BURST_SECONDS
+from .processes import times_of
 from .writers import HostRun
 
 # How far the clocks of two hosts in one zone may differ, and the first failures of one attempt on them.
 _SKEW_SECONDS, _FAILING_SECONDS = 900, 3700
 _ZONE_STEP, _MAX_ZONE = 1800, 27 * 3600
-_RUNS_COMPARED = 3
+_RUNS_COMPARED, _MAX_TRIES = 3, 16
 _UNIQUE_NAME = re.compile(r"_\d{16}$|^0x[0-9a-f]{8}")
 
 
@@ -23,6 +24,8 @@ class Pick(NamedTuple):
     runs: dict[str, HostRun]
     # From the files that have the output of many hosts.
     common: list[HostRun]
+    # Between which times each host's lines belong to it.
+    bounds: dict[str, tuple[float, float]]
     # How many other attempts began before it, and after it.
     earlier: int = 0
     later: int = 0
@@ -112,7 +115,12 @@ def _offset(own: Sequence[_Span], model: Sequence[_Span], is_known: bool) -> flo
         if has_other_end or (has_starts and one.names and other.names and len(one.names) == len(other.names)):
             return -1
         is_close = abs(gap(one, other) - offset) <= BURST_SECONDS
-        return (2 if has_starts else 0.5) + (4 if one.marks & other.marks and (is_close or has_starts) else 0)
+        closeness = 2.5 - abs(gap(one, other) - offset) / BURST_SECONDS if has_starts else 0.5
+        return (
+            closeness
+            + (one.run.has_failed == other.run.has_failed) / 2
+            + (4 if one.marks & other.marks and (is_close or has_starts) else 0)
+        )
 
     def score(offset: float) -> float:
         doubt = _off_zone(offset) / _SKEW_SECONDS + (abs(offset) > 3000) * (0.6 if len(own) + len(model) > 2 else 0)
@@ -162,31 +170,73 @@ def _matching(spans: Mapping[str, Sequence[_Span]], chosen: _Span) -> dict[str, 
     return {host: span for host, own in spans.items() if (span := _nearest(own, chosen))}
 
 
-def _by_ranks(
-    runs: Sequence[HostRun], own: Mapping[str, Sequence[HostRun]], picked: Mapping[str, HostRun]
-) -> HostRun | None:
-    """Returns the run of a common file whose lines fit the attempt. Each line is by the clock of its rank's host."""
-    spans: dict[int | None, tuple[float, float]] = {}
+def _bounds(runs: Sequence[HostRun], run: HostRun) -> tuple[float, float]:
+    """Returns between which times a line of its host belongs to the run."""
+    position = next(index for index, it in enumerate(runs) if it is run)
+    before, after = runs[:position][-1:], runs[position + 1 :][:1]
+    since = run.start or next((it.last + 1 for it in before if it.last), 0)
+    return since - 1, next(filter(None, (it.start or it.failed_at for it in after)), math.inf)
+
+
+def _fit(common: HostRun, picked: Mapping[str, HostRun], bounds: Mapping[str, tuple[float, float]]) -> int:
+    """Counts the lines of a common file that fit the attempt, less those that do not. Each has its own host's clock."""
+    hosts: dict[int | None, str] = {}
     for host, run in picked.items():
-        position = next(index for index, it in enumerate(own[host]) if it is run)
-        before, after = own[host][:position][-1:], own[host][position + 1 :][:1]
-        since = run.start or (before[0].last if before else None) or 0
-        span = since, (after[0].start or after[0].failed_at if after else None) or math.inf
-        largest = (
-            max(it.groups.values(), key=lambda group: group.size).member if it.groups else it.rank
-            for it in run.processes
-        )
-        spans.update(dict.fromkeys(largest, span))
-    spans.pop(None, None)
+        for process in run.processes:
+            largest = max(process.groups.values(), key=lambda group: group.size, default=None)
+            hosts[largest.member if largest else process.rank] = host
+    hosts.pop(None, None)
+    known = ((it, bounds.get(it.host or hosts.get(it.rank, ""))) for it in common.processes)
+    return sum(1 if own[0] <= time < own[1] else -1 for it, own in known if own for time in times_of(it.lines))
 
-    def votes(run: HostRun) -> int:
-        lines = (
-            (spans[it.rank], line.time) for it in run.processes if it.rank in spans for line in it.lines if line.time
-        )
-        return sum(1 if since - 1 <= time < until else -1 for (since, until), time in lines)
 
-    best = max(reversed(runs), key=lambda run: (votes(run), run.has_failed), default=None)
-    return best if best and votes(best) >= 0 else None
+def _on_one_clock(runs: Mapping[str, Sequence[HostRun]], ahead: Mapping[str | None, float]) -> dict[str, list[_Span]]:
+    """Sets all runs by the host that knows most of them, and among these by the one whose clock is in the middle."""
+    spans = {host: [_span(run, ahead.get(host)) for run in own] for host, own in runs.items() if own}
+    knowledge = {host: (sum(bool(it.start) for it in own), len(own)) for host, own in spans.items()}
+    most = max(knowledge.values())
+    best = sorted((host for host in spans if knowledge[host] == most), key=lambda host: spans[host][-1].start or 0)
+    model = best[len(best) // 2]
+    telling = _telling(spans[model])
+    offsets = {host: _offset(_telling(own), telling, {host, model} <= ahead.keys()) for host, own in spans.items()}
+    return {host: [span.moved(offsets[host] * (host != model)) for span in own] for host, own in spans.items()}
+
+
+def _attempt_of(host: str, chosen: _Span, spans: Mapping[str, Sequence[_Span]], is_one_job: bool) -> Pick:
+    matched = {**_matching(spans, chosen), host: chosen}
+    # Now that the hosts are known, a typical one stands for the attempt.
+    if not chosen.start and (starts := [(span.start, name) for name, span in matched.items() if span.start]):
+        matched = {**_matching(spans, matched[median_low(starts)[1]]), host: chosen}
+    picked = {name: matched[name].run for name in (matched if is_one_job else _same_job(matched, host))}
+    bounds = {name: _bounds([span.run for span in spans[name]], run) for name, run in picked.items()}
+    position = next(index for index, span in enumerate(spans[host]) if span is chosen)
+    return Pick(picked, [], bounds, position, len(spans[host]) - position - 1)
+
+
+def _with_common(pick: Pick, files: Sequence[Sequence[HostRun]]) -> Pick:
+    def fitting(runs: Sequence[HostRun]) -> Iterator[HostRun]:
+        fits = [(_fit(run, pick.runs, pick.bounds), run.has_failed, index) for index, run in enumerate(runs)]
+        fit, __, index = max(fits, default=(-1, False, 0))
+        # Where no rank tells, it must be of the same day.
+        ends = (abs((run.last or 0) - (runs[index].last or run.last or 0)) for run in pick.runs.values())
+        if fit > 0 or (fit == 0 and min(ends) < _FAILING_SECONDS):
+            yield runs[index]
+
+    return pick._replace(common=[run for runs in files for run in fitting(runs)])
+
+
+def _of_common(files: Sequence[Sequence[HostRun]]) -> Pick:
+    """Without any host's own logs, the files' latest failure is the attempt."""
+    spans = [[_span(run, None) for run in runs] for runs in files]
+    everyone = [span for own in spans for span in own]
+    chosen = max(reversed(everyone), key=lambda span: (span.run.has_failed, span.time), default=None)
+    nearest = (_nearest(own, chosen) for own in spans if chosen)
+    found = [
+        it.run
+        for it in nearest
+        if it and chosen and (it is chosen or (it.last or math.inf) >= chosen.time - BURST_SECONDS)
+    ]
+    return Pick({}, found, {}, len(everyone) - len(found))
 
 
 def pick(
@@ -195,40 +245,21 @@ def pick(
     ahead: Mapping[str | None, float],
     is_one_job: bool,
 ) -> Pick:
-    spans = {host: [_span(run, ahead.get(host)) for run in own] for host, own in runs.items() if own}
-    shared = sorted((_span(run, None) for own in common for run in own), key=lambda span: span.time)
-    last_shared = next((span for span in reversed(shared) if span.run.has_failed), shared[-1] if shared else None)
-    if not spans:
-        matching = (last_shared and _nearest([_span(run, None) for run in own], last_shared) for own in common)
-        found = [
-            span.run for span in matching if span and last_shared and (span.time >= last_shared.time - BURST_SECONDS)
-        ]
-        return Pick({}, found, len(shared) - len(found))
-    knowledge = {host: (sum(bool(it.start) for it in own), len(own)) for host, own in spans.items()}
-    most = max(knowledge.values())
-    best = sorted((host for host in spans if knowledge[host] == most), key=lambda host: spans[host][-1].start or 0)
-    model = best[len(best) // 2]
-    for host, own in spans.items():
-        offset = (
-            _offset(_telling(own), _telling(spans[model]), host in ahead and model in ahead) if host != model else 0
-        )
-        own[:] = [span.moved(offset) for span in own]
-    everyone = [(host, span) for host, own in spans.items() for span in own]
-    failed = [entry for entry in everyone if entry[1].run.has_failed]
-    # A common file may alone show that the latest attempt has failed.
-    for span in [it for it in reversed(spans[model]) if it.start and not it.run.has_failed][:_RUNS_COMPARED]:
-        if last_shared and last_shared.run.has_failed and _by_ranks([last_shared.run], runs, {model: span.run}):
-            failed += (
-                [(model, span)] if (span.start or 0) + ahead.get(model, 0) <= last_shared.time + _SKEW_SECONDS else []
-            )
-    host, chosen = max(failed or everyone, key=lambda entry: (entry[1].start or entry[1].time, entry[1].time))
-    matched = _matching(spans, chosen)
-    # Now that the hosts are known, a typical one stands for the attempt.
-    if starts := [(span.start, name) for name, span in matched.items() if span.start]:
-        host = median_low(starts)[1]
-        chosen = matched[host]
-        matched = _matching(spans, chosen)
-    picked = {name: matched[name].run for name in (matched if is_one_job else _same_job(matched, host))}
-    position = next(index for index, span in enumerate(spans[host]) if span is chosen)
-    fitting = filter(None, (_by_ranks(own, runs, picked) for own in common))
-    return Pick(picked, list(fitting), position, len(spans[host]) - position - 1)
+    if not any(runs.values()):
+        return _of_common(common)
+    spans = _on_one_clock(runs, ahead)
+    # A run without a start has its place by its failure, which is later than any start of its attempt.
+    latest_first = sorted(
+        ((host, span) for host, own in spans.items() for span in own),
+        key=lambda entry: (entry[1].start or entry[1].time, entry[1].run.has_failed),
+        reverse=True,
+    )
+    picks, seen = list[Pick](), set[int]()
+    for host, span in latest_first:
+        # A common file may alone show that an attempt has failed.
+        if span.run.has_failed or not picks or (common and id(span.run) not in seen and len(picks) < _MAX_TRIES):
+            picks.append(_with_common(_attempt_of(host, span, spans, is_one_job), common))
+            seen.update(map(id, picks[-1].runs.values()))
+            if span.run.has_failed or any(run.has_failed for run in (*picks[-1].runs.values(), *picks[-1].common)):
+                return picks[-1]
+    return picks[0]

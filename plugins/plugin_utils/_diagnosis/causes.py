@@ -76,6 +76,7 @@ MEANINGS = {
     "exit": Meaning(END, "exited"),
     "heartbeat": Meaning(NOTE, "the heartbeat named it"),
     "transfer": Meaning(NOTE, "a copy between two chips failed"),
+    "recv-failed": Meaning(NOTE, "lost a connection, as any rank may when it ends"),
     "netdev-down": Meaning(NOTE, "the kernel logged that a link went down"),
     "enqueued": Meaning(NOTE, "told its last collective"),
     "operation": Meaning(NOTE, "told its last collective"),

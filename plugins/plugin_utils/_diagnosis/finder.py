@@ -20,7 +20,7 @@ from .inquiry import Inquiry
 from .job import StalledJob
 from .own_faults import own_faults
 from .paths import broken_path
-from .processes import times_of
+from .processes import LoggedLine, times_of
 from .ranks import Ranks
 from .set_up import dead_links, differing, late_start, never_joined
 from .standstill import dead, halted, stuck
@@ -109,6 +109,17 @@ def _in_time(inquiry: Inquiry, archive: Archive, host: str | None, runs: list[Ho
     return list(filter(counts, runs)) if inquiry.since or inquiry.until else runs
 
 
+def _kernel_lines(archive: Archive, choice: Pick) -> dict[str | None, list[LoggedLine]]:
+    """Returns those of the attempt, in the zone of its other logs."""
+    found = {}
+    for host, lines in archive.kernel.items():
+        zone = choice.runs[host].zone if host in choice.runs else 0
+        since, until = choice.bounds.get(host or "", (0, math.inf))
+        moved = (line._replace(time=line.time and line.time + zone) for line in lines)
+        found[host] = [line for line in moved if line.time is None or since <= line.time < until]
+    return found
+
+
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
 
@@ -175,7 +186,7 @@ def find_cause(inquiry: Inquiry) -> Diagnosis:
     found = [process for run in (*choice.runs.values(), *choice.common) for process in run.processes]
     wrote = {process.host for process in found}
     missing = [host for host in (*inquiry.failures, *archive.hosts) if host not in wrote]
-    job = StalledJob(Ranks(found, book, missing), archive.kernel, book)
+    job = StalledJob(Ranks(found, book, missing), _kernel_lines(archive, choice), book)
     graph = WaitGraph(job)
     has_gaps = bool(job.ranks.unread if job.ranks.size else missing)
     verdict = next(filter(None, (reason() for reason in _reasons(graph, archive, has_gaps))))

@@ -61,9 +61,12 @@ class StalledJob:
         # When the job stopped working.
         self.stalled_at = self._stall()
         for process in ranks.processes:
-            if self.stalled_at and self.is_set(process):
-                oldest = self.stalled_at - OUTLIVED_SECONDS
-                process.lines = [line for line in process.lines if (line.time or oldest) >= oldest]
+            # A clock that could not be set may be hours off, so the rank's own last line stands in.
+            own_stall = max(
+                times_of(it for it in process.lines if MEANINGS[it.kind].role != END), default=0
+            ) - 2 * timeout_of(process)
+            oldest = ((self.stalled_at or 0) if self.is_set(process) else own_stall) - OUTLIVED_SECONDS
+            process.lines = [line for line in process.lines if (line.time or oldest) >= oldest]
         self.complaints = {process: found for process in ranks.processes if (found := process.complaints)}
         self._first_complaints: dict[str | None, float] = {}
         for process, lines in self.complaints.items():

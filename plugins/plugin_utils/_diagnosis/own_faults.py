@@ -61,12 +61,11 @@ def _kernel_faults(job: StalledJob, host: str, own: list[Process]) -> Iterator[A
         is_near = is_timely(job, host, line)
         killed = [it for it in quiet if it.own_exit and it.own_exit.fields["number"] in (-9, 137)]
         if line.kind == "host-memory":
-            began = min((it.started for it in own if it.started), default=None)
-            is_recent = line.time is None or began is None or line.time >= began - _DAY
-            named = [it for it in quiet if it.pid == line.fields.get("pid") and is_recent and not it.was_told_to_end]
+            named = [it for it in quiet if it.pid == line.fields.get("pid") and not it.was_told_to_end]
             # In a container the pid differs, and the kernel may have taken a loader of the rank.
             failed = [it for it in quiet if it.own_exit or _is_lost(job, it)]
-            if victims := named or (killed or failed if is_near else []):
+            silent = [it for it in quiet if not it.was_told_to_end] if job.complaints else []
+            if victims := named or (killed or failed or silent if is_near else []):
                 process = victims[0] if len(victims) == 1 else Process(host)
                 yield Accusation(process, line.kind, [(victims[0], line)], is_whole_host=True)
         elif is_near and MEANINGS[line.kind].role == CAUSE:

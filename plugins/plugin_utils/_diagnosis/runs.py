@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import math
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS
-from .entries import BURST_SECONDS, Entry
+from ...module_utils._job_logs.account import LogEvent
+from .causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, VICTIM
+from .entries import Entry
 from .processes import INIT_KINDS
 
 # After one of these, a rank ends.
 _LAST_WORDS = frozenset(("wait", "watchdog", "aborted", "link", "init-failed", "no-root", "exit"))
 # A host's ranks start together, unless one is late. The last of them gives up within a time-out of the first.
+# A job that starts again needs at least this long to fail again.
+_PAUSE_SECONDS = 45
+# The kubelet counts a container's restarts in the name of its log.
+_RESTART = re.compile(r"(.*pods/.*/)(\d+)\.log[^/]*$")
 _TOGETHER_SECONDS, _LATE_SECONDS, _END_SECONDS = 30, 1800, 4500
 
 
@@ -82,44 +88,53 @@ class _Ending:
 
     def __init__(self, has_one_clock: bool) -> None:
         self._has_one_clock = has_one_clock
-        # When each writer had its last word.
+        # When each writer, any writer, any that waited, and the launcher had their last words.
         self._ended: dict[object, float] = {}
         self._last_word = self._timed_out = self._launcher_ended = math.inf
         self._failed_files: set[str] = set()
+        # What happens once in a run, and who did it.
+        self._done: dict[object, object] = {}
 
-    def _writers(self, entry: Entry) -> list[object]:
+    def _writers(self, event: LogEvent) -> list[object]:
         """In a file of many hosts, only the rank tells a writer."""
-        names = ("pid", "rank", "task") if self._has_one_clock else ("rank", "task")
-        return [(name, entry.event.get(name)) for name in names if name in entry.event]
+        names = ("pid", "rank") if self._has_one_clock else ("rank",)
+        return [(name, event.get(name)) for name in names if name in event]
+
+    def _once(self, entry: Entry) -> dict[object, object]:
+        event, restart = entry.event, _RESTART.search(entry.path)
+        once: dict[object, object] = {restart[1]: restart[2]} if restart else {}
+        if event["kind"] == "hcas" and "logic" in event:
+            once[event.get("host"), event["logic"]] = entry.path, event.get("pid")
+        if event["kind"] == "watchdog" and "operator" in event and "rank" in event:
+            once[event["rank"], event["member"], event.get("group")] = entry.path, event["index"]
+        return once
 
     def add(self, entry: Entry) -> None:
-        kind = entry.event["kind"]
-        if kind in _LAST_WORDS:
-            self._ended.update(dict.fromkeys(self._writers(entry), entry.order))
-            self._last_word = entry.order
-        if kind in _LAST_WORDS or kind in ("uncaught", "device-memory"):
+        kind, time = entry.event["kind"], entry.event.get("time")
+        self._done.update(self._once(entry))
+        if kind in (*_LAST_WORDS, "uncaught", "terminated"):
             self._failed_files.add(entry.path)
-        self._timed_out = entry.order if kind in COLLECTIVE_WAITS else self._timed_out
-        self._launcher_ended = entry.order if kind in ("exit", "cancelled") else self._launcher_ended
+        if time and kind in (*_LAST_WORDS, "uncaught"):
+            self._ended.update(dict.fromkeys(self._writers(entry.event), time))
+            self._last_word = time
+            self._timed_out = time if kind in COLLECTIVE_WAITS else self._timed_out
+            self._launcher_ended = time if kind == "exit" else self._launcher_ended
 
     def excludes(self, entry: Entry) -> bool:
-        event, role = entry.event, MEANINGS[entry.event["kind"]].role if entry.event["kind"] in MEANINGS else None
-        if event["kind"] in INIT_KINDS and ("time" not in event or not self._has_one_clock):
-            return entry.path in self._failed_files
-        own = [self._ended[writer] for writer in self._writers(entry) if writer in self._ended]
-        if own and (role == CAUSE or event["kind"] in (*_LAST_WORDS, "uncaught", "retry")):
-            return _is_long(entry.order - max(own))
-        if not self._has_one_clock or own:
-            return False
-        if role == CAUSE and event["kind"] != "exception" and _is_long(entry.order - self._timed_out):
+        event, kind = entry.event, entry.event["kind"]
+        if any(self._done.get(key, value) != value for key, value in self._once(entry).items()):
             return True
-        return _is_long(entry.order - self._launcher_ended) or (
-            role != END and _is_long(entry.order - self._last_word, _END_SECONDS)
-        )
-
-
-def _is_long(seconds: float, least: float = BURST_SECONDS) -> bool:
-    return least < seconds < math.inf
+        if kind in INIT_KINDS:
+            return entry.path in self._failed_files and not ("time" in event and self._has_one_clock)
+        if "time" not in event or kind not in MEANINGS:
+            return False
+        role, own = MEANINGS[kind].role, [self._ended[it] for it in self._writers(event) if it in self._ended]
+        if own:
+            return (role in (CAUSE, VICTIM) or kind == "uncaught") and entry.order > max(own) + _PAUSE_SECONDS
+        is_new_fault = (role == CAUSE and kind != "exception") or kind in ("arguments", "link", "init-failed")
+        ends = (self._launcher_ended, self._timed_out if is_new_fault else math.inf)
+        is_much_later = role != END and entry.order > self._last_word + _END_SECONDS
+        return self._has_one_clock and (entry.order > min(ends) + _PAUSE_SECONDS or is_much_later)
 
 
 def _by_ends(entries: Sequence[Entry], has_one_clock: bool) -> Iterator[Sequence[Entry]]:

@@ -192,7 +192,8 @@ def end_of_chain(graph: WaitGraph, has_gaps: bool) -> Verdict | None:
     is_set_up = not graph.waits and named == [end] and not end.was_told_to_end
     if len(ends) == 1 and end.is_read and is_heard and (is_set_up or not has_gaps or graph.waits_for_itself(end)):
         return certain(
-            [_blame(graph, end)], UNKNOWN if end in job.complaints and not graph.waits_for_itself(end) else None
+            [_blame(graph, end)],
+            UNKNOWN if (end in job.complaints or end.said("recv-failed")) and not graph.waits_for_itself(end) else None,
         )
     ends.sort(key=lambda process: not process.is_read)
     suspects = [_blame(graph, process) for process in ends]

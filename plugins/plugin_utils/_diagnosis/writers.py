@@ -21,6 +21,8 @@ class HostRun:
     processes: list[Process]
     # How far its logs are ahead of the host's clock.
     zone: int = 0
+    # For a run whose lines have no times: about when it ended.
+    order: float | None = None
 
     @cached_property
     def start(self) -> float | None:
@@ -28,7 +30,9 @@ class HostRun:
 
     @cached_property
     def last(self) -> float | None:
-        return max(times_of(line for process in self.processes for line in process.lines), default=self.start)
+        return max(
+            times_of(line for process in self.processes for line in process.lines), default=self.start or self.order
+        )
 
     @cached_property
     def failures(self) -> list[LoggedLine]:
