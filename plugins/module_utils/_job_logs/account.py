@@ -1,6 +1,7 @@
 """What a host tells of a job: the events of its logs, and the ranks that still run. No other text of a log is in it.
 
 A log has no zone. So its times are wall times: the seconds since 1970 that the written time would have in UTC.
+One that has no year is in 1972, until `with_year` finds it one.
 """
 
 from __future__ import annotations

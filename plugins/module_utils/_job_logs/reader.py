@@ -12,7 +12,7 @@ from .account import LogEvent, LogFile
 from .fields import compiled, fields_in
 from .formats import FORMATS, WRITERS, Format
 from .text import blocks, records
-from .times import time_in
+from .times import time_in, with_year
 
 # Without these, a line is its shape.
 _VARYING = b"0123456789abcdefx.-"
@@ -65,12 +65,12 @@ def _writer(text: str) -> dict[str, Any]:
 
 
 class _Reduction:
-    def __init__(self, path: str, modified: float) -> None:
+    def __init__(self, path: str) -> None:
         name = path.rpartition("/")[2]
         # A plog's lines may have another pid than its name, and those of a device have the device's clock.
         self._own = _writer(name)
         self._has_clock = not name.startswith("device-")
-        self._near, self._limit = modified, _KEPT_OF_PLOG if self._own else _KEPT_OF_OUTPUT
+        self._limit = _KEPT_OF_PLOG if self._own else _KEPT_OF_OUTPUT
         self._recent: deque[dict[str, Any]] = deque(maxlen=_RECENT)
         self._kept: dict[object, tuple[list[dict[str, Any]], deque[dict[str, Any]]]] = {}
         self.has_lost_waits = False
@@ -83,7 +83,7 @@ class _Reduction:
             for event, continues in (it for text in records(lines[index]) for it in self._events(text, rows)):
                 if "time" not in event and self._has_clock and not continues:
                     near = lines[max(searched_to, index - _NEAR_LINES) : index]
-                    before = _last_time(near, self._near) or (before if index - searched_to <= _NEAR_LINES else None)
+                    before = _last_time(near) or (before if index - searched_to <= _NEAR_LINES else None)
                     event.update({"after": before} if before else {})
                     searched_to = index
                 self._add({**event, "line": first_number + index}, continues)
@@ -99,9 +99,9 @@ class _Reduction:
                 event.update(fields_in(extra, text) or {})
             event.update({**fields, **self._own})
             for name in ("time", "called"):
-                found = time_in(event.pop(name), self._near) if name in event else None
+                found = time_in(event.pop(name)) if name in event else None
                 if found and self._has_clock:
-                    event[name] = self._near = found
+                    event[name] = found
             yield event, row.format.continues
 
     def _add(self, event: dict[str, Any], continues: bool) -> None:
@@ -125,15 +125,15 @@ class _Reduction:
         return cast("list[LogEvent]", sorted(whole, key=lambda event: event["line"]))
 
 
-def _last_time(lines: list[bytes], near: float) -> float | None:
+def _last_time(lines: list[bytes]) -> float | None:
     # That is when a heartbeat's news came, and not when it was printed.
     texts = (" ".join(records(line[-_MAX_RECORD:])) for line in reversed(lines) if b"Arrival Time" not in line)
-    return next(filter(None, (time_in(text, near) for text in texts)), None)
+    return next(filter(None, map(time_in, texts)), None)
 
 
 def _zone(block: bytes, modified: float) -> int:
     """Returns how far the time of the last lines is from the file's, if that is a difference of zones."""
-    ahead = (_last_time(block[-2048:].split(b"\n"), modified) or modified) - modified
+    ahead = with_year(_last_time(block[-2048:].split(b"\n")) or modified, modified) - modified
     zone = round(ahead / _ZONE_STEP) * _ZONE_STEP
     return zone if _ZONE_STEP < abs(zone) <= _MAX_ZONE and abs(ahead - zone) < 30 else 0
 
@@ -141,9 +141,9 @@ def _zone(block: bytes, modified: float) -> int:
 def read_log(stream: IO[bytes], path: str, modified: float, deadline: float) -> LogFile:
     """Reads an open file, which is compressed if its name says so. Raises Refusal if it cannot be read at all.
 
-    `modified` is the file's wall time, for lines without a year. `deadline` is by the monotonic clock.
+    `modified` is the file's wall time. `deadline` is by the monotonic clock.
     """
-    reduction, lines, is_cut, tail = _Reduction(path, modified), 1, False, b""
+    reduction, lines, is_cut, tail = _Reduction(path), 1, False, b""
     try:
         for block in blocks(stream, path):
             if time.monotonic() > deadline:

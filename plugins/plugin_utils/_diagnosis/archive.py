@@ -10,14 +10,12 @@ from ...module_utils._job_logs.account import HostAccount, LiveRank, LogEvent, L
 from ...module_utils._job_logs.formats import KERNEL_KINDS
 from .addresses import AddressBook
 from .document import UnreadPlace
-from .entries import BURST_SECONDS, entries_of, pid_of
+from .entries import BURST_SECONDS, dated, entries_of, pid_of
 from .processes import INIT_KINDS, LoggedLine, Process
 from .runs import cut
 from .writers import HostRun, processes_of
 
 _MAX_RANKS_OF_A_HOST = 16
-# Later than any line.
-_NOW = 1e12
 
 
 class Archive:
@@ -42,7 +40,7 @@ class Archive:
         self.omissions += (UnreadPlace(host=host or "", why=why) for why in (*account["unread"], *cut_short))
         if account["ahead"] is not None:
             self.ahead[host] = account["ahead"]
-        logs = list(filter(None, (self._new_events(host, log) for log in account["files"])))
+        logs = list(filter(None, (self._new_events(host, log) for log in dated(account["files"]))))
         for origin, own in self._by_origin(host, logs).items():
             is_asked = account["now"] is not None
             if origin:
@@ -119,7 +117,12 @@ class Archive:
         # A copy of a file may have the time of the copying.
         ends = ((log, log["events"][-1].get("time", 0)) for log in logs)
         has_true_times = is_asked or any(abs(log["modified"] + zone - end) < BURST_SECONDS for log, end in ends)
-        entries = [it for log in logs for it in entries_of(log, log["modified"] + zone if has_true_times else _NOW)]
+        latest = max(it.get("time", it.get("after", 0)) for log in logs for it in log["events"])
+        entries = [
+            it
+            for log in logs
+            for it in entries_of(log, log["modified"] + zone if has_true_times else latest or log["modified"])
+        ]
         cut_paths, runs = {log["path"] for log in logs if log.get("is_cut")}, []
         for own in cut(entries, has_one_clock=bool(host) or len(logs) > 1):
             processes = processes_of(own, cut_paths, self._fields)
@@ -130,7 +133,7 @@ class Archive:
                 HostRun(
                     processes,
                     next((zones[it.path] for it in own if it.path in zones), 0),
-                    own[-1].order if own[-1].order < _NOW / 2 else None,
+                    max(it.order for it in own),
                 )
             )
         return runs

@@ -10,6 +10,8 @@ from .processes import LoggedLine, Process
 
 # The servers that these jobs use have at least as many chips.
 _FULL_HOST = 8
+# A container counts its pids from 1.
+_LOW_PIDS = 2000
 
 
 def _world(processes: Sequence[Process]) -> tuple[set[str], int | None]:
@@ -30,6 +32,11 @@ def _world(processes: Sequence[Process]) -> tuple[set[str], int | None]:
     ):
         return set(), None
     return set(names), size
+
+
+def _agree(one: Process, other: Process) -> bool:
+    pairs = ((getattr(one, name), getattr(other, name)) for name in ("host", "rank", "physical"))
+    return all(first is None or second is None or first == second for first, second in pairs)
 
 
 class Ranks:
@@ -56,35 +63,31 @@ class Ranks:
 
     def _merged(self, found: Sequence[Process]) -> list[Process]:
         merged: list[Process] = []
-        by_pid: dict[int | None, list[Process]] = defaultdict(list)
+        # In containers each host has the same pids, so those say nothing about a line without a host.
+        hosts_of_pids: dict[int | None, set[str | None]] = defaultdict(set)
         for process in found:
+            hosts_of_pids[process.pid].update([process.host] if process.host else ())
             if process.rank is None:
                 process.rank = next((own.member for name, own in process.groups.items() if name in self.world), None)
+        by_pid: dict[object, list[Process]] = defaultdict(list)
         # The best known come first, and take in the others.
         for process in sorted(found, key=lambda it: (not (it.groups and it.started), it.rank is None, not it.pid)):
             same = self.by_rank.get(process.rank) if process.rank is not None else None
             if same and process.started and same.started and process.host != same.host:
                 same = None
-            same = same or self._with_pid(process, by_pid[process.pid] if process.pid else ())
+            is_unique = len(hosts_of_pids[process.pid]) < 2 and (process.pid or 0) > _LOW_PIDS
+            alike = by_pid[process.pid, None if is_unique else process.host] if process.pid else []
+            fitting = [other for other in alike if _agree(process, other)]
+            same = same or (fitting[0] if len(fitting) == 1 and (is_unique or process.host) else None)
             if same:
                 same.absorb(process)
             else:
                 merged.append(process)
-                by_pid[process.pid].append(process)
+            own = by_pid[process.pid, None if is_unique else (same or process).host]
+            own += [] if (same or process) in own else [same or process]
             if process.rank is not None:
                 self.by_rank.setdefault(process.rank, same or process)
         return merged
-
-    @staticmethod
-    def _with_pid(process: Process, alike: Iterable[Process]) -> Process | None:
-        def agrees(other: Process) -> bool:
-            pairs = ((getattr(process, name), getattr(other, name)) for name in ("host", "rank", "physical"))
-            return all(one is None or two is None or one == two for one, two in pairs)
-
-        fitting = [
-            other for other in alike if (process.host is None or other.host in (None, process.host)) and agrees(other)
-        ]
-        return fitting[0] if len(fitting) == 1 else None
 
     def _hosts_of_blocks(self) -> tuple[int, dict[int, str]]:
         """Returns how many ranks each host has, and the host of each such block, if the ranks lie in blocks."""

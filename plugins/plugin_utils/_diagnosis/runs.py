@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._job_logs.account import LogEvent
-from .causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, VICTIM
+from .causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, NOTE
 from .entries import Entry
 from .processes import INIT_KINDS
 
@@ -40,9 +40,10 @@ class _Start:
 def _starts(entries: Sequence[Entry]) -> list[_Start]:
     starts: list[_Start] = []
     latest: dict[object, _Start] = {}
-    for order, event, __, root in entries:
+    for entry in entries:
+        order, event = entry.order, entry.event
         if event["kind"] in INIT_KINDS and "time" in event:
-            process, step = (event.get("pid"), root), (event["kind"], event.get("name"), event.get("group"))
+            process, step = (event.get("pid"), entry.root), (event["kind"], event.get("name"), event.get("group"))
             start = latest.get(process)
             if not start or order - start.steps.get(step, order) > _TOGETHER_SECONDS:
                 start = latest[process] = _Start(order, {process})
@@ -103,8 +104,6 @@ class _Ending:
     def _once(self, entry: Entry) -> dict[object, object]:
         event, restart = entry.event, _RESTART.search(entry.path)
         once: dict[object, object] = {restart[1]: restart[2]} if restart else {}
-        if event["kind"] == "hcas" and "logic" in event:
-            once[event.get("host"), event["logic"]] = entry.path, event.get("pid")
         if event["kind"] == "watchdog" and "operator" in event and "rank" in event:
             once[event["rank"], event["member"], event.get("group")] = entry.path, event["index"]
         return once
@@ -114,11 +113,11 @@ class _Ending:
         self._done.update(self._once(entry))
         if kind in (*_LAST_WORDS, "uncaught", "terminated"):
             self._failed_files.add(entry.path)
-        if time and kind in (*_LAST_WORDS, "uncaught"):
+        if time and kind in (*_LAST_WORDS, "uncaught", "terminated", "cancelled"):
             self._ended.update(dict.fromkeys(self._writers(entry.event), time))
             self._last_word = time
             self._timed_out = time if kind in COLLECTIVE_WAITS else self._timed_out
-            self._launcher_ended = time if kind == "exit" else self._launcher_ended
+            self._launcher_ended = time if MEANINGS[kind].role == END else self._launcher_ended
 
     def excludes(self, entry: Entry) -> bool:
         event, kind = entry.event, entry.event["kind"]
@@ -130,7 +129,7 @@ class _Ending:
             return False
         role, own = MEANINGS[kind].role, [self._ended[it] for it in self._writers(event) if it in self._ended]
         if own:
-            return (role in (CAUSE, VICTIM) or kind == "uncaught") and entry.order > max(own) + _PAUSE_SECONDS
+            return (role != NOTE or kind == "uncaught") and entry.order > max(own) + _PAUSE_SECONDS
         is_new_fault = (role == CAUSE and kind != "exception") or kind in ("arguments", "link", "init-failed")
         ends = (self._launcher_ended, self._timed_out if is_new_fault else math.inf)
         is_much_later = role != END and entry.order > self._last_word + _END_SECONDS
@@ -148,7 +147,12 @@ def _by_ends(entries: Sequence[Entry], has_one_clock: bool) -> Iterator[Sequence
     yield entries[first:]
 
 
-def cut(entries: Sequence[Entry], has_one_clock: bool) -> Iterator[Sequence[Entry]]:
-    """Yields the entries of each run. A file of many hosts has no one clock, and keeps its own order."""
-    parts = _by_starts(sorted(entries, key=lambda entry: entry.order)) if has_one_clock else [list(entries)]
-    return (run for part in parts for run in _by_ends(part, has_one_clock))
+def cut(entries: Sequence[Entry], has_one_clock: bool) -> list[Sequence[Entry]]:
+    """Returns the entries of each run. A file of many hosts has no one clock, and keeps its own order."""
+    named: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.order) if has_one_clock else entries:
+        named[entry.attempt].append(entry)
+    others = named.pop(None, [])
+    parts = _by_starts(others) if has_one_clock else [others] * bool(others)
+    runs = [*named.values(), *(run for part in parts for run in _by_ends(part, has_one_clock))]
+    return sorted(runs, key=lambda run: max(entry.order for entry in run)) if named and has_one_clock else runs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -80,6 +81,7 @@ def _writers(events: list[LogEvent]) -> Iterator[tuple[object, LogEvent]]:
     is_task_rank &= not any("local_rank" in event for event in events)
     named: list[tuple[object, LogEvent]] = []
     later: tuple[object, int] = (None, 0)
+    nearest: dict[int, tuple[int, float]] = {}
     for event in reversed(events):
         event = {"rank": event["task"], **event} if is_task_rank and "task" in event else event  # noqa: PLW2901
         key: object = event.get("rank")
@@ -88,7 +90,13 @@ def _writers(events: list[LogEvent]) -> Iterator[tuple[object, LogEvent]]:
             # In containers, each host has the same pids.
             own = own & ranks.get(("task", event.get("task")), own) if "task" in event else own
             if len(own) > 1:
-                continue
+                own = {
+                    rank
+                    for rank, line in [nearest.get(event["pid"], (0, math.inf))]
+                    if line - event["line"] <= NEAR_LINES
+                }
+                if not own:
+                    continue
             key = next(iter(own), (event.get("host"), event.get("task"), event["pid"]))
         elif key is None and event["kind"] != "cancelled":
             key = (
@@ -98,5 +106,7 @@ def _writers(events: list[LogEvent]) -> Iterator[tuple[object, LogEvent]]:
             )
         if key is not None and event["kind"] in ("identity", "exit"):
             later = key, event["line"]
+        if "pid" in event and "rank" in event:
+            nearest[event["pid"]] = event["rank"], event["line"]
         named.append((key, event))
     return reversed(named)
