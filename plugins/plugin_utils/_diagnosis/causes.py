@@ -17,15 +17,19 @@ class Meaning(NamedTuple):
     kind: str = UNKNOWN
     # What to do if it is the cause.
     advice: str = ""
+    # If it is the cause, and the words above are those of the line's writer.
+    own_words: str = ""
 
 
 _READ = "Read this rank's own log. The host is not at fault"
 _STACK = "Take this rank's stack while it hangs, such as with py-spy. The host is not at fault"
 _PORT = "Check the optics, the cable and the switch port"
+_ITS_LOGS = "Get its logs, and run this again"
 _SAME_CALLS = "Make all ranks call the same collectives. HCCL_ENTRY_LOG_ENABLE=1 logs each call"
 _GATE = "Run the gate on these hosts, and correct what differs"
 _BOARD = "Run repair, which saves a support bundle first"
 
+# The causes that lines name come first, from the gravest.
 MEANINGS = {
     "ecc": Meaning(CAUSE, "its memory had an uncorrectable error", HARDWARE, _BOARD),
     "device-lost": Meaning(CAUSE, "its chip stopped answering the runtime", HARDWARE, _BOARD),
@@ -55,12 +59,16 @@ MEANINGS = {
     "collective-kernel": Meaning(VICTIM, "timed out in a collective"),
     "link": Meaning(VICTIM, "could not connect to a peer"),
     "pair": Meaning(VICTIM, "found a pair that cannot connect"),
-    "absent": Meaning(VICTIM, "named ranks that never joined"),
+    "absent": Meaning(VICTIM, "named ranks that never joined", UNKNOWN, _ITS_LOGS, "it never joined the communicator"),
     "present": Meaning(VICTIM, "listed the ranks that had joined"),
     "lagging": Meaning(VICTIM, "named ranks that never joined a collective"),
     "init-failed": Meaning(VICTIM, "could not set up a communicator"),
     "no-root": Meaning(
-        VICTIM, "could not reach the root rank", UNKNOWN, "Check HCCL_SOCKET_IFNAME and the firewall there"
+        VICTIM,
+        "could not reach the root rank",
+        UNKNOWN,
+        "Check HCCL_SOCKET_IFNAME and the firewall there",
+        "it could not reach the root rank",
     ),
     "retry": Meaning(VICTIM, "got no answer from a peer over RDMA"),
     "peer-gone": Meaning(VICTIM, "lost a peer"),
@@ -75,7 +83,12 @@ MEANINGS = {
     "cancelled": Meaning(END, "was ended from outside", JOB, "Ask the scheduler why it ended the job"),
     "exit": Meaning(END, "exited"),
     "heartbeat": Meaning(NOTE, "the heartbeat named it"),
-    "transfer": Meaning(NOTE, "a copy between two chips failed"),
+    "transfer": Meaning(
+        NOTE,
+        "a copy between two chips failed",
+        UNKNOWN,
+        "Run the gate on its host. If that is clean, look for a bad address in the job",
+    ),
     "recv-failed": Meaning(NOTE, "lost a connection, as any rank may when it ends"),
     "netdev-down": Meaning(NOTE, "the kernel logged that a link went down"),
     "enqueued": Meaning(NOTE, "told its last collective"),
@@ -99,9 +112,7 @@ MEANINGS = {
     "silent": Meaning(CAUSE, "the others wait for it, and it waits for nobody", JOB, _STACK),
     "late": Meaning(CAUSE, "it came after the others' time-out", JOB, "Find what delayed it, or raise the time-out"),
     "mismatch": Meaning(CAUSE, "it called another collective than the others", JOB, _SAME_CALLS),
-    "unread": Meaning(
-        CAUSE, "the others wait for it, and its logs were not read", UNKNOWN, "Get its logs, and run this again"
-    ),
+    "unread": Meaning(CAUSE, "the others wait for it, and its logs were not read", UNKNOWN, _ITS_LOGS),
     "cycle": Meaning(CAUSE, "it is in a ring of ranks that wait for each other", UNKNOWN, _SAME_CALLS),
     "path": Meaning(CAUSE, "it is one end of each transfer that failed", NETWORK, _PORT),
     "dead-pair": Meaning(
@@ -119,3 +130,4 @@ MEANINGS = {
     ),
 }
 COLLECTIVE_WAITS = ("wait", "watchdog", "collective-kernel")
+SET_UP_WAITS = ("link", "pair", "absent", "present", "init-failed", "no-root")

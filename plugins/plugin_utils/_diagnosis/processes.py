@@ -14,6 +14,14 @@ _OWN = ("pid", "rank", "local_rank", "physical", "logic", "server", "address")
 _NOT_KEPT = frozenset((*_OWN, "kind", "line", "time", "after", "thread", "host", "task"))
 INIT_KINDS = frozenset(("entered", "joined", "setting", "hcas"))
 
+MAX_RANKS_OF_A_HOST = 16
+# A container counts its pids from 1, so each host may have these.
+LOW_PIDS = 2000
+_OWN_STREAM = 2**32 - 1
+
+# A server's id and a physical id.
+ChipPlace = tuple[str, int]
+
 
 class LoggedLine(NamedTuple):
     kind: str
@@ -25,6 +33,19 @@ class LoggedLine(NamedTuple):
     @property
     def place(self) -> str:
         return f"{self.path}:{self.number}"
+
+    @property
+    def news(self) -> tuple[str, ChipPlace, ChipPlace | None]:
+        """Of a heartbeat's line: its status, its subject and its informer. Only a lost rank does not tell itself."""
+        fields = self.fields
+        status = fields["status"].split()[-1]
+        by = (fields["by_server"], fields["by_physical"]) if status == "lost" and "by_server" in fields else None
+        return status, (fields["peer_server"], fields["peer_physical"]), by
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is a wait for one of the rank's own streams."""
+        return self.fields.get("name") == "local" or self.fields.get("peer") == _OWN_STREAM
 
 
 class Membership(NamedTuple):
@@ -104,6 +125,25 @@ class Process:
     def said(self, *kinds: str) -> list[LoggedLine]:
         return [line for line in self.lines if line.kind in kinds]
 
+    def group_in(self, line: LoggedLine) -> str | None:
+        """Returns the communicator of its wait. Old lines have it only within their tag."""
+        if "group" in line.fields:
+            return line.fields["group"]
+        told = (it.fields["group"] for it in self.said("operation"))
+        tagged = [name for name in self.groups if name and line.fields.get("value", "").startswith(name)]
+        return next(told, None) or max(
+            tagged, key=len, default=next(iter(self.groups)) if len(self.groups) == 1 else None
+        )
+
+    @property
+    def likely_rank(self) -> int | None:
+        largest = max(self.groups.values(), key=lambda group: group.size, default=None)
+        return largest.member if largest and self.rank is None else self.rank
+
+    @property
+    def hcas_in_use(self) -> list[str | None]:
+        return [self.settings.get(index) for name, index in self.settings.items() if name.startswith("route")]
+
     @property
     def complaints(self) -> list[LoggedLine]:
         return [line for line in self.lines if MEANINGS[line.kind].role == VICTIM]
@@ -121,6 +161,15 @@ class Process:
     def own_exit(self) -> LoggedLine | None:
         """The line that says that it failed, unless its launcher had told it to end."""
         return None if self.was_told_to_end else next(filter(_exit_code, self.lines), None)
+
+    @property
+    def was_killed(self) -> bool:
+        end = self.own_exit
+        return end is not None and _exit_code(end) in (-9, 137)
+
+
+# A line and its writer.
+Said = tuple[Process, LoggedLine]
 
 
 def _exit_code(line: LoggedLine) -> int | None:

@@ -62,6 +62,7 @@ class Recorder:
             return False, ""
         proved_at = entry.get("proofs", {}).get(f"{rule.id}/{part}", "")
         obstacles = {
+            "the logs do not tell which end of the link is at fault": culprit["cause"] == "dead-pair",
             "this attempt was diagnosed before": is_known,
             "it has been replaced since": present and is_replaced(present.serials, blame["serials"]),
             "a burn-in has passed it since": blame["time"] < proved_at <= blame["noted"],

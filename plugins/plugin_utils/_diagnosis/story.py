@@ -1,28 +1,21 @@
-"""Puts a verdict into words: the parties, the chain of waiting and the timeline."""
+"""Puts a verdict into words."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timezone
 
 from .._fleet.folding import folded
-from .._fleet.text import counted, printable
-from .causes import CAUSE, MEANINGS, NOTE, VICTIM
-from .document import Milestone, Party, WaitStep
-from .job import StalledJob
-from .paths import edges_of
+from .._fleet.text import counted, listed, printable
+from .attempt.choice import Pick
+from .causes import MEANINGS, VICTIM
+from .document import Party
+from .job.stall import StalledJob
 from .processes import LoggedLine, Process
-from .verdict import Accusation
-from .waiting import WaitGraph
+from .reasons.verdict import Accusation, Verdict
 
-_MAX_EVIDENCE, _MAX_LINKS, _MAX_MOMENTS = 4, 6, 40
-_NEWS = {
-    "lost": "its heartbeat was lost",
-    "stuck": "the heartbeat called it stuck",
-    "cqe": "the heartbeat told of its failed transfer",
-    "inconsistent": "the heartbeat told that its calls differ from a peer's",
-}
+_MAX_EVIDENCE = 4
+_LEAST_SKEW_SECONDS = 5
 _SHOWN = ("operator", "index", "count", "group", "exception", "name", "number", "status", "hca", "peer", "peer_address")
 
 
@@ -31,13 +24,11 @@ def wall(time: float) -> str:
 
 
 def name_of(process: Process, is_whole_host: bool = False) -> str:
-    host = process.host or process.address or "an unknown host"
-    if is_whole_host:
-        return printable(host)
-    part = f" chip {process.physical}" if process.physical is not None else f" {process.hca}" if process.hca else ""
-    if process.rank is None:
-        return printable(host + part)
-    return printable(f"rank {process.rank}, {host}{part}" if process.host else f"rank {process.rank}")
+    place = process.host or process.address
+    if place and not is_whole_host and (process.physical is not None or process.hca):
+        place += f" {process.hca}" if process.physical is None else f" chip {process.physical}"
+    rank = None if process.rank is None or (is_whole_host and place) else f"rank {process.rank}"
+    return printable(", ".join(filter(None, (rank, place))) or "a process on an unknown host")
 
 
 def names_of(processes: Collection[Process]) -> str:
@@ -47,131 +38,74 @@ def names_of(processes: Collection[Process]) -> str:
     return counted(len(processes), "rank") + (printable(f" on {folded(hosts, 3)}") if hosts else "")
 
 
-def _own_time(job: StalledJob, writer: Process, line: LoggedLine) -> float | None:
+def _at(job: StalledJob, writer: Process, line: LoggedLine) -> str:
     """Returns the time as the line has it."""
-    return line.time and line.time + (0 if line in job.kernel.get(writer.host, ()) else job.offsets.get(writer.host, 0))
+    offset = 0 if line in job.kernel.get(writer.host, ()) else job.offsets.get(writer.host, 0)
+    return f" at {wall(line.time + offset)[11:]}" if line.time else ""
 
 
 def _evidence(job: StalledJob, writer: Process, line: LoggedLine) -> str:
     fields = ", ".join(f"{name.replace('_', ' ')} {line.fields.get(name)}" for name in _SHOWN if name in line.fields)
-    time = _own_time(job, writer, line)
-    place = f"{writer.host or 'a log'}: {line.place}" + (f" at {wall(time)[11:]}" if time else "")
-    return printable(f"{place}: {MEANINGS[line.kind].words}" + (f" ({fields})" if fields else ""))
+    place = " ".join(filter(None, (writer.host, line.place))) + _at(job, writer, line)
+    return f"{place}: {MEANINGS[line.kind].words}" + (f" ({fields})" if fields else "")
 
 
-def party(job: StalledJob, blame: Accusation) -> Party:
-    process, why = blame.process, blame.words
-    if not why:
-        why = MEANINGS[blame.cause].words + (f" ({blame.detail})" if blame.detail else "")
-        if (
-            blame.lines
-            and blame.lines[0][1].kind in (blame.cause, "exit")
-            and (time := _own_time(job, *blame.lines[0]))
-        ):
-            why += f" at {wall(time)[11:]}"
+def _why(job: StalledJob, blame: Accusation, failures: Mapping[str, str]) -> str:
+    process, meaning = blame.process, MEANINGS[blame.cause]
+    why = blame.words or meaning.own_words or meaning.words
+    if not blame.words:
+        why += f" ({blame.detail})" if blame.detail else ""
+        is_own_line = blame.lines and blame.lines[0][1].kind in (blame.cause, "exit") and meaning.role != VICTIM
+        why += _at(job, *blame.lines[0]) if is_own_line else ""
     if process.physical is None and process.logic is not None and not blame.is_whole_host:
         why += f", on the job's device {process.logic}"
-    places = {writer: (writer, line) for writer, line in reversed(blame.lines[: 8 * _MAX_EVIDENCE])}
-    lines = [_evidence(job, *said) for said in list(places.values())[::-1][:_MAX_EVIDENCE]]
+    return why + (
+        ", and its host does not answer" if failures.get(process.host or "", "").startswith("unreach") else ""
+    )
+
+
+def party(job: StalledJob, blame: Accusation, failures: Mapping[str, str]) -> Party:
+    process = blame.process
+    # The first line of each writer.
+    lines = list(dict(reversed(blame.lines[: 8 * _MAX_EVIDENCE])).items())[::-1][:_MAX_EVIDENCE]
+    evidence = [_evidence(job, *said) for said in lines]
+    evidence += [f"{process.host}: its process {process.pid} has the state {process.state}"] if process.state else []
+    evidence += [sign.text for sign in blame.signs[:_MAX_EVIDENCE]]
     return {
         "host": process.host or process.address,
         "device": None if blame.is_whole_host else process.physical,
-        "rank": process.rank if blame.cause == "host-memory" or not blame.is_whole_host else None,
+        "rank": None if blame.is_whole_host and process.host and blame.cause != "host-memory" else process.rank,
         "hca": blame.hca,
         "cause": blame.cause,
-        "why": printable(why),
-        "evidence": [
-            *lines,
-            *([f"its process is {process.state}"] if process.state else ()),
-            *blame.signs[:_MAX_EVIDENCE],
-        ],
+        "why": printable(_why(job, blame, failures)),
+        "evidence": list(map(printable, evidence)),
     }
 
 
-def _where(job: StalledJob, processes: Sequence[Process]) -> str:
-    def words(process: Process) -> str:
-        line = max(job.complaints.get(process) or process.lines, key=lambda it: "operator" in it.fields, default=None)
-        if line and "operator" in line.fields:
-            number, group = line.fields.get("index"), job.ranks.group_of(process, line)
-            return (
-                line.fields["operator"]
-                + (f" {number}" if number is not None else "")
-                + (f" of {group}" if group else "")
-            )
-        return MEANINGS[line.kind].words if line else ""
-
-    return Counter(map(words, processes[:1000])).most_common(1)[0][0]
+def summary(job: StalledJob, verdict: Verdict, waited: int, failures: Mapping[str, str]) -> str:
+    names = [name_of(blame.process, blame.is_whole_host) for blame in verdict.culprits or verdict.suspects]
+    if not verdict.culprits:
+        suspects = f"; {'the suspect is' if len(names) == 1 else 'the suspects are'} {listed(names, 3, ' or ')}"
+        return (verdict.words or "the logs cannot tell the culprit") + (suspects if names else "")
+    others = counted(waited, "other rank")
+    if waited + 1 == job.ranks.size:
+        others = "the other rank" if waited == 1 else f"the other {waited} ranks"
+    words = f"{listed(names, 3, ' and ')}: {printable(_why(job, verdict.culprits[0], failures))}"
+    return words + (f"; {others} only waited" if waited else "")
 
 
-def chain(graph: WaitGraph, blames: Sequence[Accusation]) -> list[WaitStep]:
-    """Goes back from the culprits, or the suspects, through all who wait for them."""
-    job = graph.job
-    waiters: dict[Process, list[Process]] = defaultdict(list)
-    for source, target in (
-        *((it, peer) for it, own in graph.peers.items() for peer in own),
-        *(it[:2] for it in edges_of(job, "retry")),
-    ):
-        waiters[target].append(source)
-    hosts = {blame.process.host for blame in blames if blame.is_whole_host}
-    ends = [*(blame.process for blame in blames), *(it for it in job.ranks.all if it.host in hosts)]
-    layers, groups = [list(dict.fromkeys(ends))], dict(graph.waits)
-    left = dict.fromkeys(it for it in job.complaints if it.is_rank and it not in set(layers[0][:1000]))
-    while layers[-1] and left and len(layers) < _MAX_LINKS:
-        found = [waiter for process in layers[-1] for waiter in waiters.get(process, ())]
-        names = {name for process in layers[-1] for name in process.groups}
-        for group in [
-            name for name in groups if name in names or name not in job.ranks.members or name in job.ranks.world
-        ]:
-            found += [process for process in groups.pop(group) if not graph.peers.get(process)]
-        layers.append([process for process in dict.fromkeys(found) if left.pop(process, True) is None])
-    layers = list(filter(None, layers))
-    steps = [(own, names_of(before)) for before, own in zip(layers, layers[1:])]
-    if left:
-        steps.append((list(left), names_of(layers[-1]) if layers else "each other, or a rank that no line names"))
-    return [
-        {"who": names_of(own), "ranks": len(own), "waits_for": end, "where": _where(job, own)}
-        for own, end in steps[::-1]
-    ]
-
-
-def _moments(job: StalledJob, blames: Sequence[Accusation]) -> Iterator[tuple[Process, LoggedLine, str, str]]:
-    guilty = {blame.process for blame in blames}
-    for blame in blames:
-        for writer, line in blame.lines:
-            if line.time and line in job.kernel.get(writer.host, ()):
-                on_time = line._replace(time=line.time - job.offsets.get(writer.host, 0))
-                yield blame.process, on_time, MEANINGS[line.kind].words, CAUSE
-    for beat in job.beats:
-        yield beat.subject, beat.line, _NEWS.get(beat.status, MEANINGS["heartbeat"].words), NOTE
-    for process in job.ranks.processes:
-        for line in process.lines:
-            meaning = MEANINGS[line.kind]
-            is_echo = line.kind == "exception" and process in job.complaints
-            if line.kind not in ("heartbeat", "enqueued", "operation") and not is_echo:
-                words = meaning.words + (f" with code {line.fields['number']}" if line.kind == "exit" else "")
-                role = (
-                    VICTIM if meaning.role == VICTIM else CAUSE if meaning.role == CAUSE and process in guilty else NOTE
-                )
-                yield process, line, words, role
-
-
-def timeline(job: StalledJob, blames: Sequence[Accusation]) -> list[Milestone]:
-    alike: dict[object, tuple[float, str, str, str, dict[Process, None]]] = {}
-    guilty = {blame.process for blame in blames}
-    for process, line, words, role in _moments(job, blames):
-        if line.time:
-            key = (words, role, process if process in guilty else None)
-            first = alike.setdefault(key, (line.time, line.place, words, role, {}))
-            first[4][process] = None
-            alike[key] = (line.time, line.place, *first[2:]) if line.time < first[0] else first
-    return [
-        {
-            "time": wall(time),
-            "who": names_of(own),
-            "ranks": len(own),
-            "what": words,
-            "role": role,
-            "place": printable(place),
-        }
-        for time, place, words, role, own in sorted(alike.values(), key=lambda entry: entry[0])[:_MAX_MOMENTS]
-    ]
+def notes(job: StalledJob, attempt: Pick) -> Iterator[str]:
+    ranks = job.ranks
+    if attempt.later:
+        yield f"{counted(attempt.later, 'later attempt')} logged no failure. To judge the latest, set diagnose_since"
+    if attempt.earlier:
+        yield f"The logs also hold {counted(attempt.earlier, 'earlier attempt')}"
+    if ranks.unread:
+        yield f"Of {ranks.size} ranks, these have no log or only a part of one: {listed(ranks.unread, 8)}"
+    if ranks.world and not any(process.local_rank is not None or process.state for process in ranks.all):
+        yield "Ranks are numbered as in the largest communicator"
+    if wrong := {host: abs(it) for host, it in job.offsets.items() if host and abs(it) >= _LEAST_SKEW_SECONDS}:
+        most = round(max(wrong.values()))
+        yield f"The clock of {folded(wrong, 4)} differs by up to {most} s, which the timeline corrects"
+    if unset := {it.host for it in ranks.all if it.host and it.lines and not job.is_set(it)}:
+        yield f"The logs cannot set the clock of {folded(unset, 4)}, so the timeline has its own times"

@@ -9,19 +9,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._job_logs.account import LogEvent
-from .causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, NOTE
+from ....module_utils._job_logs.account import LogEvent
+from ..causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, NOTE
+from ..processes import INIT_KINDS
 from .entries import Entry
-from .processes import INIT_KINDS
 
 # After one of these, a rank ends.
-_LAST_WORDS = frozenset(("wait", "watchdog", "aborted", "link", "init-failed", "no-root", "exit"))
+_LAST_WORDS = ("wait", "watchdog", "aborted", "link", "init-failed", "no-root", "uncaught", "terminated", "exit")
+_AT_SET_UP = ("arguments", "link", "init-failed")
 # A host's ranks start together, unless one is late. The last of them gives up within a time-out of the first.
+_TOGETHER_SECONDS, _LATE_SECONDS, _END_SECONDS = 30, 1800, 4500
 # A job that starts again needs at least this long to fail again.
 _PAUSE_SECONDS = 45
 # The kubelet counts a container's restarts in the name of its log.
 _RESTART = re.compile(r"(.*pods/.*/)(\d+)\.log[^/]*$")
-_TOGETHER_SECONDS, _LATE_SECONDS, _END_SECONDS = 30, 1800, 4500
 
 
 @dataclass
@@ -93,27 +94,32 @@ class _Ending:
         self._ended: dict[object, float] = {}
         self._last_word = self._timed_out = self._launcher_ended = math.inf
         self._failed_files: set[str] = set()
-        # What happens once in a run, and who did it.
-        self._done: dict[object, object] = {}
+        self._started_pids: set[int | None] = set()
+        # What has only one value in a run.
+        self._fixed: dict[object, object] = {}
 
     def _writers(self, event: LogEvent) -> list[object]:
         """In a file of many hosts, only the rank tells a writer."""
         names = ("pid", "rank") if self._has_one_clock else ("rank",)
         return [(name, event.get(name)) for name in names if name in event]
 
-    def _once(self, entry: Entry) -> dict[object, object]:
+    def _fixed_by(self, entry: Entry) -> dict[object, object]:
         event, restart = entry.event, _RESTART.search(entry.path)
-        once: dict[object, object] = {restart[1]: restart[2]} if restart else {}
+        fixed: dict[object, object] = {restart[1]: restart[2]} if restart else {}
         if event["kind"] == "watchdog" and "operator" in event and "rank" in event:
-            once[event["rank"], event["member"], event.get("group")] = entry.path, event["index"]
-        return once
+            fixed[event["rank"], event["member"], event.get("group")] = entry.path, event["index"]
+        if event["kind"] == "identity" and "logic" in event and self._has_one_clock and not self._started_pids:
+            fixed[entry.root, event["logic"]] = event.get("pid")
+        return fixed
 
     def add(self, entry: Entry) -> None:
         kind, time = entry.event["kind"], entry.event.get("time")
-        self._done.update(self._once(entry))
-        if kind in (*_LAST_WORDS, "uncaught", "terminated"):
+        self._fixed.update(self._fixed_by(entry))
+        if kind in INIT_KINDS:
+            self._started_pids.add(entry.event.get("pid"))
+        if kind in _LAST_WORDS:
             self._failed_files.add(entry.path)
-        if time and kind in (*_LAST_WORDS, "uncaught", "terminated", "cancelled"):
+        if time and kind in (*_LAST_WORDS, "cancelled"):
             self._ended.update(dict.fromkeys(self._writers(entry.event), time))
             self._last_word = time
             self._timed_out = time if kind in COLLECTIVE_WAITS else self._timed_out
@@ -121,19 +127,28 @@ class _Ending:
 
     def excludes(self, entry: Entry) -> bool:
         event, kind = entry.event, entry.event["kind"]
-        if any(self._done.get(key, value) != value for key, value in self._once(entry).items()):
+        is_same_burst = kind == "identity" and not entry.order > self._last_word + _PAUSE_SECONDS
+        if not is_same_burst and any(
+            self._fixed.get(key, value) != value for key, value in self._fixed_by(entry).items()
+        ):
             return True
         if kind in INIT_KINDS:
+            # `_by_starts` has judged those with a time.
             return entry.path in self._failed_files and not ("time" in event and self._has_one_clock)
         if "time" not in event or kind not in MEANINGS:
             return False
-        role, own = MEANINGS[kind].role, [self._ended[it] for it in self._writers(event) if it in self._ended]
-        if own:
-            return (role != NOTE or kind == "uncaught") and entry.order > max(own) + _PAUSE_SECONDS
-        is_new_fault = (role == CAUSE and kind != "exception") or kind in ("arguments", "link", "init-failed")
-        ends = (self._launcher_ended, self._timed_out if is_new_fault else math.inf)
-        is_much_later = role != END and entry.order > self._last_word + _END_SECONDS
-        return self._has_one_clock and (entry.order > min(ends) + _PAUSE_SECONDS or is_much_later)
+        if own := [self._ended[writer] for writer in self._writers(event) if writer in self._ended]:
+            return (MEANINGS[kind].role != NOTE or kind == "uncaught") and entry.order > max(own) + _PAUSE_SECONDS
+        return self._has_one_clock and entry.order > self._latest(event)
+
+    def _latest(self, event: LogEvent) -> float:
+        """Returns until when a rank that has not ended can log such a line. A late one may still time out."""
+        kind, role = event["kind"], MEANINGS[event["kind"]].role
+        is_fault = (role == CAUSE and kind != "exception") or kind in _AT_SET_UP
+        limits = [self._launcher_ended + _PAUSE_SECONDS]
+        limits += [self._timed_out + _PAUSE_SECONDS] if is_fault and event.get("pid") not in self._started_pids else []
+        limits += [self._last_word + _END_SECONDS] if role != END else []
+        return min(limits)
 
 
 def _by_ends(entries: Sequence[Entry], has_one_clock: bool) -> Iterator[Sequence[Entry]]:

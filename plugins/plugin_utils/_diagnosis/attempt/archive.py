@@ -1,0 +1,135 @@
+"""Takes in each host's account, and keeps it as runs."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from ....module_utils._job_logs.account import HostAccount, LiveRank, LogEvent, LogFile
+from ....module_utils._job_logs.formats import KERNEL_KINDS
+from ..addresses import AddressBook
+from ..document import UnreadPlace
+from ..processes import LoggedLine, Process
+from .entries import BURST_SECONDS, dated, entries_of, pid_of
+from .host_run import HostRun
+from .origins import by_origin
+from .runs import cut
+from .writers import processes_of
+
+# By so much a clock, or a scheduler's record of a start, may be off.
+_SLACK_SECONDS = 30
+_ZONE_STEP = 900
+
+
+class Archive:
+    def __init__(self, accounts: Iterable[tuple[str | None, HostAccount]], book: AddressBook, zone: float) -> None:
+        """`zone` stands for that of the hosts which were not asked."""
+        self._book, self._zone = book, zone
+        self._fields: dict[object, LogEvent] = {}
+        self._seen: set[int] = set()
+        # Each host's runs, the oldest first, and those of each file that has the output of many hosts.
+        self.runs: dict[str, list[HostRun]] = defaultdict(list)
+        self.common: list[list[HostRun]] = []
+        self.kernel: dict[str | None, list[LoggedLine]] = defaultdict(list)
+        self.omissions: list[UnreadPlace] = []
+        self.hosts: list[str] = []
+        # How far the clock of each host that was asked is ahead of UTC. Their running ranks are known too.
+        self.asked: dict[str | None, float] = {}
+        for host, account in accounts:
+            self._take(host, account)
+
+    def ahead(self, host: str | None, run: HostRun) -> float:
+        """Returns how far a run's times are ahead of UTC."""
+        if host in self.asked:
+            return self.asked[host] + run.zone
+        for name, own in (it for process in run.processes for it in process.groups.items()):
+            # The root's name for a communicator ends in its time, in microseconds since 1970.
+            if own.entered and len(stamp := name.rpartition("_")[2]) == 16 and stamp.isdigit():
+                return round((own.entered - int(stamp) / 1e6) / _ZONE_STEP) * _ZONE_STEP
+        return self._zone + run.zone
+
+    def narrow(self, since: float, until: float) -> None:
+        """Keeps the runs within these times, which are seconds since 1970."""
+        for host, runs in (*self.runs.items(), *((None, runs) for runs in self.common)):
+            runs[:] = [run for run in runs if self._is_within(host, run, run is runs[-1], since, until)]
+
+    def _is_within(self, host: str | None, run: HostRun, is_last: bool, since: float, until: float) -> bool:
+        ahead = self.ahead(host, run)
+        # A rank that has logged nothing since its start may have run for any time.
+        has_ended = (run.has_failed or not is_last) and not any(process.state for process in run.processes)
+        is_before = has_ended and (run.last or math.inf) - ahead < since - _SLACK_SECONDS
+        return not is_before and (run.start or run.failed_at or 0) - ahead <= until + _SLACK_SECONDS
+
+    def _take(self, host: str | None, account: HostAccount) -> None:
+        self.hosts += [host] if host else []
+        cut_short = [f"{log['path']}: it was read only in part" for log in account["files"] if log.get("is_cut")]
+        self.omissions += (UnreadPlace(host=host or "", why=why) for why in (*account["unread"], *cut_short))
+        if account["ahead"] is not None:
+            self.asked[host] = account["ahead"]
+        for origin, logs in by_origin(host, list(self._new_logs(host, account["files"])), self._book).items():
+            if origin:
+                self.runs[origin] += self._runs(origin, logs, host in self.asked)
+            else:
+                plogs = [log for log in logs if pid_of(log) is not None]
+                outputs = [[log] for log in logs if pid_of(log) is None]
+                self.common += (list(self._runs(None, some, host in self.asked)) for some in (plogs, *outputs) if some)
+        if host and account["live"]:
+            self._add_live(self.runs[host], host, account["live"])
+
+    def _new_logs(self, host: str | None, logs: Sequence[LogFile]) -> Iterator[LogFile]:
+        """Takes out the kernel's lines. A file that another host has read, or a copy of one, counts once."""
+        for log in dated(logs):
+            path, own = log["path"], [event for event in log["events"] if event["kind"] not in KERNEL_KINDS]
+            kernel = (event for event in log["events"] if event["kind"] in KERNEL_KINDS)
+            self.kernel[host] += (LoggedLine(it["kind"], it.get("time"), path, it["line"], it) for it in kernel)
+            # Lines without a time can be the same on two hosts.
+            digest = hash(repr((len(own), own[:2], own[-2:], any("time" in event for event in own) or (host, path))))
+            if own and digest not in self._seen:
+                self._seen.add(digest)
+                yield {**log, "events": own}
+
+    def _runs(self, host: str | None, logs: Sequence[LogFile], is_asked: bool) -> Iterator[HostRun]:
+        zones = {log["path"]: log["zone"] for log in logs if "zone" in log}
+        ends = _last_times(logs, next(iter(zones.values()), 0), is_asked)
+        entries = [entry for log, end in zip(logs, ends) for entry in entries_of(log, end)]
+        cut_paths = {log["path"] for log in logs if log.get("is_cut")}
+        for own in cut(entries, has_one_clock=bool(host) or len(logs) > 1):
+            processes = processes_of(own, cut_paths, not host, self._fields)
+            for process in processes:
+                known = self._book.host(process.server) or self._book.host(process.named_host)
+                process.host = host or known or process.named_host or process.server
+            zone = next((zones[entry.path] for entry in own if entry.path in zones), 0)
+            yield HostRun(processes, zone, max(entry.order for entry in own))
+
+    @staticmethod
+    def _add_live(runs: list[HostRun], host: str, ranks: Iterable[LiveRank]) -> None:
+        jobs: dict[str | None, list[LiveRank]] = defaultdict(list)
+        for rank in sorted(ranks, key=lambda rank: rank["started"]):
+            jobs[rank["job"]].append(rank)
+        for live in jobs.values():
+            pids = {rank["pid"] for rank in live}
+            # Its logs are those that were written since it began: by its processes, or by no known one.
+            newer = [run for run in runs[::-1] if (run.last or 0) - run.zone >= live[0]["started"] - _SLACK_SECONDS]
+            own = [run for run in newer if pids & {process.pid for process in run.processes}]
+            logged = next(iter(own or [run for run in newer if not run.start]), HostRun([]))
+            runs[:] = [run for run in runs if run is not logged]
+            runs.append(HostRun([*logged.processes, *(_running(host, it, logged.zone) for it in live)], logged.zone))
+
+
+def _running(host: str, rank: LiveRank, zone: int) -> Process:
+    process = Process(host, rank["pid"], rank["rank"], started=rank["started"] + zone, state=rank["state"])
+    process.physical = rank["devices"][0] if len(rank["devices"]) == 1 else None
+    process.settings = {"size": str(rank["size"])} if rank["size"] else {}
+    return process
+
+
+def _last_times(logs: Sequence[LogFile], zone: int, is_asked: bool) -> list[float]:
+    """Returns about when each file ended. A copy may have the time of the copying."""
+    changed = [log["modified"] + zone for log in logs]
+    if is_asked or any(
+        abs(time - log["events"][-1].get("time", 0)) < BURST_SECONDS for log, time in zip(logs, changed)
+    ):
+        return changed
+    latest = max(event.get("time", event.get("after", 0)) for log in logs for event in log["events"])
+    return [latest or time for time in changed]
