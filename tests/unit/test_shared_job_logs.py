@@ -126,7 +126,9 @@ def test_the_manuals_late_rank_needs_the_time_out_that_only_its_prose_gives():
     setting = b"[INFO] HCCL(2111666,x):2025-10-24-11:16:52.000.000 HCCL_EXEC_TIMEOUT set by environment to [300]s\n"
     text = setting + (SAMPLES / "manual/notify-late-rank.log").read_bytes()
     assert not _diagnosed("notify-late-rank")["culprits"]
-    assert _named(find_cause(Inquiry([("n1", account([("log", text, 2e9)]))]))["culprits"], "rank", "cause") == {(1, "late")}
+    assert _named(find_cause(Inquiry([("n1", account([("log", text, 2e9)]))]))["culprits"], "rank", "cause") == {
+        (1, "late")
+    }
 
 
 def test_healthy_logs_name_nobody_and_an_operators_fault_is_the_jobs():

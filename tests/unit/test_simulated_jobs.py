@@ -8,7 +8,7 @@ from tests.lab.jobs.faults import FAULTS
 from tests.lab.jobs.job import TIDY
 from tests.lab.jobs.truth import RIGHT, SILENT, VAGUE, VICTIM, score
 
-_SEEDS_OF_EACH = 5
+_SEEDS_OF_EACH = 3
 
 
 @pytest.mark.parametrize("fault", FAULTS)

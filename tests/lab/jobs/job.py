@@ -126,8 +126,10 @@ class Job:
     def other_address(self, host):
         return f"192.168.{100 + host // 250}.{host % 250 + 1}"
 
-    def known_as(self, host):
-        return self.name(host), self.server(host), self.other_address(host)
+    def known_as(self, rank):
+        """What may stand for its host in an answer."""
+        host = self.host_of(rank)
+        return self.name(host), self.server(host), self.other_address(host), self.address(rank)
 
     def physical(self, rank):
         return self.first_device[self.host_of(rank)] + rank % self.per_host

@@ -42,7 +42,7 @@ def _mark(attempt, truth, party):
     fitting = [
         rank
         for rank in truth.ranks
-        if party["host"] in (None, *job.known_as(job.host_of(rank)))
+        if party["host"] in (None, *job.known_as(rank))
         and party["device"] in (None, job.physical(rank))
         and party["rank"] in (None, rank)
         and party["hca"] in (None, f"mlx5_{job.physical(rank)}")
