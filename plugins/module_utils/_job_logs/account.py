@@ -72,7 +72,7 @@ class LogFile(TypedDict):
     events: list[LogEvent]
     # It had more events of one kind than are kept, or its reading ran out of time.
     is_cut: NotRequired[bool]
-    # How many seconds its times are ahead of the host's, as in a container with another zone.
+    # How many seconds its times are ahead of the host's, as in a container with another zone. Its last line tells.
     zone: NotRequired[int]
     # It lies on network storage, so any host may have written it.
     is_shared: NotRequired[bool]

@@ -11,17 +11,16 @@ from .._host.errors import Refusal
 from .account import LogEvent, LogFile
 from .fields import compiled, fields_in
 from .formats import FORMATS, WRITERS, Format
+from .marks import Marks
 from .text import blocks, records
 from .times import time_in, with_year
 
-# Without these, a line is its shape.
-_VARYING = b"0123456789abcdefx.-"
 _MAX_RECORD = 8192
 # Of each kind, this many first events are kept, and as many last ones. A job's output has all its ranks.
 _KEPT_OF_PLOG, _KEPT_OF_OUTPUT = 64, 2048
 _RECENT, _NEAR_LINES = 32, 40
 _WHO = ("pid", "thread", "rank", "task")
-_ZONE_STEP, _MAX_ZONE = 1800, 26 * 3600
+_ZONE_STEP, _ZONE_ERROR, _MAX_ZONE = 1800, 30, 26 * 3600
 
 
 class _Row(NamedTuple):
@@ -30,33 +29,14 @@ class _Row(NamedTuple):
     extras: list[Pattern[str]]
 
 
-_ROWS = [
-    _Row(row, compiled(row.pattern or "|".join(map(re.escape, row.marks.split("|")))), [*map(compiled, row.extras)])
-    for row in FORMATS
-]
-# The shape of each mark, and the index of its row.
-_MARKS = [
-    (mark.encode().translate(None, _VARYING), index)
-    for index, row in enumerate(FORMATS)
-    for mark in row.marks.split("|")
-]
+def _row(row: Format) -> _Row:
+    pattern = row.pattern or "|".join(map(re.escape, row.marks.split("|")))
+    return _Row(row, compiled(pattern), [compiled(extra) for extra in row.extras])
+
+
+_ROWS = [_row(row) for row in FORMATS]
 _WRITERS = [compiled(pattern) for pattern in WRITERS]
-
-
-def _marked(block: bytes) -> dict[int, list[_Row]]:
-    """Returns the index of each line that may matter, with the rows whose marks it has.
-
-    A search of all text for each mark would be slow. But a log has few shapes, and these have few words.
-    """
-    shapes = block.translate(None, _VARYING).split(b"\n")
-    distinct = set(shapes)
-    words = b" ".join(set(b" ".join(distinct).split()))
-    rows: dict[bytes, dict[int, _Row]] = {}
-    for mark, index in _MARKS:
-        if all(word in words for word in mark.split()):
-            for shape in [shape for shape in distinct if mark in shape]:
-                rows.setdefault(shape, {})[index] = _ROWS[index]
-    return {index: [*rows[shape].values()] for index, shape in enumerate(shapes) if shape in rows} if rows else {}
+_MARKS = Marks([row.marks.split("|") for row in FORMATS])
 
 
 def _writer(text: str) -> dict[str, Any]:
@@ -76,7 +56,7 @@ class _Reduction:
         self.has_lost_waits = False
 
     def take(self, block: bytes, first_number: int) -> None:
-        marked = _marked(block)
+        marked = _MARKS.lines_in(block)
         lines, searched_to = block.split(b"\n") if marked else [], 0
         before: float | None = None
         for index, rows in marked.items():
@@ -88,9 +68,9 @@ class _Reduction:
                     searched_to = index
                 self._add({**event, "line": first_number + index}, continues)
 
-    def _events(self, record: str, rows: list[_Row]) -> Iterator[tuple[dict[str, Any], bool]]:
+    def _events(self, record: str, rows: list[int]) -> Iterator[tuple[dict[str, Any], bool]]:
         text = record[-_MAX_RECORD:]
-        for row in rows:
+        for row in map(_ROWS.__getitem__, rows):
             fields = fields_in(row.pattern, text)
             if fields is None:
                 continue
@@ -131,11 +111,12 @@ def _last_time(lines: list[bytes]) -> float | None:
     return next(filter(None, map(time_in, texts)), None)
 
 
-def _zone(block: bytes, modified: float) -> int:
-    """Returns how far the time of the last lines is from the file's, if that is a difference of zones."""
-    ahead = with_year(_last_time(block[-2048:].split(b"\n")) or modified, modified) - modified
+def _zone(block: bytes, modified: float) -> int | None:
+    """Returns how far the time of the last line is from the file's, if that is a difference of zones or none."""
+    last = _last_time([block[-_MAX_RECORD:].rstrip().rpartition(b"\n")[2]])
+    ahead = with_year(last or modified, modified) - modified
     zone = round(ahead / _ZONE_STEP) * _ZONE_STEP
-    return zone if _ZONE_STEP < abs(zone) <= _MAX_ZONE and abs(ahead - zone) < 30 else 0
+    return zone if last and abs(zone) <= _MAX_ZONE and abs(ahead - zone) < _ZONE_ERROR else None
 
 
 def read_log(stream: IO[bytes], path: str, modified: float, deadline: float) -> LogFile:
@@ -158,7 +139,7 @@ def read_log(stream: IO[bytes], path: str, modified: float, deadline: float) -> 
     log: LogFile = {"path": path, "modified": modified, "events": reduction.events()}
     if is_cut or reduction.has_lost_waits:
         log["is_cut"] = True
-    zone = 0 if is_cut else _zone(tail, modified)
-    if zone:
+    zone = None if is_cut else _zone(tail, modified)
+    if zone is not None:
         log["zone"] = zone
     return log

@@ -11,6 +11,7 @@ from ...module_utils._job_logs.formats import IDENTITY_KINDS
 from .causes import MEANINGS, VICTIM
 
 _OWN = ("pid", "rank", "local_rank", "physical", "logic", "server", "address")
+_LEARNT_LATER = ("root", "entered", "joined")
 _NOT_KEPT = frozenset((*_OWN, "kind", "line", "time", "after", "thread", "host", "task"))
 INIT_KINDS = frozenset(("entered", "joined", "setting", "hcas"))
 
@@ -117,7 +118,10 @@ class Process:
         for name in (*_OWN, "host", "named_host", "inner_address", "started", "state"):
             if getattr(self, name) is None:
                 setattr(self, name, getattr(other, name))
-        self.groups, self.settings = {**other.groups, **self.groups}, {**other.settings, **self.settings}
+        for name, its in other.groups.items():
+            own = self.groups.get(name, its)
+            self.groups[name] = own._replace(**{it: getattr(own, it) or getattr(its, it) for it in _LEARNT_LATER})
+        self.settings = {**other.settings, **self.settings}
         self.lines += other.lines
         self.has_output |= other.has_output
         self.is_read &= other.is_read

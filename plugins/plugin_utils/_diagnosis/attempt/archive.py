@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import mode
 
 from ....module_utils._job_logs.account import HostAccount, LiveRank, LogEvent, LogFile
 from ....module_utils._job_logs.formats import KERNEL_KINDS
@@ -91,7 +92,7 @@ class Archive:
 
     def _runs(self, host: str | None, logs: Sequence[LogFile], is_asked: bool) -> Iterator[HostRun]:
         zones = {log["path"]: log["zone"] for log in logs if "zone" in log}
-        ends = _last_times(logs, next(iter(zones.values()), 0), is_asked)
+        ends = _last_times(logs, mode(zones.values() or [0]), is_asked)
         entries = [entry for log, end in zip(logs, ends) for entry in entries_of(log, end)]
         cut_paths = {log["path"] for log in logs if log.get("is_cut")}
         for own in cut(entries, has_one_clock=bool(host) or len(logs) > 1):
@@ -99,7 +100,7 @@ class Archive:
             for process in processes:
                 known = self._book.host(process.server) or self._book.host(process.named_host)
                 process.host = host or known or process.named_host or process.server
-            zone = next((zones[entry.path] for entry in own if entry.path in zones), 0)
+            zone = mode([zones[path] for path in {entry.path: None for entry in own} if path in zones] or [0])
             yield HostRun(processes, zone, max(entry.order for entry in own))
 
     @staticmethod

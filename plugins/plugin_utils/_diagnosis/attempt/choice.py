@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ def pick(archive: Archive, is_one_job: bool) -> Pick:
         # A common file may alone show that an attempt has failed.
         if span.run.has_failed or not tries or (archive.common and span.run not in seen and len(tries) < _MAX_TRIES):
             attempt = _attempt_of(host, span, spans, is_one_job)
-            tries.append(attempt._replace(common=list(_fitting(archive.common, attempt))))
+            tries.append(attempt._replace(common=_fitting(archive.common, attempt)))
             seen.update(attempt.runs.values())
             if span.run.has_failed or any(run.has_failed for run in tries[-1].common):
                 return tries[-1]
@@ -102,8 +102,8 @@ def _bounds(runs: Sequence[HostRun], run: HostRun) -> tuple[float, float]:
     return since, next(filter(None, (it.start or it.failed_at for it in after)), math.inf)
 
 
-def _fitting(files: Sequence[Sequence[HostRun]], attempt: Pick) -> Iterator[HostRun]:
-    """Yields the run of each common file that belongs to the attempt. Each line has the clock of its rank's host."""
+def _fitting(files: Sequence[Sequence[HostRun]], attempt: Pick) -> list[HostRun]:
+    """Returns the run of each common file that belongs to the attempt. Each line has the clock of its rank's host."""
     hosts = {it.likely_rank: host for host, run in attempt.runs.items() for it in run.processes if it.is_rank}
     hosts.pop(None, None)
 
@@ -113,12 +113,15 @@ def _fitting(files: Sequence[Sequence[HostRun]], attempt: Pick) -> Iterator[Host
         )
         return sum(1 if own[0] <= time < own[1] else -1 for it, own in known if own for time in times_of(it.lines))
 
-    for runs in filter(None, files):
-        votes, __, index = max((fit(run), run.has_failed, index) for index, run in enumerate(runs))
-        # Where no rank tells, it must end at about the same time.
-        is_near = any(abs((it.last or 0) - (runs[index].last or 0)) < FAILING_SECONDS for it in attempt.runs.values())
-        if votes > 0 or (votes == 0 and is_near):
-            yield runs[index]
+    def apart(run: HostRun) -> float:
+        return min(abs((own.last or 0) - (run.last or 0)) for own in attempt.runs.values())
+
+    votes = {run: fit(run) for runs in files for run in runs}
+    best = [max(reversed(runs), key=lambda run: (votes[run], run.has_failed)) for runs in files if runs]
+    if fitting := [run for run in best if votes[run] > 0]:
+        return fitting
+    # Where no rank tells, it is the one that ends nearest to the hosts' own logs.
+    return sorted((run for run in votes if votes[run] == 0 and apart(run) < FAILING_SECONDS), key=apart)[:1]
 
 
 def _of_common(files: Sequence[Sequence[HostRun]]) -> Pick:

@@ -15,6 +15,7 @@ _PLOG = re.compile(r"(?:^|/)(?:plog|device)-(?:parser-)?(\d+)[_-](?:(\d{4})(\d\d
 _BELOW_ROOT = re.compile(r"(?:(?:^|/)(?:run|debug|plog|device-\d+))*(?:^|/)[^/]*$")
 # The lines of one failure come within this time, and those of one traceback within so many lines.
 BURST_SECONDS, NEAR_LINES = 90, 60
+_DAY = 86400
 _ANYONE = "anyone"
 
 
@@ -60,7 +61,9 @@ def entries_of(log: LogFile, last_time: float) -> Iterator[Entry]:
         events = _timed(part)
         known = _known_orders(events)
         latest = max(filter(None, known), default=latest + 1)
-        orders = [last_time if part is parts[-1] else latest]
+        # Without any time, the last of several attempts is later than all else.
+        end = last_time + (_DAY if len(parts) > 1 and not any(known) else 0)
+        orders = [end if part is parts[-1] else latest]
         for order in reversed(known):
             orders.append(order or orders[-1])
         yield from (Entry(order, event, path, root, attempt) for order, event in zip(reversed(orders), events))

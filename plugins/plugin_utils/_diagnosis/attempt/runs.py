@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from ....module_utils._job_logs.account import LogEvent
 from ..causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, NOTE
+from ..document import HARDWARE
 from ..processes import INIT_KINDS
 from .entries import Entry
 
@@ -119,6 +120,8 @@ class _Ending:
             self._started_pids.add(entry.event.get("pid"))
         if kind in _LAST_WORDS:
             self._failed_files.add(entry.path)
+        if time and kind in MEANINGS and MEANINGS[kind].kind == HARDWARE and not self._started_pids:
+            self._last_word = time
         if time and kind in (*_LAST_WORDS, "cancelled"):
             self._ended.update(dict.fromkeys(self._writers(entry.event), time))
             self._last_word = time

@@ -10,6 +10,7 @@ from ..processes import LOW_PIDS, Process
 from .entries import NEAR_LINES, Entry
 
 _SAME_REPORT_SECONDS = 45
+_AFTER_TRACEBACK = (1, -6)
 
 
 def processes_of(
@@ -58,16 +59,20 @@ def _writers(events: list[LogEvent], is_common: bool) -> Iterator[tuple[object, 
             writer = report[0] if report and is_reported else ("task", event.get("task"))
         if writer is not None:
             found.append((writer, event))
-            report = (writer, event["line"]) if event["kind"] in ("identity", "exit") else report
+            # A rank that a signal has ended has printed no traceback.
+            is_report = event["kind"] == "identity" or (event["kind"] == "exit" and event["number"] in _AFTER_TRACEBACK)
+            report = (writer, event["line"]) if is_report else report
     return reversed(found)
 
 
 def _by_pid(event: LogEvent, named: Sequence[LogEvent], is_common: bool) -> object:
     """`named` are the events that give this pid a rank. In containers each host has the same pids."""
     if "host" in event or not named:
-        return event.get("host") or event.get("server"), event.get("task"), event["pid"]
+        return event.get("host"), event.get("task"), event["pid"]
     if not is_common or event["pid"] > LOW_PIDS:
         return named[0]["rank"]
+    if event["kind"] in ("terminated", "exit"):
+        return None
     nearest = min(named, key=lambda other: abs(other["line"] - event["line"]))
     is_soon = abs(nearest.get("time", 0) - event.get("time", nearest.get("time", 0))) <= _SAME_REPORT_SECONDS
     is_own = nearest.get("task") == event.get("task") and abs(nearest["line"] - event["line"]) <= NEAR_LINES
