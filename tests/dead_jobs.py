@@ -3,6 +3,7 @@
 import io
 from math import inf
 
+from plugins.module_utils._job_logs.echoes import Echoes
 from plugins.module_utils._job_logs.reader import read_log
 from plugins.plugin_utils._diagnosis.finder import find_cause
 from plugins.plugin_utils._diagnosis.inquiry import Inquiry
@@ -11,7 +12,8 @@ from tests.lab.jobs.truth import HARDWARE, JOB, NETWORK, score
 
 
 def account(files, now=None, ahead=None):
-    logs = [read_log(io.BytesIO(content), path, modified, inf) for path, content, modified in files]
+    echoes = Echoes()
+    logs = [echoes.dropped_from(read_log(io.BytesIO(text), path, modified, inf)) for path, text, modified in files]
     return {"files": logs, "live": None if now is None else [], "unread": [], "now": now, "ahead": ahead}
 
 

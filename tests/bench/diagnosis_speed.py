@@ -1,5 +1,6 @@
 """What it costs to read logs and to judge a large job. Each is measured in a process of its own, which is this file."""
 
+import gc
 import gzip
 import json
 import random
@@ -87,6 +88,8 @@ def run(folder, scaled):
 def _work(task, path):
     with Path(path).open("rb") as file:
         if task == "judge":
+            # As the playbook's step does.
+            gc.disable()
             return find_cause(Inquiry(json.loads(line) for line in file))
         start = time.process_time()
         log = read_log(file, path, time.time(), inf)

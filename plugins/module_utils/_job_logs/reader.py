@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections import deque
-from typing import IO, Any, Iterator, NamedTuple, Pattern, cast
+from typing import IO, Any, Iterable, Iterator, NamedTuple, Pattern, cast
 
 from .._host.errors import Refusal
 from .account import LogEvent, LogFile
@@ -19,6 +19,8 @@ _MAX_RECORD = 8192
 # Of each kind, this many first events are kept, and as many last ones. A job's output has all its ranks.
 _KEPT_OF_PLOG, _KEPT_OF_OUTPUT = 64, 2048
 _RECENT, _NEAR_LINES = 32, 40
+# A rank writes several lines of one of these.
+_REPEATED, _SAME_SECONDS = ("joined", "wait", "init-failed", "ecc", "ai-core", "device-memory", "variable"), 2
 _WHO = ("pid", "thread", "rank", "task")
 _ZONE_STEP, _ZONE_ERROR, _MAX_ZONE = 1800, 30, 26 * 3600
 
@@ -42,6 +44,17 @@ _MARKS = Marks([row.marks.split("|") for row in FORMATS])
 def _writer(text: str) -> dict[str, Any]:
     found = [fields_in(pattern, text) or {} for pattern in reversed(_WRITERS)]
     return {name: value for fields in found for name, value in fields.items()}
+
+
+def _agree(one: dict[str, Any], other: dict[str, Any], names: Iterable[str]) -> bool:
+    return all(one[name] == other[name] for name in names if name in one and name in other)
+
+
+def _goes_on(old: dict[str, Any], event: dict[str, Any], continues: bool) -> bool:
+    """Returns whether both lines tell of one thing."""
+    seconds = abs(old["time"] - event["time"]) if "time" in old and "time" in event else 0
+    is_near = continues or (seconds < _SAME_SECONDS and event["line"] - old["line"] < _NEAR_LINES)
+    return is_near and _agree(old, event, event.keys() - {"line", "time", "after"})
 
 
 class _Reduction:
@@ -85,10 +98,10 @@ class _Reduction:
             yield event, row.format.continues
 
     def _add(self, event: dict[str, Any], continues: bool) -> None:
-        for old in reversed(self._recent) if continues else ():
-            if old["kind"] == event["kind"] and all(
-                old.get(key, event[key]) == event[key] for key in _WHO if key in event
-            ):
+        if continues or event["kind"] in _REPEATED:
+            own = (old for old in reversed(self._recent) if _agree(old, event, ("kind", *_WHO)))
+            old = next(own, None)
+            if old and _goes_on(old, event, continues):
                 old.update({**event, **old})
                 return
         self._recent.append(event)

@@ -11,13 +11,14 @@ from typing import Callable, Iterable, Sequence
 from .._host.errors import Refusal
 from .account import LogFile
 from .apart import each_apart
+from .echoes import Echoes
 from .kernel import SYSTEM_LOGS
 from .opening import LogPlace, opened
 from .reader import read_log
 from .search import SECONDS, SHARED_ADVICE, Found, Search
 
 _SECONDS_TO_SEARCH, _SECONDS_TO_READ, _SECONDS_A_FILE, _GRACE = 60, 90, 30, 5
-_MAX_FILES, _MAX_EVENTS = 1000, 20_000
+_MAX_FILES, _MAX_EVENTS = 1000, 10_000
 # For the logs that each host of a job would read.
 _MAX_COMMON_FILES, _MAX_COMMON_BYTES, _MAX_COMMON_EVENTS = 256, 256 << 20, 5000
 # A process keeps this many files in a folder. More are of earlier processes with its pid.
@@ -71,6 +72,7 @@ class Selection:
         wanted = self._within_limits(_newest_first(self.search(places, own_names), since))
         files: list[LogFile] = []
         events: Counter[bool] = Counter()
+        echoes = Echoes()
         deadline = time.monotonic() + _SECONDS_TO_READ
         for found, log in each_apart(self._read, wanted, _SECONDS_A_FILE + _GRACE, deadline):
             path, is_common = self._name(found.place), found.is_common
@@ -79,10 +81,11 @@ class Selection:
             elif events[is_common] >= (_MAX_COMMON_EVENTS if is_common else _MAX_EVENTS):
                 self.unread.append((path, "newer logs gave enough events" + f"; {SHARED_ADVICE}" * is_common))
             elif log:
-                events[is_common] += len(log["events"])
+                kept = log if found.is_shared else echoes.dropped_from(log)
+                events[is_common] += len(kept["events"])
                 # One entry shows that there were logs.
                 is_first = not files and not path.startswith(SYSTEM_LOGS)
-                files += [log] if log["events"] or log.get("is_cut") or is_first or _PLOG.match(f"/{path}") else []
+                files += [kept] if kept["events"] or kept.get("is_cut") or is_first or _PLOG.match(f"/{path}") else []
         return files
 
     def search(self, places: Iterable[LogPlace], own_names: Sequence[str]) -> Iterable[Found]:

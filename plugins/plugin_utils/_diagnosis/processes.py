@@ -31,6 +31,9 @@ class LoggedLine(NamedTuple):
     number: int
     fields: LogEvent
 
+    def earlier(self, seconds: float) -> LoggedLine:
+        return LoggedLine(self.kind, self.time and self.time - seconds, *self[2:])
+
     @property
     def place(self) -> str:
         return f"{self.path}:{self.number}"
@@ -46,7 +49,7 @@ class LoggedLine(NamedTuple):
     @property
     def is_local(self) -> bool:
         """Whether it is a wait for one of the rank's own streams."""
-        return self.fields.get("name") == "local" or self.fields.get("peer") == _OWN_STREAM
+        return self.fields.get("peer", _OWN_STREAM if self.fields.get("name") == "local" else None) == _OWN_STREAM
 
 
 class Membership(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import posixpath
 import time
@@ -234,6 +235,8 @@ def conclude(play: Play) -> Result:
         place = f"on {folded(scope.hosts, 4) or 'a host of this run'}, in {listed(scope.places, 6)}"
     place += f", since {local_text(scope.since)}" if scope.since else ""
     recalled = culprits.recall(play, hosts)
+    # A large job has millions of objects that live until the worker ends.
+    gc.disable()
     found = find_cause(
         Inquiry(
             _required(accounts, place, scope.failures),

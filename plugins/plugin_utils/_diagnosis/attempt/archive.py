@@ -21,6 +21,7 @@ from .writers import processes_of
 # By so much a clock, or a scheduler's record of a start, may be off.
 _SLACK_SECONDS = 30
 _ZONE_STEP = 900
+_MAX_RUNS = 32
 
 
 class Archive:
@@ -70,7 +71,7 @@ class Archive:
             self.asked[host] = account["ahead"]
         for origin, logs in by_origin(host, list(self._new_logs(host, account["files"])), self._book).items():
             if origin:
-                self.runs[origin] += self._runs(origin, logs, host in self.asked)
+                self.runs[origin] += list(self._runs(origin, logs, host in self.asked))[-_MAX_RUNS:]
             else:
                 plogs = [log for log in logs if pid_of(log) is not None]
                 outputs = [[log] for log in logs if pid_of(log) is None]

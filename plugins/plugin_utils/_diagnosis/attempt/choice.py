@@ -36,7 +36,7 @@ class Pick(NamedTuple):
         """Returns those of the attempt, in the zone of its other logs."""
         zone = self.runs[host].zone if host in self.runs else 0
         since, until = self.bounds.get(host or "", _ALWAYS)
-        moved = (line._replace(time=line.time and line.time + zone) for line in lines)
+        moved = (line.earlier(-zone) for line in lines)
         return [line for line in moved if line.time is None or since <= line.time < until]
 
 
@@ -68,7 +68,8 @@ def _attempt_of(host: str, chosen: Span, spans: Mapping[str, Sequence[Span]], is
     if not chosen.start and (starts := [(span.start, name) for name, span in matched.items() if span.start]):
         matched = matching(matched[median_low(starts)[1]])
     runs = {name: matched[name].run for name in (matched if is_one_job else _same_job(matched, host))}
-    bounds = {name: _bounds([span.run for span in spans[name]], run) for name, run in runs.items()}
+    began = min((span.start for span in matched.values() if span.start), default=None)
+    bounds = {name: _bounds([span.run for span in spans[name]], matched[name], began) for name in runs}
     position = [span.run for span in spans[host]].index(chosen.run)
     return Pick(runs, [], bounds, position, len(spans[host]) - position - 1)
 
@@ -95,10 +96,12 @@ def _same_job(spans: Mapping[str, Span], model: str) -> list[str]:
     return [it for it in spans if it in reached or not (keys[it] and keys[model]) or (has_room and sizes[it] < size)]
 
 
-def _bounds(runs: Sequence[HostRun], run: HostRun) -> tuple[float, float]:
-    position = runs.index(run)
+def _bounds(runs: Sequence[HostRun], span: Span, began: float | None) -> tuple[float, float]:
+    """`began` is the attempt's start on the common clock."""
+    run, position = span.run, runs.index(span.run)
     before, after = runs[:position][-1:], runs[position + 1 :][:1]
-    since = run.start - 1 if run.start else next((it.last for it in before if it.last), 0)
+    earliest = began + (run.last or 0) - (span.last or 0) - span.error if began else 0
+    since = run.start - 1 if run.start else max([earliest, *(it.last for it in before if it.last)])
     return since, next(filter(None, (it.start or it.failed_at for it in after)), math.inf)
 
 

@@ -105,7 +105,7 @@ class _Ending:
         return [(name, event.get(name)) for name in names if name in event]
 
     def _fixed_by(self, entry: Entry) -> dict[object, object]:
-        event, restart = entry.event, _RESTART.search(entry.path)
+        event, restart = entry.event, entry.root is None and _RESTART.search(entry.path)
         fixed: dict[object, object] = {restart[1]: restart[2]} if restart else {}
         if event["kind"] == "watchdog" and "operator" in event and "rank" in event:
             fixed[event["rank"], event["member"], event.get("group")] = entry.path, event["index"]
@@ -120,7 +120,8 @@ class _Ending:
             self._started_pids.add(entry.event.get("pid"))
         if kind in _LAST_WORDS:
             self._failed_files.add(entry.path)
-        if time and kind in MEANINGS and MEANINGS[kind].kind == HARDWARE and not self._started_pids:
+        is_grave = kind == "heartbeat" or (kind in MEANINGS and MEANINGS[kind].kind == HARDWARE)
+        if time and is_grave and not self._started_pids:
             self._last_word = time
         if time and kind in (*_LAST_WORDS, "cancelled"):
             self._ended.update(dict.fromkeys(self._writers(entry.event), time))

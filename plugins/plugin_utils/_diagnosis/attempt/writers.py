@@ -71,9 +71,9 @@ def _by_pid(event: LogEvent, named: Sequence[LogEvent], is_common: bool) -> obje
         return event.get("host"), event.get("task"), event["pid"]
     if not is_common or event["pid"] > LOW_PIDS:
         return named[0]["rank"]
-    if event["kind"] in ("terminated", "exit"):
-        return None
     nearest = min(named, key=lambda other: abs(other["line"] - event["line"]))
+    if "exit" in (event["kind"], nearest["kind"]) or event["kind"] == "terminated":
+        return None
     is_soon = abs(nearest.get("time", 0) - event.get("time", nearest.get("time", 0))) <= _SAME_REPORT_SECONDS
     is_own = nearest.get("task") == event.get("task") and abs(nearest["line"] - event["line"]) <= NEAR_LINES
     return nearest["rank"] if is_soon and is_own else None

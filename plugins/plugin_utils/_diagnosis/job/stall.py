@@ -61,8 +61,7 @@ class StalledJob:
         self.offsets = offsets(ranks.processes)
         for process in ranks.processes:
             offset = self.offsets.get(process.host, 0)
-            moved = (line._replace(time=line.time and line.time - offset) for line in process.lines)
-            process.lines = sorted(moved, key=lambda line: line.time or math.inf)
+            process.lines = sorted((line.earlier(offset) for line in process.lines), key=lambda it: it.time or math.inf)
         beats = self._beats()
         # When the job stopped working.
         self.stalled_at = self._stall(beats)

@@ -36,10 +36,16 @@ def broken_path(job: StalledJob) -> Verdict | None:
     lost = [
         Edge(it.informer, it.subject, it.writer, it.line) for it in job.beats if it.status == "lost" and it.informer
     ]
-    # A rank that never waited hears of each that has timed out and ended.
-    lost = [edge for edge in lost if edge.source in job.complaints or not edge.target.said(*COLLECTIVE_WAITS)]
-    # `dead` has found that these have not died, so the path to them is broken.
+    lost = [edge for edge in lost if _is_cut_off(job, edge)]
     return _common_end(job, edges + lost) if edges or lost else None
+
+
+def _is_cut_off(job: StalledJob, lost: Edge) -> bool:
+    """`dead` has found no rank that died. But each that gives up is lost too, to those that wait longer or never."""
+    if lost.target not in job.complaints:
+        return True
+    has_heard = any(line.news[0] == "lost" for line in lost.target.said("heartbeat")) or lost.target.said("retry")
+    return bool(has_heard) and (lost.source in job.complaints or not lost.target.said(*COLLECTIVE_WAITS))
 
 
 def dead_links(job: StalledJob) -> Verdict | None:
