@@ -61,7 +61,7 @@ class LogEvent(TypedDict, total=False):
     exception: str
     status: str
     names: list[str]
-    # Each is a server, `/` and a physical id.
+    # Each is a server, `/` and a rank in the communicator.
     ends: list[str]
 
 

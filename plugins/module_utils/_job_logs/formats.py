@@ -156,7 +156,7 @@ _WAITS = (
     Format(
         "watchdog",
         "caught collective operation timeout",
-        r"^(?!.*terminated with exception).*\[Rank <member>\] Watchdog.*SeqNum=<index>, OpType=<operator>",
+        r"^(?!.*terminated with exception).*\[Rank <member>\] Watchdog.*SeqNum=<index>, OpType=<operator>,",
         (r"NumelIn=<count>", r"Timeout\(ms\)=<value>"),
     ),
     Format(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from statistics import median_low
@@ -29,9 +28,7 @@ _MOMENT_SECONDS = 600
 
 def find_cause(inquiry: Inquiry) -> Diagnosis:
     book = AddressBook(inquiry.hosts, inquiry.inventory)
-    archive = Archive(inquiry.accounts, book, inquiry.zone)
-    if inquiry.since or inquiry.until:
-        archive.narrow(inquiry.since or 0, inquiry.until or math.inf)
+    archive = Archive(inquiry, book)
     attempt = pick(archive, inquiry.is_one_job)
     told = {process.host for process in attempt.processes}
     missing = [host for host in (*inquiry.failures, *archive.hosts) if host not in told]

@@ -143,6 +143,11 @@ class Process:
         )
 
     @property
+    def pending_group(self) -> str | None:
+        """The communicator that it entered last."""
+        return max(self.groups, key=lambda name: self.groups[name].entered or 0, default=None)
+
+    @property
     def likely_rank(self) -> int | None:
         largest = max(self.groups.values(), key=lambda group: group.size, default=None)
         return largest.member if largest and self.rank is None else self.rank

@@ -11,6 +11,7 @@ from ....module_utils._job_logs.account import HostAccount, LiveRank, LogEvent, 
 from ....module_utils._job_logs.formats import KERNEL_KINDS
 from ..addresses import AddressBook
 from ..document import UnreadPlace
+from ..inquiry import Inquiry
 from ..processes import LoggedLine, Process
 from .entries import BURST_SECONDS, dated, entries_of, pid_of
 from .host_run import HostRun
@@ -25,9 +26,8 @@ _MAX_RUNS = 32
 
 
 class Archive:
-    def __init__(self, accounts: Iterable[tuple[str | None, HostAccount]], book: AddressBook, zone: float) -> None:
-        """`zone` stands for that of the hosts which were not asked."""
-        self._book, self._zone = book, zone
+    def __init__(self, inquiry: Inquiry, book: AddressBook) -> None:
+        self._inquiry, self._book = inquiry, book
         self._fields: dict[object, LogEvent] = {}
         self._seen: set[int] = set()
         # Each host's runs, the oldest first, and those of each file that has the output of many hosts.
@@ -38,8 +38,11 @@ class Archive:
         self.hosts: list[str] = []
         # How far the clock of each host that was asked is ahead of UTC. Their running ranks are known too.
         self.asked: dict[str | None, float] = {}
-        for host, account in accounts:
+        for host, account in inquiry.accounts:
             self._take(host, account)
+        # Some were found on other hosts.
+        self.runs.update({host: self._in_time(host, own) for host, own in self.runs.items()})
+        self.common = [self._in_time(None, own) for own in self.common]
 
     def ahead(self, host: str | None, run: HostRun) -> float:
         """Returns how far a run's times are ahead of UTC."""
@@ -49,19 +52,19 @@ class Archive:
             # The root's name for a communicator ends in its time, in microseconds since 1970.
             if own.entered and len(stamp := name.rpartition("_")[2]) == 16 and stamp.isdigit():
                 return round((own.entered - int(stamp) / 1e6) / _ZONE_STEP) * _ZONE_STEP
-        return self._zone + run.zone
+        return self._inquiry.zone + run.zone
 
-    def narrow(self, since: float, until: float) -> None:
-        """Keeps the runs within these times, which are seconds since 1970."""
-        for host, runs in (*self.runs.items(), *((None, runs) for runs in self.common)):
-            runs[:] = [run for run in runs if self._is_within(host, run, run is runs[-1], since, until)]
+    def _in_time(self, host: str | None, runs: Sequence[HostRun]) -> list[HostRun]:
+        since, until = self._inquiry.since or 0, self._inquiry.until or math.inf
 
-    def _is_within(self, host: str | None, run: HostRun, is_last: bool, since: float, until: float) -> bool:
-        ahead = self.ahead(host, run)
-        # A rank that has logged nothing since its start may have run for any time.
-        has_ended = (run.has_failed or not is_last) and not any(process.state for process in run.processes)
-        is_before = has_ended and (run.last or math.inf) - ahead < since - _SLACK_SECONDS
-        return not is_before and (run.start or run.failed_at or 0) - ahead <= until + _SLACK_SECONDS
+        def is_within(run: HostRun) -> bool:
+            ahead = self.ahead(host, run)
+            # A rank that has logged nothing since its start may have run for any time.
+            has_ended = (run.has_failed or run is not runs[-1]) and not any(it.state for it in run.processes)
+            is_before = has_ended and (run.last or math.inf) - ahead < since - _SLACK_SECONDS
+            return not is_before and (run.start or run.failed_at or 0) - ahead <= until + _SLACK_SECONDS
+
+        return list(filter(is_within, runs) if since or until < math.inf else runs)[-_MAX_RUNS:]
 
     def _take(self, host: str | None, account: HostAccount) -> None:
         self.hosts += [host] if host else []
@@ -71,13 +74,15 @@ class Archive:
             self.asked[host] = account["ahead"]
         for origin, logs in by_origin(host, list(self._new_logs(host, account["files"])), self._book).items():
             if origin:
-                self.runs[origin] += list(self._runs(origin, logs, host in self.asked))[-_MAX_RUNS:]
+                self.runs[origin] += self._runs(origin, logs, host in self.asked)
             else:
                 plogs = [log for log in logs if pid_of(log) is not None]
                 outputs = [[log] for log in logs if pid_of(log) is None]
                 self.common += (list(self._runs(None, some, host in self.asked)) for some in (plogs, *outputs) if some)
         if host and account["live"]:
             self._add_live(self.runs[host], host, account["live"])
+        if host in self.runs:
+            self.runs[host] = self._in_time(host, self.runs[host])
 
     def _new_logs(self, host: str | None, logs: Sequence[LogFile]) -> Iterator[LogFile]:
         """Takes out the kernel's lines. A file that another host has read, or a copy of one, counts once."""

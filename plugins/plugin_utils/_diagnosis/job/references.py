@@ -14,8 +14,9 @@ class References:
         self._by_address = {canonical(it.address) or it.address: it for it in ranks.all if it.address}
         self._unread: dict[object, Process] = {}
         # An address that nothing explains is that of the only host without one, if the job has no further hosts.
-        nameless = {*ranks.by_host, *ranks.missing_hosts} - {None, *self._servers.values()}
-        has_all = (ranks.size or 0) // ranks.width <= len({*ranks.by_host, *ranks.missing_hosts})
+        hosts = {*ranks.by_host, *ranks.missing_hosts}
+        nameless = hosts - set(self._servers.values())
+        has_all = None not in hosts and ranks.size == ranks.width * len(hosts)
         self._nameless = list(nameless) if len(nameless) == 1 and has_all else []
 
     def of_rank(self, rank: int) -> Process:

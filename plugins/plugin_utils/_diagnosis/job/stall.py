@@ -23,6 +23,7 @@ SILENCE_SECONDS = 30
 _TIE_SECONDS = 15
 # A job that still worked this long after a line has outlived it.
 OUTLIVED_SECONDS = 600
+_ALL = object()
 
 
 class Beat(NamedTuple):
@@ -72,10 +73,10 @@ class StalledJob:
             for line in process.lines:
                 self._by_kind[line.kind].append((process, line))
         self.complaints = {process: found for process in ranks.processes if (found := process.complaints)}
-        # By host, and under None among all hosts whose clocks are set.
-        self._first_complaints: dict[str | None, float] = defaultdict(lambda: math.inf)
+        # By host, and under _ALL among all hosts whose clocks are set.
+        self._first_complaints: dict[object, float] = defaultdict(lambda: math.inf)
         for process, lines in self.complaints.items():
-            for clock in (process.host, *([None] if self.is_set(process) else ())):
+            for clock in (process.host, *([_ALL] if self.is_set(process) else ())):
                 self._first_complaints[clock] = min(self._first_complaints[clock], lines[0].time or math.inf)
         # The news from before the ranks began to give up, the oldest first.
         kept = (beat for beat in beats if beat.line in beat.writer.lines and self.is_early(beat.writer, beat.line))
@@ -86,11 +87,11 @@ class StalledJob:
 
     def is_set(self, process: Process) -> bool:
         """Returns whether its times can be compared with those of the other hosts."""
-        return process.host in self.offsets or len(self.ranks.by_host) == 1
+        return process.host in self.offsets or (bool(process.host) and len(self.ranks.by_host) == 1)
 
     def first_complaint(self, process: Process) -> float:
         """Returns the time of the first complaint that can be compared with its lines."""
-        return self._first_complaints[None if self.is_set(process) else process.host]
+        return self._first_complaints[_ALL if self.is_set(process) else process.host]
 
     def is_early(self, process: Process, line: LoggedLine) -> bool:
         """Returns whether the line is no later than the first complaint, as far as the clocks can tell."""

@@ -83,6 +83,6 @@ def other_communicator(graph: WaitGraph) -> Verdict | None:
     """All ranks wait, but a few in another communicator than most. Each side then waits for the other."""
     *few, most = sorted((own for group, own in graph.waits.items() if group), key=len) or [{}]
     apart = [Accusation(it, "mismatch", [(it, line)]) for own in few for it, line in own.items() if it not in most]
-    if not apart or 2 * len(most) <= graph.job.ranks.count or graph.job.ranks.has_gaps:
+    if not apart or 2 * len(most) <= graph.job.ranks.count or len(graph.wait_counts) != graph.job.ranks.size:
         return None
     return certain(apart) if len(apart) == 1 else Verdict(JOB, suspects=apart)

@@ -29,9 +29,11 @@ def odd_setting(job: StalledJob) -> Verdict | None:
     if job.complaints and not lines:
         return None
     tls = {process: process.settings["tls"] for process in job.ranks.processes if "tls" in process.settings}
-    for line in {id(line.fields): line for __, line in job.lines_of("tls-on", "tls-off")}.values():
-        for server, __, chip in (end.partition("/") for end in line.fields["ends"]):
-            tls[job.references.at(server, int(chip))] = "1" if line.kind == "tls-on" else "0"
+    for process, line in {id(said[1].fields): said for said in job.lines_of("tls-on", "tls-off")}.values():
+        for server, __, member in (end.partition("/") for end in line.fields["ends"]):
+            rank = job.references.of_member(process.pending_group, int(member)) or job.references.at(server, None)
+            rank.host = rank.host or job.references.at(server, None).host
+            tls[rank] = "1" if line.kind == "tls-on" else "0"
     pods: dict[str, dict[Process, str]] = defaultdict(dict)
     for process in (process for process in job.ranks.processes if "pod" in process.settings):
         pods[process.settings["logical pod"]][process] = process.settings["pod"]

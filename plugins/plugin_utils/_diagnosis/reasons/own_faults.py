@@ -55,8 +55,8 @@ def _counts(process: Process, line: LoggedLine, complaints: list[LoggedLine]) ->
     is_of_job, first = MEANINGS[line.kind].kind == JOB, min(times_of(complaints), default=None)
     if first is None or line.time is None:
         return not (is_of_job and any(complaint.kind != "aborted" for complaint in complaints))
-    # What a rank logs after its own wait is its teardown. A job's own fault ends the rank at once.
-    return line.time <= first + 1 and not (is_of_job and first - line.time > SILENCE_SECONDS)
+    # What a rank logs after its own wait is its teardown. One that waits after it lacked memory has outlived that.
+    return line.time <= first + 1 and not (line.kind == "device-memory" and first - line.time > SILENCE_SECONDS)
 
 
 def _one_for_each_part(blames: list[Accusation]) -> list[Accusation]:

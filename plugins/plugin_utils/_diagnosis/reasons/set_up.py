@@ -20,21 +20,16 @@ _MAX_LISTED = 1000
 _MOST_LATE_SECONDS = 1500
 
 
-def _pending_group(process: Process) -> str | None:
-    """Returns the communicator that it entered last."""
-    return max(process.groups, key=lambda name: process.groups[name].entered or 0, default=None)
-
-
 def absentees(job: StalledJob) -> dict[Process, Said]:
     """Returns the ranks that a root has missed, each with a line that says so."""
-    distinct = {(id(line.fields), _pending_group(process)): (process, line) for process, line in job.lines_of("absent")}
+    distinct = {(id(line.fields), process.pending_group): (process, line) for process, line in job.lines_of("absent")}
     lists = [(said, said[1].fields["members"]) for said in distinct.values()]
     for root in () if lists else dict(job.lines_of("present")):
-        group, lines = _pending_group(root), root.said("present")
+        group, lines = root.pending_group, root.said("present")
         present = {member for line in lines for member in line.fields["members"]}
         size = max(present) + 1 if group is None else root.groups[group].size
         lists.append(((root, lines[0]), sorted(set(range(size)) - present) if len(present) < _MAX_LISTED else []))
-    found = {job.references.of_member(_pending_group(said[0]), it): said for said, members in lists for it in members}
+    found = {job.references.of_member(said[0].pending_group, it): said for said, members in lists for it in members}
     return {process: said for process, said in found.items() if process}
 
 
@@ -94,7 +89,7 @@ def _network(server: str | None) -> object:
 
 
 def _is_late(process: Process, others: Sequence[Process]) -> bool:
-    group = _pending_group(process) or ""
+    group = process.pending_group or ""
     own, *rest = (it.groups[group].entered if group in it.groups else None for it in (process, *others))
     delay = (own or 0) - max(filter(None, rest), default=math.inf)
     return timeout_of(process, CONNECT_TIMEOUT) < delay < _MOST_LATE_SECONDS
