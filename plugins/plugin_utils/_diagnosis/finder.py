@@ -19,6 +19,7 @@ from .job.stall import StalledJob
 from .processes import times_of
 from .reasons import calls, differences, own_faults, paths, set_up, standstill, waiting
 from .reasons.corroboration import Corroboration
+from .reasons.doubt import doubted
 from .reasons.graph import WaitGraph
 from .reasons.last_resort import last_resort
 from .reasons.verdict import MAX_PARTIES, Verdict
@@ -41,6 +42,7 @@ def find_cause(inquiry: Inquiry) -> Diagnosis:
     failed_at = job.stalled_at and job.stalled_at - ahead
     live = [it.started - job.offsets.get(it.host, 0) - ahead for it in job.ranks.all if it.state and it.started]
     verdict = Corroboration(job, inquiry, failed_at, min(live, default=None)).apply(verdict, _job_id(job))
+    verdict = doubted(verdict, job, attempt)
     culprits, suspects = verdict.culprits[:MAX_PARTIES], verdict.suspects[:MAX_PARTIES]
     described = _described(job, verdict, failed_at)
     return {

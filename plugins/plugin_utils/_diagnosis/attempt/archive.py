@@ -101,13 +101,15 @@ class Archive:
         ends = _last_times(logs, mode(zones.values() or [0]), is_asked)
         entries = [entry for log, end in zip(logs, ends) for entry in entries_of(log, end)]
         cut_paths = {log["path"] for log in logs if log.get("is_cut")}
+        killed = {line.fields["pid"] for line in self.kernel.get(host, ()) if host and "pid" in line.fields}
         for own in cut(entries, has_one_clock=bool(host) or len(logs) > 1):
             processes = processes_of(own, cut_paths, not host, self._fields)
             for process in processes:
                 known = self._book.host(process.server) or self._book.host(process.named_host)
                 process.host = host or known or process.named_host or process.server
             zone = mode([zones[path] for path in {entry.path: None for entry in own} if path in zones] or [0])
-            yield HostRun(processes, zone, max(entry.order for entry in own))
+            was_killed = any(process.pid in killed for process in processes)
+            yield HostRun(processes, zone, max(entry.order for entry in own), was_killed)
 
     @staticmethod
     def _add_live(runs: list[HostRun], host: str, ranks: Iterable[LiveRank]) -> None:

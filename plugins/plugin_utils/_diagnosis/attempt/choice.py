@@ -27,6 +27,8 @@ class Pick(NamedTuple):
     # How many other attempts began before it, and after it.
     earlier: int = 0
     later: int = 0
+    # The hosts whose run has no start, and has ended together with another of their runs.
+    crowded: frozenset[str] = frozenset()
 
     @property
     def processes(self) -> list[Process]:
@@ -71,7 +73,13 @@ def _attempt_of(host: str, chosen: Span, spans: Mapping[str, Sequence[Span]], is
     began = min((span.start for span in matched.values() if span.start), default=None)
     bounds = {name: _bounds([span.run for span in spans[name]], matched[name], began) for name in runs}
     position = [span.run for span in spans[host]].index(chosen.run)
-    return Pick(runs, [], bounds, position, len(spans[host]) - position - 1)
+    crowded = frozenset(name for name in runs if _is_crowded(matched[name], spans[name]))
+    return Pick(runs, [], bounds, position, len(spans[host]) - position - 1, crowded)
+
+
+def _is_crowded(span: Span, own: Sequence[Span]) -> bool:
+    gaps = (abs((other.last or 0) - (span.last or 0)) for other in own if other.run is not span.run)
+    return not span.start and any(gap <= BURST_SECONDS for gap in gaps)
 
 
 def _same_job(spans: Mapping[str, Span], model: str) -> list[str]:
@@ -122,7 +130,9 @@ def _fitting(files: Sequence[Sequence[HostRun]], attempt: Pick) -> list[HostRun]
     votes = {run: fit(run) for runs in files for run in runs}
     best = [max(reversed(runs), key=lambda run: (votes[run], run.has_failed)) for runs in files if runs]
     if fitting := [run for run in best if votes[run] > 0]:
-        return fitting
+        # Without any start, the files of earlier attempts fit too.
+        latest = max(run.last or 0 for run in fitting)
+        return [run for run in fitting if (run.last or latest) >= latest - 2 * FAILING_SECONDS]
     # Where no rank tells, it is the one that ends nearest to the hosts' own logs.
     return sorted((run for run in votes if votes[run] == 0 and apart(run) < FAILING_SECONDS), key=apart)[:1]
 

@@ -19,6 +19,8 @@ class HostRun:
     zone: int = 0
     # About when it ended, for a run whose lines have no times.
     order: float | None = None
+    # The kernel has logged that it killed one of the processes.
+    was_killed: bool = False
 
     @cached_property
     def start(self) -> float | None:
@@ -43,7 +45,7 @@ class HostRun:
         states = {process.state for process in self.processes if process.state}
         running = {process.pid for process in self.processes if process.state}
         is_one_gone = states and any(process.groups and process.pid not in running for process in self.processes)
-        return bool(self.failures or is_one_gone or states - {RUNNING, BLOCKED})
+        return bool(self.failures or self.was_killed or is_one_gone or states - {RUNNING, BLOCKED})
 
 
 def _shows_failure(line: LoggedLine) -> bool:

@@ -84,7 +84,8 @@ class Ranks:
     def _hosts_of_blocks(self) -> tuple[int, dict[int, str]]:
         placed = [(it.rank, it.host) for it in self.processes if it.rank is not None and it.host]
         only_missing = next(iter(self.missing_hosts)) if len(self.missing_hosts) == 1 else None
-        if not placed and only_missing and (self.size or 0) <= MAX_RANKS_OF_A_HOST:
+        is_alone = not any(process.host and process.is_rank for process in self.processes)
+        if only_missing and is_alone and max([self.size or 0, *self.by_rank]) <= MAX_RANKS_OF_A_HOST:
             return MAX_RANKS_OF_A_HOST, {0: only_missing}
         counts = Counter(host for __, host in placed)
         local = [process.local_rank + 1 for process in self.processes if process.local_rank is not None]
@@ -118,7 +119,10 @@ def _agree(one: Process, other: Process) -> bool:
 def _number_chips(own: Sequence[Process], chips: dict[int | None, int]) -> None:
     """A container counts its chips from 0, so a logic id tells the chip only where the job has all up to it."""
     pairs = [(it.logic, it.physical) for it in own if it.logic is not None and it.physical is not None]
-    is_plain, is_full = all(logic == physical for logic, physical in pairs), len(own) >= (len(chips) or _FULL_HOST)
+    is_plain = all(logic == physical for logic, physical in pairs)
+    # Two records may be of one rank.
+    count = max(len({getattr(it, name) for it in own} - {None}) for name in ("rank", "logic", "physical"))
+    is_full = bool(own[0].host) and count >= (len(chips) or _FULL_HOST)
     for process in own:
         if process.physical is None and process.logic is not None:
             if is_full and chips:

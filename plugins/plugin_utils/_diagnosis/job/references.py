@@ -13,6 +13,7 @@ class References:
         self._servers = {it.server: it.host for it in ranks.processes if it.server and it.host}
         self._by_address = {canonical(it.address) or it.address: it for it in ranks.all if it.address}
         self._unread: dict[object, Process] = {}
+        self._is_renumbered = any(it.logic != it.physical for it in ranks.all if None not in (it.logic, it.physical))
         # An address that nothing explains is that of the only host without one, if the job has no further hosts.
         hosts = {*ranks.by_host, *ranks.missing_hosts}
         nameless = hosts - set(self._servers.values())
@@ -38,7 +39,9 @@ class References:
             host, hca = owner
         own = self._ranks.by_host.get(host, ()) if host and physical is not None else ()
         fitting = [it for it in own if it.physical == physical]
-        if fitting := fitting or [it for it in own if it.physical is None and physical in (it.logic, it.local_rank)]:
+        if not (fitting or self._is_renumbered):
+            fitting = [it for it in own if it.physical is None and physical in (it.logic, it.local_rank)]
+        if fitting:
             fitting[0].physical = physical
             return fitting[0]
         unread = Process(host, physical=physical, server=server, address=address, hca=hca, is_read=False)

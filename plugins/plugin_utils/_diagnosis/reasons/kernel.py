@@ -35,11 +35,12 @@ def kernel_faults(job: StalledJob) -> Iterator[Accusation]:
 def _out_of_memory(job: StalledJob, host: str | None, quiet: list[Process], line: LoggedLine) -> Iterator[Accusation]:
     victims = [process for process in quiet if process.pid == line.fields.get("pid")]
     # In a container the pid differs, and the kernel may have taken a loader of the rank.
-    if not victims and (is_timely(job, host, line) or _is_a_zone_apart(job, host, line)):
+    is_near = is_timely(job, host, line)
+    if not victims and (is_near or _is_a_zone_apart(job, host, line)):
         lost = {beat.subject for beat in job.beats if beat.status == "lost"}
         killed = [process for process in quiet if process.was_killed]
         failed = [process for process in quiet if process.own_exit or process in lost]
-        victims = killed or failed or (quiet if job.complaints else [])
+        victims = killed or failed or (quiet if is_near and job.complaints else [])
     if victims:
         process = victims[0] if len(victims) == 1 else Process(host)
         yield Accusation(process, line.kind, [(victims[0], line)], is_whole_host=True)

@@ -46,6 +46,9 @@ def _is_truly_silent(graph: WaitGraph, end: Process) -> bool:
     has_errors_read = any(process in job.complaints for process in job.ranks.by_host.get(end.host, ()))
     if not end.is_read or not (end.state or end.has_output or end.lines or has_errors_read):
         return False
+    # Its complaint may be among those whose host is unknown.
+    if end.rank is None and any(process.is_rank and not process.host for process in job.complaints):
+        return False
     # Ranks that set up their links all give up at once, before a launcher can end them.
     is_at_set_up = not graph.waits and not end.was_told_to_end
     return is_at_set_up or not job.ranks.has_gaps or graph.waits_for_itself(end)

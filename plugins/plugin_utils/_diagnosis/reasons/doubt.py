@@ -1,0 +1,28 @@
+"""Where the starts of the attempts were not logged, the lines that were judged may be of two attempts."""
+
+from __future__ import annotations
+
+from ..attempt.choice import Pick
+from ..document import UNKNOWN
+from ..job.stall import StalledJob
+from .verdict import Accusation, Verdict, by_host
+
+# Each of these ends a job by itself, and no other rank's fault leads to it.
+_OWN_ENDS = {"variable": "variable", "ranktable": "ranktable", "port-taken": "port-taken", "arguments": "mismatch"}
+_WORDS = "the logs seem to mix several attempts"
+_ADVICE = "Set diagnose_since to the start of the attempt, and run this again"
+
+
+def doubted(verdict: Verdict, job: StalledJob, attempt: Pick) -> Verdict:
+    """Makes suspects of the culprits, if they may be those of another attempt."""
+    causes, hosts = {it.cause for it in verdict.culprits}, {it.process.host for it in verdict.culprits}
+    started = {host for host, run in attempt.runs.items() if run.start}
+    rivals = [
+        Accusation(process, _OWN_ENDS[line.kind], [(process, line)])
+        for process, line in job.lines_of(*_OWN_ENDS)
+        if _OWN_ENDS[line.kind] not in causes and not {process.host, *hosts} <= started
+    ]
+    is_crowded = causes & {"mismatch", "late"} and hosts & attempt.crowded
+    if verdict.culprits and (rivals or is_crowded):
+        return Verdict(UNKNOWN, [], [*verdict.culprits, *by_host(rivals)], _WORDS, _ADVICE)
+    return verdict
