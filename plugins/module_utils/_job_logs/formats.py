@@ -27,7 +27,7 @@ WRITERS = (
     r"\] ?[A-Z_]+\(<pid>,",
     r"\] ?\[<thread>\]",
     r"[\[(]PID: ?<pid>",
-    r"(?:(?:^|[\s\]])<host>)?:<pid>:\d+ \[\d+\] (?:\S+ )?NCCL ",
+    r"(?:(?:^|[^!-~]|\]:?)<host>)?:<pid>:\d+ \[\d+\] (?:\S+ )?NCCL ",
     r" pid=<pid>(?:, ip=<server>)?\)",
     r"\[rank<rank>\]",
     r"^[^ -~]{0,4} {0,5}<task>: ",

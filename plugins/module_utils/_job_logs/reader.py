@@ -41,6 +41,12 @@ _WRITERS = [compiled(pattern) for pattern in WRITERS]
 _MARKS = Marks([row.marks.split("|") for row in FORMATS])
 
 
+def _shortened(record: str) -> str:
+    """Keeps both ends: a long message follows its exception, and an error may follow a long row of progress."""
+    half = _MAX_RECORD // 2
+    return record if len(record) <= _MAX_RECORD else f"{record[:half].rpartition(' ')[0]} {record[-half:]}"
+
+
 def _writer(text: str) -> dict[str, Any]:
     found = [fields_in(pattern, text) or {} for pattern in reversed(_WRITERS)]
     return {name: value for fields in found for name, value in fields.items()}
@@ -82,7 +88,7 @@ class _Reduction:
                 self._add({**event, "line": first_number + index}, continues)
 
     def _events(self, record: str, rows: list[int]) -> Iterator[tuple[dict[str, Any], bool]]:
-        text = record[-_MAX_RECORD:]
+        text = _shortened(record)
         for row in map(_ROWS.__getitem__, rows):
             fields = fields_in(row.pattern, text)
             if fields is None:
