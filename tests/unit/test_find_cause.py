@@ -214,3 +214,15 @@ def test_an_ai_core_fault_is_of_hardware_only_if_the_chip_had_one_in_another_job
     assert named(first) == ("job", culprits, [])
     again = diagnose({}, errors, named_before={part: {first["attempt"]["id"]: cause}})
     assert named(again) == (kind, culprits, [])
+
+
+def test_a_rank_that_hangs_in_the_kernel_does_not_clear_its_host():
+    diagnosis = diagnose(waits(0, 1, 2, 4, 5), states=running({3: "blocked"}))
+    assert named(diagnosis) == ("unknown", [THIRD], [])
+    assert "mounts" in diagnosis["next"]
+
+
+def test_without_any_line_it_does_not_say_that_the_logs_show_no_failure():
+    assert diagnose({}, failures=HOSTS)["summary"] == "no line of a job was found"
+    too_late = diagnose(waits(*RANKS), since=START + 3 * HOUR)
+    assert {place["why"] for place in too_late["not_read"]} == {"it has no log of a job in the given time"}

@@ -118,6 +118,7 @@ def _described(job: StalledJob, verdict: Verdict, failed_at: float | None) -> Jo
 def _not_read(job: StalledJob, inquiry: Inquiry, archive: Archive) -> Iterator[UnreadPlace]:
     yield from (UnreadPlace(host=host, why=why) for host, why in inquiry.failures.items())
     told = {process.host for process in job.ranks.processes}
+    any_job = "a job in the given time" if inquiry.since or inquiry.until else "a job"
     for host in (host for host in archive.hosts if host not in told):
-        yield {"host": host, "why": f"it has no log of {'this attempt' if archive.runs.get(host) else 'a job'}"}
+        yield {"host": host, "why": f"it has no log of {'this attempt' if archive.runs.get(host) else any_job}"}
     yield from archive.omissions

@@ -9,7 +9,7 @@ from ..document import JOB, UNKNOWN
 from ..job.stall import StalledJob
 from .verdict import Accusation, Verdict, by_host, certain, raised
 
-_MORE_LOGS = "Look for more of the job's logs: its output, and its plogs"
+_MORE_LOGS = "Look for more of the job's logs: its output, and its plogs. If diagnose_since is set, check it"
 _LATER = "If it hangs, run this again after 20 minutes: HCCL's heartbeat then names a rank that stands still"
 
 
@@ -32,4 +32,5 @@ def last_resort(job: StalledJob) -> Verdict:
     if job.complaints:
         suspects = [Accusation(process, "silent") for process in quiet if process.is_rank]
         return Verdict(UNKNOWN, [], suspects, "its ranks only tell that another one failed", _MORE_LOGS)
-    return Verdict(UNKNOWN, words="the logs show no failure", advice=_MORE_LOGS)
+    words = "the logs show no failure" if job.ranks.processes else "no line of a job was found"
+    return Verdict(UNKNOWN, words=words, advice=_MORE_LOGS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....module_utils._job_logs.account import BLOCKED
 from ..causes import MEANINGS
 from ..document import UNKNOWN
 from ..processes import Process
@@ -16,7 +17,7 @@ def _accused(graph: WaitGraph, end: Process) -> Accusation:
     waits = graph.waiters.get(end) or [next(iter(own.items())) for own in list(graph.waits.values())[:1]]
     own = [(end, line) for line in end.said("transfer", "unkillable")]
     cause = "transfer" if end in graph.failed_copies else "silent" if end.is_read else "unread"
-    return Accusation(end, cause, [*own, *waits])
+    return Accusation(end, "blocked" if end.state == BLOCKED else cause, [*own, *waits])
 
 
 def end_of_chain(graph: WaitGraph) -> Verdict | None:
