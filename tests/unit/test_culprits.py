@@ -230,9 +230,9 @@ def test_a_board_that_was_replaced_after_the_job_is_spared(site, fresh, has_fact
 
 def test_a_host_that_kills_job_after_job_stands_out_until_its_board_leaves(site, fresh):
     for number, cause in enumerate(["exception", "device-memory", "mismatch", "late", "killed"]):
-        assert site.diagnose(fresh(), "job", cause=cause, attempt=f"own{number}") == ""
+        assert site.diagnose(fresh(), "job", ago(hours=9 - number), cause=cause, attempt=f"own{number}") == ""
     assert site.diagnose(fresh(), "job", ago(days=40), cause="killed", attempt="old") == ""
-    assert site.diagnose(fresh(), "unknown", attempt="b") == "n01 was the culprit of 2 jobs in 30 days"
+    assert site.diagnose(fresh(), "unknown", ago(hours=1), attempt="b") == "n01 was the culprit of 2 jobs in 30 days"
     assert "job-repeat" not in findings(site.gate(fresh()))
     assert site.diagnose(fresh(), "unknown", attempt="c") == "n01 was the culprit of 3 jobs in 30 days"
     report = site.gate(fresh())
@@ -245,8 +245,14 @@ def test_a_host_that_kills_job_after_job_stands_out_until_its_board_leaves(site,
 
 def test_the_record_is_bounded(site):
     for number in range(70):
-        site.diagnose(without_facts(), "job", attempt=str(number))
+        site.diagnose(without_facts(), "job", ago(hours=70 - number), attempt=str(number))
     assert list(site.recall(without_facts()).named_before["n01", 1]) == [str(it) for it in range(6, 70)]
+
+
+def test_one_failure_that_is_read_from_other_logs_is_one_job(site):
+    site.diagnose(without_facts(), failed_at=ago(seconds=300), attempt="all logs")
+    again = site.diagnose(without_facts(), failed_at=ago(seconds=330), attempt="fewer logs", device=None)
+    assert again.endswith("this attempt was diagnosed before")
 
 
 def states(world):
@@ -356,4 +362,6 @@ def test_the_whole_loop_on_a_lab_fleet(fleet_of):
     assert run.playbook("burn_in", burn_in_consent=True, burn_in_hosts="n01", burn_in_tests="ports") == {}
     assert run.playbook("release") == {}
     assert run.result("repair_result")["hosts"]["n01"]["state"] == "released"
-    assert "a burn-in has passed it since" in site.diagnose(without_facts(), "network", device=0, attempt="other")
+    assert "a burn-in has passed it since" in site.diagnose(
+        without_facts(), "network", ago(hours=1), device=0, attempt="other"
+    )

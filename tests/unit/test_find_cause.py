@@ -226,3 +226,64 @@ def test_without_any_line_it_does_not_say_that_the_logs_show_no_failure():
     assert diagnose({}, failures=HOSTS)["summary"] == "no line of a job was found"
     too_late = diagnose(waits(*RANKS), since=START + 3 * HOUR)
     assert {place["why"] for place in too_late["not_read"]} == {"it has no log of a job in the given time"}
+
+
+def with_more(errors, host, path, text):
+    """The same job, where one host has a further file."""
+    files = {
+        name: [it for rank in RANKS if HOSTS[rank // 2] == name for it in plogs(rank, errors, START, "10.0.0.1")]
+        for name in HOSTS
+    }
+    files[host].append((path, text.encode(), STALL + 5))
+    return find_cause(Inquiry([(name, account(own, START + 9 * HOUR, 0)) for name, own in files.items()]))
+
+
+@pytest.mark.parametrize(
+    ("exception", "expected"),
+    [
+        ("BrokenPipeError: [Errno 32] Broken pipe", ("job", [THIRD], [])),
+        ("ValueError: the backend hccl is unknown", ("job", [THIRD], [])),
+        ("RuntimeError: Connection reset by peer", ("unknown", [], [("n02", 4), THIRD])),
+    ],
+)
+def test_an_exception_that_speaks_of_peers_does_not_make_its_mate_the_culprit(exception, expected):
+    output = (
+        f"[rank3]: Traceback (most recent call last):\n[rank3]: {exception}\n"
+        "W0304 10:10:04.000000 9 api.py:1] Sending process 1002 closing signal SIGTERM\n"
+        "E0304 10:10:04.000000 9 api.py:1] failed (exitcode: 1) local_rank: 1 (pid: 1003) of binary: python3\n"
+    )
+    assert named(with_more(waits(0, 1, 4, 5), "n02", "job.out", output)) == expected
+
+
+def test_a_rank_that_was_stuck_is_no_culprit_once_the_others_have_ended_in_order():
+    news = "local rank [10.0.0.1/4]: crimer rank [10.0.0.2/5] status[STUCK] by informer rank [10.0.0.2/5]"
+    assert named(diagnose({0: (1300, news)})) == ("job", [THIRD], [])
+    assert named(diagnose({0: (1300, news), 1: (1900, "Entry-HcclCommDestroy: begin")})) == ("unknown", [], [])
+
+
+@pytest.mark.parametrize("number", [chip, int], ids=["chips", "ranks"])
+def test_the_lists_of_tls_name_the_odd_rank(number):
+    on = ",".join(f"[{server(rank)}/{number(rank)}]" for rank in RANKS if rank != 3)
+    line = f"rankList for enabled tls:{on}; rankList for disabled tls:[{server(3)}/{number(3)}]"
+    assert named(diagnose(dict.fromkeys(RANKS, (2, line)))) == ("configuration", [THIRD], [])
+
+
+def test_slurm_files_that_differ_by_host_are_each_hosts_own():
+    line = "[rank{}]: [ERROR] 2026-03-04-10:{}:00 (PID:900{}, Device:0, RankID:{}) ErrCode={}"
+    texts = [
+        line.format(rank, 10 if rank == 1 else 40, rank, rank, 507054 if rank == 1 else 507048) for rank in range(3)
+    ]
+    accounts = [
+        (host, account([("slurm-1.out", text.encode(), START)], START, 0))
+        for host, text in zip(HOSTS, texts, strict=True)
+    ]
+    assert named(find_cause(Inquiry(accounts))) == ("hardware", [("n02", None)], [])
+
+
+def test_without_starts_a_fault_beside_one_of_the_set_up_is_only_a_suspect():
+    line = "[ERROR] HCCL({},python3):2026-03-04-10:{}:00.000.000 [any.cc:1] {}"
+    texts = {"n01": line.format(5001, 10, "ErrCode=507054"), "n02": line.format(5002, 12, "EI0004: no such table")}
+    accounts = [
+        (host, account([("debug/plog/plog-500_1.log", text.encode(), START)], START, 0)) for host, text in texts.items()
+    ]
+    assert named(find_cause(Inquiry(accounts))) == ("unknown", [], [("n01", None), ("n02", None)])

@@ -115,7 +115,11 @@ SAMPLES = {
     },
     "tls-off": {"Ranks for disabled tls:[10.0.0.3/12];": {"ends": ["10.0.0.3/12"]}},
     "tls-differs": {"EI0016: The switches differ": {}},
-    "versions": {"EI0008: [PID: 71] 2026-03-04-10:20:30.000.417 The versions differ": {"pid": 71, "time": THEN}},
+    "versions": {
+        "EI0008: [PID: 71] 2026-03-04-10:20:30.000.417 The versions differ": {"pid": 71, "time": THEN},
+        "EI0008: they differ, local_version [8.1.RC1], remote_version [8.5.0]": {"value": "8.1.RC1"},
+    },
+    "destroyed": {"Entry-HcclCommDestroy: op_base comm destroy begin": {}},
     "variable": {
         f"{ERROR}[InitGroupStage][EnvConfig]HCCL_BUFFSIZE is invalid": {**OF_ERROR, "name": "HCCL_BUFFSIZE"},
         "EI0001: Environment variable [HCCL_IF_IP] is invalid": {"name": "HCCL_IF_IP"},
@@ -225,7 +229,7 @@ SAMPLES = {
     },
     "cancelled": {"*** JOB 5 ON n01 CANCELLED AT 2026-03-04T10:20:30 DUE TO TIME LIMIT ***": {"time": THEN}},
     "host-memory": {"Memory cgroup out of memory: Killed process 71 (python3) total-vm:9kB": {"pid": 71}},
-    "chip-lost": {"[devdrv] Heartbeat lost! (device_id=1)": {"logic": 1}},
+    "chip-lost": {"[devdrv] Heartbeat lost! (device_id=1)": {"logic": 1}, "NVRM: GPU has fallen off the bus.": {}},
     "pcie": {"devdrv 0000:c1:00.0: AER: PCIe Bus Error: severity=Uncorrected (Fatal)": {"bus": "0000:c1:00.0"}},
     "netdev-down": {"mlx5_core 0000:3b:00.1 ens1f1: Link down": {"bus": "0000:3b:00.1"}},
 }

@@ -81,6 +81,7 @@ _IDENTITY = (
     Format("route", " via NET/IB/", r"via NET/IB/<number>"),
     Format("setting", "_TIMEOUT set by|_IFNAME set by", r"\b<name> set by \w+ to \[<value>\]"),
     Format("setting", "_TIMEOUT is set, timeOut[", r"\b<name> is set, timeOut\[<value>\]"),
+    Format("destroyed", "Entry-HcclCommDestroy"),
     Format("tls", "TLS SWITCH (", r"TLS SWITCH \(<number>\)"),
     Format("pod", "logicSuperPodId[", r"logicSuperPodId\[<name>\], phySuperPodId\[<value>\]"),
 )
@@ -118,7 +119,7 @@ _SET_UP = (
     Format("tls-on", "for enabled tls:", r"for enabled tls: ?<ends>"),
     Format("tls-off", "for disabled tls:", r"for disabled tls: ?<ends>"),
     _codes("tls-differs", "EI0016"),
-    _codes("versions", "EI0008"),
+    _codes("versions", "EI0008")._replace(extras=(r"local_version ?\[<value>\]",)),
     Format(
         "variable",
         "[EnvConfig]|In init env variable param",
@@ -260,6 +261,7 @@ _KERNEL = (
         "host-memory", "Killed process ", r"[Oo]ut of memory.{0,40}Killed process <pid> |Killed process \d+ .*total-vm"
     ),
     Format("chip-lost", "eartbeat lost!", r"lost! \(device_id=<logic>"),
+    Format("chip-lost", "GPU has fallen off the bus"),
     Format("pcie", "PCIe Bus Error: severity=Uncorrect", "", (r"\b<bus>: (?:AER: )?PCIe Bus",)),
     Format("netdev-down", ": Link down", r"\b<bus> [\w.-]+: Link down"),
 )

@@ -77,10 +77,12 @@ MEANINGS = {
     "tls-differs": Meaning(VICTIM, "found that TLS differs"),
     "tls-on": Meaning(VICTIM, "found that TLS differs"),
     "tls-off": Meaning(VICTIM, "found that TLS differs"),
-    "versions": Meaning(VICTIM, "found that HCCL's versions differ", CONFIGURATION, _GATE),
-    "terminated": Meaning(END, "was ended by its launcher"),
+    "versions": Meaning(
+        VICTIM, "found that HCCL's versions differ", CONFIGURATION, _GATE, "its HCCL has another version"
+    ),
+    "terminated": Meaning(END, "got the launcher's signal to end"),
     "unkillable": Meaning(END, "did not end when its launcher told it to"),
-    "cancelled": Meaning(END, "was ended from outside", JOB, "Ask the scheduler why it ended the job"),
+    "cancelled": Meaning(END, "got a signal to end from outside", JOB, "Ask the scheduler why it ended the job"),
     "exit": Meaning(END, "exited"),
     "heartbeat": Meaning(NOTE, "the heartbeat named it"),
     "transfer": Meaning(
@@ -116,7 +118,7 @@ MEANINGS = {
     "cycle": Meaning(CAUSE, "it is in a ring of ranks that wait for each other", UNKNOWN, _SAME_CALLS),
     "path": Meaning(CAUSE, "it is one end of each transfer that failed", NETWORK, _PORT),
     "dead-pair": Meaning(
-        CAUSE, "it is one of two that cannot reach each other", NETWORK, "Run the gate on both with gate_ping=true"
+        CAUSE, "two ranks cannot reach each other", NETWORK, "Run the gate on both with gate_ping=true"
     ),
     "interface": Meaning(
         CAUSE,

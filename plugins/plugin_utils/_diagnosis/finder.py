@@ -74,6 +74,7 @@ def _verdicts(job: StalledJob, graph: WaitGraph, archive: Archive) -> Iterator[V
     yield standstill.stuck(job)
     yield calls.odd_call(graph)
     yield calls.late_call(graph)
+    yield waiting.first_to_abort(graph)
     yield waiting.end_of_chain(graph)
     yield calls.other_communicator(graph)
     yield waiting.no_end(graph)

@@ -191,8 +191,8 @@ def _exit_code(line: LoggedLine) -> int | None:
 def _settings(kind: str, event: LogEvent) -> Iterator[tuple[str, str]]:
     if kind == "setting":
         yield event["name"], event["value"]
-    elif kind == "tls":
-        yield kind, str(event["number"])
+    elif kind in ("tls", "destroyed"):
+        yield kind, str(event.get("number"))
     elif kind == "pod":
         yield from (("logical pod", event["name"]), (kind, event["value"]))
     elif kind == "hcas":

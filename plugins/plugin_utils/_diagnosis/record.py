@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from ...module_utils._host.errors import excerpt
@@ -20,6 +20,7 @@ from .._rules.engine import Hit, Rule
 from .document import HARDWARE, NETWORK, JobAttempt, Party
 
 _MAX_BLAMES, _MAX_CHARACTERS = 64, 300
+_SAME_FAILURE = timedelta(minutes=2)
 
 
 @dataclass
@@ -56,7 +57,12 @@ class Recorder:
         }
         entry = self.ledger.hosts.setdefault(host.name, {})
         before = entry.get("culprits", [])
-        is_known = any((it["attempt"], it["part"], it["kind"]) == (blame["attempt"], part, self.kind) for it in before)
+        # An attempt's id depends on the logs that were read, but its time hardly does.
+        if self.attempt["failed_at"]:
+            near = (it for it in before if abs(datetime.fromisoformat(it["time"]) - self._failed_at) <= _SAME_FAILURE)
+            blame["attempt"] = next((it["attempt"] for it in near), blame["attempt"])
+        named = [it["part"] for it in before if (it["attempt"], it["kind"]) == (blame["attempt"], self.kind)]
+        is_known = any(part in (it, None) for it in named)
         entry["culprits"] = before if is_known else [*before, blame][-_MAX_BLAMES:]
         if self.kind not in (HARDWARE, NETWORK):
             return False, ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from posixpath import basename
 from statistics import mode
 
 from ....module_utils._job_logs.account import HostAccount, LiveRank, LogEvent, LogFile
@@ -15,7 +16,7 @@ from ..inquiry import Inquiry
 from ..processes import LoggedLine, Process
 from .entries import BURST_SECONDS, dated, entries_of, pid_of
 from .host_run import HostRun
-from .origins import by_origin
+from .origins import by_origin, is_of_slurm
 from .runs import cut
 from .writers import processes_of
 
@@ -30,6 +31,8 @@ class Archive:
         self._inquiry, self._book = inquiry, book
         self._fields: dict[object, LogEvent] = {}
         self._seen: set[int] = set()
+        # By the file's name and its reader.
+        self._of_slurm: dict[str, dict[str, list[HostRun]]] = defaultdict(dict)
         # Each host's runs, the oldest first, and those of each file that has the output of many hosts.
         self.runs: dict[str, list[HostRun]] = defaultdict(list)
         self.common: list[list[HostRun]] = []
@@ -40,6 +43,10 @@ class Archive:
         self.asked: dict[str | None, float] = {}
         for host, account in inquiry.accounts:
             self._take(host, account)
+        # If several hosts have different files of one name, each has its own output there.
+        for host, runs in (it for own in self._of_slurm.values() if len(own) > 1 for it in own.items()):
+            for process in (process for run in runs for process in run.processes):
+                process.host = process.host or host
         # Some were found on other hosts.
         self.runs.update({host: self._in_time(host, own) for host, own in self.runs.items()})
         self.common = [self._in_time(None, own) for own in self.common]
@@ -78,7 +85,10 @@ class Archive:
             else:
                 plogs = [log for log in logs if pid_of(log) is not None]
                 outputs = [[log] for log in logs if pid_of(log) is None]
-                self.common += (list(self._runs(None, some, host in self.asked)) for some in (plogs, *outputs) if some)
+                for some in filter(None, (plogs, *outputs)):
+                    self.common.append(list(self._runs(None, some, host in self.asked)))
+                    if host and is_of_slurm(some[0]) and not some[0].get("is_shared"):
+                        self._of_slurm[basename(some[0]["path"])][host] = self.common[-1]
         if host and account["live"]:
             self._add_live(self.runs[host], host, account["live"])
         if host in self.runs:

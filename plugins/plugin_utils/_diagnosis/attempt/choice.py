@@ -137,6 +137,11 @@ def _fitting(files: Sequence[Sequence[HostRun]], attempt: Pick) -> list[HostRun]
     return sorted((run for run in votes if votes[run] == 0 and apart(run) < FAILING_SECONDS), key=apart)[:1]
 
 
+def _are_apart(one: HostRun, other: HostRun) -> bool:
+    hosts = [{process.host for process in run.processes} for run in (one, other)]
+    return None not in hosts[0] | hosts[1] and not hosts[0] & hosts[1]
+
+
 def _of_common(files: Sequence[Sequence[HostRun]]) -> Pick:
     """Without any host's own logs, the files' latest failure is the attempt."""
     spans = [[Span.of(run) for run in runs] for runs in files]
@@ -145,7 +150,8 @@ def _of_common(files: Sequence[Sequence[HostRun]]) -> Pick:
         return Pick({}, [], {})
     chosen = max(reversed(everyone), key=lambda span: (span.run.has_failed, span.time))
     near = filter(None, (nearest(own, chosen) for own in spans))
-    runs = [span.run for span in near if (span.last or 0) >= chosen.time - BURST_SECONDS]
+    # A host's own output may end long before the others give up.
+    runs = [it.run for it in near if (it.last or 0) >= chosen.time - BURST_SECONDS or _are_apart(it.run, chosen.run)]
     others = [span for span in everyone if span.run not in runs]
     later = sum(span.time > chosen.time for span in others)
     return Pick({}, runs, {}, len(others) - later, later)

@@ -46,12 +46,18 @@ def _hosts_of_pids(
     return hosts
 
 
+def is_of_slurm(log: LogFile) -> bool:
+    return "slurm" in log["path"].rpartition("/")[2]
+
+
 def _is_common(reader: str | None, log: LogFile, own_ranks: set[int], book: AddressBook) -> bool:
     events = log["events"]
     if not reader or any(_host_in(event, book) not in (None, reader) for event in events):
         return True
     # Slurm writes the output of all hosts on the first.
-    if "slurm" in log["path"].rpartition("/")[2] or (log.get("is_shared") and reader not in log["path"]):
+    if reader not in log["path"].rpartition("/")[2] and is_of_slurm(log):
+        return True
+    if log.get("is_shared") and reader not in log["path"]:
         return True
     ranks = {event.get("rank", event.get("task")) for event in events} - {None}
     launchers = {event["rank"] - event["local_rank"] for event in events if "rank" in event and "local_rank" in event}

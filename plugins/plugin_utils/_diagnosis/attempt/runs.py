@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from ....module_utils._job_logs.account import LogEvent
 from ..causes import CAUSE, COLLECTIVE_WAITS, END, MEANINGS, NOTE
 from ..document import HARDWARE
-from ..processes import INIT_KINDS
+from ..processes import INIT_KINDS, LOW_PIDS
 from .entries import Entry
 
 # After one of these, a rank ends.
@@ -113,11 +113,18 @@ class _Ending:
             fixed[entry.root, event["logic"]] = event.get("pid")
         return fixed
 
+    def _is_own(self, event: LogEvent) -> bool:
+        """Outside a container, no later run has the pid of a process that began in this one."""
+        return event.get("pid") in self._started_pids and event.get("pid", 0) > LOW_PIDS
+
     def add(self, entry: Entry) -> None:
         kind, time = entry.event["kind"], entry.event.get("time")
         self._fixed.update(self._fixed_by(entry))
         if kind in INIT_KINDS:
             self._started_pids.add(entry.event.get("pid"))
+        # A rank may outlive its launcher.
+        if time and self._is_own(entry.event):
+            self._launcher_ended = max(self._launcher_ended, time)
         if kind in _LAST_WORDS:
             self._failed_files.add(entry.path)
         is_grave = kind == "heartbeat" or (kind in MEANINGS and MEANINGS[kind].kind == HARDWARE)
@@ -139,7 +146,7 @@ class _Ending:
         if kind in INIT_KINDS:
             # `_by_starts` has judged those with a time.
             return entry.path in self._failed_files and not ("time" in event and self._has_one_clock)
-        if "time" not in event or kind not in MEANINGS:
+        if self._is_own(event) or "time" not in event or kind not in MEANINGS:
             return False
         if own := [self._ended[writer] for writer in self._writers(event) if writer in self._ended]:
             return (MEANINGS[kind].role != NOTE or kind == "uncaught") and entry.order > max(own) + _PAUSE_SECONDS

@@ -64,6 +64,8 @@ class StalledJob:
             offset = self.offsets.get(process.host, 0)
             process.lines = sorted((line.earlier(offset) for line in process.lines), key=lambda it: it.time or math.inf)
         beats = self._beats()
+        # Only a rank that lives can tell of its own failed transfer.
+        self._tellers = {beat.subject for beat in beats if beat.status == "cqe"}
         # When the job stopped working.
         self.stalled_at = self._stall(beats)
         self._by_kind: dict[str, list[Said]] = defaultdict(list)
@@ -100,7 +102,9 @@ class StalledJob:
 
     def is_alive(self, process: Process) -> bool:
         """Returns whether it showed life after the job had stalled."""
-        return bool(process.state or process in self.complaints or process.said("heartbeat"))
+        return bool(
+            process.state or process in self.complaints or process in self._tellers or process.said("heartbeat")
+        )
 
     def _beats(self) -> list[Beat]:
         heard: dict[object, list[Said]] = defaultdict(list)

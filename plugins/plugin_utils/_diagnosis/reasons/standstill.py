@@ -87,5 +87,8 @@ def stuck(job: StalledJob) -> Verdict | None:
     behind = (it for it in job.lines_of("enqueued") if it[1].fields["index"] < waited.get(it[1].fields.get("group"), 0))
     found.update((process, (process, line)) for process, line in behind)
     blames = [Accusation(it, "stuck", [said]) for it, said in found.items() if not it.said(*COLLECTIVE_WAITS)]
+    # If nobody gave up, and the others have ended in order, it came back in time.
+    if not job.complaints and any("destroyed" in it.settings and it not in found for it in job.ranks.all):
+        return None
     # An idle server, or a job that saves a checkpoint, has all its ranks outside.
     return _few(job, blames, JOB) if 2 * len(blames) <= max(job.ranks.count, 2) else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ....module_utils._job_logs.account import BLOCKED
 from ..causes import MEANINGS
 from ..document import UNKNOWN
@@ -11,6 +13,8 @@ from .verdict import MAX_PARTIES, Accusation, Verdict, by_host, certain
 
 _RERUN = "Run it again with HCCL_DIAGNOSE_ENABLE=1 and HCCL_ENTRY_LOG_ENABLE=1, and diagnose it while it hangs"
 _FEW_LINKS = 4
+# The libraries raise these for another rank's fault.
+_OF_LIBRARIES = re.compile(r"$|Runtime|Dist|Engine|Actor|Ray")
 
 
 def _accused(graph: WaitGraph, end: Process) -> Accusation:
@@ -18,6 +22,24 @@ def _accused(graph: WaitGraph, end: Process) -> Accusation:
     own = [(end, line) for line in end.said("transfer", "unkillable")]
     cause = "transfer" if end in graph.failed_copies else "silent" if end.is_read else "unread"
     return Accusation(end, "blocked" if end.state == BLOCKED else cause, [*own, *waits])
+
+
+def first_to_abort(graph: WaitGraph) -> Verdict | None:
+    """A rank's own exception may speak of a connection too. Its launcher then ends the ranks beside it."""
+    job = graph.job
+    aborted = [it for it, lines in job.complaints.items() if all(line.kind == "aborted" for line in lines)]
+    ranks = [process for process in aborted if process.is_rank]
+    if len(ranks) != 1 or not (ranks[0].own_exit or ranks[0].said("uncaught")):
+        return None
+    process, line = ranks[0], ranks[0].complaints[0]
+    mates = [it for it in job.ranks.by_host[process.host] if it is not process]
+    if any(mate in job.complaints for mate in mates) or not set(graph.silent) <= set(mates):
+        return None
+    blame = Accusation(process, "exception", [(process, line)], line.fields.get("exception", ""))
+    if not (_OF_LIBRARIES.match(blame.detail) or job.ranks.has_gaps):
+        return certain([blame])
+    suspects = [blame, *(_accused(graph, end) for end in graph.silent)]
+    return Verdict(UNKNOWN, suspects=suspects, advice="Read the first suspect's exception") if graph.silent else None
 
 
 def end_of_chain(graph: WaitGraph) -> Verdict | None:
