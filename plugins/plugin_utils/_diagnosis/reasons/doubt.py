@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..attempt.choice import Pick
 from ..causes import COLLECTIVE_WAITS
-from ..document import UNKNOWN
+from ..document import HARDWARE, UNKNOWN
 from ..job.stall import StalledJob
 from .verdict import Accusation, Verdict, by_host
 
@@ -25,7 +25,8 @@ def doubted(verdict: Verdict, job: StalledJob, attempt: Pick) -> Verdict:
     ]
     is_crowded = causes & {"mismatch", "late"} and hosts & attempt.crowded
     # One attempt ends either at its set-up or later.
-    has_two_ends = not started and job.lines_of("absent", "init-failed", "no-root") and job.lines_of(*COLLECTIVE_WAITS)
+    has_run = verdict.kind == HARDWARE or job.lines_of(*COLLECTIVE_WAITS)
+    has_two_ends = has_run and not hosts & started and job.lines_of("absent", "init-failed", "no-root")
     if verdict.culprits and (rivals or is_crowded or has_two_ends):
         return Verdict(UNKNOWN, [], [*verdict.culprits, *by_host(rivals)], _WORDS, _ADVICE)
     return verdict

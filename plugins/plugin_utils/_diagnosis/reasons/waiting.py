@@ -72,6 +72,10 @@ def _is_truly_silent(graph: WaitGraph, end: Process) -> bool:
     # Its complaint may be among those whose host is unknown.
     if end.rank is None and any(process.is_rank and not process.host for process in job.complaints):
         return False
+    # Links have failed between other ranks, so the collective may wait for those.
+    is_linked = any(line.kind in ("link", "pair") for __, line in graph.waiters.get(end, ()))
+    if graph.waits and job.lines_of("link") and not is_linked:
+        return False
     # Ranks that set up their links all give up at once, before a launcher can end them.
     is_at_set_up = not graph.waits and not end.was_told_to_end
     return is_at_set_up or not job.ranks.has_gaps or graph.waits_for_itself(end)
