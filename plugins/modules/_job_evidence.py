@@ -53,7 +53,8 @@ from ..module_utils._job_logs.selection import wall_time
 from ..module_utils._probe.node import NODE_OPTIONS, probe_node
 
 # A probe is stuck if it takes longer than these seconds and this many time-outs.
-_SECONDS, _CALLS_IN_A_ROW = 60, 8
+_SECONDS = 60
+_CALLS_IN_A_ROW = 8
 _TEXTS = {"type": "list", "elements": "str", "default": []}
 OPTIONS = {
     "logs": _TEXTS,
