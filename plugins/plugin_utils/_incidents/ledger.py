@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
-from ...module_utils._facts.repair import Incident, Quarantine
+from ...module_utils._facts.repair import Fence, Incident, Quarantine
 from ...module_utils._hccn.settings import FAMILIES
 from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
@@ -40,6 +40,8 @@ class LedgerEntry(TypedDict, total=False):
     # Its record of quarantine, and whether the host still lacks that.
     hold: Quarantine
     is_pending: bool
+    # As the host had them when it last answered.
+    fences: list[Fence]
     verdict: LastVerdict
     # Of its NPUs' ports.
     addresses: list[str]
@@ -75,6 +77,11 @@ class Ledger:
     def keep_hold(self, name: str, hold: Quarantine, is_pending: bool) -> None:
         self.hosts.setdefault(name, {}).update({"hold": hold, "is_pending": is_pending})
 
+    def keep_fences(self, name: str, fences: Iterable[Fence]) -> None:
+        entry, own = self.hosts.setdefault(name, {}), list(fences)
+        if own or "fences" in entry:
+            entry["fences"] = own
+
     def put(self, name: str, incidents: Iterable[Incident]) -> None:
         own = self.hosts.setdefault(name, {}).setdefault("incidents", [])
         own[:] = {key_of(incident): incident for incident in (*own, *incidents)}.values()
@@ -104,6 +111,8 @@ class Ledger:
             self.keep_hold(
                 host.name, host.hold, bool(entry.get("is_pending")) and host.hold != host.system.get("quarantine")
             )
+        if not (host.failure or host.errors("fence")):
+            self.keep_fences(host.name, host.fences.values())
         if not host.failure:
             found = (port.get(family.address) for port in host.ports.values() for family in FAMILIES)
             kept = entry.get("addresses", []) if host.errors("listing", "port") else []

@@ -140,6 +140,8 @@ class RepairRun:
             order, is_pending = self.orders[name], name in (*self.away, *unwritten)
             if order.record and not (is_pending and order.record["state"] == RELEASED):
                 ledger.keep_hold(name, order.record, is_pending)
+            if order.fences is not None and not is_pending:
+                ledger.keep_fences(name, order.fences)
             ledger.put(name, () if is_pending else order.closes)
         if ledger.troubles and not scheduler.knows_nodes:
             lost = (name for name in self.away if self.orders[name].hold)
