@@ -118,13 +118,14 @@ class Selection:
         path, size = printable(self._name(found.place)), found.status.st_size
         if _PACKED.search(path):
             raise Refusal("it is packed in a way that is not read; unpack it")
-        with opened(found.place) as (descriptor, __), open(descriptor, "rb", closefd=False) as stream:
+        with opened(found.place) as (descriptor, __):
             if size > 16 * _SAMPLE and not path.endswith((".gz", ".bz2", ".xz")) and _is_binary(descriptor, size):
                 if found.is_named:
                     raise Refusal("it is not text")
                 return None
             modified, deadline = wall_time(os.fstat(descriptor).st_mtime), time.monotonic() + _SECONDS_A_FILE
-            log = read_log(stream, path, modified, deadline)
+            with open(descriptor, "rb", closefd=False) as stream:
+                log = read_log(stream, path, modified, deadline)
         if found.is_shared:
             log["is_shared"] = True
         return log
