@@ -149,7 +149,8 @@ class World(Scheduler):
         self.assessment = Assessment(self.hosts, replace(run, burn_in=self._load(self.hosts, loaded, settings)))
         known = self.assessment.remember(self.now - timedelta(days=30))
         self.ledger, self.report = json.loads(json.dumps(ledger.hosts)), self.assessment.report()
-        self.metrics = dict(line.split() for line in metrics_text(self.report, known).splitlines() if line[0] != "#")
+        lines = metrics_text(self.report, ledger, known).splitlines()
+        self.metrics = dict(line.split() for line in lines if line[0] != "#")
         return self.report
 
     def diagnose(self, name, kind, failed_at=None, **more):

@@ -5,6 +5,7 @@ import subprocess
 
 import yaml
 
+from plugins.plugin_utils._incidents.ledger import Ledger
 from plugins.plugin_utils._report.metrics import metrics_text
 from tests.integration.outputs import failed, succeeded
 from tests.lab.programs import PROMTOOL
@@ -31,7 +32,8 @@ def samples_of(report):
         found = [(it["rule"], it["severity"]) for it in report["findings"] if name in it["hosts"]]
         return {"time": report["created"], "findings": found or [("probe-error", verdict)] * (verdict != "pass")}
 
-    return samples(metrics_text(report, {name: known(name, verdict) for name, verdict in report["hosts"].items()}, 1))
+    ledger = Ledger({name: {"verdict": known(name, verdict)} for name, verdict in report["hosts"].items()})
+    return samples(metrics_text(report, ledger, report["hosts"], 1))
 
 
 def test_each_gate_remembers_the_last_and_leaves_its_metrics(fleet_of):

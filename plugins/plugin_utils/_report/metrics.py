@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 
 from .._fleet.text import amount
-from .._incidents.ledger import LastVerdict
+from .._incidents.ledger import Ledger
 from .._rules.engine import FAIL, SITE_PREFIX, UNKNOWN
 from .document import PASS, Report
 
@@ -30,8 +30,12 @@ def _seconds(time: str) -> int:
     return int(datetime.fromisoformat(time).timestamp())
 
 
-def metrics_text(report: Report, known: Mapping[str, LastVerdict], max_failed: object = 0) -> str:
-    """Returns gate.prom. `known` also has the hosts outside this run, so a narrow run does not hide them."""
+def metrics_text(report: Report, ledger: Ledger, names: Collection[str], max_failed: object = 0) -> str:
+    """Returns gate.prom. `names` are the hosts whose last verdict counts, as `Assessment.remember` returns them.
+
+    They include those outside this run, so a narrow run does not hide them.
+    """
+    known = {name: verdict for name in names if (verdict := ledger.hosts.get(name, {}).get("verdict"))}
     findings = Counter(_labels(finding["rule"], finding["severity"]) for finding in report["findings"])
     affected = defaultdict[str, set[str]](set, {labels: set() for labels in findings})
     left_out = defaultdict(set)
