@@ -3,12 +3,31 @@
 groups:
   - name: npufleet-gate
     rules:
-      - alert: NpufleetGateFailed
-        expr: npufleet_gate_passed == 0 and npufleet_gate_finished == 1
+      # Alertmanager knows an alert by its labels. The label `since` makes each further fault of a rule a new alert.
+      # A finding that opens no incident has no start, so the number of its hosts serves for that.
+      - alert: NpufleetNewFault
+        expr: >-
+          count_values without () ("since", npufleet_gate_newest_fault_timestamp_seconds)
+          or count_values without () ("hosts", npufleet_gate_new_fault_hosts unless npufleet_gate_newest_fault_timestamp_seconds)
         labels:
           severity: critical
         annotations:
-          summary: The fleet did not pass the gate. Read gate.html on {{ $labels.instance }}.
+          summary: The rule {{ $labels.rule }} blocks a host that is still in service. Read gate.html on {{ $labels.instance }}.
+
+      - alert: NpufleetBreakerTripped
+        expr: npufleet_gate_breaker_tripped == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: The breaker has tripped, so no sick host is taken out. Read repair.json on {{ $labels.instance }}.
+
+      # A finding without hosts is about the whole run.
+      - alert: NpufleetGateFailed
+        expr: npufleet_gate_affected_hosts{severity="fail"} == 0 and ignoring (rule, severity) npufleet_gate_finished == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: The gate has failed as a whole, with {{ $labels.rule }}. Read gate.html on {{ $labels.instance }}.
 
       - alert: NpufleetGateStopped
         expr: time() - npufleet_gate_oldest_verdict_timestamp_seconds > 26 * 3600
@@ -34,12 +53,12 @@ groups:
         annotations:
           summary: Prometheus sees no gate.prom. Check node_exporter and its textfile folder.
 
-      - alert: NpufleetHostsBlocked
-        expr: sum without (verdict) (npufleet_gate_hosts{verdict!="pass"}) > 0 and npufleet_gate_passed == 1
+      - alert: NpufleetTicketsOpen
+        expr: npufleet_gate_tickets > 0
         labels:
           severity: warning
         annotations:
-          summary: The fleet passed, but the gate blocks {{ $value }} of its hosts.
+          summary: A technician is needed for {{ $value }} of the hosts.
 
       - alert: NpufleetPartsWearing
         expr: npufleet_gate_affected_hosts{rule=~"npu-repeat|part-worsening", severity="warn"} > 0

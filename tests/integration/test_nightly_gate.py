@@ -27,12 +27,12 @@ def samples(text):
     return {line.split()[0]: int(line.split()[1]) for line in text.splitlines() if not line.startswith("#")}
 
 
-def samples_of(report):
+def samples_of(report, **entry):
     def known(name, verdict):
         found = [(it["rule"], it["severity"]) for it in report["findings"] if name in it["hosts"]]
         return {"time": report["created"], "findings": found or [("probe-error", verdict)] * (verdict != "pass")}
 
-    ledger = Ledger({name: {"verdict": known(name, verdict)} for name, verdict in report["hosts"].items()})
+    ledger = Ledger({name: {"verdict": known(name, verdict), **entry} for name, verdict in report["hosts"].items()})
     return samples(metrics_text(report, ledger, report["hosts"], 1))
 
 
@@ -61,10 +61,10 @@ def test_each_gate_remembers_the_last_and_leaves_its_metrics(fleet_of):
 
 
 def test_each_alert_fires_on_its_own_case_alone(tmp_path):
-    def case(alert=None, hours=3, **changes):
+    def case(alert=None, hours=3, entry=(), **changes):
         report = {**build_report([]), "created": "1970-01-01T00:00:00+00:00", "findings": []}
         report.update({"verdict": "pass", "hosts": {"n01": "pass"}, **changes})
-        found = {} if alert == "GateAbsent" else samples_of(report)
+        found = {} if alert == "GateAbsent" else samples_of(report, **dict(entry))
         firing = [{"labels": f'{{alertname="Npufleet{alert}"}}', "value": 1}] if alert else []
         expression = 'count by (alertname) (ALERTS{alertstate="firing"})'
         return {
@@ -76,14 +76,21 @@ def test_each_alert_fires_on_its_own_case_alone(tmp_path):
     def warning(rule):
         return [{"rule": rule, "severity": "warn", "hosts": ["n01"]}]
 
+    def whole(rule):
+        return [{"rule": rule, "severity": "fail", "hosts": []}]
+
     cases = [
         case(hours=25),
         case("GateStopped", hours=27),
-        case("GateFailed", verdict="fail", hosts={"n01": "fail"}),
-        case(hours=1, verdict="fail", hosts={}),
+        case("NewFault", verdict="fail", hosts={"n01": "fail"}),
+        case(verdict="fail", hosts={"n01": "fail"}, entry={"hold": {"state": "out"}}),
+        case("TicketsOpen", verdict="fail", hosts={"n01": "fail"}, entry={"hold": {"state": "ticket"}}),
+        case("BreakerTripped", entry={"breaker": {"id": "b1"}}),
+        case("GateFailed", verdict="fail", findings=whole("partial-fleet")),
+        case(hours=1, verdict="fail", hosts={}, findings=whole("no-hosts")),
         case("GateUnfinished", verdict="fail", hosts={}),
         case("GateAbsent"),
-        case("HostsBlocked", hosts={"n01": "pass", "n02": "unknown"}),
+        case("NewFault", hosts={"n01": "pass", "n02": "unknown"}),
         case("PartsWearing", findings=warning("part-worsening")),
         case("HistoryUnusable", findings=warning("history-unusable")),
     ]

@@ -18,6 +18,8 @@ KUBERNETES = FOLDER / "kubernetes"
 DEBIAN = FOLDER / "debian"
 SLURM = DEBIAN / "sid"
 PROMTOOL = DEBIAN / "trixie/usr/bin/promtool"
+PROMETHEUS = PROMTOOL.with_name("prometheus")
+ALERTMANAGER = PROMTOOL.with_name("prometheus-alertmanager")
 BROWSER = FOLDER / "browser"
 BUNDLED_COLLECTIONS = FOLDER / "ansible"
 OLDEST_HOST_PYTHON = FOLDER / "host/bin/python"
@@ -55,8 +57,8 @@ async def _install_environments():
 
 
 def _install_from_debian():
-    # conda-forge's Prometheus comes without promtool.
-    debian.unpack("trixie", ["containerd", "promtool"], DEBIAN / "trixie")
+    # conda-forge's Prometheus comes without promtool, and it has no Alertmanager.
+    debian.unpack("trixie", ["containerd", "promtool", "prometheus", "prometheus-alertmanager"], DEBIAN / "trixie")
     # No Slurm of conda-forge or of Debian's stable release has topology.yaml. The last package keeps systemd out.
     slurm = ["slurmctld", "slurmd", "slurm-client", "systemd-standalone-sysusers"]
     debian.unpack("sid", ["containerd", "docker.io", *slurm], SLURM)

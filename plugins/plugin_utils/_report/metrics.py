@@ -6,9 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 
+from ...module_utils._repair.records import TICKET, is_open
 from .._fleet.text import amount
-from .._incidents.ledger import Ledger
-from .._rules.engine import FAIL, SITE_PREFIX, UNKNOWN
+from .._incidents.ledger import Ledger, LedgerEntry
+from .._incidents.review import is_blocking
+from .._rules.engine import BLOCKING, FAIL, SITE_PREFIX, UNKNOWN
+from .._rules.fences import can_fence
 from .document import PASS, Report
 
 
@@ -30,12 +33,49 @@ def _seconds(time: str) -> int:
     return int(datetime.fromisoformat(time).timestamp())
 
 
+def _faults(entry: LedgerEntry) -> Iterator[tuple[str, bool, list[str]]]:
+    """Yields each rule that blocks a host or a fenced chip, whether that is in hand, and when its new faults began."""
+    verdict = entry.get("verdict") or {"time": "", "findings": []}
+    blocking = {rule for rule, severity in verdict["findings"] if severity in BLOCKING}
+    fences = {fence["physical_id"]: fence["since"] for fence in entry.get("fences", ())}
+    incidents = list(filter(is_blocking, entry.get("incidents", ())))
+    fenced = [it for it in incidents if can_fence(it["rule"], it["chips"]) and it["basis"]["part"] in fences]
+    # A gate that has seen the fences, and still blocks the host, has found that they keep no job off the chip.
+    is_fence_newer = max(fences.values(), default="")[:19] >= verdict["time"][:19]
+    for rule in blocking | {it["rule"] for it in fenced}:
+        own = [it for it in incidents if it["rule"] == rule]
+        new = [it for it in own if it not in fenced]
+        is_fenced = rule not in blocking or bool(own and not new and is_fence_newer)
+        yield rule, is_fenced or is_open(entry.get("hold")), [it["basis"]["since"] for it in new or own]
+
+
+def _handling(entries: Mapping[str, LedgerEntry]) -> Iterator[tuple[str, str, Mapping[str, int]]]:
+    faulty, newest = defaultdict(set), dict[str, int]()
+    for name, entry in entries.items():
+        for rule_id, is_handled, times in _faults(entry):
+            labels = f'{{rule="{_rule(rule_id)}"}}'
+            faulty[is_handled, labels].add(name)
+            if times and not is_handled:
+                newest[labels] = max(newest.get(labels, 0), *map(_seconds, times))
+    new, handled = ({key[1]: len(own) for key, own in faulty.items() if key[0] == wanted} for wanted in (False, True))
+    holds = [entry["hold"]["state"] for entry in entries.values() if is_open(entry.get("hold"))]
+    yield "new_fault_hosts", "Hosts that a rule blocks, and that are still in service.", new
+    yield "newest_fault_timestamp_seconds", "When the latest incident on those hosts began.", newest
+    yield "handled_fault_hosts", "Hosts with a fault that are out, or whose chip is fenced.", handled
+    yield "out_hosts", "Hosts in quarantine.", {"": len(holds)}
+    yield "tickets", "Hosts that wait for a technician.", {"": holds.count(TICKET)}
+    yield "fenced_chips", "Chips that are fenced.", {"": sum(len(it.get("fences", ())) for it in entries.values())}
+    yield "breaker_tripped", "1 until the breaker is reset.", {"": int(any("breaker" in it for it in entries.values()))}
+
+
 def metrics_text(report: Report, ledger: Ledger, names: Collection[str], max_failed: object = 0) -> str:
     """Returns gate.prom. `names` are the hosts whose last verdict counts, as `Assessment.remember` returns them.
 
     They include those outside this run, so a narrow run does not hide them.
     """
-    known = {name: verdict for name in names if (verdict := ledger.hosts.get(name, {}).get("verdict"))}
+    entries = {name: ledger.hosts[name] for name in names if name in ledger.hosts}
+    # A run under way has no verdict yet. It keeps the faults, or their alerts would end and begin again each night.
+    known = {name: entry["verdict"] for name, entry in entries.items() if "verdict" in entry and report["hosts"]}
     findings = Counter(_labels(finding["rule"], finding["severity"]) for finding in report["findings"])
     affected = defaultdict[str, set[str]](set, {labels: set() for labels in findings})
     left_out = defaultdict(set)
@@ -64,5 +104,6 @@ def metrics_text(report: Report, ledger: Ledger, names: Collection[str], max_fai
         ("findings", "Findings by rule and severity.", findings),
         ("affected_hosts", "Hosts with a finding of a rule.", {key: len(own) for key, own in affected.items()}),
         ("left_out_hosts", "Hosts on which a rule was left out.", {key: len(own) for key, own in left_out.items()}),
+        *_handling(entries),
     )
     return "".join(line for gauge in gauges for line in _gauge(*gauge))
