@@ -33,8 +33,8 @@ def capture(limits: Runner, options: Untyped) -> Bundle:
         install = locate(files, Gaps())
         read_inventory(runner.with_libraries(install.library_folders), install, "npu-smi", Gaps(), options["health"])
     rdma = probe_rdma(files, options["health"])
-    # A capture is meant to leave the site, and these facts hold its logs and settings.
-    private = ("testimony", "fingerprint", "node_check")
+    # A capture is meant to leave the site, and these facts hold its logs, settings and serial.
+    private = ("testimony", "fingerprint", "whereabouts", "node_check")
     host = probe_host(
         runner, npu, rdma, [], options["tent_file"], options["ucx_prefix"], options["health"], without=private
     )

@@ -27,7 +27,16 @@ class NetworkFacts(TypedDict):
     arp: dict[str, dict[str, int | None]]
 
 
+class Whereabouts(TypedDict):
+    """What leads a technician to the server. For its ticket. A capture has none of it."""
+
+    serial: str | None  # The server's. Null without root, or where the firmware has only a placeholder
+    bmc_address: str | None  # Null without root, `ipmitool` or a loaded IPMI driver
+    cables: dict[str, str]  # By `HCA on INTERFACE`, the switch and its port that lldpd knows
+
+
 class WithHealth(TypedDict):
+    whereabouts: NotRequired[Whereabouts]  # With `probe_health`
     state: NotRequired[HostState]  # With `probe_health`
     software: NotRequired[JobSoftware]  # With `probe_health`
     container_stack: NotRequired[ContainerStack]  # With `probe_health`

@@ -55,7 +55,7 @@ def probe_host(
     without: Collection[str] = (),
     asked: ProgramFacts | None = None,
 ) -> HostFacts:
-    """Reads the host. `without` may name the facts `testimony`, `fingerprint` and `node_check`."""
+    """Reads the host. `without` may name the facts `testimony`, `fingerprint`, `whereabouts` and `node_check`."""
     files = runner.files
     nodes = files.names("/sys/devices/system/node", "node[0-9]*")
     runtimes, transport, gaps = asked or ask_programs(runner, tent_file, ucx_prefix)
@@ -83,6 +83,10 @@ def probe_host(
             from .._fingerprint.probe import read_fingerprint
 
             with_health["fingerprint"] = read_fingerprint(runner, libraries, gaps)
+        if "whereabouts" not in without:
+            from .whereabouts import read_whereabouts
+
+            with_health["whereabouts"] = read_whereabouts(runner, rdma)
     with_check: WithNodeCheck = (
         {} if "node_check" in without else {"node_check": read_installed(files), **read_record(files)}
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from .._facts.common import Gap
-from .._facts.typed import NotRequired, TypedDict
+from .._facts.typed import NotRequired, TypedDict, Untyped
 from .._host.errors import Gaps, Refusal
 from .._host.tools import Answer, Runner
 from . import ibnetdiscover
@@ -31,16 +31,28 @@ def _ask(runner: Runner, name: str, *arguments: object) -> Answer | None:
     return runner.run(program, arguments).checked() if program else None
 
 
-def _lldp(runner: Runner) -> dict[str, str]:
+def _port_of(peer: Untyped) -> str:
+    """Returns the switch's name for its port. Where the id is a MAC address, the description has that name."""
+    port = (peer.get("port") or [{}])[0]
+    names = [it for it in port.get("id", ()) if it.get("type") != "mac"] or port.get("descr") or port.get("id")
+    return str(names[0]["value"]) if names else ""
+
+
+def lldp_peers(runner: Runner) -> dict[str, tuple[str, str]]:
+    """Returns the switch and its port on each interface."""
     answer = _ask(runner, "lldpctl", "-f", "json0")
     if answer is None:
         return {}
     try:
         peers = (peer for part in json.loads(answer.stdout)["lldp"] for peer in part.get("interface", ()))
-        chassis = ((peer["name"], peer["chassis"][0]) for peer in peers)
-        return {name: str((switch.get("name") or switch["id"])[0]["value"]) for name, switch in chassis}
+        ends = ((peer["name"], peer["chassis"][0], _port_of(peer)) for peer in peers)
+        return {name: (str((switch.get("name") or switch["id"])[0]["value"]), port) for name, switch, port in ends}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise answer.unknown() from None
+
+
+def _lldp(runner: Runner) -> dict[str, str]:
+    return {name: switch for name, (switch, __) in lldp_peers(runner).items()}
 
 
 def _clique(runner: Runner) -> str | None:

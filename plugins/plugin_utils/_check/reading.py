@@ -41,7 +41,7 @@ def _probe(files: HostFiles, settings: Untyped, is_quick: bool, until: float) ->
         asked = beside.submit(ask_programs, runner, tent_file, ucx_prefix)
         npu = probe_npus(runner, settings["probe_source"], False, health, is_brief=is_quick)
     rdma = probe_rdma(files, health)
-    without = ("fingerprint", "node_check")
+    without = ("fingerprint", "whereabouts", "node_check")
     host = probe_host(runner, npu, rdma, paths, tent_file, ucx_prefix, health and not is_quick, without, asked.result())
     return {"npufleet_npu": npu, "npufleet_rdma": rdma, "npufleet_host": host}
 

@@ -18,7 +18,7 @@ def needs_bundle(order: Order) -> bool:
     """A quarantine gets one. If that is gone, as with a job of Tower, it gets another while the evidence lasts."""
     record = order.record
     if not (record and record.get("bundle")):
-        return bool(record and (order.ticket or destroys_evidence(order)))
+        return bool(record and (NO_BUNDLE in (order.ticket or "") or destroys_evidence(order)))
     is_late = any(it["remedy"] in (RESET, REBOOT) and it["time"] >= record["since"] for it in record["journal"])
     return destroys_evidence(order) and not is_late and not os.path.exists(record["bundle"])
 

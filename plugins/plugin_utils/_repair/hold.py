@@ -8,7 +8,7 @@ from ...module_utils._facts.repair import Cause, Incident, Quarantine
 from ...module_utils._repair.records import OUT, TICKET
 from .._incidents.opening import key_of
 from . import remedies
-from .subject import Order, Subject, reason_of, rules_of
+from .subject import STUCK, Order, Subject, reason_of, rules_of
 from .ticket import ticket_text
 
 _MAX_EARLIER, _MAX_CAUSES = 10, 32
@@ -52,7 +52,9 @@ def record_of(one: Subject, causes: Sequence[Cause], now: str) -> Quarantine:
 
 def keep(one: Subject, state: str, why: str, record: Quarantine) -> Order:
     node, has_ticket = one.node, record["state"] == TICKET
-    ticket = ticket_text(one, record) if has_ticket and not one.host.failure else None
+    # Its state stays as it is, so that a host that was only rebooting can still go back by itself.
+    is_off = state == STUCK and (one.host.failure or "").startswith("unreachable")
+    ticket = ticket_text(one, record) if is_off or (has_ticket and not one.host.failure) else None
     if node and node.is_held and not node.is_ours:
         return Order(state, f"{why}. Someone else holds its node ({node.state})", record=record, ticket=ticket)
     reason = reason_of(record["causes"])

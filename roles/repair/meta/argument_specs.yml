@@ -18,6 +18,15 @@ argument_specs:
       repair_reason:
         description: Why C(quarantine) takes the named hosts or chips out, or why C(release) puts them back.
         type: str
+      repair_rack:
+        description: Where the host stands, for its ticket.
+        type: str
+      repair_bmc_address:
+        description: The address of the host's BMC, for its ticket. By default, what C(ipmitool) says.
+        type: str
+      repair_server_serial:
+        description: The server's serial number, for its ticket. By default, what its firmware says.
+        type: str
       repair_fence:
         description: Where one chip is all that blocks a host, that chip is fenced, and the host goes on.
         type: bool
