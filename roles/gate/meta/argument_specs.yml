@@ -142,6 +142,10 @@ argument_specs:
       gate_report_url:
         description: The address at which a web server offers C(npufleet_report_dir). The summary then links to the page.
         type: str
+      gate_notify:
+        description: A list of Apprise URLs that are told of each change, or one URL. They are secrets.
+        type: raw
+        no_log: true
       gate_fleet_size:
         description: The fewest hosts that the whole inventory has. A job that sees fewer cannot pass.
         type: int

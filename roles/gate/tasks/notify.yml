@@ -1,0 +1,5 @@
+---
+# The step itself looks whether gate_notify is set. An error in a condition would print the URLs.
+- name: Send the news  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: alerts.notify, page: "{{ __gate_page | default('gate.html') }}"}
+  run_once: true
