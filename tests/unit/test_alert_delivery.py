@@ -45,7 +45,7 @@ def texts(hook, name="a"):
 
 
 def test_only_the_target_that_failed_gets_the_news_again(site, hook):
-    fleet, run = site
+    _, run = site
     urls = [f"json://{hook.address}/a", f"json://me:hunter2@{hook.address}/b,c", "nothing://hunter2"]
     hook.answers["b%2Cc"] = 500, ""
     run.off.add("n03")
