@@ -36,3 +36,10 @@
 
         - name: Leave it at this batch
           ansible.builtin.meta: end_play
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: adopt}

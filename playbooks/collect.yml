@@ -13,3 +13,10 @@
       block:
         - name: Collect
           ansible.builtin.import_role: {name: npufleet.ascend.gate, tasks_from: collect.yml}
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: collect}

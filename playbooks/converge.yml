@@ -41,7 +41,10 @@
             - name: Say what has changed  # noqa: run-once[task]
               npufleet.ascend._fleet: {step: changes.summary, subject: the fleet}
               run_once: true
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
 
-        - name: Enforce the verdict
-          ansible.builtin.import_tasks: ../roles/gate/tasks/enforce.yml
-          when: not ansible_check_mode
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: converge}

@@ -32,11 +32,12 @@
             msg: "{{ __export.summary }}"
           run_once: true
 
-        - name: Fail unless every host was read  # noqa: run-once[task]
-          ansible.builtin.fail:
-            msg: "The files lack what could not be read on {{ __export.unread }}"
-          when: __export.unread is truthy
-          run_once: true
-
         - name: Leave it at this batch
           ansible.builtin.meta: end_play
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: export}

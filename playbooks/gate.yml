@@ -9,6 +9,8 @@
   # Snapshots are judged for the whole play in the turn of its first host.
   serial: "{{ 1 if gate_snapshots | default('', true) | string | trim(' ,') else 0 }}"
   gather_facts: false
+  vars:
+    __npufleet_playbook: gate
   tasks:
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('gate' | npufleet.ascend._tagging).tag }}"]
@@ -21,3 +23,10 @@
 
         - name: Leave it at this batch
           ansible.builtin.meta: end_play
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: gate}

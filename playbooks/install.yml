@@ -39,6 +39,13 @@
             key: __npufleet_installed
           changed_when: false
           when: __npufleet_install.can_converge
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: Stop if the run has failed
+  ansible.builtin.import_playbook: _stop.yml
+  vars: {__npufleet_playbook: install}
 
 - name: Converge the new hosts
   hosts: "{{ groups['__npufleet_installed'] | default('!all') }}"
@@ -56,6 +63,13 @@
 
         - name: Remove the mark from the hosts that are finished
           npufleet.ascend._host: {step: install.finish}
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: Stop if the run has failed
+  ansible.builtin.import_playbook: _stop.yml
+  vars: {__npufleet_playbook: install}
 
 - name: Gate all hosts
   hosts: "{{ '!all' if ansible_check_mode else npufleet_hosts | default('all', true) }}"
@@ -76,3 +90,11 @@
             rolespec_validate: false
           vars:
             gate_snapshots: []
+            __npufleet_playbook: install
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: install}

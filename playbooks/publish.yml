@@ -7,6 +7,8 @@
 - name: Publish the fleet to its schedulers
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  vars:
+    __npufleet_playbook: publish
   tasks:
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('publish' | npufleet.ascend._tagging).tag }}"]
@@ -41,3 +43,10 @@
             - name: Say what has changed  # noqa: run-once[task]
               npufleet.ascend._fleet: {step: changes.summary, subject: Kubernetes and Slurm}
               run_once: true
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: publish}

@@ -30,3 +30,10 @@
             - name: Say what has changed  # noqa: run-once[task]
               npufleet.ascend._fleet: {step: changes.summary, subject: the ranktables}
               run_once: true
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: ranktable}

@@ -7,6 +7,8 @@
 - name: Take sick hosts out, repair them, and put them back
   hosts: "{{ npufleet_hosts | default('all', true) }}"
   gather_facts: false
+  vars:
+    __npufleet_playbook: repair
   tasks:
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('repair' | npufleet.ascend._tagging).tag }}"]
@@ -17,3 +19,10 @@
             tasks_from: main.yml
             # Its first tasks check the same spec, and take values as surveys give them.
             rolespec_validate: false
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: repair}

@@ -23,6 +23,13 @@
           delegate_to: localhost
           delegate_facts: true
           run_once: true
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: Stop if the run has failed
+  ansible.builtin.import_playbook: _stop.yml
+  vars: {__npufleet_playbook: rollout}
 
 # A batch for each wave spares the other hosts a skipped task for each of its steps.
 - name: Roll a wave
@@ -52,3 +59,9 @@
 
         - name: End
           ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: end.yml}
+          vars:
+            __npufleet_playbook: rollout
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: rollout}

@@ -13,3 +13,10 @@
       block:
         - name: Plan
           ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: plan.yml}
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: rollout_plan}

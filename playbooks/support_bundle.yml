@@ -17,3 +17,10 @@
 
         - name: Save the host's bundle
           npufleet.ascend._host: {step: support.save}
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: support_bundle}

@@ -25,6 +25,7 @@ from plugins.module_utils._host import wiring
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._ansible.actions import UnreachableError, run_folder
 from plugins.plugin_utils._fleet.host import plain
+from plugins.plugin_utils._steps.ending import VERDICT
 
 ROLES = Path(__file__).parents[1] / "roles"
 PLAYBOOKS = ROLES.with_name("playbooks")
@@ -164,10 +165,13 @@ class Sequence:
     def playbook(self, name, check=False, limit=None, **extra):
         """Like `play`, for a playbook with one play of its own. All hosts are in one batch."""
         self._begin(check, limit, extra)
-        start, own = _loaded(PLAYBOOKS / f"{name}.yml")
-        (required,) = _loaded(PLAYBOOKS / start["ansible.builtin.import_playbook"])
-        if self._tasks(PLAYBOOKS, required["tasks"], self.live[:1], start["vars"]):
-            self._tasks(PLAYBOOKS, own["tasks"], self.live, own.get("vars", {}))
+        start, own, *_ = _loaded(PLAYBOOKS / f"{name}.yml")
+        required, _ = _loaded(PLAYBOOKS / start["ansible.builtin.import_playbook"])
+        # The rescue and the last plays are about Ansible's recap. The role's own last tasks stand in for them.
+        if self._tasks(PLAYBOOKS, required["tasks"][0]["block"], self.live[:1], start["vars"]):
+            self._tasks(PLAYBOOKS, own["tasks"][0]["block"], self.live, own.get("vars", {}))
+        if VERDICT.find():
+            self._role("gate", "enforce.yml", self.live, {})
         return self.failures
 
     def _begin(self, check, limit, extra):

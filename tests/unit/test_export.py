@@ -122,7 +122,7 @@ def test_a_host_that_was_not_read_is_in_both_files_and_in_the_summary(host):
             'not read: unreachable: "ssh", failed',
             "not read: no snapshot holds it",
         )
-    assert (unread(hosts, sheets), judged(host, sheets["cables.csv"].text())) == ("n[02-03]", [])
+    assert (unread(hosts, sheets), judged(host, sheets["cables.csv"].text())) == (["n02", "n03"], [])
     assert "n[02-03]: not read" in summary(hosts, sheets, "/out", [], [])[1]
 
 

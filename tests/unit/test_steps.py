@@ -15,7 +15,11 @@ from plugins.plugin_utils._steps.catalogue import FLEET_STEPS, HOST_STEPS
 from tests.declarations import annotation_of
 from tests.support import PROJECT
 
-TASK_FILES = [*PROJECT.glob("playbooks/*.yml"), *PROJECT.glob("roles/*/tasks/*.yml"), *PROJECT.glob("roles/*/vars/*")]
+TASK_FILES = [
+    *PROJECT.glob("playbooks/**/*.yml"),
+    *PROJECT.glob("roles/*/tasks/*.yml"),
+    *PROJECT.glob("roles/*/vars/*"),
+]
 SOURCES = list(PROJECT.glob("plugins/plugin_utils/**/*.py"))
 STEPS = {"npufleet.ascend._fleet": FLEET_STEPS.by_name, "npufleet.ascend._host": HOST_STEPS.by_name}
 
@@ -32,13 +36,12 @@ MAPS = [(path, found) for path in TASK_FILES for found in maps_in(yaml.safe_load
 
 def test_each_task_names_a_step_with_its_options_and_each_step_has_a_task():
     used = set()
-    for path, task in MAPS:
+    for _, task in MAPS:
         for action in STEPS.keys() & task.keys():
             given = dict(task[action])
             used.add((action, given["step"]))
             inspect.signature(STEPS[action][given.pop("step")]).bind("play", **given)
-            # That play has one host.
-            assert action.endswith("_host") or task.get("run_once") is True or path.name == "_require_hosts.yml", task
+            assert action.endswith("_host") or task.get("run_once") is True, task
     assert used == {(action, name) for action, steps in STEPS.items() for name in steps}
 
 

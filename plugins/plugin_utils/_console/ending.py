@@ -24,10 +24,22 @@ class Ending:
         # Ansible's recap also counts, for one of the hosts, what a task has done for all.
         self._changed: set[str] = set()
         self._failed: set[str] = set()
-        self._has_own_command = False
+        # Our playbooks rescue every failure, and under Tower they fail the blocked hosts of a run that passes.
+        self._not_rescued: set[str] = set()
+        self._tolerated: set[str] = set()
+        self._has_own_command = self._is_stopped = False
 
     def add(self, result: Result) -> None:
         has_failed = result.status in ("failed", "unreachable")
+        own = result.values if result.task.is_ours else {}
+        if own.get("is_tolerated"):
+            self._tolerated.add(result.host)
+            return
+        if "is_repeated" in own or "is_tolerated" in own:
+            self._not_rescued.add(result.host)
+        if own.get("fails"):
+            self._is_stopped = True
+            self._has_own_command |= bool(_COMMAND.search(own["headline"]))
         if result.changed_host:
             self._changed.add(result.changed_host)
         if has_failed and not result.task.is_for_all:
@@ -38,10 +50,11 @@ class Ending:
     def lines(self, recap: Mapping[str, Mapping[str, int]], seconds: float, command: Invocation) -> list[Line]:
         keys = ("changed", "failures", "unreachable", "rescued", "ignored")
         changed, failed, unreachable, rescued, ignored = ({name for name in recap if recap[name][key]} for key in keys)
+        failed -= self._tolerated - self._not_rescued
         named = {
             "failed": failed & self._failed,
             "unreachable": unreachable,
-            "rescued": rescued & self._failed,
+            "rescued": (rescued & self._failed) - self._not_rescued,
             "errors ignored on": ignored & self._failed,
         }
         count = counted(len(self._changed), "host") if self._changed else "no host"
@@ -49,7 +62,7 @@ class Ending:
             f"{count} {'would change' if command.is_check else 'changed'}",
             *(f"{word} {folded(hosts)}" for word, hosts in named.items() if hosts),
         ]
-        has_failed = bool(failed or unreachable)
+        has_failed = bool(failed or unreachable or self._is_stopped)
         verdict = "FAILED" if has_failed else "OK" if recap else "found nothing to do"
         run = f"{'Check' if command.is_check else 'Run'} {verdict} in {duration(seconds)}: {'; '.join(words)}"
         lines = [Line(run, "error" if has_failed else "ok" if recap else "warn")]

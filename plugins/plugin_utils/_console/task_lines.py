@@ -61,6 +61,8 @@ class TaskLines:
         return result.is_item or is_own_error or (what, result.host) not in self._told_by_items
 
     def _add_failure(self, result: Result) -> None:
+        if self.task.is_ours and (result.values.get("is_repeated") or result.values.get("is_tolerated")):
+            return
         cause = cause_of(result.values)
         if not result.is_ignored:
             self._say(_FAILED if result.status == "failed" else _UNREACHABLE, result, cause)

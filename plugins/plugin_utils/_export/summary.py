@@ -11,9 +11,9 @@ from .._fleet.text import counted
 from .sheet import Sheet
 
 
-def unread(hosts: Sequence[Host], sheets: Mapping[str, Sheet]) -> str:
+def unread(hosts: Sequence[Host], sheets: Mapping[str, Sheet]) -> list[str]:
     in_part = (name for sheet in sheets.values() for name in sheet.unread)
-    return folded([*(host.name for host in hosts if host.failure), *in_part])
+    return [*(host.name for host in hosts if host.failure), *in_part]
 
 
 def lost(

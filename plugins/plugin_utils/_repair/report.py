@@ -42,9 +42,9 @@ class RepairReport(TypedDict):
     summary: list[str]
 
 
-def write_unfinished(folder: str, mode: str, is_check: bool) -> None:
+def write_unfinished(folder: str, mode: str, is_check: bool, cause: str) -> None:
     """Replaces an earlier report, which may say pass, with a failed one until this run has its own."""
-    summary = [f"{mode.capitalize()}: the run has not finished. Read its output"]
+    summary = [f"{mode.capitalize()}: {cause}"]
     empty: Untyped = {"hosts": {}, "tickets": {}, "bundles": {}, "breaker": None}
     report = {"schema": SCHEMA, "mode": mode, "check": is_check, "verdict": "fail", **empty, "summary": summary}
     write_on_controller(Path(folder, "repair.json").expanduser().absolute(), json_text(report))
@@ -61,11 +61,14 @@ def _write_ticket(folder: Path, name: str, text: str | None) -> None:
         raise Refusal(f"cannot remove {path} on the controller: {error.strerror}") from error
 
 
+def needing_a_person(run: RepairRun) -> list[str]:
+    return run.in_state(STUCK, TICKET) if run.mode == REPAIR else run.in_state(STUCK)
+
+
 def write_report(run: RepairRun, is_check: bool) -> RepairReport:
     folder, orders = Path(run.settings["npufleet_report_dir"]).expanduser().absolute(), run.orders
     tickets = {name: order.ticket for name, order in orders.items() if order.ticket}
     bundles = {name: it.record["bundle"] for name, it in orders.items() if it.record and it.record.get("bundle")}
-    needs_person = run.in_state(STUCK, TICKET) if run.mode == REPAIR else run.in_state(STUCK)
     counts = ", ".join(f"{count} {state}" for state, count in Counter(it.state for it in orders.values()).items())
     summary = [f"{run.mode.capitalize()}{' (check only)' if is_check else ''}: {counts or 'nothing to do'}"]
     if run.breaker:
@@ -88,7 +91,7 @@ def write_report(run: RepairRun, is_check: bool) -> RepairReport:
         "schema": SCHEMA,
         "mode": run.mode,
         "check": is_check,
-        "verdict": "fail" if (needs_person and not is_check) or run.breaker else "pass",
+        "verdict": "fail" if (needing_a_person(run) and not is_check) or run.breaker else "pass",
         "hosts": {name: {"state": order.state, "reason": order.why} for name, order in orders.items()},
         "tickets": tickets,
         "bundles": bundles,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...module_utils._facts.typed import Untyped
 
 NO_URL = "Tower deletes a job's files. To keep the page and link to it, see gate_report_url in docs/tower.md"
+STOPPED = ("The run has no verdict", "Remove the cause, and run it again.")
 
 
 def is_job(task_vars: Untyped) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TypedDict
@@ -138,17 +138,11 @@ def _story(host: HostReport) -> str:
     return ": ".join(filter(None, (host["state"], "; ".join(filter(None, parts)))))
 
 
-def blame(report: RollReport, in_play: Collection[str]) -> dict[str, str]:
-    """Returns the hosts on which an unfinished roll fails, each with its message."""
-    if report["verdict"] == "complete":
-        return {}
-    headline, hosts = _headline(report), report["hosts"]
-    for states in ((FAILED,), (HELD, UNREACHABLE, DEFERRED)):
-        if names := [name for name in in_play if name in hosts and hosts[name]["state"] in states]:
-            return {name: printable(f"{headline}. {name}: {_story(hosts[name])}") for name in names}
-    # The lock or the scheduler has stopped it, and Ansible can fail only a host.
-    waiting = (name for name in in_play if name in hosts and hosts[name]["state"] == NOT_REACHED)
-    return {next(waiting, next(iter(in_play))): printable(headline)}
+def blame(report: RollReport) -> dict[str, str]:
+    """Returns the hosts that count as failed, each with its message. One that was only deferred is none of them."""
+    headline = _headline(report)
+    sick = {name: host for name, host in report["hosts"].items() if host["state"] in (FAILED, HELD, UNREACHABLE)}
+    return {name: printable(f"{headline}. {name}: {_story(host)}") for name, host in sick.items()}
 
 
 def _headline(report: RollReport) -> str:

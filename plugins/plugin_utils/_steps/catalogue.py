@@ -9,6 +9,7 @@ from . import (
     converge,
     diagnose,
     driver,
+    ending,
     export,
     gate,
     install,
@@ -29,7 +30,7 @@ from .step import fleet_step, host_step
 
 FILES = (
     *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
-    *(lock, roll, wave, turn, burn_in, repair, adopt, diagnose, support),
+    *(ending, lock, roll, wave, turn, burn_in, repair, adopt, diagnose, support),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
 

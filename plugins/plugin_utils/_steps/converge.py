@@ -68,6 +68,8 @@ def apply(play: Play, *, is_planned: bool) -> Result:
     if roles is None:
         return SKIPPED
     applier, failures = _applier(play), []
+    # A host whose task breaks off is still in the play for the gate, while it waits for the playbook's rescue.
+    CONVERGE_FAILURES.put([] if play.is_check else ["its task did not finish"], play.host_name)
     for name in PLANS:
         try:
             if name == "node_check" and _awaits_roll(play, applier.host):

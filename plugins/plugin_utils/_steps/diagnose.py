@@ -77,10 +77,9 @@ _OUTSIDE = "--limit or npufleet_hosts leaves it out"
 _PLOG_FOLDERS = ("run", "debug", "security", "plog")
 
 
-def forget(play: Play) -> Result:
+def forget(play: Play) -> None:
     """Takes an earlier diagnosis away, so that a run that fails does not leave it in place of its own."""
     diagnosis.remove(play.read(ReportPlace)["npufleet_report_dir"])
-    return artifact(npufleet_diagnosis={"class": None, "culprits": [], "suspects": [], "summary": [], "url": ""})
 
 
 @fleet_step

@@ -14,6 +14,7 @@ from .._export.assets import assets
 from .._export.cables import cables
 from .._export.summary import lost, summary, unread
 from .._fleet.files import read_on_controller, write_on_controller
+from .._fleet.folding import folded
 from .._fleet.host import Host
 from .._fleet.play import Play
 from .._fleet.probes import load_hosts
@@ -21,6 +22,7 @@ from .._fleet.settings import FleetSize, agreed
 from .._report.tower import partial_view
 from .._snapshot.format import restore
 from .._snapshot.sources import read_snapshots
+from .ending import VERDICT
 from .gate import declared_host
 from .step import Result, fleet_step
 
@@ -51,12 +53,14 @@ def write(play: Play) -> Result:
     if not play.is_check:
         for path in changed:
             write_on_controller(path, texts[path])
+    lacking = unread(hosts, sheets)
+    headline = f"The files lack what could not be read on {folded(lacking)}"
+    VERDICT.put({"fails": bool(lacking), "headline": headline, "hosts": dict.fromkeys(lacking, headline)})
     return {
         "changed": bool(changed),
         "changed_paths": list(map(str, changed)),
         "diff": [file_diff(str(path), old[path], texts[path]) for path in changed],
         "summary": summary(hosts, sheets, str(folder), play.outside, spared),
-        "unread": unread(hosts, sheets),
     }
 
 

@@ -32,6 +32,7 @@ from .._report.last_pass import Passes
 from .._report.metrics import metrics_text
 from .._report.page import page_text
 from .._snapshot.format import ARTIFACT_PREFIX, pack, parts
+from .ending import VERDICT
 from .handover import CONVERGE_FAILURES, take_burn_ins
 from .step import Result, fleet_step
 
@@ -77,19 +78,10 @@ class GatedHosts(TypedDict):
     coverage: list[Group]
 
 
-class GateOutcome(TypedDict):
-    """What the latest gate means for the rest of the run."""
-
-    headline: str
-    # Both are empty if the fleet passes, or the gate is not enforced.
-    blocked: list[str]
-    to_fail: list[str]
-
-
 SETTINGS = Slot[GateSettings]("gate's settings")
 DECLARED = Slot[Declared]("hosts' settings")
 VERDICTS = Slot[GatedHosts]("verdicts")
-OUTCOME = Slot[GateOutcome]("gate's outcome")
+BLOCKED = Slot[list[str]]("hosts that the latest gate blocks")
 CHARGES = Slot[dict[str, Charges]]("charges")
 
 _REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
@@ -183,23 +175,29 @@ def judge(play: Play) -> Result:
     if not play.is_check:
         history.add()
     report = assessment.report()
-    result = _publish(play, settings, report, hosts, metrics_text(report, known, run.max_failed))
+    _write(settings, report, hosts, metrics_text(report, known, run.max_failed))
+    result = _result(play, settings, report)
     _keep_verdicts(report, assessment, is_offline=bool(settings["gate_snapshots"]))
-    to_fail = result["to_fail"] if settings["gate_enforce"] else []
-    OUTCOME.put({"headline": result["headline"], "blocked": result["blocked"] if to_fail else [], "to_fail": to_fail})
+    BLOCKED.put(result["blocked"])
+    fails, headline = settings["gate_enforce"] and report["verdict"] != PASS, console.headline(report)
+    VERDICT.put({"fails": fails, "headline": headline, "hosts": dict.fromkeys(result["blocked"], headline)})
     return result
 
 
-def report_no_hosts(play: Play) -> Untyped:
+def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped) -> None:
+    """Without a cause, no host has matched. The artifact comes first, since the files may be the cause."""
     now = datetime.now(timezone.utc)
     assessment = Assessment([], GateRun(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory))
     known, report = assessment.remember(now), assessment.report()
-    return _publish(play, play.read(ReportPlace), report, [], metrics_text(report, known))
+    if cause:
+        report["findings"][0].update({"rule": "run-stopped", "message": f"{tower.STOPPED[0]}: {cause}"})
+        report["findings"][0]["fix"] = tower.STOPPED[1]
+    place = play.read(ReportPlace)
+    artifacts.update(_result(play, place, report)["ansible_stats"]["data"])
+    _write(place, report, [], metrics_text(report, known))
 
 
-def _publish(play: Play, place: ReportPlace, report: Report, hosts: Sequence[Host], metrics: str) -> Untyped:
-    """Writes the reports, and returns gate_result with the Tower artifact."""
-    path = Path(place["npufleet_report_dir"], "gate.json").absolute()
+def _write(place: ReportPlace, report: Report, hosts: Sequence[Host], metrics: str) -> None:
     texts = {
         ".json": json_text(report),
         ".xml": junit_text(report),
@@ -207,7 +205,12 @@ def _publish(play: Play, place: ReportPlace, report: Report, hosts: Sequence[Hos
         ".prom": metrics,
     }
     for suffix, text in texts.items():
-        write_on_controller(path.with_suffix(suffix), text)
+        write_on_controller(Path(place["npufleet_report_dir"], f"gate{suffix}").absolute(), text)
+
+
+def _result(play: Play, place: ReportPlace, report: Report) -> Untyped:
+    """Returns gate_result with the Tower artifact."""
+    path = Path(place["npufleet_report_dir"], "gate.json").absolute()
     summary, url = console.summary(report, str(path)), ""
     if place["gate_report_url"]:
         url = f"{place['gate_report_url'].rstrip('/')}/gate.html"
@@ -243,15 +246,6 @@ def _keep_verdicts(report: Report, assessment: Assessment, is_offline: bool) -> 
     passes = {name: verdict == PASS for name, verdict in judged.items()}
     VERDICTS.put({"passes": {**earlier["passes"], **passes}, "coverage": [*others, *own]})
     CHARGES.put(assessment.charges())
-
-
-@fleet_step
-def enforce(play: Play) -> Result:
-    """Returns the hosts that must fail. With snapshots, this host stands for them all."""
-    outcome = OUTCOME.get()
-    if outcome["to_fail"] and SETTINGS.get()["gate_snapshots"]:
-        raise Refusal(outcome["headline"])
-    return {"hosts": outcome["to_fail"], "headline": outcome["headline"]}
 
 
 @fleet_step

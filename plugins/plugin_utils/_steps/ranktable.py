@@ -22,7 +22,8 @@ from .._ranktable.live import job_mismatches, strangers
 from .._ranktable.validation import MAX_MIB, as_valid, parse, problems_of
 from .._report.tower import partial_view
 from . import changes
-from .gate import OUTCOME
+from .ending import VERDICT
+from .gate import BLOCKED
 from .step import Result, fleet_step
 
 
@@ -48,7 +49,7 @@ def write_jobs(play: Play, *, after_gate: bool = False, needs_all: bool = False)
     probed = {name: settings for name in play.hosts if (settings := probe_of(name).get("settings"))}
     unprobed = play.each((name for name in play.hosts if name not in probed), lambda: play.read(Tables))
     own: dict[str, Tables] = {name: probed.get(name) or unprobed[name] for name in play.hosts}
-    jobs, notes = _jobs(play, own, OUTCOME.get()["blocked"] if after_gate else ())
+    jobs, notes = _jobs(play, own, BLOCKED.get() if after_gate and VERDICT.get()["fails"] else ())
     paths, diffs, errors = [], [], []
     for job in jobs:
         path = Path(job["dest"]).absolute()

@@ -19,7 +19,7 @@ from .._repair import breaker, preflight
 from .._repair.evidence import name_bundle
 from .._repair.host_work import HostWork
 from .._repair.remedies import CONVERGE
-from .._repair.report import write_report
+from .._repair.report import needing_a_person, write_report
 from .._repair.run import RepairRun
 from .._repair.settings import HostRepairSettings, RepairSettings
 from .._repair.subject import QUARANTINE, RELEASE, REPAIRING, TESTING, Subject, subjects
@@ -30,6 +30,7 @@ from .._rollout.drains.scheduler import Scheduler
 from .._support.archive import limit_of
 from . import burn_in, driver, gate
 from .converge import check_network
+from .ending import VERDICT
 from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
 
@@ -232,5 +233,7 @@ def report(play: Play) -> Result:
     run = RUN.get()
     run.end(_scheduler(play, run))
     written = write_report(run, play.is_check)
+    headline, sick = written["summary"][1 if run.breaker else 0], [*gate.BLOCKED.get(), *needing_a_person(run)]
+    VERDICT.put({"fails": written["verdict"] != "pass", "headline": headline, "hosts": dict.fromkeys(sick, headline)})
     shown = {key: written[key] for key in ("verdict", "hosts", "tickets", "bundles", "summary")}
     return {**written, **gate.artifact(**{"npufleet_repair_plan" if play.is_check else "npufleet_repair": shown})}

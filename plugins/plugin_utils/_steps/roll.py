@@ -25,6 +25,7 @@ from .._rollout.subjects import Reading, find_jobs, subjects_of
 from .._rollout.turn import TURNS
 from . import lock
 from .converge import check_network
+from .ending import VERDICT
 from .gate import artifact
 from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
@@ -130,12 +131,14 @@ def report(play: Play) -> Result:
     for name in roll.in_state(RUNNING):
         roll.fail(name, "it left the play before its turn was over")
     written, path = write_report(roll, is_over=True)
+    summary = report_summary(written, path)
     shared = {
         "verdict": written["verdict"],
         "counts": written["counts"],
         "failed_hosts": roll.in_state(FAILED),
         "deferred_hosts": roll.in_state(DEFERRED),
-        "summary": report_summary(written, path),
+        "summary": summary,
     }
-    more = {"reason": written["reason"], "digest": written["digest"], "blamed": blame(written, play.live_hosts)}
+    more = {"reason": written["reason"], "digest": written["digest"]}
+    VERDICT.put({"fails": written["verdict"] != "complete", "headline": summary[0], "hosts": blame(written)})
     return {**shared, **more, **artifact(npufleet_rollout=shared)}

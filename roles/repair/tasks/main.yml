@@ -45,8 +45,5 @@
     msg: "{{ repair_result.summary }}"
   run_once: true
 
-- name: Fail if a person is needed  # noqa: run-once[task]
-  ansible.builtin.fail:
-    msg: "{{ repair_result.summary[1 if repair_result.breaker else 0] }}"
-  run_once: true
-  when: repair_result.verdict != 'pass'
+- name: Fail if a person is needed
+  ansible.builtin.import_tasks: ../../gate/tasks/enforce.yml

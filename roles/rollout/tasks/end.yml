@@ -15,10 +15,5 @@
         msg: "{{ rollout_result.summary }}"
       run_once: true
 
-    # Only the hosts to blame report a failure, and the play ends for all.
-    - name: Fail unless every host is at its target  # noqa: run-once[task]
-      ansible.builtin.fail:
-        msg: "{{ rollout_result.blamed[inventory_hostname] }}"
-      run_once: "{{ rollout_result.blamed | default({}) | length == 0 }}"
-      any_errors_fatal: true
-      when: inventory_hostname in rollout_result.blamed
+    - name: Fail unless every host is at its target
+      ansible.builtin.import_tasks: ../../gate/tasks/enforce.yml
