@@ -90,9 +90,7 @@ def settings_source():
     for path in sorted(PROJECT.glob("roles/*/meta/argument_specs.yml")):
         options = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
         role = path.parents[1].name
-        own = {
-            name: annotation_of(name, option, classes) for name, option in options.items() if not option.get("no_log")
-        }
+        own = {name: annotation_of(name, option, classes) for name, option in options.items()}
         # Nothing reads all variables of these roles at once.
         if role not in ("rollout", "topology"):
             kind = "Host" if role in _HOST_ROLES else role.title().replace("_", "")

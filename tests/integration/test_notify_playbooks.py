@@ -38,18 +38,20 @@ def test_the_urls_reach_their_service_and_nothing_else(fleet_of):
         }
     }
     gate = {"block": [{"ansible.builtin.import_role": {"name": "npufleet.ascend.gate"}}], "always": [keep]}
+    play = [{"hosts": "all", "gather_facts": False, "tasks": [gate]}]
     log = {"ANSIBLE_LOG_PATH": str(fleet.folder / "ansible.log")}
     with receiving() as hook:
         hook.answers[f"{SECRET}-down"] = 401, SECRET
         urls = [f"json://me:{SECRET}@{hook.address}/{SECRET}{end}" for end in ("", "-down")] + [f"slack://{SECRET}"]
         fleet.set_variables("n01", {"gate_notify": urls})
-        alone = fleet.play([{"hosts": "all", "gather_facts": False, "tasks": [gate]}], "-vvv", "--diff", **log)
+        alone = fleet.play(play, "-vvv", "--diff", **log)
         failed(alone, "Sent to entry 1 (json)", "entry 2 (json): the service answered", "entry 3 (slack): Apprise")
         assert len(hook.take(SECRET)) == 1
-        fleet.set_variables("n01", {"gate_notify": urls[0] + "{{ absent }}"})
-        broken = failed(fleet.play("gate", "-vvv", "--diff", **log), "its value cannot be read", "Gate FAIL")
-        fleet.set_variables("n01", {"gate_notfy": urls})
-        mistyped = failed(fleet.play("gate", "-vvv", **log), "gate_notfy is not one of our variables")
+        fleet.set_variables("n01", {"gate_notify": urls[0] + "{% x"})
+        broken = failed(fleet.play(play, "-vvv", "--diff", **log), "its value cannot be read", "Gate FAIL")
+        fleet.set_variables("n01", {"gate_notify": urls[0], "gate_report_ulr": urls})
+        mistyped = failed(fleet.play("gate", "-vvv", **log), "gate_report_ulr is not one of our variables")
+        assert hook.take(SECRET)[0]["message"].startswith("NEW run-stopped")
     fleet.set_variables("n01", {})
     assert SECRET not in alone.stdout + broken.stdout + mistyped.stdout
     assert list(fleet.folder.glob("store/npufleet/*/*"))

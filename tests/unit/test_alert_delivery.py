@@ -10,6 +10,7 @@ import requests
 
 from plugins.plugin_utils._alerts import bookmarks, sender, targets
 from plugins.plugin_utils._alerts.message import Notice
+from plugins.plugin_utils._fleet.commands import Invocation
 from tests.lab import faults
 from tests.lab.receiver import receiving
 from tests.sequence import LabSequence
@@ -95,13 +96,11 @@ def test_an_unusable_history_does_not_lead_to_silence(site, hook, damaged):
     assert (" on n01: " in text, "history-unusable" in text) == (True, damaged != "alerts.json")
 
 
-def test_a_run_that_stops_before_its_gate_is_news_and_keeps_the_faults_in_the_metrics(site, hook):
+def test_a_run_that_stops_before_its_gate_keeps_the_faults_in_the_metrics(site):
     fleet, run = site
     run.off.add("n02")
     run.playbook("gate", gate_notify=[])
-    assert "gate_log" in run.playbook("gate", gate_log="absent.log")["n01"]
-    (text,) = texts(hook)
-    assert text.startswith("NEW no-hosts")
+    run.playbook("gate", gate_log="absent.log")
     metrics = (fleet.folder / "npufleet-report/gate.prom").read_text()
     assert ('new_fault_hosts{rule="host-unprobed"} 1' in metrics, "finished 0\n" in metrics) == (True, True)
 
@@ -113,6 +112,29 @@ def test_a_target_of_some_hosts_is_not_ignored(site, hook):
     run.off.add("n01")
     run.playbook("gate")
     assert len(texts(hook)) == 1
+
+
+def test_a_mistyped_name_is_refused_without_its_value(site):
+    _, run = site
+    run.playbook("gate", gate_notify=None, gate_notfy="json://me:hunter2@127.0.0.1")
+    assert ("gate_notfy is not one of our variables" in run.output(), "hunter2" in run.output()) == (True, False)
+
+
+def test_a_pasted_command_has_no_url():
+    assert Invocation([("-e", "gate_notify=slack://A/B/C")], ["gate"]).text() == (
+        "ansible-playbook gate",
+        ["gate_notify"],
+    )
+
+
+def test_a_repair_of_several_rounds_sends_one_message(fleet_of, hook):
+    variables = {"gate_notify": f"json://{hook.address}/a", "rollout_drain": "none", "repair_allow_reset": True}
+    fleet = fleet_of({"n01": {"product": "A2", "cards": [0], "addressed": True}}, all=variables)
+    run = LabSequence(fleet)
+    run.playbook("gate")
+    faults.plant(fleet["n01"], {"alarm": 0})
+    assert run.playbook("repair") == {}
+    assert texts(hook) == ["Came and went: n01 (npu-health, quarantine)"]
 
 
 def test_two_runs_take_turns_at_the_bookmarks(tmp_path):

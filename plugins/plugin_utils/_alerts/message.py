@@ -17,7 +17,7 @@ _MAX_BYTES, _MAX_RANGES = 1900, 8
 _MARKUP = {"<": "(", ">": ")", "@": "(at)", "://": "[:]", "](": "] ("}
 # And a link of a bare domain or address, which our own variables and files only resemble.
 _DOMAIN = re.compile(r"(?i)[\w.-]+\.[^\W\d_]{2,}(?![^\W_])|\d+(?:\.\d+){3}(?=[/:])")
-_OURS = re.compile(r"npufleet\.ascend\.burn|npufleet(\.ascend|_expect)\.\w+|[\w-]+\.(conf|json|ya?ml|toml|csv|html)")
+_OURS = re.compile(r"npufleet(\.ascend|_expect)\.\w+|[\w-]+\.(conf|json|ya?ml|toml|csv|html)")
 _ENDS = {
     OUT: "Back in service",
     FENCED: "No longer fenced",

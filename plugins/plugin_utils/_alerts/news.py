@@ -17,7 +17,7 @@ from .seen import Seen
 
 # An incident, a blocking finding that opens none, and a finding about the whole run.
 INCIDENT, FINDING, RUN = "incident", "finding", "run"
-OUT, FENCED, BREAKER = "out", "fenced", "breaker"
+OUT, FENCED, BREAKER = "quarantine", "fence", "breaker"
 _MOMENTARY = {rule.id: rule.fix for rule in (*RULES, UNCHECKED) if rule.is_momentary}
 
 
@@ -73,10 +73,9 @@ class Situation:
         for finding in self.seen.findings if self.seen else ():
             if not finding["hosts"]:
                 self.open[Matter(RUN, rule=finding["rule"])] = finding["message"], finding["fix"]
-            for matter in filter(
-                self.open.__contains__, (Matter(FINDING, it, finding["rule"]) for it in finding["hosts"])
-            ):
-                self.open[matter] = finding["message"], finding["fix"]
+            for name in finding["hosts"]:
+                if (matter := Matter(FINDING, name, finding["rule"])) in self.open:
+                    self.open[matter] = finding["message"], finding["fix"]
 
     def _add_faults(self, name: str) -> None:
         entry = self.ledger.hosts[name]

@@ -38,8 +38,8 @@ class Recipient:
 
 
 def urls_in(value: object) -> list[str]:
-    entries = value if isinstance(value, list) else _BETWEEN.split(str(value or "").strip(", \n"))
-    return [str(entry or "").strip() for entry in entries]
+    entries = value if isinstance(value, list) else [value]
+    return [url for entry in entries for url in _BETWEEN.split(str(entry or "").strip(", \n"))]
 
 
 def recipients(urls: list[str]) -> list[Recipient]:

@@ -57,9 +57,8 @@ def _tell(play: Play, targets: list[Recipient], page: str) -> Result:
             if failure != BAD_URL:
                 marks[target.key] = own.if_unsent if failure and notice else own.if_sent
             if failure:
-                warnings.append(
-                    f"gate_notify, {target.label}: {failure}" + ". A later run sends its news" * bool(notice)
-                )
+                later = ". A later run sends its news" if notice else ""
+                warnings.append(f"gate_notify, {target.label}: {failure}{later}")
             elif notice and play.is_check:
                 notes += [f"Would send to {target.label}: {notice.title}", *notice.body.splitlines()]
             elif notice:
@@ -78,6 +77,6 @@ def notify(play: Play, *, page: str = "gate.html") -> Result:
         return {"warnings": [f"gate_notify: no message was sent: {error}"]}
 
 
-def after_refusal(play: Play) -> Result:
-    """A step that refuses ends the run. If that has begun a gate, no later task will send its message."""
+def after_stop(play: Play) -> Result:
+    """Sends the message of a run that has begun a gate, and has stopped before the task that would send it."""
     return {key: value for key, value in notify(play).items() if key != "skipped"} if seen.SEEN.find() else {}

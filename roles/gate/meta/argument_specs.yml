@@ -5,7 +5,8 @@ argument_specs:
     description:
       - Probes every host of the play afresh, writes the reports, prints a summary, and ends the run unless the
         fleet passes. It also reads the other roles' variables, to find drift. Do not use it with C(serial).
-      - The result is left in C(gate_result).
+      # Ansible's check of an option would print a value that is not a valid template, and this one is a secret.
+      - The result is left in C(gate_result). C(gate_notify) is a list of Apprise URLs that are told of each change.
     options:
       npufleet_report_dir:
         description: The folder of the report on the controller, absolute or relative to the current directory.
@@ -142,10 +143,6 @@ argument_specs:
       gate_report_url:
         description: The address at which a web server offers C(npufleet_report_dir). The summary then links to the page.
         type: str
-      gate_notify:
-        description: A list of Apprise URLs that are told of each change, or one URL. They are secrets.
-        type: raw
-        no_log: true
       gate_fleet_size:
         description: The fewest hosts that the whole inventory has. A job that sees fewer cannot pass.
         type: int
