@@ -12,11 +12,12 @@ from plugins.plugin_utils._alerts import bookmarks, sender, targets
 from plugins.plugin_utils._alerts.message import Notice
 from plugins.plugin_utils._fleet.commands import Invocation
 from tests.lab import faults
+from tests.lab.dead_job import link_dropped
 from tests.lab.receiver import receiving
 from tests.sequence import LabSequence
 
 pytestmark = pytest.mark.slow
-HOST = {"hcas": 2}
+HOST, A2 = {"hcas": 2}, {"product": "A2", "cards": [0], "addressed": True}
 NOTICE = Notice("npufleet: 1 new cause", "NEW link-down on n[01-02]", "failure")
 
 
@@ -129,12 +130,22 @@ def test_a_pasted_command_has_no_url():
 
 def test_a_repair_of_several_rounds_sends_one_message(fleet_of, hook):
     variables = {"gate_notify": f"json://{hook.address}/a", "rollout_drain": "none", "repair_allow_reset": True}
-    fleet = fleet_of({"n01": {"product": "A2", "cards": [0], "addressed": True}}, all=variables)
+    fleet = fleet_of({"n01": A2}, all=variables)
     run = LabSequence(fleet)
     run.playbook("gate")
     faults.plant(fleet["n01"], {"alarm": 0})
     assert run.playbook("repair") == {}
     assert texts(hook) == ["Came and went: n01 (npu-health, quarantine)"]
+
+
+def test_the_incident_of_a_diagnosis_is_told(fleet_of, hook):
+    variables = {"gate_notify": f"json://{hook.address}/a", "gate_report_url": "https://r.example.com"}
+    hosts = dict.fromkeys(("n01", "n02", "n03"), A2)
+    fleet = fleet_of(hosts, all={**variables, "probe_health": False})
+    link_dropped([fleet[name] for name in hosts], fleet["n02"], 0)
+    LabSequence(fleet).playbook("diagnose")
+    (text,) = texts(hook)
+    assert (text.startswith("NEW job-link on n02"), text.endswith("/diagnosis.html")) == (True, True)
 
 
 def test_two_runs_take_turns_at_the_bookmarks(tmp_path):

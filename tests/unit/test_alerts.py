@@ -169,6 +169,7 @@ def test_a_hosts_words_make_no_mention_link_or_line():
     [
         ("mailto://h?to=a@b.c,d@e.f", ["mailto://h?to=a@b.c,d@e.f"]),
         ("json://a/x,y, slack://b\njson://c,", ["json://a/x,y", "slack://b", "json://c"]),
+        ("[]", []),
         (["json://a/x,y", None], ["json://a/x,y", ""]),
     ],
 )

@@ -38,7 +38,8 @@ class Recipient:
 
 
 def urls_in(value: object) -> list[str]:
-    entries = value if isinstance(value, list) else [value]
+    # A survey and `-e` give an empty list as text.
+    entries = value if isinstance(value, list) else [] if value == "[]" else [value]
     return [url for entry in entries for url in _BETWEEN.split(str(entry or "").strip(", \n"))]
 
 
