@@ -12,7 +12,7 @@
           register: __npufleet_ending
           run_once: true
 
-        - name: Hand the outcome to the next play
+        - name: Hand the outcome on
           ansible.builtin.import_tasks: tasks/hand_over.yml
 
 # Tower takes each host's status from Ansible's recap. If all hosts of this play fail, no later play runs.

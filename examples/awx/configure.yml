@@ -7,6 +7,8 @@
     organization: Default
     inventory: Ascend fleet
     credential: Ascend fleet SSH
+    # A credential of the type `npufleet alerts`. This playbook adds the type, so name it on a second run.
+    alerts_credential: ""
     # The hosts that the inventory has at least. A job that sees fewer cannot pass.
     fleet_size: 1
     # Where each job finds the volume of storage.yml, and where a browser finds that volume's folder `reports`.
@@ -45,13 +47,24 @@
         scm_url: "{{ repository_url }}"
         wait: true
 
+    - name: Add the type of credential that holds gate_notify
+      awx.awx.credential_type:
+        name: npufleet alerts
+        kind: cloud
+        inputs:
+          fields: [{id: urls, label: "Apprise URLs, with spaces between them", type: string, secret: true}]
+          required: [urls]
+        injectors:
+          extra_vars: {gate_notify: "{% raw %}{{ urls }}{% endraw %}"}
+
+    # A survey's default would override the inventory, and a required question would refuse a launch without a body.
     - name: Add the gate
       awx.awx.job_template:
         <<: &template
           project: npufleet
           organization: "{{ organization }}"
           inventory: "{{ inventory }}"
-          credentials: ["{{ credential }}"]
+          credentials: "{{ [credential, alerts_credential] | select | list }}"
           become_enabled: true
           forks: 100
           instance_groups: ["{{ instance_group }}"]
@@ -71,15 +84,13 @@
           description: What to look for
           spec:
             - {variable: gate_codes, question_name: Error codes of the job that died, type: text, required: false}
-            - {variable: gate_max_failed, question_name: Hosts that may fail, type: text, required: false, default: "0"}
+            - {variable: gate_max_failed, question_name: Hosts that may fail, type: text, required: false}
             - variable: gate_ping
               question_name: Ping between the NPUs
               type: multiplechoice
-              required: true
+              required: false
               choices: ["false", "true"]
-              default: "false"
 
-    # No question has a default, so one without an answer leaves the inventory's value.
     - name: Add the diagnosis of a job
       awx.awx.job_template:
         <<: *template
@@ -121,6 +132,15 @@
         # The snapshots travel as artifacts, and need no folder on the volume.
         job_slice_count: 4
 
+    # It knows the other slices' ports from their first snapshots. Without gate_ping, it ends at once.
+    - name: Add the sliced pings
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet collect with pings
+        playbook: playbooks/collect.yml
+        extra_vars: {gate_snapshots: artifacts}
+        job_slice_count: 4
+
     - name: Add the gate on snapshots
       awx.awx.job_template:
         <<: *template
@@ -153,13 +173,42 @@
         playbook: playbooks/rollout.yml
         extra_vars: *kept
 
+    - name: Add the support bundle
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet support bundle
+        playbook: playbooks/support_bundle.yml
+        extra_vars: *kept
+        ask_limit_on_launch: true
+
+    - name: Add the fleet's report
+      awx.awx.job_template:
+        <<: *template
+        name: npufleet fleet report
+        playbook: playbooks/fleet_report.yml
+        extra_vars: *kept
+        survey_enabled: true
+        survey_spec:
+          name: Report
+          description: Without an answer, the period is the last 30 days
+          spec:
+            - {variable: fleet_report_month, question_name: "Month, such as 2026-12 or last", type: text, required: false}
+
+    - name: Report each month
+      awx.awx.schedule:
+        name: Monthly report
+        organization: "{{ organization }}"
+        unified_job_template: npufleet fleet report
+        extra_data: {fleet_report_month: last}
+        rrule: DTSTART:20260101T060000Z RRULE:FREQ=MONTHLY;INTERVAL=1;BYMONTHDAY=1
+
     - name: Add the end of a failure branch
       awx.awx.job_template:
         <<: *template
         name: npufleet fail
         playbook: examples/awx/fail.yml
 
-    # The gate always follows: it names the hosts of a slice that died.
+    # The gate always follows: it names the hosts of a slice that died. repair.yml adds to this workflow.
     - name: Add the workflow that gates a large fleet
       awx.awx.workflow_job_template:
         name: npufleet fleet gate
@@ -167,6 +216,9 @@
         workflow_nodes:
           - identifier: collect
             unified_job_template: {name: npufleet collect, type: job_template}
+            related: {always_nodes: [{identifier: ping}]}
+          - identifier: ping
+            unified_job_template: {name: npufleet collect with pings, type: job_template}
             related: {always_nodes: [{identifier: judge}]}
           - identifier: judge
             unified_job_template: {name: npufleet gate on snapshots, type: job_template}
@@ -187,19 +239,22 @@
           name: Change
           description: What converge may do
           spec:
-            - {variable: npufleet_hosts, question_name: Host pattern, type: text, required: true, default: all}
+            - {variable: npufleet_hosts, question_name: Host pattern, type: text, required: false}
             - variable: ranktable_quarantine
               question_name: Move a bad ranktable aside
               type: multiplechoice
-              required: true
+              required: false
               choices: ["false", "true"]
-              default: "false"
         workflow_nodes:
           - identifier: check
             unified_job_template: {name: npufleet converge check, type: job_template}
             related: {success_nodes: [{identifier: approve}], failure_nodes: [{identifier: failed}]}
           - identifier: approve
-            unified_job_template: {name: Apply the diff, type: workflow_approval, timeout: 86400}
+            unified_job_template:
+              name: Apply the diff
+              description: The diff is in the output of this workflow's job "npufleet converge check".
+              type: workflow_approval
+              timeout: 86400
             related: {success_nodes: [{identifier: converge}], failure_nodes: [{identifier: failed}]}
           - identifier: converge
             unified_job_template: {name: npufleet converge, type: job_template}
@@ -223,24 +278,25 @@
           name: Roll
           description: The targets and the drain are in the inventory
           spec:
-            - variable: rollout_max_unavailable
-              question_name: Hosts that may be out of service at once
-              type: text
-              required: true
-              default: 10%
+            - {variable: rollout_max_unavailable, question_name: Hosts that may be out at once, type: text, required: false}
             - variable: rollout_allow_reboot
               question_name: Reboot hosts
               type: multiplechoice
-              required: true
+              required: false
               choices: ["false", "true"]
-              default: "false"
             - {variable: rollout_take_over, question_name: Id of a roll that has died, type: text, required: false}
         workflow_nodes:
           - identifier: plan
             unified_job_template: {name: npufleet rollout plan, type: job_template}
             related: {success_nodes: [{identifier: approve}], failure_nodes: [{identifier: failed}]}
           - identifier: approve
-            unified_job_template: {name: Roll these waves, type: workflow_approval, timeout: 86400}
+            unified_job_template:
+              name: Roll these waves
+              description: >-
+                The waves are in the output and the artifacts of this workflow's job "npufleet rollout plan".
+                With that job's id, the whole plan is at {{ reports_url }}/ID/rollout-plan.json
+              type: workflow_approval
+              timeout: 86400
             related: {success_nodes: [{identifier: roll}], failure_nodes: [{identifier: failed}]}
           - identifier: roll
             unified_job_template: {name: npufleet rollout, type: job_template}

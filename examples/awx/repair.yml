@@ -1,5 +1,5 @@
 ---
-# Run configure.yml first. It adds the project and the templates npufleet gate and npufleet fail.
+# Run configure.yml first. It adds the project, the nightly gate and the templates that these workflows also use.
 - name: Set up the nightly repair in AWX
   hosts: localhost
   gather_facts: false
@@ -7,6 +7,7 @@
     organization: Default
     inventory: Ascend fleet
     credential: Ascend fleet SSH
+    alerts_credential: ""
     fleet_size: 1
     # As in configure.yml. The volume keeps the tickets, and the history that they quote.
     volume: /srv/npufleet
@@ -19,7 +20,7 @@
           project: npufleet
           organization: "{{ organization }}"
           inventory: "{{ inventory }}"
-          credentials: ["{{ credential }}"]
+          credentials: "{{ [credential, alerts_credential] | select | list }}"
           become_enabled: true
           forks: 100
           diff_mode: true
@@ -28,6 +29,7 @@
             npufleet_report_dir: "{{ volume }}/reports/{% raw %}{{ awx_job_id }}{% endraw %}"
             gate_report_url: "{{ reports_url }}/{% raw %}{{ awx_job_id }}{% endraw %}"
             gate_history: "{{ volume }}/history"
+            gate_fleet_size: "{{ fleet_size }}"
         name: npufleet repair check
         playbook: playbooks/repair.yml
         job_type: check
@@ -57,8 +59,6 @@
       awx.awx.workflow_job_template:
         name: npufleet gate and repair
         organization: "{{ organization }}"
-        extra_vars:
-          gate_fleet_size: "{{ fleet_size }}"
         survey_enabled: true
         survey_spec:
           name: Repair
@@ -71,21 +71,44 @@
           - identifier: gate
             unified_job_template: {name: npufleet gate, type: job_template}
             related: {failure_nodes: [{identifier: check}]}
-          - identifier: check
+          - &check
+            identifier: check
             unified_job_template: {name: npufleet repair check, type: job_template}
             related: {success_nodes: [{identifier: approve}], failure_nodes: [{identifier: failed}]}
-          - identifier: approve
-            unified_job_template: {name: Repair these hosts, type: workflow_approval, timeout: 72000}
+          - &approve
+            identifier: approve
+            unified_job_template:
+              name: Repair these hosts
+              description: >-
+                The hosts and their remedies are in the output and the artifacts of this workflow's job "npufleet repair check".
+                With that job's id, the whole plan is at {{ reports_url }}/ID/repair.json
+              type: workflow_approval
+              timeout: 72000
             related: {success_nodes: [{identifier: repair}], failure_nodes: [{identifier: failed}]}
-          - identifier: repair
+          - &repair
+            identifier: repair
             unified_job_template: {name: npufleet repair, type: job_template}
             related: {failure_nodes: [{identifier: failed}]}
-          - identifier: failed
+          - &failed
+            identifier: failed
             unified_job_template: {name: npufleet fail, type: job_template}
 
-    - name: Run it each night
+    - name: Let the same steps follow a nightly gate that fails
+      awx.awx.workflow_job_template:
+        name: npufleet fleet gate
+        organization: "{{ organization }}"
+        workflow_nodes:
+          - identifier: judge
+            unified_job_template: {name: npufleet gate on snapshots, type: job_template}
+            related: {failure_nodes: [{identifier: check}]}
+          - *check
+          - *approve
+          - *repair
+          - *failed
+
+    - name: Remove the second nightly gate that release 0.2.0 has scheduled
       awx.awx.schedule:
         name: Nightly gate and repair
         organization: "{{ organization }}"
         unified_job_template: npufleet gate and repair
-        rrule: DTSTART:20260101T030000Z RRULE:FREQ=DAILY;INTERVAL=1
+        state: absent

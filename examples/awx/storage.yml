@@ -1,6 +1,6 @@
 ---
 # For AWX on Kubernetes: a volume for the reports and the gate's history, and a web server for the reports.
-# Apply it in AWX's namespace. The server asks for no login, so it is reachable only inside the cluster.
+# Apply it in AWX's namespace. The server does not start until you have made its login, as docs/tower.md says.
 apiVersion: v1
 kind: List
 items:
@@ -28,11 +28,26 @@ items:
           automountServiceAccountToken: false
           # The user of the jobs, who owns their files.
           securityContext: {runAsUser: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
+          initContainers:
+            - name: prepare
+              image: busybox:1.37
+              command: [mkdir, -p, /volume/reports]
+              volumeMounts: [{name: npufleet, mountPath: /volume}]
           containers:
             - name: serve
               image: busybox:1.37
-              command: [sh, -ec, mkdir -p /volume/reports; exec httpd -f -p 8080 -h /volume/reports]
-              volumeMounts: [{name: npufleet, mountPath: /volume}]
+              # Another user cannot read the support bundles.
+              securityContext: {runAsUser: 65534}
+              command:
+                - sh
+                - -ec
+                # Without a line for the path /, httpd would ask for no login.
+                - |
+                  grep -q '^/:[^:#]\+:[$]6[$]' /login/httpd.conf || { echo The secret has no valid login; exit 1; }
+                  exec httpd -f -p 8080 -c /login/httpd.conf -h /reports
+              volumeMounts:
+                - {name: npufleet, mountPath: /reports, subPath: reports, readOnly: true}
+                - {name: login, mountPath: /login}
             # The gate prunes its history itself.
             - name: prune
               image: busybox:1.37
@@ -43,6 +58,7 @@ items:
               volumeMounts: [{name: npufleet, mountPath: /volume}]
           volumes:
             - {name: npufleet, persistentVolumeClaim: {claimName: npufleet}}
+            - {name: login, secret: {secretName: npufleet-reports}}
 
   - apiVersion: v1
     kind: Service

@@ -1,6 +1,6 @@
 ---
 # A play's keywords can read no other host's variables.
-- name: Hand the outcome to the next play  # noqa: run-once[task]
+- name: Hand the outcome on  # noqa: run-once[task]
   ansible.builtin.set_fact:
     __npufleet_ending: "{{ __npufleet_ending }}"
   delegate_to: localhost

@@ -12,5 +12,5 @@
 - name: Forget the hosts that Ansible has failed with the first
   ansible.builtin.meta: clear_host_errors
 
-- name: Hand the outcome to the next play
+- name: Hand the outcome on
   ansible.builtin.import_tasks: hand_over.yml

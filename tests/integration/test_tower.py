@@ -15,11 +15,12 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from plugins.plugin_utils._fleet.settings import ALL_ROLES, options
 from tests.integration.test_gate_playbook import AWAY
 from tests.lab.dead_job import link_dropped
 from tests.lab.fleet import CACHED, CONFIG, TOOLS
 from tests.lab.programs import BUNDLED_COLLECTIONS
-from tests.support import PROJECT, EverySetting, settings_from
+from tests.support import PROJECT
 
 TASKS = yaml.safe_load((PROJECT / "examples/awx/configure.yml").read_text())[0]["tasks"]
 REPAIR_TASKS = yaml.safe_load((PROJECT / "examples/awx/repair.yml").read_text())[0]["tasks"]
@@ -144,10 +145,9 @@ def test_the_example_keeps_each_jobs_page_and_the_history_on_its_volume(project,
         assert ("gate_history holds no earlier reading" in page) == (number == 7)
 
 
-def test_a_diagnosis_is_an_artifact_and_its_unanswered_survey_leaves_the_inventorys_values(project, fleet_of):
+def test_a_diagnosis_is_an_artifact(project, fleet_of):
     templates = (task.get("awx.awx.job_template", {}) for task in TASKS)
     template = next(one for one in templates if one.get("name") == "npufleet diagnose")
-    assert [it for it in template["survey_spec"]["spec"] if it["required"] or "default" in it] == []
     host = {"product": "A2", "cards": [0], "addressed": True}
     fleet = fleet_of(dict.fromkeys(("n1", "n2", "n3"), host), all={"probe_health": False})
     link_dropped(list(fleet), fleet["n2"], 0)
@@ -170,30 +170,34 @@ def test_slices_collect_and_one_job_judges_the_whole(project, fleet_of):
         assert (status, "partial-fleet" in stats["npufleet_gate"]["summary"][1]) == ("failed", True)
 
     # A workflow merges its parents' artifacts by top-level key. The slice of d has died.
-    merged = {}
+    merged = {"npufleet_failure": "collect: the disk is full"}
     for part in (["a", "c"], ["b"]):
         status, stats, _ = job(project, fleet, "playbooks/collect.yml", hosts=part)
         assert status == "successful"
         merged.update(stats)
+    again = job(project, fleet, "playbooks/collect.yml", {**merged, "gate_snapshots": "artifacts"}, hosts=["b"])
+    assert again[:2] == ("successful", {}), "without gate_ping, the second round has nothing to add"
     shutil.rmtree(fleet.folder / "hosts")
     status, stats, folder = job(project, fleet, "playbooks/gate.yml", {**merged, "gate_snapshots": "artifacts"})
+    assert "An earlier job has failed: collect: the disk is full" in str(stats["npufleet_gate"]["summary"])
     assert (status, stats["npufleet_gate"]["good_hosts"]) == ("failed", ["c"])
     report = json.loads((folder / "gate.json").read_text())
     assert [(item["rule"], item["hosts"]) for item in report["findings"]] == [
         ("hccn-duplicate-address", ["a", "b"]),
         ("host-unprobed", ["d"]),
     ]
-    assert job(project, fleet, "examples/awx/fail.yml", stats)[0] == "failed"
+    status, _, folder = job(project, fleet, "examples/awx/fail.yml", stats)
+    assert (status, "fatal: [localhost]" in (folder / "stdout").read_text()) == ("failed", True)
 
 
-def _spec(options):
+def _spec(described):
     keys = ("type", "elements", "required", "choices", "aliases")
     return {
         name: {
             **{key: option[key] for key in keys if key in option},
             **({"options": _spec(option["suboptions"])} if "suboptions" in option else {}),
         }
-        for name, option in options.items()
+        for name, option in described.items()
     }
 
 
@@ -211,10 +215,30 @@ def test_the_awx_examples_fit_the_real_modules(tmp_path):
     for module, arguments in calls:
         assert ArgumentSpecValidator(_spec(manuals[module]["doc"]["options"])).validate(arguments).error_messages == []
         assert "playbook" not in arguments or (PROJECT / arguments["playbook"]).is_file()
-        answers = {
-            item["variable"]: item.get("default", "x") for item in arguments.get("survey_spec", {}).get("spec", ())
-        }
-        assert set(answers) - set(settings_from(answers, EverySetting)["given"]) <= {"npufleet_hosts"}
+        questions = arguments.get("survey_spec", {}).get("spec", ())
+        assert {item["variable"] for item in questions} - set(options(ALL_ROLES)) <= {"npufleet_hosts"}
+        # A default is an extra variable, and AWX refuses a launch without the answer to a required question.
+        assert [item for item in questions if item["required"] or "default" in item] == []
+        for node in arguments.get("workflow_nodes", ()):
+            own = node["unified_job_template"]
+            assert own["type"] != "workflow_approval" or "workflow's job" in own["description"]
+
+
+def test_both_examples_schedule_one_nightly_gate():
+    schedules = [task["awx.awx.schedule"] for task in (*TASKS, *REPAIR_TASKS) if "awx.awx.schedule" in task]
+    assert [it["unified_job_template"] for it in schedules if "DAILY" in it.get("rrule", "")] == ["npufleet fleet gate"]
+
+
+@pytest.mark.parametrize(
+    ("login", "starts"), [("/:ops:$6$salt$hash", True), ("/:ops:", False), ("ops:$6$salt$hash", False), (None, False)]
+)
+def test_the_report_server_starts_only_with_a_login(tmp_path, login, starts):
+    pod = yaml.safe_load((PROJECT / "examples/awx/storage.yml").read_text())["items"][1]["spec"]["template"]["spec"]
+    *shell, script = pod["containers"][0]["command"]
+    if login:
+        (tmp_path / "httpd.conf").write_text(login)
+    result = call(*shell, script.replace("/login/", "").replace("exec httpd", "echo httpd"), cwd=tmp_path)
+    assert (result.returncode == 0, b"-c httpd.conf" in result.stdout) == (starts, starts)
 
 
 def test_every_failure_branch_ends_in_a_job_that_fails():
@@ -235,10 +259,12 @@ def test_every_failure_branch_ends_in_a_job_that_fails():
     ] * 8
 
 
-def test_a_repair_follows_only_a_failed_gate_its_check_and_an_approval():
+@pytest.mark.parametrize("name", ["npufleet gate and repair", "npufleet fleet gate"])
+def test_a_repair_follows_only_a_failed_gate_its_check_and_an_approval(name):
     templates = [task["awx.awx.job_template"] for task in (*TASKS, *REPAIR_TASKS) if "awx.awx.job_template" in task]
     jobs = {one["name"]: (one["playbook"], one.get("job_type")) for one in templates}
-    nodes = REPAIR_TASKS[-2]["awx.awx.workflow_job_template"]["workflow_nodes"]
+    workflows = (task.get("awx.awx.workflow_job_template", {}) for task in REPAIR_TASKS)
+    nodes = next(workflow["workflow_nodes"] for workflow in workflows if workflow.get("name") == name)
     runs = {node["identifier"]: jobs.get(node["unified_job_template"]["name"], "approval") for node in nodes}
     gate, end = ("playbooks/gate.yml", None), ("examples/awx/fail.yml", None)
     check, repair = ("playbooks/repair.yml", "check"), ("playbooks/repair.yml", None)

@@ -13,12 +13,13 @@ A2 = {"product": "A2", "cards": [0], "addressed": True}
 GATE = "/etc/kubernetes/node-feature-discovery/features.d/npufleet-gate"
 
 
-def test_snapshots_are_refused_with_pings_and_with_a_later_schema(fleet_of):
+def test_a_snapshot_gives_no_pings_that_it_lacks_and_a_later_schema_is_refused(fleet_of):
     fleet = fleet_of({"n01": A2}, all={"cdi_state": "absent"})
     run = LabSequence(fleet)
     assert run.playbook("collect", npufleet_report_dir="before") == {}
     fleet["n01"].launches()
-    assert "gate_ping needs the hosts" in run.playbook("gate", gate_snapshots="before", gate_ping="true")["n01"]
+    assert run.playbook("gate", gate_snapshots="before", gate_ping="true")
+    assert "was collected without gate_ping" in run.output()
     assert (run.playbook("gate", gate_snapshots="before"), fleet.report["verdict"]) == ({}, "pass")
     (path,) = (fleet.folder / "before").iterdir()
     path.write_text(json.dumps({**json.loads(path.read_text()), "schema": 9}))

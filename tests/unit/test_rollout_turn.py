@@ -122,12 +122,13 @@ def test_a_failed_host_stays_out_gets_its_services_back_and_takes_the_blame(wave
     wave.settle([wave.subjects[name].host for name in ("n02", "n03")])
     assert wave.scheduler.calls == [("hold", {"n03": "failed: the installer exited with 1"}), ("restart", ["n03"])]
     report, _ = write_report(wave.roll, is_over=True)
-    ((name, message),) = blame(report, ["n01", "n02", "n03"]).items()
+    ((name, message),) = blame(report).items()
     assert (name, message.partition(". ")[2]) == (
         "n03",
         "n03: failed: the installer exited with 1; the rollback failed: no way back",
     )
-    assert list(blame(report, ["n02", "n01"])) == ["n01"]
+    report["hosts"]["n03"]["state"] = "deferred"
+    assert blame(report) == {}
 
 
 def test_a_host_gets_no_jobs_before_its_services_run(wave):

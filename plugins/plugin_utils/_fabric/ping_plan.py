@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from .ports import End
+from .._fleet.host import Host
+from .ports import End, pingable_ends
 
 # Each port pings its next two peers, so that four pings depend on it and no peer shares them all.
 _RING_STEPS = (1, 2)
@@ -32,6 +33,24 @@ def plan_pings(ends: list[End]) -> PingPlan:
         if not is_complete:
             plan.partly_covered += rail
     return plan
+
+
+def sent_pairs(hosts: list[Host]) -> list[tuple[End, End]]:
+    """Returns the pings that the hosts have sent, from and to ports that are on one rail now."""
+    ends = pingable_ends(hosts)
+    sources, targets = (
+        {(end.host, end.physical_id): end for end in ends},
+        {(end.rail, end.address): end for end in ends},
+    )
+    sent = ((sources.get((it.name, ping["physical_id"])), ping["address"]) for it in hosts for ping in it.pings or ())
+    return [(end, targets[end.rail, address]) for end, address in sent if end and (end.rail, address) in targets]
+
+
+def drop_stale_pings(hosts: list[Host]) -> None:
+    """A slice pings the addresses of earlier snapshots. One that no port has any longer says nothing of the sender."""
+    valid = {(source.host, source.physical_id, target.address) for source, target in sent_pairs(hosts)}
+    for host in hosts:
+        host.pings = host.pings and [it for it in host.pings if (host.name, it["physical_id"], it["address"]) in valid]
 
 
 def _leaf_pairs(rail: list[End]) -> tuple[list[tuple[End, End]], bool]:

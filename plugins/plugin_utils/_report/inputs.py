@@ -11,9 +11,11 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._host.errors import Refusal
 from .._diagnosis.mentions import JobLog, log_at, search
 from .._fabric.cabling_plan import MAX_MIB, Plan, parse_plan, rows_by_host
+from .._fabric.ping_plan import drop_stale_pings
 from .._fleet.files import read_on_controller
 from .._fleet.host import Host
 from .._fleet.identity import HostNames
+from .._fleet.settings import Settings, settings_from
 from .._history.history import History
 from .._history.sightings import sightings_in
 from .._rules.engine import probed
@@ -23,10 +25,26 @@ from .burn_in import remember_load
 
 
 def from_snapshots(hosts: list[Host], sources: list[str], task_vars: Untyped, now: datetime) -> list[Host]:
-    if any(host.settings.get("gate_ping") for host in hosts):
-        raise Refusal("gate_ping needs the hosts, and gate_snapshots contacts none; turn one of them off")
     entries = read_snapshots(sources, task_vars)
-    return [restore(host, entries.get(host.name), now, host.settings.get("gate_snapshot_max_age", 0)) for host in hosts]
+    hosts = [restore(it, entries.get(it.name), now, it.settings.get("gate_snapshot_max_age", 0)) for it in hosts]
+    # From an earlier job of Tower's workflow, which may be the one that was to collect these hosts.
+    cause = task_vars.get("npufleet_failure")
+    for host in hosts:
+        if cause and host.name not in entries:
+            host.failure = f"{host.failure}. An earlier job has failed: {cause}"
+    drop_stale_pings([host for host in hosts if host.pings is not None])
+    return hosts
+
+
+def ping_peers(sources: list[str], task_vars: Untyped, own: Collection[str]) -> list[Host]:
+    """Returns the other hosts that take part in pings, as earlier snapshots know them. At first there are none."""
+    present = [source for source in sources if source.strip() == ARTIFACTS or paths_of(source.strip())]
+    records = {name: entry.record for name, entry in read_snapshots(present, task_vars).items() if name not in own}
+    return [
+        Host.from_record(name, record, settings_from({"npufleet_expect": {"fabric": record["fabric"]}}, Settings))
+        for name, record in records.items()
+        if "fabric" in record
+    ]
 
 
 def _has_snapshots(source: str) -> bool:

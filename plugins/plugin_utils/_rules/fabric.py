@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from .._fabric import causes
-from .._fabric.ping_plan import plan_pings
+from .._fabric.ping_plan import plan_pings, sent_pairs
 from .._fabric.ports import pingable_ends
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
@@ -49,8 +49,15 @@ def _ping(hosts: Sequence[Host]) -> FleetOutcome:
         (host.name, ping["physical_id"], ping["address"]): ping for host in known.values() for ping in host.pings or ()
     }
     reached = {}
-    for source, target in plan.pairs:
+    # A slice that did not know the whole fleet has sent other pings than this plan has.
+    sliced = {name for name, host in known.items() if host.settings["gate_snapshots"] and host.pings is not None}
+    planned = {(source, target.address) for source, target in plan.pairs} if sliced else set()
+    others = [it for it in sent_pairs([*known.values()]) if (it[0], it[1].address) not in planned] if sliced else []
+    for source, target in (*plan.pairs, *others):
         ping = results.get((source.host, source.physical_id, target.address))
+        if ping is None and source.host in sliced:
+            yield known[source.host], LeftOut("collect did not know all its peers; run it again with gate_snapshots")
+            continue
         label, own = f"port {source.physical_id} to {target}", (source.physical_id,)
         if ping is None or ping["sent"] is None or ping["received"] is None:
             evidence = f"{label}: {ping['error'] if ping else 'the host did not send it'}"

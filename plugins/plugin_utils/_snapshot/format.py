@@ -9,8 +9,10 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
+from typing import cast
 
 from ...module_utils._facts.typed import NotRequired, TypedDict
+from ...module_utils._hccn.ping import Ping
 from ...module_utils._host.errors import Refusal
 from .._fleet.host import Host, SavedHost
 
@@ -19,6 +21,13 @@ ARTIFACT_PREFIX = "npufleet_snapshot_"
 MAX_BYTES = 256 * 1024 * 1024
 _HOSTS_KEY = ',"hosts":'
 _CLOCK_SKEW = timedelta(minutes=1)
+
+
+class SnapshotHost(SavedHost, total=False):
+    """Only a host with gate_ping has these: the pings that it sent, if it could, and its npufleet_expect.fabric."""
+
+    pings: list[Ping] | None
+    fabric: str | None
 
 
 class Snapshot(TypedDict):
@@ -30,21 +39,21 @@ class Snapshot(TypedDict):
     seal: NotRequired[str]
     # Of the seal and the text of `hosts`. It spares a reader the slow `digest`, unless the file was reformatted.
     checksum: NotRequired[str]
-    hosts: dict[str, SavedHost]
+    hosts: dict[str, SnapshotHost]
 
 
 @dataclass(frozen=True)
 class SnapshotEntry:
     created: datetime
     source: str
-    record: SavedHost
+    record: SnapshotHost
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _digest_of_hosts(records: dict[str, SavedHost]) -> str:
+def _digest_of_hosts(records: dict[str, SnapshotHost]) -> str:
     """Returns the same as `_digest`, without a second copy of the fleet in memory."""
     digest = hashlib.sha256(b"{")
     for index, name in enumerate(sorted(records)):
@@ -66,8 +75,15 @@ def part_name(hosts: Sequence[Host]) -> str:
     return _digest(sorted(host.name for host in hosts))[:12]
 
 
+def _record(host: Host) -> SnapshotHost:
+    record = cast(SnapshotHost, host.record())
+    if host.settings.get("gate_ping") and not host.failure:
+        record["pings"], record["fabric"] = host.pings, host.expected["fabric"]
+    return record
+
+
 def dump(hosts: Sequence[Host], now: datetime) -> str:
-    records = {host.name: host.record() for host in hosts}
+    records = {host.name: _record(host) for host in hosts}
     created, digest = now.isoformat(), _digest_of_hosts(records)
     seal = _digest([created, digest])
     body = f"{_HOSTS_KEY}{json.dumps(records, separators=(',', ':'))}}}\n"
@@ -152,4 +168,8 @@ def restore(host: Host, entry: SnapshotEntry | None, now: datetime, max_age_hour
         )
     if host.settings["gate_tasks"] and "facts" in entry.record and entry.record["checks"] is None:
         return Host(host.name, host.settings, failure=f"{entry.source} was collected without gate_tasks")
-    return replace(Host.from_record(host.name, entry.record, host.settings), read_at=entry.created)
+    restored = replace(Host.from_record(host.name, entry.record, host.settings), read_at=entry.created)
+    if host.settings["gate_ping"] and not restored.failure and restored.ports and "pings" not in entry.record:
+        return Host(host.name, host.settings, failure=f"{entry.source} was collected without gate_ping")
+    restored.pings = entry.record.get("pings") if host.settings["gate_ping"] else None
+    return restored

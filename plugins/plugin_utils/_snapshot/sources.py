@@ -18,6 +18,10 @@ def read_snapshots(sources: list[str], task_vars: Untyped) -> dict[str, Snapshot
     return newest(found for source in sources for found in _texts(source.strip(), task_vars))
 
 
+def is_snapshot(variable: str) -> bool:
+    return variable.startswith(ARTIFACT_PREFIX)
+
+
 def paths_of(source: str) -> list[Path]:
     """Returns a folder's snapshots, the named file, or the files that match a pattern."""
     path = Path(source).expanduser()
@@ -28,7 +32,7 @@ def paths_of(source: str) -> list[Path]:
 
 def _texts(source: str, task_vars: Untyped) -> Iterator[tuple[str, str]]:
     if source == ARTIFACTS:
-        yield from ((key, unpack(key, task_vars[key])) for key in sorted(task_vars) if key.startswith(ARTIFACT_PREFIX))
+        yield from ((key, unpack(key, task_vars[key])) for key in sorted(filter(is_snapshot, task_vars)))
         return
     paths = paths_of(source)
     if not paths:

@@ -83,8 +83,8 @@ def _spare_cabling_plans(hosts: list[Host], replaced: list[Path]) -> None:
 def _restored(play: Play, names: list[str], sources: list[str]) -> list[Host]:
     entries, now, hosts = read_snapshots(sources, play.variables), datetime.now(timezone.utc), []
     for host in play.each(names, lambda: declared_host(play)).values():
-        # An export needs none of the site's checks.
-        bare = replace(host, settings={**host.settings, "gate_tasks": ""})
+        # An export needs none of the site's checks, and no pings.
+        bare = replace(host, settings={**host.settings, "gate_tasks": "", "gate_ping": False})
         hosts.append(restore(bare, entries.get(host.name), now, host.settings.get("gate_snapshot_max_age", 0)))
     return hosts
 

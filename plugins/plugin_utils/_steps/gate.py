@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from ...module_utils._facts.typed import Untyped
+from ...module_utils._hccn.ping import PingRequest
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from .._diagnosis.mentions import log_at
@@ -32,6 +33,7 @@ from .._report.last_pass import Passes
 from .._report.metrics import metrics_text
 from .._report.page import page_text
 from .._snapshot.format import ARTIFACT_PREFIX, pack, parts
+from .._snapshot.sources import ARTIFACTS, is_snapshot
 from .ending import VERDICT
 from .handover import CONVERGE_FAILURES, take_burn_ins
 from .step import Result, fleet_step
@@ -82,6 +84,8 @@ SETTINGS = Slot[GateSettings]("gate's settings")
 DECLARED = Slot[Declared]("hosts' settings")
 VERDICTS = Slot[GatedHosts]("verdicts")
 BLOCKED = Slot[list[str]]("hosts that the latest gate blocks")
+# By host, the pings that it is to send.
+PINGS = Slot[list[PingRequest]]("pings")
 CHARGES = Slot[dict[str, Charges]]("charges")
 
 _REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
@@ -128,7 +132,10 @@ def check(play: Play, *, needs_hosts: bool = False) -> Result:
     SETTINGS.put(settings)
     rows = [(host.name, str(id(host.settings)), host.failure) for host in declared]
     DECLARED.put({"sets": {str(id(host.settings)): host.settings for host in declared}, "hosts": rows})
-    return {"is_offline": bool(declared), "has_requests": bool(requests)}
+    # A workflow collects a second time only for the pings.
+    is_repeated = settings["gate_snapshots"] == [ARTIFACTS] and any(map(is_snapshot, play.variables))
+    is_collected = is_repeated and not any(host.failure or host.settings["gate_ping"] for host in declared)
+    return {"is_offline": bool(declared), "has_requests": bool(requests), "is_collected": is_collected}
 
 
 def _hosts_to_judge(play: Play, settings: GateSettings, now: datetime) -> list[Host]:
@@ -254,6 +261,9 @@ def save_snapshot(play: Play) -> Result:
     wanted = settings["gate_snapshot_artifact"]
     is_artifact = tower.is_job(play.variables) if wanted is None else wanted
     paths, artifacts = [], {}
+    for host in hosts:
+        # It had no peer, which is not the same as pings that did not finish.
+        host.pings = [] if PINGS.find(host.name) == [] else host.pings
     for name, text in parts(hosts, datetime.now(timezone.utc)):
         paths.append(Path(settings["npufleet_report_dir"], f"snapshot-{name}.json").absolute())
         write_on_controller(paths[-1], text)

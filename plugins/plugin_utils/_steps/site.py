@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TypedDict
 
+from ...module_utils._hccn.ping import PingRequest
 from ...module_utils._host.errors import Refusal
 from .._fabric.ping_plan import plan_pings
 from .._fabric.ports import pingable_ends
 from .._fleet.play import Play
 from .._fleet.probes import PROBES, load_hosts, probe_of
-from .._fleet.store import Slot
+from .._report.inputs import ping_peers
+from .gate import PINGS, SETTINGS
 from .step import SKIPPED, Result, fleet_step, host_step
-
-
-class PingOrder(TypedDict):
-    physical_id: int
-    address: str
-
-
-# By host.
-PINGS = Slot[list[PingOrder]]("pings")
 
 
 def has_checks(play: Play) -> bool:
@@ -58,13 +50,16 @@ def keep_failure(play: Play, *, reason: str) -> Result:
 @fleet_step
 def plan_fabric(play: Play) -> Result:
     hosts = [host for host in load_hosts(play, play.live_hosts) if host.settings.get("gate_ping")]
-    orders: dict[str, list[PingOrder]] = {}
-    for source, target in plan_pings(pingable_ends(hosts)).pairs:
-        orders.setdefault(source.host, []).append({"physical_id": source.physical_id, "address": target.address})
+    # Only collect comes here with snapshots. With them, each slice makes the plan of the whole fleet.
+    peers = ping_peers(SETTINGS.get()["gate_snapshots"], play.variables, set(play.hosts)) if hosts else []
+    orders: dict[str, list[PingRequest]] = {host.name: [] for host in hosts}
+    for source, target in plan_pings(pingable_ends([*hosts, *peers])).pairs:
+        if source.host in orders:
+            orders[source.host].append({"physical_id": source.physical_id, "address": target.address})
     PINGS.clear()
     for name, own in orders.items():
         PINGS.put(own, name)
-    return {"has_pings": bool(orders)}
+    return {"has_pings": any(orders.values())}
 
 
 @host_step
@@ -78,6 +73,6 @@ def ping(play: Play) -> Result:
         try:
             probe["pings"] = play.call_in_root("_npu_ping", {**limits, "pings": orders})["pings"]
         except Refusal as error:
-            probe["pings"] = []
+            probe["pings"] = [{**order, "sent": None, "received": None, "error": str(error)} for order in orders]
             return {"failed": True, "msg": str(error)}
     return {}

@@ -2,11 +2,15 @@
 - name: Check the variables
   ansible.builtin.import_tasks: preflight.yml
 
+- name: End if an earlier job has collected all that is needed
+  ansible.builtin.meta: end_play
+  when: __gate.is_collected
+
 - name: Probe afresh
   ansible.builtin.import_role: {name: npufleet.ascend.probe, tasks_from: attempt.yml}
 
-- name: Run the site's own checks  # noqa: run-once[task]
-  ansible.builtin.include_tasks: checks.yml
+- name: Run the site's checks and the pings  # noqa: run-once[task]
+  ansible.builtin.include_tasks: on_request.yml
   run_once: "{{ not __gate.has_requests | default(false) }}"
   when: __gate.has_requests
 
