@@ -30,6 +30,10 @@
           ansible.builtin.import_tasks: ../roles/gate/tasks/judge.yml
           when: not ansible_check_mode
 
+        - name: Notify
+          ansible.builtin.import_tasks: ../roles/gate/tasks/notify.yml
+          when: not ansible_check_mode
+
         # Before the verdict ends the run, so that a host outside a job does not hold up its table.
         - name: Write the jobs' ranktables, and sum up even if that fails
           block:

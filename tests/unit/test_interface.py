@@ -95,7 +95,7 @@ def test_the_variables_in_a_pages_examples_are_valid(page):
     others = {"probe_node", "gate_result", "gate_checks", "hccn_tool", "hccn_conf", "cdi_specs", "cdi_spec_dirs"}
     others |= {"node_labels_extra", "topology_result", "driver_version", "topology_files", "rollout_plan"}
     others |= {"burn_in_result", "repair_result", "rollout_result", "rollout_plan_result"}
-    others |= {"driver_libraries", "ranktable_digest", "ranktable_servers"}
+    others |= {"driver_libraries", "ranktable_digest", "ranktable_servers", "gate_notify"}
     assert named - set(options(ROLES)) - plugins - others == set()
 
 

@@ -14,8 +14,8 @@ from .settings import ALL_ROLES, TEMPLATE, deployer_names, options
 from .typed_values import is_blank
 
 _ALIKE = 0.8
-# Ours, and in no spec: what a play's pattern or a template after the probe reads, and what the roles leave behind.
-_UNSPECIFIED = ("npufleet_hosts", "gate_checks", "node_labels_extra")
+# Ours, and in no spec: a secret, what a play's pattern or a template after the probe reads, and what the roles leave.
+_UNSPECIFIED = ("npufleet_hosts", "gate_checks", "gate_notify", "node_labels_extra")
 _RESULTS = (
     *("npufleet_npu", "npufleet_rdma", "npufleet_gate", "npufleet_rollout", "npufleet_rollout_plan"),
     *("probe_node", "gate_result", "topology_result", "rollout_result", "rollout_plan_result", "burn_in_result"),

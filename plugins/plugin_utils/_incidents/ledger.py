@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
-from ...module_utils._facts.repair import Fence, Incident, Quarantine
+from ...module_utils._facts.host import Whereabouts
+from ...module_utils._facts.repair import Breaker, Fence, Incident, Quarantine
 from ...module_utils._hccn.settings import FAMILIES
 from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
@@ -42,6 +43,9 @@ class LedgerEntry(TypedDict, total=False):
     is_pending: bool
     # As the host had them when it last answered.
     fences: list[Fence]
+    breaker: Breaker
+    # With the last cable of each interface that shows none now.
+    whereabouts: Whereabouts
     verdict: LastVerdict
     # Of its NPUs' ports.
     addresses: list[str]
@@ -82,6 +86,12 @@ class Ledger:
         if own or "fences" in entry:
             entry["fences"] = own
 
+    def keep_breaker(self, keepers: Iterable[str], breaker: Breaker | None) -> None:
+        for entry in self.hosts.values():
+            entry.pop("breaker", None)
+        for name in keepers:
+            self.hosts.setdefault(name, {}).update({"breaker": breaker} if breaker else {})
+
     def put(self, name: str, incidents: Iterable[Incident]) -> None:
         own = self.hosts.setdefault(name, {}).setdefault("incidents", [])
         own[:] = {key_of(incident): incident for incident in (*own, *incidents)}.values()
@@ -114,6 +124,7 @@ class Ledger:
         if not (host.failure or host.errors("fence")):
             self.keep_fences(host.name, host.fences.values())
         if not host.failure:
+            _note_for_people(host, entry)
             found = (port.get(family.address) for port in host.ports.values() for family in FAMILIES)
             kept = entry.get("addresses", []) if host.errors("listing", "port") else []
             entry["addresses"] = sorted({*kept, *map(str, filter(None, found))})
@@ -122,6 +133,21 @@ class Ledger:
                 entry["npus"] = serials
             if any(link.is_up for link in links_of(host)):
                 entry["linked"] = repr(host.product)
+
+
+def _note_for_people(host: Host, entry: LedgerEntry) -> None:
+    """Keeps what messages, metrics and tickets need while the host is off, or outside a run."""
+    if breaker := host.system.get("breaker"):
+        entry["breaker"] = breaker
+    elif "breaker" in host.system:
+        entry.pop("breaker", None)
+    if now := host.system.get("whereabouts"):
+        before = entry.get("whereabouts", now)
+        entry["whereabouts"] = {
+            "serial": now["serial"] or before["serial"],
+            "bmc_address": now["bmc_address"] or before["bmc_address"],
+            "cables": {**before["cables"], **now["cables"]},
+        }
 
 
 def _has_lapsed(incident: Incident, oldest: str) -> bool:

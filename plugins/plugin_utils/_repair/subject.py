@@ -6,12 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ...module_utils._facts.host import Whereabouts
 from ...module_utils._facts.repair import Attempt, Cause, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE, Coverage
 from ...module_utils._repair.records import is_open
 from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
 from .._fleet.variables import RepairVariables
+from .._history.record import StoredPart
 from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
 from .._report.causes import Charges, no_charges
@@ -46,6 +48,9 @@ class Subject:
     is_named: bool = False
     # A burn-in just before the gate has found nothing wrong with it.
     is_proven: bool = False
+    # From gate_history, for its ticket.
+    whereabouts: Whereabouts | None = None
+    last_parts: Sequence[StoredPart] = ()
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -138,6 +143,7 @@ def subjects(
             settings[host.name],
             charges=charges.get(host.name) or {**no_charges(), "hold": ledger.hold_of(host)},
             coverage=proven.get(host.name, Coverage()),
+            whereabouts=ledger.hosts.get(host.name, {}).get("whereabouts"),
             narrowed_by=narrowed_once(host.settings, extra_variables),
             excused=[
                 it for it in charges.get(host.name, no_charges())["at_fault"] if it in _softened(host, extra_variables)

@@ -4,6 +4,7 @@ import gc
 
 from . import (
     adopt,
+    alerts,
     burn_in,
     changes,
     converge,
@@ -30,7 +31,7 @@ from .step import fleet_step, host_step
 
 FILES = (
     *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
-    *(ending, lock, roll, wave, turn, burn_in, repair, adopt, diagnose, support),
+    *(ending, lock, roll, wave, turn, burn_in, repair, adopt, diagnose, support, alerts),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
 

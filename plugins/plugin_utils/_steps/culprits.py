@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
+from .._alerts import seen
 from .._diagnosis.document import HARDWARE, NETWORK, Diagnosis
 from .._diagnosis.inquiry import Sign
 from .._diagnosis.record import Recorder
@@ -84,6 +85,7 @@ def remember(play: Play, recalled: Recalled, diagnosis: Diagnosis, job: str | No
                     has_opened, words = recorder.keep(host, culprit)
                     (opened if has_opened else spared).extend(filter(None, [words]))
             remembered.recall(list(hosts.values()), ())
+        seen.hand_over(play, remembered)
         if remembered.troubles:
             return [printable(f"Nothing was remembered, and no incident was opened: {remembered.troubles[0]}")]
     counts = {name: len(killed_jobs(host.culprits, now)) for name, host in hosts.items()}

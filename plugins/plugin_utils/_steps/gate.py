@@ -13,6 +13,7 @@ from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.ping import PingRequest
 from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
+from .._alerts import seen
 from .._diagnosis.mentions import log_at
 from .._fleet.files import write_on_controller
 from .._fleet.host import Host
@@ -107,13 +108,14 @@ def declared_host(play: Play) -> Host:
 @fleet_step
 def check(play: Play, *, needs_hosts: bool = False) -> Result:
     """Checks every host's variables before any is contacted."""
-    declared, requests = list[Host](), list[str]()
+    declared, requests, listeners = list[Host](), list[str](), dict[str, object]()
 
     def read() -> GatePreflight:
         own = play.read_early(GatePreflight, HOST_ROLES)
         if own["gate_snapshots"]:
             declared.append(declared_host(play))
         requests.extend(name for name in _REQUESTS if play.variables.get(name))
+        seen.note_listener(play, listeners)
         return own
 
     early = play.each(play.hosts, read)
@@ -130,6 +132,7 @@ def check(play: Play, *, needs_hosts: bool = False) -> Result:
     if bool(settings["gate_close"]) != bool(settings["gate_close_reason"]):
         raise Refusal("gate_close and gate_close_reason need each other: name the incidents, and say why they end")
     SETTINGS.put(settings)
+    seen.LISTENERS.put(list(listeners))
     rows = [(host.name, str(id(host.settings)), host.failure) for host in declared]
     DECLARED.put({"sets": {str(id(host.settings)): host.settings for host in declared}, "hosts": rows})
     # A workflow collects a second time only for the pings.
@@ -182,7 +185,8 @@ def judge(play: Play) -> Result:
     if not play.is_check:
         history.add()
     report = assessment.report()
-    _write(settings, report, hosts, metrics_text(report, known, run.max_failed))
+    seen.hand_over(play, remembered, report)
+    _write(settings, report, hosts, metrics_text(report, remembered, known, run.max_failed))
     result = _result(play, settings, report)
     _keep_verdicts(report, assessment, is_offline=bool(settings["gate_snapshots"]))
     BLOCKED.put(result["blocked"])
@@ -195,13 +199,15 @@ def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped) -> None
     """Without a cause, no host has matched. The artifact comes first, since the files may be the cause."""
     now = datetime.now(timezone.utc)
     assessment = Assessment([], GateRun(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory))
-    known, report = assessment.remember(now), assessment.report()
+    report = assessment.report()
     if cause:
         report["findings"][0].update({"rule": "run-stopped", "message": f"{tower.STOPPED[0]}: {cause}"})
         report["findings"][0]["fix"] = tower.STOPPED[1]
+    seen.hand_over(play, None, report)
     place = play.read(ReportPlace)
     artifacts.update(_result(play, place, report)["ansible_stats"]["data"])
-    _write(place, report, [], metrics_text(report, known))
+    remembered = ledger.read(ledger.folder_of(play.read(Folders)))
+    _write(place, report, [], metrics_text(report, remembered, play.inventory))
 
 
 def _write(place: ReportPlace, report: Report, hosts: Sequence[Host], metrics: str) -> None:

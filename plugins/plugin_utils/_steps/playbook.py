@@ -13,7 +13,7 @@ from .._fleet.store import Slot
 from .._fleet.text import printable
 from .._repair.report import write_unfinished
 from .._repair.subject import QUARANTINE, RELEASE, REPAIR
-from . import diagnose, ending, gate
+from . import alerts, diagnose, ending, gate
 from .changes import CHANGES
 from .step import Result, fleet_step
 
@@ -99,4 +99,4 @@ def rescue(play: Play) -> Result:
     # Hosts that were waiting for this rescue have now failed without a trace.
     waiting = {name: own[0] for name in play.hosts if (own := _failure_of(play.raw_variables(name)))[1]}
     ending.VERDICT.put({"fails": True, "headline": cause, "hosts": {**waiting, **ending.blamed(play)}})
-    return {"fails": True, "headline": cause, **gate.artifact(**artifacts)}
+    return {"fails": True, "headline": cause, **gate.artifact(**artifacts), **alerts.after_stop(play)}

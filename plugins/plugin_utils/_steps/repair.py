@@ -24,6 +24,7 @@ from .._repair.run import RepairRun
 from .._repair.settings import HostRepairSettings, RepairSettings
 from .._repair.subject import QUARANTINE, RELEASE, REPAIRING, TESTING, Subject, subjects
 from .._repair.takeover import as_taken_over
+from .._repair.whereabouts import last_parts
 from .._report.tower import partial_view
 from .._rollout import locks
 from .._rollout.drains.scheduler import Scheduler
@@ -146,8 +147,10 @@ def _subjects(play: Play, run: RepairRun, scheduler: Scheduler) -> list[Subject]
     remembered, coverage = ledger.read(ledger.folder_of(run.settings)), gate.VERDICTS.get()["coverage"]
     fleet = subjects(hosts, own, gate.CHARGES.get(), coverage, remembered, play.extra_variables)
     named, proven = set(run.named), set(burn_in.PROVEN.get() if run.is_loaded else ())
+    parts = last_parts(ledger.folder_of(run.settings), gate.CHARGES.get())
     for one in fleet:
         name = one.host.name
+        one.last_parts = parts.get(name, ())
         one.node, one.unmatched = as_taken_over(nodes.get(name), one.host), unmatched.get(name, "")
         one.is_named, one.is_proven = name in named, name in proven
     return fleet
@@ -200,6 +203,8 @@ def act(play: Play) -> Result:
         run.fail(unwritten)
         with ledger.changing(ledger.folder_of(run.settings), play.is_check) as remembered:
             run.remember(remembered, unwritten, scheduler)
+            if run.mode != RELEASE:
+                remembered.keep_breaker(_lock_hosts(play, run), run.breaker)
         return {"changed": not play.is_check and run.act(scheduler)}
 
 

@@ -24,6 +24,10 @@
   register: __diagnose
   run_once: true
 
+- name: Send the news  # noqa: run-once[task]
+  npufleet.ascend._fleet: {step: alerts.notify, page: diagnosis.html}
+  run_once: true
+
 - name: Show the result  # noqa: run-once[task]
   ansible.builtin.debug:
     msg: "{{ __diagnose.summary }}"

@@ -18,5 +18,8 @@
 - name: Judge
   ansible.builtin.import_tasks: judge.yml
 
+- name: Notify
+  ansible.builtin.import_tasks: notify.yml
+
 - name: Enforce
   ansible.builtin.import_tasks: enforce.yml

@@ -40,6 +40,9 @@
     - name: Give up the lock
       ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: give_up_lock.yml}
 
+- name: Notify
+  ansible.builtin.import_tasks: ../../gate/tasks/notify.yml
+
 - name: Show the outcome  # noqa: run-once[task]
   ansible.builtin.debug:
     msg: "{{ repair_result.summary }}"

@@ -10,6 +10,9 @@
       register: rollout_result
       run_once: true
 
+    - name: Notify
+      ansible.builtin.import_tasks: ../../gate/tasks/notify.yml
+
     - name: Show the outcome  # noqa: run-once[task]
       ansible.builtin.debug:
         msg: "{{ rollout_result.summary }}"
