@@ -15,10 +15,10 @@ from plugins.plugin_utils._diagnosis import mentions
 from plugins.plugin_utils._report import inputs
 from plugins.plugin_utils._report.console import summary
 from plugins.plugin_utils._report.document import GateRun
-from plugins.plugin_utils._report.page import page_text
 from plugins.plugin_utils._rules.catalogue import RULES
 from plugins.plugin_utils._rules.codes import CODES
 from tests.lab.host import LabHost
+from tests.nights import page_text
 from tests.support import build_report, findings, probe
 
 INVENTORY = ("n1", "n2", "n12")

@@ -98,7 +98,7 @@ def parts_at(path: Path, name: str, time: datetime) -> list[record.StoredPart]:
         for __, file in sorted(folder.records(path), key=lambda it: (it[0] > time, abs(it[0] - time))):
             with suppress(OSError, Refusal), record.opened(file) as one:
                 if name in one.index["hosts"]:
-                    return dict(one.parts([name]))[name]
+                    return [part for part in dict(one.parts([name]))[name] if part.place]
     return []
 
 

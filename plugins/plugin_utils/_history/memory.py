@@ -185,3 +185,7 @@ class Memory:
             earlier = ((old.cable, old.time.isoformat()) for old in (self.past or {}).get(part.name, ()) if old.cable)
             cable = next(earlier, (part.cable, None))
             yield StoredPart(part.name, part.place, part.serials, part.counters, part.codes, light, *cable)
+        # The port of a chip that is gone still has its cable, but no place on a board.
+        for name, samples in (self.past or {}).items():
+            if name not in self.parts and samples[0].time >= self._oldest:
+                yield StoredPart(name, "", [None], {}, None, None, samples[0].cable, samples[0].time.isoformat())

@@ -13,7 +13,7 @@ from .._fleet.text import counted, listed
 from .._rules.citations import SAYS
 from .._rules.engine import FAIL, UNKNOWN, WAIVED, WARN
 from .._rules.judgement import Finding
-from . import incidents
+from . import incidents, news
 from .changes import BaselineChange
 from .document import PASS, Report
 
@@ -47,7 +47,7 @@ def explained(report: Report) -> list[str]:
 
 
 def notes(report: Report) -> list[str]:
-    return incidents.notes(report["incidents"], report["narrowed"], report["hosts"])
+    return [*news.notes(report["ages"]), *incidents.notes(report["incidents"], report["narrowed"], report["hosts"])]
 
 
 def _evidence(finding: Finding) -> list[str]:

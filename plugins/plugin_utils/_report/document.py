@@ -12,6 +12,7 @@ from .._fleet.burn_in_record import BurnInRecord
 from .._fleet.host import Host
 from .._fleet.text import amount
 from .._incidents.ledger import LastVerdict, Ledger
+from .._incidents.onsets import Onsets
 from .._incidents.proof import View
 from .._incidents.review import Closing, Review
 from .._rules.catalogue import RULES
@@ -19,7 +20,7 @@ from .._rules.engine import FAIL, UNKNOWN, WARN, Hit, Rule
 from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
-from . import burn_in, coverage, incidents, narrowing
+from . import burn_in, coverage, holds, incidents, narrowing, news
 from .causes import Charges, charges_of
 from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
@@ -113,6 +114,11 @@ class Report(TypedDict):
     since_last_pass: list[ChangeSincePass]
     narrowed: list[str]
     incidents: list[incidents.Shown]
+    ages: list[news.Age]
+    # Null in the report of a run that has not reached the gate.
+    out: list[holds.ShownHold] | None
+    # When quarantine, release or repair has last changed `out`.
+    updated: str | None
 
 
 def _run_finding(rule_id: str, detail: str | None = None, **evidence: Sequence[str]) -> Finding:
@@ -160,6 +166,11 @@ class Assessment:
         checked = [self._require_chosen_rules(host) for host in hosts]
         self._has_checked_any = any(checked)
         self._changes = run.passes.changes() if run.passes else []
+        onsets, entries = Onsets(view), ((host, run.ledger.hosts.get(host.name, {})) for host in hosts)
+        # A host has addresses in the ledger, if only an empty list, once a gate has probed it.
+        self._onsets = {
+            host.name: onsets.after(host, entry.get("onsets", {}), "addresses" not in entry) for host, entry in entries
+        }
 
     def _require_chosen_rules(self, host: Host) -> bool:
         """Adds a hit for each rule of gate_rules that was left out. Returns whether anything was checked."""
@@ -214,6 +225,7 @@ class Assessment:
         about_run = list(self._about_run())
         good = [host for host in hosts if verdicts[host.name] == PASS]
         passes = len(hosts) - len(good) <= self._allowed and any(host.has_npus or host.hcas for host in good)
+        shown = list(incidents.shown(self._review, run.ledger))
         return {
             "schema": SCHEMA,
             "verdict": PASS if passes and not any(item["severity"] == FAIL for item in about_run) else FAIL,
@@ -233,7 +245,10 @@ class Assessment:
             "changes": None if run.baseline_names is None else changes_since(hosts, run.baseline_names),
             "since_last_pass": self._changes,
             "narrowed": list(narrowing.reasons(hosts, run.inventory, run.extra_variables)),
-            "incidents": list(incidents.shown(self._review, run.ledger)),
+            "incidents": shown,
+            "ages": list(news.ages(self._review, findings, self._onsets)),
+            "out": list(holds.shown(run.ledger, self._review.view.inventory, shown)) if hosts else None,
+            "updated": None,
         }
 
     def charges(self) -> dict[str, Charges]:
@@ -248,6 +263,8 @@ class Assessment:
         run = self._run
         for host in self._hosts:
             run.ledger.note(host, self._review.incidents[host.name].values(), oldest.isoformat())
+            if self._onsets[host.name] or "onsets" in run.ledger.hosts[host.name]:
+                run.ledger.hosts[host.name]["onsets"] = self._onsets[host.name]
             if host.burn_in and not (host.failure or narrowing.narrowed_once(host.settings, run.extra_variables)):
                 proofs = dict.fromkeys(self._review.proofs(host), (host.asked_at or host.read_at).isoformat())
                 run.ledger.hosts[host.name].setdefault("proofs", {}).update(proofs)

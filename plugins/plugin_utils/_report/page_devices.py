@@ -71,7 +71,7 @@ def _links(host: Host, chip: Chip) -> Iterator[PageLink]:
         address = " ".join(filter(None, (port["address"], port.get("ipv6_address"))))
         cable, source = _cable(host, chip["physical_id"], port)
         about = _known(("{:g} Gb/s", port["speed_mbps"] and port["speed_mbps"] / 1000), ("optic {}", _optic(port)))
-        yield PageLink("Port", port["link"] or _UNREAD, address, cable or "No switch is known", source, about)
+        yield PageLink("Port", port["link"] or _UNREAD, address, cable, source, about)
     for link in ub_ports(chip):
         about = _known(("{} Gb/s", link["speed_gbps"]), ("{}", link["media"]), ("optic {}", _optic(link)))
         yield PageLink(f"UB port {link['die']}/{link['port']}", link["link"], "", "", "", about)

@@ -28,7 +28,7 @@ from .._report.tower import partial_view
 from .._rollout import locks
 from .._rollout.drains.scheduler import Scheduler
 from .._support.archive import limit_of
-from . import burn_in, driver, gate
+from . import burn_in, driver, gate, reports
 from .converge import check_network
 from .scheduling import scheduler_of, tools_host
 from .step import SKIPPED, Result, fleet_step, host_step
@@ -75,6 +75,7 @@ def check(play: Play, *, mode: str) -> Result:
     _scheduler(play, run).check()
     RUN.put(run)
     BREAKERS.clear()
+    reports.WILL_ACT.put(not play.is_check)
     return {
         "lock_hosts": _lock_hosts(play, run),
         "scheduler_host": tools_host(play, settings),
@@ -199,6 +200,11 @@ def act(play: Play) -> Result:
         run.fail(unwritten)
         with ledger.changing(ledger.folder_of(run.settings), play.is_check) as remembered:
             run.remember(remembered, unwritten, scheduler)
+            has_acted = not play.is_check and (run.active or run.breaker or run.settings["repair_reset_breaker"])
+            news = reports.restated(remembered, load_hosts(play, run.active), play.inventory) if has_acted else None
+        # Before the drains, which can take hours.
+        if news:
+            reports.write_content(*news)
         return {"changed": not play.is_check and run.act(scheduler)}
 
 

@@ -26,7 +26,15 @@ function copy(names, source) {
   copiedTimer = setTimeout(() => (note.hidden = true), 4000);
 }
 
-function copyButton(names) {
-  const node = button(`Copy ${counted(names.length, "host")}`, () => copy(names, node));
+function copyButton(names, what = counted(names.length, "host")) {
+  const node = button(`Copy ${what}`, () => copy(names, node));
   return names.length ? node : null;
+}
+
+// A host is in hand if it is out, or if all that `causesOf` gives for it is on chips that are fenced.
+function copyButtons(names, causesOf = () => []) {
+  const isFenced = (cause, name) => cause.devices.get(name)?.every((id) => fencesOf(name).includes(id));
+  const isInHand = (name) => isOut(name) || (causesOf(name).length > 0 && causesOf(name).every((cause) => isFenced(cause, name)));
+  const [open, inHand] = [names.filter((name) => !isInHand(name)), names.filter(isInHand)];
+  return element("span", "buttons", copyButton(open), copyButton(inHand, `${inHand.length} already out`));
 }

@@ -17,6 +17,16 @@ const button = (text, onclick) => Object.assign(element("button", "", text), { t
 
 const SIGNS = { fail: "✕", unknown: "?", warn: "!", waived: "–", pass: "✓" };
 const badge = (tone, word = tone.toUpperCase()) => element("b", `badge ${tone}`, `${SIGNS[tone]} ${word}`);
+const tag = (word) => element("b", `tag ${word}`, word);
+
+function agoOf(time) {
+  const minutes = Math.floor((Date.now() - new Date(time)) / 60000);
+  const [size, unit] = minutes >= 2880 ? [1440, "day"] : minutes >= 120 ? [60, "hour"] : [1, "minute"];
+  return minutes > 0 ? ` (${counted(Math.floor(minutes / size), unit)} ago)` : "";
+}
+
+// A host's own record can hold anything in place of a time.
+const whenOf = (time) => (isNaN(new Date(time)) ? time : `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC${agoOf(time)}`);
 
 // A long list grows on request, which keeps a large fleet quick.
 function growing(items, draw, first, className = "") {
@@ -35,14 +45,4 @@ function growing(items, draw, first, className = "") {
   more.className = "more";
   grow(first);
   return element("div", "", list, items.length > first && more);
-}
-
-// Its content is made when it is first opened.
-function folding(className, summary, content, isOpen) {
-  const node = element("details", className, element("summary", "", ...summary));
-  const fill = () => node.children.length === 1 && node.append(element("div", "", ...content()));
-  node.ontoggle = fill;
-  node.open = isOpen;
-  if (isOpen) fill();
-  return node;
 }

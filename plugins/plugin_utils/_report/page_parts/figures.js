@@ -10,7 +10,7 @@ const changeRow = (change, host) => row(host, wide(`${change.what}: ${change.bef
 function changesView({ changes }) {
   const names = [...new Set(changes.map((change) => change.host))].filter((name) => hostsByName.has(name));
   return [
-    heading("h2", "Changed", copyButton(names.sort(natural))),
+    heading("h2", "Changed", copyButtons(names.sort(natural))),
     rows(changes, (change) => changeRow(change, change.host)) || hint("Nothing."),
   ];
 }
@@ -38,7 +38,7 @@ function trendsView({ trends }) {
   const counts = new Map([...byDay].map(([day, names]) => [day, names.size]).filter(([, count]) => count));
   const lastDay = ({ row }) => row[2].at(-1)[0];
   trends.sort((one, other) => natural(lastDay(other), lastDay(one)) || other.row[2].length - one.row[2].length);
-  const title = heading("h2", "Trends", copyButton([...new Set(trends.map(({ host }) => host.name))]));
+  const title = heading("h2", "Trends", copyButtons([...new Set(trends.map(({ host }) => host.name))]));
   if (!trends.length) return [title, hint(`No sign of wear in the last ${report.days.length} days.`)];
   const about = hint(`Hosts with a sign of wear, by day. The highest bar is ${counted(Math.max(...counts.values()), "host")}.`);
   const axis = element("div", "bar hint", element("span", "", report.days[0]), element("span", "", report.days.at(-1)));
@@ -52,9 +52,12 @@ function loadRow([what, tone, verdict, figures, share], host) {
 
 function loadsView({ loads }) {
   loads.sort((one, other) => gravity(one.row[1]) - gravity(other.row[1]) || (one.row[4] ?? 1) - (other.row[4] ?? 1));
+  const namesWith = (...tones) => [...new Set(loads.filter(({ row }) => tones.includes(row[1])).map(({ host }) => host.name))];
+  const failed = namesWith("fail");
+  const doubtful = namesWith("unknown", "warn").filter((name) => !failed.includes(name));
   return [
-    heading("h2", "Burn-in", copyButton([...new Set(loads.map(({ host }) => host.name))])),
-    hint("Each part against its peers, the worst first."),
+    heading("h2", "Burn-in", element("span", "buttons", copyButtons(failed), copyButton(doubtful, `${doubtful.length} to test again`))),
+    hint("Each part against its peers, the worst first. The buttons copy no host that has passed."),
     rows(loads, ({ host, row }) => loadRow(row, host.name)),
   ];
 }

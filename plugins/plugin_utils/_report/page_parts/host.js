@@ -1,8 +1,10 @@
 // One host: its causes, each chip and port, and its own share of the other views.
 
+const cableOf = ({ cable, source }) => element("span", "cable", cable, source && element("b", "", ` (${source})`));
+
 function linkRow({ name, state, address, cable, source, about }) {
   const title = element("span", "", `${name} `, badge(toneOfState(state), state), address && ` ${address}`);
-  const where = cable && element("div", "cable", cable, source && element("b", "", ` (${source})`));
+  const where = (cable || name === "Port") && element("div", "", cableOf({ cable: cable || "No switch is known", source }));
   return element("div", "row", element("div", "wide", title, where, about && element("small", "", about)));
 }
 
@@ -25,7 +27,9 @@ function hostView(name) {
   const host = hostsByName.get(name);
   const back = link({ host: "" }, "button", "← All hosts");
   const title = Object.assign(element("h2", "", `${name} `, host && badge(host.verdict)), { tabIndex: -1 });
-  if (!host) return [back, element("div", "bar", title), hint("This report has no such host.")];
+  const held = holds.filter((hold) => hold.host === name).map(holdCard);
+  const absence = report.outside.includes(name) ? "This host is outside this run." : "This report has no such host.";
+  if (!host) return [back, element("div", "bar", title), hint(absence), ...held];
 
   const causeCard = (cause) => {
     const about = element("h3", "", badge(cause.severity), ` ${cause.message}`);
@@ -33,18 +37,21 @@ function hostView(name) {
     return element("article", `card cause ${cause.severity}`, about, evidenceOf(cause, name), fixOf(cause), codesOf(cause), others);
   };
   const section = (text, content) => content && element("section", "", heading("h3", text), content);
-  const devices = devicesOf(host).sort((one, other) => (one.tone === "pass") - (other.tone === "pass"));
-  const leftOut = report.left_out.filter((item) => item.hosts.includes(name));
+  const devices = [...devicesOf(host)].sort((one, other) => (one.tone === "pass") - (other.tone === "pass"));
+  const leftOut = omissions.filter((item) => item.hosts.includes(name));
+  const read = Object.keys(report.read).find((time) => report.read[time].includes(name));
   const leftOutRows = () => leftOut.map((item) => row(null, wide(item.rule, item.reason)));
   return [
     back,
     element("div", "bar", title, copyButton([name])),
-    hint(joined(host.group, host.about)),
+    hint(joined(host.group, host.about, read && `read at ${whenOf(read)}`)),
+    topologyLink(name, "Its place in the topology"),
+    ...held,
     ...host.causes.map(causeCard),
     section("Chips and ports", devices.length && element("div", "devices", ...devices.map(deviceCard))),
     section("Trends", rows(host.trends, trendRow)),
     section("Burn-in", rows(host.loads, loadRow)),
     section("Changed", rows((report.changes ?? []).filter((change) => change.host === name), changeRow)),
-    leftOut.length && folding("card", [element("h3", "", `${counted(leftOut.length, "check")} left out`)], leftOutRows, false),
+    leftOut.length && folding("left", "card", [element("h3", "", read ? `${counted(leftOut.length, "check")} left out` : "All checks left out")], leftOutRows, false),
   ];
 }
