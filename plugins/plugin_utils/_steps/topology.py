@@ -19,6 +19,7 @@ from .._fleet.store import Slot
 from .._kubernetes.api import Api, credentials
 from .._kubernetes.kinds import Resource
 from .._labels.keys import KeySettings, keys_by_host, topology_keys
+from .._report import page_links
 from .._topology import blocks, cluster, picture, resources, slurm, slurm_site
 from .._topology.accelerator import NVIDIA_SMI
 from .._topology.build import Survey, build_graph
@@ -117,13 +118,14 @@ def build(play: Play) -> Result:
     objects = {"volcano": list(resources.hypernodes(graph)), "kueue": list(resources.kueue_topologies(graph, keys))}
     files = {
         FILE: graph.text(),
-        "topology.html": picture.page_text(graph),
+        page_links.TOPOLOGY: picture.page_text(graph),
         **{f"{name}.yaml": yaml.safe_dump_all(found, sort_keys=False) for name, found in objects.items()},
         **slurm.files(graph, settings["topology_slurm_plugin"], settings["topology_block_sizes"]),
     }
-    folder = Path(settings["npufleet_report_dir"], "partial" if graph.partial else "").absolute()
+    folder = Path(settings["npufleet_report_dir"], page_links.PARTIAL if graph.partial else "").absolute()
     for name, text in files.items():
         write_on_controller(folder / name, text)
+    page_links.connect(Path(settings["npufleet_report_dir"]).absolute())
     BUILT.put(built := Built(folder=str(folder), partial=graph.partial))
     OBJECTS.put(objects)
     layout = blocks.layout(graph, settings["topology_block_sizes"])

@@ -13,6 +13,8 @@ from .._fleet.text import listed
 FILE, FORMAT, SCHEMA = "topology.json", "npufleet-topology", 1
 # Slurm's switch or block for the nodes that have no other.
 UNPLACED = "no-topology"
+# It starts the name of an NPU's rail.
+NPU_RAIL = "npu"
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Place:
     sub_domain: str | None = None
     # The switch on each of its ports.
     rails: dict[str, str] = field(default_factory=dict)
+    # The rails for which it has a port, or has had one, and no switch.
+    dark_rails: list[str] = field(default_factory=list)
     chip: str | None = None
     devices: list[str] = field(default_factory=list)
     is_seen: bool = True

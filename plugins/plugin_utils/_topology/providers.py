@@ -6,13 +6,15 @@ import fnmatch
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from glob import has_magic
 
 from ...module_utils._topology.ibnetdiscover import Fabric
 from ...module_utils._topology.probe import Neighbours
 from .._fabric.ports import switch_of
 from .._fleet.host import Host
 from .._fleet.identity import Identity, short_name
-from .graph import Place
+from .._report.page_devices import lost_chips
+from .graph import NPU_RAIL, Place
 from .settings import HostTopology
 from .tiers import climb, merge
 
@@ -35,17 +37,27 @@ def matches(name: str, patterns: Sequence[str]) -> bool:
 
 
 def npu_rails(host: Host) -> dict[str, str]:
-    switches = {} if host.failure else {f"npu{key}": switch_of(port) for key, port in host.ports.items()}
+    switches = {} if host.failure else {f"{NPU_RAIL}{key}": switch_of(port) for key, port in host.ports.items()}
     return {rail: switch for rail, switch in switches.items() if switch}
 
 
+def _interfaces(host: Host) -> list[str]:
+    netdevs = [] if host.failure else [netdev for hca in host.hcas.values() for netdev in hca["netdevs"]]
+    members = [name for netdev in netdevs if netdev["bond"] for name in netdev["bond"]["members"]]
+    return [*(netdev["name"] for netdev in netdevs), *members]
+
+
 def _host_rails(member: Member) -> dict[str, str]:
-    patterns = member.settings.get("topology_interfaces")
-    if not patterns and not member.host.failure:
-        netdevs = [netdev for hca in member.host.hcas.values() for netdev in hca["netdevs"]]
-        members = [name for netdev in netdevs if netdev["bond"] for name in netdev["bond"]["members"]]
-        patterns = [*(netdev["name"] for netdev in netdevs), *members]
-    return {name: switch for name, switch in member.seen["lldp"].items() if matches(name, patterns or ())}
+    patterns = member.settings.get("topology_interfaces") or _interfaces(member.host)
+    return {name: switch for name, switch in member.seen["lldp"].items() if matches(name, patterns)}
+
+
+def _dark_rails(member: Member) -> list[str]:
+    host, patterns = member.host, member.settings.get("topology_interfaces") or ["*"]
+    keys = [] if host.failure or not host.ports else [*host.ports, *lost_chips(host)]
+    # An interface that is named outright counts also where no HCA has it.
+    names = (name for name in (*_interfaces(host), *patterns) if matches(name, patterns) and not has_magic(name))
+    return sorted({*(f"{NPU_RAIL}{key}" for key in keys), *names} - member.place.rails.keys())
 
 
 def by_lldp(members: Sequence[Member]) -> None:
@@ -53,6 +65,7 @@ def by_lldp(members: Sequence[Member]) -> None:
     for member in members:
         npus, others = npu_rails(member.host), _host_rails(member)
         member.place.rails = {**npus, **others}
+        member.place.dark_rails = _dark_rails(member)
         weights = {switch: count * _NPU_LINK for switch, count in Counter(npus.values()).items()}
         links[member.host.name] = Counter(weights) + Counter(others.values())
     leaves = merge(links)
@@ -102,3 +115,8 @@ def by_infiniband(members: Sequence[Member], fabrics: Sequence[Fabric], hcas: Se
     tiers = climb({member.host.name: leaves[member.host.name] for member in members if member.place.rails}, peers)
     for member in members:
         member.place.tiers = tiers.get(member.host.name, [])
+        own, wanted = (
+            () if member.host.failure else member.host.hcas,
+            member.settings.get("topology_infiniband_hcas", hcas),
+        )
+        member.place.dark_rails = [name for name in own if matches(name, wanted) and name not in member.place.rails]
