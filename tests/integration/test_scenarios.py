@@ -49,5 +49,7 @@ def test_the_demo_finds_fixes_burns_in_and_releases(tmp_path):
     assert re.search(r"rank 2, a2-02 chip 0: its link dropped at [\d:]+, on leaf-0 port 400GE1/0/2; the other 5", text)
     outcome = Fleet(tmp_path / "demo").saved("repair")["hosts"]
     assert [outcome[name]["state"] for name in ("a2-01", "a2-02", "a2-03", "a5-04")] == ["released"] * 4
+    report = Fleet(tmp_path / "demo").report
+    assert (report["out"], [it for it in report["findings"] if it["rule"] == "host-quarantined"]) == ([], [])
     assert re.findall(r"wave \d/4, (\w+)", text) == ["A5", "A2", "A2", "A2"]
     assert "store-05: left alone, as a host without NPUs has no target" in text

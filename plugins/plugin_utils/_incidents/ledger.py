@@ -23,6 +23,7 @@ from .._history.blame import BlameRecord, followed
 from .._history.sightings import TakenEpisode
 from .._rules.engine import BLOCKING
 from .episodes import taken_by
+from .onsets import Onset
 from .opening import key_of
 
 FILE = SealedFile("incidents.json", "npufleet-incidents", 1, "hosts")
@@ -47,6 +48,8 @@ class LedgerEntry(TypedDict, total=False):
     # With the last cable of each interface that shows none now.
     whereabouts: Whereabouts
     verdict: LastVerdict
+    # Of its findings, by `RULE/PART`.
+    onsets: dict[str, Onset]
     # Of its NPUs' ports.
     addresses: list[str]
     # The serial of each NPU.

@@ -16,6 +16,7 @@ from .._fleet.variables import RepairVariables
 from .._history.record import StoredPart
 from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
+from .._report import holds
 from .._report.causes import Charges, no_charges
 from .._report.coverage import Group
 from .._report.narrowing import narrowed_once
@@ -28,8 +29,7 @@ QUARANTINE, RELEASE, REPAIR = "quarantine", "release", "repair"
 # The states of a host in a run, beside those of its record. Only these two lead to another round.
 REPAIRING, TESTING = "repairing", "testing"
 FENCED, STUCK = "fenced", "stuck"
-# In place of a rule: a person has taken the host out, or Slurm still counts a chip that is fenced.
-BY_REQUEST, GRES = "by-request", "gres"
+BY_REQUEST, GRES = holds.BY_REQUEST, holds.GRES
 
 
 @dataclass

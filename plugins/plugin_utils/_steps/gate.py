@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import TypedDict
 
 from ...module_utils._facts.typed import Untyped
 from ...module_utils._hccn.ping import PingRequest
-from ...module_utils._host.edits import json_text
 from ...module_utils._host.errors import Refusal
 from .._alerts import seen
 from .._diagnosis.mentions import log_at
@@ -29,12 +27,10 @@ from .._report import console, inputs, tower
 from .._report.causes import Charges
 from .._report.coverage import Group
 from .._report.document import PASS, Assessment, GateRun, Report
-from .._report.junit import junit_text
 from .._report.last_pass import Passes
-from .._report.metrics import metrics_text
-from .._report.page import page_text
 from .._snapshot.format import ARTIFACT_PREFIX, pack, parts
 from .._snapshot.sources import ARTIFACTS, is_snapshot
+from . import reports
 from .ending import VERDICT
 from .handover import CONVERGE_FAILURES, take_burn_ins
 from .step import Result, fleet_step
@@ -186,7 +182,7 @@ def judge(play: Play) -> Result:
         history.add()
     report = assessment.report()
     seen.hand_over(play, remembered, report)
-    _write(settings, report, hosts, metrics_text(report, remembered, known, run.max_failed))
+    reports.write(settings["npufleet_report_dir"], report, hosts, replace(run, ledger=remembered), known, folder)
     result = _result(play, settings, report)
     _keep_verdicts(report, assessment, is_offline=bool(settings["gate_snapshots"]))
     BLOCKED.put(result["blocked"])
@@ -198,8 +194,8 @@ def judge(play: Play) -> Result:
 def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped) -> None:
     """Without a cause, no host has matched. The artifact comes first, since the files may be the cause."""
     now = datetime.now(timezone.utc)
-    assessment = Assessment([], GateRun(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory))
-    report = assessment.report()
+    run = GateRun(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory)
+    report = Assessment([], run).report()
     if cause:
         report["findings"][0].update({"rule": "run-stopped", "message": f"{tower.STOPPED[0]}: {cause}"})
         report["findings"][0]["fix"] = tower.STOPPED[1]
@@ -207,18 +203,7 @@ def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped) -> None
     place = play.read(ReportPlace)
     artifacts.update(_result(play, place, report)["ansible_stats"]["data"])
     remembered = ledger.read(ledger.folder_of(play.read(Folders)))
-    _write(place, report, [], metrics_text(report, remembered, play.inventory))
-
-
-def _write(place: ReportPlace, report: Report, hosts: Sequence[Host], metrics: str) -> None:
-    texts = {
-        ".json": json_text(report),
-        ".xml": junit_text(report),
-        ".html": page_text(report, hosts),
-        ".prom": metrics,
-    }
-    for suffix, text in texts.items():
-        write_on_controller(Path(place["npufleet_report_dir"], f"gate{suffix}").absolute(), text)
+    reports.write(place["npufleet_report_dir"], report, [], replace(run, ledger=remembered), play.inventory, None)
 
 
 def _result(play: Play, place: ReportPlace, report: Report) -> Untyped:

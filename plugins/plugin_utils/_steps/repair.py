@@ -29,7 +29,7 @@ from .._report.tower import partial_view
 from .._rollout import locks
 from .._rollout.drains.scheduler import Scheduler
 from .._support.archive import limit_of
-from . import burn_in, driver, gate
+from . import burn_in, driver, gate, reports
 from .converge import check_network
 from .ending import VERDICT
 from .scheduling import scheduler_of, tools_host
@@ -77,6 +77,7 @@ def check(play: Play, *, mode: str) -> Result:
     _scheduler(play, run).check()
     RUN.put(run)
     BREAKERS.clear()
+    reports.WILL_ACT.put(not play.is_check)
     return {
         "lock_hosts": _lock_hosts(play, run),
         "scheduler_host": tools_host(play, settings),
@@ -205,6 +206,11 @@ def act(play: Play) -> Result:
             run.remember(remembered, unwritten, scheduler)
             if run.mode != RELEASE:
                 remembered.keep_breaker(_lock_hosts(play, run), run.breaker)
+            has_acted = not play.is_check and (run.active or run.breaker or run.settings["repair_reset_breaker"])
+            news = reports.restated(remembered, load_hosts(play, run.active), play.inventory) if has_acted else None
+        # Before the drains, which can take hours.
+        if news:
+            reports.write_content(*news)
         return {"changed": not play.is_check and run.act(scheduler)}
 
 
