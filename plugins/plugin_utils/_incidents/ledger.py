@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import fcntl
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,8 +21,10 @@ from .._fleet.settings import Folders
 from .._history.blame import BlameRecord, followed
 from .._history.sightings import TakenEpisode
 from .._rules.engine import BLOCKING
+from .archive import with_ended
 from .episodes import taken_by
 from .opening import key_of
+from .spells import Rows, Spell, extend, under
 
 FILE = SealedFile("incidents.json", "npufleet-incidents", 1, "hosts")
 _LOCK_SECONDS = 300
@@ -54,6 +56,10 @@ class LedgerEntry(TypedDict, total=False):
     # What diagnoses have blamed on it, and by `RULE/PART` when a burn-in and its gate last passed that part.
     culprits: list[BlameRecord]
     proofs: dict[str, str]
+    # The long memory, oldest first: rows of `Spell`, `PastIncident` and `Worsening`.
+    spells: Rows
+    ended: Rows
+    worsening: Rows
 
 
 @dataclass
@@ -83,8 +89,15 @@ class Ledger:
             entry["fences"] = own
 
     def put(self, name: str, incidents: Iterable[Incident]) -> None:
-        own = self.hosts.setdefault(name, {}).setdefault("incidents", [])
-        own[:] = {key_of(incident): incident for incident in (*own, *incidents)}.values()
+        entry = self.hosts.setdefault(name, {})
+        _replace_incidents(entry, [*{key_of(it): it for it in (*entry.get("incidents", ()), *incidents)}.values()])
+
+    def mark(self, name: str, now: int, state: str, causes: Collection[str] = (), facts: Host | None = None) -> None:
+        """Notes a change between two gates, of a host that a gate has seen. Its hold and its fences come first."""
+        entry = self.hosts.get(name, {})
+        if rows := entry.get("spells"):
+            spell = Spell(*rows[-1]).at(now, state, causes)
+            extend(rows, under(spell.of(facts) if facts else spell, entry.get("hold"), entry.get("fences", ())), now)
 
     def recall(self, hosts: Sequence[Host], inventory: Iterable[str]) -> None:
         probed = {host.name for host in hosts if not host.failure}
@@ -104,7 +117,7 @@ class Ledger:
     def note(self, host: Host, incidents: Iterable[Incident], oldest: str = "") -> None:
         entry = self.hosts.setdefault(host.name, {})
         is_held = bool(host.fences or is_open(host.hold))
-        entry["incidents"] = [it for it in incidents if is_held or not _has_lapsed(it, oldest)]
+        _replace_incidents(entry, [it for it in incidents if is_held or not _has_lapsed(it, oldest)])
         if host.sightings:
             entry["episodes"] = taken_by(host, entry.get("episodes", {}), oldest)
         if host.hold:
@@ -122,6 +135,12 @@ class Ledger:
                 entry["npus"] = serials
             if any(link.is_up for link in links_of(host)):
                 entry["linked"] = repr(host.product)
+
+
+def _replace_incidents(entry: LedgerEntry, incidents: list[Incident]) -> None:
+    if ended := with_ended(entry.get("ended", []), entry.get("incidents", ()), incidents):
+        entry["ended"] = ended
+    entry["incidents"] = incidents
 
 
 def _has_lapsed(incident: Incident, oldest: str) -> bool:

@@ -8,16 +8,17 @@ from typing import Any
 
 from ...module_utils._facts.repair import Breaker
 from ...module_utils._host.errors import Refusal
-from ...module_utils._repair.records import RELEASED
+from ...module_utils._repair.records import RELEASED, is_open
 from ...module_utils._rollout.journal import RUNNING
 from .._fleet.text import listed
 from .._incidents.ledger import Ledger
+from .._incidents.spells import SERVICE, seconds_of
 from .._rollout.drains.scheduler import Scheduler
 from .._rollout.maintenance import Maintenance
 from . import breaker
 from .decide import Case
 from .settings import RepairSettings
-from .subject import RELEASE, REPAIRING, STUCK, TESTING, Order, Subject
+from .subject import FENCED, RELEASE, REPAIRING, STUCK, TESTING, Order, Subject
 
 # Each cause gets two tries and a test, so a sound run needs far fewer. This ends one whose faults keep changing.
 MAX_ROUNDS = 10
@@ -31,6 +32,8 @@ class RepairRun:
     named: list[str] = field(default_factory=list)
     approved: list[str] | None = None
     rounds: int = 0
+    # When the latest round was planned, in UTC.
+    planned_at: str = ""
     # The latest order of each host, and the name of its node.
     orders: dict[str, Order] = field(default_factory=dict)
     nodes: dict[str, str] = field(default_factory=dict)
@@ -87,7 +90,7 @@ class RepairRun:
             out = {one.host.name for one in fleet if one.open_record}
         if self.mode != RELEASE:
             self._apply_breaker(fleet, orders, out, now)
-        self.rounds += 1
+        self.rounds, self.planned_at = self.rounds + 1, now
         for name, order in orders.items():
             if self.rounds >= MAX_ROUNDS and order.state in (REPAIRING, TESTING):
                 why = f"it has not settled in {MAX_ROUNDS} rounds. It was due for this: {order.why}"
@@ -143,6 +146,8 @@ class RepairRun:
             if order.fences is not None and not is_pending:
                 ledger.keep_fences(name, order.fences)
             ledger.put(name, () if is_pending else order.closes)
+            if is_open(order.record) or (order.state in (FENCED, RELEASED) and not is_pending):
+                ledger.mark(name, seconds_of(self.planned_at), SERVICE)
         if ledger.troubles and not scheduler.knows_nodes:
             lost = (name for name in self.away if self.orders[name].hold)
             self.fail(dict.fromkeys(lost, f"neither the host nor the history can keep its hold: {ledger.troubles[0]}"))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from .._fleet.host import Host
-from .._topology.accelerator import super_pod_domains
+from .._fleet.racks import super_pod_domains
 from .._topology.providers import npu_rails
 from .._topology.tiers import merge
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ...module_utils._host.errors import excerpt
+from ...module_utils._repair.records import OUT
 from ...module_utils._rollout.journal import DONE, FAILED, RUNNING, Step
 from .._driver import state as driver
 from .._fleet.host import Host
 from .._fleet.store import Slot
 from .._fleet.waiting import say
 from .._incidents import ledger
+from .._incidents.spells import FAILED_ROLL, PLANNED, ROLL, SERVICE
 from . import admission, gates, locks
 from .admission import Admission
 from .drains.scheduler import Scheduler
@@ -77,7 +80,17 @@ class RunningWave:
         for name in jobs:
             TURNS.get(name).give_way(str(jobs[name]))
         held = [name for name in names if name not in jobs]
-        return self.maintenance.hold(dict.fromkeys(held, f"{self.label}, roll {self.roll.lock['id']}")), held
+        changed = self.maintenance.hold(dict.fromkeys(held, f"{self.label}, roll {self.roll.lock['id']}"))
+        self._mark(held, PLANNED, ROLL)
+        return changed, held
+
+    def _mark(self, names: Collection[str], state: str, *causes: str) -> None:
+        """Tells the fleet's record, if gates keep one. The wave's gate reports a history that cannot be used."""
+        folder = ledger.folder_of(self.roll.settings)
+        if names and os.path.exists(folder / ledger.FILE.name):
+            with ledger.changing(folder, is_check=False) as remembered:
+                for name in names:
+                    remembered.mark(name, int(time.time()), state, causes)
 
     def drain(self, names: Sequence[str]) -> None:
         """Waits until the hosts are empty, but not long after the wave's first. The turns of the others say why not."""
@@ -110,12 +123,16 @@ class RunningWave:
         probed = [peer for peer in load(peers) if not peer.failure]
         with ledger.changing(ledger.folder_of(self.roll.settings), is_check=False) as remembered:
             faults = gates.after(hosts, probed, soaked, remembered, inventory)
+            # From here on, the hosts' time counts for their new versions.
+            for host in (host for host in hosts if not (soaked or host.failure)):
+                remembered.mark(host.name, int(time.time()), PLANNED, [ROLL], host)
         for trouble in remembered.troubles:
             say(f"{self.label}: gate_history: {trouble}")
         return {name: f"the gate after its {'soak' if soaked else 'change'}: {cause}" for name, cause in faults.items()}
 
     def release(self, names: Sequence[str]) -> tuple[bool, dict[str, str]]:
         changed, failures = self.maintenance.put_back(names)
+        self._mark(set(names) - set(failures), SERVICE)
         seconds = self.roll.settings["rollout_soak"]
         for turn in map(TURNS.get, names):
             # So that the hosts soak together, however few of them Ansible runs at a time.
@@ -152,6 +169,7 @@ class RunningWave:
             has_passed = any(roll.outcomes[host.name]["state"] == DONE for host in hosts)
             roll.lineup.note_end(self.wave, has_passed, [turn.name for turn in deferred if turn.has_timed_out])
         changed = bool(reasons) and self.maintenance.hold(reasons, is_failure=True)
+        self._mark(reasons, OUT, FAILED_ROLL)
         self.maintenance.restart([name for name in roll.in_state(FAILED) if name in roll.nodes])
         if names := [turn.name for turn in deferred]:
             roll.lineup.unlisted += sorted(set(names) - set(self.maintenance.occupations(names)))
