@@ -4,10 +4,23 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import blame, diagnosis, growth, history, labels, node_check, planning, playbooks, probe, snapshots, table
+from . import (
+    blame,
+    diagnosis,
+    fleet_report,
+    growth,
+    history,
+    labels,
+    node_check,
+    planning,
+    playbooks,
+    probe,
+    snapshots,
+    table,
+)
 from .running import CONTROLLERS, Controller
 
-_MODULES = (playbooks, probe, node_check, growth, snapshots, history, planning, labels, blame, diagnosis)
+_MODULES = (playbooks, probe, node_check, growth, snapshots, history, fleet_report, planning, labels, blame, diagnosis)
 _BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in _MODULES}
 
 

@@ -1,4 +1,4 @@
-"""Reads diagnose_since, as people type a time."""
+"""Reads a variable such as diagnose_since, as people type a time."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _moment(text: str, now: float) -> float:
     return moment.timestamp()
 
 
-def parse_since(value: object, now: float) -> float | None:
+def parse_since(value: object, now: float, name: str = "diagnose_since") -> float | None:
     """Returns seconds since 1970. A time without a zone is in the controller's."""
     if value is None:
         return None
@@ -54,7 +54,7 @@ def parse_since(value: object, now: float) -> float | None:
     try:
         since = now - age if age else _moment(text, now)
     except (ValueError, OverflowError) as error:
-        raise Refusal(f"diagnose_since is {value!r}: {error}. {_FORMS}") from None
+        raise Refusal(f"{name} is {value!r}: {error}. {_FORMS}") from None
     if since > now:
-        raise Refusal(f"diagnose_since is {value!r}, which is in the future. The controller has {local_text(now)}")
+        raise Refusal(f"{name} is {value!r}, which is in the future. The controller has {local_text(now)}")
     return max(since, 0)

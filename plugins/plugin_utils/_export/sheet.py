@@ -13,7 +13,7 @@ from ...module_utils._host.errors import excerpt
 from ...module_utils._host.files import BYTE_ORDER_MARK
 from .._fabric.cabling_plan import marked
 
-Cell = Union[str, int, None]
+Cell = Union[str, float, None]
 # Far more than a name in LLDP can have, and less than a spreadsheet takes.
 _MAX_CHARACTERS = 2000
 

@@ -1,0 +1,146 @@
+"""fleet-report.html. It has no script, and each text passes through `_tag`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from .._fleet.text import listed, printable
+from .._incidents.spells import DOWN, PLANNED, UNOBSERVED
+from .document import NOT_KNOWN, FleetReport
+from .tally import FENCED, SMALL, STATES, Figures
+from .texts import minute, overview, percent
+
+_MAX_ROWS = 25
+
+
+class _Bar(NamedTuple):
+    """A number that is also drawn, against the greatest of its column."""
+
+    value: float | None
+    is_small: bool = False
+
+
+def _tag(name: str, text: object, classes: str = "") -> str:
+    return f'<{name} class="{classes}">{escape(printable(str(text)))}</{name}>'
+
+
+def _number(value: float | None) -> str:
+    return "none" if value is None else f"{value:,.{int(isinstance(value, float))}f}"
+
+
+def _cell(value: object, column: Iterable[object]) -> str:
+    if isinstance(value, _Bar):
+        most = max(it.value or 0 for it in column if isinstance(it, _Bar)) or 1
+        bar = f'<rect width="{(value.value or 0) / most:.1%}" height="100%" opacity="{0.35 if value.is_small else 1}"/>'
+        words = _tag("span", _number(value.value)) + _tag("small", " small sample" * value.is_small)
+        return f'<td class="drawn fail"><svg aria-hidden="true">{bar}</svg>{words}</td>'
+    if isinstance(value, (int, float)) or value is None:
+        return _tag("td", _number(value), "number")
+    return _tag("td", listed(value, 4) if isinstance(value, list) else value)
+
+
+def _table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object]], hint: str = "") -> str:
+    shown = rows[:_MAX_ROWS]
+    lines = ["".join(_tag("th", head) for head in heads), *("".join(map(_cell, row, zip(*shown))) for row in shown)]
+    body = f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>" if rows else _tag("p", "None is known.")
+    more = f" These are the first {_MAX_ROWS} of {len(rows):,}. fleet-report.csv has all." * (len(rows) > _MAX_ROWS)
+    return f'<section>{_tag("h2", title)}{_tag("p", hint + more, "hint")}<div class="card">{body}</div></section>'
+
+
+def _plot(title: str, names: Sequence[str], series: Mapping[str, Sequence[float]]) -> str:
+    """Draws stacked columns. The key of a series is its words and its colour."""
+    most, bars = max(map(sum, zip(*series.values()))), []
+    for number, name in enumerate(names):
+        top = 100.0
+        for key, values in series.items():
+            top -= (height := 100 * values[number] / (most or 1))
+            place = f'x="{number + 0.1}" y="{top:.2f}" width="0.8" height="{height:.2f}"'
+            words = _tag("title", f"{name}: {_number(values[number])} {key}")
+            bars += [f'<rect class="{key}" {place}>{words}</rect>'] if height else []
+    legend = "".join(_tag("b", f" ■ {key}", f"badge {key}") for key in series if len(series) > 1)
+    return (
+        f'<div class="card">{_tag("h3", title)}<div class="bar hint">{_tag("span", f"The top is {_number(most)}")}'
+        f'<span>{legend}</span></div><svg class="plot" viewBox="0 0 {len(names)} 100" preserveAspectRatio="none">'
+        f'{"".join(bars)}</svg><div class="bar hint">{_tag("span", names[0])}{_tag("span", names[-1])}</div></div>'
+    )
+
+
+def _timeline(steps: Sequence[Figures]) -> str:
+    names = [it["name"] for it in steps]
+    spent = {state: [it["host_hours"][state] for it in steps] for state in STATES}
+    plots = (
+        _plot("Host-hours out of service", names, {state: spent[state] for state in (*DOWN, PLANNED)}),
+        _plot("Failures", names, {"failures": [it["failures"] for it in steps]}),
+        _plot("Host-hours that no gate observed", names, {UNOBSERVED: spent[UNOBSERVED]}),
+    )
+    return f"<section>{_tag('h2', 'Over time')}{''.join(plots)}</section>"
+
+
+def _rates(kind: str, groups: Sequence[Figures]) -> str:
+    heads = (kind.capitalize(), "Hosts", "Host-days in service", "Failures", "For each 1,000 host-days", "Availability")
+    rows = [
+        (
+            *(it["name"], it["hosts"], it["host_days_in_service"], it["failures"]),
+            *(_Bar(it["failures_per_1000_host_days"], it["is_small_sample"]), percent(it["availability"])),
+        )
+        for it in groups
+    ]
+    is_unset = kind == "rack" and [it["name"] for it in groups] == [NOT_KNOWN]
+    return _table(f"Failures by {kind}", heads, rows, "repair_rack gives a host its rack." * is_unset)
+
+
+def page_text(report: FleetReport) -> str:
+    fleet, (title, *lines) = report["fleet"], overview(report)
+    causes, hosts = (
+        [(it["name"], _Bar(it["lost_chip_hours"]), it["lost_host_hours"], it["failures"]) for it in rows]
+        for rows in (
+            report["causes"],
+            [it for it in report["hosts"] if it["failures"] or it["lost_chip_hours"] or it["lost_host_hours"]],
+        )
+    )
+    cost = ("Chip-hours lost", "Host-hours lost", "Failures")
+    sections = (
+        _table(
+            "Where the time went",
+            ("State", "Host-hours", "Chip-hours"),
+            [(it.replace("_", " "), fleet["host_hours"].get(it), fleet["chip_hours"][it]) for it in (*STATES, FENCED)],
+            f"Without planned work, the availability is {percent(fleet['availability_without_planned'])}.",
+        ),
+        _timeline(report["timeline"]),
+        _table("Causes, in order of cost", ("Cause", *cost), causes, "Causes at the same time share its hours."),
+        _table(
+            "Still down at the end",
+            ("Host", "Since", "Hours", "Causes"),
+            [(it["host"], minute(it["since"]), it["hours"], it["rules"]) for it in report["open_outages"]],
+            "These are not in the time to repair.",
+        ),
+        _table(
+            "Repeat offenders",
+            ("Serial", "Where", "Faults in the period", "With earlier ones", "Rules"),
+            [
+                (it["serials"], it["places"], it["faults_in_period"], it["faults"], it["rules"])
+                for it in report["repeat_offenders"]
+            ],
+        ),
+        _table(
+            "Parts that are getting worse",
+            ("Host", "Part", "Serial", "Last warning", "Evidence"),
+            [
+                (it["host"], it["part"], it["serials"], minute(it["until"] or ""), it["evidence"])
+                for it in report["worsening"]
+            ],
+        ),
+        *(_rates(kind, groups) for kind, groups in report["groups"].items()),
+        _table("Hosts, in order of cost", ("Host", *cost), hosts),
+        _tag("p", f"A sample of fewer than {SMALL} is small. Made at {minute(report['created'])}.", "hint"),
+    )
+    here = Path(__file__)
+    return Template(here.with_suffix(".html").read_text(encoding="utf-8")).substitute(
+        style=(here.parents[1] / "_report/page_parts/page.css").read_text(encoding="utf-8"),
+        overview=_tag("h1", title) + "".join(_tag("p", line) for line in lines),
+        sections="\n".join(sections),
+    )
