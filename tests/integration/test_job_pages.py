@@ -11,6 +11,7 @@ import yaml
 
 from tests.lab import dead_job, faults, packages
 from tests.lab.ssh_host import start_fleet
+from tests.months import write_a_month
 from tests.support import PROJECT, write_cdi, write_transport
 
 PAGES = sorted(PROJECT.glob("docs/jobs/*.md"))
@@ -117,6 +118,12 @@ def recover_a_roll(fleet_of):
 
 def repair_a_sick_host(fleet_of):
     return fleet_of({"n01": {**A2, "faults": {"alarm": 0}}})
+
+
+def report_a_month(fleet_of):
+    fleet = fleet_of({"n01": A2, "n02": A2})
+    write_a_month(fleet.folder / "npufleet-report/history")
+    return fleet
 
 
 def return_a_node(fleet_of):

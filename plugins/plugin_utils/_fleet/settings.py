@@ -23,7 +23,17 @@ from .versions import release_of
 
 # The roles that a host's state is judged by. Their settings travel with its facts.
 HOST_ROLES = ("probe", "gate", "converge", "cdi", "hccn", "ranktable", "transport", "node_check")
-ALL_ROLES = (*HOST_ROLES, "topology", "node_labels", "driver", "rollout", "burn_in", "repair", "diagnose")
+ALL_ROLES = (
+    *HOST_ROLES,
+    "topology",
+    "node_labels",
+    "driver",
+    "rollout",
+    "burn_in",
+    "repair",
+    "diagnose",
+    "fleet_report",
+)
 # Read as they are, because ascend-deployer defines them.
 DEPLOYER_VARIABLES = (
     *("deviceip", "detectip", "gateways", "netmask", "bitmap", "dscp_tc", "common_network"),
@@ -44,6 +54,10 @@ class Settings(HostVariables):
 
     # The gate closes the incidents of the rules that it names.
     node_labels_forget: list[str]
+    # They name its rack.
+    repair_rack: str | None
+    topology_domain: str | None
+    topology_sub_domain: str | None
     ansible_host: str | None
     set_hostname: str | None
     # The variables that the user has set.

@@ -14,6 +14,7 @@ from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
 from .._fleet.variables import RepairVariables
 from .._history.record import StoredPart
+from .._incidents import spells
 from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
 from .._report import holds

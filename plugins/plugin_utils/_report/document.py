@@ -25,6 +25,7 @@ from .causes import Charges, charges_of
 from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
 from .last_pass import ChangeSincePass, Passes
+from .observation import observe
 
 SCHEMA = 1
 PASS = "pass"
@@ -271,4 +272,6 @@ class Assessment:
         if run.passes and run.ledger.is_kept:
             passed = (host.name for host in self._hosts if not self._judgement.blocked_by[host.name])
             run.passes.keep(passed, set(run.inventory), oldest)
-        return narrowing.last_verdicts(run.ledger, self._review, run.extra_variables, oldest.isoformat())
+        known = narrowing.last_verdicts(run.ledger, self._review, run.extra_variables, oldest.isoformat())
+        observe(run.ledger, self._review, run.extra_variables, oldest)
+        return known

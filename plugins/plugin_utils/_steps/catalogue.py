@@ -12,6 +12,7 @@ from . import (
     driver,
     ending,
     export,
+    fleet_report,
     gate,
     install,
     labels,
@@ -31,7 +32,7 @@ from .step import fleet_step, host_step
 
 FILES = (
     *(playbook, probe, gate, site, export, converge, ranktable, changes, driver, install, topology, labels),
-    *(ending, lock, roll, wave, turn, burn_in, repair, adopt, diagnose, support, alerts),
+    *(ending, lock, roll, wave, turn, burn_in, repair, adopt, diagnose, support, alerts, fleet_report),
 )
 FLEET_STEPS, HOST_STEPS = fleet_step, host_step
 

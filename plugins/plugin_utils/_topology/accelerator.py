@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._host.errors import Refusal
-from .._fleet.host import Host
+from .._fleet.racks import super_pod_domains
 from .._kubernetes.kinds import NodeObject
 from .._kubernetes.names import is_label_key
 from .._kubernetes.nodes import labels_of
@@ -46,16 +46,6 @@ def accelerator_of(provider: str, given: object, is_given: bool) -> Accelerator:
     if source == LABEL and not is_label_key(key):
         raise Refusal(f"topology_accelerator.kubernetes_label.key is {key!r}, not the key of a label")
     return Accelerator(source, key if source == LABEL else None)
-
-
-def super_pod_domains(host: Host) -> tuple[str | None, str | None]:
-    """Returns the super pod and its rack. Ids repeat between generations and fabrics, so the name holds those too."""
-    pods = (chip["super_pod"] for chip in host.npu["devices"])
-    pod = next((pod for pod in pods if pod and pod["member"]), None)
-    if pod is None:
-        return None, None
-    domain = "-".join(filter(None, (host.npu["generation"].lower(), host.expected["fabric"], f"sp-{pod['id']}")))
-    return domain, None if pod.get("rack") is None else f"{domain}-rack-{pod['rack']}"
 
 
 def domains_of(accelerator: Accelerator, member: Member, node: NodeObject | None) -> tuple[str | None, str | None]:
