@@ -325,10 +325,9 @@ def test_a_roll_is_planned_work_unless_it_fails(world, tmp_path, sound, monkeypa
     assert {it["name"]: sum(it["host_hours"].values()) for it in report["groups"]["driver"]}["99.0"] == 13
 
 
-def test_the_rack_is_that_of_a_ticket_or_of_the_topology(sound):
-    assert rack_of(host_of(sound, {"repair_rack": "B12", "topology_sub_domain": "r7"})) == "B12"
+def test_the_rack_is_that_of_the_inventory_or_of_the_super_pod(sound):
+    assert rack_of(host_of(sound, {"npufleet_rack": "B12"})) == "B12"
     assert rack_of(host_of(sound)) is None
-    assert rack_of(host_of(sound, {"topology_domain": "hall1", "topology_sub_domain": "r7"})) == "hall1-r7"
     assert rack_of(host_of(sound, super_pod={"member": True, "id": 3, "rack": 2})) == "a2-sp-3-rack-2"
 
 

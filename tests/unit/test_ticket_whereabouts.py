@@ -87,7 +87,7 @@ def test_a_ticket_has_the_last_switch_port_of_each_link_that_is_down(site):
     faults.plant(fleet["n02"], {"link_down": [1], "hca_down": "mlx5_1"})
     software.install_lldpd(fleet["n02"], {})
     run.playbook("repair", repair_bmc_address="bmc-n02")
-    wanted = (f"Serial number: {SERIAL}", "Rack: not known. Set repair_rack", "BMC address: bmc-n02")
+    wanted = (f"Serial number: {SERIAL}", "Rack: not known. Set npufleet_rack", "BMC address: bmc-n02")
     wanted += ("NPU 1 port was last seen on leaf-1 400GE1/0/2", "was last seen on tor-3 100GE1/0/1")
     assert [text for text in wanted if text not in ticket.read_text()] == [], ticket.read_text()
 
@@ -95,7 +95,7 @@ def test_a_ticket_has_the_last_switch_port_of_each_link_that_is_down(site):
 def test_a_host_that_is_off_gets_a_ticket_and_still_goes_back_by_itself(site):
     _, run, ticket = site
     run.off.add("n02")
-    run.playbook("repair", repair_rack="B12")
+    run.playbook("repair", npufleet_rack="B12")
     assert f"Serial number: {SERIAL}\n  Rack: B12\n  BMC address: {BMC}\n" in ticket.read_text()
     run.off.clear()
     assert (run.playbook("repair"), ticket.exists()) == ({}, False)

@@ -12,6 +12,8 @@ from .._host.files import HostFiles
 from .._host.strict_json import JsonObject
 
 OUT, TICKET, RELEASED = "out", "ticket", "released"
+# In place of a rule: a person has taken the host out, or Slurm still counts a chip that is fenced.
+BY_REQUEST, GRES = "by-request", "gres"
 REMEDIES = ["converge", "restore", "reset", "reboot"]
 PATHS = {
     "fences": "/etc/npufleet/fences.json",

@@ -19,8 +19,7 @@ _POLICY = ("gate_rules", "gate_skip_rules", "gate_severity", "gate_waivers")
 # These steer one run or give it consent, so they must not make the copy stale. The check takes them as unset.
 _OF_A_RUN = (
     *("npufleet_root", "npufleet_report_dir", "npufleet_ignore_variables", "npufleet_converge_roles", "from_target"),
-    *("probe_query_tls", "probe_use_targets", "node_labels_forget", "node_check_state"),
-    *("repair_rack", "topology_domain", "topology_sub_domain"),
+    *("probe_query_tls", "probe_use_targets", "node_labels_forget", "node_check_state", "npufleet_rack"),
     *("cdi_quarantine", "cdi_configure_runtimes", "cdi_allow_restart", "transport_quarantine"),
     *("hccn_allow_busy", "hccn_allow_split", "hccn_mend_file"),
     *("ranktable_quarantine", "ranktable_jobs", "ranktable_verify"),

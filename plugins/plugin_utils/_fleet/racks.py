@@ -1,4 +1,4 @@
-"""The super pod and the rack of a host, as the topology names them."""
+"""The super pod and the rack of a host."""
 
 from __future__ import annotations
 
@@ -16,9 +16,4 @@ def super_pod_domains(host: Host) -> tuple[str | None, str | None]:
 
 
 def rack_of(host: Host) -> str | None:
-    """Returns the rack that a ticket names, or else that of the topology."""
-    if named := host.settings.get("repair_rack"):
-        return named
-    domain, declared = host.settings.get("topology_domain"), host.settings.get("topology_sub_domain")
-    pod, rack = (None, None) if host.failure else super_pod_domains(host)
-    return "-".join(filter(None, (domain or pod, declared))) if declared else rack
+    return host.settings.get("npufleet_rack") or (None if host.failure else super_pod_domains(host)[1])

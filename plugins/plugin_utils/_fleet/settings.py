@@ -54,10 +54,6 @@ class Settings(HostVariables):
 
     # The gate closes the incidents of the rules that it names.
     node_labels_forget: list[str]
-    # They name its rack.
-    repair_rack: str | None
-    topology_domain: str | None
-    topology_sub_domain: str | None
     ansible_host: str | None
     set_hostname: str | None
     # The variables that the user has set.

@@ -116,6 +116,7 @@ class HostVariables(TypedDict):
     cdi_allow_restart: bool
     npufleet_converge_roles: list[str]
     npufleet_report_dir: str
+    npufleet_rack: str | None
     npufleet_expect: Expect | None
     gate_skip_rules: list[str]
     gate_rules: list[str]
@@ -203,6 +204,12 @@ class DriverVariables(TypedDict):
     driver_return_timeout: int
 
 
+class FleetReportVariables(TypedDict):
+    fleet_report_month: str | None
+    fleet_report_since: object
+    fleet_report_until: object
+
+
 class NodeLabelsVariables(TypedDict):
     node_labels_target: str
     node_labels_presets: list[str]
@@ -217,6 +224,8 @@ class NodeLabelsVariables(TypedDict):
 class RepairVariables(TypedDict):
     repair_hosts: list[str]
     repair_reason: str | None
+    repair_bmc_address: str | None
+    repair_server_serial: str | None
     repair_fence: bool
     repair_chips: list[int]
     repair_allow_converge: bool

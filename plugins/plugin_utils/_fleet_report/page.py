@@ -90,7 +90,7 @@ def _rates(kind: str, groups: Sequence[Figures]) -> str:
         for it in groups
     ]
     is_unset = kind == "rack" and [it["name"] for it in groups] == [NOT_KNOWN]
-    return _table(f"Failures by {kind}", heads, rows, "repair_rack gives a host its rack." * is_unset)
+    return _table(f"Failures by {kind}", heads, rows, "npufleet_rack gives a host its rack." * is_unset)
 
 
 def page_text(report: FleetReport) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from ...module_utils._facts.repair import Fence, Quarantine
-from ...module_utils._repair.records import OUT, TICKET, is_open
+from ...module_utils._repair.records import BY_REQUEST, OUT, TICKET, is_open
 from .._fleet.host import Host
 from .._fleet.racks import rack_of
 
@@ -16,7 +16,7 @@ SERVICE, BLOCKED, UNREACHABLE, PLANNED, UNOBSERVED = "in_service", "blocked", "u
 ABSENT = "absent"
 DOWN = (BLOCKED, UNREACHABLE, OUT, TICKET)
 # Causes that are no fault which a rule has found.
-BY_REQUEST, UNPROBED, ROLL, FAILED_ROLL = "by-request", "host-unprobed", "rollout", "rollout-failed"
+UNPROBED, ROLL, FAILED_ROLL = "host-unprobed", "rollout", "rollout-failed"
 # A nightly gate may be half a day late. A night without one is unknown.
 LONGEST_GAP = 36 * 3600
 KEPT = timedelta(days=3 * 366)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...module_utils._facts.repair import Attempt, Cause, Quarantine
 from ...module_utils._host.errors import Refusal
-from ...module_utils._repair.records import OUT, TICKET
+from ...module_utils._repair.records import BY_REQUEST, GRES, OUT, TICKET
 from .._fleet.text import listed
 from .._incidents.opening import bare_cause
 from .._rules.catalogue import DIAGNOSED
@@ -16,9 +16,7 @@ from . import fences, remedies
 from .hold import keep, record_of
 from .release import ReleaseCase
 from .subject import (
-    BY_REQUEST,
     FENCED,
-    GRES,
     QUARANTINE,
     RELEASE,
     REPAIRING,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...module_utils._facts.repair import Closed, Fence, Incident, Quarantine
 from ...module_utils._labels.standing import FULL_GATE
-from ...module_utils._repair.records import OUT, RELEASED, TICKET
+from ...module_utils._repair.records import BY_REQUEST, GRES, OUT, RELEASED, TICKET
 from .._fleet.commands import command
 from .._fleet.text import listed
 from .._incidents.opening import key_of
@@ -15,7 +15,7 @@ from .._incidents.proof import BY_PERSON, PROVEN
 from .._report.causes import key_text
 from .._rules.catalogue import LEFTOVER_RULES, NEEDING_LOAD
 from .hold import keep, keeps_returning, record_of
-from .subject import BY_REQUEST, FENCED, GRES, STUCK, TESTING, Order, Subject, reason_of, rules_of
+from .subject import FENCED, STUCK, TESTING, Order, Subject, reason_of, rules_of
 
 
 @dataclass

@@ -14,10 +14,8 @@ from .._cdi.npu import offers_fenced
 from .._fleet.host import Host
 from .._fleet.variables import RepairVariables
 from .._history.record import StoredPart
-from .._incidents import spells
 from .._incidents.ledger import Ledger
 from .._incidents.opening import bare_cause
-from .._report import holds
 from .._report.causes import Charges, no_charges
 from .._report.coverage import Group
 from .._report.narrowing import narrowed_once
@@ -30,7 +28,6 @@ QUARANTINE, RELEASE, REPAIR = "quarantine", "release", "repair"
 # The states of a host in a run, beside those of its record. Only these two lead to another round.
 REPAIRING, TESTING = "repairing", "testing"
 FENCED, STUCK = "fenced", "stuck"
-BY_REQUEST, GRES = holds.BY_REQUEST, holds.GRES
 
 
 @dataclass

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._host.errors import Refusal
+from .._fleet.racks import rack_of
 from .._history import folder, record
 from .subject import Subject
 
@@ -27,11 +28,9 @@ def server(one: Subject) -> Iterator[str]:
     read, settings = one.host.system.get("whereabouts"), one.settings
     serial = (read and read["serial"]) or (one.whereabouts and one.whereabouts["serial"])
     bmc = (read and read["bmc_address"]) or (one.whereabouts and one.whereabouts["bmc_address"])
-    racks = (pod.get("rack") for chip in one.host.npu.get("devices", ()) if (pod := chip["super_pod"]))
-    rack = next((f"{it} of its super pod" for it in racks if it is not None), None)
     for what, variable, found in (
         ("Serial number", "repair_server_serial", serial),
-        ("Rack", "repair_rack", rack),
+        ("Rack", "npufleet_rack", rack_of(one.host)),
         ("BMC address", "repair_bmc_address", bmc),
     ):
         yield f"{what}: {settings.get(variable) or found or f'not known. Set {variable} for this host'}"

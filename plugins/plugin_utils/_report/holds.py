@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TypedDict
 
 from ...module_utils._facts.repair import Fence, Incident, Quarantine
-from ...module_utils._repair.records import TICKET, is_open
+from ...module_utils._repair.records import BY_REQUEST, GRES, TICKET, is_open
 from .._fleet.commands import command
 from .._fleet.text import listed, printable
 from .._incidents.ledger import Ledger, LedgerEntry
@@ -16,8 +16,6 @@ from .._rules.catalogue import NEEDING_LOAD
 from .._rules.engine import BLOCKING
 from .incidents import Shown
 
-# In place of a rule: a person has taken the host out, or Slurm still counts a chip that is fenced.
-BY_REQUEST, GRES = "by-request", "gres"
 _FIRST_STEPS = {TICKET: "Follow its ticket.", GRES: "Lower its Gres in Slurm."}
 
 

@@ -12,6 +12,9 @@ argument_specs:
         description: The folder of the report on the controller, absolute or relative to the current directory.
         type: path
         default: npufleet-report
+      npufleet_rack:
+        description: Where the host stands, for its ticket and for C(fleet_report). By default, its rack in an A5 super pod.
+        type: str
       npufleet_expect:
         description: What the hosts of a group should have. A key that is left out is not checked.
         type: dict

@@ -18,9 +18,6 @@ argument_specs:
       repair_reason:
         description: Why C(quarantine) takes the named hosts or chips out, or why C(release) puts them back.
         type: str
-      repair_rack:
-        description: Where the host stands, for its ticket.
-        type: str
       repair_bmc_address:
         description: The address of the host's BMC, for its ticket. By default, what C(ipmitool) says.
         type: str
