@@ -23,7 +23,7 @@
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ (__npufleet_playbook | npufleet.ascend._tagging).tag }}"]
       block:
-        - name: Fail the host
+        - name: Fail the hosts that are to blame
           npufleet.ascend._host: {step: ending.mark}
       always:
         - name: Let a run that has passed go on

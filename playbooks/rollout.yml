@@ -57,10 +57,16 @@
         - name: Roll the hosts that were busy
           ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: other_waves.yml}
 
-        - name: End
-          ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: end.yml}
-          vars:
-            __npufleet_playbook: rollout
+        # The waves rescue their own failures.
+        - name: End, or say why not
+          block:
+            - name: End
+              ansible.builtin.import_role: {name: npufleet.ascend.rollout, tasks_from: end.yml}
+              vars:
+                __npufleet_playbook: rollout
+          rescue:
+            - name: Report the failure
+              ansible.builtin.import_tasks: tasks/rescue.yml
 
 - name: End the run
   ansible.builtin.import_playbook: _end.yml

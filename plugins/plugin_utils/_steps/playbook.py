@@ -36,6 +36,7 @@ def _own_artifact(playbook: str, is_check: bool, summary: list[str]) -> Untyped:
         **dict.fromkeys(_REPAIRS, ("npufleet_repair_plan" if is_check else "npufleet_repair", repair)),
         "rollout_plan": ("npufleet_rollout_plan", {"digest": "none", "waves": []}),
         "diagnose": ("npufleet_diagnosis", {"class": None, "culprits": [], "suspects": [], "url": ""}),
+        "fleet_report": ("npufleet_fleet_report", {"url": ""}),
         **({} if is_check else {"rollout": ("npufleet_rollout", roll)}),
     }
     return {found[playbook][0]: {**found[playbook][1], "summary": summary}} if playbook in found else {}
@@ -70,8 +71,8 @@ def require_work(play: Play, *, playbook: str, pattern: str | list[str], wrong_t
     """Ansible exits with 0 when a play matches no host or no tag, which must never pass for success."""
     if wrong_tags:
         raise Refusal(wrong_tags)
-    # Collected logs need no inventory. The playbook's own check asks for one of the two.
-    if playbook == "diagnose" and pattern == "all" and not play.inventory:
+    # Collected logs and the history need no inventory. Each playbook's own check asks for what it needs.
+    if playbook in ("diagnose", "fleet_report") and pattern == "all" and not play.inventory:
         return {}
     if not (play.inventory and set(play.hosts).intersection(play.hosts_matching(pattern))):
         raise Refusal(NO_MATCH)
