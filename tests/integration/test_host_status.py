@@ -3,12 +3,13 @@
 import json
 
 import pytest
+import yaml
 
 from tests.integration.outputs import recap
 from tests.integration.test_gate_playbook import AWAY
 from tests.lab.fleet import TOOLS
 from tests.lab.programs import NEWEST_CONTROLLER, OLDEST_CONTROLLER
-from tests.sequence import LabSequence
+from tests.sequence import PLAYBOOKS, LabSequence
 
 GOOD, BAD, OFF = {"hcas": 1}, {"hcas": 1, "faults": {"hca_down": "mlx5_0"}}, {"vars": AWAY}
 TOWER = {"awx_job_id": 1}
@@ -46,3 +47,17 @@ def test_the_recap_and_the_artifacts(fleet_of, case):
         assert cause in artifacts.partition('"npufleet_gate"')[2]
     if cause and not hosts and case != "no-folder":
         assert cause in fleet.report["findings"][0]["message"]
+
+
+def test_each_playbook_rescues_its_failures_and_then_fails():
+    """A rescue without the plays that follow it would turn a failure into exit code 0."""
+    paths = set(PLAYBOOKS.glob("[!_]*.yml")) - {PLAYBOOKS / "capture.yml"}
+    assert paths
+    for path in paths:
+        plays = yaml.safe_load(path.read_text())
+        rescuing = [index for index, play in enumerate(plays) if "tasks/rescue.yml" in str(play)]
+        assert rescuing, path.name
+        for index in rescuing:
+            assert plays[index + 1]["ansible.builtin.import_playbook"] in ("_stop.yml", "_end.yml"), path.name
+            assert plays[index + 1]["vars"] == {"__npufleet_playbook": path.stem}
+        assert plays[-1]["ansible.builtin.import_playbook"] == "_end.yml", path.name
