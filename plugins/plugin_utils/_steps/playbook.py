@@ -36,6 +36,7 @@ def _own_artifact(playbook: str, is_check: bool, summary: list[str]) -> Untyped:
         **dict.fromkeys(_REPAIRS, ("npufleet_repair_plan" if is_check else "npufleet_repair", repair)),
         "rollout_plan": ("npufleet_rollout_plan", {"digest": "none", "waves": []}),
         "diagnose": ("npufleet_diagnosis", {"class": None, "culprits": [], "suspects": [], "url": ""}),
+        "fleet_report": ("npufleet_fleet_report", {"url": ""}),
         **({} if is_check else {"rollout": ("npufleet_rollout", roll)}),
     }
     return {found[playbook][0]: {**found[playbook][1], "summary": summary}} if playbook in found else {}
