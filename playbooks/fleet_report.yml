@@ -9,6 +9,8 @@
   hosts: "{{ npufleet_hosts | default('all' if groups['all'] else 'localhost', true) }}"
   serial: 1
   gather_facts: false
+  vars:
+    __npufleet_playbook: fleet_report
   tasks:
     - name: Run whole or not at all, whatever the tags
       tags: ["{{ ('fleet_report' | npufleet.ascend._tagging).tag }}"]
@@ -18,3 +20,10 @@
 
         - name: Leave it at this batch
           ansible.builtin.meta: end_play
+      rescue:
+        - name: Report the failure
+          ansible.builtin.import_tasks: tasks/rescue.yml
+
+- name: End the run
+  ansible.builtin.import_playbook: _end.yml
+  vars: {__npufleet_playbook: fleet_report}

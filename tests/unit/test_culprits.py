@@ -37,7 +37,7 @@ class Site:
         def read(kind, *__):
             return settings_from(variables, kind)
 
-        self.play = SimpleNamespace(inventory=list(inventory), is_check=False, host_name="", read=read)
+        self.play = SimpleNamespace(inventory=list(inventory), is_check=False, host_name="", read=read, variables={})
         self.play.read_checked, self.play.as_host = read, lambda __: nullcontext()
 
     def recall(self, *hosts):

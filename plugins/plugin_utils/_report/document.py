@@ -20,7 +20,7 @@ from .._rules.engine import FAIL, UNKNOWN, WARN, Hit, Rule
 from .._rules.judgement import Finding, Judgement, Omission, add_line
 from .._rules.policy import Policy, check_policy
 from .._rules.site import site_rules
-from . import burn_in, coverage, holds, incidents, narrowing, news
+from . import burn_in, coverage, holds, incidents, narrowing, news, tower
 from .causes import Charges, charges_of
 from .changes import BaselineChange, changes_since
 from .codes import about_log, explanation, meanings
@@ -33,9 +33,10 @@ PASS = "pass"
 # Findings about the run as a whole, with their message and fix. No tolerance covers them.
 RUN_RULES = {
     "no-hosts": (
-        "No host was judged: none matched, or the run has not reached the gate",
-        "Read the run's output, and check the inventory, npufleet_hosts and --limit.",
+        "No host matches, so none was judged",
+        "Check the inventory, npufleet_hosts and --limit.",
     ),
+    "run-stopped": tower.STOPPED,
     "partial-fleet": (
         "This job is a slice, or its inventory is smaller than gate_fleet_size, so it cannot give the fleet's verdict",
         "Slice collect instead, and judge its snapshots in one unsliced gate.",

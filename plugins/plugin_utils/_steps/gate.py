@@ -85,6 +85,8 @@ BLOCKED = Slot[list[str]]("hosts that the latest gate blocks")
 PINGS = Slot[list[PingRequest]]("pings")
 CHARGES = Slot[dict[str, Charges]]("charges")
 
+# To fail a host in Ansible's recap costs more than to judge it. Only Tower keeps that status.
+_MAX_MARKED = 128
 _REQUESTS = ("gate_checks", "gate_tasks", "gate_ping", "probe_use_targets")
 
 
@@ -187,7 +189,9 @@ def judge(play: Play) -> Result:
     _keep_verdicts(report, assessment, is_offline=bool(settings["gate_snapshots"]))
     BLOCKED.put(result["blocked"])
     fails, headline = settings["gate_enforce"] and report["verdict"] != PASS, console.headline(report)
-    VERDICT.put({"fails": fails, "headline": headline, "hosts": dict.fromkeys(result["blocked"], headline)})
+    is_costly = settings["gate_snapshots"] and len(result["blocked"]) > _MAX_MARKED and not tower.is_job(play.variables)
+    marked = [] if is_costly else result["blocked"]
+    VERDICT.put({"fails": fails, "headline": headline, "hosts": dict.fromkeys(marked, headline)})
     return result
 
 
