@@ -20,6 +20,7 @@ _RESULTS = (
     *("npufleet_npu", "npufleet_rdma", "npufleet_gate", "npufleet_rollout", "npufleet_rollout_plan"),
     *("probe_node", "gate_result", "topology_result", "rollout_result", "rollout_plan_result", "burn_in_result"),
     *("repair_result", "npufleet_repair", "npufleet_repair_plan", "npufleet_diagnosis", "npufleet_fleet_report"),
+    "fleet_report_result",
 )
 
 
