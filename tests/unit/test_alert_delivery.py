@@ -97,6 +97,17 @@ def test_an_unusable_history_does_not_lead_to_silence(site, hook, damaged):
     assert (" on n01: " in text, "history-unusable" in text) == (True, damaged != "alerts.json")
 
 
+def test_a_history_that_has_vanished_with_its_incidents_is_told(site, hook):
+    fleet, run = site
+    faults.plant(fleet["n01"], {"hca_down": "mlx5_1"})
+    run.playbook("gate")
+    texts(hook)
+    history = fleet.folder / "npufleet-report/history"
+    history.rename(history.with_name("elsewhere"))
+    run.playbook("gate")
+    assert "history-unusable" in texts(hook)[0]
+
+
 def test_a_run_that_stops_before_its_gate_keeps_the_faults_in_the_metrics(site):
     fleet, run = site
     run.off.add("n02")
@@ -135,7 +146,7 @@ def test_a_repair_of_several_rounds_sends_one_message(fleet_of, hook):
     run.playbook("gate")
     faults.plant(fleet["n01"], {"alarm": 0})
     assert run.playbook("repair") == {}
-    assert texts(hook) == ["Came and went: n01 (npu-health, quarantine)"]
+    assert texts(hook) == ["Came and went: n01 (npu-health)\nTaken out and put back: n01"]
 
 
 def test_the_incident_of_a_diagnosis_is_told(fleet_of, hook):

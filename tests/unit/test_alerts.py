@@ -109,6 +109,28 @@ def test_holds_tickets_and_releases_are_told(world, ear):
     assert (ear.hear(), ear.after_gate()) == ("Recovered: n01 (link-down)\nBack in service: n01", "")
 
 
+def test_a_host_that_has_recovered_and_is_not_released_is_no_success(world, ear):
+    world.faults["n01"].add("link")
+    world.play("repair")
+    ear.hear()
+    world.faults["n01"].clear()
+    assert ear.after_gate() == "Recovered: n01 (link-down)\nStill out: n01"
+
+
+def test_a_ledger_that_is_damaged_for_a_night_repeats_no_fault(world, ear):
+    world.faults["n01"].add("code")
+    assert ear.after_gate().startswith("NEW npu-health")
+    anew = {"n01": {"incidents": [bare_incident(bare_cause("npu-health", "It is sick"), 1, TIME)]}}
+    news = Situation(Ledger(anew, ["it is damaged"]), world.inventory).news_for(ear.mark)
+    ear.mark = news.if_sent
+    assert (news.begun, ear.after_gate()) == ([], "")
+
+
+def test_a_narrow_gate_shows_that_a_stopped_gate_runs_again(world, ear):
+    ear.mark["open"].append(Matter("run", rule="run-stopped"))
+    assert ear.after_gate("n01") == "The gate works again (run-stopped)"
+
+
 def test_a_person_who_closes_an_incident_has_not_cured_it(world, ear):
     world.faults["n01"].add("slow")
     world.gate(loaded=world.inventory)

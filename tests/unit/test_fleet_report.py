@@ -149,6 +149,15 @@ def test_two_causes_share_their_hours_and_are_one_failure(world):
     assert (report["fleet"]["failures"], report["repeat_offenders"]) == (1, [])
 
 
+def test_a_cause_that_joins_an_outage_counts_its_failure_too(world):
+    world.gates(0)
+    world.faults["n01"] = {"code"}
+    world.gates(24)
+    world.faults["n01"] = {"code", "link"}
+    world.gates(48, 72)
+    assert costs(world.fleet_report(0, 72)) == [("npu-health", 36, 72, 1), ("link-down", 12, 24, 1)]
+
+
 def test_a_hold_by_request_is_planned_also_while_the_host_is_off(world):
     world.gates(0)
     world.at(10).play("quarantine", repair_hosts="n01")

@@ -60,7 +60,8 @@ def _lists(news: News, now: Situation) -> Iterator[tuple[str, Sequence[Matter]]]
     yield "Ticket for a technician", list(tickets.values())
     yield "Taken out", [it for it in news.begun if it.kind == OUT and it.host not in tickets]
     yield "Chip fenced", [it for it in news.begun if it.kind == FENCED]
-    yield "Came and went", [it._replace(rule=it.rule or it.kind) for it in news.passed]
+    yield "Came and went", [it._replace(rule=it.rule or it.kind) for it in news.passed if it.kind != OUT]
+    yield "Taken out and put back", [it for it in news.passed if it.kind == OUT]
     unproven = {it.place for it, is_proven in now.ended.items() if not is_proven}
     faults = [it for it in news.ended if it.kind in (INCIDENT, FINDING)]
     yield "Recovered", [it for it in faults if it.place not in unproven]
@@ -96,6 +97,9 @@ def notice_of(news: News, now: Situation, link: str | None) -> Notice | None:
     older = now.open.keys() - set(news.begun)
     if faults := [it for it in older if it.kind in (INCIDENT, FINDING)]:
         lines.append(_line("Still open", faults))
+    recovered = {it.host for it in news.ended}
+    if held := [it for it in older if it.kind == OUT and it.host in recovered]:
+        lines.append(_line("Still out", held))
     last = [f"Open {link}"] if link and len(link.encode()) < 300 else []
 
     def size(*parts: str) -> int:
@@ -107,4 +111,5 @@ def notice_of(news: News, now: Situation, link: str | None) -> Notice | None:
     if more := len(causes) - len(shown):
         shown.append(f"The gate's page has {counted(more, 'more new cause')}")
     body = "\n".join((_cut("\n".join((*shown, *lines)), _MAX_BYTES + 60 - size()), *last))
-    return Notice(title, body, "failure" if causes else "warning" if news.begun or news.passed else "success")
+    is_mixed = news.begun or news.passed or any(it.host in recovered for it in older)
+    return Notice(title, body, "failure" if causes else "warning" if is_mixed else "success")

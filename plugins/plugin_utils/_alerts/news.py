@@ -113,23 +113,26 @@ class Situation:
         return not self.ledger.troubles and (not told.host or told.host in self.inventory)
 
     def _is_worth_telling(self, over: Matter) -> bool:
-        """A plain gate proves nothing of a burn-in or a converge, and a narrow one nothing of the whole fleet."""
+        """A plain gate proves nothing of a burn-in or a converge, and a narrow one only that the gate can run."""
         if over.kind == TICKET or (over.kind != INCIDENT and over.rule.startswith(("burn-in", "converge"))):
             return False
-        return not (over.kind == RUN and self.seen and self.seen.is_narrow)
+        return over.rule == "run-stopped" or not (over.kind == RUN and self.seen and self.seen.is_narrow)
 
     def news_for(self, bookmark: Bookmark | None) -> News:
         """A target without a bookmark is told what is open, and nothing of the past."""
         mark = bookmark or Bookmark(open=[], ended=list(self.ended), owed=[])
         told, known = set(mark["open"]), {*mark["open"], *mark["ended"]}
         places, ended_places = {it.place for it in self.open}, {it.place for it in self.ended}
-        begun = [it for it in self.open if it not in told]
+        # Without its ledger, a gate gives each fault a new start.
+        kept = {it.place: it for it in mark["open"] if self.ledger.troubles}
+        present = [kept.get(it.place, it) for it in self.open]
+        begun = [it for it in present if it not in told]
         absent = [it for it in mark["open"] if it.place not in places]
         over = dict.fromkeys(it for it in absent if self._has_ended(it, ended_places))
         missed = dict.fromkeys((*(it.place for it in self.ended if it not in known), *mark["owed"]))
         passed = dict.fromkeys(it for it in missed if it not in places and self._has_ended(it, ended_places))
         undecided = [it for it in mark["owed"] if it not in places and it not in passed]
-        standing = [*self.open, *(it for it in absent if it not in over)]
+        standing = [*present, *(it for it in absent if it not in over)]
         unseen = (it for it in mark["ended"] if self.ledger.troubles or it.host not in self.inventory)
         sent = Bookmark(open=standing, ended=list(dict.fromkeys((*self.ended, *unseen))), owed=undecided)
         owed = list(dict.fromkeys((*mark["owed"], *(it.place for it in begun if it.kind != TICKET))))

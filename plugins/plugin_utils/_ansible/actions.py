@@ -156,7 +156,7 @@ class CoreAction(ActionBase):
         except AnsibleConnectionFailure as error:
             # Ansible would try to remove the folder later, and report the host as unreachable after all.
             self._connection._shell.tmpdir = None
-            raise UnreachableError(f"unreachable: {error}") from None
+            raise UnreachableError(f"unreachable: {error}".rstrip()) from None
         return dict(result)
 
     def reboot(self, message: str, seconds: int) -> str | None:

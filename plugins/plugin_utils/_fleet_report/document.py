@@ -79,7 +79,7 @@ class _Books:
     def add_downtime(self, host: str, down: Downtime) -> None:
         period, start = self._period, down.first.start
         if period.has(start):
-            causes = (self.by["cause"][cause] for cause in down.first.causes)
+            causes = (self.by["cause"][cause] for cause in down.causes)
             for tally in (*self._tallies(host, down.first), self.timeline[self._step(start)], *causes):
                 tally.failures += 1
                 tally.hosts.add(host)

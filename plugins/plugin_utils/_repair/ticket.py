@@ -8,6 +8,7 @@ from ...module_utils._facts.repair import Attempt, Quarantine
 from .._faults.codes import faults_of
 from .._fleet.commands import command
 from .._fleet.text import listed, printable
+from .._rules.catalogue import NEEDING_LOAD
 from .subject import Subject, chips_of, rules_of
 from .whereabouts import cables, server
 
@@ -61,6 +62,14 @@ def _tried(attempt: Attempt) -> str:
     return f"{attempt['time']} {attempt['remedy']}{chips}: {attempt['outcome'] or 'it was cut short'}"
 
 
+def _last_steps(one: Subject, record: Quarantine) -> Iterator[str]:
+    """A gate alone cannot prove that some faults are gone."""
+    loaded = (it for it in record.get("incidents", ()) if it["rule"] in NEEDING_LOAD and not it["closed"])
+    if rules := listed(dict.fromkeys(it["rule"] for it in loaded)):
+        yield f"After the repair, only a burn-in can clear {rules}. The gate prints its command."
+    yield f"When it is repaired, run: {command('release', repair_hosts=one.host.name)}"
+
+
 def ticket_text(one: Subject, record: Quarantine) -> str:
     npu = one.host.npu
     sections = {
@@ -81,6 +90,6 @@ def ticket_text(one: Subject, record: Quarantine) -> str:
         else f"Generation {npu['generation']}, driver {npu['driver_version']}, firmware {npu['firmware_version']}.",
         *(line for title, own in sections.items() for line in ("", title, *(f"  {line}" for line in own))),
         "",
-        f"When it is repaired, run: {command('release', repair_hosts=one.host.name)}",
+        *_last_steps(one, record),
     ]
     return "".join(f"{printable(line)}\n" for line in lines)

@@ -178,5 +178,8 @@ def package_problems(subject: RollSubject, settings: RollSettings) -> list[str]:
     for package in target.packages:
         expected = host.expected.get(f"{package.kind}_version")
         if expected and str(expected).lower() != package.version.lower():
-            problems.append(f"npufleet_expect asks for {package.kind} {expected}, and the target is {package.version}")
+            advice = f"Change its {package.kind}_version, which adopt may have written into fleet.yml"
+            problems.append(
+                f"npufleet_expect asks for {package.kind} {expected}, and the target is {package.version}. {advice}"
+            )
     return problems

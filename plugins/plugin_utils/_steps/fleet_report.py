@@ -40,7 +40,10 @@ def _recorded_hosts(folder: Path) -> list[str]:
 
 
 def _entries(folder: Path) -> tuple[dict[str, ledger.LedgerEntry], list[str]]:
-    entries: dict[str, ledger.LedgerEntry] = ledger.FILE.read(folder) or {}
+    try:
+        entries: dict[str, ledger.LedgerEntry] = ledger.FILE.read(folder) or {}
+    except Refusal as error:
+        raise Refusal(f"{error}. The fleet's past is in that file, so restore it from a backup") from None
     if any("spells" in entry for entry in entries.values()):
         return entries, []
     if names := [*entries, *_recorded_hosts(folder)]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -160,6 +161,8 @@ def judge(play: Play) -> Result:
     baseline_names, missing_baselines = inputs.add_baselines(hosts, play.variables)
     loaded = take_burn_ins(hosts)
     history = inputs.add_history(hosts, folder, now, settings["gate_history_days"])
+    if reports.HAD_INCIDENTS.find() and not (folder / ledger.FILE.name).exists():
+        history.troubles.append(f"{folder} has no incidents.json, although the last report had open incidents")
     run = GateRun(
         limit=play.variables.get("ansible_limit"),
         max_failed=settings["gate_max_failed"],
@@ -195,7 +198,7 @@ def judge(play: Play) -> Result:
     return result
 
 
-def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped) -> None:
+def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped, is_news: bool) -> None:
     """Without a cause, no host has matched. The artifact comes first, since the files may be the cause."""
     now = datetime.now(timezone.utc)
     run = GateRun(limit=play.variables.get("ansible_limit"), now=now, inventory=play.inventory)
@@ -203,11 +206,14 @@ def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped) -> None
     if cause:
         report["findings"][0].update({"rule": "run-stopped", "message": f"{tower.STOPPED[0]}: {cause}"})
         report["findings"][0]["fix"] = tower.STOPPED[1]
-    seen.hand_over(play, None, report)
+    if is_news:
+        seen.hand_over(play, None, report)
     place = play.read(ReportPlace)
     artifacts.update(_result(play, place, report)["ansible_stats"]["data"])
-    remembered = ledger.read(ledger.folder_of(play.read(Folders)))
-    reports.write(place["npufleet_report_dir"], report, [], replace(run, ledger=remembered), play.inventory, None)
+    # The cause may be gate_history itself, and the last report must not stay.
+    with suppress(Refusal):
+        run = replace(run, ledger=ledger.read(ledger.folder_of(play.read(Folders))))
+    reports.write(place["npufleet_report_dir"], report, [], run, play.inventory, None)
 
 
 def _result(play: Play, place: ReportPlace, report: Report) -> Untyped:

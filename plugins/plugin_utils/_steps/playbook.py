@@ -13,7 +13,7 @@ from .._fleet.store import Slot
 from .._fleet.text import printable
 from .._repair.report import write_unfinished
 from .._repair.subject import QUARANTINE, RELEASE, REPAIR
-from . import alerts, diagnose, ending, gate
+from . import alerts, diagnose, ending, gate, reports
 from .changes import CHANGES
 from .step import Result, fleet_step
 
@@ -48,7 +48,8 @@ def _report_failure(play: Play, cause: str, artifacts: Untyped) -> None:
     artifacts.update(_own_artifact(playbook, play.is_check, [cause]))
     has_gate = playbook in _ALWAYS_GATE or (playbook in _GATE_UNLESS_CHECK and not play.is_check)
     if has_gate and gate.BLOCKED.find() is None:
-        gate.report_no_verdict(play, None if cause == NO_MATCH else cause, artifacts)
+        # Nobody watches a nightly gate. A person who mistypes another playbook's variable reads the error.
+        gate.report_no_verdict(play, None if cause == NO_MATCH else cause, artifacts, is_news=playbook == "gate")
     if playbook in _REPAIRS:
         write_unfinished(play.read(gate.ReportPlace)["npufleet_report_dir"], playbook, play.is_check, cause)
 
@@ -61,6 +62,8 @@ def start(play: Play, *, playbook: str) -> Result:
     PLAYBOOK.put(playbook)
     if playbook == "diagnose":
         diagnose.forget(play)
+    if playbook in (*_ALWAYS_GATE, *_GATE_UNLESS_CHECK):
+        reports.note_lost_history(play)
     artifacts: Untyped = {}
     _report_failure(play, _UNFINISHED, artifacts)
     return gate.artifact(**artifacts)

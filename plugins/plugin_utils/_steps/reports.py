@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TypedDict
 
 from ...module_utils._host.edits import json_text
-from .._fleet.files import write_on_controller
+from ...module_utils._host.errors import Refusal
+from .._fleet.files import read_on_controller, write_on_controller
 from .._fleet.host import Host
+from .._fleet.play import Play
+from .._fleet.settings import Folders
 from .._fleet.store import Slot
-from .._incidents.ledger import Ledger, LedgerEntry
+from .._incidents.ledger import FILE, Ledger, LedgerEntry, folder_of
 from .._report import page, page_links
 from .._report.document import GateRun, Report
 from .._report.junit import junit_text
@@ -33,6 +38,17 @@ class Content(TypedDict):
 # The content is large, so only a run that will act keeps it.
 WILL_ACT = Slot[bool]("intent to act")
 LATEST = Slot[Content]("content of the reports")
+HAD_INCIDENTS = Slot[bool]("incidents of the last report")
+
+
+def note_lost_history(play: Play) -> None:
+    """A volume that is not mounted looks like a first run. Only the last report can tell, until it is replaced."""
+    HAD_INCIDENTS.put(False)
+    with suppress(OSError, Refusal, ValueError, LookupError, TypeError):
+        settings = play.read(Folders)
+        if not (folder_of(settings) / FILE.name).exists():
+            last = json.loads(read_on_controller(Path(settings["npufleet_report_dir"], "gate.json")))
+            HAD_INCIDENTS.put(any(it["state"] == "open" for it in last["incidents"]))
 
 
 def write(
