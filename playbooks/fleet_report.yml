@@ -4,7 +4,7 @@
   vars:
     __npufleet_playbook: fleet_report
 
-- name: Report the fleet's record
+- name: Report on the fleet
   # The history needs no inventory, and is read for the whole play in the turn of its first host.
   hosts: "{{ npufleet_hosts | default('all' if groups['all'] else 'localhost', true) }}"
   serial: 1

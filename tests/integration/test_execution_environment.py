@@ -5,7 +5,7 @@ import yaml
 from tests.integration.test_tower import call
 from tests.support import PROJECT
 
-NEEDS = ("ClusterShell", "kubernetes")
+NEEDS = ("apprise", "ClusterShell", "kubernetes")
 
 
 def test_the_example_image_gets_what_publish_and_a_drain_need(tmp_path):

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from .._host.errors import Refusal, os_failure
+from .._host.errors import Refusal, excerpt, os_failure
 from .._host.files import HostFiles
 from .._host.tools import Runner
 from .._npu.install import Install
@@ -51,5 +51,6 @@ def export(runner: Runner, install: Install, folder: str, limit: int) -> None:
     program = runner.files.required_program(f"{install.driver}/tools/msnpureport")
     # Every release has this form. Unlike `-t 2`, it reads no registers, after which a chip would need a reset.
     answer = replace(runner, folder=folder, watch=watch).run(program, ["-f"]).checked()
-    if "ERROR" in answer.text:
-        raise answer.failure()
+    errors = [line for line in answer.text.splitlines() if "ERROR" in line]
+    if errors:
+        raise Refusal(f"`msnpureport -f` said: {excerpt(errors[0])}")

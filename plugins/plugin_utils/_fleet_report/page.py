@@ -35,9 +35,9 @@ def _number(value: float | None) -> str:
 def _cell(value: object, column: Iterable[object]) -> str:
     if isinstance(value, _Bar):
         most = max(it.value or 0 for it in column if isinstance(it, _Bar)) or 1
-        bar = f'<rect width="{(value.value or 0) / most:.1%}" height="100%" opacity="{0.35 if value.is_small else 1}"/>'
+        box = f'<rect width="{(value.value or 0) / most:.1%}" height="100%" opacity="{0.35 if value.is_small else 1}"/>'
         words = _tag("span", _number(value.value)) + _tag("small", " small sample" * value.is_small)
-        return f'<td class="drawn fail"><svg aria-hidden="true">{bar}</svg>{words}</td>'
+        return f'<td class="drawn fail"><svg aria-hidden="true">{box}</svg>{words}</td>'
     if isinstance(value, (int, float)) or value is None:
         return _tag("td", _number(value), "number")
     return _tag("td", listed(value, 4) if isinstance(value, list) else value)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TypedDict
 
+from ...module_utils._facts.typed import NotRequired, TypedDict
 from .._fleet.play import Play
 from .._fleet.probes import PROBES
 from .._fleet.store import Slot
@@ -17,6 +17,8 @@ class RunVerdict(TypedDict):
     headline: str
     # The hosts that we call failed, each with its message. A run that passes may have some.
     hosts: Mapping[str, str]
+    # Where it has none of those, a role fails these in place of all.
+    stand_ins: NotRequired[list[str]]
 
 
 VERDICT = Slot[RunVerdict]("run's verdict")
@@ -61,4 +63,5 @@ def enforce(play: Play, *, is_ours: bool) -> Result:
     if is_ours or not verdict["fails"]:
         return {"hosts": {}}
     hosts = {name: verdict["hosts"][name] for name in play.batch if name in verdict["hosts"]}
-    return {"hosts": hosts or dict.fromkeys(play.batch, verdict["headline"])}
+    stand_ins = [name for name in verdict.get("stand_ins", ()) if name in play.batch] or play.batch
+    return {"hosts": hosts or dict.fromkeys(stand_ins, verdict["headline"])}

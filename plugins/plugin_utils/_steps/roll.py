@@ -140,5 +140,6 @@ def report(play: Play) -> Result:
         "summary": summary,
     }
     more = {"reason": written["reason"], "digest": written["digest"]}
-    VERDICT.put({"fails": written["verdict"] != "complete", "headline": summary[0], "hosts": blame(written)})
+    fails, deferred = written["verdict"] != "complete", roll.in_state(DEFERRED)
+    VERDICT.put({"fails": fails, "headline": summary[0], "hosts": blame(written), "stand_ins": deferred})
     return {**shared, **more, **artifact(npufleet_rollout=shared)}
