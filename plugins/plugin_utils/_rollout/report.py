@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TypedDict
@@ -138,10 +138,10 @@ def _story(host: HostReport) -> str:
     return ": ".join(filter(None, (host["state"], "; ".join(filter(None, parts)))))
 
 
-def blame(report: RollReport) -> dict[str, str]:
-    """Returns the hosts that count as failed, each with its message. One that was only deferred is none of them."""
+def blame(report: RollReport, states: Collection[str] = (FAILED, HELD, UNREACHABLE)) -> dict[str, str]:
+    """Returns the hosts in these states, each with its message. One that was only deferred has not failed."""
     headline = _headline(report)
-    sick = {name: host for name, host in report["hosts"].items() if host["state"] in (FAILED, HELD, UNREACHABLE)}
+    sick = {name: host for name, host in report["hosts"].items() if host["state"] in states}
     return {name: printable(f"{headline}. {name}: {_story(host)}") for name, host in sick.items()}
 
 

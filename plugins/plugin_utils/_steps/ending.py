@@ -18,7 +18,7 @@ class RunVerdict(TypedDict):
     # The hosts that we call failed, each with its message. A run that passes may have some.
     hosts: Mapping[str, str]
     # Where it has none of those, a role fails these in place of all.
-    stand_ins: NotRequired[list[str]]
+    stand_ins: NotRequired[Mapping[str, str]]
 
 
 VERDICT = Slot[RunVerdict]("run's verdict")
@@ -62,6 +62,7 @@ def enforce(play: Play, *, is_ours: bool) -> Result:
     verdict = VERDICT.get()
     if is_ours or not verdict["fails"]:
         return {"hosts": {}}
-    hosts = {name: verdict["hosts"][name] for name in play.batch if name in verdict["hosts"]}
-    stand_ins = [name for name in verdict.get("stand_ins", ()) if name in play.batch] or play.batch
-    return {"hosts": hosts or dict.fromkeys(stand_ins, verdict["headline"])}
+    for found in (verdict["hosts"], verdict.get("stand_ins", {})):
+        if hosts := {name: found[name] for name in play.batch if name in found}:
+            return {"hosts": hosts}
+    return {"hosts": dict.fromkeys(play.batch, verdict["headline"])}

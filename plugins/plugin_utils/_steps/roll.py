@@ -140,6 +140,6 @@ def report(play: Play) -> Result:
         "summary": summary,
     }
     more = {"reason": written["reason"], "digest": written["digest"]}
-    fails, deferred = written["verdict"] != "complete", roll.in_state(DEFERRED)
+    fails, deferred = written["verdict"] != "complete", blame(written, [DEFERRED])
     VERDICT.put({"fails": fails, "headline": summary[0], "hosts": blame(written), "stand_ins": deferred})
     return {**shared, **more, **artifact(npufleet_rollout=shared)}
