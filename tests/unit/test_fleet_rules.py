@@ -23,8 +23,8 @@ A2 = {"product": "A2", "cards": [0, 1], "addressed": True, "hcas": 1}
 RATE = "/sys/class/infiniband/mlx5_0/ports/1/rate"
 
 
-def judge(lab_hosts, ping=False, cabling=None, **variables):
-    hosts = [probe(host, **BARE, **variables, gate_ping=ping) for host in lab_hosts]
+def judge(lab_hosts, ping=False, cabling=None, fenced=(), **variables):
+    hosts = [probe(host, **{**BARE, **variables}, gate_ping=ping) for host in lab_hosts]
     pairs = plan_pings(pingable_ends(hosts)).pairs
     for host, lab_host in zip(hosts, lab_hosts, strict=True):
         share = [
@@ -32,6 +32,8 @@ def judge(lab_hosts, ping=False, cabling=None, **variables):
         ]
         host.pings = ping_all(runner(lab_host), share) if ping and share else None
         host.cabling = cabling and cabling.get(host.name, {})
+        fence = {"serial": None, "rules": [], "reason": "", "since": "2027-01-01T00:00:00+00:00"}
+        host.system["fences"] = [{**fence, "physical_id": key} for name, key in fenced if name == host.name]
     return build_report(hosts)
 
 
@@ -132,12 +134,31 @@ def test_counters_count_only_since_the_baseline(lab):
         assert evidence(build_report([now]), "rdma-counters") == expected
 
 
-def test_cables_against_a_plan(trio):
-    hosts = trio()
-    plan = {
+def plan_of(hosts):
+    return {
         host.name: {key: (f"LEAF-{key}", f"400GE 1/0/{number}") for key in (0, 1)}
         for number, host in enumerate(hosts, 1)
     }
+
+
+def blocking(report):
+    return [(it["rule"], it.get("devices")) for it in report["findings"] if it["severity"] != "warn"]
+
+
+def test_a_dead_link_is_one_cause_and_its_chip_can_be_fenced(trio):
+    hosts = trio()
+    asked = {"ping": True, "cabling": plan_of(hosts)}
+    faults.plant(hosts[1], {"link_down": [1]})
+    assert blocking(judge(hosts, **asked)) == [("link-down", {"n02": [1]})]
+    assert blocking(judge(hosts, **asked, fenced=[("n02", 1)])) == []
+    assert ("cable-plan", {"n02": [1]}) in blocking(judge(hosts, **asked, gate_skip_rules=["link-down"]))
+    hosts[1].misbehave("-i 0 -lldp", "print")
+    assert blocking(judge(hosts, **asked, fenced=[("n02", 1)])) == [("cable-plan", {"n02": [0]})]
+
+
+def test_cables_against_a_plan(trio):
+    hosts = trio()
+    plan = plan_of(hosts)
     assert findings(judge(hosts, cabling=plan)) == {}
     faults.plant(hosts[0], {"swapped_cables": [0, 1]})
     faults.plant(hosts[1], {"port": [1, {"switch_port": "400GE1/0/9"}]})

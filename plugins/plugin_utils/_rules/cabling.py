@@ -10,7 +10,7 @@ from .._fabric.cabling_plan import same_port
 from .._fabric.ports import cable_of
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, ports, probed
+from .engine import UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, Outcome, RuleSet, ports, probed, why_not_up
 
 RULES = RuleSet(about=ports, reads=("npu.devices.port.lldp",))
 
@@ -66,6 +66,7 @@ def _against_plan(host: Host) -> Outcome:
                 UNKNOWN,
                 fix,
                 devices=(key,),
+                symptom_of=why_not_up(host.ports[key]),
             )
         elif not _matches(seen[key], planned):
             evidence = f"port {key} is on {' '.join(seen[key])}, and {should}"

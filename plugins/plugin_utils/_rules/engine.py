@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Callable, Iterable, NamedTuple, Sequence, Tuple
 
+from ...module_utils._facts.npu import Port
 from ...module_utils._facts.repair import Part
 from ...module_utils._facts.typed import TypedDict
 from .._faults.remedies import Remedy
@@ -45,7 +46,7 @@ class Hit:
     codes: tuple[str, ...] | None = None
     # Physical ids, or names of HCAs and their ports, as a waiver gives them.
     devices: tuple[object, ...] = ()
-    # The hit is dropped where one of these rules blocks the host.
+    # The hit is dropped where one of these rules blocks the host, or has had its chips fenced.
     symptom_of: tuple[str, ...] = ()
     # Where the rule's own do not fit this cause.
     fixed_by: tuple[str, ...] | None = None
@@ -70,6 +71,11 @@ class LeftOut(NamedTuple):
 def unconfirmed(what: str, errors: Sequence[str]) -> Hit:
     """Returns a hit for a declared value that was not read. It blocks even where the probe's error is waived."""
     return Hit(f"{what} cannot be confirmed", errors[0], UNKNOWN, "Fix what the evidence names.", symptom_of=UNREAD)
+
+
+def why_not_up(port: Port) -> tuple[str, ...]:
+    """Returns the rules that explain a port whose link is down or was not read."""
+    return ("link-down",) if port["link"] == "DOWN" else UNREAD if port["link"] is None else ()
 
 
 Outcome = Iterable["Hit | LeftOut"]

@@ -10,7 +10,7 @@ from .._fabric.ping_plan import plan_pings, sent_pairs
 from .._fabric.ports import pingable_ends
 from .._fleet.host import Host
 from .._fleet.text import counted, listed
-from .engine import NETWORK, UNKNOWN, UNREAD, WARN, FleetOutcome, Hit, LeftOut, RuleSet, ports, probed
+from .engine import NETWORK, UNKNOWN, WARN, FleetOutcome, Hit, LeftOut, RuleSet, ports, probed, why_not_up
 
 RULES = RuleSet(about=ports, reads=("npu.devices.port.address", "npu.devices.port.link"), finds=NETWORK)
 
@@ -119,7 +119,7 @@ def _unpinged(hosts: list[Host], pairs: list[causes.Pair], some_are_away: bool) 
             if is_odd and host.expected["device_fabric"] is not False:
                 evidence = f"port {key}: link {port['link']}, address {port['address'] or port.get('ipv6_address')}"
                 fix = "Put it on its rail, or set npufleet_expect.device_fabric: false."
-                cause = ("link-down",) if port["link"] == "DOWN" else UNREAD if port["link"] is None else ()
+                cause = why_not_up(port)
                 yield (
                     host,
                     Hit("A port is not on the rail of its peers", evidence, fix=fix, devices=(key,), symptom_of=cause),

@@ -62,6 +62,8 @@ class Judgement:
         self.grave_hits: list[tuple[Host, Rule, Hit]] = []
         self.grave_reminders: list[tuple[Host, Rule, Hit]] = []
         self._left_out_of: dict[str, set[str]] = defaultdict(set)
+        # By host and rule, the chips whose hits would block without their fences.
+        self._fenced: dict[tuple[str, str], set[object]] = defaultdict(set)
         self._findings: dict[tuple[object, ...], Finding] = {}
         self._lines: Counter[tuple[object, ...]] = Counter()
         self._reasons: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
@@ -75,8 +77,15 @@ class Judgement:
             else:
                 self.add(rule, host, outcome)
         for rule, host, hit in symptoms:
-            cause = next(filter(self.blocked_by[host.name].__contains__, hit.symptom_of), None)
-            self.add(rule, host, LeftOut(f"the finding of {cause} comes first") if cause else hit)
+            self.add(rule, host, self._explained(host, hit) or hit)
+
+    def _explained(self, host: Host, symptom: Hit) -> LeftOut | None:
+        for cause in symptom.symptom_of:
+            if cause in self.blocked_by[host.name]:
+                return LeftOut(f"the finding of {cause} comes first")
+            if symptom.devices and self._fenced[host.name, cause].issuperset(symptom.devices):
+                return LeftOut(f"a chip is fenced for {cause}", in_part=True)
+        return None
 
     def add(self, rule: Rule, host: Host, found: Hit | LeftOut, is_reminder: bool = False) -> Hit | LeftOut:
         outcome = self._policy.apply(rule, host, found)
@@ -93,6 +102,7 @@ class Judgement:
         if outcome.severity in BLOCKING:
             (self.grave_reminders if is_reminder else self.grave_hits).append((host, rule, outcome))
             if is_fenced(rule.id, host, outcome):
+                self._fenced[host.name, rule.id].update(outcome.devices)
                 outcome = replace(outcome, severity=WARN, evidence=f"{outcome.evidence} (fenced)")
         key = (rule.id, outcome.severity, outcome.message, outcome.fix, outcome.remedy, outcome.codes)
         if key not in self._findings:
