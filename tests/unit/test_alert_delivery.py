@@ -82,7 +82,7 @@ def test_a_tripped_breaker_is_told_once_and_stays_in_the_metrics(site, hook):
     assert "breaker_tripped 1\n" in (fleet.folder / "npufleet-report/gate.prom").read_text()
     run.playbook("repair", **reset, repair_max_same_cause=3, repair_max_unavailable=3)
     (text,) = texts(hook)
-    assert text.startswith("Ticket for a technician: n[01-03]\nThe breaker was reset")
+    assert text.splitlines()[0:3:2] == ["Ticket for a technician: n[01-03]", "The breaker was reset"]
 
 
 @pytest.mark.parametrize("damaged", ["incidents.json", "alerts.json", ""])

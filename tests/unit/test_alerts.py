@@ -103,7 +103,9 @@ def test_holds_tickets_and_releases_are_told(world, ear):
     world.play("quarantine")
     assert ear.hear().endswith("\nTaken out: n01")
     world.play("repair")
-    assert (ear.hear(), ear.after_gate()) == ("Ticket for a technician: n01\nStill open: n01 (link-down)", "")
+    told = r"Ticket for a technician: n01\nFix: Hand over tickets/HOST.txt .*\nStill open: n01 \(link-down\)"
+    assert re.fullmatch(told, ear.hear())
+    assert ear.after_gate() == ""
     world.faults["n01"].clear()
     world.play("release", repair_hosts=["n01"])
     assert (ear.hear(), ear.after_gate()) == ("Recovered: n01 (link-down)\nBack in service: n01", "")
@@ -163,7 +165,7 @@ def notice_for(causes):
 def test_many_hosts_with_one_cause_are_two_lines():
     lines = notice_for({f"n{number:03}": ("link-down", "A link is down") for number in range(500)}).body.splitlines()
     assert lines[:2] == ["NEW link-down on 500 hosts, n[000-499]: A link is down", "Fix: A link is down"]
-    assert len(lines) == 4
+    assert len(lines) == 5
 
 
 def test_any_fleet_fits_and_keeps_its_tickets_and_its_link():

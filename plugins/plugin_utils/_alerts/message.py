@@ -18,6 +18,9 @@ _MARKUP = {"<": "(", ">": ")", "@": "(at)", "://": "[:]", "](": "] ("}
 # And a link of a bare domain or address, which our own variables and files only resemble.
 _DOMAIN = re.compile(r"(?i)[\w.-]+\.[^\W\d_]{2,}(?![^\W_])|\d+(?:\.\d+){3}(?=[/:])")
 _OURS = re.compile(r"npufleet(\.ascend|_expect)\.\w+|[\w-]+\.(conf|json|ya?ml|toml|csv|html)")
+_TICKET_FIX = (
+    "Fix: Hand over tickets/HOST.txt from the repair's report folder. After the work, run release for that host."
+)
 _ENDS = {
     OUT: "Back in service",
     FENCED: "No longer fenced",
@@ -55,7 +58,7 @@ def _hosts(matters: Iterable[Matter]) -> str:
 
 
 def _lists(news: News, now: Situation) -> Iterator[tuple[str, Sequence[Matter]]]:
-    """Yields a heading for each kind of news that needs no fix."""
+    """Yields a heading for each kind of news that is no new cause."""
     tickets = {it.host: it for it in news.begun if it.kind == TICKET}
     yield "Ticket for a technician", list(tickets.values())
     yield "Taken out", [it for it in news.begun if it.kind == OUT and it.host not in tickets]
@@ -71,7 +74,8 @@ def _lists(news: News, now: Situation) -> Iterator[tuple[str, Sequence[Matter]]]
 
 def _line(heading: str, matters: Sequence[Matter]) -> str:
     hosts, rules = _hosts(matters), sorted({it.rule for it in matters if it.rule})
-    return heading + f": {hosts}" * bool(hosts) + f" ({_quoted(listed(rules, 3), 70)})" * bool(rules)
+    line = heading + f": {hosts}" * bool(hosts) + f" ({_quoted(listed(rules, 3), 70)})" * bool(rules)
+    return f"{line}\n{_TICKET_FIX}" if matters[0].kind == TICKET else line
 
 
 def _causes(news: News, now: Situation) -> list[str]:
