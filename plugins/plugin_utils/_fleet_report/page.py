@@ -14,7 +14,7 @@ from .document import NOT_KNOWN, FleetReport
 from .tally import FENCED, SMALL, STATES, Figures
 from .texts import minute, overview, percent
 
-_MAX_ROWS = 25
+_MAX_ROWS, _MAX_DATES = 25, 6
 
 
 class _Bar(NamedTuple):
@@ -61,11 +61,17 @@ def _plot(title: str, names: Sequence[str], series: Mapping[str, Sequence[float]
             place = f'x="{number + 0.1}" y="{top:.2f}" width="0.8" height="{height:.2f}"'
             words = _tag("title", f"{name}: {_number(values[number])} {key}")
             bars += [f'<rect class="{key}" {place}>{words}</rect>'] if height else []
+    # Each date stands at the start of its column.
+    step = -(-len(names) // _MAX_DATES)
+    dates = "".join(
+        f'<text x="{(number + 0.1) / len(names):.2%}" y="1em">{escape(names[number])}</text>'
+        for number in range(0, len(names) - step + 1, step)
+    )
     legend = "".join(_tag("b", f" ■ {key}", f"badge {key}") for key in series if len(series) > 1)
     return (
         f'<div class="card">{_tag("h3", title)}<div class="bar hint">{_tag("span", f"The top is {_number(most)}")}'
         f'<span>{legend}</span></div><svg class="plot" viewBox="0 0 {len(names)} 100" preserveAspectRatio="none">'
-        f'{"".join(bars)}</svg><div class="bar hint">{_tag("span", names[0])}{_tag("span", names[-1])}</div></div>'
+        f'{"".join(bars)}</svg><svg class="dates">{dates}</svg></div>'
     )
 
 
