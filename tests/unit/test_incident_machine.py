@@ -83,6 +83,9 @@ class Fleet(RuleBasedStateMachine):
             it["command"].startswith("ansible-playbook ") for it in world.report["incidents"] if it["state"] == "open"
         )
 
+    def starts_of_holds(self):
+        return {name: self.world.ledger[name]["hold"]["since"] for name in self.world.out}
+
     def try_to_release(self):
         self.world.off = {"n01"}
         self.run("release")
@@ -151,12 +154,14 @@ class Fleet(RuleBasedStateMachine):
         """After a run has brought the history and the hosts' records up to date."""
         world = self.world
         self.run("quarantine")
+        holds = self.starts_of_holds()
         if loses_disks:
             world.disks = {name: {} for name in NAMES}
         else:
             world.ledger = {}
             self.found = {it for it in self.found if world.is_out(it[0])}
         self.run("quarantine", probe_health=False)
+        assert holds.items() <= self.starts_of_holds().items()
         self.try_to_release()
 
     @invariant()
