@@ -43,7 +43,8 @@ Hca 1 "n02 mlx5_0"
 
 @pytest.fixture
 def play(tmp_path):
-    """A test has its own history, so that no other meets its incidents."""
+    """A test has its own history, so that no other meets its incidents. The last report would miss them."""
+    (LAB / "npufleet-report/gate.json").unlink(missing_ok=True)
 
     def run(playbook, **variables):
         return FLEET.play(playbook, "-e", json.dumps({"gate_history": str(tmp_path / "history"), **variables}))
