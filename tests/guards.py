@@ -68,7 +68,7 @@ def is_noticed(*changes):
             if text.count(code) != 1:
                 sys.exit(f"{path} does not have this exactly once: {code}")
             source.write_text(text.replace(code, without))
-        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", TEST]
+        command = [sys.executable, "-m", "pytest", "-qx", "--tb=short", TEST]
         result = subprocess.run(
             command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=600, check=False
         )

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from datetime import timedelta
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -117,6 +118,14 @@ class Fleet(RuleBasedStateMachine):
         self.times[name] += 1
         self.try_to_release()
 
+    @rule()
+    def slow_down_the_peers(self):
+        """A slow chip looks sound in a burn-in in which all are as slow."""
+        faults = self.world.faults
+        self.world.faults = {name: {*own, "slow"} for name, own in faults.items()}
+        self.run("release", loaded=NAMES)
+        self.world.faults = faults
+
     @rule(name=SICK, is_replaced=st.booleans(), breaks_unseen=st.booleans())
     def cure(self, name, is_replaced, breaks_unseen):
         self.world.faults[name] = {"code"} if breaks_unseen else set()
@@ -177,6 +186,33 @@ class Fleet(RuleBasedStateMachine):
             assert world.report["verdict"] == "pass" or self.touched == set(NAMES)
             for name in filter(world.is_out, NAMES):
                 assert name in self.touched or max(self.times.values()) > 2, world.run.orders[name]
+
+
+# Chance reaches these too seldom to rely on: the first fault, and the steps that follow it.
+RARE_DAYS = {
+    "hosts go out one by one": ("link", [("break_and_find", name, "link", True) for name in ("n02", "n03")]),
+    "a chip is lost after weeks": (
+        "clash",
+        [
+            ("repair_and_be_killed_at_another_time", {"loaded": NAMES[:1]}, 5, 40 * 24),
+            ("change_the_inventory", {"probe_health": False}, "repair"),
+            ("name_a_host", "n01", "release", False),
+            ("worsen", "n01", "gone"),
+        ],
+    ),
+    "the peers become as slow": ("slow", [("slow_down_the_peers",)]),
+    "a host loses its record": ("link", [("lose_one_memory", True)]),
+}
+
+
+@pytest.mark.parametrize("day", RARE_DAYS)
+def test_a_rare_day(day):
+    (fault, steps), fleet = RARE_DAYS[day], Fleet()
+    fleet.begin(has_scheduler=False, fault=fault)
+    for name, *arguments in steps:
+        getattr(fleet, name)(*arguments)
+        fleet.the_budget_holds()
+    fleet.teardown()
 
 
 TestFleet = Fleet.TestCase
