@@ -149,7 +149,9 @@ def test_a_dead_link_is_one_cause_and_its_chip_can_be_fenced(trio):
     hosts = trio()
     asked = {"ping": True, "cabling": plan_of(hosts)}
     faults.plant(hosts[1], {"link_down": [1]})
-    assert blocking(judge(hosts, **asked)) == [("link-down", {"n02": [1]})]
+    report = judge(hosts, **asked)
+    assert blocking(report) == [("link-down", {"n02": [1]})]
+    assert "should be on LEAF-1 400GE 1/0/2" in evidence(report, "link-down")
     assert blocking(judge(hosts, **asked, fenced=[("n02", 1)])) == []
     assert ("cable-plan", {"n02": [1]}) in blocking(judge(hosts, **asked, gate_skip_rules=["link-down"]))
     hosts[1].misbehave("-i 0 -lldp", "print")

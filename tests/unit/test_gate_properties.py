@@ -130,6 +130,7 @@ def test_each_waiver_and_row_is_used_or_reported(series, tmp_path):
         hosts = under(fleet, {"gate_waivers": [waiver], "gate_cabling_plan": str(tmp_path / "plan.csv")})
         report = build_report(hosts, GateRun(unused_rows=inputs.add_cabling(hosts, ())))
         unused = evidence(report, "declared-unused")
+        cables = evidence(report, "cable-plan") + evidence(report, "link-down")
         waived = {name for item in report["findings"] if item["severity"] == "waived" for name in item["hosts"]}
         deferred = [
             name for item in report["left_out"] if "port-silent comes" in item["reason"] for name in item["hosts"]
@@ -137,5 +138,5 @@ def test_each_waiver_and_row_is_used_or_reported(series, tmp_path):
         for word in named:
             assert (word.lower()[:3] in waived) != (f"names {word}," in unused), json.dumps(report["findings"])
         for number, word in enumerate(rows):
-            is_used = f"p{number}z" in evidence(report, "cable-plan") or word.lower() in deferred
+            is_used = f"p{number}z" in cables or word.lower() in deferred
             assert is_used != (f"rows for {word}," in unused), json.dumps(report["findings"])

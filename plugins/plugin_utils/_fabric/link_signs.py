@@ -131,5 +131,7 @@ def why_down(host: Host, link: Link, links: list[Link]) -> str:
     history = link.facts.get("link_history")
     since = [f"for {span(drop.seconds)}" for drop in drops(host, link, 0)[-1:]]
     never = ["never up since the chip started"] if history and not history["up_count"] else []
-    known = "; ".join(filter(None, [*(never or since), optic_evidence(link, links)]))
+    row = (host.cabling or {}).get(link.physical_id) if link.physical_id in host.ports else None
+    planned = [f"should be on {' '.join(row)}"] if row else []
+    known = "; ".join(filter(None, [*(never or since), *planned, optic_evidence(link, links)]))
     return f" ({known})" if known else ""
