@@ -14,9 +14,10 @@ import pytest
 from plugins.module_utils._host.errors import Refusal
 from plugins.plugin_utils._fleet.host import Host
 from plugins.plugin_utils._fleet.racks import rack_of
+from plugins.plugin_utils._fleet.variables import FleetReportVariables
 from plugins.plugin_utils._fleet_report.document import report_of
 from plugins.plugin_utils._fleet_report.page import page_text
-from plugins.plugin_utils._fleet_report.period import Period, PeriodSettings, period_of
+from plugins.plugin_utils._fleet_report.period import Period, period_of
 from plugins.plugin_utils._fleet_report.texts import percent, sheet_text, summary
 from plugins.plugin_utils._incidents import ledger, spells
 from plugins.plugin_utils._incidents.spells import Spell
@@ -386,7 +387,7 @@ NOW = int(datetime(2027, 1, 15, 12, tzinfo=UTC).timestamp())
 
 
 def period(**given):
-    return period_of(settings_from({f"fleet_report_{key}": it for key, it in given.items()}, PeriodSettings), NOW)
+    return period_of(settings_from({f"fleet_report_{key}": it for key, it in given.items()}, FleetReportVariables), NOW)
 
 
 @pytest.mark.parametrize(

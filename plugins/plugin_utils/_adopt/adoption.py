@@ -90,7 +90,7 @@ def adopt(hosts: Sequence[Host], outside: Collection[str], taken: Collection[str
     Nothing is declared for the hosts `outside` the run. Without `sees_all`, there may be more of these.
     """
     # The words of ssh differ from run to run, and the files must not.
-    hosts = [replace(it, failure="unreachable") if str(it.failure).startswith("unreachable:") else it for it in hosts]
+    hosts = [replace(it, failure="unreachable") if it.is_unreachable else it for it in hosts]
     read, doubts, kept = list(probed(hosts)), Remarks(), Remarks()
     findings = judged(hosts, (*_ODD, *FILE_RULES, "rdma-port-down", "cdi-missing"))
     expectations, addresses = Expectations(read, findings, doubts), AddressWishes(read, findings, doubts)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import cast
 
-from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
-from .._fleet.sealed import SealedFile
+from .._fleet.sealed import SealedFile, locked
 from .news import Bookmark, Matter
 from .targets import SECONDS
 
@@ -31,9 +29,7 @@ def changing(folder: Path, is_check: bool, troubles: list[str]) -> Iterator[dict
         marks = {}
         try:
             if not is_check:
-                folder.mkdir(parents=True, exist_ok=True)
-                lock = stack.enter_context((folder / ".alerts.lock").open("a"))
-                locks.acquire(lock.fileno(), fcntl.LOCK_EX, 10 * SECONDS, f"another run has held {lock.name}")
+                stack.enter_context(locked(folder / ".alerts.lock", 10 * SECONDS))
             marks = read(folder)
         except OSError as error:
             troubles.append(f"cannot write to {folder}: {error.strerror}")

@@ -145,6 +145,10 @@ class Host:
         return BY_NAME.get(self.npu["generation"])
 
     @property
+    def is_unreachable(self) -> bool:
+        return (self.failure or "").startswith("unreachable")
+
+    @property
     def has_npus(self) -> bool:
         return self.npu["generation"] != "none"
 

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
 from .files import read_on_controller, write_on_controller
 
 
 def _digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def locked(path: Path, seconds: float) -> Iterator[None]:
+    """Keeps other runs from the file that this lock stands for. It makes the folder if there is none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as lock:
+        locks.acquire(lock.fileno(), fcntl.LOCK_EX, seconds, f"another run has held {path}")
+        yield
 
 
 class SealedFile(NamedTuple):

@@ -1,4 +1,4 @@
-"""fleet-report.html. It has no script, and each text passes through `_tag`."""
+"""fleet-report.html. It has no script, and each text passes through `tag`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-from .._fleet.text import listed, printable
+from .._fleet.text import listed
 from .._incidents.spells import DOWN, PLANNED, UNOBSERVED
+from .._report.markup import page_part, tag
 from .document import NOT_KNOWN, FleetReport
 from .tally import FENCED, SMALL, STATES, Figures
 from .texts import minute, overview, percent
@@ -24,10 +25,6 @@ class _Bar(NamedTuple):
     is_small: bool = False
 
 
-def _tag(name: str, text: object, classes: str = "") -> str:
-    return f'<{name} class="{classes}">{escape(printable(str(text)))}</{name}>'
-
-
 def _number(value: float | None) -> str:
     return "none" if value is None else f"{value:,.{int(isinstance(value, float))}f}"
 
@@ -36,19 +33,19 @@ def _cell(value: object, column: Iterable[object]) -> str:
     if isinstance(value, _Bar):
         most = max(it.value or 0 for it in column if isinstance(it, _Bar)) or 1
         box = f'<rect width="{(value.value or 0) / most:.1%}" height="100%" opacity="{0.35 if value.is_small else 1}"/>'
-        words = _tag("span", _number(value.value)) + _tag("small", " small sample" * value.is_small)
+        words = tag("span", _number(value.value)) + tag("small", " small sample" * value.is_small)
         return f'<td class="drawn fail"><svg aria-hidden="true">{box}</svg>{words}</td>'
     if isinstance(value, (int, float)) or value is None:
-        return _tag("td", _number(value), "number")
-    return _tag("td", listed(value, 4) if isinstance(value, list) else value)
+        return tag("td", _number(value), "number")
+    return tag("td", listed(value, 4) if isinstance(value, list) else value)
 
 
 def _table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object]], hint: str = "") -> str:
     shown = rows[:_MAX_ROWS]
-    lines = ["".join(_tag("th", head) for head in heads), *("".join(map(_cell, row, zip(*shown))) for row in shown)]
-    body = f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>" if rows else _tag("p", "None is known.")
+    lines = ["".join(tag("th", head) for head in heads), *("".join(map(_cell, row, zip(*shown))) for row in shown)]
+    body = f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>" if rows else tag("p", "None is known.")
     more = f" These are the first {_MAX_ROWS} of {len(rows):,}. fleet-report.csv has all." * (len(rows) > _MAX_ROWS)
-    return f'<section>{_tag("h2", title)}{_tag("p", hint + more, "hint")}<div class="card">{body}</div></section>'
+    return f'<section>{tag("h2", title)}{tag("p", hint + more, "hint")}<div class="card">{body}</div></section>'
 
 
 def _plot(title: str, names: Sequence[str], series: Mapping[str, Sequence[float]]) -> str:
@@ -59,7 +56,7 @@ def _plot(title: str, names: Sequence[str], series: Mapping[str, Sequence[float]
         for key, values in series.items():
             top -= (height := 100 * values[number] / (most or 1))
             place = f'x="{number + 0.1}" y="{top:.2f}" width="0.8" height="{height:.2f}"'
-            words = _tag("title", f"{name}: {_number(values[number])} {key}")
+            words = tag("title", f"{name}: {_number(values[number])} {key}")
             bars += [f'<rect class="{key}" {place}>{words}</rect>'] if height else []
     # Each date stands at the start of its column.
     step = -(-len(names) // _MAX_DATES)
@@ -67,9 +64,9 @@ def _plot(title: str, names: Sequence[str], series: Mapping[str, Sequence[float]
         f'<text x="{(number + 0.1) / len(names):.2%}" y="1em">{escape(names[number])}</text>'
         for number in range(0, len(names) - step + 1, step)
     )
-    legend = "".join(_tag("b", f" ■ {key}", f"badge {key}") for key in series if len(series) > 1)
+    legend = "".join(tag("b", f" ■ {key}", f"badge {key}") for key in series if len(series) > 1)
     return (
-        f'<div class="card">{_tag("h3", title)}<div class="bar hint">{_tag("span", f"The top is {_number(most)}")}'
+        f'<div class="card">{tag("h3", title)}<div class="bar hint">{tag("span", f"The top is {_number(most)}")}'
         f'<span>{legend}</span></div><svg class="plot" viewBox="0 0 {len(names)} 100" preserveAspectRatio="none">'
         f'{"".join(bars)}</svg><svg class="dates">{dates}</svg></div>'
     )
@@ -83,7 +80,7 @@ def _timeline(steps: Sequence[Figures]) -> str:
         _plot("Failures", names, {"failures": [it["failures"] for it in steps]}),
         _plot("Host-hours that no gate observed", names, {UNOBSERVED: spent[UNOBSERVED]}),
     )
-    return f"<section>{_tag('h2', 'Over time')}{''.join(plots)}</section>"
+    return f"<section>{tag('h2', 'Over time')}{''.join(plots)}</section>"
 
 
 def _rates(kind: str, groups: Sequence[Figures]) -> str:
@@ -142,11 +139,10 @@ def page_text(report: FleetReport) -> str:
         ),
         *(_rates(kind, groups) for kind, groups in report["groups"].items()),
         _table("Hosts, in order of cost", ("Host", *cost), hosts),
-        _tag("p", f"A sample of fewer than {SMALL} is small. Made at {minute(report['created'])}.", "hint"),
+        tag("p", f"A sample of fewer than {SMALL} is small. Made at {minute(report['created'])}.", "hint"),
     )
-    here = Path(__file__)
-    return Template(here.with_suffix(".html").read_text(encoding="utf-8")).substitute(
-        style=(here.parents[1] / "_report/page_parts/page.css").read_text(encoding="utf-8"),
-        overview=_tag("h1", title) + "".join(_tag("p", line) for line in lines),
+    return Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
+        style=page_part("page.css"),
+        overview=tag("h1", title) + "".join(tag("p", line) for line in lines),
         sections="\n".join(sections),
     )

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from ...module_utils._host.errors import Refusal
 from .._diagnosis.since import local_text, parse_since
+from .._fleet.variables import FleetReportVariables
 from .._incidents.spells import KEPT
 
 _DEFAULT = timedelta(days=30)
 _MONTH = re.compile(r"(2[0-9]{3})[-/](0?[1-9]|1[0-2])")
 _MOST_DAYS = 100
-
-
-class PeriodSettings(TypedDict):
-    fleet_report_month: str | None
-    fleet_report_since: object
-    fleet_report_until: object
 
 
 class Period(NamedTuple):
@@ -27,8 +22,8 @@ class Period(NamedTuple):
     since: int
     until: int
 
-    def has(self, time: int | None) -> bool:
-        return time is not None and self.since <= time < self.until
+    def has(self, time: int) -> bool:
+        return self.since <= time < self.until
 
     def meets(self, start: int, end: int | None) -> bool:
         return start < self.until and (end is None or end >= self.since)
@@ -59,7 +54,7 @@ def _time(value: object, now: int, name: str) -> float | None:
     return parse_since(f"{value}-01" if _MONTH.fullmatch(str(value)) else value, now, name)
 
 
-def period_of(settings: PeriodSettings, now: int) -> Period:
+def period_of(settings: FleetReportVariables, now: int) -> Period:
     month, first, last = settings["fleet_report_month"], settings["fleet_report_since"], settings["fleet_report_until"]
     if month and (first, last) != (None, None):
         raise Refusal("fleet_report_month is a whole period. Give it without fleet_report_since and fleet_report_until")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -12,12 +11,11 @@ from typing import TypedDict
 from ...module_utils._facts.host import Whereabouts
 from ...module_utils._facts.repair import Breaker, Fence, Incident, Quarantine
 from ...module_utils._hccn.settings import FAMILIES
-from ...module_utils._host import locks
 from ...module_utils._host.errors import Refusal
 from ...module_utils._repair.records import is_open
 from .._fabric.link_signs import links_of
 from .._fleet.host import Host
-from .._fleet.sealed import SealedFile
+from .._fleet.sealed import SealedFile, locked
 from .._fleet.settings import Folders
 from .._history.blame import BlameRecord, followed
 from .._history.sightings import TakenEpisode
@@ -197,9 +195,7 @@ def changing(folder: Path, is_check: bool) -> Iterator[Ledger]:
         troubles = []
         try:
             if not is_check:
-                folder.mkdir(parents=True, exist_ok=True)
-                lock = stack.enter_context((folder / ".lock").open("a"))
-                locks.acquire(lock.fileno(), fcntl.LOCK_EX, _LOCK_SECONDS, f"another run has held {lock.name}")
+                stack.enter_context(locked(folder / ".lock", _LOCK_SECONDS))
         except OSError as error:
             troubles.append(f"cannot write to {folder}: {error.strerror}")
         ledger = read(folder)

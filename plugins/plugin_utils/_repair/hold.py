@@ -53,7 +53,7 @@ def record_of(one: Subject, causes: Sequence[Cause], now: str) -> Quarantine:
 def keep(one: Subject, state: str, why: str, record: Quarantine) -> Order:
     node, has_ticket = one.node, record["state"] == TICKET
     # Its state stays as it is, so that a host that was only rebooting can still go back by itself.
-    is_off = state == STUCK and (one.host.failure or "").startswith("unreachable")
+    is_off = state == STUCK and one.host.is_unreachable
     ticket = ticket_text(one, record) if is_off or (has_ticket and not one.host.failure) else None
     if node and node.is_held and not node.is_ours:
         return Order(state, f"{why}. Someone else holds its node ({node.state})", record=record, ticket=ticket)

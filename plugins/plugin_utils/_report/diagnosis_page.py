@@ -1,18 +1,16 @@
-"""diagnosis.html. It has no script, and each text passes through `_tag`."""
+"""diagnosis.html. It has no script, and each text passes through `tag`."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from html import escape
-from pathlib import Path
 from string import Template
 
 from .._diagnosis.document import UNKNOWN, Diagnosis, Party
 from .._fleet.folding import folded
 from .._fleet.text import counted, printable
+from .markup import page_part, tag
 
-_PARTS = Path(__file__).with_name("page_parts")
 # The word and the colour of each role. A culprit also writes lines that a victim writes.
 _ROLES = {"cause": ("cause", "fail"), "victim": ("effect", "warn"), "note": ("note", "waived")}
 
@@ -50,37 +48,33 @@ def by_cause(gaps: Iterable[tuple[str, str]], limit: int | None = None) -> list[
     return [printable(f"{folded(names, limit)}: {why}".removeprefix(": ")) for why, names in hosts.items()]
 
 
-def _tag(name: str, text: str, classes: str = "") -> str:
-    return f'<{name} class="{classes}">{escape(printable(text))}</{name}>'
-
-
 def _section(title: str, parts: Iterable[str], classes: str = "card") -> str:
     body = "".join(parts)
-    return body and f'<section>{_tag("h2", title)}<div class="{classes}">{body}</div></section>'
+    return body and f'<section>{tag("h2", title)}<div class="{classes}">{body}</div></section>'
 
 
 def _party(party: Party, tone: str) -> str:
-    evidence = "".join(_tag("li", line) for line in party["evidence"])
-    title = _tag("h3", f"{_party_name(party)}: {party['why']}")
+    evidence = "".join(tag("li", line) for line in party["evidence"])
+    title = tag("h3", f"{_party_name(party)}: {party['why']}")
     return f'<div class="card cause {tone}">{title}<ul>{evidence}</ul></div>'
 
 
 def _chain(report: DiagnosisReport) -> Iterator[str]:
     """Draws boxes and arrows, down to the ranks that wait for nobody."""
     for link in report["chain"]:
-        yield _tag("b", link["who"], "card cause warn")
-        yield _tag("small", f"waited: {link['where']}".removesuffix(": "), "arrow")
+        yield tag("b", link["who"], "card cause warn")
+        yield tag("small", f"waited: {link['where']}".removesuffix(": "), "arrow")
     for link in report["chain"][-1:]:
-        yield _tag("b", link["waits_for"], f"card end {'fail' if report['culprits'] else 'unknown'}")
+        yield tag("b", link["waits_for"], f"card end {'fail' if report['culprits'] else 'unknown'}")
 
 
 def _timeline(report: DiagnosisReport) -> Iterator[str]:
     for moment in report["timeline"]:
         word, tone = _ROLES[moment["role"]]
         yield f'<div class="row {tone}">'
-        yield _tag("time", moment["time"].replace("T", " ")) + _tag("span", word, "badge")
-        yield f'<div class="wide">{_tag("b", moment["who"])} {_tag("span", moment["what"])}'
-        yield f"{_tag('small', moment['place'])}</div></div>"
+        yield tag("time", moment["time"].replace("T", " ")) + tag("span", word, "badge")
+        yield f'<div class="wide">{tag("b", moment["who"])} {tag("span", moment["what"])}'
+        yield f"{tag('small', moment['place'])}</div></div>"
 
 
 def page_text(report: DiagnosisReport) -> str:
@@ -88,16 +82,16 @@ def page_text(report: DiagnosisReport) -> str:
     sections = (
         _section("Culprit", (_party(party, "fail") for party in report["culprits"]), ""),
         _section("Suspects", (_party(party, "unknown") for party in report["suspects"]), ""),
-        _section("What to do", (_tag("p", line) for line in (report["next"], *report["incidents"]) if line)),
+        _section("What to do", (tag("p", line) for line in (report["next"], *report["incidents"]) if line)),
         _section("Who waited for whom", _chain(report), "chain"),
         _section("Timeline", _timeline(report), "card rows"),
-        _section("Not read", (_tag("p", line) for line in gaps)),
-        _section("Notes", (_tag("p", line) for line in report["notes"])),
+        _section("Not read", (tag("p", line) for line in gaps)),
+        _section("Notes", (tag("p", line) for line in report["notes"])),
     )
     lines = (headline(report), f"Made at {report['created'].replace('T', ' ')}")
-    return Template((_PARTS / "diagnosis.html").read_text(encoding="utf-8")).substitute(
-        style=(_PARTS / "page.css").read_text(encoding="utf-8"),
+    return Template(page_part("diagnosis.html")).substitute(
+        style=page_part("page.css"),
         tone="unknown" if report["class"] == UNKNOWN else "fail",
-        verdict=_tag("h1", report["summary"]) + "".join(_tag("p", line) for line in lines),
+        verdict=tag("h1", report["summary"]) + "".join(tag("p", line) for line in lines),
         sections="\n".join(sections),
     )

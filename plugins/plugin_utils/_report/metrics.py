@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from datetime import datetime
 
 from ...module_utils._repair.records import TICKET, is_open
 from .._fleet.text import amount
 from .._incidents.ledger import Ledger, LedgerEntry
 from .._incidents.review import is_blocking
+from .._incidents.spells import seconds_of
 from .._rules.engine import BLOCKING, FAIL, SITE_PREFIX, UNKNOWN
 from .._rules.fences import can_fence
 from .document import PASS, Report
@@ -27,10 +27,6 @@ def _gauge(name: str, meaning: str, values: Mapping[str, int]) -> Iterator[str]:
 
 def _labels(rule_id: str, severity: str) -> str:
     return f'{{rule="{_rule(rule_id)}",severity="{severity}"}}'
-
-
-def _seconds(time: str) -> int:
-    return int(datetime.fromisoformat(time).timestamp())
 
 
 def _faults(entry: LedgerEntry) -> Iterator[tuple[str, bool, list[str]]]:
@@ -56,7 +52,7 @@ def _handling(entries: Mapping[str, LedgerEntry]) -> Iterator[tuple[str, str, Ma
             labels = f'{{rule="{_rule(rule_id)}"}}'
             faulty[is_handled, labels].add(name)
             if times and not is_handled:
-                newest[labels] = max(newest.get(labels, 0), *map(_seconds, times))
+                newest[labels] = max(newest.get(labels, 0), *map(seconds_of, times))
     new, handled = ({key[1]: len(own) for key, own in faulty.items() if key[0] == wanted} for wanted in (False, True))
     holds = [entry["hold"]["state"] for entry in entries.values() if is_open(entry.get("hold"))]
     yield "new_fault_hosts", "Hosts that a rule blocks, and that are still in service.", new
@@ -96,8 +92,8 @@ def metrics_text(report: Report, ledger: Ledger, names: Collection[str], max_fai
         ("passed", "1 if the fleet passed, and else 0.", {"": int(passes)}),
         ("finished", "0 while a run is under way, or if it ended before judging a host.", {"": int(bool(verdicts))}),
         ("limited", "1 if the run saw less than the inventory.", {"": int(bool(report["narrowed"]))}),
-        ("last_run_timestamp_seconds", "When this report was made.", {"": _seconds(report["created"])}),
-        ("oldest_verdict_timestamp_seconds", "When the oldest of the verdicts was made.", {"": _seconds(oldest)}),
+        ("last_run_timestamp_seconds", "When this report was made.", {"": seconds_of(report["created"])}),
+        ("oldest_verdict_timestamp_seconds", "When the oldest of the verdicts was made.", {"": seconds_of(oldest)}),
         ("hosts", "Hosts by verdict.", {f'{{verdict="{key}"}}': verdicts[key] for key in (PASS, FAIL, UNKNOWN)}),
         ("tolerated_hosts", "Blocked hosts with which the fleet still passes.", {"": tolerated}),
         ("open_incidents", "Open incidents by rule.", opened),

@@ -52,7 +52,7 @@ def _seen(host: Host, entry: LedgerEntry, last: Spell, review: Review) -> Spell 
     causes = {rule.id for rule in blocking if rule and not rule.is_momentary}
     if host.failure:
         is_rebooting = ROLL in last.causes and time - last.start <= LONGEST_GAP
-        if not host.failure.startswith("unreachable") or is_rebooting or last.state == ABSENT:
+        if not host.is_unreachable or is_rebooting or last.state == ABSENT:
             return None
         if last.state == OUT:
             return last.at(time, OUT, last.causes)

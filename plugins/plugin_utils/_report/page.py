@@ -18,6 +18,7 @@ from .._rules.engine import CHIP_LOST, NETWORK
 from .._rules.judgement import Finding
 from .console import explained, headline, notes
 from .document import Report
+from .markup import page_part
 from .page_devices import PageDevice, devices_of, lost_chips
 from .page_figures import LoadFigures, Trend, days_of, loads_of, trends_by_cause, trends_of
 
@@ -46,10 +47,6 @@ class PageFigures(TypedDict):
     read: dict[str, list[str]]
     unprobed: list[str]
     outside: list[str]
-
-
-def _part(name: str) -> str:
-    return (Path(__file__).with_name("page_parts") / name).read_text(encoding="utf-8")
 
 
 def _group(host: Host) -> str:
@@ -104,7 +101,7 @@ def figures_of(report: Report, hosts: Sequence[Host], inventory: Collection[str]
 
 def scripted(*names: str) -> dict[str, str]:
     """Returns a page's script, and the hash by which its policy allows no other."""
-    script = "\n".join(('"use strict";', *(_part(f"{name}.js") for name in names)))
+    script = "\n".join(('"use strict";', *(page_part(f"{name}.js") for name in names)))
     return {"script": script, "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}
 
 
@@ -119,9 +116,9 @@ def text_of(report: Report, figures: PageFigures, topology: str) -> str:
         "since_last_pass": None,
         "port_rules": [rule.id for rule in RULES if rule.finds == NETWORK or "port" in kinds_of(rule, 0)],
     }
-    return Template(_part("page.html")).substitute(
+    return Template(page_part("page.html")).substitute(
         scripted(*_SCRIPTS, "main"),
-        style=_part("page.css"),
+        style=page_part("page.css"),
         other_page=topology,
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )

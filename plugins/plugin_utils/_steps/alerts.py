@@ -14,6 +14,7 @@ from .._fleet.host import plain
 from .._fleet.play import Play
 from .._fleet.settings import Folders
 from .._incidents import ledger
+from .._report.tower import url_of
 from . import repair
 from .step import SKIPPED, Result, fleet_step
 
@@ -45,7 +46,7 @@ def _ledger(play: Play, place: MessagePlace) -> ledger.Ledger:
 
 def _tell(play: Play, targets: list[Recipient], page: str) -> Result:
     place, gate = play.read(MessagePlace), seen.SEEN.take_each([""]).get("")
-    link = place["gate_report_url"] and f"{place['gate_report_url'].rstrip('/')}/{page}"
+    link = url_of(place["gate_report_url"], page)
     notes, warnings, troubles = list[str](), list[str](), list[str]()
     with bookmarks.changing(ledger.folder_of(place), play.is_check, troubles) as marks:
         now = Situation(_ledger(play, place), dict.fromkeys(play.inventory), gate)

@@ -252,9 +252,8 @@ def conclude(play: Play) -> Result:
     )
     incidents = culprits.remember(play, recalled, found, settings["diagnose_job"])
     report = diagnosis.report_of(found, settings["diagnose_job"], now, incidents, scope.notes)
-    page, base = diagnosis.write(settings["npufleet_report_dir"], report), settings["gate_report_url"]
-    url = f"{base.rstrip('/')}/{page.name}" if base else ""
-    last = f"Open {url}" if url else tower.NO_URL if tower.is_job(play.variables) else f"Page: {page}"
-    summary = diagnosis.summary(report, len(scope.notes), last)
+    page = diagnosis.write(settings["npufleet_report_dir"], report)
+    url = tower.url_of(settings["gate_report_url"], page.name)
+    summary = diagnosis.summary(report, len(scope.notes), tower.way_to(page, url, play.variables))
     shared = {"class": report["class"], "culprits": report["culprits"], "suspects": report["suspects"]}
     return {"summary": summary, **artifact(npufleet_diagnosis={**shared, "summary": summary, "url": url})}

@@ -12,9 +12,10 @@ from .._fleet.files import write_on_controller
 from .._fleet.play import Play
 from .._fleet.settings import Folders
 from .._fleet.text import listed
+from .._fleet.variables import FleetReportVariables
 from .._fleet_report.document import report_of
 from .._fleet_report.page import page_text
-from .._fleet_report.period import PeriodSettings, period_of
+from .._fleet_report.period import period_of
 from .._fleet_report.texts import sheet_text, summary
 from .._history import folder as history
 from .._history import record
@@ -26,7 +27,7 @@ from .step import Result, fleet_step
 _ONLY_RECORDS = "This history has no verdicts yet, so all time is unknown. The record begins with the next gate"
 
 
-class FleetReportSettings(PeriodSettings, Folders, ReportPlace):
+class FleetReportSettings(FleetReportVariables, Folders, ReportPlace):
     pass
 
 
@@ -52,7 +53,7 @@ def _entries(folder: Path) -> tuple[dict[str, ledger.LedgerEntry], list[str]]:
 
 
 def _settings(play: Play) -> FleetReportSettings:
-    known = list(PeriodSettings.__annotations__)
+    known = list(FleetReportVariables.__annotations__)
     if wrong := [name for name in play.extra_variables if name.startswith("fleet_report_") and name not in known]:
         raise Refusal(f"{wrong[0]} is not one of our variables. The report takes {listed(known)}")
     if "_raw_params" in play.extra_variables:
@@ -69,12 +70,11 @@ def write(play: Play) -> Result:
         entries = {name: entries[name] for name in play.hosts if name in entries}
         notes.append(f"This report leaves out {len(play.outside)} of the inventory's {len(play.inventory)} hosts")
     report = report_of(entries, period, now, notes)
-    page, base = Path(settings["npufleet_report_dir"], "fleet-report.html").absolute(), settings["gate_report_url"]
+    page = Path(settings["npufleet_report_dir"], "fleet-report.html").absolute()
     for suffix, text in {".json": json_text(report), ".csv": sheet_text(report), ".html": page_text(report)}.items():
         write_on_controller(page.with_suffix(suffix), text)
-    url = f"{base.rstrip('/')}/{page.name}" if base else ""
-    last = f"Open {url}" if url else tower.NO_URL if tower.is_job(play.variables) else f"Page: {page}"
-    lines = [*summary(report), last]
+    url = tower.url_of(settings["gate_report_url"], page.name)
+    lines = [*summary(report), tower.way_to(page, url, play.variables)]
     shared = {
         "since": report["since"],
         "until": report["until"],

@@ -219,9 +219,8 @@ def report_no_verdict(play: Play, cause: str | None, artifacts: Untyped, is_news
 def _result(play: Play, place: ReportPlace, report: Report) -> Untyped:
     """Returns gate_result with the Tower artifact."""
     path = Path(place["npufleet_report_dir"], "gate.json").absolute()
-    summary, url = console.summary(report, str(path)), ""
-    if place["gate_report_url"]:
-        url = f"{place['gate_report_url'].rstrip('/')}/gate.html"
+    summary, url = console.summary(report, str(path)), tower.url_of(place["gate_report_url"], "gate.html")
+    if url:
         summary.append(f"Open {url}")
     elif tower.is_job(play.variables):
         summary.append(tower.NO_URL)

@@ -146,9 +146,10 @@ def _subjects(play: Play, run: RepairRun, scheduler: Scheduler) -> list[Subject]
             own[host.name] = _own_settings(play, host)
     nodes, unmatched = scheduler.match([identity_of(host, own[host.name]) for host in hosts])
     remembered, coverage = ledger.read(ledger.folder_of(run.settings)), gate.VERDICTS.get()["coverage"]
-    fleet = subjects(hosts, own, gate.CHARGES.get(), coverage, remembered, play.extra_variables)
+    charges = gate.CHARGES.get()
+    fleet = subjects(hosts, own, charges, coverage, remembered, play.extra_variables)
     named, proven = set(run.named), set(burn_in.PROVEN.get() if run.is_loaded else ())
-    parts = last_parts(ledger.folder_of(run.settings), gate.CHARGES.get())
+    parts = last_parts(ledger.folder_of(run.settings), charges)
     for one in fleet:
         name = one.host.name
         one.last_parts = parts.get(name, ())
