@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -442,6 +443,13 @@ def test_text_from_hosts_stays_text():
     assert {cell[0] for cell in cells} == {"'"}
     assert "<script" not in page_text(report)
     assert "\x1b" not in page_text(report) + "".join(summary(report))
+
+
+@pytest.mark.parametrize(("days", "dates"), [(1, [1]), (3, [1, 2, 3]), (30, [1, 6, 11, 16, 21, 26])])
+def test_each_plot_has_a_few_dates_along_it(world, zone, days, dates):
+    zone("UTC")
+    page = page_text(world.fleet_report(0, 24 * days))
+    assert re.findall(r">2026-11-(\d+)</text>", page) == [f"{day:02}" for day in dates] * 3
 
 
 def test_a_share_is_never_rounded_up_to_all():
